@@ -1,0 +1,1 @@
+"""Where things are kept: the workspace, shipped assets and downloaded models."""
