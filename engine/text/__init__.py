@@ -1,0 +1,1 @@
+"""Written English and Hindi to spoken words, chunks and phonemes."""
