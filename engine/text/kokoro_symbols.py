@@ -66,9 +66,7 @@ _TABLES: dict[Accent, tuple[dict[str, str], ...]] = {
 }
 
 _LANGUAGE_FLAG = re.compile(r"\([a-z^-]+\)")
-_NOT_A_SOUND = re.compile(
-    "[^ \u0303ʣʦʤʧAIOQTWYᵊabcdefhijklmnopqrstuvwxyzɑɐɒæβɔɕçɖðəɛɜɟɡɨɪʝŋɳɲθɹɾɻɽʂʃʈʊʋʌɣχʎʒʔˈˌːʰʲᵻ]"
-)
+_NOT_A_SOUND = re.compile("[^ \u0303ʣʦʤʧAIOQTWYᵊabcdefhijklmnopqrstuvwxyzɑɐɒæβɔɕçɖðəɛɜɟɡɨɪʝŋɳɲθɹɾɻɽʂʃʈʊʋʌɣχʎʒʔˈˌːʰʲᵻ]")
 
 
 def to_kokoro(ipa: str, accent: Accent) -> str:
