@@ -1,6 +1,7 @@
 """Abbreviations, titles and initials, and whether their dot also ends the sentence."""
 
 import re
+from dataclasses import replace
 
 from engine.text.capitals import spell
 from engine.text.rules import (
@@ -41,7 +42,7 @@ _LEADING = {
 }  # fmt: skip
 _TRAILING = {
     "etc": "et cetera", "et al": "and others", "Inc": "Incorporated", "Ltd": "Limited", "Corp": "Corporation",
-    "Bros": "Brothers", "Jr": "Junior", "Sr": "Senior", "Esq": "Esquire", "Ave": "Avenue", "Rd": "Road",
+    "Bros": "Brothers", "Esq": "Esquire", "Ave": "Avenue", "Rd": "Road",
     "Blvd": "Boulevard", "Hwy": "Highway", "Dept": "Department", "dept": "department", "govt": "government",
     "Univ": "University", "Assn": "Association", "misc": "miscellaneous", "Ph.D": "P H D", "PhD": "P H D",
     "B.Sc": "B S C", "M.Sc": "M S C", "B.Tech": "B Tech", "M.Tech": "M Tech", "B.Com": "B Com", "N/A": "not applicable",
@@ -83,6 +84,10 @@ def _is_not_street_ending(match: Match) -> bool:
     return not comes_after(match, r"\d(?:st|nd|rd|th) |\d (?:[A-Z][a-z]+ ){1,2}") or match["short"] != "St"
 
 
+def _is_not_answer(match: Match) -> bool:
+    return match["short"] != "no" or not comes_after(match, r"\b(?:said|says?|voted?|or|answer (?:is|was)),? ")
+
+
 def _is_initial(match: Match) -> bool:
     """Tell "John F. Kennedy" from "Take plan B. Nobody will know" and "So do I. Tom does not"."""
     if comes_before(match, r" ?[A-Z]\.") or comes_after(match, r"\b[A-Z]\. ?"):
@@ -109,12 +114,14 @@ ABBREVIATION_RULES = (
     _lookup({"St": "Street"}, DOT_UNLESS_CAPITAL),
     _lookup(_TITLES, rf"\.?(?={_NAME}| of\b)"),
     _lookup(_DOTTED_TITLES, rf"\.(?={_NAME})"),
-    _lookup(_BEFORE_NUMBER, r"\.(?= ?\d)", any_case=True),
+    replace(_lookup(_BEFORE_NUMBER, r"\.(?= ?\d)", any_case=True), accepts=_is_not_answer),
     _lookup(_LEADING, r"(?:\.(?!$))?", any_case=True),
+    _lookup({"Jr": "Junior", "Sr": "Senior"}, DOT_UNLESS_OPENER),
     _lookup(_TRAILING, DOT_UNLESS_CAPITAL),
     _lookup({"Co": "Company"}, rf"(?=\.)(?:\.(?= Ltd))?{DOT_UNLESS_CAPITAL}"),
     _lookup(_WEEKDAYS, r"(?:\.(?=,? \d|,)|(?=,? \d\d? [A-Z]|, [A-Z][a-z]+\.? \d|[-–](?:Fri|Sat|Sun|Thu)))"),
     _lookup({"w/": "with", "b/w": "between"}, ""),
+    Rule(rf"([A-Z]{{1,2}})&([A-Z]{{1,2}}){WORD_END}", lambda m, context: f"{spell(m[1])} and {spell(m[2])}"),
     Rule(r"v\.(?= [A-Z])", lambda match, context: "versus"),
     Rule(rf"[A-Za-z](?:\.[A-Za-z]){{1,7}}{WORD_END}{DOT_UNLESS_OPENER}", _read_letters),
     Rule(rf"[A-Z](?=\.){DOT_UNLESS_OPENER}(?<=\.)", _read_letters, _is_initial),

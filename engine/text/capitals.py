@@ -20,7 +20,7 @@ _SHORT_WORDS = _GRAMMAR_WORDS | _word_set(
     "GET GOD GOT GUN GUY HA HAT HEY HI HIT HOT ICE ILL JOB JOY KEY KID LAW LAY LEG LET LIE LOG LOT LOW MAD MAN MAP "
     "MAX MAY MEN MET MIX MOM NET NEW NOR ODD OFF OIL OLD ONE OWN PAY PEN PET PUT RAN RAW RED RUN SAD SAT SAW SAY SEA "
     "SEE SET SEX SIR SIT SIX SKY SON SUM SUN TAX TEA TEN TIP TOO TOP TOY TRY TWO USE WAR WAY WET WIN WON WOW YAY YET "
-    "HMM SHH"
+    "HMM SHH OW UH UM UGH HUH OFT"
 )
 _ACRONYMS_SAID_AS_WORDS = _word_set("PIN PAN SIM RAM ROM LAN GIF ZIP VAT JEE CAD SARS JPEG JSON")
 # Spelled even among shouted words, though they could be pronounced.
@@ -30,9 +30,10 @@ _INITIALISMS = _word_set(
     "UPSC USSR ESPN ACLU NAACP NCAA YMCA IRCTC UIDAI OECD IAEA USDA ADHD UEFI AICTE IFSC"
 )
 _ONSET = (
-    "(?:[^AEIOUY]|[BCFGPS]L|[BCDFGKPTW]R|[BCDGJKPRSTWZ]H|S[CKMNPQTW]|[DT]W|[GK]N|PS|SC[HR]|S[HPT]R|SPL|[CPT]H[LR]|MC.)?"
+    "(?:[^AEIOUY]|[BCFGPS]L|[BCDFGKPTW]R|[BCDGJKPRSTWZ]H"
+    "|S[CKMNPQTW]|[DT]W|[GK]N|PS|SC[HR]|S[HPT]R|SP[HL]|[CPT]H[LR]|MC.)?"
 )
-_CODA = "(?:[^AEIOUY]?|[LMNRSWX][^AEIOUY]{1,3}|[^AEIOUY](?:[HST]|H[MT]|CH|TH)|CK|GN|FF|GG|DD|ZZ|PP|BB)S?"
+_CODA = "(?:[^AEIOUY]?|[HLMNRSWX][^AEIOUY]{1,3}|[^AEIOUY](?:[HST]|H[MT]|CH|TH)|CK|GHTH|GN|FF|GG|DD|ZZ|PP|BB)S?"
 _PRONOUNCEABLE = re.compile(f"{_ONSET}[AEIOUY](?:.*[AEIOUY])?{_CODA}")
 _CAPITALS = re.compile(r"([^\W\d_a-z]+)('[A-Za-z]+|s)?")
 _LETTER_LABELS = _word_set("PLAN VITAMIN GRADE OPTION TYPE CLASS LETTER")
@@ -60,9 +61,9 @@ def read_sentence(words: list[str]) -> list[str]:
     spoken = list(map(_read, words, shouted, ["", *words]))
     for index, word in enumerate(words[:-1]):
         # A small letter keeps the article apart from the letter A.
-        before_letters = re.match("[A-Z] [A-Z]", spoken[index + 1]) and index == 0
-        is_label = index > 0 and words[index - 1] in _LETTER_LABELS
-        if word == "A" and (before_letters or (shouted[index] and not is_label and len(words[index + 1]) > 1)):
+        if word != "A" or (index > 0 and words[index - 1].upper() in _LETTER_LABELS):
+            continue
+        if len(words[index + 1]) > 1 and (shouted[index] or words[index + 1].isupper()):
             spoken[index] = "a"
     return spoken
 
@@ -77,7 +78,7 @@ def _is_shouted(run: list[str], whole_sentence: bool) -> bool:
 
 
 def _read(word: str, shouted: bool, before: str) -> str:
-    if word.islower() or word.istitle() or word.lower() == word:
+    if word[1:].islower() or word.lower() == word:
         return word
     match = _CAPITALS.fullmatch(word)
     if match is None or not match[1].isupper():
@@ -107,5 +108,5 @@ def _is_initialism(word: str, shouted: bool, before: str) -> bool:
     if word in ("WHO", "AM"):
         return (word, before.lower()) == ("WHO", "the") or (word == "WHO" and not before and not shouted)
     if shouted:
-        return (word, before) == ("US", "THE") or (len(word) <= 4 and not _PRONOUNCEABLE.fullmatch(word))
+        return (word, before) == ("US", "THE") or (len(word) <= 3 and not _PRONOUNCEABLE.fullmatch(word))
     return len(word) <= 3 or (len(word) <= 6 and not _PRONOUNCEABLE.fullmatch(word))

@@ -19,6 +19,8 @@ _BEFORE_CODE = (
 _AFTER_CODE = rf" (?:is (?:your|the)|आपका|है आपका) (?:\S+ ){{0,2}}(?:{_CODE_NAMES}){WORD_END}| पर (?:कॉल|फ़?ोन)| डायल"
 _HYPHENATED_GROUPS = r"\d{1,8}(?:-\d{1,8}){1,7}"
 _SPACED_GROUPS = r"\d{3,5}(?: \d{3,4}){2,3}|[6-9]\d{4} \d{5}|0\d{2,4} \d{6,8}"
+_LETTERS_MEET_DIGITS = rf"(?=[{LATIN}]{{1,40}}\d|\d{{1,40}}[{LATIN}])"
+_PRODUCT = r"[1-9]\d{0,5}x(?:\d|\b)"
 _END = r"(?![\d%]|[-.,/:]\d)"
 
 
@@ -83,6 +85,6 @@ CODE_RULES = (
         _read_digits,
         _is_phone,
     ),
-    Rule(rf"(?=[{LATIN}]{{1,40}}\d|\d{{1,40}}[{LATIN}])[0-9{LATIN}]+", _read_mixture, divisible=True),
+    Rule(rf"(?!{_PRODUCT}){_LETTERS_MEET_DIGITS}[0-9{LATIN}]+", _read_mixture, divisible=True),
     Rule(r"(?:0\d{1,14}(?![.,:]?\d)|\d{10,15}(?![.,]?\d))", _read_digits, _is_not_quantity, divisible=True),
 )

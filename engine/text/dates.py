@@ -1,6 +1,7 @@
 """Dates, in figures or with the name of a month."""
 
 import calendar
+import re
 
 from engine.text import number_words as words
 from engine.text.rules import DOT_UNLESS_CAPITAL, Context, Match, Rule, any_of, comes_after, comes_before, join_words
@@ -55,6 +56,11 @@ def _read_figures(match: Match, context: Context) -> str:
             f"If you meant {_ENGLISH_MONTHS[first - 1]} {second}, write the month's name."
         )
     return _say(match, context, first, second, year)
+
+
+def _read_impossible(match: Match, context: Context) -> str:
+    context.warn(f"{match.group()} looks like a date, but there is no such day. It was read as three numbers.")
+    return ", ".join(words.year(int(part), context.language) for part in re.findall(r"\d+", match.group()))
 
 
 def _is_date(match: Match) -> bool:
@@ -131,6 +137,7 @@ DATE_RULES = (
         _read_figures,
         _is_full_date,
     ),
+    Rule(rf"\d\d?/\d\d?/{_YEAR}{_END}", _read_impossible),
     Rule(rf"(?P<first>\d\d?)/(?P<second>\d\d?){_END}", _read_figures, _is_day_and_month),
     Rule(_FIRST_DAY + _DAY_MONTH, _read_days, _names_month),
     Rule(_DAY_MONTH, _read_named, _names_month),

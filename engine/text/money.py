@@ -96,6 +96,8 @@ def _read_scaled(match: Match, context: Context) -> str:
 def _has_clear_scale(match: Match) -> bool:
     """With no currency, "5m" is a length, "5L" a volume, "5B" a seat and "4K" a screen."""
     scale = match["low_scale"]
+    if scale == "m":
+        return comes_before(match, " (?:users|people|views|followers|subscribers|downloads|copies|customers|jobs)")
     if scale in ("K", "M", "B"):
         return "." in match["low"] or comes_before(match, r"\+| (?:[a-z]+s|people)\b")
     return scale == "k" or (len(scale) > 1 and scale.strip().lower() not in ("mm", "mil") and scale[0] != "-")
@@ -117,6 +119,7 @@ MONEY_RULES = (
         r"(?:(?:(?<=[Rr]s)|(?<=र[ुू]))\.(?= [^A-Z]))?",
         _read_money,
     ),
+    Rule(r"Re\.? ?1(?![.,]?\d)(?:/-)?", lambda match, context: context.pick("one rupee", "एक रुपया")),
     Rule(_SUM, _read_scaled, _has_clear_scale),
     Rule("[$₹£€¥]", _read_sign),
 )

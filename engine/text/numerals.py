@@ -11,7 +11,7 @@ FRACTION = r"(?:(?P<whole>\d{1,4})[ -])?(?P<numerator>\d{1,4})/(?P<denominator>\
 
 _BEFORE_YEAR = (
     r"(?i:\b(?:in|since|until|till|year|circa|the|early|late|mid|ad|fy|copyright)[ -]|© ?)"
-    r"|(?:सन्?|वर्ष|साल|संवत्?) |\b1\d{3} ?[-–] ?"
+    r"|(?:सन्?|वर्ष|साल|संवत्?) |\b1\d{3} ?[-–x] ?"
 )
 _AFTER_YEAR = rf" ?(?:A\.?D|B\.?C|B?CE|में|से|तक|का|की|के|ई|ईस्वी){WORD_END}|[-–](?:\d\d|1\d{{3}}|20\d\d)\b"
 _COUNTED_NOUN = r" (?!(?:was|is|has|as|his|its|this|thus|us|plus|perhaps|across)\b)(?:[a-z]+s|people|(?:wo)?men|feet)\b"
@@ -48,6 +48,16 @@ def _read_number(match: Match, context: Context) -> str:
         return words.year(int(written), context.language)
     indian = comes_before(match, r"(?i) (?:lakh|crore)")
     return words.decimal(written, context.language, indian)
+
+
+def _read_digits(match: Match, context: Context) -> str:
+    return words.digit_by_digit(match.group(), context.language)
+
+
+def _read_power_of_ten(match: Match, context: Context) -> str:
+    factor, power = (words.decimal(match[part], context.language) for part in ("factor", "power"))
+    minus = context.pick("minus", "माइनस") if match["minus"] else ""
+    return join_words(factor, context.pick("times ten to the power of", "गुणा दस की घात"), minus, power)
 
 
 def _is_year(match: Match, language: str) -> bool:
@@ -99,6 +109,7 @@ def _is_version(match: Match) -> bool:
 # These go before units, whose "s" and "th" they would lose to.
 MARKED_NUMERAL_RULES = (
     Rule(r"(?P<v>[vV])?(?P<parts>\d{1,9}(?:\.\d{1,9}){0,7})(?!\d)", _read_version, _is_version, divisible=True),
+    Rule(rf"(?P<factor>\d(?:\.\d{{1,9}})?)e(?:(?P<minus>-)|\+)?(?P<power>\d\d?){WORD_END}", _read_power_of_ten),
     Rule(rf"'?(?P<year>\d{{1,3}}0)'?s{WORD_END}", _read_decade, _is_decade),
     Rule(rf"(?P<number>{WHOLE})(?i:st|nd|rd|th){WORD_END}", _read_ordinal),
     Rule(
@@ -108,6 +119,7 @@ MARKED_NUMERAL_RULES = (
 )
 PLAIN_NUMERAL_RULES = (
     Rule(FRACTION, read_fraction),
+    Rule(r"\d{1,3}(?:,\d{3}){5,}(?!\d)", _read_digits, divisible=True),
     Rule(NUMBER, _read_number),
-    Rule(r"\d+", lambda match, context: words.digit_by_digit(match.group(), context.language), divisible=True),
+    Rule(r"\d+", _read_digits, divisible=True),
 )

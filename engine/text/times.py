@@ -87,5 +87,6 @@ TIME_RULES = (
         lambda match: not comes_after(match, r"(?i)\bat |\d[ T]"),
     ),
     Rule(rf"{_HOUR}:{_MINUTE}{_SECOND}(?!:?\d)(?: ?(?:hrs|hours|o'clock)\b)?", _read_time, _is_not_ratio),
+    Rule(r"(?<=:\d\d)Z\b", lambda match, context: "U T C"),
     Rule(r"\d{1,6}(?::\d{1,6}){1,3}(?![\d]|[.,]\d)", _read_ratio),
 )

@@ -128,7 +128,9 @@ def _read_height(match: Match, context: Context) -> str:
 
 
 UNIT_RULES = (
-    Rule(r"(?P<feet>\d)(?:' ?| ?ft\.? )(?P<inches>1[01]|\d)(?:\"|”|''| ?in\b|(?![\d ]))", _read_height),
+    Rule(
+        r"(?P<feet>\d)(?:' ?| ?ft\.? )(?P<inches>1[01]|\d)(?:\"|”|''| ?in\b(?:\.(?= [a-z]))?|(?![\d ]))", _read_height
+    ),
     Rule(FRACTION + _UNIT, _read_part),
     Rule(rf"(?P<number>{NUMBER}){_UNIT}", _read_quantity),
     Rule(
