@@ -33,3 +33,8 @@ def check_name(name: str, what: str) -> str:
             "starting with a letter or digit."
         )
     return name
+
+
+def name_key(name: str) -> str:
+    """Return what two names share when some file system would take them for one."""
+    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()

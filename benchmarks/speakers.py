@@ -1,0 +1,83 @@
+"""Splits each speaker of a dataset into a reference to enrol and clips to be judged against."""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engine.audio.decode import decode
+from engine.audio.spec import Samples, to_samples
+
+MIN_REFERENCE_S, MAX_REFERENCE_S = 10.0, 15.0
+MAX_HELD_OUT_CLIPS = 40
+_CHAPTER = re.compile(r"\d+-(\d+)-\d+")  # LibriSpeech's speaker-chapter-utterance
+
+SENTENCES = {
+    "en": (
+        "The morning train was late again, so we walked along the river and talked about the summer.",
+        "Please bring a warm jacket, because the weather in the mountains can change very quickly.",
+        "She opened the old wooden box and found a letter that nobody had read for many years.",
+    ),
+    "hi": (
+        "आज सुबह मौसम बहुत अच्छा था, इसलिए हम सब नदी के किनारे घूमने गए।",
+        "मेरी बहन ने कल बाज़ार से एक नई किताब खरीदी और रात भर पढ़ती रही।",
+        "अगर आपके पास समय हो, तो शाम को हमारे घर चाय पीने आइए।",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Clip:
+    path: Path
+    text: str
+
+
+@dataclass(frozen=True)
+class Speaker:
+    name: str
+    language: str
+    gender: str
+    reference: Samples
+    transcript: str | None  # None when the reference had to be cut inside a clip.
+    held_out: tuple[Path, ...]
+
+
+def read_speakers(folder: Path, only: list[str] | None = None, num_clips: int | None = None) -> Iterator[Speaker]:
+    """Yield the speakers who have enough audio. Where a dataset has chapters, they must have several.
+
+    With `num_clips`, the reference is that many first clips, whatever their length.
+    """
+    clips: dict[str, list[Clip]] = defaultdict(list)
+    about = {}
+    with (folder / "metadata.csv").open(encoding="utf-8-sig", newline="") as file:
+        for row in csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE):
+            clips[row["speaker"]].append(Clip(folder / row["audio_file"], row["text"]))
+            about[row["speaker"]] = row["language"], row.get("gender") or ""
+    for name, own in clips.items():
+        if (only is None or name in only) and about[name][0] in SENTENCES and (split := _split(own, num_clips)):
+            yield Speaker(name, *about[name], *split)
+
+
+def _split(clips: list[Clip], num_clips: int | None) -> tuple[Samples, str | None, tuple[Path, ...]] | None:
+    chapters: dict[str | None, list[Clip]] = defaultdict(list)
+    for clip in clips:
+        match = _CHAPTER.fullmatch(clip.path.stem)
+        chapters[match[1] if match else None].append(clip)
+    for chapter, candidates in chapters.items():
+        used, pieces = [], []
+        for clip in candidates[:num_clips]:
+            used.append(clip)
+            pieces.append(decode(clip.path).samples)
+            if num_clips is None and sum(map(len, pieces)) >= to_samples(MIN_REFERENCE_S):
+                break
+        joined = np.concatenate(pieces)
+        reference = joined if num_clips else joined[: to_samples(MAX_REFERENCE_S)]
+        held_out = [clip.path for clip in clips if clip not in (used if chapter is None else candidates)]
+        if held_out and (num_clips or len(reference) >= to_samples(MIN_REFERENCE_S)):
+            transcript = " ".join(clip.text for clip in used) if len(reference) == len(joined) else None
+            return reference, transcript, tuple(held_out[:MAX_HELD_OUT_CLIPS])
+    return None

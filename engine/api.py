@@ -1,0 +1,73 @@
+"""What a script calls. `engine` offers these names, and they keep working in later releases."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from engine.audio.encode import write_audio
+from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.models.controls import Controls
+from engine.models.voice import Voice
+from engine.speech.synthesis import plan_take
+from engine.voices import library
+from engine.voices.cloning import clone_voice, confirm_consent
+from engine.voices.reference import prepare_reference
+
+AnyPath = str | PathLike[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Speech:
+    samples: Samples = field(repr=False)
+    sample_rate: int
+
+    def save(self, path: AnyPath) -> None:
+        """Write a 16-bit WAV or FLAC file."""
+        write_audio(Path(path), [self.samples], self.sample_rate)
+
+
+def clone(
+    clips: AnyPath | Sequence[AnyPath],
+    *,
+    consent: bool = False,
+    name: str | None = None,
+    text: str | None = None,
+    language: str | None = None,
+) -> Voice:
+    """Clone the voice in `clips`. With a `name`, it is also saved. Advice about the clips comes as warnings."""
+    record = confirm_consent(consent, "Pass consent=True")
+    if name is not None:
+        name = library.check_new_name(name)
+    paths = [Path(clips)] if isinstance(clips, str | PathLike) else [Path(clip) for clip in clips]
+    prepared = prepare_reference(paths, text, language)
+    _warn(prepared.advice)
+    voice = clone_voice(prepared.reference, name or "unsaved", record)
+    if name is not None:
+        library.save_voice(voice)
+    return voice
+
+
+def speak(
+    text: str,
+    voice: Voice | AnyPath | None = None,
+    *,
+    language: str | None = None,
+    speed: float = Controls.speed,
+    strength: float = Controls.strength,
+    seed: int = Controls.seed,
+) -> Speech:
+    """Speak `text` in a voice, given as itself, its name or its file. What cannot be spoken comes as warnings."""
+    if voice is not None and not isinstance(voice, Voice):
+        voice = library.resolve_voice(voice if isinstance(voice, str) else Path(voice))
+    take = plan_take(text, voice, language, Controls(speed, strength, seed))
+    _warn(take.text.warnings)
+    return Speech(np.concatenate([piece.samples for piece in take.pieces()]), SAMPLE_RATE)
+
+
+def _warn(messages: Sequence[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)

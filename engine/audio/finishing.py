@@ -1,0 +1,45 @@
+"""The last steps before speech leaves the engine. Each works on one chunk, so that speech can be streamed."""
+
+import numpy as np
+import numpy.typing as npt
+from scipy import ndimage
+
+from engine.audio.measures import at_level, high_pass
+from engine.audio.spec import Samples, to_samples
+
+SPEECH_LEVEL_DB = -23.0
+PEAK = 0.89
+_FADE_S = 0.01
+_LIMITER_S = 0.01
+
+
+def finish(samples: Samples) -> Samples:
+    """Remove DC and rumble, apply one gain, hold the peaks, and fade both ends to zero."""
+    return fade_edges(limit(at_level(high_pass(samples), SPEECH_LEVEL_DB)))
+
+
+def limit(samples: Samples) -> Samples:
+    """Turn the gain down smoothly round each peak that would pass `PEAK`."""
+    ceiling = PEAK - 1 / 32768  # Rounding to 16 bits must not pass it either.
+    needed = ceiling / np.maximum(np.abs(samples), ceiling)
+    # The average of a running minimum over the same width never exceeds the gain needed at its centre.
+    width = 2 * to_samples(_LIMITER_S) + 1
+    gain = ndimage.uniform_filter1d(ndimage.minimum_filter1d(needed.astype(np.float64), width), width)
+    return (samples * gain).astype(np.float32)
+
+
+def fade_edges(samples: Samples) -> Samples:
+    length = min(to_samples(_FADE_S), len(samples) // 2)
+    ramp = np.sin(np.linspace(0, np.pi / 2, length, dtype=np.float32)) ** 2
+    faded = samples.copy()
+    faded[:length] *= ramp
+    faded[len(faded) - length :] *= ramp[::-1]
+    return faded
+
+
+def to_pcm16(samples: Samples) -> npt.NDArray[np.int16]:
+    return np.round(samples.clip(-1, 1) * 32767).astype(np.int16)
+
+
+def from_pcm16(pcm: npt.NDArray[np.int16]) -> Samples:
+    return (pcm / 32767).astype(np.float32)

@@ -1,0 +1,18 @@
+"""The one audio format that the engine works in."""
+
+import numpy as np
+import numpy.typing as npt
+import soxr
+
+SAMPLE_RATE = 24_000
+RECOGNITION_RATE = 16_000  # What Whisper, wav2vec2 and the speech and pitch detectors hear.
+
+Samples = npt.NDArray[np.float32]
+
+
+def resample(samples: Samples, from_rate: int, to_rate: int) -> Samples:
+    return samples if from_rate == to_rate else soxr.resample(samples, from_rate, to_rate).astype(np.float32)
+
+
+def to_samples(seconds: float) -> int:
+    return round(seconds * SAMPLE_RATE)

@@ -1,0 +1,43 @@
+"""`swara clone`"""
+
+from argparse import Namespace
+from pathlib import Path
+
+from engine.cli.console import Commands, Result, add_command, add_language_flag, report_progress, warn
+from engine.progress import progress_span
+
+
+def add_to(commands: Commands) -> None:
+    parser = add_command(commands, "clone", "make a voice from one or more clips, and save it", run)
+    parser.add_argument("clips", nargs="+", type=Path, metavar="CLIP", help="audio or video; 10 to 30 s works best")
+    parser.add_argument("--name", required=True, help="what to call the voice")
+    parser.add_argument("--consent", action="store_true", help="confirm that you have the speaker's consent")
+    parser.add_argument("--text", help="what the clips say, in order (default: transcribed)")
+    add_language_flag(parser)
+    parser.add_argument("--replace", action="store_true", help="replace a saved voice of the same name")
+
+
+def run(arguments: Namespace) -> Result:
+    from engine.voices import library
+    from engine.voices.cloning import clone_voice, confirm_consent
+
+    consent = confirm_consent(arguments.consent, "Add --consent")
+    name = library.check_new_name(arguments.name, arguments.replace)
+
+    from engine.voices.reference import prepare_reference
+
+    progress = report_progress()
+    prepared = prepare_reference(arguments.clips, arguments.text, arguments.language, progress_span(progress, 0, 0.3))
+    warn(prepared.advice)
+    reference = prepared.reference
+    path = library.save_voice(clone_voice(reference, name, consent, progress_span(progress, 0.3, 1)), arguments.replace)
+    value = {
+        "name": name,
+        "path": str(path),
+        "language": reference.language,
+        "transcript": reference.transcript,
+        "reference_s": round(reference.duration_s, 2),
+        "warnings": prepared.advice,
+    }
+    transcript = f"Transcript: {reference.transcript}\n" if reference.transcript else ""
+    return Result(value, f"{transcript}Saved the voice {name!r} as {path}")

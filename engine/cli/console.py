@@ -1,0 +1,71 @@
+"""What the commands share: flags in either spelling, progress on stderr, and the shape of a result."""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from engine.progress import Progress
+
+Commands = Any  # What `add_subparsers` returns; argparse keeps its class private.
+
+
+@dataclass(frozen=True)
+class Result:
+    value: Any  # Printed as JSON with `--json`.
+    text: str  # Printed otherwise.
+    status: int = 0
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes `--text-file` for `--text_file`. It takes no abbreviations, which a later flag could break."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_abbrev=False, **options)
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        words = list(sys.argv[1:] if args is None else args)
+        for index, word in enumerate(words[: words.index("--")] if "--" in words else words):
+            flag, equals, value = word.partition("=")
+            if flag.startswith("--") and (spelled := "--" + flag[2:].replace("-", "_")) in self._option_string_actions:
+                words[index] = spelled + equals + value
+        return super().parse_known_args(words, namespace)
+
+
+def add_command(commands: Commands, name: str, about: str, run: Callable[[argparse.Namespace], Result]) -> Parser:
+    parser = commands.add_parser(name, help=about, description=about)
+    parser.add_argument("--json", action="store_true", help="print the result as one JSON value")
+    parser.set_defaults(run=run)
+    return parser
+
+
+def add_language_flag(parser: Parser) -> None:
+    parser.add_argument("--language", metavar="L", help="en or hi (default: detected)")
+
+
+def report_progress() -> Progress:
+    """Return a callback that rewrites one line on a terminal, and prints a line every few seconds to a log."""
+    last_time, last_stage = 0.0, ""
+
+    def report(fraction: float, message: str) -> None:
+        nonlocal last_time, last_stage
+        on_terminal, stage = sys.stderr.isatty(), message.split(" ")[0]
+        if stage != last_stage or time.monotonic() - last_time >= (0.1 if on_terminal else 5.0):
+            last_time, last_stage = time.monotonic(), stage
+            line = f"{fraction:4.0%} {message}"
+            print(f"\r\033[K{line}" if on_terminal else line, end="" if on_terminal else "\n", file=sys.stderr, flush=True)
+
+    return report
+
+
+def end_progress_line() -> None:
+    if sys.stderr.isatty():
+        print("\r\033[K", end="", file=sys.stderr, flush=True)
+
+
+def warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        end_progress_line()
+        print(f"warning: {message}", file=sys.stderr)

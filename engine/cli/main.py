@@ -1,0 +1,41 @@
+"""Parses the command line, runs one command, and turns a user's mistake into exit status 2."""
+
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from engine.cli import clone, doctor, speak, text
+from engine.cli.console import Parser, end_progress_line
+from engine.errors import SwaraError
+
+
+def build_parser() -> Parser:
+    parser = Parser(prog="swara", description="Clone a voice and make it speak, in English or Hindi.")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for command in (clone, speak, text, doctor):
+        command.add_to(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    arguments = build_parser().parse_args(argv)
+    try:
+        result = arguments.run(arguments)
+        end_progress_line()
+        print(json.dumps(result.value, ensure_ascii=False) if arguments.json else result.text, flush=True)
+    except SwaraError as error:
+        end_progress_line()
+        print(f"swara: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("\nswara: cancelled.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return int(result.status)

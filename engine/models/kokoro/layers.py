@@ -1,0 +1,95 @@
+"""Layers shared by Kokoro's parts. Every signal is one utterance, time first: [frames, channels]."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from engine.models.kokoro import block_convolution
+
+STYLE_SIZE = 128
+
+
+def _as_image(x: Tensor) -> Tensor:
+    """View [T, C] as a channels-last image [1, C, 1, T], the layout that convolution kernels run fastest in."""
+    return x[None, None].permute(0, 3, 1, 2)
+
+
+class Conv(nn.Conv1d):
+    def forward(self, x: Tensor) -> Tensor:
+        geometry = (1, self.stride[0]), (0, int(self.padding[0])), (1, self.dilation[0])
+        return functional.conv2d(_as_image(x), self.weight[:, :, None], self.bias, *geometry)[0, :, 0].T
+
+
+class TransposedConv(nn.ConvTranspose1d):
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        geometry = (1, self.stride[0]), (0, int(self.padding[0])), (0, self.output_padding[0]), self.groups
+        return functional.conv_transpose2d(_as_image(x), self.weight[:, :, None], self.bias, *geometry)[0, :, 0].T
+
+
+class SameConv(Conv):
+    """A convolution that keeps the length. Frozen wide kernels take the block path on a CPU."""
+
+    def __init__(self, in_channels: int, out_channels: int, kernel_size: int, dilation: int = 1) -> None:
+        super().__init__(in_channels, out_channels, kernel_size, padding=kernel_size // 2 * dilation, dilation=dilation)
+        self._spectrum: Tensor | None = None
+        self._spectrum_of: tuple[int, int] | None = None
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.kernel_size[0] < 7 or x.device.type != "cpu" or self.weight.requires_grad or self.bias is None:
+            return super().forward(x)
+        weight_state = (self.weight.data_ptr(), self.weight._version)
+        if self._spectrum is None or self._spectrum_of != weight_state:
+            self._spectrum, self._spectrum_of = block_convolution.transform_kernel(self.weight), weight_state
+        return block_convolution.convolve(x, self._spectrum, self.kernel_size[0], self.dilation[0]) + self.bias
+
+
+class BiLSTM(nn.LSTM):
+    def __init__(self, in_channels: int, out_channels: int) -> None:
+        super().__init__(in_channels, out_channels // 2, bidirectional=True)
+
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        return super().forward(x)[0]
+
+
+class StyleNorm(nn.Module):
+    """Adaptive instance norm: each channel is normalised over time, then scaled and shifted by the style."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.fc = nn.Linear(STYLE_SIZE, 2 * channels)
+
+    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+        scale, shift = self.fc(style).chunk(2)
+        # With frames as the batch, batch norm is instance norm, and its kernel fuses the scale and shift.
+        return functional.batch_norm(x, None, None, 1 + scale, shift, training=True)
+
+
+class StyleBlock(nn.Module):
+    """A residual block of two styled convolutions, which may double the frame rate."""
+
+    def __init__(self, in_channels: int, out_channels: int, upsample: bool = False) -> None:
+        super().__init__()
+        self.norm1 = StyleNorm(in_channels)
+        self.pool = TransposedConv(in_channels, in_channels, 3, 2, 1, 1, groups=in_channels) if upsample else None
+        self.conv1 = SameConv(in_channels, out_channels, 3)
+        self.norm2 = StyleNorm(out_channels)
+        self.conv2 = SameConv(out_channels, out_channels, 3)
+        self.conv1x1 = Conv(in_channels, out_channels, 1, bias=False) if in_channels != out_channels else None
+
+    def forward(self, x: Tensor, style: Tensor) -> Tensor:
+        shortcut = x if self.conv1x1 is None else self.conv1x1(x)
+        x = functional.leaky_relu(self.norm1(x, style), 0.2)
+        if self.pool is not None:
+            x, shortcut = self.pool(x), shortcut.repeat_interleave(2, dim=0)
+        x = self.conv2(functional.leaky_relu(self.norm2(self.conv1(x), style), 0.2))
+        return (x + shortcut) / math.sqrt(2)
+
+
+def snake(x: Tensor, alpha: Tensor) -> Tensor:
+    """x + sin²(αx) / α. Overwrites `x` when no gradient is wanted."""
+    alpha = alpha.flatten()
+    if x.requires_grad:
+        return torch.addcmul(x, (x * alpha).sin().square(), 1 / alpha)
+    return x.addcmul_((x * alpha).sin_().square_(), 1 / alpha)

@@ -1,0 +1,56 @@
+"""Kokoro behind the protocol that every speech model meets."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from engine.audio.spec import SAMPLE_RATE
+from engine.device import choose_device
+from engine.errors import SwaraError
+from engine.models.controls import Controls
+from engine.models.kokoro.enrolment import enrol
+from engine.models.kokoro.rendering import render
+from engine.models.kokoro.speaker import Speaker
+from engine.models.kokoro.styles import KIND
+from engine.models.kokoro.utterances import to_utterances
+from engine.models.kokoro.weights import load_pretrained
+from engine.models.protocol import Rendered, TimedWord
+from engine.models.voice import BaseModel, Reference, Voice
+from engine.progress import Progress, ignore_progress
+from engine.storage.catalogue import KOKORO
+from engine.text.prepare import Chunk
+
+
+class KokoroModel:
+    languages: tuple[str, ...] = ("en", "hi")
+    max_chunk_chars = 250
+    controls: tuple[str, ...] = ("speed", "strength", "seed")
+
+    def __init__(self, progress: Progress = ignore_progress) -> None:
+        device = choose_device()
+        pretrained = load_pretrained(progress)
+        self.network = pretrained.network.to(device)
+        self.symbols = pretrained.symbols
+        self.base = BaseModel(KIND, KOKORO.repo, KOKORO.revision, pretrained.weights_hash)
+
+    def enrol(self, reference: Reference, progress: Progress) -> Mapping[str, np.ndarray]:
+        return enrol(self.network, self.symbols, reference, progress).to_fitted()
+
+    def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
+        if voice.base.weights_hash not in ("", self.base.weights_hash):
+            raise SwaraError(
+                f"The voice {voice.name!r} was fitted to other Kokoro weights ({voice.base.weights_hash[:12]}) than "
+                f"these ({self.base.weights_hash[:12]}). Use those weights, or clone it again."
+            )
+        speaker = Speaker.from_voice(voice)
+        return [self._render_chunk(chunk, speaker, controls) for chunk in chunks]
+
+    def _render_chunk(self, chunk: Chunk, speaker: Speaker, controls: Controls) -> Rendered:
+        samples = np.zeros(0, np.float32)
+        words: list[TimedWord] = []
+        for utterance in to_utterances(chunk.spoken, self.symbols, speaker.british):
+            part, offset_s = render(self.network, utterance, speaker, controls), len(samples) / SAMPLE_RATE
+            words += [dataclasses.replace(w, start_s=w.start_s + offset_s, end_s=w.end_s + offset_s) for w in part.words]
+            samples = np.concatenate([samples, part.samples])
+        return Rendered(samples, tuple(words))

@@ -1,0 +1,70 @@
+"""One utterance through the network, in a speaker's style, pitch and pace."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine.audio.measures import LEVEL_FRAME, frame_levels_db, speech_level_db
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.models.controls import Controls
+from engine.models.kokoro.decoder import TOKEN_HOP
+from engine.models.kokoro.intonation import filled_pitch, move_pitch
+from engine.models.kokoro.network import KokoroNetwork, Prosody
+from engine.models.kokoro.speaker import Speaker
+from engine.models.kokoro.timbre import Analysis
+from engine.models.kokoro.utterances import Utterance
+from engine.models.protocol import Rendered, TimedWord
+
+_SILENCE_DB = 45.0  # Below the speech level.
+_LEAD_S, _TAIL_S = 0.06, 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Spoken:
+    """The network's own output, before the timbre filter."""
+
+    samples: Samples
+    prosody: Prosody
+
+    @property
+    def pitch_hz(self) -> Tensor:
+        return filled_pitch(self.prosody.pitch_hz.cpu())
+
+
+@torch.no_grad()
+def plan_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker, speed: float = 1.0) -> Prosody:
+    tokens = tokens.to(network.device)
+    prosody = network.predict(tokens, speaker.style_for(tokens), speed * speaker.pace)
+    if speaker.pitch_hz is None:
+        return prosody
+    return dataclasses.replace(prosody, pitch_hz=move_pitch(prosody.pitch_hz, speaker.pitch_hz, speaker.pitch_range))
+
+
+@torch.no_grad()
+def say(network: KokoroNetwork, tokens: Tensor, prosody: Prosody, speaker: Speaker, seed: int = 0) -> Spoken:
+    tokens = tokens.to(network.device)
+    samples = network.decode(tokens, prosody, speaker.style_for(tokens), torch.Generator().manual_seed(seed))
+    return Spoken(samples.numpy(), prosody)
+
+
+def render(network: KokoroNetwork, utterance: Utterance, speaker: Speaker, controls: Controls) -> Rendered:
+    prosody = plan_prosody(network, utterance.tokens, speaker, controls.speed)
+    spoken = say(network, utterance.tokens, prosody, speaker, controls.seed)
+    samples = spoken.samples
+    if not np.isfinite(samples).all():
+        return Rendered(samples, ())
+    start, end = _sounding_part(samples)
+    if speaker.timbre and controls.strength:
+        samples = speaker.timbre.apply(Analysis.of(samples, spoken.pitch_hz), controls.strength).numpy()
+    edges = np.concatenate([[0], prosody.durations.cpu().cumsum(0).numpy()]) * TOKEN_HOP
+    times_s = ((edges.clip(start, end) - start) / SAMPLE_RATE).tolist()
+    words = (TimedWord(text, times_s[first], times_s[last]) for text, first, last in utterance.words)
+    return Rendered(samples[start:end], tuple(words))
+
+
+def _sounding_part(samples: Samples) -> tuple[int, int]:
+    loud = np.flatnonzero(frame_levels_db(samples) >= speech_level_db(samples) - _SILENCE_DB) * LEVEL_FRAME
+    return max(0, loud[0] - to_samples(_LEAD_S)), min(len(samples), loud[-1] + LEVEL_FRAME + to_samples(_TAIL_S))

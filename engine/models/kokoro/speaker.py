@@ -1,0 +1,66 @@
+"""What Kokoro needs to sound like someone, and its form inside a voice file."""
+
+import dataclasses
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine.errors import SwaraError
+from engine.models.kokoro.envelope import NUM_BANDS
+from engine.models.kokoro.styles import TABLE_SHAPE
+from engine.models.kokoro.timbre import NUM_FEATURES, TimbreFilter
+from engine.models.voice import Voice
+
+_TIMBRE_PREFIX = "timbre."
+_LIMITS = {"pitch_hz": (30.0, 1000.0), "pitch_range": (0.1, 3.0), "pace": (0.5, 2.0)}
+
+
+@dataclass(frozen=True, eq=False)
+class Speaker:
+    styles: Tensor  # [510, 256]
+    british: bool = False
+    pitch_hz: float | None = None  # The median that every sentence is moved to.
+    pitch_range: float = 1.0  # Scales the model's rises and falls.
+    pace: float = 1.0  # Scales the model's speed.
+    timbre: TimbreFilter | None = None
+
+    def style_for(self, tokens: Tensor) -> Tensor:
+        """Return the style for an utterance, whose first and last tokens are not phonemes."""
+        return self.styles[max(0, len(tokens) - 3)].to(tokens.device)
+
+    def to_fitted(self) -> dict[str, np.ndarray]:
+        fitted = {"styles": self.styles.half().numpy(), "british": np.array(self.british)}
+        fitted |= {name: np.array(value, np.float32) for name in _LIMITS if (value := getattr(self, name)) is not None}
+        if self.timbre:
+            fitted |= {_TIMBRE_PREFIX + name: value.numpy() for name, value in vars(self.timbre).items()}
+        return fitted
+
+    @classmethod
+    def from_voice(cls, voice: Voice) -> "Speaker":
+        try:
+            return cls._parse({name: torch.tensor(value).float() for name, value in voice.fitted.items()})
+        except (KeyError, ValueError, TypeError, RuntimeError) as error:
+            raise SwaraError(f"The voice {voice.name!r} is damaged ({error}). Export or clone it again.") from error
+
+    @classmethod
+    def _parse(cls, fitted: dict[str, Tensor]) -> "Speaker":
+        shapes: dict[str, tuple[int, ...]] = {"styles": TABLE_SHAPE, "british": ()}
+        timbre = None
+        if any(name.startswith(_TIMBRE_PREFIX) for name in fitted):
+            timbre = TimbreFilter(*(fitted[_TIMBRE_PREFIX + part.name] for part in dataclasses.fields(TimbreFilter)))
+            shapes |= {
+                _TIMBRE_PREFIX + "scale": (NUM_FEATURES,),
+                _TIMBRE_PREFIX + "examples": (max(1, len(timbre.weights)), NUM_FEATURES),
+                _TIMBRE_PREFIX + "weights": (len(timbre.examples), NUM_BANDS),
+                _TIMBRE_PREFIX + "mean_gain": (NUM_BANDS,),
+            }
+        for name, shape in shapes.items():
+            if fitted[name].shape != shape:
+                raise ValueError(f"{name} has the shape {tuple(fitted[name].shape)}, not {shape}")
+        numbers = {name: float(fitted[name]) for name in _LIMITS if name in fitted}
+        for name, value in numbers.items():
+            if not _LIMITS[name][0] <= value <= _LIMITS[name][1]:
+                raise ValueError(f"{name} is {value:g}")
+        return cls(fitted["styles"], bool(fitted["british"]), timbre=timbre, **numbers)

@@ -1,0 +1,63 @@
+"""Ready-made styles: the blends that Swara ships, and Kokoro's own stock voices where they can be had."""
+
+import functools
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from engine.errors import SwaraError
+from engine.models.voice import BaseModel, Voice
+from engine.storage.assets import shipped
+from engine.storage.catalogue import KOKORO
+
+KIND = "kokoro"
+TABLE_SHAPE = (510, 256)  # One style for each phoneme count.
+_ANY_WEIGHTS = BaseModel(KIND, KOKORO.repo, KOKORO.revision, weights_hash="")
+_STOCK_NAME = re.compile(r"[abh][fm]_[a-z]+")  # American, British or Hindi; then the gender.
+
+
+@functools.cache
+def starting_styles() -> dict[str, np.ndarray]:
+    """Return the shipped tables by name, such as `hindi-female`."""
+    tables = safetensors.numpy.load_file(shipped("assets") / "starting_styles.safetensors")
+    return dict(sorted(tables.items()))
+
+
+def starting_voice(name: str) -> Voice:
+    return _voice(name, starting_styles()[name], british=name.startswith("british"))
+
+
+def stock_files() -> dict[str, Path]:
+    """Return the stock voices on this computer by name. Never uses the network."""
+    folders = [KOKORO.cache_folder / "voices", KOKORO.own_folder / "voices"]
+    if chosen := os.environ.get("SWARA_STOCK_VOICES"):
+        folders.append(Path(chosen).expanduser())
+    files = {path.stem: path for folder in folders for path in folder.glob("*.bin") if is_stock_name(path.stem)}
+    return dict(sorted(files.items()))
+
+
+def is_stock_name(name: str) -> bool:
+    return _STOCK_NAME.fullmatch(name) is not None
+
+
+def download_stock_voices() -> None:
+    """Fetch the stock voices if the Hub can be reached and has them. Swara works without them."""
+    KOKORO.fetch_optional("voices/[abh][fm]_*.bin")
+
+
+def read_stock_table(path: Path) -> np.ndarray:
+    expected = 4 * TABLE_SHAPE[0] * TABLE_SHAPE[1]
+    if path.stat().st_size != expected:
+        raise SwaraError(f"{path} has {path.stat().st_size} bytes, and a stock voice has {expected}. Download it again.")
+    return np.fromfile(path, "<f4").reshape(TABLE_SHAPE)
+
+
+def stock_voice(path: Path) -> Voice:
+    return _voice(path.stem, read_stock_table(path), british=path.stem.startswith("b"))
+
+
+def _voice(name: str, table: np.ndarray, british: bool) -> Voice:
+    return Voice(name, _ANY_WEIGHTS, {"styles": table, "british": np.array(british)})

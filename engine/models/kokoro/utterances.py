@@ -1,0 +1,42 @@
+"""Spoken text as the token sequences that the network takes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from engine.errors import SwaraError
+from engine.text.phonemes import phonemize
+
+MAX_SYMBOLS = 510
+_EDGE_TOKEN = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Utterance:
+    tokens: Tensor  # [symbols + 2]
+    words: tuple[tuple[str, int, int], ...]  # Each word with its first token and the one after its last.
+
+
+def to_utterances(spoken: str, symbols: Mapping[str, int], british: bool = False) -> Iterator[Utterance]:
+    """Yield one utterance, or several where the phonemes would pass the network's limit."""
+    ids: list[int] = []
+    words: list[tuple[str, int, int]] = []
+    for word in phonemize(spoken, british):
+        if unknown := set(word.phonemes) - set(symbols):
+            raise SwaraError(f"Kokoro has no sound for {''.join(sorted(unknown))!r} in {word.text!r}. Respell the word.")
+        for start in range(0, len(word.phonemes), MAX_SYMBOLS):
+            part = [symbols[symbol] for symbol in word.phonemes[start : start + MAX_SYMBOLS]]
+            if ids and len(ids) + 1 + len(part) > MAX_SYMBOLS:
+                yield _utterance(ids, words)
+                ids, words = [], []
+            ids += [symbols[" "], *part] if ids else part
+            if start == 0:
+                words.append((word.text, len(ids) - len(part) + 1, len(ids) + 1))
+    if ids:
+        yield _utterance(ids, words)
+
+
+def _utterance(ids: list[int], words: list[tuple[str, int, int]]) -> Utterance:
+    return Utterance(torch.tensor([_EDGE_TOKEN, *ids, _EDGE_TOKEN]), tuple(words))

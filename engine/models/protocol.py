@@ -1,0 +1,40 @@
+"""What every kind of speech model offers. Nothing above this layer asks which kind it holds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from engine.audio.spec import Samples
+from engine.models.controls import Controls
+from engine.models.voice import BaseModel, Reference, Voice
+from engine.progress import Progress
+from engine.text.prepare import Chunk
+
+
+@dataclass(frozen=True)
+class TimedWord:
+    text: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True, eq=False)
+class Rendered:
+    """One chunk's speech, with little silence at either end."""
+
+    samples: Samples
+    words: tuple[TimedWord, ...]
+
+
+class SpeechModel(Protocol):
+    base: BaseModel
+    languages: tuple[str, ...]
+    max_chunk_chars: int
+    controls: tuple[str, ...]  # The fields of `Controls` that it obeys.
+
+    def enrol(self, reference: Reference, progress: Progress) -> Mapping[str, np.ndarray]:
+        """Return what a `Voice` must hold to sound like `reference`."""
+
+    def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]: ...

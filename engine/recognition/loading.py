@@ -1,0 +1,21 @@
+"""Loads a transformers model from a folder, quietly and with a plain error."""
+
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+
+from engine.device import choose_device
+from engine.errors import SwaraError
+
+
+def load_frozen(model_class: Any, folder: Path) -> Any:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        model = model_class.from_pretrained(folder, use_safetensors=True, dtype="float32")
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise SwaraError(f"The model in {folder} cannot be loaded ({error}). Delete it and download it again.") from error
+    return model.requires_grad_(False).eval().to(choose_device())

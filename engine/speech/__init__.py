@@ -1,0 +1,1 @@
+"""Text and a voice in, finished audio out."""

@@ -1,0 +1,75 @@
+"""Speaks text of any length, a chunk at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.audio.finishing import finish
+from engine.audio.measures import speech_level_db
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.errors import SwaraError
+from engine.models.controls import Controls
+from engine.models.protocol import SpeechModel, TimedWord
+from engine.models.registry import load_model
+from engine.models.voice import Voice
+from engine.progress import Progress, ignore_progress
+from engine.text.prepare import Chunk, PreparedText, prepare_text
+from engine.text.pronunciations import load_pronunciations
+from engine.voices.library import DEFAULT_VOICES, load_voice
+
+# Added to the little silence that a model leaves at each end of a chunk.
+_PAUSES_S = {"paragraph": 0.55, "sentence": 0.22, "clause": 0.06, "word": 0.0}
+_SILENT_DB = -70.0
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One chunk's finished audio, with the pause that follows it. Word times count from the start of the text."""
+
+    chunk: Chunk
+    samples: Samples
+    words: tuple[TimedWord, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    """A text that has been checked and is ready to be spoken in a voice."""
+
+    text: PreparedText
+    voice: Voice
+    controls: Controls
+    model: SpeechModel
+
+    def pieces(self, progress: Progress = ignore_progress) -> Iterator[Piece]:
+        chunks, elapsed_s = self.text.chunks, 0.0
+        for index, chunk in enumerate(chunks):
+            progress(index / len(chunks), f"Speaking part {index + 1} of {len(chunks)}")
+            (rendered,) = self.model.render([chunk], self.voice, self.controls)
+            _check_audible(rendered.samples, chunk)
+            pause_s = _PAUSES_S[chunk.ending] / self.controls.speed if index + 1 < len(chunks) else 0.0
+            samples = np.pad(finish(rendered.samples), (0, to_samples(pause_s)))
+            words = (TimedWord(word.text, elapsed_s + word.start_s, elapsed_s + word.end_s) for word in rendered.words)
+            yield Piece(chunk, samples, tuple(words))
+            elapsed_s += len(samples) / SAMPLE_RATE
+
+
+def plan_take(
+    text: str, voice: Voice | None, language: str | None, controls: Controls, progress: Progress = ignore_progress
+) -> Take:
+    """With no `voice`, the starting voice for the text's language speaks."""
+    pronunciations = load_pronunciations()
+    prepared = prepare_text(text, language, pronunciations)  # Bad text is refused before any model loads.
+    voice = voice or load_voice(DEFAULT_VOICES[prepared.chunks[0].language])
+    model = load_model(voice.base.kind, progress)
+    if any(len(chunk.spoken) > model.max_chunk_chars for chunk in prepared.chunks):
+        prepared = prepare_text(text, language, pronunciations, model.max_chunk_chars)
+    return Take(prepared, voice, controls, model)
+
+
+def _check_audible(samples: Samples, chunk: Chunk) -> None:
+    if not np.isfinite(samples).all() or not len(samples) or speech_level_db(samples) < _SILENT_DB:
+        raise SwaraError(
+            f"The model gave silence or invalid samples for {chunk.written[:60]!r}. "
+            "The voice may be damaged: try another voice, or clone this one again."
+        )

@@ -1,0 +1,1 @@
+"""From clips to a saved voice: preparing the reference, cloning, and the library."""

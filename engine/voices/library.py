@@ -1,0 +1,139 @@
+"""The voices that a user can choose from: their own, the starting voices and any stock voices."""
+
+import dataclasses
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from engine.errors import SwaraError
+from engine.models.kokoro import styles
+from engine.models.registry import check_voice
+from engine.models.voice import Voice, read_voice, write_voice
+from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
+
+SUFFIX = ".safetensors"
+DEFAULT_VOICES = {"en": "american-female", "hi": "hindi-female"}
+
+_changing = threading.Lock()
+
+
+@dataclass(frozen=True)
+class VoiceEntry:
+    name: str
+    origin: Literal["saved", "starting", "stock"]
+
+
+def list_voices() -> list[VoiceEntry]:
+    saved = _saved_files()
+    return [
+        *(VoiceEntry(name, "saved") for name in saved),
+        *(VoiceEntry(name, "starting") for name in styles.starting_styles() if name not in saved),
+        *(VoiceEntry(name, "stock") for name in styles.stock_files() if name not in saved),
+    ]
+
+
+def load_voice(name: str) -> Voice:
+    """Return the voice of that name, in any letter case. A name is never taken as a path."""
+    entry = _find(name)
+    if entry is None and styles.is_stock_name(name):
+        styles.download_stock_voices()
+        entry = _find(name)
+    if entry is None:
+        known = ", ".join(entry.name for entry in list_voices())
+        raise SwaraError(f"There is no voice called {name!r}. The voices are: {known}.")
+    if entry.origin == "saved":
+        return dataclasses.replace(read_voice(_saved_files()[entry.name]), name=entry.name)
+    if entry.origin == "starting":
+        return styles.starting_voice(entry.name)
+    return styles.stock_voice(styles.stock_files()[entry.name])
+
+
+def resolve_voice(name_or_file: str | Path) -> Voice:
+    """Return a voice by its name, or else from its file."""
+    path = Path(name_or_file)
+    if isinstance(name_or_file, Path) or (not _find(name_or_file) and (path.suffix == SUFFIX or len(path.parts) > 1)):
+        return read_voice(path)
+    return load_voice(name_or_file)
+
+
+def check_new_name(name: str, replace: bool = False) -> str:
+    """Return the name that a new voice would be saved under."""
+    name = check_name(name, "voice")
+    taken = _find(name)
+    if taken and taken.origin != "saved":
+        raise SwaraError(f"{taken.name!r} is the name of a built-in voice. Choose another name.")
+    if taken and not replace:
+        raise SwaraError(f"There is already a voice called {taken.name!r}. Choose another name, or replace that one.")
+    return taken.name if taken else name
+
+
+def unused_name(wanted: str) -> str:
+    """Return `wanted`, with a number after it if it is taken."""
+    name, number = wanted, 1
+    while _find(name):
+        number += 1
+        name = f"{wanted[: MAX_NAME_CHARS - 5].rstrip()} {number}"
+    return name
+
+
+def save_voice(voice: Voice, replace: bool = False) -> Path:
+    with _changing:
+        path = _path(check_new_name(voice.name, replace))
+        write_voice(voice, path)
+        return path
+
+
+def rename_voice(name: str, new_name: str) -> str:
+    with _changing:
+        path = _own_file(name, "renamed")
+        new_name = check_name(new_name, "voice")
+        if new_name.casefold() != path.stem.casefold():
+            check_new_name(new_name)
+        path.rename(_path(new_name))
+        return new_name
+
+
+def delete_voice(name: str) -> None:
+    with _changing:
+        _own_file(name, "deleted").unlink()
+
+
+def export_voice(name: str, folder: Path, with_reference: bool = False) -> Path:
+    voice = load_voice(name)
+    path = folder / (voice.name + SUFFIX)
+    write_voice(voice if with_reference else dataclasses.replace(voice, reference=None), path)
+    return path
+
+
+def import_voice(path: Path) -> str:
+    """Add a voice file to the library, under a name that is free, and return that name."""
+    voice = read_voice(path)
+    check_voice(voice)
+    try:
+        name = check_name(voice.name, "voice")
+    except SwaraError:
+        name = "Imported voice"
+    return save_voice(dataclasses.replace(voice, name=unused_name(name))).stem
+
+
+def _path(name: str) -> Path:
+    return workspace_root() / "voices" / (name + SUFFIX)
+
+
+def _saved_files() -> dict[str, Path]:
+    files = (path for path in (workspace_root() / "voices").glob(f"*{SUFFIX}") if not path.name.startswith("."))
+    return {path.stem: path for path in sorted(files, key=lambda path: path.stem.casefold())}
+
+
+def _find(name: str) -> VoiceEntry | None:
+    return next((entry for entry in list_voices() if name_key(entry.name) == name_key(name)), None)
+
+
+def _own_file(name: str, action: str) -> Path:
+    entry = _find(name)
+    if entry is None:
+        raise SwaraError(f"There is no voice called {name!r}.")
+    if entry.origin != "saved":
+        raise SwaraError(f"{entry.name!r} is a built-in voice, so it cannot be {action}.")
+    return _saved_files()[entry.name]

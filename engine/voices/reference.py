@@ -1,0 +1,118 @@
+"""Repairs a user's clips into one reference, and says what would make it better."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from engine.audio.activity import Span, find_speech, total_s
+from engine.audio.decode import Recording, decode
+from engine.audio.finishing import from_pcm16, limit, to_pcm16
+from engine.audio.measures import at_level, bandwidth_hz, high_pass, is_clipped, signal_to_noise_db
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.errors import SwaraError
+from engine.models.voice import Reference
+from engine.progress import Progress, ignore_progress, progress_span
+from engine.text.languages import parse_language
+from engine.voices.stretch import MAX_REFERENCE_S, Stretch, best_stretch
+from engine.voices.transcript import check_typed, settle_transcript
+
+MIN_SPEECH_S = 1.5
+MAX_CLIPS = 50
+MAX_TOTAL_S = 3600.0
+_ENOUGH_SPEECH_S = 5.0
+_LEVEL_DB = -25.0
+_GAP_S = 0.1
+_NOISY_DB = 22.0
+_NARROW_HZ = 5_000.0
+_NEED = f"Cloning needs at least {MIN_SPEECH_S:g} s of speech, and 10 to {MAX_REFERENCE_S:g} s works best."
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedReference:
+    reference: Reference
+    advice: tuple[str, ...]
+
+
+def prepare_reference(
+    clips: Sequence[Path], text: str | None = None, language: str | None = None, progress: Progress = ignore_progress
+) -> PreparedReference:
+    """Level, join and trim `clips`, keep their best 30 s, and settle its transcript. `text` covers all the clips."""
+    language = parse_language(language)
+    typed = check_typed(text, language)
+    samples, speech, advice = _join(clips, progress_span(progress, 0.0, 0.2))
+    if total_s(speech) < MIN_SPEECH_S:
+        names = ", ".join(clip.name for clip in clips)
+        raise SwaraError(f"There is only {total_s(speech):.1f} s of speech in {names}. {_NEED}")
+    stretch = best_stretch(samples, speech)
+    # Rounded as the voice file will store it, so that enrolling from that file gives the same voice.
+    prepared = from_pcm16(to_pcm16(limit(at_level(stretch.samples, _LEVEL_DB))))
+    settled = settle_transcript(prepared, typed, language, stretch.is_whole, progress_span(progress, 0.2, 1.0))
+    advice += [*_advise(stretch, total_s(speech)), *settled.advice]
+    return PreparedReference(Reference(prepared, settled.transcript, settled.language), tuple(advice))
+
+
+def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span], list[str]]:
+    if not 1 <= len(clips) <= MAX_CLIPS:
+        raise SwaraError(f"A voice is made from 1 to {MAX_CLIPS} clips, and {len(clips)} were given.")
+    pieces: list[Samples] = []
+    speech: list[Span] = []
+    advice: list[str] = []
+    refusals: list[str] = []
+    decoded_s = offset_s = 0.0
+    for number, clip in enumerate(clips):
+        progress(number / len(clips), f"Reading {clip.name}")
+        recording = decode(clip, max_duration_s=MAX_TOTAL_S)
+        decoded_s += recording.duration_s
+        if decoded_s > MAX_TOTAL_S:
+            raise SwaraError(f"The clips add up to more than {MAX_TOTAL_S / 60:g} minutes. Use fewer.")
+        samples = at_level(high_pass(recording.samples), _LEVEL_DB)
+        spans = find_speech(samples)
+        if not spans:
+            refusals.append(_why_no_speech(clip, recording))
+            continue
+        advice += _advise_on_file(clip, recording)
+        speech += [(offset_s + start, offset_s + end) for start, end in spans]
+        pieces += [samples, np.zeros(to_samples(_GAP_S), np.float32)]
+        offset_s += len(samples) / SAMPLE_RATE + _GAP_S
+    if not pieces:
+        raise SwaraError(f"{' '.join(refusals)} {_NEED}")
+    return np.concatenate(pieces[:-1]), speech, advice + [f"{refusal} It was left out." for refusal in refusals]
+
+
+def _why_no_speech(clip: Path, recording: Recording) -> str:
+    if np.ptp(recording.samples) < 1e-4:
+        return f"{clip.name} is silent."
+    if recording.duration_s < MIN_SPEECH_S:
+        return f"{clip.name} is only {recording.duration_s:.1f} s long."
+    return f"No speech was found in {clip.name}, only noise or other sound."
+
+
+def _advise_on_file(clip: Path, recording: Recording) -> list[str]:
+    advice = []
+    if is_clipped(recording):
+        advice.append(f"{clip.name} is clipped, and the voice may sound harsh. Record at a lower input level.")
+    if recording.truncated:
+        advice.append(f"{clip.name} is cut off or damaged. The {recording.duration_s:.1f} s that could be read is used.")
+    return advice
+
+
+def _advise(stretch: Stretch, speech_s: float) -> list[str]:
+    advice = []
+    if not stretch.is_whole:
+        start, end = (f"{int(time) // 60}:{int(time) % 60:02}" for time in (stretch.start_s, stretch.end_s))
+        advice.append(f"The recording is longer than cloning needs. Its best stretch, {start} to {end}, is used.")
+    if speech_s < _ENOUGH_SPEECH_S:
+        advice.append(f"There is only {speech_s:.1f} s of speech. A clip of 10 s or more gives a closer likeness.")
+    if (clearance_db := signal_to_noise_db(stretch.samples)) < _NOISY_DB:
+        advice.append(
+            f"The background noise is only {clearance_db:.0f} dB below the speech. A quieter room or a closer "
+            "microphone gives a cleaner voice."
+        )
+    if (top_hz := bandwidth_hz(stretch.samples)) < _NARROW_HZ:
+        advice.append(
+            f"The clip has nothing above {top_hz / 1000:.1f} kHz, like a telephone call. A recording with more "
+            "bandwidth gives a closer likeness."
+        )
+    return advice
