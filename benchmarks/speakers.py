@@ -52,7 +52,7 @@ def read_speakers(folder: Path, only: list[str] | None = None, num_clips: int | 
     With `num_clips`, the reference is that many first clips, whatever their length.
     """
     clips: dict[str, list[Clip]] = defaultdict(list)
-    about = {}
+    about: dict[str, tuple[str, str]] = {}
     with (folder / "metadata.csv").open(encoding="utf-8-sig", newline="") as file:
         for row in csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE):
             clips[row["speaker"]].append(Clip(folder / row["audio_file"], row["text"]))

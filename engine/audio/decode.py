@@ -42,7 +42,7 @@ def decode(path: Path, sample_rate: int | None = SAMPLE_RATE, max_duration_s: fl
                 raise SwaraError(f"{path.name} is empty (0 bytes).")
             cut_wav = _is_cut_wav(file, path.stat().st_size)
             options = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
-            with av.open(_Nameless(file), "r", options=options, metadata_errors="ignore") as container:  # type: ignore[call-overload]
+            with av.open(_Nameless(file), "r", options=options, metadata_errors="ignore") as container:
                 return _Decoder(path.name, container, max_duration_s).read(sample_rate, cut_wav)
     except av.FFmpegError as error:
         raise SwaraError(f"{path.name} is not audio that can be read. Use {_FORMATS_READ}.") from error

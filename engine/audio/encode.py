@@ -25,7 +25,9 @@ def write_audio(path: Path, pieces: Iterable[Samples], sample_rate: int = SAMPLE
     check_audio_path(path)
     with replacing(path) as partial:
         try:
-            with soundfile.SoundFile(partial, "w", sample_rate, 1, "PCM_16", format=_FORMATS[path.suffix.lower()]) as out:
+            with soundfile.SoundFile(
+                partial, "w", sample_rate, 1, "PCM_16", format=_FORMATS[path.suffix.lower()]
+            ) as out:
                 for piece in pieces:
                     out.write(to_pcm16(piece))
                 return out.frames / sample_rate

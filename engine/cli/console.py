@@ -1,6 +1,7 @@
 """What the commands share: flags in either spelling, progress on stderr, and the shape of a result."""
 
 import argparse
+import io
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -45,6 +46,12 @@ def add_language_flag(parser: Parser) -> None:
     parser.add_argument("--language", metavar="L", help="en or hi (default: detected)")
 
 
+def use_utf8() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def report_progress() -> Progress:
     """Return a callback that rewrites one line on a terminal, and prints a line every few seconds to a log."""
     last_time, last_stage = 0.0, ""
@@ -55,7 +62,9 @@ def report_progress() -> Progress:
         if stage != last_stage or time.monotonic() - last_time >= (0.1 if on_terminal else 5.0):
             last_time, last_stage = time.monotonic(), stage
             line = f"{fraction:4.0%} {message}"
-            print(f"\r\033[K{line}" if on_terminal else line, end="" if on_terminal else "\n", file=sys.stderr, flush=True)
+            print(
+                f"\r\033[K{line}" if on_terminal else line, end="" if on_terminal else "\n", file=sys.stderr, flush=True
+            )
 
     return report
 

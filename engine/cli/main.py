@@ -1,13 +1,12 @@
 """Parses the command line, runs one command, and turns a user's mistake into exit status 2."""
 
-import io
 import json
 import os
 import sys
 from collections.abc import Sequence
 
 from engine.cli import clone, doctor, speak, text
-from engine.cli.console import Parser, end_progress_line
+from engine.cli.console import Parser, end_progress_line, use_utf8
 from engine.errors import SwaraError
 
 
@@ -20,9 +19,7 @@ def build_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    use_utf8()
     arguments = build_parser().parse_args(argv)
     try:
         result = arguments.run(arguments)

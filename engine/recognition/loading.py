@@ -17,5 +17,7 @@ def load_frozen(model_class: Any, folder: Path) -> Any:
     try:
         model = model_class.from_pretrained(folder, use_safetensors=True, dtype="float32")
     except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-        raise SwaraError(f"The model in {folder} cannot be loaded ({error}). Delete it and download it again.") from error
+        raise SwaraError(
+            f"The model in {folder} cannot be loaded ({error}). Delete it and download it again."
+        ) from error
     return model.requires_grad_(False).eval().to(choose_device())

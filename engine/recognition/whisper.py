@@ -74,7 +74,7 @@ class Whisper:
 
         max_tokens = min(_MAX_TOKENS, 12 + round(duration_s * _MAX_TOKENS_PER_S.get(language, 26)))
         output = self.model.generate(
-            encoder_outputs=BaseModelOutput(encoded),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(encoded),
             language=language,
             task="transcribe",
             num_beams=1,

@@ -19,7 +19,8 @@ from engine.text.pronunciations import load_pronunciations
 from engine.voices.library import DEFAULT_VOICES, load_voice
 
 # Added to the little silence that a model leaves at each end of a chunk.
-_PAUSES_S = {"paragraph": 0.55, "sentence": 0.22, "clause": 0.06, "word": 0.0}
+_PAUSES_S = {"paragraph": 0.55, "sentence": 0.2, "clause": 0.04, "word": 0.0}
+_END_S = 0.25  # Some players drop the last moment of a file.
 _SILENT_DB = -70.0
 
 
@@ -47,7 +48,7 @@ class Take:
             progress(index / len(chunks), f"Speaking part {index + 1} of {len(chunks)}")
             (rendered,) = self.model.render([chunk], self.voice, self.controls)
             _check_audible(rendered.samples, chunk)
-            pause_s = _PAUSES_S[chunk.ending] / self.controls.speed if index + 1 < len(chunks) else 0.0
+            pause_s = _PAUSES_S[chunk.ending] / self.controls.speed if index + 1 < len(chunks) else _END_S
             samples = np.pad(finish(rendered.samples), (0, to_samples(pause_s)))
             words = (TimedWord(word.text, elapsed_s + word.start_s, elapsed_s + word.end_s) for word in rendered.words)
             yield Piece(chunk, samples, tuple(words))

@@ -63,7 +63,10 @@ def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span
     decoded_s = offset_s = 0.0
     for number, clip in enumerate(clips):
         progress(number / len(clips), f"Reading {clip.name}")
-        recording = decode(clip, max_duration_s=MAX_TOTAL_S)
+        try:
+            recording = decode(clip, max_duration_s=MAX_TOTAL_S)
+        except SwaraError as error:
+            raise SwaraError(f"{error} {_NEED}") from error
         decoded_s += recording.duration_s
         if decoded_s > MAX_TOTAL_S:
             raise SwaraError(f"The clips add up to more than {MAX_TOTAL_S / 60:g} minutes. Use fewer.")
@@ -94,7 +97,9 @@ def _advise_on_file(clip: Path, recording: Recording) -> list[str]:
     if is_clipped(recording):
         advice.append(f"{clip.name} is clipped, and the voice may sound harsh. Record at a lower input level.")
     if recording.truncated:
-        advice.append(f"{clip.name} is cut off or damaged. The {recording.duration_s:.1f} s that could be read is used.")
+        advice.append(
+            f"{clip.name} is cut off or damaged. The {recording.duration_s:.1f} s that could be read is used."
+        )
     return advice
 
 

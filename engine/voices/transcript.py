@@ -73,7 +73,9 @@ def _words_said(heard: Heard, typed: str, language: str, is_whole: bool) -> str 
     return part.text if part.fit >= MIN_FIT[language] + 0.05 else None
 
 
-def _guess(whisper: Whisper, samples: Samples, language: str | None, reads_hindi: bool) -> tuple[Transcript | None, str]:
+def _guess(
+    whisper: Whisper, samples: Samples, language: str | None, reads_hindi: bool
+) -> tuple[Transcript | None, str]:
     language = language or whisper.detect_language(samples)
     return (whisper.transcribe(samples, language) if language == "en" or reads_hindi else None), language
 

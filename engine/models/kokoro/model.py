@@ -51,6 +51,8 @@ class KokoroModel:
         words: list[TimedWord] = []
         for utterance in to_utterances(chunk.spoken, self.symbols, speaker.british):
             part, offset_s = render(self.network, utterance, speaker, controls), len(samples) / SAMPLE_RATE
-            words += [dataclasses.replace(w, start_s=w.start_s + offset_s, end_s=w.end_s + offset_s) for w in part.words]
+            words += [
+                dataclasses.replace(w, start_s=w.start_s + offset_s, end_s=w.end_s + offset_s) for w in part.words
+            ]
             samples = np.concatenate([samples, part.samples])
         return Rendered(samples, tuple(words))

@@ -19,7 +19,7 @@ from engine.models.kokoro.utterances import Utterance
 from engine.models.protocol import Rendered, TimedWord
 
 _SILENCE_DB = 45.0  # Below the speech level.
-_LEAD_S, _TAIL_S = 0.06, 0.1
+_LEAD_S, _TAIL_S = 0.1, 0.1
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,9 @@ def download_stock_voices() -> None:
 def read_stock_table(path: Path) -> np.ndarray:
     expected = 4 * TABLE_SHAPE[0] * TABLE_SHAPE[1]
     if path.stat().st_size != expected:
-        raise SwaraError(f"{path} has {path.stat().st_size} bytes, and a stock voice has {expected}. Download it again.")
+        raise SwaraError(
+            f"{path} has {path.stat().st_size} bytes, and a stock voice has {expected}. Download it again."
+        )
     return np.fromfile(path, "<f4").reshape(TABLE_SHAPE)
 
 

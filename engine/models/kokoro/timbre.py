@@ -20,7 +20,8 @@ NUM_CEPSTRA = 20
 _OFFSETS = (-2, 0, 2)  # Frames of context.
 NUM_FEATURES = len(_OFFSETS) * NUM_CEPSTRA + 1
 _PITCH_WEIGHT = 0.7
-_RIDGE = 0.2
+_SHARPNESS = 1.7  # Above 1, fewer and closer examples decide each frame.
+_RIDGE = 0.3
 _MAX_GAIN = 3.0  # Nats, or 26 dB.
 _MAX_CORRECTION = 0.5
 _MAX_EXAMPLES = 2400  # 30 s of frames.
@@ -73,8 +74,8 @@ def fit_timbre(speech: Analysis, wanted: Tensor, usable: Tensor, bandwidth_hz: f
     features = _features(speech)[chosen]
     spread = features[:, :-1].std(dim=0).clamp(min=1e-3)
     # Not quite whitened: the broad shape of the spectrum counts a little more than its detail.
-    scale = torch.cat([spread**-0.8 / (spread**0.2).norm(), torch.tensor([_PITCH_WEIGHT])])
-    examples = (features * scale).half().float()
+    scale = _SHARPNESS * torch.cat([spread**-0.8 / (spread**0.2).norm(), torch.tensor([_PITCH_WEIGHT])])
+    examples = features * scale
     system = torch.linalg.cholesky(_kernel(examples, examples).double() + _RIDGE * torch.eye(len(examples)))
     heard = envelope.band_centres_hz() < bandwidth_hz - 200
 

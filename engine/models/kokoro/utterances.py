@@ -25,7 +25,9 @@ def to_utterances(spoken: str, symbols: Mapping[str, int], british: bool = False
     words: list[tuple[str, int, int]] = []
     for word in phonemize(spoken, british):
         if unknown := set(word.phonemes) - set(symbols):
-            raise SwaraError(f"Kokoro has no sound for {''.join(sorted(unknown))!r} in {word.text!r}. Respell the word.")
+            raise SwaraError(
+                f"Kokoro has no sound for {''.join(sorted(unknown))!r} in {word.text!r}. Respell the word."
+            )
         for start in range(0, len(word.phonemes), MAX_SYMBOLS):
             part = [symbols[symbol] for symbol in word.phonemes[start : start + MAX_SYMBOLS]]
             if ids and len(ids) + 1 + len(part) > MAX_SYMBOLS:

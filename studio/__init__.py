@@ -1,0 +1,1 @@
+"""The page: widgets and HTTP only. What it does is in `engine`."""

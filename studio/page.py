@@ -1,0 +1,20 @@
+"""Puts the tabs together."""
+
+import gradio as gr
+
+from studio.speak_tab import SpeakTab
+from studio.voices_tab import VoicesTab
+from studio.work import forget_visitor
+
+_MASTHEAD = """<header class="masthead"><h1>Swara <span lang="hi">स्वर</span></h1>
+<p>Clone a voice from one clip, and hear it speak English or Hindi.</p></header>"""
+
+
+def build_page(file_life_s: int) -> gr.Blocks:
+    with gr.Blocks(title="Swara", analytics_enabled=False, delete_cache=(3600, file_life_s)) as page:
+        gr.HTML(_MASTHEAD, padding=False)
+        with gr.Tabs():
+            SpeakTab(page)
+            VoicesTab()
+        page.unload(forget_visitor)
+    return page

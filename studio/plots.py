@@ -1,0 +1,53 @@
+"""Pictures of audio. They are transparent, in mid tones, so that one picture suits the light and the dark page."""
+
+import base64
+import io
+from html import escape
+
+import numpy as np
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from engine.audio.mel import MelSettings, log_mel
+from engine.audio.pitch import track_pitch
+from engine.audio.spec import SAMPLE_RATE, Samples
+
+INK, ACCENT = "#8a837c", "#ea6a1c"
+_MEL_RANGE = 8.0  # Nats below the loudest cell.
+
+
+def clip_picture(samples: Samples) -> str:
+    """Return the waveform, mel spectrogram and pitch, as an image element."""
+    settings, duration_s = MelSettings(), len(samples) / SAMPLE_RATE
+    figure = Figure(figsize=(6.4, 2.7), layout="constrained")
+    wave, mel, contour = figure.subplots(3, sharex=True, height_ratios=[2, 4, 2.5])
+
+    peaks = np.abs(np.pad(samples, (0, -len(samples) % 1200))).reshape(1200, -1).max(axis=1)
+    wave.fill_between(np.linspace(0, duration_s, len(peaks)), -peaks, peaks, color=ACCENT, linewidth=0.3)
+    cells = log_mel(torch.from_numpy(samples), settings).numpy().T
+    extent = (0, duration_s, 0, settings.num_mels)
+    mel.imshow(cells, "magma", origin="lower", aspect="auto", extent=extent, vmin=cells.max() - _MEL_RANGE)
+    pitch = track_pitch(samples, settings.hop)
+    contour.plot(np.linspace(0, duration_s, len(pitch.hz)), np.where(pitch.voiced, pitch.hz, np.nan), color=ACCENT)
+
+    for axes, label in ((wave, "Wave"), (mel, "Mel"), (contour, "Pitch, Hz")):
+        tone_down(axes, label)
+    wave.set_yticks([])
+    mel.set_yticks([])
+    contour.xaxis.set_major_formatter("{x:g} s")
+    figure.align_ylabels()
+    return as_image(figure, "Waveform, mel spectrogram and pitch")
+
+
+def tone_down(axes: Axes, label: str = "") -> None:
+    axes.set_ylabel(label, color=INK, fontsize=8)
+    axes.tick_params(colors=INK, labelsize=8, length=0)
+    axes.spines[:].set_visible(False)
+
+
+def as_image(figure: Figure, description: str) -> str:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=170, transparent=True)
+    source = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+    return f'<img class="plot" alt="{escape(description)}" src="{source}">'

@@ -1,0 +1,95 @@
+"""The Speak tab: a voice, a text, and the result beside the reference."""
+
+import dataclasses
+from typing import Any
+
+import gradio as gr
+
+from engine.models.controls import Controls
+from engine.progress import Progress, progress_span
+from engine.speech.synthesis import plan_take
+from engine.text.prepare import prepare_text
+from engine.voices import library
+from studio.clip_panel import ClipPanel, Draft
+from studio.markup import heading
+from studio.players import audio_file, player, voice_choices
+from studio.text_panel import TextPanel
+from studio.work import QUICK, SlowWork, tell
+
+_NEW_CLIP = "/new"  # No voice can have this name.
+
+
+class SpeakTab:
+    def __init__(self, page: gr.Blocks) -> None:
+        with gr.Tab("Speak") as tab, gr.Row():
+            with gr.Column(scale=5, min_width=340):
+                heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
+                first = library.DEFAULT_VOICES["en"]
+                self.voice = gr.Dropdown(voice_choices(), value=first, label="Voice", filterable=False)
+                self.clip = ClipPanel()
+            with gr.Column(scale=6, min_width=340):
+                heading("Type what it should say", "English, Hindi or both, of any length.", step=2)
+                words = TextPanel(page)
+                with gr.Row():
+                    speak = gr.Button("Speak", variant="primary", scale=3, elem_id="speak")
+                    cancel = gr.Button("Cancel", visible=False, scale=1)
+                with gr.Row():
+                    self.result = player("Result", "result")
+                    self.reference = player("Reference", "reference")
+                self.download = gr.DownloadButton("Download WAV", visible=False, size="md")
+
+        clip, work = self.clip, SlowWork("speak", cancel, [speak, self.clip.save])
+        examined = [*clip.outputs, self.voice, self.reference]
+        work.on([clip.files.change], self._examine, [clip.files], examined)
+        work.on([clip.recording.stop_recording], self._examine, [clip.recording], examined)
+        cloning = [clip.draft, clip.transcript, clip.consent]
+        work.on([clip.save.click, clip.name.submit], self._save, [clip.name, *cloning], [clip.advice, self.voice])
+        inputs = [words.text, words.language, self.voice, *cloning, *words.controls]
+        work.on([speak.click], self._speak, inputs, [self.result, self.reference, self.download, clip.advice])
+        gr.on([page.load, tab.select], _voice_list, [self.voice, clip.draft], self.voice, **QUICK)
+
+    def _examine(self, progress: Progress, paths: list[str] | str | None) -> dict[Any, Any]:
+        updates = self.clip.examine(progress, paths)
+        draft: Draft = updates[self.clip.draft]
+        reference = audio_file("reference", [draft.prepared.reference.samples]) if draft.prepared else None
+        return updates | {self.voice: _voice_list(_NEW_CLIP, draft), self.reference: reference}
+
+    def _save(self, progress: Progress, name: str, draft: Draft, transcript: str, consent: bool) -> tuple[str, Any]:
+        name = library.check_new_name(name)
+        library.save_voice(dataclasses.replace(draft.cloned(transcript, consent, progress), name=name))
+        tell(f"{name} is saved with your voices.")
+        return draft.advice(), _voice_list(name, draft)
+
+    def _speak(
+        self,
+        progress: Progress,
+        text: str,
+        language: str,
+        name: str,
+        draft: Draft,
+        transcript: str,
+        consent: bool,
+        *settings: Any,
+    ) -> dict[Any, Any]:
+        controls = Controls(*settings)
+        updates: dict[Any, Any] = {}
+        if name == _NEW_CLIP:
+            prepare_text(text, language or None)  # Refuses bad text before the wait for a clone.
+            share = 0.0 if draft.voice else 0.7
+            voice = draft.cloned(transcript, consent, progress_span(progress, 0.0, share))
+            progress = progress_span(progress, share, 1.0)
+            updates[self.clip.advice] = draft.advice()
+        else:
+            voice = library.load_voice(name)
+        take = plan_take(text, voice, language or None, controls, progress)
+        path = audio_file(f"swara-{voice.name}", (piece.samples for piece in take.pieces(progress)))
+        return updates | {
+            self.result: path,
+            self.reference: voice.reference and audio_file("reference", [voice.reference.samples]),
+            self.download: gr.update(value=path, visible=True),
+        }
+
+
+def _voice_list(wanted: str | None, draft: Draft) -> Any:
+    choices = [*([("My new clip", _NEW_CLIP)] if draft.prepared else []), *voice_choices()]
+    return gr.update(choices=choices, value=wanted if wanted in dict(choices).values() else choices[0][1])

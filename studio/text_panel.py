@@ -1,0 +1,73 @@
+"""The part of the Speak tab where the text is typed, and how it will be read is shown and corrected."""
+
+from dataclasses import fields
+
+import gradio as gr
+
+from engine.errors import SwaraError
+from engine.models.controls import Controls
+from engine.text.prepare import prepare_text
+from engine.text.pronunciations import (
+    format_pronunciations,
+    load_pronunciations,
+    parse_pronunciations,
+    save_pronunciations,
+)
+from studio.markup import notes
+from studio.work import QUICK, plain_errors, tell
+
+_FIRST_TEXT = "Hello! I can read dates like 3rd May, sums like ₹1,25,000, और हिंदी भी।"
+_LANGUAGES = [("Detect", ""), ("English", "en"), ("हिंदी", "hi")]
+_LABELS = {"strength": "Likeness strength"}
+
+
+class TextPanel:
+    def __init__(self, page: gr.Blocks) -> None:
+        with gr.Group():
+            self.text = gr.Textbox(_FIRST_TEXT, label="Text", show_label=False, lines=5, max_lines=14, elem_id="text")
+            self.language = gr.Radio(_LANGUAGES, value="", label="Language", show_label=False)
+        warnings = gr.HTML(padding=False, elem_id="text-warnings", elem_classes="status")
+        with gr.Accordion("Speed, likeness and seed", open=False), gr.Row():
+            self.controls = [_control_widget(control.name) for control in fields(Controls)]
+        with gr.Accordion("Spoken form and pronunciations", open=False):
+            spoken = gr.Textbox(label="What will be said", interactive=False, lines=2, max_lines=10)
+            entries = gr.Textbox(
+                label="Pronunciation list",
+                info="One name a line, respelled in Latin or Devanagari letters.",
+                placeholder="Siobhan = shivawn",
+                lines=3,
+                max_lines=10,
+            )
+            save = gr.Button("Save list", size="md")
+
+        saved = save.click(_save_list, entries, entries, **QUICK)
+        page.load(plain_errors(lambda: format_pronunciations(load_pronunciations())), None, entries, **QUICK)
+        triggers = [page.load, self.text.change, self.language.change, saved.success]
+        gr.on(triggers, _read, [self.text, self.language], [spoken, warnings], trigger_mode="always_last", **QUICK)
+
+
+def _control_widget(name: str) -> gr.Slider | gr.Number:
+    (control,) = (control for control in fields(Controls) if control.name == name)
+    label, about = _LABELS.get(name, name.capitalize()), control.metadata["about"]
+    value = getattr(Controls, name)
+    if control.type is int:
+        return gr.Number(value, label=label, info=about, precision=0, min_width=140)
+    return gr.Slider(control.metadata["low"], control.metadata["high"], value, step=0.05, label=label, info=about)
+
+
+def _read(text: str, language: str) -> tuple[str, str]:
+    if not text.strip():
+        return "", ""
+    try:
+        prepared = prepare_text(text, language or None, load_pronunciations())
+    except SwaraError as error:
+        return "", notes([str(error)], "problem")
+    return "\n".join(chunk.spoken for chunk in prepared.chunks), notes(prepared.warnings)
+
+
+@plain_errors
+def _save_list(text: str) -> str:
+    entries = parse_pronunciations(text)
+    save_pronunciations(entries)
+    tell("The pronunciation list is saved.")
+    return format_pronunciations(entries)

@@ -1,0 +1,116 @@
+"""The Voices tab: preview, rename, delete, export and import."""
+
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from engine.errors import SwaraError
+from engine.models.controls import Controls
+from engine.models.voice import Voice
+from engine.progress import Progress
+from engine.speech.synthesis import plan_take
+from engine.voices import library
+from studio.markup import facts, heading, notes
+from studio.players import audio_file, player, voice_choices
+from studio.work import QUICK, SlowWork, new_folder, plain_errors, tell
+
+_PREVIEWS = {
+    "en": "This is how I sound. Give me anything to read, and I will say it for you.",
+    "hi": "मेरी आवाज़ ऐसी है। आप जो भी लिखेंगे, वह इसी आवाज़ में सुनाई देगा।",
+}
+
+
+class VoicesTab:
+    def __init__(self) -> None:
+        with gr.Tab("Voices") as tab, gr.Row():
+            with gr.Column(scale=4, min_width=300):
+                heading("Your voices", "Saved voices come first.")
+                self.voice = gr.Radio([], label="Voices", show_label=False, elem_id="voice-list")
+                incoming = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
+            with gr.Column(scale=7, min_width=340):
+                self.about = gr.HTML(padding=False, elem_id="voice-about")
+                with gr.Row():
+                    preview = gr.Button("Preview", variant="primary")
+                    cancel = gr.Button("Cancel", visible=False)
+                with gr.Row():
+                    self.sample = player("Preview", "preview")
+                    self.reference = player("Reference", "voice-reference")
+                with gr.Row(equal_height=True):
+                    with_reference = gr.Checkbox(label="Include the recording in the export", container=False, scale=3)
+                    export = gr.Button("Export", scale=1, min_width=120)
+                self.exported = gr.File(label="Exported voice", visible=False, interactive=False, elem_id="exported")
+                with gr.Row(equal_height=True, visible=False) as self.own_actions:
+                    self.new_name = gr.Textbox(label="New name", placeholder="New name", container=False, scale=3)
+                    rename = gr.Button("Rename", scale=1, min_width=120)
+                    delete = gr.Button("Delete", scale=1, min_width=120)
+                with gr.Row(visible=False) as self.confirmation:
+                    confirm = gr.Button("Delete it for good", variant="stop")
+                    keep = gr.Button("Keep it")
+
+        shown = [self.voice, self.about, self.sample, self.reference, self.exported]
+        shown += [self.own_actions, self.new_name, self.confirmation]
+        gr.on([tab.select, self.voice.input], self._show, self.voice, shown, trigger_mode="always_last", **QUICK)
+        SlowWork("preview", cancel, [preview]).on([preview.click], _preview, [self.voice], [self.sample])
+        export.click(_export, [self.voice, with_reference], self.exported, **QUICK)
+        renaming = [self.voice, self.new_name]
+        gr.on([rename.click, self.new_name.submit], plain_errors(self._rename), renaming, shown, **QUICK)
+        delete.click(lambda: gr.update(visible=True), None, self.confirmation, **QUICK)
+        keep.click(lambda: gr.update(visible=False), None, self.confirmation, **QUICK)
+        confirm.click(plain_errors(self._delete), self.voice, shown, **QUICK)
+        imported = incoming.upload(plain_errors(self._import), incoming, shown, **QUICK)
+        imported.then(lambda: None, None, incoming, **QUICK)
+
+    def _show(self, name: str | None) -> dict[Any, Any]:
+        entries = library.list_voices()
+        entry = next((entry for entry in entries if entry.name == name), entries[0])
+        try:
+            voice = library.load_voice(entry.name)
+            about, reference = _describe(voice, entry.origin), voice.reference
+        except SwaraError as error:  # A damaged voice stays in the list, so that it can be deleted.
+            about, reference = notes([str(error)], "problem"), None
+        return {
+            self.voice: gr.update(choices=voice_choices(), value=entry.name),
+            self.about: about,
+            self.sample: None,
+            self.reference: reference and audio_file("reference", [reference.samples]),
+            self.exported: gr.update(value=None, visible=False),
+            self.own_actions: gr.update(visible=entry.origin == "saved"),
+            self.new_name: "",
+            self.confirmation: gr.update(visible=False),
+        }
+
+    def _rename(self, name: str, new_name: str) -> dict[Any, Any]:
+        return self._show(library.rename_voice(name, new_name))
+
+    def _delete(self, name: str) -> dict[Any, Any]:
+        library.delete_voice(name)
+        tell(f"{name} is deleted.")
+        return self._show(None)
+
+    def _import(self, path: str) -> dict[Any, Any]:
+        name = library.import_voice(Path(path))
+        tell(f"Imported as {name}.")
+        return self._show(name)
+
+
+def _describe(voice: Voice, origin: str) -> str:
+    kinds = {"saved": "Saved voice", "starting": "A blend that comes with Swara", "stock": "One of Kokoro's voices"}
+    values = {"Name": voice.name, "Kind": kinds[origin], "Model": voice.base.repo}
+    if voice.consent:
+        values["Consent"] = f"Confirmed on {voice.consent.confirmed_at[:10]}"
+    if voice.reference:
+        values["Reference"] = f"{voice.reference.duration_s:.0f} s: {voice.reference.transcript or 'no transcript'}"
+    return facts(values)
+
+
+def _preview(progress: Progress, name: str) -> str:
+    voice = library.load_voice(name)
+    is_hindi = voice.reference.language == "hi" if voice.reference else name.startswith(("hindi-", "hf_", "hm_"))
+    take = plan_take(_PREVIEWS["hi" if is_hindi else "en"], voice, None, Controls(), progress)
+    return audio_file(f"swara-{voice.name}", (piece.samples for piece in take.pieces(progress)))
+
+
+@plain_errors
+def _export(name: str, with_reference: bool) -> Any:
+    return gr.update(value=str(library.export_voice(name, new_folder(), with_reference)), visible=True)

@@ -1,0 +1,94 @@
+"""How the page runs the engine: plain errors, a progress bar, a Cancel button and files to hand back."""
+
+import functools
+import html
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from engine.errors import Cancelled, SwaraError
+from engine.progress import Progress
+
+QUICK: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": 4}
+"""Options for an event that takes no time."""
+
+_cancelled: dict[str | None, set[str]] = {}  # For each visitor, the kinds of work that they have cancelled.
+
+
+def plain_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
+    """Show a user's mistake as a sentence. Gradio would take it for HTML."""
+
+    @functools.wraps(handler)
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return handler(*arguments)
+        except Cancelled:
+            gr.Info("Nothing was changed.", title="Cancelled", duration=4)
+            return gr.skip()
+        except SwaraError as error:
+            raise gr.Error(html.escape(str(error)), title="That did not work", print_exception=False) from error
+
+    return guarded
+
+
+def tell(message: str) -> None:
+    gr.Info(html.escape(message), title="Done", duration=5)
+
+
+def new_folder() -> Path:
+    """Return an empty folder, with a name that cannot be guessed, for a file that the page will offer."""
+    return Path(tempfile.mkdtemp(dir=os.environ.get("GRADIO_TEMP_DIR")))
+
+
+def forget_visitor(request: gr.Request) -> None:
+    """Stop the work of a visitor who has closed the page."""
+    _cancelled.pop(request.session_hash, None)
+
+
+class SlowWork:
+    """Work that takes its turn at the models. While it runs, its buttons rest and its Cancel button shows."""
+
+    def __init__(self, kind: str, cancel: gr.Button, buttons: Sequence[gr.Button]) -> None:
+        self.kind, self.cancel, self.buttons = kind, cancel, buttons
+        cancel.click(self._cancel, **QUICK)
+
+    def on(self, triggers: list[Any], handler: Callable[..., Any], inputs: list[Any], outputs: list[Any]) -> Any:
+        """Call `handler(progress, *inputs)`, with the progress bar on the first output. Return the final event."""
+
+        def run(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Any:  # noqa: B008
+            return plain_errors(handler)(self._progress(request, bar), *values)
+
+        widgets = [self.cancel, *self.buttons]
+        started = gr.on(triggers, self._start, None, widgets, trigger_mode="multiple", **QUICK)
+        done = started.then(
+            run,
+            inputs,
+            outputs,
+            api_visibility="private",
+            concurrency_id="models",
+            show_progress_on=outputs[0],
+            trigger_mode="always_last",
+        )
+        return done.then(functools.partial(self._show, False), None, widgets, **QUICK)
+
+    def _progress(self, request: gr.Request, bar: gr.Progress) -> Progress:
+        def report(fraction: float, message: str) -> None:
+            if self.kind in _cancelled.get(request.session_hash, {self.kind}):
+                raise Cancelled
+            bar(fraction, desc=message)
+
+        return report
+
+    def _start(self, request: gr.Request) -> Any:
+        _cancelled.setdefault(request.session_hash, set()).discard(self.kind)
+        return self._show(True)
+
+    def _cancel(self, request: gr.Request) -> None:
+        _cancelled.setdefault(request.session_hash, set()).add(self.kind)
+
+    def _show(self, busy: bool) -> list[Any]:
+        return [gr.update(visible=busy), *(gr.update(interactive=not busy) for _ in self.buttons)]

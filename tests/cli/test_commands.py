@@ -1,0 +1,81 @@
+import json
+
+import pytest
+import soundfile
+
+from engine.audio.decode import decode
+from engine.cli.main import main
+from engine.storage.catalogue import KOKORO
+
+
+def test_clone_then_speak_a_file(swara, clip, tmp_path, hear):
+    cloned = swara("clone", clip["path"], "--name", "मीरा", "--consent", "--json", PYTHONIOENCODING="cp1252")
+    assert cloned.returncode == 0, cloned.stderr
+    assert json.loads(cloned.stdout)["name"] == "मीरा"
+    assert "%" in cloned.stderr
+
+    (tmp_path / "text.md").write_text("# Shopping\r\n\r\nBring **warm** bread.", encoding="utf-16")
+    out = tmp_path / "new folder" / "out.wav"
+    spoken = swara("speak", "--text-file", tmp_path / "text.md", "--voice", "मीरा", "--out", out)
+    assert spoken.returncode == 0, spoken.stderr
+    info = soundfile.info(out)
+    assert (info.samplerate, info.channels, info.subtype) == (24_000, 1, "PCM_16")
+    assert hear(decode(out).samples) == "shopping bring warm bread"
+
+
+def test_speak_from_a_reference_saves_no_voice(workspace, clip, tmp_path, hear):
+    out = tmp_path / "out.flac"
+    assert main(["speak", "--text", "Good night.", "--reference", str(clip["path"]), "--consent", f"--out={out}"]) == 0
+    assert hear(decode(out).samples) == "good night"
+    assert not (workspace / "voices").exists()
+
+
+def test_text_prints_one_json_value_in_any_console(swara):
+    result = swara("text", "कल 3 बजे 😀", "--json", PYTHONIOENCODING="cp1252")
+    value = json.loads(result.stdout)
+    assert value["chunks"] == [{"written": "कल 3 बजे 😀", "spoken": "कल तीन बजे"}]
+    assert "😀" in value["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("clone a.wav --name a", "--consent"),
+        ("clone a.wav --name ../x --consent", "cannot be a voice name"),
+        ("clone gone.wav --name a --consent", "gone.wav"),
+        ("speak --text ... --out a.wav", "nothing to speak"),
+        ("speak --text Hi --out a.txt", "must end in"),
+        ("speak --text Hi --out a.wav --voice nobody", "no voice called 'nobody'"),
+        ("speak --text Hi --out a.wav --reference b.wav", "--consent"),
+        ("speak --text Hi --out a.wav --reference a.wav --consent", "overwrite"),
+        ("speak --text Hi --out a.wav --speed 9", "from 0.5 to 2"),
+        ("text Hi --language fr", "fr"),
+    ],
+)
+def test_a_mistake_exits_2_with_its_cause_and_writes_nothing(workspace, tmp_path, monkeypatch, capsys, arguments, cause):
+    monkeypatch.chdir(tmp_path)
+    assert main(arguments.split()) == 2
+    printed = capsys.readouterr()
+    assert cause in printed.err and printed.out == ""
+    assert not list(tmp_path.iterdir())
+
+
+def test_offline_with_no_cache_says_what_to_download_and_that_folder_then_works(swara, workspace, tmp_path):
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
+    command = ("speak", "--text", "Hello.", "--out", tmp_path / "a.wav")
+    refused, folder = swara(*command, **offline), workspace / "models" / KOKORO.name
+    assert refused.returncode == 2 and "Traceback" not in refused.stderr
+    assert all(part in refused.stderr for part in (KOKORO.repo, "onnx/model.onnx", str(folder)))
+
+    folder.parent.mkdir(parents=True)
+    folder.symlink_to(KOKORO.fetch())
+    assert swara(*command, **offline).returncode == 0
+
+
+def test_doctor_passes_and_then_reports_a_damaged_voice(workspace, capsys):
+    assert main(["doctor", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["ok"]
+    (workspace / "voices").mkdir()
+    (workspace / "voices" / "bad.safetensors").write_text("?")
+    assert main(["doctor"]) == 1
+    assert "bad.safetensors" in capsys.readouterr().out

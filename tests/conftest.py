@@ -1,0 +1,131 @@
+import csv
+import os
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import settings
+
+import engine
+from engine.audio.decode import decode
+from engine.audio.spec import SAMPLE_RATE, resample
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def missing():
+    """Skips a test for want of something, or fails it in CI."""
+    return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SWARA_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.delenv("SWARA_STOCK_VOICES", raising=False)
+        patch.delenv("SWARA_WHISPER", raising=False)
+        yield
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("SWARA_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def shared(missing):
+    folder = ROOT.parent / "shared"
+    if not (folder / "speech").is_dir():
+        missing("needs the recordings in ../shared/speech")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def rows(shared):
+    """The rows of one of the sets of recordings, with each clip's full path."""
+
+    def read(name):
+        folder = shared / "speech" / name
+        with (folder / "metadata.csv").open(encoding="utf-8", newline="") as file:
+            table = csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE)
+            return [row | {"path": folder / row["audio_file"]} for row in table]
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def clip(rows):
+    """Five seconds of a woman reading."""
+    row = rows("en_ljspeech")[3]
+    return row | {"samples": decode(row["path"]).samples}
+
+
+@pytest.fixture(scope="session")
+def cloned(clip):
+    with warnings.catch_warnings(action="ignore"):
+        return engine.clone(clip["path"], consent=True, text=clip["text"])
+
+
+@pytest.fixture
+def write_wav(tmp_path):
+    """Saves 24 kHz samples, [samples] or [samples, channels], at another rate if one is given."""
+
+    def write(samples, name="clip.wav", rate=SAMPLE_RATE, subtype="PCM_16", **options):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        soundfile.write(path, resample(np.asarray(samples, np.float32), SAMPLE_RATE, rate), rate, subtype, **options)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def write_media(tmp_path):
+    def write(samples, name, container, codec, video=False):
+        with av.open(str(tmp_path / name), "w", format=container) as out:
+            sound = out.add_stream(codec, rate=48_000, layout="mono")
+            if video:
+                picture = out.add_stream("mpeg4", rate=5, width=64, height=48)
+                for _ in range(10):
+                    out.mux(picture.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8), "rgb24")))
+                out.mux(picture.encode())
+            frame = av.AudioFrame.from_ndarray(resample(samples, SAMPLE_RATE, 48_000)[None], "flt", "mono")
+            frame.rate, frame.pts = 48_000, 0
+            out.mux([*sound.encode(frame), *sound.encode()])
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def hear():
+    """What Whisper hears, in lower case with no punctuation."""
+    from engine.evaluation.error_rates import normalise
+    from engine.recognition.whisper import load_whisper
+
+    def transcribe(samples, language="en"):
+        whisper = load_whisper("base" if language == "en" else "small")
+        return normalise(whisper.transcribe(samples, language).text, language)
+
+    return transcribe
+
+
+@pytest.fixture
+def swara(workspace):
+    """Runs the command in a process of its own."""
+
+    def run(*arguments, **environment):
+        command = [sys.executable, "-m", "engine", *map(str, arguments)]
+        return subprocess.run(command, cwd=ROOT, env=os.environ | environment, capture_output=True, encoding="utf-8")
+
+    return run

@@ -1,0 +1,68 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[2]
+WAIT_MS = 120_000
+
+
+class Studio:
+    """`python app.py` in a process of its own."""
+
+    def __init__(self, home):
+        self.home = home
+        self.start()
+
+    def start(self):
+        environment = os.environ | {"SWARA_HOME": str(self.home)}
+        self.process = subprocess.Popen(
+            [sys.executable, "app.py"], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
+        )
+        self.url = next(line.split()[3] for line in self.process.stdout if line.startswith("Swara is at"))
+
+    def stop(self):
+        self.process.terminate()
+        self.process.communicate(timeout=60)
+
+
+@pytest.fixture(scope="session")
+def browser(missing):
+    path = os.environ.get("SWARA_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        missing("needs Chromium on PATH, or its path in SWARA_CHROMIUM")
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=WAIT_MS)
+        yield playwright.chromium.launch(executable_path=path, args=["--autoplay-policy=no-user-gesture-required"])
+
+
+@pytest.fixture(scope="session")
+def studio(browser, tmp_path_factory):
+    running = Studio(tmp_path_factory.mktemp("studio"))
+    yield running
+    running.stop()
+
+
+@pytest.fixture
+def page(browser, studio, monkeypatch):
+    """An open studio, whose workspace the test shares. It must ask nothing of any other site."""
+    monkeypatch.setenv("SWARA_HOME", str(studio.home))
+    context = browser.new_context(viewport={"width": 1280, "height": 1000})
+    context.set_default_timeout(WAIT_MS)
+    elsewhere = []
+
+    def refuse(route):
+        elsewhere.append(route.request.url)
+        route.abort()
+
+    context.route(lambda url: not url.startswith("http://127.0.0.1:"), refuse)
+    opened = context.new_page()
+    opened.goto(studio.url)
+    expect(opened.locator("#speak")).to_be_visible()
+    yield opened
+    context.close()
+    assert elsewhere == []

@@ -1,0 +1,46 @@
+import inspect
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import soundfile
+
+import engine
+
+ROOT = Path(__file__).parents[1]
+
+
+def test_the_engine_offers_these_names_and_arguments():
+    assert engine.__all__ == ["SwaraError", "clone", "speak"]
+    assert list(inspect.signature(engine.clone).parameters) == ["clips", "consent", "name", "text", "language"]
+    assert list(inspect.signature(engine.speak).parameters) == ["text", "voice", "language", "speed", "strength", "seed"]
+
+
+def test_importing_the_engine_and_its_command_loads_no_heavy_library():
+    script = "import sys, engine.cli.main; print(*{'torch', 'gradio', 'transformers'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == ""
+
+
+def test_cloning_needs_consent(clip):
+    with pytest.raises(engine.SwaraError, match="consent"):
+        engine.clone(clip["path"])
+
+
+@pytest.mark.filterwarnings("ignore:There is only")
+def test_the_readme_example_runs(clip, workspace, tmp_path, monkeypatch):
+    (example,) = re.findall("```python\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
+    shutil.copy(clip["path"], tmp_path / "me.m4a")
+    monkeypatch.chdir(tmp_path)
+    exec(example, {})
+    assert soundfile.info(tmp_path / "hello.wav").duration > 1
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
+    markers = [marker for top in ("engine", "studio") for marker in (ROOT / top).rglob("__init__.py")]
+    found = {".".join(marker.parent.relative_to(ROOT).parts) for marker in markers}
+    assert found | {"engine.assets", "engine.presets"} == set(listed)

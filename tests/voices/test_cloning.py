@@ -1,0 +1,68 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+import engine
+from engine.audio.decode import decode
+from engine.audio.measures import at_level
+from engine.audio.pitch import track_pitch
+from engine.errors import Cancelled
+from engine.evaluation.similarity import embed, embed_speaker
+from engine.voices.cloning import clone_voice
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+SENTENCE = "The garden was full of small yellow flowers."
+
+
+@pytest.fixture(scope="module")
+def likeness(rows):
+    """Similarity to the clip's speaker, judged on her other clips."""
+    speaker = embed_speaker(decode(row["path"]).samples for row in rows("en_ljspeech")[4:])
+    return lambda samples: embed(samples) @ speaker
+
+
+@pytest.fixture(scope="module")
+def unfiltered(cloned):
+    return engine.speak(SENTENCE, cloned, strength=0.0).samples
+
+
+def test_a_clone_says_new_words_at_the_speakers_pitch_and_strength_sets_the_likeness(
+    cloned, clip, unfiltered, likeness, hear
+):
+    half, full = (engine.speak(SENTENCE, cloned, strength=strength).samples for strength in (0.5, 1.0))
+    assert hear(full) == "the garden was full of small yellow flowers"
+    assert track_pitch(full, 256).median_hz == pytest.approx(track_pitch(clip["samples"], 256).median_hz, rel=0.08)
+    assert likeness(unfiltered) < likeness(half) < likeness(full)
+    assert likeness(full) > likeness(unfiltered) + 0.08
+
+
+def test_cloning_works_without_a_transcript(cloned, unfiltered, likeness, hear):
+    voice = clone_voice(dataclasses.replace(cloned.reference, transcript=None), "bare", cloned.consent)
+    samples = engine.speak(SENTENCE, voice).samples
+    assert hear(samples) == "the garden was full of small yellow flowers"
+    assert likeness(samples) > likeness(unfiltered) + 0.06
+
+
+@pytest.mark.parametrize("fault", ["inverted stereo", "quiet", "telephone", "clipped"])
+def test_a_faulty_recording_is_still_cloned(clip, write_wav, unfiltered, likeness, hear, fault):
+    speech = clip["samples"]
+    path = {
+        "inverted stereo": lambda: write_wav(np.stack([speech, -speech], axis=1), rate=44_100, subtype="PCM_24"),
+        "quiet": lambda: write_wav(at_level(speech, -55)),
+        "telephone": lambda: write_wav(speech, rate=8_000),
+        "clipped": lambda: write_wav(at_level(speech, -5).clip(-1, 1)),
+    }[fault]()
+    samples = engine.speak(SENTENCE, engine.clone(path, consent=True, text=clip["text"])).samples
+    assert hear(samples) == "the garden was full of small yellow flowers"
+    assert likeness(samples) > likeness(unfiltered)
+
+
+def test_cloning_can_be_cancelled(cloned):
+    def cancel(fraction, message):
+        if fraction > 0:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        clone_voice(cloned.reference, "never", cloned.consent, cancel)
