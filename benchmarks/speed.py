@@ -2,15 +2,10 @@
 
 import argparse
 import multiprocessing
-import resource
 import statistics
-import sys
 import tempfile
-import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -18,6 +13,7 @@ import torch
 
 import engine
 from benchmarks.speakers import SENTENCES
+from benchmarks.timing import peak_memory_mb, timed
 from engine.audio.decode import decode
 from engine.audio.encode import write_audio
 from engine.audio.spec import SAMPLE_RATE, to_samples
@@ -28,12 +24,6 @@ from engine.models.kokoro.utterances import to_utterances
 from engine.storage.catalogue import KOKORO
 
 _CLIP_S = 12.0
-
-
-def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    started = time.perf_counter()
-    result = work()
-    return time.perf_counter() - started, result
 
 
 def onnxruntime_speaker() -> Callable[[], int]:
@@ -53,7 +43,7 @@ def onnxruntime_speaker() -> Callable[[], int]:
 def peak_gb(clip: Path) -> float:
     """Clone from all of the clip, speak a sentence as long as a chunk can be, and return this process's peak."""
     engine.speak(" ".join(SENTENCES["en"]).replace(".", ",")[:249], engine.clone(clip, consent=True))
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    return peak_memory_mb() / 1000
 
 
 def main() -> None:
@@ -71,8 +61,8 @@ def main() -> None:
             # Each round starts a little later in the clip, so that nothing is remembered from the last.
             write_audio(clip, [samples[100 * index :][: to_samples(_CLIP_S)]])
             peer_s, peer_samples = timed(peer)
-            enrol_s, voice = timed(partial(engine.clone, clip, consent=True))
-            speak_s, speech = timed(partial(engine.speak, " ".join(SENTENCES["en"]), voice))
+            enrol_s, voice = timed(engine.clone, clip, consent=True)
+            speak_s, speech = timed(engine.speak, " ".join(SENTENCES["en"]), voice)
             peer_rate = peer_s / peer_samples * SAMPLE_RATE
             speak_rate = speak_s / len(speech.samples) * SAMPLE_RATE
             rounds.append((peer_rate, speak_rate, enrol_s, enrol_s / (_CLIP_S * peer_rate)))

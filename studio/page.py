@@ -2,6 +2,7 @@
 
 import gradio as gr
 
+from studio.dataset_tab import DatasetTab
 from studio.speak_tab import SpeakTab
 from studio.voices_tab import VoicesTab
 from studio.work import forget_visitor
@@ -16,5 +17,6 @@ def build_page(file_life_s: int) -> gr.Blocks:
         with gr.Tabs():
             SpeakTab(page)
             VoicesTab()
+            DatasetTab()
         page.unload(forget_visitor)
     return page

@@ -11,9 +11,16 @@ from studio.plots import ACCENT, INK
 from studio.work import new_folder
 
 
-def player(label: str, elem_id: str) -> gr.Audio:
+def player(label: str, elem_id: str, autoplay: bool = False) -> gr.Audio:
     colours = gr.WaveformOptions(waveform_color=INK, waveform_progress_color=ACCENT)
-    return gr.Audio(label=label, interactive=False, buttons=["download"], waveform_options=colours, elem_id=elem_id)
+    return gr.Audio(
+        label=label,
+        interactive=False,
+        autoplay=autoplay,
+        buttons=["download"],
+        waveform_options=colours,
+        elem_id=elem_id,
+    )
 
 
 def audio_file(name: str, pieces: Iterable[Samples]) -> str:

@@ -40,10 +40,10 @@ class TextPanel:
             )
             save = gr.Button("Save list", size="md")
 
-        saved = save.click(_save_list, entries, entries, **QUICK)
+        reading = (_read, [self.text, self.language], [spoken, warnings])
+        save.click(_save_list, entries, entries, **QUICK).success(*reading, **QUICK)
         page.load(plain_errors(lambda: format_pronunciations(load_pronunciations())), None, entries, **QUICK)
-        triggers = [page.load, self.text.change, self.language.change, saved.success]
-        gr.on(triggers, _read, [self.text, self.language], [spoken, warnings], trigger_mode="always_last", **QUICK)
+        gr.on([page.load, self.text.change, self.language.change], *reading, trigger_mode="always_last", **QUICK)
 
 
 def _control_widget(name: str) -> gr.Slider | gr.Number:

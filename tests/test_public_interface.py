@@ -17,7 +17,14 @@ ROOT = Path(__file__).parents[1]
 def test_the_engine_offers_these_names_and_arguments():
     assert engine.__all__ == ["SwaraError", "clone", "speak"]
     assert list(inspect.signature(engine.clone).parameters) == ["clips", "consent", "name", "text", "language"]
-    assert list(inspect.signature(engine.speak).parameters) == ["text", "voice", "language", "speed", "strength", "seed"]
+    assert list(inspect.signature(engine.speak).parameters) == [
+        "text",
+        "voice",
+        "language",
+        "speed",
+        "strength",
+        "seed",
+    ]
 
 
 def test_importing_the_engine_and_its_command_loads_no_heavy_library():

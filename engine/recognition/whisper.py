@@ -1,6 +1,7 @@
 """Transcripts from Whisper, with the evidence needed to doubt them."""
 
 import functools
+import re
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +13,13 @@ from engine.errors import SwaraError
 from engine.progress import Progress, ignore_progress
 from engine.recognition.loading import load_frozen
 from engine.storage.catalogue import WHISPER
+from engine.storage.downloads import HubModel
 
 WINDOW_S = 30.0
 # Whisper spends several tokens on a Devanagari letter. Past these rates it is inventing.
 _MAX_TOKENS_PER_S = {"en": 9, "hi": 26}
 _MAX_TOKENS = 440
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Whisper:
         duration_s = len(samples) / SAMPLE_RATE
         if duration_s > WINDOW_S:
             raise ValueError(f"Whisper hears at most {WINDOW_S:g} s at a time, and was given {duration_s:.1f} s.")
+        if language and f"<|{language}|>" not in getattr(self.model.generation_config, "lang_to_id", {}):
+            raise SwaraError(f"This Whisper model does not know the language {language!r}.")
         with self._lock:
             encoded = self._encode(samples)
             language = language or self._language_of(encoded)
@@ -92,10 +97,14 @@ class Whisper:
 _load = functools.cache(Whisper)
 
 
+def check_whisper_name(model: str) -> None:
+    if model not in WHISPER and not (Path(model) / "config.json").is_file() and not _HUB_NAME.fullmatch(model):
+        raise SwaraError(f"{model!r} is not a Whisper model. Use {', '.join(WHISPER)}, a folder or a Hub name.")
+
+
 def load_whisper(model: str = "base", progress: Progress = ignore_progress) -> Whisper:
-    """Return `tiny`, `base`, `small` or the model in a folder. Each is loaded once."""
-    if model in WHISPER:
-        return _load(WHISPER[model].fetch(progress))
-    if (Path(model) / "config.json").is_file():
+    """Return `tiny`, `base`, `small`, the model in a folder, or one from the Hub by name. Each is loaded once."""
+    check_whisper_name(model)
+    if (Path(model) / "config.json").is_file() and model not in WHISPER:
         return _load(Path(model).resolve())
-    raise SwaraError(f"{model!r} is not a Whisper model. Use {', '.join(WHISPER)} or a folder that holds one.")
+    return _load((WHISPER.get(model) or HubModel(model, "main", WHISPER["base"].files)).fetch(progress))

@@ -38,7 +38,9 @@ class HubModel:
     def cache_folder(self) -> Path:
         from huggingface_hub import constants
 
-        return Path(constants.HF_HUB_CACHE) / f"models--{self.repo.replace('/', '--')}" / "snapshots" / self.revision
+        folder = Path(constants.HF_HUB_CACHE) / f"models--{self.repo.replace('/', '--')}"
+        branch = folder / "refs" / self.revision
+        return folder / "snapshots" / (branch.read_text().strip() if branch.is_file() else self.revision)
 
     def find(self) -> Path | None:
         """Return the folder that holds all the files, if one does. Never uses the network."""

@@ -40,6 +40,7 @@ class Chunk:
 class PreparedText:
     chunks: tuple[Chunk, ...]
     warnings: tuple[str, ...]
+    unspeakable: tuple[str, ...]  # What was left out. The warnings list it too.
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def prepare_text(
         Chunk(text[start:end].strip(), draft.spoken, draft.language, draft.ending)
         for draft, (start, end) in zip(drafts, pairwise(cuts), strict=True)
     )
-    return PreparedText(chunks, _warnings(findings, chunks, chosen))
+    return PreparedText(chunks, _warnings(findings, chunks, chosen), tuple(findings.unspeakable))
 
 
 def _draft_block(

@@ -11,7 +11,9 @@ from engine.errors import SwaraError
 def assert_same_speech(found, original):
     assert len(found) == pytest.approx(len(original), abs=2400)
     assert speech_level_db(found) == pytest.approx(speech_level_db(original), abs=1)
-    shapes = [log_mel(torch.from_numpy(samples), MelSettings()).exp().mean(0)[:60].log() for samples in (found, original)]
+    shapes = [
+        log_mel(torch.from_numpy(samples), MelSettings()).exp().mean(0)[:60].log() for samples in (found, original)
+    ]
     assert (shapes[0] - shapes[1]).abs().mean() < 0.15
 
 

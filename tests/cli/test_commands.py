@@ -14,13 +14,13 @@ def test_clone_then_speak_a_file(swara, clip, tmp_path, hear):
     assert json.loads(cloned.stdout)["name"] == "मीरा"
     assert "%" in cloned.stderr
 
-    (tmp_path / "text.md").write_text("# Shopping\r\n\r\nBring **warm** bread.", encoding="utf-16")
+    (tmp_path / "text.md").write_text("# Shopping\r\n\r\nBring **warm** milk today.", encoding="utf-16")
     out = tmp_path / "new folder" / "out.wav"
     spoken = swara("speak", "--text-file", tmp_path / "text.md", "--voice", "मीरा", "--out", out)
     assert spoken.returncode == 0, spoken.stderr
     info = soundfile.info(out)
     assert (info.samplerate, info.channels, info.subtype) == (24_000, 1, "PCM_16")
-    assert hear(decode(out).samples) == "shopping bring warm bread"
+    assert hear(decode(out).samples) == "shopping bring warm milk today"
 
 
 def test_speak_from_a_reference_saves_no_voice(workspace, clip, tmp_path, hear):
@@ -52,7 +52,9 @@ def test_text_prints_one_json_value_in_any_console(swara):
         ("text Hi --language fr", "fr"),
     ],
 )
-def test_a_mistake_exits_2_with_its_cause_and_writes_nothing(workspace, tmp_path, monkeypatch, capsys, arguments, cause):
+def test_a_mistake_exits_2_with_its_cause_and_writes_nothing(
+    workspace, tmp_path, monkeypatch, capsys, arguments, cause
+):
     monkeypatch.chdir(tmp_path)
     assert main(arguments.split()) == 2
     printed = capsys.readouterr()

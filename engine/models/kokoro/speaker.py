@@ -55,6 +55,7 @@ class Speaker:
                 _TIMBRE_PREFIX + "examples": (max(1, len(timbre.weights)), NUM_FEATURES),
                 _TIMBRE_PREFIX + "weights": (len(timbre.examples), NUM_BANDS),
                 _TIMBRE_PREFIX + "mean_gain": (NUM_BANDS,),
+                _TIMBRE_PREFIX + "contrast": (min(NUM_BANDS, len(timbre.contrast)),),
             }
         for name, shape in shapes.items():
             if fitted[name].shape != shape:

@@ -20,10 +20,12 @@ NUM_CEPSTRA = 20
 _OFFSETS = (-2, 0, 2)  # Frames of context.
 NUM_FEATURES = len(_OFFSETS) * NUM_CEPSTRA + 1
 _PITCH_WEIGHT = 0.7
-_SHARPNESS = 1.7  # Above 1, fewer and closer examples decide each frame.
-_RIDGE = 0.3
+_SHARPNESS = 1.35  # Above 1, fewer and closer examples decide each frame.
+_RIDGE = 0.6
 _MAX_GAIN = 3.0  # Nats, or 26 dB.
 _MAX_CORRECTION = 0.5
+_CONTRAST_RATIOS = (0.7, 1.6)
+_CONTRAST_FRAMES = 160  # With less than 2 s of speech, its contrast is measured too roughly to be trusted fully.
 _MAX_EXAMPLES = 2400  # 30 s of frames.
 
 
@@ -53,6 +55,7 @@ class TimbreFilter:
     examples: Tensor  # [examples, features], scaled
     weights: Tensor  # [examples, bands]
     mean_gain: Tensor  # [bands]
+    contrast: Tensor  # [bands that the recording holds]: the spread of each of the speaker's cepstra, or empty
 
     def apply(self, speech: Analysis, strength: float = 1.0) -> Tensor:
         gain = envelope.spread_over_bins(strength * self._gain(speech)).exp()
@@ -62,9 +65,23 @@ class TimbreFilter:
         """Return log gains: [frames, bands]."""
         gain = self.mean_gain + _kernel(_features(speech) * self.scale, self.examples) @ self.weights
         # Pauses are never raised, or the room's noise would be copied along with the voice.
-        gain = torch.lerp(self.mean_gain.clamp(max=0), gain, envelope.speech_share(speech.envelopes)[:, None])
+        share = envelope.speech_share(speech.envelopes)
+        gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share[:, None])
         padded = torch.cat([gain[:1], gain, gain[-1:]]).clamp(-_MAX_GAIN, _MAX_GAIN)
-        return (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
+        gain = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
+        return gain + self._restored_contrast(speech.envelopes + gain, share)
+
+    def _restored_contrast(self, envelopes: Tensor, share: Tensor) -> Tensor:
+        """A regression pulls sounds it has not seen towards the average. Return the gain that spreads them again."""
+        gain, num_bands, speaking = torch.zeros_like(envelopes), len(self.contrast), share == 1
+        if num_bands and speaking.sum() > 1:
+            basis = torchaudio.functional.create_dct(num_bands, num_bands, "ortho")
+            cepstra = envelopes[:, :num_bands] @ basis
+            ratio = (self.contrast / cepstra[speaking].std(dim=0).clamp(min=1e-3)).clamp(*_CONTRAST_RATIOS)
+            ratio[0] = 1  # Loudness is left alone.
+            trust = min(1.0, float(speaking.sum()) / _CONTRAST_FRAMES) ** 2
+            gain[:, :num_bands] = (cepstra - cepstra[speaking].mean(dim=0)) * (ratio - 1) @ basis.T * trust
+        return gain * share[:, None]
 
 
 def fit_timbre(speech: Analysis, wanted: Tensor, usable: Tensor, bandwidth_hz: float) -> TimbreFilter:
@@ -77,7 +94,7 @@ def fit_timbre(speech: Analysis, wanted: Tensor, usable: Tensor, bandwidth_hz: f
     scale = _SHARPNESS * torch.cat([spread**-0.8 / (spread**0.2).norm(), torch.tensor([_PITCH_WEIGHT])])
     examples = features * scale
     system = torch.linalg.cholesky(_kernel(examples, examples).double() + _RIDGE * torch.eye(len(examples)))
-    heard = envelope.band_centres_hz() < bandwidth_hz - 200
+    heard = envelope.band_centres_hz() < bandwidth_hz
 
     gain = (wanted - speech.envelopes)[chosen]
     mean_gain = gain.mean(dim=0)
@@ -87,11 +104,12 @@ def fit_timbre(speech: Analysis, wanted: Tensor, usable: Tensor, bandwidth_hz: f
     def solve(targets: Tensor) -> Tensor:
         return torch.cholesky_solve((targets * heard).double(), system).float()
 
-    first = TimbreFilter(scale, examples, solve(gain - mean_gain), mean_gain)
+    first = TimbreFilter(scale, examples, solve(gain - mean_gain), mean_gain, contrast=torch.zeros(0))
     # Overlapping frames blur a gain, so what is still missing is measured and fitted once more.
     filtered = Analysis.of_levelled(first.apply(speech), speech.pitch_hz)
     missing = (wanted - filtered.envelopes)[chosen].clamp(-_MAX_CORRECTION, _MAX_CORRECTION)
-    return dataclasses.replace(first, weights=first.weights + solve(missing))
+    cepstra = wanted[chosen][:, heard] @ torchaudio.functional.create_dct(int(heard.sum()), int(heard.sum()), "ortho")
+    return dataclasses.replace(first, weights=first.weights + solve(missing), contrast=cepstra.std(dim=0))
 
 
 def _features(speech: Analysis) -> Tensor:

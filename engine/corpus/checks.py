@@ -1,0 +1,86 @@
+"""The faults that a clip can have, judged from its measurements. Checking changes nothing but the flags."""
+
+import sqlite3
+from dataclasses import dataclass
+
+MIN_DURATION_S, MAX_DURATION_S = 1.0, 30.0
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    label: str
+    severity: int
+    condition: str  # SQL, over a row of `clips`.
+    blocks: bool = False  # A clip with this fault is never trained on.
+
+
+_PACE = "num_letters / speech_s"
+_OWN_PACE = "(SELECT letters_per_s FROM paces WHERE (paces.speaker, paces.language) = (clips.speaker, clips.language))"
+# A short clip's pace varies more, so the allowed ratio to the speaker's usual pace widens as clips get shorter.
+_PACE_RATIO = "(1.22 + 0.7 / speech_s)"
+
+# A check's position is its bit in the stored flags, so new ones go at the end.
+CHECKS = (
+    Check("no_transcript", "No transcript", 80, "text = '' OR num_letters = 0", blocks=True),
+    Check("no_speech", "Silent, or no speech", 100, "speech_s = 0", blocks=True),
+    Check("duplicate", "Copy of an earlier clip", 50, "copy_of < id", blocks=True),
+    Check("has_duplicate", "Has a copy", 5, "copy_of = id"),
+    Check("mismatch", "Speech and transcript disagree", 90, "fit < iif(language = 'en', 0.72, 0.45)", blocks=True),
+    Check(
+        "speech_rate",
+        "Too much or too little text for its length",
+        60,
+        f"speech_s > 0 AND num_letters > 0 AND ({_PACE} NOT BETWEEN 3 AND 28"
+        f" OR {_PACE} / {_OWN_PACE} NOT BETWEEN 1 / {_PACE_RATIO} AND {_PACE_RATIO})",
+    ),
+    Check("clipping", "Clipped", 40, "clipped"),
+    Check("noise", "Noisy", 30, "speech_s > 0 AND clearance_db < 15"),
+    Check("quiet", "Very quiet", 20, "speech_s > 0 AND level_db < -45"),
+    Check("low_bandwidth", "Telephone bandwidth", 25, "speech_s > 0 AND bandwidth_hz < 5000"),
+    Check("too_short", "Too short", 30, f"duration_s < {MIN_DURATION_S}"),
+    Check("too_long", "Too long: slice it", 20, f"duration_s > {MAX_DURATION_S}", blocks=True),
+    Check("leading_silence", "Long silence at the start", 10, "lead_s > 1.5"),
+    Check("trailing_silence", "Long silence at the end", 10, "trail_s > 1.5"),
+    Check("inner_silence", "Mostly pauses", 10, "duration_s - lead_s - trail_s - speech_s > 1.5 + speech_s / 2"),
+    Check("unknown_symbols", "Symbols that cannot be spoken", 35, "unknown_symbols != ''"),
+    Check("machine_transcript", "Machine transcript, not reviewed", 1, "machine_made"),
+)
+BITS = {check.name: 1 << position for position, check in enumerate(CHECKS)}
+BLOCKING = sum(BITS[check.name] for check in CHECKS if check.blocks)
+FAULTS = sum(BITS.values()) - BITS["machine_transcript"] - BITS["has_duplicate"]
+USABLE = f"problem IS NULL AND NOT excluded AND flags & {BLOCKING} = 0"
+_MIN_CLIPS_FOR_PACE = 5
+
+
+def checks_in(flags: int) -> list[Check]:
+    return sorted((check for check in CHECKS if flags & BITS[check.name]), key=lambda check: -check.severity)
+
+
+def raise_flags(index: sqlite3.Connection, where: str = "TRUE") -> None:
+    """Judge the clips that `where` selects again."""
+    flags = " + ".join(f"iif({check.condition}, {BITS[check.name]}, 0)" for check in CHECKS)
+    severity = " + ".join(f"iif({check.condition}, {check.severity}, 0)" for check in CHECKS)
+    index.execute(f"UPDATE clips SET flags = {flags}, severity = {severity} WHERE ({where}) AND flags != {flags}")
+
+
+def compare_clips(index: sqlite3.Connection) -> None:
+    """Work out what depends on other clips: each speaker's usual pace, and which clips are copies."""
+    index.execute("DELETE FROM paces")
+    index.execute(f"""
+        INSERT INTO paces SELECT speaker, language, avg(pace) FROM (
+            SELECT speaker, language, {_PACE} AS pace, count(*) OVER same AS total,
+                row_number() OVER (same ORDER BY {_PACE}) AS position
+            FROM clips WHERE speech_s > 0 AND num_letters > 0 WINDOW same AS (PARTITION BY speaker, language))
+        WHERE total >= {_MIN_CLIPS_FOR_PACE} AND 2 * position BETWEEN total AND total + 2 GROUP BY speaker, language""")
+    find_copies(index)
+
+
+def find_copies(index: sqlite3.Connection, where: str = "TRUE") -> None:
+    """Point the copies of a recording, among the clips that `where` selects, at the first that is not excluded."""
+    index.execute(f"""
+        UPDATE clips SET copy_of = copies.first_id FROM (
+            SELECT id, iif(NOT excluded AND sum(NOT excluded) OVER same > 1,
+                min(id) FILTER (WHERE NOT excluded) OVER same, NULL) AS first_id
+            FROM clips WHERE fingerprint IS NOT NULL AND ({where}) WINDOW same AS (PARTITION BY fingerprint)
+        ) AS copies WHERE copies.id = clips.id AND copy_of IS NOT copies.first_id""")

@@ -1,0 +1,148 @@
+"""Draws balanced batches of clips of like length. A batch depends only on the seed and its position."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.errors import SwaraError
+
+PAD_TO = 16
+_POOL_BATCHES = 40  # This many batches' worth of clips are sorted by length together.
+_JITTER = 0.04  # Lengths are blurred this much, so that the same clips do not always meet.
+
+
+class Item(NamedTuple):
+    clip_id: int
+    reference_id: int  # The clip itself, where its speaker has no other.
+    place: float  # Where in that clip the reference starts, from 0 to 1.
+
+
+class Position(NamedTuple):
+    epoch: int = 0
+    batch: int = 0
+
+
+@dataclass(frozen=True)
+class Batching:
+    batch_size: int = 0  # The most clips in a batch, or 0 for no limit.
+    max_frames: int = 0  # The most frames in a padded batch, or 0 for no limit.
+    balance: float = 1.0  # 1 draws every group equally, and 0 every clip.
+    seed: int = 0
+    rank: int = 0
+    world_size: int = 1
+
+    def __post_init__(self) -> None:
+        if max(self.batch_size, self.max_frames) <= 0 or not 0 <= self.balance <= 1:
+            raise SwaraError("Batches need a clip count or a frame budget, and a balance from 0 to 1.")
+
+
+def padded_length(frames: int) -> int:
+    return -(-frames // PAD_TO) * PAD_TO
+
+
+def balanced_shares(clips: np.ndarray, balance: float) -> np.ndarray:
+    """Return each clip's chance: languages share equally, then a language's genders, then a gender's speakers.
+
+    Speakers of unknown gender keep the share that their number gives them. Below a `balance` of 1, a group's share
+    is tilted towards its number of clips.
+    """
+    groups, group_of, sizes = np.unique(
+        clips[["language", "gender", "speaker"]], return_inverse=True, return_counts=True
+    )
+
+    def tilted(equal: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        weights = equal**balance * counts ** (1 - balance)
+        return weights / weights.sum()
+
+    shares = np.zeros(len(groups))
+    languages = [np.flatnonzero(groups["language"] == code) for code in np.unique(groups["language"])]
+    language_shares = tilted(np.ones(len(languages)), np.array([sizes[members].sum() for members in languages]))
+    for members, language_share in zip(languages, language_shares, strict=True):
+        codes, equal = np.unique(groups["gender"][members], return_counts=True)
+        equal = np.where(codes > 0, equal[codes > 0].sum() / max(1, np.count_nonzero(codes)), equal)
+        genders = [members[groups["gender"][members] == code] for code in codes]
+        gender_shares = tilted(equal, np.array([sizes[speakers].sum() for speakers in genders]))
+        for speakers, gender_share in zip(genders, gender_shares, strict=True):
+            shares[speakers] = language_share * gender_share * tilted(np.ones(len(speakers)), sizes[speakers])
+    return (shares / sizes)[group_of]
+
+
+class References:
+    """Picks for a clip another clip of the same speaker, from a pool."""
+
+    def __init__(self, pool: np.ndarray) -> None:
+        order = pool["speaker"].argsort(kind="stable")
+        self.speakers, self.ids = pool["speaker"][order], pool["id"][order]
+
+    def items(self, clips: np.ndarray, random: np.random.Generator) -> list[Item]:
+        items = []
+        for clip in clips:
+            own = self.ids[
+                self.speakers.searchsorted(clip["speaker"]) : self.speakers.searchsorted(clip["speaker"], "right")
+            ]
+            # Of two different clips, at most one is the clip itself.
+            picks = own[(random.integers(len(own)) + np.arange(2)) % len(own)] if len(own) else own
+            reference = next((pick for pick in picks if pick != clip["id"]), clip["id"])
+            items.append(Item(int(clip["id"]), int(reference), random.random()))
+        return items
+
+
+class Sampler:
+    def __init__(self, clips: np.ndarray, batching: Batching) -> None:
+        self.clips, self.batching = clips, batching
+        if batching.max_frames and (longest := padded_length(int(clips["frames"].max()))) > batching.max_frames:
+            raise SwaraError(f"The frame budget is {batching.max_frames}, and the longest clip needs {longest}.")
+        self._shares = balanced_shares(clips, batching.balance)
+        self._references = References(clips)
+
+    def epoch(self, number: int) -> list[np.ndarray]:
+        """Return this rank's batches, as positions in `clips`. Every rank gets as many, of like length step by step."""
+        random, count, ranks = (
+            np.random.default_rng([self.batching.seed, number]),
+            len(self.clips),
+            self.batching.world_size,
+        )
+        # Systematic sampling: a clip is drawn as often as its share says, to within one. Equal shares draw each once.
+        order = random.permutation(count)
+        marks = (np.arange(count) + random.uniform(0.001, 0.999)) / count
+        drawn = random.permutation(order[self._shares[order].cumsum().searchsorted(marks).clip(max=count - 1)])
+        batches = self._group(self._sort_in_pools(drawn, random))
+        while len(batches) % ranks:  # Halve the largest, so that no clip is seen twice for the sake of a full step.
+            largest = max(range(len(batches)), key=lambda index: len(batches[index]))
+            whole = batches[largest]
+            batches[largest : largest + 1] = np.array_split(whole, 2) if len(whole) > 1 else [whole, whole]
+        steps = random.permutation(len(batches) // ranks)
+        return [batches[step * ranks + (self.batching.rank + step) % ranks] for step in steps]
+
+    def batches(self, start: Position = Position()) -> Iterator[tuple[Position, list[Item]]]:  # noqa: B008
+        """Yield batches for ever, each with the position of the batch after it."""
+        epoch, first = start
+        while True:
+            batches = self.epoch(epoch)
+            for index in range(first, len(batches)):
+                random = np.random.default_rng([self.batching.seed, epoch, index, self.batching.rank + 1])
+                after = Position(epoch, index + 1) if index + 1 < len(batches) else Position(epoch + 1, 0)
+                yield after, self._references.items(self.clips[batches[index]], random)
+            epoch, first = epoch + 1, 0
+
+    def _sort_in_pools(self, drawn: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        frames = self.clips["frames"]
+        usual = self.batching.batch_size or max(1, int(self.batching.max_frames / frames.mean()))
+        pool = np.arange(len(drawn)) // (usual * _POOL_BATCHES * self.batching.world_size)
+        lengths = frames[drawn] * random.uniform(1 - _JITTER, 1 + _JITTER, len(drawn))
+        # Pools rise and fall in turn, so that a batch that straddles two is still of like lengths.
+        return drawn[np.lexsort((np.where(pool % 2, -lengths, lengths), pool))]
+
+    def _group(self, ordered: np.ndarray) -> list[np.ndarray]:
+        limit, budget = self.batching.batch_size or len(ordered), self.batching.max_frames
+        if not budget:
+            return np.split(ordered, range(limit, len(ordered), limit))
+        cuts, count, longest = [], 0, 0
+        for index, frames in enumerate(map(padded_length, self.clips["frames"][ordered].tolist())):
+            count, longest = count + 1, max(longest, frames)
+            if count > limit or count * longest > budget:
+                cuts.append(index)
+                count, longest = 1, frames
+        return np.split(ordered, cuts)

@@ -1,0 +1,43 @@
+"""What is measured on a transcript: how much there is to say, what cannot be said, and how well the speech fits."""
+
+import sqlite3
+import unicodedata
+
+import numpy as np
+
+from engine.errors import SwaraError
+from engine.text.prepare import prepare_text
+
+SPOKEN_LANGUAGES = ("en", "hi")
+
+
+def measure_text(text: str, language: str) -> tuple[int, str]:
+    """Return the number of letters in the spoken form, and the symbols that cannot be spoken."""
+    if language not in SPOKEN_LANGUAGES:
+        odd = (char for char in text if unicodedata.category(char) in ("So", "Co", "Cn", "Cc"))
+        return _count_letters(unicodedata.normalize("NFD", text)), " ".join(dict.fromkeys(odd))
+    try:
+        prepared = prepare_text(text, language)
+    except SwaraError:
+        return 0, ""
+    return sum(_count_letters(chunk.spoken) for chunk in prepared.chunks), " ".join(prepared.unspeakable)
+
+
+def measure_texts(index: sqlite3.Connection, rows: list[sqlite3.Row]) -> None:
+    """Store the measures of rows that have `id`, `text`, `language` and `heard`."""
+    values = [(*measure_text(row["text"], row["language"]), _fit(row), row["id"], row["text"]) for row in rows]
+    index.executemany(
+        "UPDATE clips SET num_letters = ?, unknown_symbols = ?, fit = ? WHERE id = ? AND text = ?", values
+    )
+
+
+def _fit(row: sqlite3.Row) -> float | None:
+    if row["heard"] is None or not row["text"] or row["language"] not in SPOKEN_LANGUAGES:
+        return None
+    from engine.recognition.matching import Heard, match_transcript
+
+    return match_transcript(Heard(row["heard"], np.zeros(0)), row["text"], row["language"], whole=True).fit
+
+
+def _count_letters(text: str) -> int:
+    return sum(unicodedata.category(char)[0] in "LMN" for char in text)

@@ -1,0 +1,1 @@
+"""Long work in detached processes, with its state on disk, so that it outlives whatever started it."""

@@ -1,0 +1,60 @@
+"""The long work on a dataset. Each job keeps what it has done, so running it again resumes it."""
+
+from pathlib import Path
+from typing import Any
+
+from engine.corpus.checking import compare_with_speech, transcribe_missing
+from engine.corpus.dataset import Dataset, datasets_folder, delete_dataset, load_dataset
+from engine.corpus.demo import make_demo
+from engine.corpus.importing import refresh
+from engine.corpus.slicing import SliceOptions, slice_recordings
+from engine.errors import SwaraError
+from engine.jobs.launching import launch
+from engine.jobs.state import Job
+from engine.progress import Progress, progress_span
+
+
+def job_of(dataset: Dataset) -> Job:
+    return Job(dataset.folder / "job")
+
+
+def start(dataset: Dataset, kind: str, **arguments: Any) -> str:
+    """Start one of the jobs below, and return the dataset's name."""
+    launch(job_of(dataset), kind, {"name": dataset.name, **arguments})
+    return dataset.name
+
+
+def remove_dataset(name: str) -> None:
+    if (state := Job(datasets_folder() / name / "job").state()) and state.is_active:
+        raise SwaraError(f"Work on {name} is still going on. Stop it first.")
+    delete_dataset(name)
+
+
+def check(progress: Progress, name: str) -> str:
+    refresh(load_dataset(name), progress)
+    return ""
+
+
+def compare(progress: Progress, name: str) -> str:
+    refresh(load_dataset(name), progress_span(progress, 0.0, 0.05))
+    compare_with_speech(load_dataset(name), progress_span(progress, 0.05, 1.0))
+    return "Speech and transcripts have been compared."
+
+
+def transcribe(progress: Progress, name: str, model: str) -> str:
+    refresh(load_dataset(name), progress_span(progress, 0.0, 0.05))
+    transcribe_missing(load_dataset(name), model, progress_span(progress, 0.05, 1.0))
+    return ""
+
+
+def slice_into(progress: Progress, name: str, recordings: list[str], **options: str) -> str:
+    dataset, paths = load_dataset(name), list(map(Path, recordings))
+    sliced = slice_recordings(paths, dataset.own_files, SliceOptions(**options), progress_span(progress, 0.0, 0.95))
+    refresh(dataset, progress_span(progress, 0.95, 1.0))
+    return " ".join([f"{len(sliced.slices):,} clips were cut and transcribed.", *sliced.skipped])
+
+
+def demo(progress: Progress, name: str) -> str:
+    make_demo(load_dataset(name), progress_span(progress, 0.0, 0.9))
+    refresh(load_dataset(name), progress_span(progress, 0.9, 1.0))
+    return ""

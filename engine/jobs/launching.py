@@ -1,0 +1,70 @@
+"""Starts a job's worker, detached from this process."""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from engine.errors import SwaraError
+from engine.jobs.state import Job, JobState
+
+_START_S = 60.0
+
+
+def launch(job: Job, kind: str, arguments: dict[str, Any], queue: str | None = None) -> None:
+    """Return once the worker is alive. `arguments` must be JSON."""
+    job.folder.mkdir(parents=True, exist_ok=True)
+    with job.gate():
+        claim(job, JobState(kind, arguments, queue, message="Starting"))
+        worker = _spawn(job)
+        threading.Thread(target=worker.wait, daemon=True).start()  # Reaps it.
+        deadline = time.monotonic() + _START_S
+        while worker.returncode is None and not job.has_worker() and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def resume(job: Job) -> None:
+    state = job.stored_state()
+    if state is None:
+        raise SwaraError("There is nothing to resume.")
+    launch(job, state.kind, state.arguments, state.queue)
+
+
+def claim(job: Job, state: JobState) -> None:
+    """Make the folder ready for a new worker. The caller holds the gate."""
+    stored = job.stored_state()
+    if stored and not stored.is_active:
+        with job.worker_lock().acquire(timeout=_START_S):  # The last worker may still be on its way out.
+            pass
+    if job.has_worker():
+        raise SwaraError("Work is still going on here. Wait for it to end, or stop it.")
+    job.stop_file.unlink(missing_ok=True)
+    job.store(state)
+
+
+def worker_environment() -> dict[str, str]:
+    """The worker must find this very engine, installed or not, and write its log as UTF-8."""
+    search_path = filter(None, [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")])
+    return {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join(search_path),
+        "PYTHONIOENCODING": "utf-8",
+        "PYTHONUNBUFFERED": "1",
+    }
+
+
+def _spawn(job: Job) -> subprocess.Popen[bytes]:
+    windows_flags = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    with job.log.open("ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "engine.jobs.worker", str(job.folder)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            env=worker_environment(),
+            start_new_session=True,
+            creationflags=windows_flags,
+        )

@@ -1,0 +1,50 @@
+"""Lets jobs that need the same device take turns, first come first served."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from engine.progress import Progress
+from engine.storage.workspace import workspace_root
+
+
+@contextmanager
+def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
+    """Wait until every live ticket ahead has gone. A ticket is a locked file, so a dead job's holds nobody up."""
+    if queue is None:
+        yield
+        return
+    folder = workspace_root() / "queues" / re.sub(r"\W", "-", queue)
+    folder.mkdir(parents=True, exist_ok=True)
+    gate = FileLock(folder / "gate")
+    with gate:
+        last = max((int(path.stem.partition("-")[0]) for path in folder.glob("*.ticket")), default=0)
+        ticket = folder / f"{last + 1:012}-{os.getpid()}.ticket"
+        held = FileLock(ticket)
+        held.acquire()
+    try:
+        while True:
+            with gate:
+                ahead = sum(_is_live(path) for path in folder.glob("*.ticket") if path.name < ticket.name)
+            if not ahead:
+                break
+            progress(0.0, f"Waiting for {ahead} other job{'s' * (ahead > 1)} on {queue}")
+            time.sleep(0.5)
+        yield
+    finally:
+        held.release()
+
+
+def _is_live(ticket: Path) -> bool:
+    try:
+        FileLock(ticket).acquire(timeout=0).lock.release()
+    except Timeout:
+        return True
+    with suppress(OSError):
+        ticket.unlink()
+    return False

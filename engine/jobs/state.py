@@ -1,0 +1,93 @@
+"""A job's folder: what to do, how far it is, and whether its worker is alive.
+
+A worker holds a file lock for as long as it lives, and the system lets go of it however the worker ends. So status is
+true after a kill or a reboot. A job is stopped through a file that the worker looks for, so no process id is ever
+trusted or signalled.
+"""
+
+import dataclasses
+import json
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from filelock import FileLock, Timeout
+
+from engine.errors import SwaraError
+from engine.storage.atomic import write_bytes
+from engine.storage.versions import check_version
+
+FORMAT_VERSION = 1
+Status = Literal["queued", "running", "finished", "stopped", "failed"]
+_DIED = "The worker ended without a word: it was killed, or the computer stopped. Resume goes on where it was."
+
+
+@dataclass(frozen=True)
+class JobState:
+    kind: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    queue: str | None = None  # Jobs that name the same queue run one at a time, in order.
+    status: Status = "queued"
+    fraction: float = 0.0
+    message: str = ""  # What is being done, or the cause of a failure, or how it ended.
+    updated_at: float = 0.0
+
+    @property
+    def is_active(self) -> bool:
+        return self.status in ("queued", "running")
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+
+    @property
+    def log(self) -> Path:
+        return self.folder / "log.txt"
+
+    @property
+    def stop_file(self) -> Path:
+        return self.folder / "stop"
+
+    def worker_lock(self) -> FileLock:
+        return FileLock(self.folder / "worker.lock")
+
+    def gate(self) -> FileLock:
+        """Held while a job is started or looked at, so that neither is mistaken for a worker."""
+        return FileLock(self.folder / "gate.lock")
+
+    def state(self) -> JobState | None:
+        """Return the true state, or None if the job was never started."""
+        state = self.stored_state()
+        if state is None or not state.is_active:
+            return state
+        with self.gate():
+            alive, state = self.has_worker(), self.stored_state() or state
+        return state if alive or not state.is_active else dataclasses.replace(state, status="failed", message=_DIED)
+
+    def has_worker(self) -> bool:
+        try:
+            with self.worker_lock().acquire(timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def stop(self) -> None:
+        if (state := self.state()) and state.is_active:
+            self.stop_file.touch()
+
+    def stored_state(self) -> JobState | None:
+        path = self.folder / "state.json"
+        try:
+            stored = json.loads(path.read_bytes())
+            check_version(str(path), stored.pop("format_version"), FORMAT_VERSION)
+            return JobState(**stored)
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+            raise SwaraError(f"{path} is damaged ({error}). Delete it, and start the job again.") from error
+
+    def store(self, state: JobState) -> None:
+        stored = {"format_version": FORMAT_VERSION, **dataclasses.asdict(state), "updated_at": time.time()}
+        write_bytes(self.folder / "state.json", json.dumps(stored, indent=1).encode())

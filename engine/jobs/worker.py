@@ -1,0 +1,91 @@
+"""Runs one job and records how it ends: `python -m engine.jobs.worker FOLDER`."""
+
+import dataclasses
+import importlib
+import signal
+import sys
+import time
+import traceback
+from pathlib import Path
+
+from engine.errors import Cancelled, SwaraError
+from engine.jobs.queues import turn_in
+from engine.jobs.state import Job, JobState, Status
+from engine.progress import Progress, ignore_progress
+
+# Each takes a progress callback and the job's arguments, and returns a closing sentence. They are imported by name,
+# so that the worker holds its lock before any heavy library loads.
+_KINDS = {
+    "check": "engine.jobs.dataset_jobs:check",
+    "compare": "engine.jobs.dataset_jobs:compare",
+    "transcribe": "engine.jobs.dataset_jobs:transcribe",
+    "slice": "engine.jobs.dataset_jobs:slice_into",
+    "demo": "engine.jobs.dataset_jobs:demo",
+}
+_STORE_EVERY_S = 0.5
+
+
+class Reporter:
+    """The job's progress callback. It raises `Cancelled` once a stop is asked for."""
+
+    def __init__(self, job: Job, state: JobState, echo: Progress) -> None:
+        self.job, self.state, self.echo = job, state, echo
+        self.signalled = False
+        self._stored_at = 0.0
+
+    def __call__(self, fraction: float, message: str) -> None:
+        if self.signalled or self.job.stop_file.exists():
+            raise Cancelled
+        self.echo(fraction, message)
+        self.state = dataclasses.replace(self.state, fraction=fraction, message=message)
+        if time.monotonic() - self._stored_at > _STORE_EVERY_S:
+            self._stored_at = time.monotonic()
+            self.job.store(self.state)
+
+    def set_status(self, status: Status, message: str) -> None:
+        fraction = 1.0 if status == "finished" else self.state.fraction
+        self.state = dataclasses.replace(self.state, status=status, fraction=fraction, message=message)
+        self.job.store(self.state)
+
+    def on_signal(self, number: int, frame: object) -> None:
+        if self.signalled and number == signal.SIGINT:
+            raise KeyboardInterrupt  # A second Ctrl+C does not wait.
+        self.signalled = True
+
+
+def work(job: Job, echo: Progress = ignore_progress) -> JobState:
+    """Do the job in this process, which holds its worker lock."""
+    state = job.stored_state()
+    if state is None or state.kind not in _KINDS:
+        raise SwaraError(f"{job.folder} holds no job that this Swara knows.")
+    reporter = Reporter(job, state, echo)
+    previous = {number: signal.signal(number, reporter.on_signal) for number in (signal.SIGTERM, signal.SIGINT)}
+    try:
+        with turn_in(state.queue, reporter):
+            reporter.set_status("running", "Starting")
+            module, _, function = _KINDS[state.kind].partition(":")
+            closing = getattr(importlib.import_module(module), function)(reporter, **state.arguments)
+        reporter.set_status("finished", closing)
+    except (Cancelled, KeyboardInterrupt):
+        reporter.set_status("stopped", "Stopped. Resume goes on from here.")
+    except SwaraError as error:
+        reporter.set_status("failed", str(error))
+    except Exception as error:
+        with job.log.open("a", encoding="utf-8") as log:
+            traceback.print_exc(file=log)
+        reporter.set_status("failed", f"{type(error).__name__}: {error}. There is more in {job.log}")
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+    return reporter.state
+
+
+def main(folder: Path) -> None:
+    job = Job(folder)
+    with job.worker_lock().acquire(timeout=30, poll_interval=0.005):
+        state = work(job)
+        print(f"{state.status}: {state.message}", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

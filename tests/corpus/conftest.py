@@ -1,0 +1,45 @@
+import shutil
+
+import pytest
+
+from engine.corpus.importing import open_dataset
+from engine.corpus.readers.layouts import read_dataset
+from engine.corpus.readers.rows import Rejected, Row
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Makes the files in a folder named `मेरा data`, and returns its rows and what was left out.
+
+    Readers open no audio, so a name on its own stands for a clip.
+    """
+
+    def read_files(files, clips=("wavs/a.wav", "wavs/b.wav", "wavs/c.wav")):
+        folder = tmp_path / "मेरा data"
+        shutil.rmtree(folder, ignore_errors=True)
+        for name, content in (dict.fromkeys(clips, b"sound") | files).items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        found = list(read_dataset(folder))
+        rows = [(row.audio_file, row.text, row.speaker, row.language) for row in found if isinstance(row, Row)]
+        return rows, [(row.line, row.reason) for row in found if isinstance(row, Rejected)]
+
+    return read_files
+
+
+@pytest.fixture
+def corpus(rows, tmp_path):
+    """A folder of twelve real clips: six of a woman, five of a man, and one in Hindi."""
+    folder, lines = tmp_path / "corpus", ["audio_file|text|speaker|language|gender"]
+    folder.mkdir()
+    for number, row in enumerate([*rows("en_single")[:6], *rows("en_single_male")[6:11], rows("hi")[0]]):
+        name = f"{number:02}{row['path'].suffix}"
+        shutil.copy(row["path"], folder / name)
+        lines.append("|".join([name, row["text"], row["speaker"], row["language"], row["gender"]]))
+    (folder / "metadata.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return folder
+
+
+@pytest.fixture
+def dataset(corpus, workspace):
+    return open_dataset(str(corpus))

@@ -1,0 +1,122 @@
+import hashlib
+import io
+import json
+import shutil
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote, urlsplit
+
+import pyarrow
+import pyarrow.parquet
+import pytest
+
+from engine.corpus import archives
+from engine.corpus.dataset import list_datasets
+from engine.corpus.importing import keep_uploads, open_dataset, refresh
+from engine.corpus.queries import kept_clips, left_out
+from engine.errors import SwaraError
+
+
+def make_zip(path, members):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return str(path)
+
+
+def test_an_uploaded_zip_of_a_folder_outlives_the_upload(corpus, workspace, tmp_path):
+    upload = tmp_path / shutil.make_archive(tmp_path / "मेरा data", "zip", tmp_path, "corpus")
+    dataset = keep_uploads([upload], "files")
+    upload.unlink()
+    refresh(dataset)
+    assert dataset.name == "मेरा data" and len(list(kept_clips(dataset))) == 12
+    assert open_dataset(str(dataset.own_files)) == dataset
+
+
+def test_loose_files_with_a_text_beside_each(corpus, workspace):
+    (corpus / "04.txt").write_text("Will we ever forget it.")
+    dataset = keep_uploads([corpus / "04.flac", corpus / "04.txt"], "files")
+    refresh(dataset)
+    assert [clip["text"] for clip in kept_clips(dataset)] == ["Will we ever forget it."]
+
+
+@pytest.mark.parametrize("name", ["../out.wav", "a/../../../out.wav", "..\\out.wav", "{tmp}/out.wav", "C:/out.wav"])
+def test_a_zip_cannot_write_outside_its_dataset(workspace, tmp_path, name):
+    with pytest.raises(SwaraError, match="outside the dataset"):
+        open_dataset(make_zip(tmp_path / "a.zip", {"a.wav": "x", name.format(tmp=tmp_path): "x"}))
+    assert not list(tmp_path.rglob("*.wav")) and list_datasets() == []
+
+
+def test_a_zip_cannot_unpack_past_the_limit(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 10**6)
+    with pytest.raises(SwaraError, match="would unpack to"):
+        open_dataset(make_zip(tmp_path / "a.zip", {"a.wav": bytes(2 * 10**6)}))
+    assert not list(tmp_path.rglob("*.wav"))
+
+
+def test_the_rows_of_a_zip_cannot_point_at_other_files(corpus, workspace, tmp_path):
+    table = f"audio_file|text\n{corpus / '00.flac'}|Not yours\n../../../../corpus/01.flac|Nor this\n"
+    dataset = open_dataset(make_zip(tmp_path / "a.zip", {"metadata.csv": table}))
+    assert list(kept_clips(dataset)) == [] and len(list(left_out(dataset))) == 2
+
+
+def test_a_path_with_nothing_in_it_leaves_no_dataset_behind(workspace, tmp_path):
+    (tmp_path / "empty").mkdir()
+    with pytest.raises(SwaraError, match="No clips were found"):
+        open_dataset(str(tmp_path / "empty"))
+    with pytest.raises(SwaraError, match="does not exist"):
+        open_dataset(str(tmp_path / "gone"))
+    assert list_datasets() == []
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """A loopback stand-in for the Hub, which serves `files` as the dataset `owner/speech`."""
+    files = {}
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            path, body = unquote(urlsplit(self.path).path), None
+            if path.startswith("/api/datasets/owner/speech/tree/"):
+                tree = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
+                body = json.dumps(tree).encode()
+            elif path.startswith("/datasets/owner/speech/resolve/"):
+                body = files[path.split("/", 6)[6]]
+            self.send_response(404 if body is None else 200)
+            if body is None:
+                self.send_header("X-Error-Code", "RepoNotFound")
+            self.send_header("X-Repo-Commit", "a" * 40)
+            self.send_header("ETag", f'"{hashlib.sha256(body or b"").hexdigest()}"')
+            self.send_header("Content-Length", str(len(body or b"")))
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write(body or b"")
+
+        do_HEAD = do_GET
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    address = f"http://127.0.0.1:{server.server_port}"
+    yield files, {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "hf"), "HF_HUB_DISABLE_XET": "1", "HF_TOKEN": ""}
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_hub_dataset_of_parquet_and_audiofolder_through_the_real_client(hub, corpus, swara):
+    files, environment = hub
+    sound = {"bytes": (corpus / "04.flac").read_bytes(), "path": "../04.flac"}
+    shard = io.BytesIO()
+    pyarrow.parquet.write_table(pyarrow.table({"audio": [sound], "sentence": ["In a shard"], "speaker_id": [7]}), shard)
+    files["data/train-00000.parquet"] = shard.getvalue()
+    files["test/metadata.csv"] = b"file_name,transcription\na.flac,In a folder\n"
+    files["test/a.flac"] = (corpus / "05.flac").read_bytes()
+
+    result = swara("dataset", "check", "owner/speech", "--json", **environment)
+    assert result.returncode == 0, result.stderr
+    clips = json.loads(result.stdout)["clips"]
+    assert [(clip["text"], clip["speaker"]) for clip in clips] == [("In a shard", "7"), ("In a folder", "unnamed")]
+
+    unknown = swara("dataset", "check", "owner/nothing", **environment)
+    assert unknown.returncode == 2 and "nor a Hub dataset" in unknown.stderr
+    assert list_datasets() == ["speech"]

@@ -1,0 +1,64 @@
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from engine.audio.decode import decode
+from engine.corpus.dataset import load_dataset, register
+from engine.corpus.queries import kept_clips
+from engine.errors import SwaraError
+from engine.jobs.dataset_jobs import job_of, start
+from engine.jobs.launching import launch, resume
+from engine.jobs.queues import turn_in
+from engine.progress import ignore_progress
+
+
+def wait_for(job, condition):
+    deadline = time.monotonic() + 180
+    while not condition(state := job.state()):
+        assert state.is_active and time.monotonic() < deadline, state
+        time.sleep(0.05)
+    return state
+
+
+def worker_of(job):
+    (worker,) = (p for p in psutil.process_iter(["cmdline"]) if str(job.folder) in (p.info["cmdline"] or ()))
+    return worker
+
+
+def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, rows, write_wav):
+    recording = write_wav(decode(rows("long")[2]["path"]).samples[: 24_000 * 30])
+    script = (
+        "import sys; from engine.corpus.dataset import register; from engine.jobs.dataset_jobs import start;"
+        "start(register('talk'), 'slice', recordings=[sys.argv[1]], language='en')"
+    )
+    subprocess.run([sys.executable, "-c", script, recording], check=True)
+    dataset = load_dataset("talk")
+    job = job_of(dataset)
+    with pytest.raises(SwaraError, match="still going on"):
+        start(dataset, "check")
+    wait_for(job, lambda _: (dataset.own_files / "metadata.csv").exists())
+    worker_of(job).kill()
+    assert "killed" in wait_for(job, lambda state: state.status == "failed").message
+
+    resume(job)
+    wait_for(job, lambda state: state.status == "finished")
+    assert [clip["audio_file"] for clip in kept_clips(dataset)] == sorted(
+        f"wavs/{path.name}" for path in dataset.own_files.glob("wavs/*.wav")
+    )
+    assert sum(clip["duration_s"] for clip in kept_clips(dataset)) > 25
+
+
+def test_a_job_waits_its_turn_can_be_stopped_and_fails_with_the_cause(workspace, tmp_path):
+    dataset = register("gone", str(tmp_path / "gone"))
+    job = job_of(dataset)
+    with turn_in("cpu", ignore_progress):
+        launch(job, "check", {"name": dataset.name}, queue="cpu")
+        assert wait_for(job, lambda state: "Waiting for 1 other job" in state.message).status == "queued"
+        job.stop()
+        wait_for(job, lambda state: state.status == "stopped")
+        resume(job)
+        wait_for(job, lambda state: "Waiting" in state.message)
+    assert "is not there" in wait_for(job, lambda state: state.status == "failed").message

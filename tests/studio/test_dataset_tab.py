@@ -1,0 +1,59 @@
+import shutil
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+
+def test_import_filter_play_edit_exclude_export_and_undo(page, rows, tmp_path):
+    lines = ["audio_file|text|speaker|language", "gone.flac|Not there|slt|en"]
+    (tmp_path / "book").mkdir()
+    for row in rows("en_single")[:6]:
+        shutil.copy(row["path"], tmp_path / "book")
+        lines.append(f"{row['path'].name}|{row['text']}|<b>slt</b>|en")
+    lines[-2] = lines[-2].replace(
+        "Will we ever forget it.", "<i>Will</i> we ever forget it, or all of these extra words"
+    )
+    (tmp_path / "book" / "metadata.csv").write_text("\n".join(lines), encoding="utf-8")
+    table, position, overview = (page.locator(f"#{name}") for name in ("clip-table", "position", "overview"))
+
+    page.get_by_role("tab", name="Dataset", exact=True).click()
+    page.get_by_role("tab", name="Upload a dataset").click()
+    page.locator("#dataset-files input[type=file]").set_input_files(
+        shutil.make_archive(tmp_path / "book", "zip", tmp_path / "book")
+    )
+    expect(page.locator("#dataset-files a[download]")).to_be_visible()
+    page.get_by_role("button", name="Import these files").click()
+    expect(overview).to_contain_text("1 flagged")
+    expect(overview).to_contain_text("<b>slt</b>")
+    expect(position).to_have_text("1 to 6 of 6")
+    page.get_by_text("Rows left out (1)").click()
+    expect(page.locator("#left-out")).to_contain_text("line 2: The audio file 'gone.flac' was not found")
+
+    page.get_by_label("Search").fill("danger")
+    expect(position).to_have_text("1 to 1 of 1")
+    page.get_by_label("Search").fill("")
+    expect(position).to_have_text("1 to 6 of 6")
+    page.get_by_label("Show").click()
+    page.get_by_role("option", name="Flagged").click()
+    expect(position).to_have_text("1 to 1 of 1")
+
+    table.get_by_text("<i>Will</i>").last.click()
+    expect(page.get_by_alt_text("Energy, mel spectrogram and pitch")).to_be_visible()
+    page.wait_for_function(
+        "document.querySelector('#clip-player #waveform > div')?.shadowRoot.querySelector('audio').currentTime > 0.2"
+    )
+    page.locator("#clip-text textarea").fill("Will we ever forget it?")
+    page.get_by_role("button", name="Save as reviewed").click()
+    expect(position).to_have_text("No clips match")
+    with page.expect_download() as started:
+        page.get_by_role("button", name="Export metadata.csv").click()
+        page.locator("#dataset-export a[download]").click()
+    assert "|Will we ever forget it?|" in Path(started.value.path()).read_text(encoding="utf-8")
+
+    page.get_by_role("button", name="Exclude", exact=True).click()
+    expect(overview).to_contain_text("1 excluded")
+    page.get_by_role("button", name="Undo").click()
+    expect(overview).to_contain_text("0 excluded")
+    page.get_by_role("button", name="Undo").click()
+    expect(table).to_contain_text("<i>Will</i>")
+    expect(overview).to_contain_text("1 flagged")
