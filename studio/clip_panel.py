@@ -13,6 +13,7 @@ from engine.voices.cloning import clone_voice, confirm_consent
 from engine.voices.reference import PreparedReference, prepare_reference
 from studio.markup import notes
 from studio.plots import clip_picture
+from studio.work import SlowWork
 
 
 @dataclass
@@ -53,6 +54,7 @@ class ClipPanel:
                 )
             with gr.Tab("Record"):
                 self.recording = gr.Audio(label="Recording", sources=["microphone"], type="filepath", editable=False)
+        self.work = SlowWork("clip")
         self.advice = gr.HTML(padding=False, elem_id="advice", elem_classes="status")
         with gr.Column(visible=False) as self.details:
             self.picture = gr.HTML(padding=False)

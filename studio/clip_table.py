@@ -90,7 +90,7 @@ class ClipTable:
             options = QUICK | {"trigger_mode": "always_last", "concurrency_id": "clips", "concurrency_limit": 1}
             return gr.on(triggers, plain_errors(handler), [self.place, *inputs], self.outputs, **options)
 
-        on([self.view.input, self.search.input], self._filter, self.view, self.search)
+        on([self.view.input, self.search.change], self._filter, self.view, self.search)
         on([self.previous.click], lambda place: self.show_page(replace(place, page=place.page - 1)))
         on([self.next.click], lambda place: self.show_page(replace(place, page=place.page + 1)))
         on([self.table.select], self._select)

@@ -30,22 +30,22 @@ class SpeakTab:
             with gr.Column(scale=6, min_width=340):
                 heading("Type what it should say", "English, Hindi or both, of any length.", step=2)
                 words = TextPanel(page)
-                with gr.Row():
-                    speak = gr.Button("Speak", variant="primary", scale=3, elem_id="speak")
-                    cancel = gr.Button("Cancel", visible=False, scale=1)
+                speak = gr.Button("Speak", variant="primary", elem_id="speak")
+                speaking = SlowWork("speak", [speak, self.clip.save])
                 with gr.Row():
                     self.result = player("Result", "result")
                     self.reference = player("Reference", "reference")
                 self.download = gr.DownloadButton("Download WAV", visible=False, size="md")
 
-        clip, work = self.clip, SlowWork("speak", cancel, [speak, self.clip.save])
+        clip, work = self.clip, self.clip.work
+        work.buttons += speaking.buttons
         examined = [*clip.outputs, self.voice, self.reference]
         work.on([clip.files.change], self._examine, [clip.files], examined)
         work.on([clip.recording.stop_recording], self._examine, [clip.recording], examined)
         cloning = [clip.draft, clip.transcript, clip.consent]
         work.on([clip.save.click, clip.name.submit], self._save, [clip.name, *cloning], [clip.advice, self.voice])
         inputs = [words.text, words.language, self.voice, *cloning, *words.controls]
-        work.on([speak.click], self._speak, inputs, [self.result, self.reference, self.download, clip.advice])
+        speaking.on([speak.click], self._speak, inputs, [self.result, self.reference, self.download, clip.advice])
         gr.on([page.load, tab.select], _voice_list, [self.voice, clip.draft], self.voice, **QUICK)
 
     def _examine(self, progress: Progress, paths: list[str] | str | None) -> dict[Any, Any]:

@@ -30,9 +30,8 @@ class VoicesTab:
                 incoming = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
             with gr.Column(scale=7, min_width=340):
                 self.about = gr.HTML(padding=False, elem_id="voice-about")
-                with gr.Row():
-                    preview = gr.Button("Preview", variant="primary")
-                    cancel = gr.Button("Cancel", visible=False)
+                preview = gr.Button("Preview", variant="primary")
+                previewing = SlowWork("preview", [preview])
                 with gr.Row():
                     self.sample = player("Preview", "preview")
                     self.reference = player("Reference", "voice-reference")
@@ -51,7 +50,7 @@ class VoicesTab:
         shown = [self.voice, self.about, self.sample, self.reference, self.exported]
         shown += [self.own_actions, self.new_name, self.confirmation]
         gr.on([tab.select, self.voice.input], self._show, self.voice, shown, trigger_mode="always_last", **QUICK)
-        SlowWork("preview", cancel, [preview]).on([preview.click], _preview, [self.voice], [self.sample])
+        previewing.on([preview.click], _preview, [self.voice], [self.sample])
         export.click(_export, [self.voice, with_reference], self.exported, **QUICK)
         renaming = [self.voice, self.new_name]
         gr.on([rename.click, self.new_name.submit], plain_errors(self._rename), renaming, shown, **QUICK)

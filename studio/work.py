@@ -30,7 +30,8 @@ def plain_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
             gr.Info("Nothing was changed.", title="Cancelled", duration=4)
             return gr.skip()
         except SwaraError as error:
-            raise gr.Error(html.escape(str(error)), title="That did not work", print_exception=False) from error
+            gr.Warning(html.escape(str(error)), title="That did not work", duration=15)
+            return gr.skip()
 
     return guarded
 
@@ -50,19 +51,21 @@ def forget_visitor(request: gr.Request) -> None:
 
 
 class SlowWork:
-    """Work that takes its turn at the models. While it runs, its buttons rest and its Cancel button shows."""
+    """Work that takes its turn at the models. While it runs, buttons rest, and a bar and Cancel show here."""
 
-    def __init__(self, kind: str, cancel: gr.Button, buttons: Sequence[gr.Button]) -> None:
-        self.kind, self.cancel, self.buttons = kind, cancel, buttons
-        cancel.click(self._cancel, **QUICK)
+    def __init__(self, kind: str, buttons: Sequence[gr.Button] = ()) -> None:
+        self.kind, self.buttons = kind, list(buttons)
+        with gr.Row(visible=False, equal_height=True) as self.row:
+            self.bar = gr.Textbox(show_label=False, interactive=False, max_lines=1, scale=4, elem_classes="working")
+            gr.Button("Cancel", scale=1, min_width=100).click(self._cancel, **QUICK)
 
-    def on(self, triggers: list[Any], handler: Callable[..., Any], inputs: list[Any], outputs: list[Any]) -> Any:
-        """Call `handler(progress, *inputs)`, with the progress bar on the first output. Return the final event."""
+    def on(self, triggers: list[Any], handler: Callable[..., Any], inputs: list[Any], outputs: list[Any]) -> None:
+        """Call `handler(progress, *inputs)` on each trigger."""
 
         def run(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Any:  # noqa: B008
             return plain_errors(handler)(self._progress(request, bar), *values)
 
-        widgets = [self.cancel, *self.buttons]
+        widgets = [self.row, *self.buttons]
         started = gr.on(triggers, self._start, None, widgets, trigger_mode="multiple", **QUICK)
         done = started.then(
             run,
@@ -70,10 +73,11 @@ class SlowWork:
             outputs,
             api_visibility="private",
             concurrency_id="models",
-            show_progress_on=outputs[0],
+            show_progress_on=self.bar,
             trigger_mode="always_last",
         )
-        return done.then(functools.partial(self._show, False), None, widgets, **QUICK)
+        for ending in (done.success, done.failure):
+            ending(functools.partial(self._show, False), None, widgets, **QUICK)
 
     def _progress(self, request: gr.Request, bar: gr.Progress) -> Progress:
         def report(fraction: float, message: str) -> None:

@@ -1,6 +1,7 @@
 """Pretrained models: from a folder that the user chose, the local cache, or the Hub at a pinned revision."""
 
 import contextlib
+import fnmatch
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,11 +54,12 @@ class HubModel:
 
     def fetch_optional(self, pattern: str) -> None:
         """Download the files that match into `cache_folder`, if there are any and the Hub answers."""
-        from huggingface_hub import snapshot_download
+        from huggingface_hub import hf_hub_download, list_repo_files
 
         with contextlib.suppress(Exception):
             bar = _reporting_bar(pattern, ignore_progress)
-            snapshot_download(self.repo, revision=self.revision, allow_patterns=pattern, tqdm_class=bar)
+            for file in fnmatch.filter(list_repo_files(self.repo, revision=self.revision), pattern):
+                hf_hub_download(self.repo, file, revision=self.revision, tqdm_class=bar)
 
     def _download(self, progress: Progress) -> Path:
         from huggingface_hub import hf_hub_download

@@ -27,7 +27,7 @@ from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.text.prepare import prepare_text
 
 # Spoken in place of a missing transcript. Between them, the sentences have nearly every sound of the language.
-EVERY_SOUND = {
+_EVERY_SOUND = {
     "en": "A young judge should always choose his words with care, and measure their effect. "
     "But how can you enjoy a good book, if five or six people are talking in the same room? "
     "I thought of my father's garden, just over the hill.",
@@ -48,7 +48,7 @@ def enrol(network: KokoroNetwork, symbols: Mapping[str, int], reference: Referen
     if pitch.median_hz is None:
         raise SwaraError("No pitch was found in the clip. It may be whispered: record it in a normal speaking voice.")
     speaker = Speaker(starting_table(pitch.median_hz, reference.language), pitch_hz=pitch.median_hz)
-    text = reference.transcript or EVERY_SOUND[reference.language]
+    text = reference.transcript or _EVERY_SOUND[reference.language]
     tokens = [
         utterance.tokens
         for chunk in prepare_text(text, reference.language).chunks

@@ -22,7 +22,7 @@ NUM_FEATURES = len(_OFFSETS) * NUM_CEPSTRA + 1
 _PITCH_WEIGHT = 0.7
 _SHARPNESS = 1.35  # Above 1, fewer and closer examples decide each frame.
 _RIDGE = 0.6
-_MAX_GAIN = 3.0  # Nats, or 26 dB.
+_MAX_CUT, _MAX_BOOST = 3.0, 1.6  # Nats, or 26 and 14 dB. A larger boost brings up the model's own noise.
 _MAX_CORRECTION = 0.5
 _CONTRAST_RATIOS = (0.7, 1.6)
 _CONTRAST_FRAMES = 160  # With less than 2 s of speech, its contrast is measured too roughly to be trusted fully.
@@ -67,7 +67,7 @@ class TimbreFilter:
         # Pauses are never raised, or the room's noise would be copied along with the voice.
         share = envelope.speech_share(speech.envelopes)
         gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share[:, None])
-        padded = torch.cat([gain[:1], gain, gain[-1:]]).clamp(-_MAX_GAIN, _MAX_GAIN)
+        padded = torch.cat([gain[:1], gain, gain[-1:]]).clamp(-_MAX_CUT, _MAX_BOOST)
         gain = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
         return gain + self._restored_contrast(speech.envelopes + gain, share)
 
