@@ -59,7 +59,7 @@ def read_speakers(folder: Path, only: list[str] | None = None, num_clips: int | 
             about[row["speaker"]] = row["language"], row.get("gender") or ""
     for name, own in clips.items():
         if (only is None or name in only) and about[name][0] in SENTENCES and (split := _split(own, num_clips)):
-            yield Speaker(name, *about[name], *split)
+            yield Speaker(name, about[name][0], about[name][1], *split)
 
 
 def _split(clips: list[Clip], num_clips: int | None) -> tuple[Samples, str | None, tuple[Path, ...]] | None:

@@ -66,7 +66,7 @@ class DatasetTab:
         self._on([remove.click], self._remove, place, sure).then(lambda: False, None, sure, **QUICK)
         self.job.stop.click(plain_errors(lambda place: job_of(place.open()).stop()), place, **QUICK)
         export.click(_export, place, self.exported, **QUICK)
-        export_left_out.click(_export_left_out, place, self.exported, **QUICK | {"scroll_to_output": True})
+        export_left_out.click(_export_left_out, place, self.exported, scroll_to_output=True, **QUICK)
         totals = [self.overview, self.left_out_box, self.left_out, self.contents, self.clips.view]
         self.clips.listen(lambda edit: edit.success(plain_errors(self._totals), place, totals, **QUICK))
 
@@ -77,7 +77,7 @@ class DatasetTab:
     def _open(self, name: str | None) -> dict[Any, Any]:
         names = list_datasets()
         name = name if name in names else next(iter(names), None)
-        updates = {
+        updates: dict[Any, Any] = {
             self.sources.accordion: gr.update(open=name is None),
             self.chooser: gr.update(visible=name is not None),
             self.choice: gr.update(choices=names, value=name),

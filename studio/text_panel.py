@@ -1,6 +1,7 @@
 """The part of the Speak tab where the text is typed, and how it will be read is shown and corrected."""
 
 from dataclasses import fields
+from typing import Any
 
 import gradio as gr
 
@@ -37,12 +38,13 @@ class TextPanel:
                 placeholder="Siobhan = shivawn",
                 lines=3,
                 max_lines=10,
+                interactive=False,
             )
-            save = gr.Button("Save list", size="md")
+            save = gr.Button("Save list", size="md", interactive=False)
 
         reading = (_read, [self.text, self.language], [spoken, warnings])
         save.click(_save_list, entries, entries, **QUICK).success(*reading, **QUICK)
-        page.load(plain_errors(lambda: format_pronunciations(load_pronunciations())), None, entries, **QUICK)
+        page.load(_load_list, None, [entries, save], **QUICK)
         gr.on([page.load, self.text.change, self.language.change], *reading, trigger_mode="always_last", **QUICK)
 
 
@@ -63,6 +65,12 @@ def _read(text: str, language: str) -> tuple[str, str]:
     except SwaraError as error:
         return "", notes([str(error)], "problem")
     return "\n".join(chunk.spoken for chunk in prepared.chunks), notes(prepared.warnings)
+
+
+@plain_errors
+def _load_list() -> tuple[Any, Any]:
+    """The list can be saved only once it is shown, so that an empty box never replaces it."""
+    return gr.update(value=format_pronunciations(load_pronunciations()), interactive=True), gr.update(interactive=True)
 
 
 @plain_errors

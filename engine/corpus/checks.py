@@ -18,7 +18,7 @@ class Check:
 _PACE = "num_letters / speech_s"
 _OWN_PACE = "(SELECT letters_per_s FROM paces WHERE (paces.speaker, paces.language) = (clips.speaker, clips.language))"
 # A short clip's pace varies more, so the allowed ratio to the speaker's usual pace widens as clips get shorter.
-_PACE_RATIO = "(1.22 + 0.7 / speech_s)"
+_PACE_RATIO = "(1.16 + 0.6 / speech_s)"
 
 # A check's position is its bit in the stored flags, so new ones go at the end.
 CHECKS = (
