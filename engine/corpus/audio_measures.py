@@ -31,6 +31,7 @@ def measure_audio(path: Path) -> dict[str, object]:
     level_db = speech_level_db(samples)
     speech = find_speech(samples) if level_db > _SILENT_DB else []
     measures: dict[str, object] = {
+        "problem": None,
         "audio_hash": hashlib.blake2b(samples.tobytes(), digest_size=12).hexdigest(),
         "num_samples": len(samples),
         "duration_s": recording.duration_s,

@@ -1,11 +1,13 @@
 """Turns the sampler's items into padded tensors with masks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader
+from torch.utils.data import Dataset as TorchDataset
 
 from engine.audio.spec import SAMPLE_RATE
 from engine.corpus.dataset import Dataset
@@ -47,11 +49,16 @@ class Batch:
     loss_mask: Tensor  # The first feature's mask, less any span that serves as the item's own reference.
 
 
-class BatchReader:
+class BatchReader(TorchDataset[Batch]):
     """A map-style dataset for torch's loader, whose keys are whole batches. Workers read the index for themselves."""
 
     def __init__(self, dataset: Dataset, features: Sequence[Feature] = ACOUSTIC) -> None:
         self.dataset, self.cache = dataset, FeatureCache(dataset, features)
+
+    def load(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[Batch]:
+        """Workers are spawned. A forked one can hang for ever, freeing an FFmpeg object whose threads it lacks."""
+        context = "spawn" if num_workers else None
+        return iter(DataLoader(self, None, sampler=batches, num_workers=num_workers, multiprocessing_context=context))
 
     def __getitem__(self, items: Sequence[Item]) -> Batch:
         ids = list({clip_id for item in items for clip_id in (item.clip_id, item.reference_id)})

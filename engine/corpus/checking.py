@@ -23,7 +23,7 @@ _HEARABLE = f"speech_s > 0 AND duration_s <= {MAX_DURATION_S} AND NOT excluded"
 
 def check_clips(dataset: Dataset, progress: Progress = ignore_progress) -> None:
     root = dataset.root
-    unmeasured = "problem IS NULL AND (audio_hash IS NULL OR num_letters IS NULL)"
+    unmeasured = "(audio_hash IS NULL OR num_letters IS NULL)"  # A file that could not be read is tried again.
     with dataset.index() as index, ThreadPoolExecutor(_NUM_THREADS) as pool:
         for rows in _in_turn(index, unmeasured, 8 * _NUM_THREADS, "Checking clip", progress):
             new = [row for row in rows if row["audio_hash"] is None]

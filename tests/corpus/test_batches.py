@@ -24,7 +24,7 @@ def test_loader_workers_serve_padded_batches_with_references(dataset, corpus):
     reader = BatchReader(dataset, [*ACOUSTIC, WAVEFORM])
     reader.cache.fill(ALL)
     items = [Item(5, 1, 0.0), Item(7, 12, 0.999), Item(12, 12, 0.5)]
-    (batch,) = torch.utils.data.DataLoader(reader, batch_size=None, sampler=[items], num_workers=1)
+    (batch,) = reader.load([items], num_workers=1)
 
     samples = torch.from_numpy(decode(corpus / "04.flac").samples)
     mel, pitch = batch.features["mel"], batch.features["pitch"].item(0)

@@ -81,6 +81,13 @@ def test_only_files_that_changed_are_measured_again(dataset, corpus, monkeypatch
     assert read_page(dataset, Filter(search="danger trail")).total == 0
 
 
+def test_a_file_that_could_not_be_read_is_tried_again(corpus, workspace, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(checking, "measure_audio", lambda path: {"problem": "The drive went away."})
+        assert len(list(left_out(open_dataset(str(corpus))))) == 12
+    assert len(flags_of(open_dataset(str(corpus)))) == 12
+
+
 def test_a_check_that_is_cancelled_keeps_its_work(dataset, corpus):
     def cancel(fraction, message):
         if "clip 4 of" in message:

@@ -64,6 +64,12 @@ def test_an_unclosed_quotation_mark_swallows_no_row(read, header):
     assert rejected == []
 
 
+@pytest.mark.parametrize("second", ["b", "gone"])
+def test_a_quotation_that_closes_on_the_next_row_joins_no_rows(read, second):
+    rows, rejected = read({"metadata.csv": f'speaker|id|text\nana|a|"Stop there\nana|{second}|and wait"\n'})
+    assert rows[0][1] == '"Stop there' and len(rows) + len(rejected) == 2
+
+
 def test_columns_that_cannot_be_told_apart_are_an_error(read):
     with pytest.raises(SwaraError, match="not clear which column"):
         read({"metadata.csv": "a.wav|yes|ana\nb.wav|no|ravi\n"})

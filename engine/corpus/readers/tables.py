@@ -46,7 +46,7 @@ def _repeats_header(cells: Cells, columns: Columns) -> bool:
 def _records(
     lines: Iterator[tuple[int, str]], columns: Columns, names_audio: Callable[[str], bool]
 ) -> Iterator[tuple[int, Cells]]:
-    """Yield each row's first line and its cells. A quoted cell may run on over lines that name no audio."""
+    """Yield each row's first line and its cells. A quoted cell may run on over lines that are not rows."""
     held: list[tuple[int, str]] = []
     while held or (held := list(itertools.islice(lines, 1))):
         number, line = held[0]
@@ -54,7 +54,8 @@ def _records(
         if line.count('"') % 2 and number > columns.header_line:
             held += itertools.islice(lines, _MAX_CELL_LINES - len(held))
             for count, (_, more) in enumerate(held[1:], start=2):
-                if names_audio(split_cells(more, columns.separator)[0]):
+                own = split_cells(more, columns.separator)
+                if any(map(names_audio, own)) or (columns.separator != "," and len(own) >= columns.count):
                     break
                 line += "\n" + more
                 joined = split_cells(line, columns.separator)

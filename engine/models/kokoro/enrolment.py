@@ -77,7 +77,7 @@ def enrol(network: KokoroNetwork, symbols: Mapping[str, int], reference: Referen
     progress(0.9, "Fitting the timbre")
     wanted = pairs @ real.envelopes / pairs.sum(dim=1, keepdim=True).clamp(min=1)
     timbre = fit_timbre(model, wanted, usable, bandwidth_hz(reference.samples))
-    pace = float(np.clip(usable.sum() / pairs.any(dim=0).sum(), *_PACES)) if reference.transcript else 1.0
+    pace = float(np.clip(float(usable.sum() / pairs.any(dim=0).sum()), *_PACES)) if reference.transcript else 1.0
     return dataclasses.replace(speaker, pitch_range=pitch_range, pace=pace, timbre=timbre)
 
 
