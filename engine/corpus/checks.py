@@ -25,8 +25,7 @@ CHECKS = (
     Check("no_transcript", "No transcript", 80, "text = '' OR num_letters = 0", blocks=True),
     Check("no_speech", "Silent, or no speech", 100, "speech_s = 0", blocks=True),
     Check("duplicate", "Copy of an earlier clip", 50, "copy_of < id", blocks=True),
-    Check("has_duplicate", "Has a copy", 5, "copy_of = id"),
-    Check("mismatch", "Speech and transcript disagree", 90, "fit < iif(language = 'en', 0.72, 0.45)", blocks=True),
+    Check("mismatch", "Speech and transcript disagree", 90, "fit < iif(language = 'en', 0.72, 0.38)", blocks=True),
     Check(
         "speech_rate",
         "Too much or too little text for its length",
@@ -48,7 +47,7 @@ CHECKS = (
 )
 BITS = {check.name: 1 << position for position, check in enumerate(CHECKS)}
 BLOCKING = sum(BITS[check.name] for check in CHECKS if check.blocks)
-FAULTS = sum(BITS.values()) - BITS["machine_transcript"] - BITS["has_duplicate"]
+FAULTS = sum(BITS.values()) - BITS["machine_transcript"]
 USABLE = f"problem IS NULL AND NOT excluded AND flags & {BLOCKING} = 0"
 _MIN_CLIPS_FOR_PACE = 5
 

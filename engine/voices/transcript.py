@@ -13,7 +13,7 @@ from engine.text.languages import detect_language
 from engine.text.prepare import prepare_text
 
 MAX_TRANSCRIPT_CHARS = 100_000
-MIN_FIT = {"en": 0.55, "hi": 0.5}
+MIN_FIT = {"en": 0.55, "hi": 0.4}  # Right Hindi transcripts mostly fit above 0.44, and wrong ones below 0.36.
 _MIN_LOG_PROBABILITY = -0.8
 _NO_HINDI = ("tiny", "base")  # These sizes answer Hindi in Urdu script, or with noise.
 

@@ -50,7 +50,7 @@ def test_each_fault_raises_its_flag_and_the_worst_come_first(corpus, workspace, 
     dataset = open_dataset(str(corpus))
     flags = flags_of(dataset)
     assert [name for name in faults if name not in flags[f"{name}.wav"]] == []
-    assert [flags[f"{number:02}.flac"] for number in range(11)] == [["has_duplicate"]] + [[]] * 10
+    assert [flags[f"{number:02}.flac"] for number in range(11)] == [[]] * 11
     assert read_page(dataset, Filter()).clips[0]["audio_file"] in ("no_speech.wav", "too_short.wav")
 
 
