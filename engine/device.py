@@ -1,6 +1,8 @@
 """Which processor the models run on."""
 
+import ctypes
 import os
+import sys
 
 import torch
 
@@ -16,3 +18,9 @@ def choose_device() -> torch.device:
     if not (index or "0").isdecimal() or int(index or "0") >= counts.get(kind, 0):
         raise SwaraError(f"SWARA_DEVICE is {wanted!r}, but this computer has: {', '.join(available)}.")
     return torch.device(wanted)
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what large tensors have freed, in holes that tensors of other sizes cannot use."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

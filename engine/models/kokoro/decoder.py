@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.audio.spec import SAMPLE_RATE
+from engine.device import return_freed_memory
 from engine.models.kokoro.encoders import HIDDEN_SIZE
 from engine.models.kokoro.layers import Conv, SameConv, StyleBlock, StyleNorm, TransposedConv, snake
 
@@ -92,6 +93,7 @@ class Generator(nn.Module):
         """The trunk's output [frames, 512] -> [300 * frames] samples."""
         source = self.source(pitch_hz, generator)
         for stage in range(2):
+            return_freed_memory()
             x = self.ups[stage](functional.leaky_relu(x, 0.1))
             if stage == 1:
                 x = torch.cat([x[1:2], x])  # A centred STFT has one frame more than it has hops.

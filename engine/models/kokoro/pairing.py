@@ -10,7 +10,7 @@ from engine.recognition.warping import cosine_similarities, warping_path
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, load_wav2vec2
 
 _NUM_NEIGHBOURS = 6
-_PIECE = 32 * SAMPLE_RATE  # wav2vec2's memory grows with the square of its input.
+_PIECE = 18 * SAMPLE_RATE  # Hearing more at once would set the peak of memory.
 
 
 def sound_features(samples: Samples) -> Tensor:
