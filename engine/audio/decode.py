@@ -25,7 +25,6 @@ _FORMATS_READ = "WAV, FLAC, MP3, Ogg, Opus, m4a, webm or a video with sound"
 class Recording:
     samples: Samples
     sample_rate: int
-    source_rate: int
     clipped_fraction: float  # Share of samples that sit on the file's peak, before any mixing or resampling.
     truncated: bool  # The file holds less than its header promises.
 
@@ -107,7 +106,7 @@ class _Decoder:
         top = max(peak for peak, _ in peaks)
         on_peak = sum(count for peak, count in peaks if peak >= 0.99 * top) if top > 0.001 else 0
         truncated = truncated or (self._length_is_exact() and num_samples / self.rate < self.promised_s - 0.15)
-        return Recording(np.concatenate(pieces), sample_rate, self.rate, float(on_peak / num_samples), truncated)
+        return Recording(np.concatenate(pieces), sample_rate, float(on_peak / num_samples), truncated)
 
     def _length_is_exact(self) -> bool:
         """Raw streams have a length guessed from the bit rate. An MP3's Xing header also sets a start time."""

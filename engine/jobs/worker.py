@@ -11,7 +11,6 @@ from pathlib import Path
 from engine.errors import Cancelled, SwaraError
 from engine.jobs.queues import turn_in
 from engine.jobs.state import Job, JobState, Status
-from engine.progress import Progress, ignore_progress
 
 # Each takes a progress callback and the job's arguments, and returns a closing sentence. They are imported by name,
 # so that the worker holds its lock before any heavy library loads.
@@ -28,15 +27,14 @@ _STORE_EVERY_S = 0.5
 class Reporter:
     """The job's progress callback. It raises `Cancelled` once a stop is asked for."""
 
-    def __init__(self, job: Job, state: JobState, echo: Progress) -> None:
-        self.job, self.state, self.echo = job, state, echo
+    def __init__(self, job: Job, state: JobState) -> None:
+        self.job, self.state = job, state
         self.signalled = False
         self._stored_at = 0.0
 
     def __call__(self, fraction: float, message: str) -> None:
         if self.signalled or self.job.stop_file.exists():
             raise Cancelled
-        self.echo(fraction, message)
         self.state = dataclasses.replace(self.state, fraction=fraction, message=message)
         if time.monotonic() - self._stored_at > _STORE_EVERY_S:
             self._stored_at = time.monotonic()
@@ -53,12 +51,12 @@ class Reporter:
         self.signalled = True
 
 
-def work(job: Job, echo: Progress = ignore_progress) -> JobState:
+def work(job: Job) -> JobState:
     """Do the job in this process, which holds its worker lock."""
     state = job.stored_state()
     if state is None or state.kind not in _KINDS:
         raise SwaraError(f"{job.folder} holds no job that this Swara knows.")
-    reporter = Reporter(job, state, echo)
+    reporter = Reporter(job, state)
     previous = {number: signal.signal(number, reporter.on_signal) for number in (signal.SIGTERM, signal.SIGINT)}
     try:
         with turn_in(state.queue, reporter):
