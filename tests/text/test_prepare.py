@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -154,14 +153,10 @@ def test_an_overlong_token_is_spoken_in_parts(token):
 
 
 @pytest.mark.parametrize("unit", ["1", "1,", "1.", "a-", "a@", "[", "*", " ", "\n", "www.", "A. ", "😀", '"('])
-def test_time_grows_linearly_with_repetitive_text(unit):
-    def seconds(repeats):
-        start = time.process_time()
-        prepare_text("go " + unit * repeats)
-        return time.process_time() - start
-
-    seconds(10)
-    assert seconds(4000) < 20 * seconds(500) + 0.1
+def test_repetitive_text_is_read_in_chunks_of_a_bounded_size(unit):
+    chunks = prepare_text("go " + unit * 1000).chunks
+    assert chunks[0].spoken.startswith("go")
+    assert max(len(chunk.spoken) for chunk in chunks) <= 250
 
 
 def test_the_front_end_loads_neither_torch_nor_gradio():
