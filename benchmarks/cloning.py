@@ -13,6 +13,7 @@ import numpy as np
 
 import engine
 from benchmarks.speakers import SENTENCES, Speaker, read_speakers
+from benchmarks.timing import timed
 from engine.audio.decode import decode
 from engine.audio.encode import write_audio
 from engine.audio.spec import Samples, to_samples
@@ -21,7 +22,9 @@ from engine.evaluation.quality import dnsmos
 from engine.evaluation.similarity import embed, embed_speaker
 from engine.models.kokoro import styles
 from engine.models.voice import Voice
+from engine.progress import ignore_progress
 from engine.recognition.whisper import load_whisper
+from engine.training.refining import refine_voice
 
 _OWN_S = 6.0
 _JUDGES = {"en": "base", "hi": "small"}
@@ -58,6 +61,13 @@ def clone(speaker: Speaker, give_transcript: bool) -> Voice:
         return engine.clone(clip, consent=True, text=speaker.transcript if give_transcript else None)
 
 
+def refine(voice: Voice, max_steps: int) -> Voice:
+    assert voice.reference
+    with tempfile.TemporaryDirectory() as folder:
+        choices = {"max_steps": max_steps} if max_steps else {}
+        return refine_voice(voice.reference, voice.name, voice.consent, Path(folder), ignore_progress, **choices)
+
+
 def score(speaker: Speaker, voice: Voice, enrol_s: float, stock_folder: Path | None = None) -> Scores:
     language, sentences = speaker.language, SENTENCES[speaker.language]
     takes = say_sentences(voice, language)
@@ -91,21 +101,29 @@ def main() -> None:
     parser.add_argument("--num_clips", type=int, help="enrol this many first clips, in place of 10 to 15 s")
     parser.add_argument("--transcripts", action="store_true", help="give the cloner the dataset's transcripts")
     parser.add_argument("--stock_voices", type=Path, help="a folder of Kokoro's voices, to find the best of them")
+    parser.add_argument("--refine", action="store_true", help="score each clone, then refine it and score it again")
+    parser.add_argument("--refine_steps", type=int, default=0, help="this many steps, however long they take")
     parser.add_argument("--out", type=Path, help="also write the scores as JSON")
     arguments = parser.parse_args()
 
     print(f"{'speaker':14}" + "".join(f"{field.name:>11}" for field in fields(Scores)))
-    results = {}
+    results, refined = {}, {}
     for speaker in read_speakers(arguments.dataset, arguments.speakers, arguments.num_clips):
         started = time.perf_counter()
         voice = clone(speaker, arguments.transcripts)
         results[speaker.name] = asdict(score(speaker, voice, time.perf_counter() - started, arguments.stock_voices))
         print_row(speaker.name, list(results[speaker.name].values()))
+        if arguments.refine:
+            seconds, voice = timed(refine, voice, arguments.refine_steps)
+            refined[f"{speaker.name} refined"] = row = asdict(score(speaker, voice, seconds, arguments.stock_voices))
+            print_row("  refined", list(row.values()))
     if not results:
         parser.error("no speaker has 10 s to enrol and other clips to be judged against")
     print_row(f"mean of {len(results)}", np.mean([list(row.values()) for row in results.values()], axis=0))
+    if refined:
+        print_row("  refined", np.mean([list(row.values()) for row in refined.values()], axis=0))
     if arguments.out:
-        arguments.out.write_text(json.dumps(results, indent=1), encoding="utf-8")
+        arguments.out.write_text(json.dumps(results | refined, indent=1), encoding="utf-8")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ import torch
 
 from engine.errors import SwaraError
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 
 def choose_device() -> torch.device:
     """Return `$SWARA_DEVICE` if it is set, else CUDA, else an Apple GPU, else the CPU."""
@@ -22,5 +24,15 @@ def choose_device() -> torch.device:
 
 def return_freed_memory() -> None:
     """glibc keeps what large tensors have freed, in holes that tensors of other sizes cannot use."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    _call_glibc("malloc_trim", 0)
+
+
+def reuse_freed_memory() -> None:
+    """For a process that trains. Each step takes what the last one freed, and fresh pages cost a third of it."""
+    _call_glibc("mallopt", _M_MMAP_THRESHOLD, 2**30)
+    _call_glibc("mallopt", _M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(*arguments)

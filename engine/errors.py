@@ -10,3 +10,7 @@ class Cancelled(SwaraError):
 
     def __init__(self) -> None:
         super().__init__("Cancelled.")
+
+
+class Interrupted(Cancelled):
+    """A signal stopped the work, and a kill may soon follow."""

@@ -4,6 +4,7 @@ import gradio as gr
 
 from studio.dataset_tab import DatasetTab
 from studio.speak_tab import SpeakTab
+from studio.train_tab import TrainTab
 from studio.voices_tab import VoicesTab
 from studio.work import forget_visitor
 
@@ -14,9 +15,10 @@ _MASTHEAD = """<header class="masthead"><h1>Swara <span lang="hi">स्वर</
 def build_page(file_life_s: int) -> gr.Blocks:
     with gr.Blocks(title="Swara", analytics_enabled=False, delete_cache=(3600, file_life_s)) as page:
         gr.HTML(_MASTHEAD, padding=False)
-        with gr.Tabs():
+        with gr.Tabs() as tabs:
             SpeakTab(page)
             VoicesTab()
             DatasetTab()
+            TrainTab(tabs)
         page.unload(forget_visitor)
     return page

@@ -1,4 +1,4 @@
-"""The Voices tab: preview, rename, delete, export and import."""
+"""The Voices tab: preview, refine, rename, delete, export and import."""
 
 from pathlib import Path
 from typing import Any
@@ -6,11 +6,14 @@ from typing import Any
 import gradio as gr
 
 from engine.errors import SwaraError
+from engine.jobs.launching import resume
+from engine.jobs.voice_jobs import refining_job, start_refining
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.progress import Progress
 from engine.speech.synthesis import plan_take
 from engine.voices import library
+from studio.job_panel import JobPanel
 from studio.markup import facts, heading, notes
 from studio.players import audio_file, player, voice_choices
 from studio.work import QUICK, SlowWork, new_folder, plain_errors, tell
@@ -30,7 +33,10 @@ class VoicesTab:
                 incoming = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
             with gr.Column(scale=7, min_width=340):
                 self.about = gr.HTML(padding=False, elem_id="voice-about")
-                preview = gr.Button("Preview", variant="primary")
+                with gr.Row():
+                    preview = gr.Button("Preview", variant="primary", scale=3)
+                    self.refine = gr.Button("Refine (about 4 minutes)", visible=False, scale=2)
+                self.job = JobPanel("refine-job")
                 previewing = SlowWork("preview", [preview])
                 with gr.Row():
                     self.sample = player("Preview", "preview")
@@ -46,11 +52,17 @@ class VoicesTab:
                 with gr.Row(visible=False) as self.confirmation:
                     confirm = gr.Button("Delete it for good", variant="stop")
                     keep = gr.Button("Keep it")
+        self.timer = gr.Timer(1.0, active=False)
 
-        shown = [self.voice, self.about, self.sample, self.reference, self.exported]
+        watched = [self.voice, self.timer, *self.job.outputs]
+        shown = [*watched, self.about, self.sample, self.reference, self.exported, self.refine]
         shown += [self.own_actions, self.new_name, self.confirmation]
         gr.on([tab.select, self.voice.input], self._show, self.voice, shown, trigger_mode="always_last", **QUICK)
         previewing.on([preview.click], _preview, [self.voice], [self.sample])
+        self.refine.click(plain_errors(self._refine), self.voice, watched, **QUICK)
+        self.job.resume.click(plain_errors(self._resume), None, watched, **QUICK)
+        self.job.stop.click(plain_errors(lambda: refining_job().stop()), **QUICK)
+        self.timer.tick(plain_errors(self._watch), None, watched, **QUICK)
         export.click(_export, [self.voice, with_reference], self.exported, **QUICK)
         renaming = [self.voice, self.new_name]
         gr.on([rename.click, self.new_name.submit], plain_errors(self._rename), renaming, shown, **QUICK)
@@ -68,8 +80,9 @@ class VoicesTab:
             about, reference = _describe(voice, entry.origin), voice.reference
         except SwaraError as error:  # A damaged voice stays in the list, so that it can be deleted.
             about, reference = notes([str(error)], "problem"), None
-        return {
+        return self._watch(has_just_ended=False) | {
             self.voice: gr.update(choices=voice_choices(), value=entry.name),
+            self.refine: gr.update(visible=reference is not None),
             self.about: about,
             self.sample: None,
             self.reference: reference and audio_file("reference", [reference.samples]),
@@ -78,6 +91,25 @@ class VoicesTab:
             self.new_name: "",
             self.confirmation: gr.update(visible=False),
         }
+
+    def _watch(self, has_just_ended: bool = True) -> dict[Any, Any]:
+        """Show the refining job. One that finished long ago is not news."""
+        state = refining_job().state()
+        if state and state.is_active:
+            return self.job.show(state) | {self.timer: gr.update(active=True)}
+        shown = state if has_just_ended or (state and state.status != "finished") else None
+        return self.job.show(shown) | {
+            self.timer: gr.update(active=False),
+            self.voice: gr.update(choices=voice_choices()),
+        }
+
+    def _refine(self, name: str) -> dict[Any, Any]:
+        start_refining(name)
+        return self._watch()
+
+    def _resume(self) -> dict[Any, Any]:
+        resume(refining_job())
+        return self._watch()
 
     def _rename(self, name: str, new_name: str) -> dict[Any, Any]:
         return self._show(library.rename_voice(name, new_name))

@@ -1,12 +1,15 @@
 import csv
 import os
+import shutil
 import subprocess
 import sys
+import time
 import warnings
 from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 import pytest
 import soundfile
 from hypothesis import settings
@@ -129,3 +132,38 @@ def swara(workspace):
         return subprocess.run(command, cwd=ROOT, env=os.environ | environment, capture_output=True, encoding="utf-8")
 
     return run
+
+
+@pytest.fixture(scope="session")
+def one_speaker(rows, tmp_path_factory):
+    """A folder of eight short clips of a man."""
+    folder, lines = tmp_path_factory.mktemp("data") / "मेरा data", ["audio_file|text|speaker|language|gender"]
+    folder.mkdir()
+    for row in sorted(rows("en_single_male")[:60], key=lambda row: len(row["text"]))[:8]:
+        shutil.copy(row["path"], folder)
+        lines.append("|".join([row["path"].name, row["text"], row["speaker"], row["language"], row["gender"]]))
+    (folder / "metadata.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    """Waits until a job's state meets a condition, and fails if the job ends first."""
+
+    def wait(job, condition):
+        deadline = time.monotonic() + 300
+        while not condition(state := job.state()):
+            assert state.is_active and time.monotonic() < deadline, state
+            time.sleep(0.05)
+        return state
+
+    return wait
+
+
+@pytest.fixture(scope="session")
+def worker_of():
+    def find(job):
+        (worker,) = (p for p in psutil.process_iter(["cmdline"]) if str(job.folder) in (p.info["cmdline"] or ()))
+        return worker
+
+    return find

@@ -1,5 +1,6 @@
 """`swara clone`"""
 
+import tempfile
 from argparse import Namespace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--consent", action="store_true", help="confirm that you have the speaker's consent")
     parser.add_argument("--text", help="what the clips say, in order (default: transcribed)")
     add_language_flag(parser)
+    parser.add_argument("--refine", action="store_true", help="train on the clips for a closer likeness (4 minutes)")
     parser.add_argument("--replace", action="store_true", help="replace a saved voice of the same name")
 
 
@@ -27,10 +29,18 @@ def run(arguments: Namespace) -> Result:
     from engine.voices.reference import prepare_reference
 
     progress = report_progress()
-    prepared = prepare_reference(arguments.clips, arguments.text, arguments.language, progress_span(progress, 0, 0.3))
+    share = 0.03 if arguments.refine else 0.3
+    prepared = prepare_reference(arguments.clips, arguments.text, arguments.language, progress_span(progress, 0, share))
     warn(prepared.advice)
-    reference = prepared.reference
-    path = library.save_voice(clone_voice(reference, name, consent, progress_span(progress, 0.3, 1)), arguments.replace)
+    reference, progress = prepared.reference, progress_span(progress, share, 1)
+    if arguments.refine:
+        from engine.training.refining import refine_voice
+
+        with tempfile.TemporaryDirectory(prefix="swara-") as folder:
+            voice = refine_voice(reference, name, consent, Path(folder), progress)
+    else:
+        voice = clone_voice(reference, name, consent, progress)
+    path = library.save_voice(voice, arguments.replace)
     value = {
         "name": name,
         "path": str(path),

@@ -5,6 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.checkpoints.checkpoint import read_checkpoint
 from engine.cli.console import Commands, Result, add_command, add_language_flag, report_progress, warn
 from engine.errors import SwaraError
 from engine.models.controls import Controls
@@ -24,6 +25,7 @@ def add_to(commands: Commands) -> None:
     speaker.add_argument("--voice", metavar="NAME_OR_FILE", help="(default: a starting voice)")
     speaker.add_argument("--reference", type=Path, metavar="CLIP", help="clone this clip, without saving the voice")
     parser.add_argument("--consent", action="store_true", help="confirm that you have the speaker's consent")
+    parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="speak with a training run's checkpoint")
     add_language_flag(parser)
     for control in fields(Controls):
         about = "{low} to {high}; {about} (default: %(default)s)".format(**control.metadata)
@@ -60,9 +62,14 @@ def run(arguments: Namespace) -> Result:
 def _choose_voice(arguments: Namespace, progress: Progress) -> tuple["Voice | None", tuple[str, ...]]:
     from engine.voices.cloning import clone_voice, confirm_consent
     from engine.voices.library import resolve_voice
+    from engine.voices.trained import through_checkpoint, trained_voice
 
+    trained = trained_voice(read_checkpoint(arguments.checkpoint)) if arguments.checkpoint else None
+    if arguments.voice is not None:
+        voice = resolve_voice(arguments.voice)
+        return (through_checkpoint(voice, trained, progress) if trained else voice), ()
     if arguments.reference is None:
-        return (None if arguments.voice is None else resolve_voice(arguments.voice)), ()
+        return trained, ()
     consent = confirm_consent(arguments.consent, "Add --consent")
 
     from engine.voices.reference import prepare_reference
@@ -70,4 +77,4 @@ def _choose_voice(arguments: Namespace, progress: Progress) -> tuple["Voice | No
     # --language is that of the text, and the clip may be in another.
     prepared = prepare_reference([arguments.reference], progress=progress)
     warn(prepared.advice)
-    return clone_voice(prepared.reference, arguments.reference.stem, consent, progress), prepared.advice
+    return clone_voice(prepared.reference, arguments.reference.stem, consent, progress, trained), prepared.advice

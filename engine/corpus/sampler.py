@@ -18,6 +18,11 @@ class Item(NamedTuple):
     reference_id: int  # The clip itself, where its speaker has no other.
     place: float  # Where in that clip the reference starts, from 0 to 1.
 
+    @property
+    def seed(self) -> int:
+        """For the item's own noise, so that it does not depend on what else is in the batch."""
+        return int(self.place * 2**53)
+
 
 class Position(NamedTuple):
     epoch: int = 0

@@ -80,6 +80,16 @@ def select_clips(
     return Selection(clips[~held_out], clips[held_out], left_out)
 
 
+def speaker_seconds(dataset: Dataset) -> dict[str, float]:
+    """Return how much each speaker has that is fit to train on, the most first."""
+    with dataset.index() as index:
+        query = (
+            "SELECT speaker, sum(duration_s) FROM clips WHERE problem IS NULL AND audio_hash IS NOT NULL "
+            "AND NOT excluded AND NOT flags & ? GROUP BY speaker ORDER BY 2 DESC, 1"
+        )
+        return dict(index.execute(query, [BLOCKING]))
+
+
 def _causes(left_out: Counter[str]) -> str:
     causes = "; ".join(f"{count:,} {cause}" for cause, count in left_out.most_common())
     return f" Left out: {causes}." if causes else ""

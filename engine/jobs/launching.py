@@ -10,6 +10,8 @@ from typing import Any
 
 from engine.errors import SwaraError
 from engine.jobs.state import Job, JobState
+from engine.jobs.worker import work
+from engine.progress import Progress
 
 _START_S = 60.0
 
@@ -24,6 +26,15 @@ def launch(job: Job, kind: str, arguments: dict[str, Any], queue: str | None = N
         deadline = time.monotonic() + _START_S
         while worker.returncode is None and not job.has_worker() and time.monotonic() < deadline:
             time.sleep(0.02)
+
+
+def work_here(job: Job, state: JobState, watcher: Progress, **extras: Any) -> JobState:
+    """Be the job's worker. It shows in the studio, and can be stopped from there, like a detached one."""
+    with job.gate():
+        claim(job, state)
+        held = job.worker_lock().acquire(timeout=_START_S)
+    with held:
+        return work(job, watcher, **extras)
 
 
 def resume(job: Job) -> None:

@@ -1,5 +1,6 @@
 """Runs one job and records how it ends: `python -m engine.jobs.worker FOLDER`."""
 
+import contextlib
 import dataclasses
 import importlib
 import signal
@@ -7,10 +8,12 @@ import sys
 import time
 import traceback
 from pathlib import Path
+from typing import Any
 
-from engine.errors import Cancelled, SwaraError
+from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.jobs.queues import turn_in
 from engine.jobs.state import Job, JobState, Status
+from engine.progress import Progress, ignore_progress
 
 # Each takes a progress callback and the job's arguments, and returns a closing sentence. They are imported by name,
 # so that the worker holds its lock before any heavy library loads.
@@ -20,6 +23,8 @@ _KINDS = {
     "transcribe": "engine.jobs.dataset_jobs:transcribe",
     "slice": "engine.jobs.dataset_jobs:slice_into",
     "demo": "engine.jobs.dataset_jobs:demo",
+    "train": "engine.jobs.training_jobs:train",
+    "refine": "engine.jobs.voice_jobs:refine",
 }
 _STORE_EVERY_S = 0.5
 
@@ -27,18 +32,22 @@ _STORE_EVERY_S = 0.5
 class Reporter:
     """The job's progress callback. It raises `Cancelled` once a stop is asked for."""
 
-    def __init__(self, job: Job, state: JobState) -> None:
-        self.job, self.state = job, state
+    def __init__(self, job: Job, state: JobState, watcher: Progress) -> None:
+        self.job, self.state, self.watcher = job, state, watcher
         self.signalled = False
         self._stored_at = 0.0
 
     def __call__(self, fraction: float, message: str) -> None:
-        if self.signalled or self.job.stop_file.exists():
+        if self.signalled:
+            raise Interrupted
+        if self.job.stop_file.exists():
             raise Cancelled
+        self.watcher(fraction, message)
         self.state = dataclasses.replace(self.state, fraction=fraction, message=message)
         if time.monotonic() - self._stored_at > _STORE_EVERY_S:
             self._stored_at = time.monotonic()
-            self.job.store(self.state)
+            with contextlib.suppress(SwaraError):  # On a full disk, the work's own next write says what is at stake.
+                self.job.store(self.state)
 
     def set_status(self, status: Status, message: str) -> None:
         fraction = 1.0 if status == "finished" else self.state.fraction
@@ -51,18 +60,18 @@ class Reporter:
         self.signalled = True
 
 
-def work(job: Job) -> JobState:
-    """Do the job in this process, which holds its worker lock."""
+def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobState:
+    """Do the job in this process, which holds its worker lock. `extras` are passed on beside its own arguments."""
     state = job.stored_state()
     if state is None or state.kind not in _KINDS:
         raise SwaraError(f"{job.folder} holds no job that this Swara knows.")
-    reporter = Reporter(job, state)
+    reporter = Reporter(job, state, watcher)
     previous = {number: signal.signal(number, reporter.on_signal) for number in (signal.SIGTERM, signal.SIGINT)}
     try:
         with turn_in(state.queue, reporter):
             reporter.set_status("running", "Starting")
             module, _, function = _KINDS[state.kind].partition(":")
-            closing = getattr(importlib.import_module(module), function)(reporter, **state.arguments)
+            closing = getattr(importlib.import_module(module), function)(reporter, **state.arguments, **extras)
         reporter.set_status("finished", closing)
     except (Cancelled, KeyboardInterrupt):
         reporter.set_status("stopped", "Stopped. Resume goes on from here.")

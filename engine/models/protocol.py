@@ -34,7 +34,7 @@ class SpeechModel(Protocol):
     max_chunk_chars: int
     controls: tuple[str, ...]  # The fields of `Controls` that it obeys.
 
-    def enrol(self, reference: Reference, progress: Progress) -> Mapping[str, np.ndarray]:
-        """Return what a `Voice` must hold to sound like `reference`."""
+    def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
+        """Return what a `Voice` must hold to sound like `reference`. What training gave to `start` is kept."""
 
     def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]: ...

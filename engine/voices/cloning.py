@@ -13,6 +13,17 @@ def confirm_consent(confirmed: bool, how: str) -> Consent:
     return Consent.now()
 
 
-def clone_voice(reference: Reference, name: str, consent: Consent, progress: Progress = ignore_progress) -> Voice:
+def clone_voice(
+    reference: Reference, name: str, consent: Consent, progress: Progress = ignore_progress, start: Voice | None = None
+) -> Voice:
+    """With `start`, a checkpoint's voice, it is that checkpoint that clones."""
     model = load_model(progress=progress)
-    return Voice(name, model.base, model.enrol(reference, progress), consent, reference)
+    return Voice(name, model.base, model.enrol(reference, progress, start), consent, reference)
+
+
+def check_refinable(reference: Reference | None, name: str) -> Reference:
+    if reference is None:
+        raise SwaraError(f"The voice {name!r} holds no recording to refine it on. Clone it from a clip.")
+    if not reference.transcript:
+        raise SwaraError(f"Refining needs the words of the recording. Clone {name!r} again, with its transcript typed.")
+    return reference

@@ -1,8 +1,6 @@
 import subprocess
 import sys
-import time
 
-import psutil
 import pytest
 
 from engine.audio.decode import decode
@@ -15,20 +13,7 @@ from engine.jobs.queues import turn_in
 from engine.progress import ignore_progress
 
 
-def wait_for(job, condition):
-    deadline = time.monotonic() + 180
-    while not condition(state := job.state()):
-        assert state.is_active and time.monotonic() < deadline, state
-        time.sleep(0.05)
-    return state
-
-
-def worker_of(job):
-    (worker,) = (p for p in psutil.process_iter(["cmdline"]) if str(job.folder) in (p.info["cmdline"] or ()))
-    return worker
-
-
-def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, rows, write_wav):
+def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, rows, write_wav, wait_for, worker_of):
     recording = write_wav(decode(rows("long")[2]["path"]).samples[: 24_000 * 30])
     script = (
         "import sys; from engine.corpus.dataset import register; from engine.jobs.dataset_jobs import start;"
@@ -51,7 +36,7 @@ def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, row
     assert sum(clip["duration_s"] for clip in kept_clips(dataset)) > 25
 
 
-def test_a_job_waits_its_turn_can_be_stopped_and_fails_with_the_cause(workspace, tmp_path):
+def test_a_job_waits_its_turn_can_be_stopped_and_fails_with_the_cause(workspace, tmp_path, wait_for):
     dataset = register("gone", str(tmp_path / "gone"))
     job = job_of(dataset)
     with turn_in("cpu", ignore_progress):

@@ -12,6 +12,7 @@ from engine.audio.mel import MelSettings, log_mel
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.kokoro import block_convolution
+from engine.models.kokoro.layers import snake
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import MAX_SYMBOLS, to_utterances
@@ -58,12 +59,19 @@ def test_our_modules_agree_with_onnxruntime(model, export, text, voice, speed):
 
 
 @given(st.integers(1, 150), st.sampled_from([7, 11]), st.sampled_from([1, 3, 5]))
-def test_block_convolution_is_the_plain_one(length, size, dilation):
+def test_block_convolution_and_its_gradient_are_the_plain_ones(length, size, dilation):
     generator = torch.Generator().manual_seed(length)
     x, weight = torch.randn(length, 4, generator=generator), torch.randn(3, 4, size, generator=generator)
-    plain = torch.nn.functional.conv1d(x.T, weight, padding=size // 2 * dilation, dilation=dilation).T
+    plain = torch.nn.functional.conv1d(x.requires_grad_().T, weight, padding=size // 2 * dilation, dilation=dilation).T
     found = block_convolution.convolve(x, block_convolution.transform_kernel(weight), size, dilation)
     torch.testing.assert_close(found, plain, atol=1e-4, rtol=1e-4)
+    slope = torch.randn(length, 3, generator=generator)
+    torch.testing.assert_close(*(torch.autograd.grad(y, x, slope) for y in (found, plain)), atol=1e-4, rtol=1e-4)
+
+
+def test_the_snakes_own_gradient_is_right():
+    x = torch.randn(5, 3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda x: snake(x, torch.tensor([0.3, 1.0, 2.5], dtype=torch.float64)), x)
 
 
 def test_phonemes_past_the_limit_become_more_utterances_and_no_word_is_lost(model):

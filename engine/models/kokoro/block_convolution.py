@@ -7,6 +7,7 @@ this needs are folded into the transforms.
 
 import functools
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,18 +33,43 @@ def transform_kernel(weight: Tensor) -> Tensor:
     return torch.einsum("mk,oik->mio", _transforms(weight.shape[-1])[1], weight).contiguous()
 
 
-def convolve(x: Tensor, spectrum: Tensor, kernel_size: int, dilation: int) -> Tensor:
-    """Convolve `x` [T, in] with a transformed kernel and "same" zero padding, giving [T, out]."""
-    forward, _, inverse = _transforms(kernel_size)
-    num_frames, channels = x.shape
-    num_products, step = len(forward), len(inverse)
-    num_blocks = math.ceil(num_frames / (step * dilation))
-    left = kernel_size // 2 * dilation
-    x = functional.pad(x, (0, 0, left, num_blocks * step * dilation - num_frames + left))
-    # A dilated convolution is a plain one on interleaved sub-sequences, which lie side by side in a wider row.
-    width = dilation * channels
-    blocks = x.as_strided((num_blocks, BLOCK, width), (step * width, width, 1))
-    products = torch.bmm(forward.expand(num_blocks, -1, -1), blocks).transpose(0, 1)
-    products = torch.bmm(products.reshape(num_products, -1, channels), spectrum)
+class _Convolve(torch.autograd.Function):
+    """Autograd's own way back through overlapping blocks is several times slower than the transposed products."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, spectrum: Tensor, kernel_size: int, dilation: int) -> Tensor:
+        context.saved = spectrum, kernel_size, dilation
+        forward, _, inverse = _transforms(kernel_size)
+        num_frames, channels = x.shape
+        step = len(inverse)
+        num_blocks, left = math.ceil(num_frames / (step * dilation)), kernel_size // 2 * dilation
+        x = functional.pad(x, (0, 0, left, num_blocks * step * dilation - num_frames + left))
+        # A dilated convolution is a plain one on interleaved sub-sequences, which lie side by side in a wider row.
+        width = dilation * channels
+        blocks = x.as_strided((num_blocks, BLOCK, width), (step * width, width, 1))
+        return _three_products(blocks, forward, spectrum, inverse).view(-1, spectrum.shape[-1])[:num_frames]
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        spectrum, kernel_size, dilation = context.saved
+        forward, _, inverse = _transforms(kernel_size)
+        num_frames, step = len(gradient), len(inverse)
+        # One block more than the signal needs takes the overlap of the last.
+        num_blocks, left = math.ceil(num_frames / (step * dilation)) + 1, kernel_size // 2 * dilation
+        gradient = functional.pad(gradient, (0, 0, 0, num_blocks * step * dilation - num_frames)).contiguous()
+        blocks = _three_products(gradient.view(num_blocks, step, -1), inverse.T, spectrum.mT, forward.T)
+        blocks[1:, : BLOCK - step] += blocks[:-1, step:]
+        return blocks[:, :step].reshape(-1, spectrum.shape[1])[left : left + num_frames], None, None, None
+
+
+def _three_products(blocks: Tensor, transform: Tensor, spectrum: Tensor, inverse: Tensor) -> Tensor:
+    num_blocks, num_products = len(blocks), len(transform)
+    products = torch.bmm(transform.expand(num_blocks, -1, -1), blocks).transpose(0, 1)
+    products = torch.bmm(products.reshape(num_products, -1, spectrum.shape[1]), spectrum)
     products = products.view(num_products, num_blocks, -1).transpose(0, 1)
-    return torch.bmm(inverse.expand(num_blocks, -1, -1), products).view(-1, spectrum.shape[-1])[:num_frames]
+    return torch.bmm(inverse.expand(num_blocks, -1, -1), products)
+
+
+def convolve(x: Tensor, spectrum: Tensor, kernel_size: int, dilation: int) -> Tensor:
+    """Convolve `x` [T, in] with a frozen, transformed kernel and "same" zero padding, giving [T, out]."""
+    return _Convolve.apply(x, spectrum, kernel_size, dilation)

@@ -59,7 +59,7 @@ class HarmonicSource(nn.Module):
         voiced = (pitch_hz > 10).repeat_interleave(CONTOUR_HOP)
         noise = torch.randn(cycles.shape, generator=generator)
         waves = torch.where(voiced, 0.1 * (2 * math.pi * cycles.frac().float()).sin() + 0.003 * noise, 0.1 / 3 * noise)
-        source = torch.tanh(self.mix.weight.cpu() @ waves + self.mix.bias.cpu())[0]
+        source = torch.tanh((self.mix.weight.cpu().T * waves).sum(dim=0) + self.mix.bias.cpu())
         spectrum = torch.stft(source, _FFT_SIZE, _FFT_HOP, window=torch.hann_window(_FFT_SIZE), return_complex=True)
         return torch.cat([spectrum.abs(), spectrum.angle()]).T.contiguous().to(device)
 
@@ -93,7 +93,8 @@ class Generator(nn.Module):
         """The trunk's output [frames, 512] -> [300 * frames] samples."""
         source = self.source(pitch_hz, generator)
         for stage in range(2):
-            return_freed_memory()
+            if not x.requires_grad:
+                return_freed_memory()
             x = self.ups[stage](functional.leaky_relu(x, 0.1))
             if stage == 1:
                 x = torch.cat([x[1:2], x])  # A centred STFT has one frame more than it has hops.
@@ -101,6 +102,6 @@ class Generator(nn.Module):
             first, second, third = (self.resblocks[3 * stage + i] for i in range(3))
             x = (first(x, style) + second(x, style) + third(x, style)) / 3
         # Apple GPUs lack parts of the complex inverse STFT, and it costs little anywhere.
-        log_magnitude, phase = self.conv_post(functional.leaky_relu(x)).T.cpu().chunk(2)
+        log_magnitude, phase = self.conv_post(functional.leaky_relu(x)).T.float().cpu().chunk(2)
         spectrum = torch.polar(log_magnitude.exp(), phase.sin())
         return torch.istft(spectrum, _FFT_SIZE, _FFT_HOP, window=torch.hann_window(_FFT_SIZE))

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 
 from engine.audio.measures import bandwidth_hz
-from engine.audio.pitch import track_pitch
+from engine.audio.pitch import Pitch, track_pitch
 from engine.errors import SwaraError
 from engine.models.kokoro import envelope
+from engine.models.kokoro.adapter import adapt
 from engine.models.kokoro.decoder import CONTOUR_HOP
 from engine.models.kokoro.intonation import VOICED_HZ, move_pitch, pitch_spread
 from engine.models.kokoro.network import KokoroNetwork, Prosody
@@ -20,14 +21,13 @@ from engine.models.kokoro.rendering import plan_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_styles
 from engine.models.kokoro.timbre import Analysis, fit_timbre
-from engine.models.kokoro.utterances import to_utterances
+from engine.models.kokoro.utterances import tokens_of
 from engine.models.voice import Reference
 from engine.progress import Progress
 from engine.recognition.wav2vec2 import load_wav2vec2
-from engine.text.prepare import prepare_text
 
 # Spoken in place of a missing transcript. Between them, the sentences have nearly every sound of the language.
-_EVERY_SOUND = {
+EVERY_SOUND = {
     "en": "A young judge should always choose his words with care, and measure their effect. "
     "But how can you enjoy a good book, if five or six people are talking in the same room? "
     "I thought of my father's garden, just over the hill.",
@@ -41,26 +41,30 @@ _PACES = (0.8, 1.2)
 _MIN_PAIRED_FRAMES = 20
 
 
-def enrol(network: KokoroNetwork, symbols: Mapping[str, int], reference: Reference, progress: Progress) -> Speaker:
+def enrol(
+    network: KokoroNetwork,
+    symbols: Mapping[str, int],
+    reference: Reference,
+    progress: Progress,
+    trained: Speaker | None = None,
+) -> Speaker:
+    """With a `trained` speaker, its styles and changes take the place of the starting blend."""
     load_wav2vec2(progress)
     progress(0.0, "Measuring the voice")
     pitch = track_pitch(reference.samples, CONTOUR_HOP)
-    if pitch.median_hz is None:
-        raise SwaraError("No pitch was found in the clip. It may be whispered: record it in a normal speaking voice.")
-    speaker = Speaker(starting_table(pitch.median_hz, reference.language), pitch_hz=pitch.median_hz)
-    text = reference.transcript or _EVERY_SOUND[reference.language]
-    tokens = [
-        utterance.tokens
-        for chunk in prepare_text(text, reference.language).chunks
-        for utterance in to_utterances(chunk.spoken, symbols)
-    ]
+    median_hz = _median_hz(pitch)
+    speaker = Speaker(starting_table(median_hz, reference.language), pitch_hz=median_hz)
+    if trained:
+        speaker = dataclasses.replace(speaker, styles=trained.styles, changes=trained.changes)
+        network = adapt(network, trained.changes)
+    tokens = tokens_of(reference.transcript or EVERY_SOUND[reference.language], reference.language, symbols)
     plans = [plan_prosody(network, part, speaker) for part in tokens]
     pitch_range = _range_scale(torch.from_numpy(pitch.hz[pitch.voiced]), plans)
 
     spoken = []
     for index, (part, plan) in enumerate(zip(tokens, plans, strict=True)):
         progress(0.1 + 0.6 * index / len(tokens), "Saying the same words")
-        moved = dataclasses.replace(plan, pitch_hz=move_pitch(plan.pitch_hz, pitch.median_hz, pitch_range))
+        moved = dataclasses.replace(plan, pitch_hz=move_pitch(plan.pitch_hz, median_hz, pitch_range))
         spoken.append(say(network, part, moved, speaker))
     samples = np.concatenate([part.samples for part in spoken])
 
@@ -79,6 +83,17 @@ def enrol(network: KokoroNetwork, symbols: Mapping[str, int], reference: Referen
     timbre = fit_timbre(model, wanted, usable, bandwidth_hz(reference.samples))
     pace = float(np.clip(float(usable.sum() / pairs.any(dim=0).sum()), *_PACES)) if reference.transcript else 1.0
     return dataclasses.replace(speaker, pitch_range=pitch_range, pace=pace, timbre=timbre)
+
+
+def starting_speaker(reference: Reference) -> Speaker:
+    median_hz = _median_hz(track_pitch(reference.samples, CONTOUR_HOP))
+    return Speaker(starting_table(median_hz, reference.language), pitch_hz=median_hz)
+
+
+def _median_hz(pitch: Pitch) -> float:
+    if pitch.median_hz is None:
+        raise SwaraError("No pitch was found in the clip. It may be whispered: record it in a normal speaking voice.")
+    return pitch.median_hz
 
 
 def starting_table(median_hz: float, language: str) -> Tensor:

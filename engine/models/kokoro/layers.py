@@ -1,6 +1,7 @@
 """Layers shared by Kokoro's parts. Every signal is one utterance, time first: [frames, channels]."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -37,7 +38,8 @@ class SameConv(Conv):
         self._spectrum_of: tuple[int, int] | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.kernel_size[0] < 7 or x.device.type != "cpu" or self.weight.requires_grad or self.bias is None:
+        is_plain_cpu = x.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
+        if self.kernel_size[0] < 7 or not is_plain_cpu or self.weight.requires_grad or self.bias is None:
             return super().forward(x)
         weight_state = (self.weight.data_ptr(), self.weight._version)
         if self._spectrum is None or self._spectrum_of != weight_state:
@@ -61,7 +63,7 @@ class StyleNorm(nn.Module):
         self.fc = nn.Linear(STYLE_SIZE, 2 * channels)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        scale, shift = self.fc(style).chunk(2)
+        scale, shift = self.fc(style).float().chunk(2)
         # With frames as the batch, batch norm is instance norm, and its kernel fuses the scale and shift.
         return functional.batch_norm(x, None, None, 1 + scale, shift, training=True)
 
@@ -87,9 +89,23 @@ class StyleBlock(nn.Module):
         return (x + shortcut) / math.sqrt(2)
 
 
+class _Snake(torch.autograd.Function):
+    """Its slope is 1 + sin(2αx), which takes a third of the passes that autograd would make. α is frozen."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, alpha: Tensor) -> Tensor:
+        angle = x * alpha
+        context.save_for_backward(angle)
+        return torch.addcmul(x, angle.sin().square_(), 1 / alpha)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return torch.addcmul(gradient, (2 * context.saved_tensors[0]).sin_(), gradient), None
+
+
 def snake(x: Tensor, alpha: Tensor) -> Tensor:
     """x + sin²(αx) / α. Overwrites `x` when no gradient is wanted."""
     alpha = alpha.flatten()
     if x.requires_grad:
-        return torch.addcmul(x, (x * alpha).sin().square(), 1 / alpha)
+        return _Snake.apply(x, alpha)
     return x.addcmul_((x * alpha).sin_().square_(), 1 / alpha)

@@ -1,6 +1,7 @@
 """Kokoro behind the protocol that every speech model meets."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,7 +10,9 @@ from engine.audio.spec import SAMPLE_RATE
 from engine.device import choose_device
 from engine.errors import SwaraError
 from engine.models.controls import Controls
+from engine.models.kokoro.adapter import adapt
 from engine.models.kokoro.enrolment import enrol
+from engine.models.kokoro.network import KokoroNetwork
 from engine.models.kokoro.rendering import render
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import KIND
@@ -33,24 +36,29 @@ class KokoroModel:
         self.network = pretrained.network.to(device)
         self.symbols = pretrained.symbols
         self.base = BaseModel(KIND, KOKORO.repo, KOKORO.revision, pretrained.weights_hash)
+        self._unpack = functools.lru_cache(maxsize=4)(self._unpack_voice)
 
-    def enrol(self, reference: Reference, progress: Progress) -> Mapping[str, np.ndarray]:
-        return enrol(self.network, self.symbols, reference, progress).to_fitted()
+    def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
+        trained = self._unpack(start)[1] if start else None
+        return enrol(self.network, self.symbols, reference, progress, trained).to_fitted()
 
     def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
+        return [self._render_chunk(chunk, *self._unpack(voice), controls) for chunk in chunks]
+
+    def _unpack_voice(self, voice: Voice) -> tuple[KokoroNetwork, Speaker]:
         if voice.base.weights_hash not in ("", self.base.weights_hash):
             raise SwaraError(
                 f"The voice {voice.name!r} was fitted to other Kokoro weights ({voice.base.weights_hash[:12]}) than "
                 f"these ({self.base.weights_hash[:12]}). Use those weights, or clone it again."
             )
         speaker = Speaker.from_voice(voice)
-        return [self._render_chunk(chunk, speaker, controls) for chunk in chunks]
+        return adapt(self.network, speaker.changes), speaker
 
-    def _render_chunk(self, chunk: Chunk, speaker: Speaker, controls: Controls) -> Rendered:
+    def _render_chunk(self, chunk: Chunk, network: KokoroNetwork, speaker: Speaker, controls: Controls) -> Rendered:
         samples = np.zeros(0, np.float32)
         words: list[TimedWord] = []
         for utterance in to_utterances(chunk.spoken, self.symbols, speaker.british):
-            part, offset_s = render(self.network, utterance, speaker, controls), len(samples) / SAMPLE_RATE
+            part, offset_s = render(network, utterance, speaker, controls), len(samples) / SAMPLE_RATE
             words += [
                 dataclasses.replace(w, start_s=w.start_s + offset_s, end_s=w.end_s + offset_s) for w in part.words
             ]

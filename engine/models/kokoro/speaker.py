@@ -1,19 +1,21 @@
 """What Kokoro needs to sound like someone, and its form inside a voice file."""
 
 import dataclasses
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from engine.errors import SwaraError
+from engine.models.kokoro.adapter import Changes, check_changes
 from engine.models.kokoro.envelope import NUM_BANDS
 from engine.models.kokoro.styles import TABLE_SHAPE
 from engine.models.kokoro.timbre import NUM_FEATURES, TimbreFilter
 from engine.models.voice import Voice
 
-_TIMBRE_PREFIX = "timbre."
+_TIMBRE_PREFIX, _CHANGE_PREFIX = "timbre.", "change."
 _LIMITS = {"pitch_hz": (30.0, 1000.0), "pitch_range": (0.1, 3.0), "pace": (0.5, 2.0)}
 
 
@@ -25,6 +27,7 @@ class Speaker:
     pitch_range: float = 1.0  # Scales the model's rises and falls.
     pace: float = 1.0  # Scales the model's speed.
     timbre: TimbreFilter | None = None
+    changes: Changes = field(default_factory=dict)  # What training did to the network.
 
     def style_for(self, tokens: Tensor) -> Tensor:
         """Return the style for an utterance, whose first and last tokens are not phonemes."""
@@ -35,17 +38,18 @@ class Speaker:
         fitted |= {name: np.array(value, np.float32) for name in _LIMITS if (value := getattr(self, name)) is not None}
         if self.timbre:
             fitted |= {_TIMBRE_PREFIX + name: value.numpy() for name, value in vars(self.timbre).items()}
-        return fitted
+        return fitted | {_CHANGE_PREFIX + name: value.half().numpy() for name, value in self.changes.items()}
 
     @classmethod
     def from_voice(cls, voice: Voice) -> "Speaker":
         try:
-            return cls._parse({name: torch.tensor(value).float() for name, value in voice.fitted.items()})
+            return cls.parse({name: torch.tensor(value) for name, value in voice.fitted.items()})
         except (KeyError, ValueError, TypeError, RuntimeError) as error:
             raise SwaraError(f"The voice {voice.name!r} is damaged ({error}). Export or clone it again.") from error
 
     @classmethod
-    def _parse(cls, fitted: dict[str, Tensor]) -> "Speaker":
+    def parse(cls, stored: Mapping[str, Tensor]) -> "Speaker":
+        fitted = {name: value.float() for name, value in stored.items()}
         shapes: dict[str, tuple[int, ...]] = {"styles": TABLE_SHAPE, "british": ()}
         timbre = None
         if any(name.startswith(_TIMBRE_PREFIX) for name in fitted):
@@ -64,4 +68,8 @@ class Speaker:
         for name, value in numbers.items():
             if not _LIMITS[name][0] <= value <= _LIMITS[name][1]:
                 raise ValueError(f"{name} is {value:g}")
-        return cls(fitted["styles"], bool(fitted["british"]), timbre=timbre, **numbers)
+        changes = {
+            name.removeprefix(_CHANGE_PREFIX): x for name, x in fitted.items() if name.startswith(_CHANGE_PREFIX)
+        }
+        check_changes(changes)
+        return cls(fitted["styles"], bool(fitted["british"]), timbre=timbre, changes=changes, **numbers)

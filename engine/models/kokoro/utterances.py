@@ -8,6 +8,7 @@ from torch import Tensor
 
 from engine.errors import SwaraError
 from engine.text.phonemes import phonemize
+from engine.text.prepare import prepare_text
 
 MAX_SYMBOLS = 510
 _EDGE_TOKEN = 0
@@ -38,6 +39,12 @@ def to_utterances(spoken: str, symbols: Mapping[str, int], british: bool = False
                 words.append((word.text, len(ids) - len(part) + 1, len(ids) + 1))
     if ids:
         yield _utterance(ids, words)
+
+
+def tokens_of(text: str, language: str, symbols: Mapping[str, int]) -> list[Tensor]:
+    """Return the utterances of a written text."""
+    chunks = prepare_text(text, language).chunks
+    return [utterance.tokens for chunk in chunks for utterance in to_utterances(chunk.spoken, symbols)]
 
 
 def _utterance(ids: list[int], words: list[tuple[str, int, int]]) -> Utterance:

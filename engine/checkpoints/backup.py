@@ -1,0 +1,175 @@
+"""Copies of a run on the Hub: uploaded in the background, and fetched to go on from on another machine.
+
+A repository can hold many runs. `NAME/latest.json` lists the checkpoints that arrived whole, and is written last.
+Their files lie under `NAME/ID/`, where the id is drawn when a run starts, so a new run of the same name overwrites
+nothing.
+"""
+
+import json
+import os
+import shutil
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from huggingface_hub import HfApi, errors, utils
+
+from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, DamagedCheckpoint, make_folder
+from engine.checkpoints.manager import Checkpoints
+from engine.errors import SwaraError
+from engine.storage.versions import check_version
+
+FORMAT_VERSION = 1
+RECORDS = ("metrics.jsonl", "config.toml")
+_WAITS_S = (1, 2, 4, 8)  # Between the tries of one request.
+T = TypeVar("T")
+
+
+def _describe(error: Exception) -> str:
+    """An error's own text can quote a request's headers, and so the token."""
+    status = getattr(getattr(error, "response", None), "status_code", None)
+    if isinstance(error, SwaraError):
+        return str(error)
+    if status in (401, 403) or isinstance(error, errors.LocalTokenNotFoundError):
+        return "the Hub refused the login. Run `hf auth login` with a token that can write"
+    return f"the Hub answered {status}" if status else type(error).__name__
+
+
+def _retrying(request: Callable[[], T]) -> T:
+    for wait_s in _WAITS_S:
+        try:
+            return request()
+        except Exception as error:  # The client raises its own, its transport's and the file system's errors.
+            status = getattr(getattr(error, "response", None), "status_code", 500)
+            if isinstance(error, SwaraError) or (status < 500 and status not in (408, 409, 429)):
+                raise
+            time.sleep(wait_s)
+    return request()
+
+
+class Backup:
+    def __init__(self, repo: str, run_folder: Path, say: Callable[[str], None]) -> None:
+        utils.disable_progress_bars()
+        self.repo, self.run_folder, self.say = repo, run_folder, say
+        self.checkpoints = Checkpoints(run_folder / "checkpoints")
+        self.problem: str | None = None
+        self._api = HfApi()
+        self._pointer = f"{run_folder.name}/latest.json"
+        self._changed = threading.Condition()
+        self._num_asked = self._num_done = 0
+
+    def restore(self) -> Checkpoint | None:
+        """Fetch the newest healthy checkpoint and the best one. Return None if the Hub has none, or cannot say."""
+        try:
+            pointer = _retrying(self._read_pointer)
+        except Exception as error:
+            self.say(f"Could not look for a backup in {self.repo}: {_describe(error)}.")
+            return None
+        if pointer is None:
+            return None
+        remote, newest = f"{self.run_folder.name}/{pointer['run_id']}", None
+        for step in sorted(map(int, pointer["steps"]), reverse=True):
+            if newest is None or step == pointer["best"]:
+                self.say(f"Fetching step {step} from {self.repo}.")
+                fill = partial(self._fetch, f"{remote}/checkpoints/step_{step}", (MANIFEST, MODEL, TRAINING))
+                make_folder(self.checkpoints.folder_of(step), fill)
+                newest = newest or self.checkpoints.newest_healthy(self.say)
+        if newest is None:
+            raise DamagedCheckpoint(Path(self.repo) / remote, "no copy on the Hub is whole")
+        self._fetch(remote, RECORDS[:1], self.run_folder)
+        return newest
+
+    def request(self) -> None:
+        """Bring the Hub up to date, without waiting for it."""
+        with self._changed:
+            if not self._num_asked:
+                threading.Thread(target=self._serve, daemon=True).start()
+            self._num_asked += 1
+            self._changed.notify_all()
+
+    def wait(self, timeout_s: float) -> bool:
+        """Return whether every request has been dealt with, well or badly."""
+        with self._changed:
+            return self._changed.wait_for(lambda: self._num_done == self._num_asked, timeout_s)
+
+    def _serve(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._num_done < self._num_asked)
+                asked = self._num_asked
+            try:
+                self._upload_what_is_new()
+                self.problem = None
+            except Exception as error:
+                self.problem = _describe(error)
+                self.say(f"The backup to {self.repo} failed: {self.problem}. It is tried again at the next save.")
+            with self._changed:
+                self._num_done = asked
+                self._changed.notify_all()
+
+    def _upload_what_is_new(self) -> None:
+        _retrying(self._check_repository)
+        pointer = _retrying(self._read_pointer)
+        kept, best = self.checkpoints.readable(), self.checkpoints.best()
+        run_id = kept[-1].manifest.training["run_id"]
+        is_ours = pointer is not None and pointer["run_id"] == run_id
+        steps = set(pointer["steps"]) if pointer and is_ours else set()
+        for checkpoint in filter(None, [kept[-1], best, *(old for old in kept if old.is_pinned)]):
+            if checkpoint.step not in steps:
+                self._upload(checkpoint, f"{self.run_folder.name}/{run_id}")
+                steps.add(checkpoint.step)
+        if pointer and not is_ours and max(pointer["steps"]) > max(steps):
+            self.say(f"{self.repo} holds a longer run of this name, so a new machine would go on from that one.")
+            return
+        pointer = {"format_version": FORMAT_VERSION, "run_id": run_id, "steps": sorted(steps)}
+        data = json.dumps(pointer | {"best": best and best.step}).encode()
+        _retrying(lambda: self._api.upload_file(path_or_fileobj=data, path_in_repo=self._pointer, repo_id=self.repo))
+        self.say(f"Step {max(steps)} is backed up in {self.repo}.")
+
+    def _check_repository(self) -> None:
+        self._api.create_repo(self.repo, private=True, exist_ok=True)
+        if self._api.repo_info(self.repo).private is False:
+            raise SwaraError("the repository is public, and a backup goes only to a private one")
+
+    def _upload(self, checkpoint: Checkpoint, remote: str) -> None:
+        """The files are linked into a folder of their own first, so that pruning cannot take them away."""
+        name = checkpoint.folder.name
+        with tempfile.TemporaryDirectory(prefix=".upload-", dir=self.run_folder) as staging:
+            shutil.copytree(checkpoint.folder, Path(staging, "checkpoints", name), copy_function=_link)
+            for samples in self.run_folder.glob(f"samples/{name}"):
+                shutil.copytree(samples, Path(staging, "samples", name))
+            for record in RECORDS:
+                shutil.copyfile(self.run_folder / record, Path(staging, record))
+            _retrying(lambda: self._api.upload_folder(repo_id=self.repo, folder_path=staging, path_in_repo=remote))
+
+    def _read_pointer(self) -> dict[str, Any] | None:
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                path = self._api.hf_hub_download(self.repo, self._pointer, local_dir=folder)
+                pointer = json.loads(Path(path).read_bytes())
+        except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError):
+            return None
+        check_version(f"The backup in {self.repo}", pointer["format_version"], FORMAT_VERSION)
+        return pointer
+
+    def _fetch(self, remote: str, names: tuple[str, ...], folder: Path) -> None:
+        with tempfile.TemporaryDirectory(prefix=".download-", dir=self.run_folder) as staging:
+            for name in names:
+                try:
+                    path = _retrying(
+                        partial(self._api.hf_hub_download, self.repo, f"{remote}/{name}", local_dir=staging)
+                    )
+                except Exception as error:
+                    raise SwaraError(f"Cannot fetch the backup from {self.repo}: {_describe(error)}.") from None
+                Path(path).replace(folder / name)
+
+
+def _link(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:  # Not every file system has links.
+        shutil.copyfile(source, target)

@@ -1,0 +1,136 @@
+"""Runs as jobs: launching, resuming, listing and removing them."""
+
+import contextlib
+import shutil
+import signal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine.errors import Cancelled, Interrupted, SwaraError
+from engine.jobs.launching import launch, work_here
+from engine.jobs.state import Job, JobState
+from engine.progress import Progress
+from engine.training.planning import goes_on, plan_config, set_aside
+from engine.training.runs import Run, load_run, name_run
+
+if TYPE_CHECKING:
+    from engine.training.ranks import Ranks
+
+Say = Callable[[str], None]
+_NEVER_STARTED = JobState("train", status="stopped", message="It was never started. Resume starts it.")
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    state: JobState
+    step: int
+    checkpoints: list[Path]  # Oldest first.
+
+
+def job_of(run: Run) -> Job:
+    return Job(run.folder)
+
+
+def summarise(run: Run) -> Summary:
+    try:
+        state = job_of(run).state() or _NEVER_STARTED
+    except SwaraError as error:  # One damaged run must not hide the others.
+        state = JobState("train", status="failed", message=str(error))
+    folders = run.checkpoints.folders()
+    saved = int(folders[-1].name.partition("_")[2]) if folders else 0
+    return Summary(run.name, state, max(saved, run.metrics.last_step()), folders)
+
+
+def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> None:
+    """Make the forecast, and start nothing."""
+    from engine.training.forecast import forecast
+    from engine.training.ranks import Ranks
+
+    run = name_run(name)
+    forecast(run, plan_config(run, preset, choices), Ranks.alone(), progress, say)
+
+
+def start_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> Run:
+    """Check the run, and leave it to a detached worker."""
+    from engine.training.ranks import Ranks
+
+    ranks = Ranks.alone()
+    run = _prepare(name, preset, choices, ranks, progress, say)
+    launch(job_of(run), "train", {"name": run.name}, ranks.queue)
+    return run
+
+
+def run_here(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> Run | None:
+    """Check the run, and train in this process. Under torchrun, ranks other than the first return None."""
+    run = name_run(name)
+    plan_config(run, preset, choices)  # A mistake is refused before torch loads.
+
+    from engine.training.ranks import joined_ranks
+
+    with joined_ranks() as ranks:
+        ranks.decide(lambda: _prepare(name, preset, choices, ranks, progress, say).name)
+        if not ranks.is_first:
+            _follow(run, ranks)
+            return None
+        work_here(job_of(run), JobState("train", {"name": run.name}, ranks.queue), progress, echo=say)
+    return run
+
+
+def remove_run(name: str) -> None:
+    run = load_run(name)
+    if summarise(run).state.is_active:
+        raise SwaraError(f"{run.name} is still running. Stop it first.")
+    if pinned := [checkpoint.step for checkpoint in run.checkpoints.readable() if checkpoint.is_pinned]:
+        raise SwaraError(f"Step {pinned[0]} of {run.name} is pinned. Unpin it first.")
+    shutil.rmtree(run.folder)
+
+
+def train(progress: Progress, name: str, echo: Say | None = None) -> str:
+    from engine.training import session
+    from engine.training.ranks import joined_ranks
+
+    with joined_ranks() as ranks:
+        return session.train(load_run(name), ranks, progress, echo)
+
+
+def _prepare(
+    name: str, preset: str | None, choices: Mapping[str, Any], ranks: "Ranks", progress: Progress, say: Say
+) -> Run:
+    """Nothing of the run is written unless it passes the checks."""
+    run, said = name_run(name), []
+    if run.exists and (state := job_of(run).state()) and state.is_active:
+        raise SwaraError(f"The run {run.name!r} is already {state.status}. Stop it first, or choose another name.")
+    config = plan_config(run, preset, choices)
+
+    from engine.training.forecast import forecast
+
+    def tell(message: str) -> None:
+        said.append(message)
+        say(message)
+
+    forecast(run, config, ranks, progress, tell)
+    if run.checkpoints.folders() and not goes_on(run, choices):
+        config = set_aside(run, config, tell)
+    run.store(config)
+    for message in said:
+        run.log(message)
+    return run
+
+
+def _follow(run: Run, ranks: "Ranks") -> None:
+    """torchrun signals every rank. This one must live until the first has saved."""
+    from engine.training import session
+
+    signals: list[int] = []
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda received, _: signals.append(received))
+
+    def progress(fraction: float, message: str) -> None:
+        if signals:
+            raise Interrupted
+
+    with contextlib.suppress(Cancelled):
+        session.train(run, ranks, progress)

@@ -1,0 +1,132 @@
+"""What a run is told to do: the defaults, then a preset, then the user's own choices."""
+
+import dataclasses
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from engine.errors import SwaraError
+from engine.storage.assets import shipped
+from engine.storage.atomic import write_bytes
+from engine.storage.text_files import read_text
+from engine.storage.versions import check_version
+from engine.training.settings import check_values, setting
+from engine.training.tasks.catalogue import TASKS
+
+FORMAT_VERSION = 1
+LENGTHS = ("epochs", "max_steps", "max_minutes")
+_MAX_BYTES = 100_000
+_REPO = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    task: str
+    preset: str
+    options: dict[str, Any] = field(default_factory=dict)  # The task's own, from the table of its name.
+    budget_steps: int = 0  # What `max_minutes` came to, once that was measured.
+
+    data_dir: str = setting("", "a folder, its metadata file, a zip, a dataset's name or a Hub dataset")
+    speaker: str = setting("", "train on this speaker alone")
+    epochs: int = setting(200, "passes over the data", low=1)
+    max_steps: int = setting(0, "the most optimiser steps; 0 is no cap")
+    max_minutes: float = setting(0.0, "a time budget, turned into a step count once; 0 is none")
+    batch_size: int = setting(0, "clips on each device at a time; 0 is automatic", high=65_536)
+    grad_accum: int = setting(1, "batches to each optimiser step", low=1, high=4096)
+    lr: float = setting(1e-4, "the peak learning rate", low=1e-12)
+    warmup_steps: int = setting(1000, "steps for the learning rate to reach its peak")
+    ema_decay: float = setting(0.999, "how slowly the averaged weights follow", high=1)
+    seed: int = setting(42, "the same seed gives the same run", high=2**32 - 1)
+    precision: str = setting("auto", "the number format", choices=("auto", "fp16", "bf16", "fp32"))
+    num_workers: int = setting(-1, "processes that load data; -1 is automatic", low=-1, high=256)
+    max_clip_s: float = setting(12.0, "longer clips are left out", low=1, high=120)
+    resume: str = setting("auto", "auto, none or a checkpoint to go on from")
+    init_from: str = setting("", "a checkpoint whose weights a new run starts from")
+    save_every: int = setting(5, "epochs between checkpoints; 0 is off")
+    save_every_steps: int = setting(0, "steps between checkpoints; 0 is off")
+    save_every_minutes: float = setting(10.0, "the most minutes between checkpoints; 0 is off")
+    validate_every: int = setting(0, "steps between extra validations, of which a best one is saved; 0 is off")
+    keep_last: int = setting(3, "recent checkpoints to keep, besides the best and the pinned", low=2)
+    log_every: int = setting(10, "steps between lines of the log", low=1)
+    push_to_hub: bool = setting(False, "back the run up in --hf_repo")
+    hf_repo: str = setting("", "a private Hub repository, as owner/name")
+
+    def __post_init__(self) -> None:
+        if self.push_to_hub and not self.hf_repo:
+            raise SwaraError("A backup needs a place: give hf_repo, as owner/name.")
+        if self.hf_repo and not _REPO.fullmatch(self.hf_repo):
+            raise SwaraError("hf_repo must be the name of a Hub repository, as owner/name.")
+
+    def task_options(self) -> Any:
+        return TASKS[self.task].options(**self.options)
+
+    def changed(self, choices: Mapping[str, Any]) -> "TrainConfig":
+        """Apply a user's choices. A new length replaces the limits in steps and minutes that were not chosen."""
+        choices = check_values(TrainConfig, choices, "The run")
+        if any(name in LENGTHS and value != getattr(self, name) for name, value in choices.items()):
+            choices = {"max_steps": 0, "max_minutes": 0.0, **choices}
+        if choices.get("max_minutes", self.max_minutes) != self.max_minutes:
+            choices["budget_steps"] = 0
+        return dataclasses.replace(self, **choices)
+
+
+def list_presets() -> list[str]:
+    return sorted(path.stem for path in shipped("presets").glob("*.toml"))
+
+
+def describe_preset(name: str) -> str:
+    """A shipped preset says what it is for in its first line."""
+    if name not in list_presets():
+        return ""
+    return (shipped("presets") / f"{name}.toml").read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+
+
+def load_preset(name: str) -> TrainConfig:
+    """Return a shipped preset by its name, or the user's own from a TOML file."""
+    if name in list_presets():
+        return _parse(_read_toml(shipped("presets") / f"{name}.toml"), name, f"The preset {name}")
+    path = Path(name).expanduser().absolute()
+    if path.suffix.lower() != ".toml":
+        raise SwaraError(f"There is no preset called {name!r}. Use {', '.join(list_presets())}, or a .toml file.")
+    stored = _read_toml(path)
+    if "format_version" in stored:  # Another run's config serves as a preset.
+        return dataclasses.replace(read_config(path), preset=str(path), budget_steps=0)
+    return _parse(stored, str(path), path.name)
+
+
+def read_config(path: Path) -> TrainConfig:
+    stored = _read_toml(path)
+    check_version(str(path), stored.pop("format_version", None), FORMAT_VERSION)
+    preset, budget_steps = stored.pop("preset", ""), stored.pop("budget_steps", 0)
+    if not isinstance(preset, str) or not isinstance(budget_steps, int):
+        raise SwaraError(f"{path} is damaged: preset must be text, and budget_steps a whole number.")
+    return dataclasses.replace(_parse(stored, preset, str(path)), budget_steps=budget_steps)
+
+
+def write_config(config: TrainConfig, path: Path) -> None:
+    stored = {"format_version": FORMAT_VERSION, **dataclasses.asdict(config)}
+    stored[config.task] = stored.pop("options")
+    write_bytes(path, tomli_w.dumps(stored).encode())
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, _MAX_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise SwaraError(f"{path} is not valid TOML: {error}.") from error
+
+
+def _parse(stored: dict[str, Any], preset: str, where: str) -> TrainConfig:
+    task = stored.pop("task", None)
+    if not isinstance(task, str) or task not in TASKS:
+        raise SwaraError(f"{where} has task = {task!r}. It must be one of: {', '.join(TASKS)}.")
+    table, declared = stored.pop(task, {}), TASKS[task].options
+    if not isinstance(table, dict):
+        raise SwaraError(f"In {where}, {task} must be a table, written [{task}].")
+    options = dataclasses.asdict(declared(**check_values(declared, table, f"[{task}] in {where}")))
+    return TrainConfig(task, preset, options, **check_values(TrainConfig, stored, where))

@@ -1,0 +1,91 @@
+"""What a device can do: its number format, a batch that suits its memory, and how many loaders to feed it with."""
+
+import contextlib
+import os
+import re
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import torch
+
+from engine.errors import SwaraError
+
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+# Batches of 10 s clips that are known to be good for the 200M model.
+_KNOWN_BATCHES = {
+    **dict.fromkeys(("H200", "5090"), 32),
+    **dict.fromkeys(("H100", "A100"), 24),
+    "A6000": 16,
+    **dict.fromkeys(("4090", "A10", "A10G", "L4"), 12),
+    "3090": 10,
+    **dict.fromkeys(("3080", "T4", "V100"), 8),
+}
+_BATCHES_BY_GB = ((120, 32), (70, 24), (40, 16), (22, 12), (14, 8), (9, 4), (0, 2))
+_CPU_BATCH = 2
+_SHARED_MB_PER_WORKER = 128
+
+
+@dataclass(frozen=True)
+class Hardware:
+    kind: str  # cuda, mps or cpu
+    name: str
+    free_gb: float
+    capability: tuple[int, int] = (0, 0)
+
+    @classmethod
+    def of(cls, device: torch.device) -> "Hardware":
+        if device.type == "cuda":
+            found = torch.cuda.get_device_properties(device)
+            return cls("cuda", found.name, found.total_memory / 2**30, (found.major, found.minor))
+        name = "an Apple GPU" if device.type == "mps" else f"{torch.get_num_threads()} CPU threads"
+        return cls(device.type, name, _free_memory_bytes() / 2**30)
+
+    def precision(self, wanted: str) -> str:
+        has_bf16 = self.capability >= (8, 0)
+        if wanted == "bf16" and self.kind == "cuda" and not has_bf16:
+            raise SwaraError(f"The {self.name} has no bf16. Use --precision fp16, or auto.")
+        if wanted != "auto":
+            return wanted
+        return "bf16" if has_bf16 else "fp16" if self.capability >= (7, 0) else "fp32"
+
+    def batch_size(self, scale: float = 1.0) -> int:
+        """Return a batch for a task that takes `scale` times as many clips as the 200M model."""
+        return max(1, int(scale * self._full_size_batch()))
+
+    def _full_size_batch(self) -> int:
+        if self.kind != "cuda":
+            return _CPU_BATCH
+        by_memory = next(size for least_gb, size in _BATCHES_BY_GB if self.free_gb >= least_gb)
+        words = re.split(r"[\s_-]+", self.name.upper())
+        if {"LAPTOP", "MIG"} & set(words):  # These share a name with a card that has more memory.
+            return by_memory
+        return next((_KNOWN_BATCHES[word] for word in words if word in _KNOWN_BATCHES), by_memory)
+
+    def num_workers(self, wanted: int, num_local_ranks: int) -> int:
+        """Workers hand batches over through /dev/shm, which a container often keeps to 64 MB."""
+        if wanted < 0:
+            wanted = min(4, (os.cpu_count() or 1) // num_local_ranks - 1) if self.kind == "cuda" else 0
+        with contextlib.suppress(OSError):
+            wanted = min(wanted, shutil.disk_usage("/dev/shm").free // (_SHARED_MB_PER_WORKER * num_local_ranks << 20))
+        return max(0, wanted)
+
+
+def _free_memory_bytes() -> int:
+    """A container's limit is not what the system reports as available."""
+    available = psutil.virtual_memory().available
+    with contextlib.suppress(OSError, ValueError):
+        return min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return available
+
+
+def use_tf32() -> None:
+    torch.backends.cuda.matmul.allow_tf32 = True
+    torch.backends.cudnn.allow_tf32 = True
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
+        isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory", str(error)) is not None
+    )

@@ -1,0 +1,40 @@
+"""A run's `metrics.jsonl`. Each line has `step`; training lines have `loss`, and validation lines `val_loss`."""
+
+import contextlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.storage.atomic import write_bytes
+
+Record = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Metrics:
+    path: Path
+
+    def add(self, record: Record) -> None:
+        """A full disk costs a point on a curve here. It is the next save that reports it."""
+        with contextlib.suppress(OSError), self.path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(record) + "\n")
+
+    def last_step(self) -> int:
+        return max((int(record["step"]) for record in self.read(last_bytes=10_000)), default=0)
+
+    def read(self, last_bytes: int = 0) -> list[Record]:
+        """A line that a kill cut short is passed over."""
+        records, lines = [], []
+        with contextlib.suppress(FileNotFoundError), self.path.open("rb") as file:
+            file.seek(max(0, self.path.stat().st_size - last_bytes) if last_bytes else 0)
+            lines = file.readlines()
+        for line in lines:
+            with contextlib.suppress(ValueError):
+                if isinstance(record := json.loads(line), dict) and isinstance(record.get("step"), int):
+                    records.append(record)
+        return records
+
+    def rewind(self, step: int) -> None:
+        """Forget the steps after `step`, which are about to be taken again."""
+        kept = (json.dumps(record) + "\n" for record in self.read() if record["step"] <= step)
+        write_bytes(self.path, "".join(kept).encode())

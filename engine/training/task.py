@@ -1,0 +1,84 @@
+"""What a task gives the training loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from engine.checkpoints.checkpoint import Checkpoint
+from engine.corpus.sampler import Item
+from engine.progress import Progress
+from engine.training.config import TrainConfig
+
+
+class Objective(nn.Module, ABC):
+    """Its losses are sums, and the loop divides each by its size over the whole step.
+
+    So the gradient is that of one joined batch, however the clips are shared among ranks and accumulated batches.
+    """
+
+    @abstractmethod
+    def sizes(self, batch: Any) -> dict[str, float]:
+        """Return how many terms each loss sums."""
+
+    @abstractmethod
+    def forward(self, batch: Any, step: int) -> dict[str, Tensor]:
+        """Return the weighted sums. Noise must come from the seed of each item, and not from its neighbours."""
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    parameters: Sequence[nn.Parameter]
+    lr_scale: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Phase:
+    """One optimiser's share of a step. Only its groups may be parameters of its objective."""
+
+    name: str
+    objective: Objective
+    groups: Sequence[Group]
+
+
+@dataclass(frozen=True)
+class Setup:
+    config: TrainConfig
+    device: torch.device
+    folder: Path | None  # The run's, for the rank that owns it.
+    origin: dict[str, Any] | None  # The `model` of the checkpoint that the run goes on from or starts from.
+    progress: Progress
+    say: Callable[[str], None]
+
+
+class Task(ABC):
+    phases: Sequence[Phase]
+    train_clips: np.ndarray  # of `selection.CLIP`
+    held_out_clips: np.ndarray
+    model: dict[str, Any]  # Stored in each checkpoint. A run goes on only from one with the very same.
+    save_cost = 1.0  # A first guess at the time for a save and its samples, in validations.
+
+    @abstractmethod
+    def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[Any]:
+        """Turn each list of items into what the objectives take."""
+
+    @abstractmethod
+    def audio_s(self, batch: Any) -> float:
+        """Return how many seconds of audio a step learns from."""
+
+    @abstractmethod
+    def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
+        """Return what speaks. The averaged weights are in place. `losses` is None when there is no time to spare."""
+
+    @abstractmethod
+    def start_from(self, exported: dict[str, Tensor]) -> None:
+        """Take the weights of another run."""
+
+    @abstractmethod
+    def preview(self, checkpoint: Checkpoint, folder: Path) -> None:
+        """Write the checkpoint's samples."""

@@ -1,0 +1,38 @@
+"""Voices that come from a run's checkpoints."""
+
+import dataclasses
+from pathlib import Path
+
+from engine.checkpoints.checkpoint import Checkpoint
+from engine.errors import SwaraError
+from engine.models.registry import checkpoint_voice
+from engine.models.voice import BaseModel, Consent, Reference, Voice, read_voice, write_voice
+from engine.progress import Progress
+from engine.voices import library
+from engine.voices.cloning import clone_voice
+
+_REFERENCE = "reference.safetensors"
+
+
+def keep_reference(run_folder: Path, reference: Reference, base: BaseModel) -> None:
+    """It lies beside the checkpoints and not in them, so that no recording goes into a backup."""
+    write_voice(Voice("reference", base, {}, reference=reference), run_folder / _REFERENCE)
+
+
+def trained_voice(checkpoint: Checkpoint) -> Voice:
+    """Return the checkpoint's own voice, with a recording of the speaker if its run is at hand."""
+    kept = checkpoint.folder.parent.parent / _REFERENCE
+    reference = read_voice(kept).reference if kept.is_file() else None
+    return dataclasses.replace(checkpoint_voice(checkpoint), reference=reference)
+
+
+def through_checkpoint(voice: Voice, trained: Voice, progress: Progress) -> Voice:
+    """Enrol a voice's recording again, with the checkpoint whose own voice is `trained`."""
+    if voice.reference is None or voice.consent is None:
+        raise SwaraError(f"The voice {voice.name!r} holds no recording for {trained.name} to clone. Leave it out.")
+    return clone_voice(voice.reference, voice.name, voice.consent, progress, trained)
+
+
+def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent) -> str:
+    name = library.check_new_name(name)
+    return library.save_voice(dataclasses.replace(trained_voice(checkpoint), name=name, consent=consent)).stem

@@ -1,0 +1,50 @@
+"""A run's curves, as one picture."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from engine.training.metrics import Record
+from studio.plots import ACCENT, INK, as_image, tone_down
+
+_HELD_OUT = "#2f86d6"
+_MAX_POINTS = 300
+_COLUMNS = 3
+
+
+def curves_picture(records: Sequence[Record]) -> str:
+    """The total loss is large, and under it are each part of the loss, the learning rate and the throughput."""
+    if not any("loss" in record for record in records):
+        return ""
+    parts = dict.fromkeys(key for record in records for key in record if key.startswith("loss_"))
+    small = {key: f"{key.removeprefix('loss_').capitalize()} loss" for key in parts}
+    small |= {"lr": "Learning rate", "audio_s_per_s": "Seconds of audio a second"}
+    num_columns = 4 if len(small) % 4 == 0 else _COLUMNS
+    num_rows = math.ceil(len(small) / num_columns)
+    figure = Figure(figsize=(7.6, 2.2 + 1.25 * num_rows), layout="constrained")
+    grid = figure.add_gridspec(1 + num_rows, num_columns, height_ratios=[2, *[1] * num_rows])
+    total = figure.add_subplot(grid[0, :])
+    _draw(total, records, "loss", "Loss, by step")
+    total.legend(frameon=False, fontsize=8, labelcolor=INK)
+    for index, (key, title) in enumerate(small.items()):
+        _draw(figure.add_subplot(grid[1 + index // num_columns, index % num_columns]), records, key, title)
+    return as_image(figure, f"Curves up to step {max(record['step'] for record in records)}")
+
+
+def _draw(axes: Axes, records: Sequence[Record], key: str, title: str) -> None:
+    for name, label, colour, marker in ((key, "Training", ACCENT, ""), (f"val_{key}", "Held out", _HELD_OUT, "o")):
+        points = np.array([(record["step"], record[name]) for record in records if name in record])
+        if len(points):
+            points = np.array([part.mean(axis=0) for part in np.array_split(points, min(len(points), _MAX_POINTS))])
+            marker = marker or ("o" if len(points) == 1 else "")
+            axes.plot(*points.T, color=colour, label=label, linewidth=1.3, marker=marker, markersize=3)
+    tone_down(axes)
+    axes.set_title(title, color=INK, fontsize=9, loc="left")
+    axes.grid(axis="y", color=INK, alpha=0.2, linewidth=0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.yaxis.set_major_formatter("{x:.3g}")

@@ -1,0 +1,55 @@
+"""Trains one run straight through, and another that is killed twenty times. Each sitting is a forked process."""
+
+import os
+import random
+import signal
+import sys
+import time
+
+import torch
+
+from engine.corpus.sampler import Item
+from engine.progress import ignore_progress
+from engine.training.config import load_preset
+from engine.training.ranks import Ranks
+from engine.training.runs import name_run
+from engine.training.session import make_task, train
+from engine.training.task import Setup
+
+torch.set_num_threads(1)  # A forked child has none of its parent's threads.
+config = load_preset("finetune-debug").changed({"data_dir": sys.argv[1], "max_steps": 16, "save_every_steps": 1})
+task = make_task(Setup(config, torch.device("cpu"), None, None, ignore_progress, print))
+task.preview = lambda *_: None
+task.held_out_clips = task.held_out_clips[:1]
+with torch.no_grad():  # Loading and warming the model once, here, is what makes twenty sittings quick.
+    task.objective(next(task.read([[Item(index, index, 0.0) for index in range(len(task.examples))]])), 0)
+
+
+def sit(run):
+    if child := os.fork():
+        return child
+    try:
+        train(run, Ranks.alone(), ignore_progress, make=lambda _: task)
+        os._exit(0)
+    except BaseException as error:
+        print(repr(error), file=sys.stderr, flush=True)
+        os._exit(1)
+
+
+whole, killed = name_run("whole"), name_run("killed")
+whole.store(config)
+killed.store(config)
+started = time.monotonic()
+assert os.waitpid(sit(whole), 0)[1] == 0
+step_s, chance = (time.monotonic() - started) / config.max_steps, random.Random(0)
+
+for kill in range(20):
+    before, child = set(killed.checkpoints.folder.glob(".*")), sit(killed)
+    if kill % 2:
+        deadline = time.monotonic() + 20 * step_s
+        while set(killed.checkpoints.folder.glob(".*")) <= before and time.monotonic() < deadline:
+            time.sleep(0.0005)
+    time.sleep(chance.uniform(0, 0.01 if kill % 2 else 2 * step_s))
+    os.kill(child, signal.SIGKILL)
+    assert os.waitpid(child, 0)[1] in (signal.SIGKILL, 0)
+assert os.waitpid(sit(killed), 0)[1] == 0
