@@ -39,7 +39,7 @@ def main() -> None:
         theirs_s, theirs = timed(lambda: [with_librosa(dataset.root / clip["audio_file"]) for clip in clips])
         ratios = []
         for clip, pyin in zip(clips, theirs, strict=True):
-            hz, voiced = cache.read(clip["audio_hash"])["pitch"][: len(pyin)].T
+            hz, voiced = cache.read([clip["audio_hash"]])[0]["pitch"][: len(pyin)].T
             ratios.append((hz / pyin[: len(hz)])[(voiced == 1) & np.isfinite(pyin[: len(hz)])])
     errors = np.abs(np.concatenate(ratios) - 1)
     print(f"{len(clips)} clips, {sum(clip['duration_s'] for clip in clips):.0f} s of audio")

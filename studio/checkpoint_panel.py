@@ -6,18 +6,24 @@ from typing import Any
 
 import gradio as gr
 
-from engine.checkpoints.checkpoint import Checkpoint, read_checkpoint
-from engine.errors import SwaraError
+from engine.checkpoints.checkpoint import Checkpoint
 from engine.models.voice import CONSENT_STATEMENT
 from engine.training.runs import Run, load_run
 from engine.voices.cloning import confirm_consent
 from engine.voices.trained import save_trained_voice
 from studio.markup import heading, notes
+from studio.model_choice import checkpoint_of
 from studio.players import player
+from studio.plots import png_element
 from studio.work import QUICK, new_folder, plain_errors, tell
 
-_NUM_PLAYERS = 4
-_WORDS = {"en": "English", "hi": "Hindi", "ema": "averaged weights"}
+_NUM_PLAYERS = 5
+_WORDS = {
+    "en": "English",
+    "hi": "Hindi",
+    "vocoder": "A recording through the neural vocoder",
+    "ema": "averaged weights",
+}
 
 
 class CheckpointPanel:
@@ -32,13 +38,14 @@ class CheckpointPanel:
             self.note = gr.HTML(padding=False, elem_classes="status")
             with gr.Row(elem_id="samples"):
                 self.players = [player("Sample", f"sample-{number}") for number in range(_NUM_PLAYERS)]
+            self.alignment = gr.HTML(padding=False, elem_id="alignment")
             consent = gr.Checkbox(label=CONSENT_STATEMENT, container=False, elem_id="checkpoint-consent")
             with gr.Row(equal_height=True):
                 name = gr.Textbox(
                     label="Name for the voice", placeholder="Name for the voice", container=False, scale=3
                 )
                 keep = gr.Button("Use this checkpoint as a voice", size="md", scale=3, min_width=240)
-        self.outputs = [self.box, self.step, self.pin, self.note, *self.players]
+        self.outputs = [self.box, self.step, self.pin, self.note, self.alignment, *self.players]
 
         chosen = [run_name, self.step]
         self.step.input(plain_errors(lambda run, step: self.show(load_run(run), step)), chosen, self.outputs, **QUICK)
@@ -52,7 +59,9 @@ class CheckpointPanel:
             return {self.box: gr.update(visible=False), self.step: gr.update(choices=[], value=None)}
         shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), checkpoints[-1])
         samples = sorted(run.samples_of(shown.step).glob("*.wav"))[:_NUM_PLAYERS]
+        picture = run.samples_of(shown.step) / "alignment.png"
         updates = {
+            self.alignment: png_element(picture.read_bytes(), "Alignment") if picture.is_file() else "",
             self.box: gr.update(visible=True),
             self.step: gr.update(choices=self.choices(run), value=shown.step),
             self.pin: "Unpin" if shown.is_pinned else "Pin",
@@ -68,16 +77,9 @@ class CheckpointPanel:
         return [(_describe(checkpoint, best), checkpoint.step) for checkpoint in reversed(run.checkpoints.readable())]
 
     def _toggle_pin(self, name: str, step: int) -> dict[Any, Any]:
-        checkpoint = _checkpoint(name, step)
+        checkpoint = checkpoint_of(name, step)
         checkpoint.pin(not checkpoint.is_pinned)
         return self.show(load_run(name), step)
-
-
-def _checkpoint(run_name: str, step: int | None) -> Checkpoint:
-    folder = load_run(run_name).checkpoints.folder_of(int(step or 0))
-    if not folder.is_dir():
-        raise SwaraError(f"Step {step} of {run_name} is no longer kept. Choose another checkpoint.")
-    return read_checkpoint(folder)
 
 
 def _describe(checkpoint: Checkpoint, best: Checkpoint | None) -> str:
@@ -95,7 +97,7 @@ def _playing(sample: Path) -> Any:
 
 @plain_errors
 def _keep(run_name: str, step: int, name: str, consent: bool) -> tuple[str, bool]:
-    record, checkpoint = confirm_consent(consent, "Tick the box"), _checkpoint(run_name, step)
+    record, checkpoint = confirm_consent(consent, "Tick the box"), checkpoint_of(run_name, step)
     saved = save_trained_voice(checkpoint, name.strip() or checkpoint.label[-60:], record)
     tell(f"{saved} is saved with your voices. Choose it in the Speak tab.")
     return "", False

@@ -25,14 +25,16 @@ class Draft:
     transcript: str = ""  # As it stood in the box when `prepared` was made.
     voice: Voice | None = None
 
-    def cloned(self, transcript: str, consent: bool, progress: Progress) -> Voice:
-        """Return the clone, making it again only if the transcript has been edited."""
+    def cloned(self, transcript: str, consent: bool, progress: Progress, trained: Voice | None = None) -> Voice:
+        """Return the clone, making it again only if the transcript has been edited. A checkpoint's is not kept."""
         if self.prepared is None:
             raise SwaraError("There is no clip yet. Upload or record one.")
         record = confirm_consent(consent, "Tick the box under the transcript")
         if transcript.split() != self.transcript.split():
             self.prepared = prepare_reference(self.clips, transcript, None, progress_span(progress, 0.0, 0.2))
             self.transcript, self.voice = transcript, None
+        if trained:
+            return clone_voice(self.prepared.reference, "clone", record, progress_span(progress, 0.2, 1.0), trained)
         if self.voice is None:
             self.voice = clone_voice(self.prepared.reference, "clone", record, progress_span(progress, 0.2, 1.0))
         return self.voice

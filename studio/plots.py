@@ -56,5 +56,9 @@ def tone_down(axes: Axes, label: str = "") -> None:
 def as_image(figure: Figure, description: str) -> str:
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=170, transparent=True)
-    source = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+    return png_element(file.getvalue(), description)
+
+
+def png_element(png: bytes, description: str) -> str:
+    source = "data:image/png;base64," + base64.b64encode(png).decode()
     return f'<img class="plot" alt="{escape(description)}" src="{source}">'

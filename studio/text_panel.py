@@ -19,7 +19,8 @@ from studio.work import QUICK, plain_errors, tell
 
 _FIRST_TEXT = "Hello! I can read dates like 3rd May, sums like ₹1,25,000, और हिंदी भी।"
 _LANGUAGES = [("Detect", ""), ("English", "en"), ("हिंदी", "hi")]
-_LABELS = {"strength": "Likeness strength"}
+_LABELS = {"strength": "Likeness strength", "num_steps": "Steps", "cfg_scale": "Guidance"}
+_COMMON = ("speed", "strength", "seed")
 
 
 class TextPanel:
@@ -29,7 +30,17 @@ class TextPanel:
             self.language = gr.Radio(_LANGUAGES, value="", label="Language", show_label=False)
         warnings = gr.HTML(padding=False, elem_id="text-warnings", elem_classes="status")
         with gr.Accordion("Speed, likeness and seed", open=False), gr.Row():
-            self.controls = [_control_widget(control.name) for control in fields(Controls)]
+            widgets = {name: _control_widget(name) for name in _COMMON}
+        with (
+            gr.Accordion("Sampling, pitch and energy of a flow model", open=False, visible=False) as self.flow_controls,
+            gr.Row(),
+        ):
+            widgets |= {
+                control.name: _control_widget(control.name)
+                for control in fields(Controls)
+                if control.name not in _COMMON
+            }
+        self.controls = [widgets[control.name] for control in fields(Controls)]
         with gr.Accordion("Spoken form and pronunciations", open=False):
             spoken = gr.Textbox(label="What will be said", interactive=False, lines=2, max_lines=10)
             entries = gr.Textbox(
@@ -50,7 +61,7 @@ class TextPanel:
 
 def _control_widget(name: str) -> gr.Slider | gr.Number:
     (control,) = (control for control in fields(Controls) if control.name == name)
-    label, about = _LABELS.get(name, name.capitalize()), control.metadata["about"]
+    label, about = _LABELS.get(name, name.replace("_", " ").capitalize()), control.metadata["about"]
     value = getattr(Controls, name)
     if control.type is int:
         return gr.Number(value, label=label, info=about, precision=0, min_width=140)

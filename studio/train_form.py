@@ -9,10 +9,10 @@ from engine.corpus.dataset import list_datasets
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import check_run, start_run
 from engine.progress import Progress
+from engine.settings import check_values, offered
 from engine.training.config import TrainConfig, describe_preset, list_presets, load_preset
 from engine.training.planning import DEFAULT_PRESET, shell_command
 from engine.training.runs import load_run, name_run, unused_run_name
-from engine.training.settings import check_values, offered
 from studio.markup import heading, notes
 from studio.work import QUICK, SlowWork, plain_errors
 
@@ -45,7 +45,7 @@ class TrainForm:
         self.forecast = gr.HTML(padding=False, elem_id="forecast", elem_classes="status")
         self.command = command_box("This run from the shell", "form-command")
 
-        self.inputs = [self.editing, self.preset, self.name, *self.fields.values()]
+        self.inputs: list[Any] = [self.editing, self.preset, self.name, *self.fields.values()]
         self.outputs = [*self.inputs, self.forecast]
         self.preset.input(plain_errors(self._use_preset), self.preset, self.outputs, **QUICK)
         changes = [widget.change for widget in self.inputs[1:]]
@@ -89,7 +89,7 @@ class TrainForm:
         return updates | {self.preset: gr.update(info=describe_preset(name)), self.editing: "", self.forecast: ""}
 
     def _request(self, editing: str, preset: str, name: str, *values: Any) -> tuple[str, str | None, dict[str, Any]]:
-        choices = {
+        choices: dict[str, Any] = {
             key: _FIELDS[key].default if value is None else value.strip() if isinstance(value, str) else value
             for key, value in zip(self.fields, values, strict=True)
         }

@@ -45,7 +45,7 @@ class TrainTab:
         self.outputs = [self.run, self.curves, self.more, self.log, self.command, self.seen]
         self.outputs += [*self.job.outputs, *self.checkpoints.outputs]
         form, watching = self.form, [self.run, self.checkpoints.step, self.seen]
-        in_turn = QUICK | {"concurrency_id": "runs", "concurrency_limit": 1}
+        in_turn: dict[str, Any] = QUICK | {"concurrency_id": "runs", "concurrency_limit": 1}
         gr.on([tab.select, self.run.input], plain_errors(self._show), watching, self.outputs, **in_turn)
         self.timer.tick(self._tick, watching, self.outputs, **in_turn)
         tabs.select(_only_while_shown, None, self.timer, **QUICK)

@@ -30,7 +30,8 @@ class Padded:
         lengths = torch.tensor([len(sequence) for sequence in sequences])
         mask = torch.arange(padded_length(int(lengths.max()))) < lengths[:, None]
         values = torch.zeros(*mask.shape, sequences[0].shape[1])
-        values[mask] = torch.from_numpy(np.concatenate(sequences))
+        for row, sequence in zip(values.numpy(), sequences, strict=True):
+            row[: len(sequence)] = sequence
         return cls(values, mask)
 
     def item(self, index: int) -> Tensor:
@@ -47,6 +48,7 @@ class Batch:
     features: dict[str, Padded]
     reference: Padded  # Of the first feature.
     loss_mask: Tensor  # The first feature's mask, less any span that serves as the item's own reference.
+    seeds: list[int]  # For each item's own noise.
 
 
 class BatchReader(TorchDataset[Batch]):
@@ -69,7 +71,7 @@ class BatchReader(TorchDataset[Batch]):
             clips = {row["id"]: row for row in index.execute(query, ids)}
         if len(clips) < len(ids):
             raise SwaraError(f"A clip was removed from {self.dataset.name} while it was being read. Start again.")
-        values = {clip_id: self.cache.read(clip["audio_hash"]) for clip_id, clip in clips.items()}
+        values = dict(zip(clips, self.cache.read([clip["audio_hash"] for clip in clips.values()]), strict=True))
         names = [feature.name for feature in self.cache.features]
         features = {name: Padded.of([values[item.clip_id][name] for item in items]) for name in names}
 
@@ -84,6 +86,5 @@ class BatchReader(TorchDataset[Batch]):
         texts, speakers, languages = (
             [clips[item.clip_id][key] for item in items] for key in ("text", "speaker", "language")
         )
-        return Batch(
-            [item.clip_id for item in items], texts, speakers, languages, features, Padded.of(references), loss_mask
-        )
+        clip_ids, seeds = [item.clip_id for item in items], [item.seed for item in items]
+        return Batch(clip_ids, texts, speakers, languages, features, Padded.of(references), loss_mask, seeds)

@@ -48,18 +48,22 @@ class FeatureCache:
                 computed += len(wanted)
         return computed
 
-    def read(self, audio_hash: str) -> dict[str, np.ndarray]:
-        """Return float32 [frames, width] for each feature, by name."""
-        values = {}
+    def read(self, audio_hashes: Sequence[str]) -> list[dict[str, np.ndarray]]:
+        """Return, for each clip, float32 [frames, width] for each feature by name."""
+        clips: list[dict[str, np.ndarray]] = [{} for _ in audio_hashes]
         with closing(self._places()) as places:
             for feature in self.features:
-                place = self._place(places, feature, audio_hash)
-                if place is None:
+                found = [self._place(places, feature, audio_hash) for audio_hash in audio_hashes]
+                if None in found:
                     raise SwaraError(f"A clip of {self.dataset.name} changed while it was being read. Start again.")
-                shape, offset = (place[1], feature.width), place[0] * _frame_bytes(feature)
-                frames = np.memmap(self._file(feature), feature.dtype, "r", offset, shape)
-                values[feature.name] = np.array(frames, np.float32) / (32767 if feature.dtype == "int16" else 1)
-        return values
+                stored = np.asarray(np.memmap(self._file(feature), feature.dtype, "r", shape=self._shape(feature)))
+                for values, (first, count) in zip(clips, filter(None, found), strict=True):
+                    frames = stored[first : first + count].astype(np.float32)
+                    values[feature.name] = frames / 32767 if feature.dtype == "int16" else frames
+        return clips
+
+    def _shape(self, feature: Feature) -> tuple[int, int]:
+        return self._file(feature).stat().st_size // _frame_bytes(feature), feature.width
 
     def _places(self) -> sqlite3.Connection:
         return sqlite3.connect(self.folder / "places.sqlite", timeout=60)
@@ -75,7 +79,7 @@ class FeatureCache:
         """A file may have been deleted to free space."""
         for feature in self.features:
             self._file(feature).touch()
-            stored = self._file(feature).stat().st_size // _frame_bytes(feature)
+            stored, _ = self._shape(feature)
             places.execute("DELETE FROM places WHERE feature = ? AND first + count > ?", [feature.key, stored])
         places.commit()
 

@@ -1,5 +1,6 @@
 """What a model can ask to be computed from a clip."""
 
+import functools
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ class Feature:
     compute: Callable[[Samples], np.ndarray] = field(repr=False)  # -> [frames, width]; a module-level function
     dtype: str = "float16"  # Or int16, which is read back from -1 to 1.
 
-    @property
+    @functools.cached_property
     def key(self) -> str:
         digest = hashlib.sha256(repr((SAMPLE_RATE, self.settings, self.width, self.dtype)).encode()).hexdigest()
         return f"{self.name}-{digest[:10]}"

@@ -17,6 +17,10 @@ class Controls:
     speed: float = _control(1.0, 0.5, 2.0, "1 is the voice's own pace")
     strength: float = _control(1.0, 0.0, 1.0, "1 is closest to the recording; lower is cleaner")
     seed: int = _control(0, 0, 2**32 - 1, "the same seed gives the same audio")
+    num_steps: int = _control(20, 1, 200, "steps of a flow model's sampler")
+    cfg_scale: float = _control(1.6, 0.0, 5.0, "how hard a flow model follows text and reference; 1 is unguided")
+    pitch_shift: float = _control(0.0, -12.0, 12.0, "semitones, for a flow model")
+    energy_shift: float = _control(0.0, -12.0, 12.0, "decibels of effort, for a flow model; loudness stays the same")
 
     def __post_init__(self) -> None:
         for control in fields(self):

@@ -62,7 +62,7 @@ def plan_take(
     pronunciations = load_pronunciations()
     prepared = prepare_text(text, language, pronunciations)  # Bad text is refused before any model loads.
     voice = voice or load_voice(DEFAULT_VOICES[prepared.chunks[0].language])
-    model = load_model(voice.base.kind, progress)
+    model = load_model(voice.base, progress)
     if any(len(chunk.spoken) > model.max_chunk_chars for chunk in prepared.chunks):
         prepared = prepare_text(text, language, pronunciations, model.max_chunk_chars)
     return Take(prepared, voice, controls, model)

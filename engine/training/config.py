@@ -11,15 +11,16 @@ from typing import Any
 import tomli_w
 
 from engine.errors import SwaraError
+from engine.settings import check_values, setting
 from engine.storage.assets import shipped
 from engine.storage.atomic import write_bytes
 from engine.storage.text_files import read_text
 from engine.storage.versions import check_version
-from engine.training.settings import check_values, setting
 from engine.training.tasks.catalogue import TASKS
 
 FORMAT_VERSION = 1
 LENGTHS = ("epochs", "max_steps", "max_minutes")
+_FLOW_ONLY = ("train_vocoder", "vocoder_from", "gradient_checkpointing", "compile")
 _MAX_BYTES = 100_000
 _REPO = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
@@ -53,10 +54,17 @@ class TrainConfig:
     validate_every: int = setting(0, "steps between extra validations, of which a best one is saved; 0 is off")
     keep_last: int = setting(3, "recent checkpoints to keep, besides the best and the pinned", low=2)
     log_every: int = setting(10, "steps between lines of the log", low=1)
+    train_vocoder: bool = setting(False, "flow: train a neural vocoder beside the model")
+    vocoder_from: str = setting("", "flow: a checkpoint whose neural vocoder this run carries, or trains on")
+    gradient_checkpointing: bool = setting(False, "flow: less memory, for about a third more time")
+    compile: bool = setting(False, "flow: use torch.compile, which needs a C++ compiler")
     push_to_hub: bool = setting(False, "back the run up in --hf_repo")
     hf_repo: str = setting("", "a private Hub repository, as owner/name")
 
     def __post_init__(self) -> None:
+        for name in _FLOW_ONLY:
+            if self.task != "flow" and getattr(self, name):
+                raise SwaraError(f"{name} is for the flow presets, and this run trains {self.task}. Leave it out.")
         if self.push_to_hub and not self.hf_repo:
             raise SwaraError("A backup needs a place: give hf_repo, as owner/name.")
         if self.hf_repo and not _REPO.fullmatch(self.hf_repo):

@@ -1,12 +1,16 @@
 """The dataset that a run names, and the clips of it that its task can use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
+import numpy as np
+
+from engine.corpus.batches import BatchReader
 from engine.corpus.dataset import Dataset
+from engine.corpus.features import Feature
 from engine.corpus.importing import open_dataset
 from engine.corpus.selection import Selection, select_clips, speaker_seconds
 from engine.errors import SwaraError
-from engine.progress import Progress
+from engine.progress import Progress, progress_span
 from engine.training.config import TrainConfig
 from engine.training.tasks.catalogue import TASKS
 
@@ -28,3 +32,14 @@ def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None
     selection = select_clips(dataset, config.max_clip_s, speaker=speaker, languages=entry.languages)
     say(selection.describe())
     return dataset, selection
+
+
+def open_features(
+    config: TrainConfig, features: Sequence[Feature], progress: Progress
+) -> tuple[BatchReader, Selection]:
+    dataset, selection = open_data(config, progress_span(progress, 0.0, 0.1), lambda message: None)
+    reader = BatchReader(dataset, features)
+    reader.cache.fill(
+        np.concatenate([selection.train["id"], selection.validation["id"]]), progress_span(progress, 0.1, 1.0)
+    )
+    return reader, selection

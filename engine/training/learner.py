@@ -16,6 +16,7 @@ from engine.training.ranks import Ranks
 from engine.training.task import Phase
 
 BETAS, WEIGHT_DECAY, MAX_GRADIENT_NORM = (0.9, 0.99), 0.01, 1.0
+_LATE_STEP = 2**31  # By then every loss is in use.
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 Losses = dict[str, float]
@@ -75,6 +76,7 @@ class Learner:
     def accumulate(self, index: int, batches: Sequence[Any], step: int) -> Losses:
         """Leave one phase's gradient in its parameters, and return its mean losses over every rank's batches."""
         module, sums = self._modules[index], dict[str, Tensor]()
+        batches = [self.phases[index].view(batch) for batch in batches]
         sizes = self._over_ranks(self.phases[index].objective.sizes(batch) for batch in batches)
         for number, batch in enumerate(batches):
             self._seed(step, index, number, self.ranks.rank)
@@ -93,7 +95,7 @@ class Learner:
             moments = [torch.zeros(2, *value.shape, device=value.device) for value in self.weights.values()]
             for phase in self.phases:
                 with self._autocast():
-                    total = torch.stack(list(phase.objective(batch, 1).values())).sum()
+                    total = torch.stack(list(phase.objective(phase.view(batch), _LATE_STEP).values())).sum()
                 torch.autograd.grad(total, list(phase.objective.parameters()))
             del moments
         finally:
@@ -110,8 +112,10 @@ class Learner:
             for phase in self.phases:
                 self._seed(0, number)
                 with self._autocast():
-                    sums = _added([sums, {name: float(x) for name, x in phase.objective(batch, step).items()}])
-                sizes = _added([sizes, phase.objective.sizes(batch)])
+                    sums = _added(
+                        [sums, {name: float(x) for name, x in phase.objective(phase.view(batch), step).items()}]
+                    )
+                sizes = _added([sizes, phase.objective.sizes(phase.view(batch))])
                 first = first or list(sums)
         losses = {name: total / max(sizes[name], 1) for name, total in sums.items()}
         return losses | {"loss": sum(losses[name] for name in first)}

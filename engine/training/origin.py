@@ -29,7 +29,8 @@ class Place:
     @classmethod
     def of(cls, training: dict[str, Any]) -> "Place":
         stored = {part.name: training[part.name] for part in dataclasses.fields(cls)}
-        return cls(**stored | {"position": Position(*stored["position"])})
+        stored["position"] = Position(*stored["position"])
+        return cls(**stored)
 
 
 def find_origin(

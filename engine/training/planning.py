@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import SwaraError
+from engine.settings import offered
 from engine.storage.workspace import MAX_NAME_CHARS
 from engine.training.config import LENGTHS, TrainConfig, list_presets, load_preset
 from engine.training.runs import Run, name_run
-from engine.training.settings import offered
 
 DEFAULT_PRESET = "finetune"
 
@@ -74,7 +74,7 @@ def shell_command(name: str, config: TrainConfig) -> str:
 
 def _anchored(name: str, value: Any) -> Any:
     """A stored path must mean the same from any working folder."""
-    is_path = name in ("data_dir", "init_from") or (name == "resume" and value not in ("auto", "none"))
+    is_path = name in ("data_dir", "init_from", "vocoder_from") or (name == "resume" and value not in ("auto", "none"))
     if not is_path or not isinstance(value, str) or not value.strip():
         return value
     try:

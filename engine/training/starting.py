@@ -41,7 +41,7 @@ def start_up(
         nonlocal checkpoint
         config = run.config()
         checkpoint, goes_on = find_origin(run, config, backup, say)
-        return dataclasses.asdict(config), checkpoint and dataclasses.asdict(checkpoint.manifest), goes_on
+        return dataclasses.asdict(config), dataclasses.asdict(checkpoint.manifest) if checkpoint else None, goes_on
 
     stored, manifest, goes_on = ranks.decide(choose)
     config, hardware = TrainConfig(**stored), Hardware.of(ranks.device)

@@ -44,6 +44,7 @@ class Phase:
     name: str
     objective: Objective
     groups: Sequence[Group]
+    view: Callable[[Any], Any] = lambda batch: batch  # Its part of the task's batch.
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,14 @@ def confirm_consent(confirmed: bool, how: str) -> Consent:
 
 
 def clone_voice(
-    reference: Reference, name: str, consent: Consent, progress: Progress = ignore_progress, start: Voice | None = None
+    reference: Reference,
+    name: str,
+    consent: Consent | None,
+    progress: Progress = ignore_progress,
+    start: Voice | None = None,
 ) -> Voice:
     """With `start`, a checkpoint's voice, it is that checkpoint that clones."""
-    model = load_model(progress=progress)
+    model = load_model(start.base if start else None, progress)
     return Voice(name, model.base, model.enrol(reference, progress, start), consent, reference)
 
 

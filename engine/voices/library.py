@@ -8,7 +8,7 @@ from typing import Literal
 
 from engine.errors import SwaraError
 from engine.models.kokoro import styles
-from engine.models.registry import check_voice
+from engine.models.registry import check_voice, find_checkpoint, needs_checkpoint
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
@@ -80,6 +80,8 @@ def unused_name(wanted: str) -> str:
 def save_voice(voice: Voice, replace: bool = False) -> Path:
     with _changing:
         path = _path(check_new_name(voice.name, replace))
+        if needs_checkpoint(voice):
+            find_checkpoint(voice.base).pin()
         write_voice(voice, path)
         return path
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
-from engine.models.registry import checkpoint_voice
+from engine.models.registry import check_voice, checkpoint_voice
 from engine.models.voice import BaseModel, Consent, Reference, Voice, read_voice, write_voice
 from engine.progress import Progress
 from engine.voices import library
@@ -23,7 +23,10 @@ def trained_voice(checkpoint: Checkpoint) -> Voice:
     """Return the checkpoint's own voice, with a recording of the speaker if its run is at hand."""
     kept = checkpoint.folder.parent.parent / _REFERENCE
     reference = read_voice(kept).reference if kept.is_file() else None
-    return dataclasses.replace(checkpoint_voice(checkpoint), reference=reference)
+    voice = checkpoint_voice(checkpoint)
+    if reference and not voice.fitted:
+        return clone_voice(reference, voice.name, None, start=voice)
+    return dataclasses.replace(voice, reference=reference)
 
 
 def through_checkpoint(voice: Voice, trained: Voice, progress: Progress) -> Voice:
@@ -34,5 +37,6 @@ def through_checkpoint(voice: Voice, trained: Voice, progress: Progress) -> Voic
 
 
 def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent) -> str:
-    name = library.check_new_name(name)
-    return library.save_voice(dataclasses.replace(trained_voice(checkpoint), name=name, consent=consent)).stem
+    name, voice = library.check_new_name(name), trained_voice(checkpoint)
+    check_voice(voice)
+    return library.save_voice(dataclasses.replace(voice, name=name, consent=consent)).stem

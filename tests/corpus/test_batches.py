@@ -47,10 +47,12 @@ def test_the_cache_is_keyed_by_audio_and_settings_and_survives_damage(dataset, c
     assert file.stat().st_size == 2 * 80 * sum(clip["num_samples"] // 256 + 1 for clip in kept_clips(dataset))
     assert FeatureCache(dataset, [dataclasses.replace(MEL, settings="other")]).fill([1]) == 1
 
-    before = [cache.read(clip["audio_hash"])["mel"] for clip in kept_clips(dataset)]
+    before = [cache.read([clip["audio_hash"]])[0]["mel"] for clip in kept_clips(dataset)]
     file.write_bytes(file.read_bytes()[:-7])
     assert cache.fill(ALL) == 1
-    assert all(map(np.array_equal, before, (cache.read(clip["audio_hash"])["mel"] for clip in kept_clips(dataset))))
+    assert all(
+        map(np.array_equal, before, (cache.read([clip["audio_hash"]])[0]["mel"] for clip in kept_clips(dataset)))
+    )
 
 
 def test_changed_audio_gets_new_features(dataset, corpus, rows):

@@ -1,10 +1,12 @@
+import dataclasses
 import os
 import re
 
 import pytest
 from playwright.sync_api import expect
 
-from engine.jobs.training_jobs import job_of, summarise
+from engine.jobs.training_jobs import job_of, run_here, summarise
+from engine.progress import ignore_progress
 from engine.training.runs import list_runs, load_run
 from engine.voices import library
 
@@ -81,3 +83,23 @@ def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studi
     page.locator("#speak").click()
     expect(page.locator("#result a[download]")).to_have_attribute("download", "swara-Trained.wav")
     library.delete_voice("Trained")
+
+
+def test_a_flow_run_shows_its_alignment_and_is_a_model_in_the_speak_tab(page, one_speaker, cloned):
+    run_here("Own model", "flow-debug", {"data_dir": str(one_speaker)}, ignore_progress, print)
+    library.save_voice(dataclasses.replace(cloned, name="Woman"))
+    page.get_by_role("tab", name="Train").click()
+    page.locator("#run-list").get_by_text("Own model: finished").click()
+    expect(page.locator("#alignment img")).to_be_visible()
+
+    page.get_by_role("tab", name="Speak").click()
+    page.get_by_label("Model", exact=True).click()
+    page.get_by_role("option", name="Own model step 10").click()
+    page.get_by_label("Voice", exact=True).click()
+    page.get_by_role("option", name="Woman").click()
+    page.locator("#speak").click()
+    expect(page.get_by_text("Own model step 10 was trained on en")).to_be_visible()
+    page.locator("#text textarea").fill("Good night.")
+    page.locator("#speak").click()
+    expect(page.locator("#result a[download]")).to_have_attribute("download", "swara-Woman.wav")
+    library.delete_voice("Woman")

@@ -3,6 +3,7 @@ import pytest
 from engine.jobs.training_jobs import run_here
 from engine.progress import ignore_progress
 from engine.training.tasks.finetune import Finetune
+from engine.training.tasks.flow import FlowTask
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +21,8 @@ def train(training_home, one_speaker, monkeypatch, request):
     def run(name="", preset="finetune-debug", samples=False, progress=ignore_progress, **choices):
         with monkeypatch.context() as patch:
             if not samples:
-                patch.setattr(Finetune, "preview", lambda *_: None)
+                for task in (Finetune, FlowTask):
+                    patch.setattr(task, "preview", lambda *_: None)
             choices = {"data_dir": str(one_speaker), **choices}
             return run_here(own_name + name, preset, choices, progress, lambda _: None)
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from engine.training.settings import setting
+from engine.models.flow.sizes import FlowSizes
+from engine.settings import setting
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,35 @@ class FinetuneOptions:
 
 
 @dataclass(frozen=True)
+class FlowOptions(FlowSizes):
+    guided_steps: int = setting(300, "steps for which the alignment is drawn towards an even pace")
+    vocoder_width: int = setting(256, "of the vocoder that train_vocoder makes", low=8, high=4096)
+    vocoder_depth: int = setting(6, "blocks in that vocoder", low=1, high=64)
+
+    @property
+    def batch_scale(self) -> float:
+        return min(4.0, (1024 * 14 / (self.width * self.depth)) ** 0.5)
+
+    def needs(self, clip_s: float) -> Needs:
+        transformer = self.width**2 * (self.depth * (4 + 2 * self.expansion) + 6)
+        count = transformer + self.text_width**2 * (4 * (self.text_depth + self.sketch_depth) + 14) + 100_000
+        num_tokens = 47 * clip_s + 328 / self.reference_frames
+        return Needs(count, 1 + 30 * count / 2**30, 0.4 + 10 * count * num_tokens / 1e9, 16_000)
+
+
+@dataclass(frozen=True)
+class VocoderOptions:
+    width: int = setting(256, "channels", low=8, high=4096)
+    depth: int = setting(6, "blocks", low=1, high=64)
+    plain_steps: int = setting(1000, "steps on the spectral loss alone, before the critic joins")
+    batch_scale = 4.0
+
+    def needs(self, clip_s: float) -> Needs:
+        count = self.width**2 * (6 * self.depth + 4) + 3600 * self.width
+        return Needs(count, 1 + 30 * count / 2**30, 0.5 + 500 * count / 1e9, 64_000)
+
+
+@dataclass(frozen=True)
 class TaskEntry:
     options: Any  # A dataclass of settings, with `needs(clip_s)`, and `batch_scale` for `Hardware.batch_size`.
     builder: str  # module:function, which takes a `Setup`.
@@ -39,4 +69,6 @@ class TaskEntry:
 
 TASKS = {
     "finetune": TaskEntry(FinetuneOptions, "engine.training.tasks.finetune:from_dataset", ("en", "hi"), True),
+    "flow": TaskEntry(FlowOptions, "engine.training.tasks.flow:FlowTask"),
+    "vocoder": TaskEntry(VocoderOptions, "engine.training.tasks.vocoder:VocoderTask"),
 }

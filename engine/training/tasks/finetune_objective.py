@@ -67,7 +67,9 @@ class Adaptation(Objective):
 
     def forward(self, batch: list[Lesson], step: int) -> dict[str, Tensor]:
         """The network takes one utterance at a time, so there is no padding to mask."""
-        losses = {"spectrum": sum(self._spectrum(lesson) * self._weight(lesson.example) for lesson in batch)}
+        losses: dict[str, Tensor | float] = {
+            "spectrum": sum(self._spectrum(lesson) * self._weight(lesson.example) for lesson in batch)
+        }
         if self.options.prosody:
             total = sum(self._prosody(lesson) * self._weight(lesson.example) for lesson in batch)
             losses["prosody"] = _PROSODY_WEIGHT * total

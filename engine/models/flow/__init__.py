@@ -1,0 +1,1 @@
+"""Swara's own model: a prosody predictor and a transformer trained by flow matching, cloning from a reference."""

@@ -1,0 +1,104 @@
+"""A flow checkpoint behind the protocol that every speech model meets."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine.audio.levelled_mel import levelled_mel
+from engine.checkpoints.checkpoint import MODEL, Checkpoint
+from engine.device import choose_device
+from engine.errors import SwaraError
+from engine.models.controls import Controls
+from engine.models.flow.matching import sample
+from engine.models.flow.network import FlowNetwork, Heard
+from engine.models.flow.patches import PATCH_S, PATCH_SIZE, to_frames
+from engine.models.flow.prosody import DECIBEL, SEMITONE, Prosody
+from engine.models.flow.sizes import FlowSizes
+from engine.models.flow.voices import base_of, reference_mels
+from engine.models.protocol import Rendered, TimedWord
+from engine.models.vocoder.loading import load_vocoder, with_prefix
+from engine.models.voice import Reference, Voice
+from engine.progress import Progress
+from engine.text.prepare import Chunk
+from engine.text.tokenizer import Tokenizer, spell
+
+_CONTEXT_FRAMES = 328  # The 3.5 s that the transformer is trained to attend to.
+_MAX_EDGE_PATCHES = 6
+
+
+class FlowModel:
+    controls: tuple[str, ...] = ("speed", "seed", "num_steps", "cfg_scale", "pitch_shift", "energy_shift")
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        about, tensors, self.device = checkpoint.manifest.model, checkpoint.tensors(MODEL), choose_device()
+        self.base, self.languages = base_of(checkpoint), tuple(about["languages"])
+        self.max_chunk_chars = int(tensors["max_chunk_chars"])
+        self.tokenizer = Tokenizer(about["sizes"]["spelling"], about["symbols"])
+        with torch.device("meta"):
+            self.network = FlowNetwork(FlowSizes(**about["sizes"]), len(self.tokenizer))
+        self.network.load_state_dict(with_prefix(tensors, "flow."), assign=True)
+        self.network.requires_grad_(False).eval().to(self.device)
+        self.vocode = load_vocoder(about, tensors, self.device)
+
+    def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
+        return {"mels": levelled_mel(torch.from_numpy(reference.samples)).half().numpy()}
+
+    @torch.no_grad()
+    def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
+        reference = torch.from_numpy(reference_mels(voice)).float().to(self.device)
+        return [self._render_chunk(chunk, reference, controls) for chunk in chunks]
+
+    def _render_chunk(self, chunk: Chunk, reference: Tensor, controls: Controls) -> Rendered:
+        if chunk.language not in self.languages:
+            known = " and ".join(self.languages)
+            raise SwaraError(
+                f"{self.base.repo} was trained on {known}, and {chunk.written[:40]!r} is {chunk.language}."
+            )
+        words = spell(chunk.spoken, self.tokenizer.spelling)
+        tokens = torch.tensor([self.tokenizer.encode([symbols for _, symbols in words])], device=self.device)
+        generator = torch.Generator().manual_seed(controls.seed)
+        mels, durations = self.speak(tokens, reference, controls, generator)
+        edges_s = (durations.cumsum(dim=0) * PATCH_S).tolist()
+        starts = itertools.accumulate((len(symbols) + 1 for _, symbols in words), initial=0)
+        timed = (
+            TimedWord(word, edges_s[at], edges_s[at + len(symbols)])
+            for (word, symbols), at in zip(words, starts, strict=False)
+        )
+        return Rendered(self.vocode(mels, generator).numpy(), tuple(timed))
+
+    def speak(
+        self, tokens: Tensor, reference: Tensor, controls: Controls, generator: torch.Generator
+    ) -> tuple[Tensor, Tensor]:
+        """Return mels [frames, mels], and each token's patches."""
+        network, token_mask = self.network, torch.ones_like(tokens, dtype=torch.bool)
+        whole, context = (
+            network.listen(mels[None], torch.ones(1, len(mels), dtype=torch.bool, device=self.device))
+            for mels in (reference, _fullest_stretch(reference))
+        )
+        heard, text = (
+            Heard(whole.speaker, whole.colour, context.tokens, context.mask),
+            network.read(tokens, token_mask),
+        )
+        predicted = network.prosody(text, token_mask, heard.speaker)
+        lengths = predicted.durations[0].nan_to_num(1.0) / controls.speed
+        lengths[[0, -1]] = lengths[[0, -1]].clamp(max=_MAX_EDGE_PATCHES)
+        # Rounding the ends, and not each length, keeps the pace.
+        durations = lengths.clamp(min=1).cumsum(dim=0).round().long().diff(prepend=tokens.new_zeros(1)).clamp(min=1)
+        pitch, energy = (
+            predicted.pitch + SEMITONE * controls.pitch_shift,
+            predicted.energy + DECIBEL * controls.energy_shift,
+        )
+        path = torch.repeat_interleave(durations)[None]
+        prosody = Prosody(durations[None].float(), pitch, energy)
+        condition = network.plan(text, prosody, path, torch.ones_like(path, dtype=torch.bool), heard)
+        noise = torch.randn(*path.shape, PATCH_SIZE, generator=generator).to(self.device)
+        return to_frames(sample(network, condition, noise, controls.num_steps, controls.cfg_scale))[0], durations
+
+
+def _fullest_stretch(mels: Tensor) -> Tensor:
+    length = min(_CONTEXT_FRAMES, len(mels))
+    start = int(mels.amax(dim=1).unfold(0, length, 1).sum(dim=1).argmax())
+    return mels[start : start + length]

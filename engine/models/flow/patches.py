@@ -1,0 +1,26 @@
+"""The model works on patches of two mel frames, 47 a second."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from engine.audio.levelled_mel import SETTINGS
+from engine.audio.spec import SAMPLE_RATE
+
+PATCH_FRAMES = 2
+PATCH_SIZE = PATCH_FRAMES * SETTINGS.num_mels
+PATCH_S = PATCH_FRAMES * SETTINGS.hop / SAMPLE_RATE
+
+
+def to_patches(mels: Tensor, mask: Tensor, num_frames: int = PATCH_FRAMES) -> tuple[Tensor, Tensor]:
+    """[batch, frames, mels] -> [batch, patches, num_frames * mels]. A patch is real if its first frame is."""
+    padded = functional.pad(mels * mask[..., None], (0, 0, 0, -mels.shape[1] % num_frames))
+    return padded.unflatten(1, (-1, num_frames)).flatten(2), mask[:, ::num_frames]
+
+
+def to_frames(patches: Tensor) -> Tensor:
+    return patches.unflatten(-1, (PATCH_FRAMES, -1)).flatten(-3, -2)
+
+
+def masked_mean(x: Tensor, weights: Tensor) -> Tensor:
+    """[batch, time, channels] -> [batch, channels]"""
+    return (x * weights[..., None]).sum(dim=1) / weights.sum(dim=1, keepdim=True).clamp(min=1e-6)

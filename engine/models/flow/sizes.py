@@ -1,0 +1,26 @@
+"""The shape of a flow model. The defaults are the full size."""
+
+from dataclasses import dataclass
+
+from engine.errors import SwaraError
+from engine.settings import setting
+
+KIND = "flow"
+
+
+@dataclass(frozen=True)
+class FlowSizes:
+    spelling: str = setting("characters", "what the model reads", choices=("characters", "phonemes"))
+    text_width: int = setting(512, "of the text encoder, the prosody predictor and the sketch", low=8, high=4096)
+    text_depth: int = setting(6, "blocks in the text encoder", low=1, high=64)
+    sketch_depth: int = setting(4, "blocks that draw the rough mel", low=1, high=64)
+    width: int = setting(1024, "of the transformer", low=8, high=8192)
+    depth: int = setting(14, "blocks in the transformer", low=1, high=128)
+    num_heads: int = setting(16, "attention heads", low=1, high=128)
+    expansion: int = setting(4, "the transformer's feed-forward width, in widths", low=1, high=8)
+    reference_frames: int = setting(2, "mel frames of the reference in each of its tokens", low=1, high=16)
+    dropout: float = setting(0.1, "in the text encoder and the prosody predictor", high=0.9)
+
+    def __post_init__(self) -> None:
+        if self.width % (4 * self.num_heads):
+            raise SwaraError(f"width is {self.width}. It must be a multiple of 4 times num_heads ({self.num_heads}).")

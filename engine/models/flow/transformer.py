@@ -1,0 +1,76 @@
+"""The diffusion transformer. It reads the reference's tokens and the noisy patches as one sequence."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
+
+from engine.audio.levelled_mel import SETTINGS
+from engine.models.convolution import TimeConv, zeroed
+from engine.models.flow.patches import PATCH_SIZE
+from engine.models.flow.sizes import FlowSizes
+
+_TIME_FEATURES = 64
+
+
+def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    """Rotary positions on half of each head. The other half matches by content, wherever a token lies."""
+    first, second, rest = x.split([cos.shape[-1], cos.shape[-1], 2 * cos.shape[-1]], dim=-1)
+    return torch.cat([first * cos - second * sin, first * sin + second * cos, rest], dim=-1)
+
+
+class Block(nn.Module):
+    def __init__(self, sizes: FlowSizes) -> None:
+        super().__init__()
+        width, self.num_heads = sizes.width, sizes.num_heads
+        self.modulation = nn.Parameter(torch.zeros(4, 1, width))  # Added to one that all blocks share.
+        self.attend, self.attended = nn.Linear(width, 3 * width), zeroed(nn.Linear(width, width))
+        self.widen = nn.Linear(width, sizes.expansion * width)
+        self.narrow = zeroed(nn.Linear(sizes.expansion * width, width))
+
+    def forward(self, x: Tensor, modulation: Tensor, mask: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+        shift1, scale1, shift2, scale2 = (modulation + self.modulation).unbind(dim=1)
+        y = torch.addcmul(shift1, functional.layer_norm(x, x.shape[-1:]), 1 + scale1)
+        query, key, value = self.attend(y).unflatten(2, (3, self.num_heads, -1)).permute(2, 0, 3, 1, 4)
+        query, key = (_rotate(part, cos.to(value.dtype), sin.to(value.dtype)) for part in (query, key))
+        y = functional.scaled_dot_product_attention(query, key, value, mask[:, None, None])
+        x = x + self.attended(y.transpose(1, 2).flatten(2))
+        y = torch.addcmul(shift2, functional.layer_norm(x, x.shape[-1:]), 1 + scale2)
+        return x + self.narrow(functional.gelu(self.widen(y)))
+
+
+class Transformer(nn.Module):
+    def __init__(self, sizes: FlowSizes) -> None:
+        super().__init__()
+        width, self.num_angles = sizes.width, sizes.width // sizes.num_heads // 4
+        self.recomputes = False  # Gradient checkpointing.
+        self.read = nn.Linear(2 * PATCH_SIZE + sizes.text_width, width)
+        self.nearby = TimeConv(width, width, 5, groups=width)
+        self.read_reference = nn.Linear(sizes.reference_frames * SETTINGS.num_mels, width)
+        self.read_time = nn.Linear(_TIME_FEATURES + sizes.text_width, width)
+        self.modulate = zeroed(nn.Linear(width, 4 * width + PATCH_SIZE))
+        self.blocks = nn.ModuleList(Block(sizes) for _ in range(sizes.depth))
+        self.norm, self.write = nn.LayerNorm(width), zeroed(nn.Linear(width, PATCH_SIZE))
+
+    def forward(
+        self, noisy: Tensor, plan: Tensor, mask: Tensor, time: Tensor, speaker: Tensor, reference: tuple[Tensor, Tensor]
+    ) -> Tensor:
+        """`noisy` is [batch, patches, 160], and `plan` the sketch beside its features. Return the shape of `noisy`."""
+        tokens, reference_mask = reference
+        angles = time[:, None] * torch.logspace(0, 2, _TIME_FEATURES // 2, device=time.device)
+        about = self.modulate(functional.silu(self.read_time(torch.cat([angles.sin(), angles.cos(), speaker], dim=1))))
+        modulation, direct = about[:, :-PATCH_SIZE].unflatten(1, (4, 1, -1)), about[:, None, -PATCH_SIZE:]
+
+        x = self.read(torch.cat([noisy, plan], dim=2))
+        x = torch.cat([self.read_reference(tokens), x + self.nearby(x, mask)], dim=1).float()
+        # The reference's tokens have no order, so its length and its padding move nothing.
+        positions = (torch.arange(x.shape[1], device=x.device) - tokens.shape[1]).clamp(min=-1)
+        angles = positions[:, None] * torch.logspace(0, -3, self.num_angles, device=x.device)
+        shared = modulation, torch.cat([reference_mask, mask], dim=1), angles.cos(), angles.sin()
+        for block in self.blocks:
+            x = (
+                checkpoint(block, x, *shared, use_reentrant=False)
+                if self.recomputes and self.training
+                else block(x, *shared)
+            )
+        return (self.write(self.norm(x[:, tokens.shape[1] :])) + direct * noisy).float()

@@ -1,0 +1,24 @@
+"""A flow voice: the mels of a reference, and the name of the checkpoint that speaks with them."""
+
+import numpy as np
+
+from engine.audio.levelled_mel import SETTINGS
+from engine.checkpoints.checkpoint import Checkpoint
+from engine.errors import SwaraError
+from engine.models.flow.sizes import KIND
+from engine.models.voice import BaseModel, Voice
+
+
+def base_of(checkpoint: Checkpoint) -> BaseModel:
+    return BaseModel(KIND, checkpoint.label, str(checkpoint.step), checkpoint.weights_hash)
+
+
+def reference_mels(voice: Voice) -> np.ndarray:
+    mels = voice.fitted.get("mels")
+    if mels is None:
+        raise SwaraError(
+            f"{voice.base.repo} clones from a recording. Give it a reference clip, or a voice that has one."
+        )
+    if mels.ndim != 2 or mels.shape[1] != SETTINGS.num_mels or not len(mels):
+        raise SwaraError(f"The voice {voice.name!r} is damaged (its mels have the shape {mels.shape}). Clone it again.")
+    return mels.astype(np.float32)

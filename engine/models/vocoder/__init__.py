@@ -1,0 +1,1 @@
+"""From levelled mels to a waveform."""
