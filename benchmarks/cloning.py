@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import engine
+from benchmarks.judge import embed, embed_speaker
 from benchmarks.speakers import SENTENCES, Speaker, read_speakers
 from benchmarks.timing import timed
 from engine.audio.decode import decode
@@ -19,7 +20,6 @@ from engine.audio.encode import write_audio
 from engine.audio.spec import Samples, to_samples
 from engine.evaluation.error_rates import character_error_rate, word_error_rate
 from engine.evaluation.quality import dnsmos
-from engine.evaluation.similarity import embed, embed_speaker
 from engine.models.kokoro import styles
 from engine.models.voice import Voice
 from engine.progress import ignore_progress
@@ -64,7 +64,7 @@ def clone(speaker: Speaker, give_transcript: bool) -> Voice:
 def refine(voice: Voice, max_steps: int) -> Voice:
     assert voice.reference
     with tempfile.TemporaryDirectory() as folder:
-        choices = {"max_steps": max_steps} if max_steps else {}
+        choices = {"max_steps": max_steps, "max_minutes": 0} if max_steps else {}
         return refine_voice(voice.reference, voice.name, voice.consent, Path(folder), ignore_progress, **choices)
 
 

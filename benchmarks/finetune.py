@@ -1,55 +1,49 @@
-"""A `finetune` run's best checkpoint against the speaker and an instant clone: `python -m benchmarks.finetune RUN`."""
+"""A `finetune` run's best checkpoint against an instant clone and the speaker: `python -m benchmarks.finetune RUN`."""
 
 import argparse
-from collections.abc import Sequence
+import tempfile
+from pathlib import Path
 
-import numpy as np
+import torch
 
-import engine
-from engine.audio.decode import decode
-from engine.audio.spec import Samples
-from engine.corpus.queries import read_clip
-from engine.evaluation.error_rates import word_error_rate
-from engine.evaluation.quality import dnsmos
-from engine.evaluation.similarity import embed, embed_speaker
-from engine.models.voice import Consent
+from engine.checkpoints.checkpoint import MODEL, Checkpoint, write_checkpoint
+from engine.evaluation.evaluating import evaluate
+from engine.evaluation.material import from_dataset
+from engine.evaluation.scores import spell_score
+from engine.evaluation.similarity import RESEMBLYZER, load_judge
+from engine.evaluation.systems import base_system, checkpoint_system
 from engine.progress import ignore_progress
-from engine.recognition.whisper import load_whisper
-from engine.training.data import open_data
 from engine.training.runs import load_run
-from engine.voices.cloning import clone_voice
-from engine.voices.trained import trained_voice
-
-_NUM_CENTROID_CLIPS = 40
 
 
-def report(name: str, takes: Sequence[Samples], texts: Sequence[str], centroid: np.ndarray) -> None:
-    similarity = np.mean([embed(take) @ centroid for take in takes])
-    wer = word_error_rate(texts, [load_whisper("base").transcribe(take, "en").text for take in takes], "en")
-    overall = dnsmos(np.concatenate(takes[:5])).overall
-    print(f"{name:24} similarity {similarity:.3f}  word errors {wer:.1%}  DNSMOS {overall:.2f}", flush=True)
+def damaged_copy(checkpoint: Checkpoint, folder: Path, noise: float = 0.5) -> Checkpoint:
+    """Its files are whole and their checksums right, so only its sound can give it away."""
+    tensors, generator = checkpoint.tensors(MODEL), torch.Generator().manual_seed(0)
+    for name, value in tensors.items():
+        if name.startswith("change.trunk") and name.endswith(".shift"):
+            tensors[name] = value + noise * torch.randn(value.shape, generator=generator).half()
+    return write_checkpoint(
+        folder / "damaged" / "checkpoints" / checkpoint.folder.name, checkpoint.manifest, tensors, {}
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
-    parser.add_argument("--num_clips", type=int, default=20, help="held-out clips to say")
+    parser.add_argument("--num_prompts", type=int, default=20)
+    parser.add_argument("--damaged", action="store_true", help="also score a copy with noise added to its weights")
     arguments = parser.parse_args()
     run = load_run(arguments.run)
-    best, (dataset, selection) = run.checkpoints.best(), open_data(run.config(), ignore_progress, print)
-    if best is None:
+    if (best := run.checkpoints.best()) is None:
         parser.error("the run has no validated checkpoint")
-    # The clips that chose the best step come first in this order, and those that were trained on likewise.
-    held_out, others = (
-        [read_clip(dataset, clip_id) for clip_id in np.sort(clips, order="draw")["id"][-count:].tolist()]
-        for clips, count in ((selection.validation, arguments.num_clips), (selection.train, _NUM_CENTROID_CLIPS))
-    )
-    centroid = embed_speaker(decode(dataset.root / clip["audio_file"]).samples for clip in others)
-    texts, trained = [clip["text"] for clip in held_out], trained_voice(best)
-    assert trained.reference
-    for voice in (trained, clone_voice(trained.reference, "instant clone", Consent.now())):
-        report(voice.name, [engine.speak(text, voice).samples for text in texts], texts, centroid)
-    report("recordings", [decode(dataset.root / clip["audio_file"]).samples for clip in held_out], texts, centroid)
+    material = from_dataset(run.config().data_dir, run.config().speaker, arguments.num_prompts, ignore_progress)
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoints = [best, damaged_copy(best, Path(folder))] if arguments.damaged else [best]
+        systems = [*map(checkpoint_system, checkpoints), base_system()]
+        found = evaluate(systems, material, ignore_progress, load_judge(RESEMBLYZER))
+    for scores in filter(None, [*sorted(found.systems, key=lambda scores: -scores.merit), found.recordings]):
+        figures = (f"{measure} {spell_score(measure, value)}" for measure, value in scores.values.items())
+        print(f"{scores.name:24}", *figures, *scores.alarms, sep="  ")
 
 
 if __name__ == "__main__":

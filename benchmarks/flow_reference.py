@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.flow import newest_checkpoint, say, word_errors
+from benchmarks.judge import embed, embed_speaker
 from engine.audio.decode import decode
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.metadata_file import NAME, write_metadata
-from engine.evaluation.similarity import embed, embed_speaker
 
 Row = dict[str, str]
 _SETS = ("en_single", "en_single_male", "en_multi")

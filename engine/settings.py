@@ -35,7 +35,7 @@ def _check(field: dataclasses.Field[Any], value: Any) -> Any:
     is_number = type(value) in (int, float) and math.isfinite(value)
     if is_number and (kind is float or (kind is int and value == int(value))):
         value = kind(value)
-    if type(value) is not kind:
+    if type(value) is not kind or (kind is float and not is_number):
         raise SwaraError(f"{field.name} is {value!r}. It must be {_KINDS[kind]}.")
     if kind in (int, float) and not low <= value <= high:
         raise SwaraError(f"{field.name} is {value:g}. It must be from {low:g} to {high:,}.")

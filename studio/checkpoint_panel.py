@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 
 from engine.checkpoints.checkpoint import Checkpoint
+from engine.drawing import as_image
 from engine.models.voice import CONSENT_STATEMENT
 from engine.training.runs import Run, load_run
 from engine.voices.cloning import confirm_consent
@@ -14,7 +15,6 @@ from engine.voices.trained import save_trained_voice
 from studio.markup import heading, notes
 from studio.model_choice import checkpoint_of
 from studio.players import player
-from studio.plots import png_element
 from studio.work import QUICK, new_folder, plain_errors, tell
 
 _NUM_PLAYERS = 5
@@ -61,7 +61,7 @@ class CheckpointPanel:
         samples = sorted(run.samples_of(shown.step).glob("*.wav"))[:_NUM_PLAYERS]
         picture = run.samples_of(shown.step) / "alignment.png"
         updates = {
-            self.alignment: png_element(picture.read_bytes(), "Alignment") if picture.is_file() else "",
+            self.alignment: as_image(picture.read_bytes(), "Alignment") if picture.is_file() else "",
             self.box: gr.update(visible=True),
             self.step: gr.update(choices=self.choices(run), value=shown.step),
             self.pin: "Unpin" if shown.is_pinned else "Pin",

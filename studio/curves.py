@@ -8,10 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from engine.drawing import ACCENT, INK, SECOND, as_image, tone_down
 from engine.training.metrics import Record
-from studio.plots import ACCENT, INK, as_image, tone_down
 
-_HELD_OUT = "#2f86d6"
 _MAX_POINTS = 300
 _COLUMNS = 3
 
@@ -36,14 +35,13 @@ def curves_picture(records: Sequence[Record]) -> str:
 
 
 def _draw(axes: Axes, records: Sequence[Record], key: str, title: str) -> None:
-    for name, label, colour, marker in ((key, "Training", ACCENT, ""), (f"val_{key}", "Held out", _HELD_OUT, "o")):
+    for name, label, colour, marker in ((key, "Training", ACCENT, ""), (f"val_{key}", "Held out", SECOND, "o")):
         points = np.array([(record["step"], record[name]) for record in records if name in record])
         if len(points):
             points = np.array([part.mean(axis=0) for part in np.array_split(points, min(len(points), _MAX_POINTS))])
             marker = marker or ("o" if len(points) == 1 else "")
             axes.plot(*points.T, color=colour, label=label, linewidth=1.3, marker=marker, markersize=3)
-    tone_down(axes)
-    axes.set_title(title, color=INK, fontsize=9, loc="left")
+    tone_down(axes, title=title)
     axes.grid(axis="y", color=INK, alpha=0.2, linewidth=0.5)
     axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(4))

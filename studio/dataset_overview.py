@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from engine.corpus.dataset import Dataset
 from engine.corpus.summary import DURATION_BIN_S, PITCH_BIN_HZ, Summary, spell_duration, verdict
+from engine.drawing import ACCENT, as_image, tone_down
 from studio.markup import notes
-from studio.plots import ACCENT, as_image, tone_down
 
 _MAX_BARS = 5
 

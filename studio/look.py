@@ -31,4 +31,8 @@ def theme() -> gr.themes.Base:
 
 
 def stylesheet() -> str:
-    return (shipped("assets") / "studio.css").read_text(encoding="utf-8")
+    return "".join((shipped("assets") / name).read_text(encoding="utf-8") for name in ("comparison.css", "studio.css"))
+
+
+def head() -> str:
+    return f"<script>{(shipped('assets') / 'listening.js').read_text(encoding='utf-8')}</script>"

@@ -2,6 +2,7 @@
 
 import gradio as gr
 
+from studio.compare_tab import CompareTab
 from studio.dataset_tab import DatasetTab
 from studio.speak_tab import SpeakTab
 from studio.train_tab import TrainTab
@@ -20,5 +21,6 @@ def build_page(file_life_s: int) -> gr.Blocks:
             VoicesTab()
             DatasetTab()
             TrainTab(tabs)
+            CompareTab()
         page.unload(forget_visitor)
     return page

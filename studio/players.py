@@ -6,8 +6,8 @@ import gradio as gr
 
 from engine.audio.encode import write_audio
 from engine.audio.spec import Samples
+from engine.drawing import ACCENT, INK
 from engine.voices.library import list_voices
-from studio.plots import ACCENT, INK
 from studio.work import new_folder
 
 

@@ -1,20 +1,15 @@
-"""Pictures of audio. They are transparent, in mid tones, so that one picture suits the light and the dark page."""
-
-import base64
-import io
-from html import escape
+"""Pictures of audio."""
 
 import numpy as np
 import torch
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from engine.audio.measures import frame_levels_db
 from engine.audio.mel import MelSettings, log_mel
 from engine.audio.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.drawing import ACCENT, as_image, tone_down
 
-INK, ACCENT = "#8a837c", "#ea6a1c"
 _QUIETEST_DB = -80
 _MEL_RANGE = 8.0  # Nats below the loudest cell.
 
@@ -45,20 +40,3 @@ def clip_picture(samples: Samples, energy: bool = False) -> str:
     contour.xaxis.set_major_formatter("{x:g} s")
     figure.align_ylabels()
     return as_image(figure, f"{'Energy' if energy else 'Waveform'}, mel spectrogram and pitch")
-
-
-def tone_down(axes: Axes, label: str = "") -> None:
-    axes.set_ylabel(label, color=INK, fontsize=8)
-    axes.tick_params(colors=INK, labelsize=8, length=0)
-    axes.spines[:].set_visible(False)
-
-
-def as_image(figure: Figure, description: str) -> str:
-    file = io.BytesIO()
-    figure.savefig(file, format="png", dpi=170, transparent=True)
-    return png_element(file.getvalue(), description)
-
-
-def png_element(png: bytes, description: str) -> str:
-    source = "data:image/png;base64," + base64.b64encode(png).decode()
-    return f'<img class="plot" alt="{escape(description)}" src="{source}">'

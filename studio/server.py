@@ -53,7 +53,7 @@ def _is_loopback(host: str) -> bool:
 
 
 def _serve(host: str, port: int | None, auth: tuple[str, str] | None) -> None:
-    from studio.look import stylesheet, theme
+    from studio.look import head, stylesheet, theme
     from studio.page import build_page
 
     page = build_page(_FILE_LIFE_S).queue(api_open=False, max_size=_MAX_QUEUED)
@@ -63,6 +63,7 @@ def _serve(host: str, port: int | None, auth: tuple[str, str] | None) -> None:
         auth=auth,
         theme=theme(),
         css=stylesheet(),
+        head=head(),
         max_file_size=MAX_UPLOAD,
         footer_links=[],
         enable_monitoring=False,

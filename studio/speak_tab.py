@@ -30,7 +30,7 @@ class SpeakTab:
                 self.voice = gr.Dropdown(voice_choices(), value=first, label="Voice", filterable=False)
                 about = "A checkpoint clones the chosen voice's recording. With none, it speaks as it was trained."
                 self.model = gr.Dropdown(
-                    model_choices(), value=KOKORO, label="Model", info=about, filterable=False, visible=False
+                    [("Kokoro", KOKORO)], value=KOKORO, label="Model", info=about, filterable=False, visible=False
                 )
                 self.clip = ClipPanel()
             with gr.Column(scale=6, min_width=340):

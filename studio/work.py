@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import gradio as gr
 
@@ -43,6 +44,11 @@ def tell(message: str) -> None:
 def new_folder() -> Path:
     """Return an empty folder, with a name that cannot be guessed, for a file that the page will offer."""
     return Path(tempfile.mkdtemp(dir=os.environ.get("GRADIO_TEMP_DIR")))
+
+
+def address_of(path: Path) -> str:
+    """Return where the browser finds a file in such a folder."""
+    return f"gradio_api/file={quote(path.as_posix())}"
 
 
 def forget_visitor(request: gr.Request) -> None:

@@ -36,6 +36,7 @@ def private_environment(tmp_path_factory):
         patch.setenv("SWARA_HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("SWARA_STOCK_VOICES", raising=False)
         patch.delenv("SWARA_WHISPER", raising=False)
+        patch.setenv("SWARA_SPEAKER_JUDGE", "resemblyzer")
         yield
 
 

@@ -57,7 +57,7 @@ class Backup:
         self.repo, self.run_folder, self.say = repo, run_folder, say
         self.checkpoints = Checkpoints(run_folder / "checkpoints")
         self.problem: str | None = None
-        self._api = HfApi()
+        self._api = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
         self._pointer = f"{run_folder.name}/latest.json"
         self._changed = threading.Condition()
         self._num_asked = self._num_done = 0

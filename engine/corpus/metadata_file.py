@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from engine.storage.atomic import replacing
+from engine.storage.text_files import spreadsheet_text
 
 NAME = "metadata.csv"
 COLUMNS = ("audio_file", "text", "speaker", "language", "gender")
@@ -24,6 +25,5 @@ def write_metadata(path: Path, rows: Iterable[Sequence[str]], columns: Sequence[
 
 
 def _cell(value: str) -> str:
-    if value.startswith(("=", "+", "-", "@")):
-        value = "'" + value  # Or a spreadsheet would run it. The reader takes the mark off again.
+    value = spreadsheet_text(value)  # The reader takes its mark off again.
     return '"' + value.replace('"', '""') + '"' if "|" in value or value.startswith('"') else value

@@ -117,7 +117,10 @@ class Sampler:
         while len(batches) % ranks:  # Halve the largest, so that no clip is seen twice for the sake of a full step.
             largest = max(range(len(batches)), key=lambda index: len(batches[index]))
             whole = batches[largest]
-            batches[largest : largest + 1] = np.array_split(whole, 2) if len(whole) > 1 else [whole, whole]
+            if len(whole) > 1:
+                batches[largest : largest + 1] = np.array_split(whole, 2)
+            else:
+                batches.append(batches[len(batches) % count])
         steps = random.permutation(len(batches) // ranks)
         return [batches[step * ranks + (self.batching.rank + step) % ranks] for step in steps]
 

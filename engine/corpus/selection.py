@@ -90,6 +90,15 @@ def speaker_seconds(dataset: Dataset) -> dict[str, float]:
         return dict(index.execute(query, [BLOCKING]))
 
 
+def choose_speaker(dataset: Dataset, wanted: str) -> str | None:
+    """Return `wanted`, or if that is empty, the speaker with the most speech. An empty dataset has none."""
+    speakers = speaker_seconds(dataset)
+    if wanted and wanted not in speakers:
+        known = ", ".join(list(speakers)[:20]) + ", ..." * (len(speakers) > 20)
+        raise SwaraError(f"{dataset.name} has no usable clips by {wanted!r}. Its speakers are: {known}.")
+    return wanted or next(iter(speakers), None)
+
+
 def _causes(left_out: Counter[str]) -> str:
     causes = "; ".join(f"{count:,} {cause}" for cause, count in left_out.most_common())
     return f" Left out: {causes}." if causes else ""

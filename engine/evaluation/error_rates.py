@@ -25,14 +25,22 @@ def normalise(text: str, language: str) -> str:
     return " ".join("".join(letters).lower().split())
 
 
+def count_errors(expected: str, heard: str, language: str, by_word: bool) -> tuple[int, int]:
+    """Return the number of errors, and of words or characters expected."""
+    truth, guess = (
+        normalise(text, language).split() if by_word else normalise(text, language) for text in (expected, heard)
+    )
+    return Levenshtein.distance(truth, guess), max(1, len(truth))
+
+
 def word_error_rate(expected: Sequence[str], heard: Sequence[str], language: str) -> float:
-    return _error_rate(*([normalise(text, language).split() for text in texts] for texts in (expected, heard)))
+    return _error_rate(expected, heard, language, by_word=True)
 
 
 def character_error_rate(expected: Sequence[str], heard: Sequence[str], language: str) -> float:
-    return _error_rate(*([normalise(text, language) for text in texts] for texts in (expected, heard)))
+    return _error_rate(expected, heard, language, by_word=False)
 
 
-def _error_rate(expected: Sequence[Sequence[str]], heard: Sequence[Sequence[str]]) -> float:
-    errors = sum(Levenshtein.distance(truth, guess) for truth, guess in zip(expected, heard, strict=True))
-    return errors / max(1, sum(map(len, expected)))
+def _error_rate(expected: Sequence[str], heard: Sequence[str], language: str, by_word: bool) -> float:
+    counts = [count_errors(truth, guess, language, by_word) for truth, guess in zip(expected, heard, strict=True)]
+    return sum(errors for errors, _ in counts) / max(1, sum(total for _, total in counts))

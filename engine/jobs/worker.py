@@ -25,6 +25,7 @@ _KINDS = {
     "demo": "engine.jobs.dataset_jobs:demo",
     "train": "engine.jobs.training_jobs:train",
     "refine": "engine.jobs.voice_jobs:refine",
+    "grid": "engine.jobs.comparison_jobs:fill",
 }
 _STORE_EVERY_S = 0.5
 

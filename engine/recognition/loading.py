@@ -9,7 +9,7 @@ from engine.device import choose_device
 from engine.errors import SwaraError
 
 
-def load_frozen(model_class: Any, folder: Path) -> Any:
+def load_frozen(model_class: Any, folder: Path | str) -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()

@@ -1,4 +1,4 @@
-"""Reads the text files that users bring."""
+"""The text files that users bring, and those that they open in a spreadsheet."""
 
 import codecs
 from pathlib import Path
@@ -27,3 +27,8 @@ def read_text(path: Path, max_bytes: int) -> str:
     if "\0" in text:
         raise SwaraError(f"{path.name} is not plain text. Save it as UTF-8 text.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def spreadsheet_text(value: str) -> str:
+    """Mark a cell that a spreadsheet would otherwise run as a formula."""
+    return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value

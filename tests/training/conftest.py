@@ -1,7 +1,11 @@
+import os
+import signal
+
 import pytest
 
-from engine.jobs.training_jobs import run_here
+from engine.jobs.training_jobs import job_of, run_here
 from engine.progress import ignore_progress
+from engine.training.runs import list_runs
 from engine.training.tasks.finetune import Finetune
 from engine.training.tasks.flow import FlowTask
 
@@ -27,3 +31,20 @@ def train(training_home, one_speaker, monkeypatch, request):
             return run_here(own_name + name, preset, choices, progress, lambda _: None)
 
     return run
+
+
+@pytest.fixture
+def stop_after():
+    """Makes a progress callback that asks the run to stop, as Stop or a signal would. It ends one step later."""
+
+    def callback(step, how="stop"):
+        def watch(_, message):
+            if message.startswith(f"Step {step} of") and how == "signal":
+                os.kill(os.getpid(), signal.SIGTERM)
+            elif message.startswith(f"Step {step} of"):
+                for run in list_runs():
+                    job_of(run).stop()
+
+        return watch
+
+    return callback

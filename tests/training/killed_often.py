@@ -1,4 +1,7 @@
-"""Trains one run straight through, and another that is killed twenty times. Each sitting is a forked process."""
+"""Trains one run straight through, and another that is killed twenty times. Each sitting is a forked process.
+
+The arguments are a dataset and a preset. The test uses the quickest, and `finetune-debug` works too.
+"""
 
 import os
 import random
@@ -8,21 +11,22 @@ import time
 
 import torch
 
-from engine.corpus.sampler import Item
 from engine.progress import ignore_progress
 from engine.training.config import load_preset
+from engine.training.feed import largest_batch
+from engine.training.learner import Learner
 from engine.training.ranks import Ranks
 from engine.training.runs import name_run
 from engine.training.session import make_task, train
 from engine.training.task import Setup
 
 torch.set_num_threads(1)  # A forked child has none of its parent's threads.
-config = load_preset("finetune-debug").changed({"data_dir": sys.argv[1], "max_steps": 16, "save_every_steps": 1})
-task = make_task(Setup(config, torch.device("cpu"), None, None, ignore_progress, print))
+config = load_preset(sys.argv[2]).changed({"data_dir": sys.argv[1], "max_steps": 40, "save_every_steps": 1})
+setup = Setup(config, torch.device("cpu"), None, None, ignore_progress, print)
+task = make_task(setup)
 task.preview = lambda *_: None
-task.held_out_clips = task.held_out_clips[:1]
-with torch.no_grad():  # Loading and warming the model once, here, is what makes twenty sittings quick.
-    task.objective(next(task.read([[Item(index, index, 0.0) for index in range(len(task.examples))]])), 0)
+# Whatever is loaded on first use is loaded once, here, which makes twenty sittings quick.
+Learner(make_task(setup).phases, Ranks.alone(), "fp32", 0, 0.9).step([largest_batch(task, 1)], 1, 1e-3)
 
 
 def sit(run):
@@ -49,7 +53,7 @@ for kill in range(20):
         deadline = time.monotonic() + 20 * step_s
         while set(killed.checkpoints.folder.glob(".*")) <= before and time.monotonic() < deadline:
             time.sleep(0.0005)
-    time.sleep(chance.uniform(0, 0.01 if kill % 2 else 2 * step_s))
+    time.sleep(chance.uniform(0, 0.01 if kill % 2 else 4 * step_s))
     os.kill(child, signal.SIGKILL)
     assert os.waitpid(child, 0)[1] in (signal.SIGKILL, 0)
 assert os.waitpid(sit(killed), 0)[1] == 0

@@ -1,4 +1,5 @@
 import base64
+import functools
 import hashlib
 import json
 import threading
@@ -33,14 +34,14 @@ def hub(monkeypatch, tmp_path):
                 request = json.loads(body)
                 if state.private is None:
                     state.private = request.get("private") or request.get("visibility") == "private"
-                self.answer({"url": f"{constants.ENDPOINT}/owner/runs"})
+                self.answer({"url": f"{address}/owner/runs"})
             elif "/preupload/" in path:
                 files = json.loads(body)["files"]
                 self.answer({"files": [file | {"uploadMode": "regular", "shouldIgnore": False} for file in files]})
             else:
                 files = (line["value"] for line in map(json.loads, body.splitlines()) if line["key"] == "file")
                 state.files |= {file["path"]: base64.b64decode(file["content"]) for file in files}
-                self.answer({"commitUrl": f"{constants.ENDPOINT}/owner/runs/commit/{COMMIT}", "commitOid": COMMIT})
+                self.answer({"commitUrl": f"{address}/owner/runs/commit/{COMMIT}", "commitOid": COMMIT})
 
         def do_GET(self):
             path = unquote(urlsplit(self.path).path)
@@ -81,7 +82,8 @@ def hub(monkeypatch, tmp_path):
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    monkeypatch.setattr(constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    address = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setenv("HF_ENDPOINT", address)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr(backup, "_WAITS_S", (0.01,) * 4)
@@ -91,28 +93,21 @@ def hub(monkeypatch, tmp_path):
     server.server_close()
 
 
-@pytest.fixture(autouse=True)
-def models_are_here(cloned):
-    """They must be downloaded before the stand-in takes the Hub's place."""
+@pytest.fixture
+def train(train):
+    return functools.partial(train, preset="flow-debug")
 
 
 def test_a_new_machine_goes_on_from_a_backup_made_through_a_500_and_a_dropped_connection(
-    train, hub, tmp_path, monkeypatch
+    train, hub, stop_after, tmp_path, monkeypatch
 ):
     whole = train("whole", max_steps=4).checkpoints.readable()[-1].tensors(TRAINING)
     hub.faults["commit"] = [500, "drop"]
 
-    def stop(_, message):
-        if message.startswith("Step 1 of"):
-            next(path for path in home.glob("runs/*/config.toml") if "owner/runs" in path.read_text()).with_name(
-                "stop"
-            ).touch()
-
-    home = train("whole").folder.parents[1]
-    first = train(samples=True, progress=stop, max_steps=4, **BACKED_UP)
+    first = train(samples=True, progress=stop_after(1), max_steps=4, **BACKED_UP)
     assert summarise(first).state.status == "stopped" and hub.faults["commit"] == []
     assert hub.private and hub.tokens == {f"Bearer {TOKEN}"}
-    assert any(name.endswith("samples/step_2/en_male_ema.wav") for name in hub.files)
+    assert any(name.endswith("samples/step_2/alignment.png") for name in hub.files)
     assert not any("reference" in name for name in hub.files)
 
     monkeypatch.setenv("SWARA_HOME", str(tmp_path / "new machine"))

@@ -50,7 +50,7 @@ def test_the_vocabulary_grows_for_hindi_and_the_checkpoint_speaks_with_its_contr
     before, after = (checkpoint.tensors(MODEL)["flow.embedding.weight"] for checkpoint in (english, both))
     assert len(after) > len(before) and torch.allclose(after[: len(before)], before, atol=1e-5)
     made = {path.name for path in run.samples_of(both.step).iterdir()}
-    assert made == {"alignment.png", "en_female_ema.wav", "en_male_ema.wav", "hi_male_ema.wav"}
+    assert made == {"alignment.png", "en_female_ema.wav", "en_male_ema.wav", "hi_ema.wav"}
 
     text = "नमस्ते, how are you?"
     plain = speak(both, text)

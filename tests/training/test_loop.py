@@ -1,7 +1,6 @@
 import json
 import os
 import shutil
-import signal
 from types import SimpleNamespace
 
 import numpy as np
@@ -13,8 +12,10 @@ from engine.audio.decode import decode
 from engine.checkpoints.checkpoint import MODEL, TRAINING
 from engine.cli.main import main
 from engine.corpus.edits import set_excluded
+from engine.corpus.importing import open_dataset
+from engine.corpus.queries import kept_clips
 from engine.errors import SwaraError
-from engine.jobs.training_jobs import job_of, summarise
+from engine.jobs.training_jobs import summarise
 from engine.training.previews import golden_prompts
 from engine.training.runs import list_runs
 
@@ -29,11 +30,6 @@ def newest(run, name=TRAINING):
 
 def same(first, second):
     return first.keys() == second.keys() and all(torch.equal(first[name], second[name]) for name in first)
-
-
-def at_step(step, act):
-    """A progress callback that acts once a step is done."""
-    return lambda _, message: act() if message.startswith(f"Step {step} of") else None
 
 
 def test_a_short_run_saves_on_finish_and_its_sample_is_what_the_checkpoint_speaks(train, tmp_path, capsys, hear):
@@ -62,28 +58,23 @@ def test_a_short_run_saves_on_finish_and_its_sample_is_what_the_checkpoint_speak
     assert (run.checkpoints.folder_of(8) / MODEL).stat().st_size < 2e6
 
 
-@pytest.mark.parametrize("how", ["stop", "signal"])
-def test_a_stop_or_a_signal_saves_and_resuming_ends_as_if_nothing_had_happened(train, how):
-    def stop():
-        if how == "signal":
-            return os.kill(os.getpid(), signal.SIGTERM)
-        return next(job_of(run) for run in list_runs() if summarise(run).state.is_active).stop()
-
-    settings = {"max_steps": 4, "grad_accum": 2}
-    run = train(progress=at_step(1, stop), **settings)
+@pytest.mark.parametrize(("how", "preset"), [("stop", "flow-debug"), ("signal", "finetune-debug")])
+def test_a_stop_or_a_signal_saves_and_resuming_ends_as_if_nothing_had_happened(train, stop_after, how, preset):
+    settings = {"preset": preset, "max_steps": 3, "grad_accum": 2 if how == "stop" else 1}
+    run = train(progress=stop_after(1, how), **settings)
     assert (summarise(run).state.status, steps_of(run)) == ("stopped", [2])
-    train()
+    train(preset=None)
     assert summarise(run).state.status == "finished"
-    assert [record["step"] for record in run.metrics.read() if "loss" in record] == [1, 2, 3, 4]
+    assert [record["step"] for record in run.metrics.read() if "loss" in record] == [1, 2, 3]
     assert same(newest(run), newest(train("whole", **settings)))
 
 
 def test_a_checkpoint_cut_in_half_is_passed_over_and_that_is_said(train):
-    run = train(max_steps=3, save_every_steps=1)
+    run = train(preset="flow-debug", max_steps=3, save_every_steps=1)
     whole, path = newest(run), run.checkpoints.folder_of(3) / TRAINING
     whole = {name: value.clone() for name, value in whole.items()}
     os.truncate(path, path.stat().st_size // 2)
-    train()
+    train(preset=None)
     assert "step_3 is damaged" in run.log_tail() and "Falling back" in run.log_tail()
     assert same(newest(run), whole)
 
@@ -118,15 +109,15 @@ def test_starting_again_from_a_runs_own_weights_keeps_the_old_run(train):
 
 
 def test_a_time_budget_becomes_a_step_count_once(train):
-    run = train(max_minutes=0.05)
+    run = train(preset="flow-debug", max_minutes=0.02)
     num_steps = run.config().budget_steps
     assert steps_of(run)[-1] == num_steps > 0
-    train(max_minutes=0.05)
+    train(preset=None, max_minutes=0.02)
     assert steps_of(run)[-1] == run.config().budget_steps == num_steps
 
 
 def test_the_clock_saves_too(train):
-    assert steps_of(train(max_steps=2, save_every_minutes=1e-5)) == [1, 2]
+    assert steps_of(train(preset="flow-debug", max_steps=2, save_every_minutes=1e-5)) == [1, 2]
 
 
 def test_bf16_gives_nearly_the_losses_of_fp32(train):
@@ -135,9 +126,6 @@ def test_bf16_gives_nearly_the_losses_of_fp32(train):
 
 
 def test_a_dataset_with_every_clip_excluded_is_refused_before_launch(train, one_speaker, tmp_path):
-    from engine.corpus.importing import open_dataset
-    from engine.corpus.queries import kept_clips
-
     dataset, before = open_dataset(str(shutil.copytree(one_speaker, tmp_path / "all out"))), list_runs()
     for clip in list(kept_clips(dataset)):
         set_excluded(dataset, clip["id"], True)
@@ -150,13 +138,13 @@ def test_a_disk_too_small_is_forecast_and_one_that_fills_fails_the_run_with_the_
     with monkeypatch.context() as patch, pytest.raises(SwaraError, match=r"MB of disk.*has 9 MB free"):
         patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=9_000_000))
         train()
-    run = train(max_steps=1)
+    run = train(preset="flow-debug", max_steps=1)
     assert "A checkpoint takes about" in run.log_tail()
 
     def fill_up(*_):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(safetensors.torch, "save_file", fill_up)
-    train(max_steps=2)
+    train(preset=None, max_steps=2)
     assert summarise(run).state.status == "failed" and "No space left" in summarise(run).state.message
     run.checkpoints.best().verify()

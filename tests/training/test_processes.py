@@ -29,14 +29,14 @@ def python(*arguments):
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_twenty_kills_saves_included_end_in_the_very_same_weights(home, one_speaker):
-    python(HERE / "killed_often.py", one_speaker)
+    python(HERE / "killed_often.py", one_speaker, "flow-debug")
     whole, killed = load_run("whole"), load_run("killed")
     assert killed.log_tail(10**6).count("A save was cut short") >= 3
     assert killed.log_tail(10**6).count("Resuming from") >= 5
     for name in (MODEL, TRAINING):
         first, second = (run.checkpoints.readable()[-1].tensors(name) for run in (whole, killed))
         assert first.keys() == second.keys() and all(torch.equal(first[key], second[key]) for key in first)
-    assert [record["step"] for record in killed.metrics.read() if "loss" in record] == list(range(1, 17))
+    assert [record["step"] for record in killed.metrics.read() if "loss" in record] == list(range(1, 41))
 
 
 def test_two_ranks_see_different_clips_hold_the_same_weights_and_have_the_gradient_of_one(home, one_speaker, tmp_path):
@@ -45,13 +45,13 @@ def test_two_ranks_see_different_clips_hold_the_same_weights_and_have_the_gradie
     assert json.loads(python(*torchrun, HERE / "two_ranks.py", tmp_path, *flags))["status"] == "finished"
     first, second = (load_file(tmp_path / f"{rank}.safetensors") for rank in (0, 1))
     assert torch.equal(first["weights"], second["weights"])
-    assert len(first["seen"]) == 2 and not set(first["seen"].tolist()) & set(second["seen"].tolist())
+    assert len(first["seen"]) == 2 and (first["seen"] != second["seen"]).all()
     assert len(first["lengths"].unique()) > 1
     assert (first["shared"] - first["alone"]).norm() < 1e-4 * first["alone"].norm()
 
 
 def test_a_detached_run_in_hindi_owns_up_to_a_kill(home, swara, one_speaker, wait_for, worker_of):
-    flags = ["--preset", "finetune-debug", "--data_dir", one_speaker, "--run", "मेरी आवाज़", "--epochs", "9999"]
+    flags = ["--preset", "flow-debug", "--data_dir", one_speaker, "--run", "मेरी आवाज़", "--epochs", "9999"]
     started = swara("train", *flags, "--detach", PYTHONIOENCODING="cp1252")
     assert started.returncode == 0, started.stderr
     run = load_run("मेरी आवाज़")

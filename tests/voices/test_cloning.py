@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import engine
+from benchmarks.judge import embed, embed_speaker
 from engine.audio.decode import decode
 from engine.audio.measures import at_level
 from engine.audio.pitch import track_pitch
 from engine.errors import Cancelled
-from engine.evaluation.similarity import embed, embed_speaker
 from engine.voices.cloning import clone_voice
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

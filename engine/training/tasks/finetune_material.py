@@ -1,22 +1,13 @@
 """Chooses and aligns the speech that a fine-tuning run learns from."""
 
-import math
-import sqlite3
 import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from engine.audio.decode import decode
-from engine.audio.finishing import limit
-from engine.audio.measures import at_level, high_pass
-from engine.corpus.dataset import Dataset
-from engine.corpus.queries import read_clip
+from engine.corpus.excerpts import first_clips, joined_reference, samples_of
 from engine.errors import SwaraError
 from engine.models.kokoro.enrolment import starting_table
-from engine.models.kokoro.envelope import LEVEL_DB
 from engine.models.kokoro.model import KokoroModel
 from engine.models.kokoro.speaker import Speaker
 from engine.models.registry import load_model
@@ -55,8 +46,8 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     allowed_s = 60 * options.speech_minutes
     if config.max_minutes and setup.device.type == "cpu":
         allowed_s = min(allowed_s, 60 * max(1.0, _CPU_SPEECH_PER_BUDGET * config.max_minutes))
-    train = _first_clips(dataset, selection.train, allowed_s)
-    held_out = _first_clips(dataset, selection.validation, min(_MAX_HELD_OUT_S, allowed_s / 10))
+    train = first_clips(dataset, selection.train, allowed_s)
+    held_out = first_clips(dataset, selection.validation, min(_MAX_HELD_OUT_S, allowed_s / 10))
     if len(train) < len(selection.train):
         minutes = sum(clip["duration_s"] for clip in train) / 60
         setup.say(f"Of those, {len(train):,} clips ({minutes:.1f} minutes) are used, to suit the preset and the time.")
@@ -74,7 +65,7 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     examples: tuple[list[Example], list[Example]] = [], []
     for number, clip in enumerate(clips := [*train, *held_out]):
         setup.progress(0.1 + 0.9 * number / len(clips), f"Aligning clip {number + 1:,} of {len(clips):,}")
-        samples = decode(dataset.root / clip["audio_file"]).samples
+        samples = samples_of(dataset, clip)
         try:
             made = make_examples(kokoro, start, samples, clip["text"], clip["language"], dataset.folder / CACHE_FOLDER)
         except SwaraError as error:
@@ -84,31 +75,8 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     if not all(examples):
         raise SwaraError(f"Too few clips of {dataset.name} match their transcripts. Check them in the Dataset tab.")
 
-    reference = _reference(
-        dataset,
-        [clip for clip in train if clip["language"] == languages.most_common(1)[0][0]],
-        min(_REFERENCE_S, allowed_s),
-    )
+    reference = joined_reference(dataset, train, min(_REFERENCE_S, allowed_s))
     if setup.folder:
         keep_reference(setup.folder, reference, kokoro.base)
     previews = [(language, train[0]["gender"]) for language in sorted(languages)]
     return Material(*examples, start, origin["language"], reference, previews)
-
-
-def _first_clips(dataset: Dataset, clips: np.ndarray, allowed_s: float) -> list[sqlite3.Row]:
-    """The order is a hash of the audio, so it is a fair sample, and the same on every machine."""
-    chosen, total_s = [], 0.0
-    for clip_id in np.sort(clips, order="draw")["id"].tolist():
-        chosen.append(read_clip(dataset, clip_id))
-        total_s += chosen[-1]["duration_s"]
-        if total_s >= allowed_s:
-            break
-    return chosen
-
-
-def _reference(dataset: Dataset, clips: Sequence[sqlite3.Row], duration_s: float) -> Reference:
-    """Join a few clips that have no flag against them."""
-    clips = sorted(clips, key=lambda clip: clip["severity"])
-    clips = clips[: math.ceil(np.searchsorted(np.cumsum([clip["duration_s"] for clip in clips]), duration_s)) or 1]
-    samples = [at_level(high_pass(decode(dataset.root / clip["audio_file"]).samples), LEVEL_DB) for clip in clips]
-    return Reference(limit(np.concatenate(samples)), "\n\n".join(clip["text"] for clip in clips), clips[0]["language"])

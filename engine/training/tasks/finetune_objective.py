@@ -105,4 +105,4 @@ class Adaptation(Objective):
 def _lr_scale(name: str) -> float:
     if name.endswith(".shift"):
         return 1.0
-    return (0.1 if "conv_post" in name else 0.3) * (0.3 if name.endswith(".down") else 1.0)
+    return (0.1 if "conv_post" in name else 0.4) * (0.3 if name.endswith(".down") else 1.0)

@@ -6,21 +6,20 @@ import numpy as np
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from engine.audio.decode import decode
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.dataset import Dataset
+from engine.corpus.excerpts import samples_of
 from engine.corpus.queries import read_clip
+from engine.drawing import as_png, tone_down
 from engine.models.flow.patches import PATCH_S
 from engine.models.flow.sizes import KIND
 from engine.models.registry import checkpoint_voice, forget_model
 from engine.models.voice import BaseModel, Reference
 from engine.progress import ignore_progress
-from engine.storage.atomic import replacing
+from engine.storage.atomic import write_bytes
 from engine.training.previews import golden_prompts, speak_golden_prompt
 from engine.voices.cloning import clone_voice
 from engine.voices.trained import keep_reference
-
-_GREY = "#8a837c"
 
 
 class FlowPreviews:
@@ -30,7 +29,7 @@ class FlowPreviews:
         longest_first = np.sort(clips, order=["frames", "draw"])[::-1]
         _, firsts = np.unique(longest_first[["language", "gender"]], return_index=True)
         for clip in (read_clip(dataset, clip_id) for clip_id in longest_first["id"][firsts].tolist()):
-            samples = decode(dataset.root / clip["audio_file"]).samples
+            samples = samples_of(dataset, clip)
             self.references[clip["language"], clip["gender"]] = Reference(samples, clip["text"], clip["language"])
         if run_folder:
             keep_reference(run_folder, next(iter(self.references.values())), BaseModel(KIND, "", "", ""))
@@ -52,12 +51,8 @@ def _draw_alignment(distances: Tensor, path: Tensor, symbols: str, file: Path) -
     figure = Figure(figsize=(7.6, 2.4), layout="constrained")
     axes, duration_s = figure.subplots(), len(path) * PATCH_S
     extent = (0, duration_s, -0.5, distances.shape[1] - 0.5)
-    axes.imshow(-distances.T.clamp(min=1e-3).log(), "magma", origin="lower", aspect="auto", extent=extent)
-    axes.step(np.arange(len(path)) * PATCH_S, path, where="post", color="cyan", linewidth=1.2)
-    axes.set_title(
-        f"Alignment of a held-out clip's {len(symbols)} symbols. Bright is alike.", color=_GREY, fontsize=9, loc="left"
-    )
-    axes.tick_params(colors=_GREY, labelsize=8, length=0)
+    axes.imshow(-distances.T.clamp(min=1e-3).log().numpy(), "magma", origin="lower", aspect="auto", extent=extent)
+    axes.step(np.arange(len(path)) * PATCH_S, path.numpy(), where="post", color="cyan", linewidth=1.2)
+    tone_down(axes, "Token", f"Alignment of a held-out clip's {len(symbols)} symbols. Bright is alike.")
     axes.xaxis.set_major_formatter("{x:g} s")
-    with replacing(file) as partial:
-        figure.savefig(partial, format="png", dpi=150, transparent=True)
+    write_bytes(file, as_png(figure))

@@ -1,0 +1,26 @@
+// Keys for blind listening. They act only while a trial is shown, and never while the listener is typing.
+(() => {
+    const plays = { 1: "A", 2: "B", r: "Reference" };
+    const buttons = { a: "vote-A", b: "vote-B", n: "vote-same", u: "undo-vote" };
+
+    document.addEventListener("keydown", (event) => {
+        const trial = document.querySelector("#trial .trial");
+        const isTyping = event.target.matches("input:not([type=radio], [type=checkbox]), textarea");
+        if (!trial?.offsetParent || isTyping || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+        const key = event.key.toLowerCase();
+        const audio = trial.querySelector(`audio[aria-label="${plays[key]}"]`);
+        if (audio) {
+            audio.currentTime = 0;
+            audio.play().catch(() => {}); // The next trial may take its place before it starts.
+        }
+        document.getElementById(buttons[key])?.click();
+    });
+
+    // Two takes at once cannot be judged.
+    const pauseOthers = (event) => {
+        for (const other of document.querySelectorAll(".compared audio, .trial audio, .reference audio")) {
+            if (other !== event.target) other.pause();
+        }
+    };
+    document.addEventListener("play", pauseOthers, true);
+})();

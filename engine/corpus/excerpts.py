@@ -1,0 +1,40 @@
+"""A few of a dataset's clips: a fair sample of them, and a reference made from such a sample."""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.audio.decode import decode
+from engine.audio.finishing import limit
+from engine.audio.measures import at_level, high_pass
+from engine.audio.spec import Samples
+from engine.corpus.dataset import Dataset
+from engine.corpus.queries import read_clip
+from engine.models.voice import Reference
+
+_LEVEL_DB = -25.0
+
+
+def first_clips(dataset: Dataset, clips: np.ndarray, total_s: float) -> list[sqlite3.Row]:
+    """Return clips until they add up to `total_s`. The order is a hash of the audio, so the same on every machine."""
+    chosen = []
+    for clip_id in np.sort(clips, order="draw")["id"].tolist():
+        chosen.append(read_clip(dataset, clip_id))
+        if (total_s := total_s - chosen[-1]["duration_s"]) <= 0:
+            break
+    return chosen
+
+
+def samples_of(dataset: Dataset, clip: sqlite3.Row) -> Samples:
+    return decode(dataset.root / clip["audio_file"]).samples
+
+
+def joined_reference(dataset: Dataset, clips: Sequence[sqlite3.Row], duration_s: float) -> Reference:
+    """Join the least flagged clips of the commonest language, up to `duration_s` if any one is that short."""
+    ((language, _),) = Counter(clip["language"] for clip in clips).most_common(1)
+    clips = sorted((clip for clip in clips if clip["language"] == language), key=lambda clip: clip["severity"])
+    clips = clips[: max(1, int(np.searchsorted(np.cumsum([clip["duration_s"] for clip in clips]), duration_s)))]
+    samples = [at_level(high_pass(samples_of(dataset, clip)), _LEVEL_DB) for clip in clips]
+    return Reference(limit(np.concatenate(samples)), "\n\n".join(clip["text"] for clip in clips), language)

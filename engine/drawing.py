@@ -1,0 +1,31 @@
+"""The look of every picture. They are transparent, in mid tones, so that one suits the light and the dark page."""
+
+import base64
+import io
+from html import escape
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+INK, ACCENT, SECOND = "#8a837c", "#ea6a1c", "#2f86d6"
+
+
+def tone_down(axes: Axes, label: str = "", title: str = "") -> None:
+    axes.set_ylabel(label, color=INK, fontsize=8)
+    axes.set_title(title, color=INK, fontsize=9, loc="left", parse_math=False)
+    axes.tick_params(colors=INK, labelsize=8, length=0)
+    axes.spines[:].set_visible(False)
+
+
+def as_png(figure: Figure, dpi: int = 170) -> bytes:
+    file = io.BytesIO()
+    figure.savefig(file, format="png", dpi=dpi, transparent=True)
+    return file.getvalue()
+
+
+def as_image(picture: Figure | bytes, description: str) -> str:
+    """Return an image element that holds the picture itself."""
+    png = picture if isinstance(picture, bytes) else as_png(picture)
+    return (
+        f'<img class="plot" alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
+    )

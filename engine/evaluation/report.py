@@ -1,0 +1,46 @@
+"""A comparison as one HTML file that needs nothing else."""
+
+import base64
+import io
+from html import escape
+from pathlib import Path
+
+import soundfile
+
+from engine.evaluation.comparison import Comparison
+from engine.evaluation.tables import grid_table, scores_table, verdict_tables
+from engine.storage.assets import shipped
+from engine.storage.atomic import write_bytes
+
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>:root {{ color-scheme: light dark; }}
+body {{ max-width: 1200px; margin: auto; padding: 16px; font: 15px system-ui; }}
+{style}</style></head>
+<body><h1>{title}</h1>
+<p>Made with Swara. All speech here is synthetic, except the reference and the real recordings.</p>
+<h2>Blind listening</h2>{verdict}<h2>Scores</h2>{scores}<h2>What each system said</h2>{grid}</body></html>
+"""
+
+
+def write_report(comparison: Comparison, path: Path) -> None:
+    page = _PAGE.format(
+        title=escape(comparison.title),
+        style=(shipped("assets") / "comparison.css").read_text(encoding="utf-8"),
+        verdict=verdict_tables(comparison),
+        scores=scores_table(comparison),
+        grid=grid_table(comparison, _embedded),
+    )
+    write_bytes(path, page.encode())
+
+
+def _embedded(path: Path) -> str:
+    """FLAC halves the size, and adds no fault of its own to what is being judged."""
+    if path.suffix == ".png":
+        return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+    file = io.BytesIO()
+    soundfile.write(file, *soundfile.read(path, dtype="int16"), format="FLAC")
+    return f"data:audio/flac;base64,{base64.b64encode(file.getvalue()).decode()}"

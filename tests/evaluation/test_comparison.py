@@ -1,0 +1,140 @@
+import csv
+import dataclasses
+import json
+import shutil
+import sqlite3
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from engine.audio.decode import decode
+from engine.audio.measures import speech_level_db
+from engine.cli.main import main
+from engine.errors import SwaraError
+from engine.evaluation import listening
+from engine.evaluation.comparison import create_comparison, delete_comparison, list_comparisons, load_comparison
+from engine.evaluation.grid import render_cells
+from engine.evaluation.material import Material, Prompt
+from engine.evaluation.report import write_report
+from engine.evaluation.scores import Panel
+from engine.evaluation.similarity import default_judge
+from engine.evaluation.systems import System, checkpoint_system, voice_system
+from engine.jobs.comparison_jobs import gather, keep_winner
+from engine.jobs.training_jobs import run_here
+from engine.models.voice import Consent, Reference
+from engine.progress import ignore_progress
+from engine.voices import library
+
+NASTY = "=cmd|<b>x</b>"
+
+
+@pytest.fixture
+def material(clip):
+    reference = Reference(clip["samples"], clip["text"], "en")
+    return Material([Prompt(clip["text"], "en", clip["samples"])], reference, [clip["samples"]])
+
+
+def vote(comparison, winner, count, listener="Asha"):
+    for _ in range(count):
+        trial = listening.next_trial(comparison, "likeness")
+        listening.cast_vote(trial, {trial.a: "A", trial.b: "B"}.get(winner, "same"), listener)
+    return trial
+
+
+def test_a_pruned_checkpoint_gives_a_message_its_votes_stay_and_users_text_stays_text(
+    workspace, one_speaker, tmp_path, monkeypatch
+):
+    choices = {"data_dir": str(one_speaker), "max_steps": 3, "save_every_steps": 1}
+    run = run_here("run", "flow-debug", choices, ignore_progress, print)
+    systems = [*map(checkpoint_system, run.checkpoints.readable()), voice_system("american-male")]
+    material = gather(systems, "", "", 0, f"{NASTY} go\n\n", ignore_progress)
+    comparison = create_comparison(NASTY, systems, material, seed=0)
+    shutil.rmtree(systems[0].source)
+    render_cells(comparison, ignore_progress)
+    assert "run step 1 is no longer kept" in comparison.problems()[0, 0]
+    levels = [speech_level_db(decode(comparison.cell(system, 0)).samples) for system in (1, 2, 3)]
+    assert np.ptp(levels) < 0.5
+
+    last = vote(comparison, winner=1, count=40, listener=NASTY)
+    listening.cast_vote(last, "A", NASTY)
+    assert listening.verdict_on(comparison, "likeness").sentence == "run step 2 wins, after 40 votes."
+    assert listening.verdict_on(comparison, "naturalness") is None
+    with pytest.raises(SwaraError, match="no vote"):
+        listening.undo_vote(comparison, "likeness", "Somebody else")
+    assert dataclasses.replace(listening.undo_vote(comparison, "likeness", NASTY), token=last.token) == last
+    assert "pinned" in keep_winner(comparison, "likeness", "Best", Consent.now(), ignore_progress)
+    assert systems[1].checkpoint().is_pinned and library.load_voice("Best").consent
+
+    shutil.rmtree(systems[1].source)
+    with pytest.raises(SwaraError, match="no longer kept"):
+        keep_winner(comparison, "likeness", "Again", Consent.now(), ignore_progress)
+    assert "run step 2 wins, after 39" in listening.verdict_on(load_comparison(comparison.id), "likeness").sentence
+
+    listening.export_votes(comparison, tmp_path / "votes.csv")
+    with (tmp_path / "votes.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    assert len(rows) == 39 and (rows[0]["listener"], rows[0]["prompt"]) == (f"'{NASTY}", f"'{NASTY} go")
+    write_report(comparison, tmp_path / "report.html")
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<b>x" not in report and report.count("=cmd|&lt;b&gt;x") == 3
+    assert report.count('src="data:audio/') == 4 and report.count("src=") == report.count('src="data:')
+
+    monkeypatch.setattr(System, "speaker", lambda *_: pytest.fail("a cell was made again"))
+    second = create_comparison("", systems[2:], material, seed=0)
+    render_cells(second, ignore_progress)
+    delete_comparison(comparison)
+    assert list_comparisons() == [(second.title, second.id)]
+    assert [comparison.cell(system, 0).exists() for system in (1, 2, 3)] == [False, True, True]
+
+
+def test_silence_and_runaway_raise_alarms_and_a_missing_judge_says_why(material, clip, tmp_path, monkeypatch):
+    monkeypatch.setenv("SWARA_SPEAKER_JUDGE", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "speechmos", None)
+    panel = Panel(material, ignore_progress)
+    assert str(tmp_path) in panel.judges["similarity"] and "Install" in panel.judges["dnsmos"]
+    good, silent, endless = (
+        panel.score("a", [take], ignore_progress)
+        for take in (clip["samples"], 0 * clip["samples"], np.pad(clip["samples"], (0, 24_000 * 15)))
+    )
+    assert good.values["wer"] < 0.1 and good.values["similarity"] is good.values["dnsmos"] is None
+    assert (good.values["pitch_error_semitones"], good.values["rate"], good.alarms) == (0, 1, [])
+    assert silent.values["wer"] == 1 and "Silent" in silent.alarms[0] and "Runaway" in endless.alarms[0]
+    assert good.merit > endless.merit > silent.merit
+
+
+def test_a_transformers_speaker_model_can_judge(clip, tmp_path, monkeypatch):
+    """The weights are small and random, because the real ones are not at hand."""
+    from transformers import Wav2Vec2FeatureExtractor, WavLMConfig, WavLMForXVector
+
+    torch.manual_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    WavLMForXVector(WavLMConfig(conv_dim=[16] * 7, tdnn_dim=[16] * 5, xvector_output_dim=8, **sizes)).save_pretrained(
+        tmp_path
+    )
+    Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
+    monkeypatch.setenv("SWARA_SPEAKER_JUDGE", str(tmp_path))
+    whole, scrap = (default_judge().embed(samples) for samples in (clip["samples"], clip["samples"][:999]))
+    assert whole.shape == (8,) and whole @ whole == pytest.approx(1) and not np.allclose(whole, scrap)
+
+
+def test_evaluate_scores_in_the_order_given_beside_the_recordings(workspace, one_speaker, capsys):
+    assert main(["evaluate", "american-female", "american-male", "--data_dir", str(one_speaker), "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)
+    woman, man = found["systems"]
+    assert (woman["name"], man["name"], found["judges"]["similarity"]) == (
+        "american-female",
+        "american-male",
+        "Resemblyzer",
+    )
+    assert woman["similarity"] < man["similarity"] < found["recordings"]["similarity"]
+    assert woman["pitch_error_semitones"] > man["pitch_error_semitones"] and man["wer"] < 0.5 and man["dnsmos"] > 2.5
+    assert main(["evaluate", "nobody", "--data_dir", str(one_speaker)]) == 2
+
+
+def test_newer_votes_are_refused(workspace):
+    assert list_comparisons() == []
+    sqlite3.connect(workspace / "listening.sqlite").execute("PRAGMA user_version = 2").connection.close()
+    with pytest.raises(SwaraError, match="format version 2"):
+        list_comparisons()
