@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import SwaraError
 
 if TYPE_CHECKING:
-    from engine.api import clone, speak
+    from engine.api import clone, speak, stream
 
-__all__ = ["SwaraError", "clone", "speak"]
+__all__ = ["SwaraError", "clone", "speak", "stream"]
 
 
 def __getattr__(name: str) -> Any:

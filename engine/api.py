@@ -1,7 +1,7 @@
 """What a script calls. `engine` offers these names, and they keep working in later releases."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -12,12 +12,15 @@ from engine.audio.encode import write_audio
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.models.controls import Controls
 from engine.models.voice import Voice
-from engine.speech.synthesis import plan_take
+from engine.speech.recall import Recall
+from engine.speech.synthesis import Take, plan_take
 from engine.voices import library
 from engine.voices.cloning import clone_voice, confirm_consent
 from engine.voices.reference import prepare_reference
 
 AnyPath = str | PathLike[str]
+
+_recall = Recall()
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +64,35 @@ def speak(
     seed: int = Controls.seed,
 ) -> Speech:
     """Speak `text` in a voice, given as itself, its name or its file. What cannot be spoken comes as warnings."""
+    take = _plan(text, voice, language, Controls(speed, strength, seed), quick_start=False)
+    _warn(take.text.warnings)
+    joined = bytearray()  # It grows in place, where a list of pieces and their join would be two copies.
+    for piece in take.pieces():
+        joined += piece.samples.data
+    return Speech(np.frombuffer(joined, np.float32), SAMPLE_RATE)
+
+
+def stream(
+    text: str,
+    voice: Voice | AnyPath | None = None,
+    *,
+    language: str | None = None,
+    speed: float = Controls.speed,
+    strength: float = Controls.strength,
+    seed: int = Controls.seed,
+) -> Iterator[Speech]:
+    """Like `speak`, in parts to be played end to end. The first is short, and each is made when it is asked for."""
+    take = _plan(text, voice, language, Controls(speed, strength, seed), quick_start=True)
+    _warn(take.text.warnings)
+    return (Speech(piece.samples, SAMPLE_RATE) for piece in take.pieces())
+
+
+def _plan(
+    text: str, voice: Voice | AnyPath | None, language: str | None, controls: Controls, quick_start: bool
+) -> Take:
     if voice is not None and not isinstance(voice, Voice):
         voice = library.resolve_voice(voice if isinstance(voice, str) else Path(voice))
-    take = plan_take(text, voice, language, Controls(speed, strength, seed))
-    _warn(take.text.warnings)
-    return Speech(np.concatenate([piece.samples for piece in take.pieces()]), SAMPLE_RATE)
+    return plan_take(text, voice, language, controls, quick_start=quick_start, recall=_recall)
 
 
 def _warn(messages: Sequence[str]) -> None:

@@ -35,4 +35,5 @@ def stylesheet() -> str:
 
 
 def head() -> str:
-    return f"<script>{(shipped('assets') / 'listening.js').read_text(encoding='utf-8')}</script>"
+    scripts = ((shipped("assets") / name).read_text(encoding="utf-8") for name in ("listening.js", "streaming.js"))
+    return "".join(f"<script>{script}</script>" for script in scripts)

@@ -79,12 +79,13 @@ def _serve(host: str, port: int | None, auth: tuple[str, str] | None) -> None:
 
 def _warm_up() -> None:
     """Load the model if it is on this computer. A first download waits for the page, which can show its progress."""
+    from engine.models.controls import Controls
     from engine.models.kokoro.styles import download_stock_voices, stock_files
-    from engine.models.registry import load_model
+    from engine.speech.synthesis import plan_take
     from engine.storage.catalogue import KOKORO
 
     if KOKORO.find():
         with contextlib.suppress(SwaraError):  # The page reports it when the model is needed.
-            load_model()
+            next(plan_take("Hi.", None, None, Controls()).pieces())  # The first speech builds the kernel.
     if not stock_files():
         download_stock_voices()

@@ -1,17 +1,21 @@
 """The Speak tab: a voice, a text, and the result beside the reference."""
 
 import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from engine.models.controls import Controls
 from engine.progress import Progress, progress_span
+from engine.speech.recall import Recall
 from engine.speech.synthesis import plan_take
 from engine.text.prepare import prepare_text
 from engine.voices import library
 from engine.voices.trained import through_checkpoint
 from studio.clip_panel import ClipPanel, Draft
+from studio.live_player import LivePlayer
 from studio.markup import heading
 from studio.model_choice import KOKORO, chosen_model, model_choices
 from studio.players import audio_file, player, voice_choices
@@ -38,6 +42,7 @@ class SpeakTab:
                 words = TextPanel(page)
                 speak = gr.Button("Speak", variant="primary", elem_id="speak")
                 speaking = SlowWork("speak", [speak, self.clip.save])
+                self.live, self.recall = LivePlayer(), Recall()
                 with gr.Row():
                     self.result = player("Result", "result")
                     self.reference = player("Reference", "reference")
@@ -50,8 +55,9 @@ class SpeakTab:
         work.on([clip.recording.stop_recording], self._examine, [clip.recording], examined)
         cloning = [self.model, clip.draft, clip.transcript, clip.consent]
         work.on([clip.save.click, clip.name.submit], self._save, [clip.name, *cloning], [clip.advice, self.voice])
-        inputs = [words.text, words.language, self.voice, *cloning, *words.controls]
-        speaking.on([speak.click], self._speak, inputs, [self.result, self.reference, self.download, clip.advice])
+        inputs = [words.text, words.language, self.voice, *cloning, self.live.folder, *words.controls]
+        outputs = [self.result, self.reference, self.download, clip.advice, self.live.news, self.live.folder]
+        speaking.on([speak.click], self._speak, inputs, outputs)
         gr.on([page.load, tab.select], _voice_list, [self.voice, clip.draft], self.voice, **QUICK)
         gr.on([page.load, tab.select], _model_list, self.model, [self.model, words.flow_controls], **QUICK)
 
@@ -80,8 +86,9 @@ class SpeakTab:
         draft: Draft,
         transcript: str,
         consent: bool,
+        last_parts: Path | None,
         *settings: Any,
-    ) -> dict[Any, Any]:
+    ) -> Iterator[dict[Any, Any]]:
         controls, trained = Controls(*settings), chosen_model(model)
         updates: dict[Any, Any] = {}
         if name == _NEW_CLIP:
@@ -94,13 +101,11 @@ class SpeakTab:
             voice = library.load_voice(name)
             if trained:
                 voice = through_checkpoint(voice, trained, progress) if voice.reference else trained
-        take = plan_take(text, voice, language or None, controls, progress)
-        path = audio_file(f"swara-{voice.name}", (piece.samples for piece in take.pieces(progress)))
-        return updates | {
-            self.result: path,
-            self.reference: voice.reference and audio_file("reference", [voice.reference.samples]),
-            self.download: gr.update(value=path, visible=True),
-        }
+        take = plan_take(text, voice, language or None, controls, progress, quick_start=True, recall=self.recall)
+        pieces = (piece.samples for piece in take.pieces(progress))
+        path = yield from self.live.play(f"swara-{voice.name}", pieces, last_parts)
+        updates[self.reference] = voice.reference and audio_file("reference", [voice.reference.samples])
+        yield updates | {self.result: path, self.download: gr.update(value=path, visible=True)}
 
 
 def _model_list(wanted: str) -> tuple[Any, Any]:

@@ -2,9 +2,10 @@
 
 import functools
 import html
+import inspect
 import os
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -27,14 +28,18 @@ def plain_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
     def guarded(*arguments: Any) -> Any:
         try:
             return handler(*arguments)
-        except Cancelled:
-            gr.Info("Nothing was changed.", title="Cancelled", duration=4)
-            return gr.skip()
         except SwaraError as error:
-            gr.Warning(html.escape(str(error)), title="That did not work", duration=15)
-            return gr.skip()
+            return _explain(error)
 
     return guarded
+
+
+def _explain(error: SwaraError) -> Any:
+    if isinstance(error, Cancelled):
+        gr.Info("Nothing was changed.", title="Cancelled", duration=4)
+    else:
+        gr.Warning(html.escape(str(error)), title="That did not work", duration=15)
+    return gr.skip()
 
 
 def tell(message: str) -> None:
@@ -63,18 +68,24 @@ class SlowWork:
         self.kind, self.buttons = kind, list(buttons)
         with gr.Row(visible=False, equal_height=True) as self.row:
             self.bar = gr.Textbox(show_label=False, interactive=False, max_lines=1, scale=4, elem_classes="working")
-            gr.Button("Cancel", scale=1, min_width=100).click(self._cancel, **QUICK)
+            gr.Button("Cancel", scale=1, min_width=100, elem_classes=f"cancel-{kind}").click(self._cancel, **QUICK)
 
     def on(self, triggers: list[Any], handler: Callable[..., Any], inputs: list[Any], outputs: list[Any]) -> None:
-        """Call `handler(progress, *inputs)` on each trigger."""
+        """Call `handler(progress, *inputs)` on each trigger. A generator's updates are shown as they come."""
 
         def run(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Any:  # noqa: B008
             return plain_errors(handler)(self._progress(request, bar), *values)
 
+        def run_in_steps(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Iterator[Any]:  # noqa: B008
+            try:
+                yield from handler(self._progress(request, bar), *values)
+            except SwaraError as error:
+                yield _explain(error)
+
         widgets = [self.row, *self.buttons]
         started = gr.on(triggers, self._start, None, widgets, trigger_mode="multiple", **QUICK)
         done = started.then(
-            run,
+            run_in_steps if inspect.isgeneratorfunction(handler) else run,
             inputs,
             outputs,
             api_visibility="private",

@@ -1,8 +1,6 @@
 import inspect
 import re
 import shutil
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -15,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def test_the_engine_offers_these_names_and_arguments():
-    assert engine.__all__ == ["SwaraError", "clone", "speak"]
+    assert engine.__all__ == ["SwaraError", "clone", "speak", "stream"]
     assert list(inspect.signature(engine.clone).parameters) == ["clips", "consent", "name", "text", "language"]
     assert list(inspect.signature(engine.speak).parameters) == [
         "text",
@@ -25,11 +23,15 @@ def test_the_engine_offers_these_names_and_arguments():
         "strength",
         "seed",
     ]
+    assert inspect.signature(engine.stream).parameters == inspect.signature(engine.speak).parameters
 
 
-def test_importing_the_engine_and_its_command_loads_no_heavy_library():
-    script = "import sys, engine.cli.main; print(*{'torch', 'gradio', 'transformers'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == ""
+@pytest.mark.parametrize("arguments", [["--help"], ["runs", "list"]])
+def test_quick_commands_load_no_heavy_library(swara, arguments):
+    done = swara(*arguments, PYTHONPROFILEIMPORTTIME="1")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0 and "engine.cli.main" in imported
+    assert not imported & {"torch", "gradio", "transformers"}
 
 
 def test_cloning_needs_consent(clip):

@@ -27,6 +27,7 @@ def run(arguments: Namespace) -> Result:
         "python": lambda: f"{platform.python_version()} on {platform.system()} {platform.machine()}",
         **{name: partial(_library, name) for name in _LIBRARIES},
         "device": _device,
+        "kernel": _kernel,
         "phonemes": _phonemes,
         "workspace": _workspace,
         "voices": _voices,
@@ -60,6 +61,13 @@ def _device() -> str:
     if device.type == "cuda":
         return f"{device}, {torch.cuda.get_device_name(device)}"
     return f"{device}, {torch.get_num_threads()} threads"
+
+
+def _kernel() -> str:
+    from engine.models.kokoro.kernel.building import find_kernel
+
+    built = find_kernel()
+    return built.detail if built.library else f"not in use, so speech on a CPU is slower: {built.detail}"
 
 
 def _phonemes() -> str:

@@ -32,6 +32,7 @@ class SpeechModel(Protocol):
     base: BaseModel
     languages: tuple[str, ...]
     max_chunk_chars: int
+    batch_size: int  # How many chunks it gains from being given at once.
     controls: tuple[str, ...]  # The fields of `Controls` that it obeys.
 
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Speaks text of any length, a chunk at a time."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,10 +11,11 @@ from engine.audio.measures import speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.controls import Controls
-from engine.models.protocol import SpeechModel, TimedWord
+from engine.models.protocol import Rendered, SpeechModel, TimedWord
 from engine.models.registry import load_model
 from engine.models.voice import Voice
 from engine.progress import Progress, ignore_progress
+from engine.speech.recall import Recall, fingerprint
 from engine.text.prepare import Chunk, PreparedText, prepare_text
 from engine.text.pronunciations import load_pronunciations
 from engine.voices.library import DEFAULT_VOICES, load_voice
@@ -41,31 +43,54 @@ class Take:
     voice: Voice
     controls: Controls
     model: SpeechModel
+    recall: Recall | None = None
 
     def pieces(self, progress: Progress = ignore_progress) -> Iterator[Piece]:
         chunks, elapsed_s = self.text.chunks, 0.0
-        for index, chunk in enumerate(chunks):
-            progress(index / len(chunks), f"Speaking part {index + 1} of {len(chunks)}")
-            (rendered,) = self.model.render([chunk], self.voice, self.controls)
-            _check_audible(rendered.samples, chunk)
+        for index, (chunk, rendered) in enumerate(zip(chunks, self._rendered(progress), strict=True)):
             pause_s = _PAUSES_S[chunk.ending] / self.controls.speed if index + 1 < len(chunks) else _END_S
             samples = np.pad(finish(rendered.samples), (0, to_samples(pause_s)))
             words = (TimedWord(word.text, elapsed_s + word.start_s, elapsed_s + word.end_s) for word in rendered.words)
             yield Piece(chunk, samples, tuple(words))
             elapsed_s += len(samples) / SAMPLE_RATE
 
+    def _rendered(self, progress: Progress) -> Iterator[Rendered]:
+        """The first chunk is made alone, so that it is heard soon. Batches then double, up to the model's size."""
+        chunks, sound, done = self.text.chunks, (fingerprint(self.voice), self.controls), 0
+        while done < len(chunks):
+            progress(done / len(chunks), f"Speaking part {done + 1} of {len(chunks)}")
+            batch = chunks[done : done + min(done + 1, self.model.batch_size)]
+            keys = [(*sound, chunk.spoken, chunk.language) for chunk in batch]
+            found = [self.recall.get(key) if self.recall else None for key in keys]
+            missing = [chunk for chunk, rendered in zip(batch, found, strict=True) if rendered is None]
+            made = iter(self.model.render(missing, self.voice, self.controls) if missing else ())
+            for chunk, key, rendered in zip(batch, keys, found, strict=True):
+                if rendered is None:
+                    rendered = next(made)
+                    _check_audible(rendered.samples, chunk)
+                    if self.recall:
+                        self.recall.put(key, rendered)
+                yield rendered
+            done += len(batch)
+
 
 def plan_take(
-    text: str, voice: Voice | None, language: str | None, controls: Controls, progress: Progress = ignore_progress
+    text: str,
+    voice: Voice | None,
+    language: str | None,
+    controls: Controls,
+    progress: Progress = ignore_progress,
+    quick_start: bool = False,
+    recall: Recall | None = None,
 ) -> Take:
-    """With no `voice`, the starting voice for the text's language speaks."""
-    pronunciations = load_pronunciations()
-    prepared = prepare_text(text, language, pronunciations)  # Bad text is refused before any model loads.
+    """With no `voice`, the starting voice for the text's language speaks. `quick_start` is for streaming."""
+    prepare = functools.partial(prepare_text, text, language, load_pronunciations(), quick_start=quick_start)
+    prepared = prepare()  # Bad text is refused before any model loads.
     voice = voice or load_voice(DEFAULT_VOICES[prepared.chunks[0].language])
     model = load_model(voice.base, progress)
     if any(len(chunk.spoken) > model.max_chunk_chars for chunk in prepared.chunks):
-        prepared = prepare_text(text, language, pronunciations, model.max_chunk_chars)
-    return Take(prepared, voice, controls, model)
+        prepared = prepare(max_chars=model.max_chunk_chars)
+    return Take(prepared, voice, controls, model, recall)
 
 
 def _check_audible(samples: Samples, chunk: Chunk) -> None:

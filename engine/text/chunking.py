@@ -21,6 +21,9 @@ _BETWEEN_WORDS = 0.7
 _AFTER_FIGURE = 0.9
 _INSIDE_WORD = 100.0
 
+# A quick start: about 4 s of speech, then chunks that keep playback fed if speech is made 3 times as fast as it plays.
+_FIRST_CHARS, _LEAST_CHARS, _GROWTH = 70, 30, 3
+
 
 @dataclass(frozen=True, slots=True)
 class _Piece:
@@ -42,15 +45,33 @@ class Part:
     ending: Literal["sentence", "clause", "word"]
 
 
-def split_sentence(sentence: list[Word], spoken: list[str], max_chars: int) -> Iterator[Part]:
+@dataclass
+class Limit:
+    """How long the next chunk may be. For a quick start, each is short enough to be made while those before play."""
+
+    max_chars: int
+    quick_start: bool = False
+    chars_before: int = 0
+
+    @property
+    def next_chars(self) -> int:
+        if not self.quick_start:
+            return self.max_chars
+        return min(
+            self.max_chars, max(_LEAST_CHARS, _GROWTH * self.chars_before) if self.chars_before else _FIRST_CHARS
+        )
+
+
+def split_sentence(sentence: list[Word], spoken: list[str], limit: Limit) -> Iterator[Part]:
     """Yield the sentence whole, or in parts of similar length that end at clauses where they can."""
-    pieces = list(_pieces(sentence, spoken, max_chars))
+    pieces = list(_pieces(sentence, spoken, limit.max_chars))
     offsets = [0, *accumulate(len(piece.spoken) for piece in pieces)]
     first = 0
     while first < len(pieces):
-        stop = _best_stop(pieces, offsets, first, max_chars)
+        stop = _best_stop(pieces, offsets, first, limit.next_chars)
         last = pieces[stop - 1]
         text = "".join(piece.spoken for piece in pieces[first:stop]).rstrip(" -")
+        limit.chars_before += len(text)
         if stop == len(pieces):
             yield Part(pieces[first].start, last.end, text, "sentence")
         else:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal
 
 from engine.errors import SwaraError
-from engine.text.chunking import split_sentence
+from engine.text.chunking import Limit, split_sentence
 from engine.text.cleaning import clean
 from engine.text.languages import detect_language, looks_like_romanised_hindi, parse_language
 from engine.text.layout import Block, split_blocks
@@ -66,12 +66,16 @@ class _Findings:
 
 
 def prepare_text(
-    text: str, language: str | None = None, pronunciations: Mapping[str, str] | None = None, max_chars: int = 250
+    text: str,
+    language: str | None = None,
+    pronunciations: Mapping[str, str] | None = None,
+    max_chars: int = 250,
+    quick_start: bool = False,
 ) -> PreparedText:
     """Split `text` into sentences, and those into parts of at most `max_chars` spoken characters.
 
     Joined, the written forms are `text` but for white space. Numbers are read in `language`, or with none given, in
-    the language of the words around them.
+    the language of the words around them. With `quick_start` the first parts are shorter, for streaming.
     """
     if len(text) > MAX_TEXT_CHARS:
         raise SwaraError(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Split it up.")
@@ -80,11 +84,11 @@ def prepare_text(
     chosen = parse_language(language)
     respellings = Respellings(pronunciations or {})
     fallback = chosen or detect_language(text)
-    findings = _Findings()
+    findings, limit = _Findings(), Limit(max_chars, quick_start)
     drafts = [
         draft
         for block in split_blocks(clean(TrackedText.of(text)))
-        for draft in _draft_block(block, chosen, fallback, respellings, max_chars, findings)
+        for draft in _draft_block(block, chosen, fallback, respellings, limit, findings)
     ]
     if not drafts:
         found = f"only {_listed(findings.unspeakable)}" if findings.unspeakable else "no words"
@@ -98,7 +102,7 @@ def prepare_text(
 
 
 def _draft_block(
-    block: Block, chosen: str | None, fallback: str, respellings: Respellings, max_chars: int, findings: _Findings
+    block: Block, chosen: str | None, fallback: str, respellings: Respellings, limit: Limit, findings: _Findings
 ) -> Iterator[_Draft]:
     content, origins = block.content.text, block.content.origins
     tokens = list(tokenize(content, respellings))
@@ -107,7 +111,7 @@ def _draft_block(
     for sentence in sentences:
         language = chosen or sentence_language(sentence) or fallback
         spoken = read_words(sentence, language, is_chosen=chosen is not None, warn=findings.warn)
-        for part in split_sentence(sentence, spoken, max_chars):
+        for part in split_sentence(sentence, spoken, limit):
             is_last = block.ends_paragraph and sentence is sentences[-1] and part.ending == "sentence"
             first, last = origins[part.start], origins[max(part.start, part.end - 1)]
             yield _Draft(first, last, part.spoken, language, "paragraph" if is_last else part.ending)

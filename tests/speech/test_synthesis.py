@@ -56,7 +56,8 @@ def test_chunks_have_one_loudness_and_meet_in_silence(cloned):
 
 
 def test_the_seed_decides_the_audio(cloned):
-    first, again, other = (engine.speak("Once more.", cloned, seed=seed).samples for seed in (7, 7, 8))
+    first, other = (engine.speak("Once more.", cloned, seed=seed).samples for seed in (7, 8))
+    again = next(plan_take("Once more.", cloned, None, Controls(seed=7)).pieces()).samples  # Made anew, not recalled.
     assert np.array_equal(first, again) and not np.array_equal(first, other)
 
 

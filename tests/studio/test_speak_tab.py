@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 from playwright.sync_api import expect
 
@@ -38,16 +40,36 @@ def test_upload_clone_speak_download_and_save(page, clip, write_media, hear):
     assert voice.consent and voice.reference.transcript == clip["text"]
 
 
-def test_a_long_text_is_cancelled_and_the_page_then_speaks_with_no_upload(page, hear):
-    page.locator("#text textarea").fill("This goes on and on. " * 950)
+def test_a_long_text_plays_at_once_is_cancelled_and_the_page_then_speaks_with_no_upload(page, hear):
+    page.locator("#text textarea").fill(" ".join(f"This goes on, {number}." for number in range(950)))
     page.locator("#speak").click()
     expect(page.get_by_text("of 950")).to_be_visible()
+    expect(page.get_by_role("button", name="Stop playing")).to_be_visible()
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_text("Nothing was changed")).to_be_visible()
+    expect(page.get_by_role("button", name="Stop playing")).to_be_hidden()
 
     page.locator("#text textarea").fill("Good evening.")
     page.locator("#speak").click()
     assert hear(download(page)) == "good evening"
+
+
+def test_the_parts_that_are_played_are_the_whole_take_in_order(page):
+    page.evaluate("""() => {
+        window.played = [];
+        const start = AudioBufferSourceNode.prototype.start;
+        AudioBufferSourceNode.prototype.start = function (when) {
+            window.played.push([when, this.buffer.duration]);
+            start.call(this, when);
+        };
+    }""")
+    page.locator("#text textarea").fill("Yes. It is late. Go home.")
+    page.locator("#speak").click()
+    duration_s = len(download(page)) / 24_000
+    page.wait_for_function("window.played.length === 3")
+    played = page.evaluate("window.played")
+    assert sum(length for _, length in played) == pytest.approx(duration_s, abs=0.01)
+    assert all(start + length <= after + 1e-6 for (start, length), (after, _) in itertools.pairwise(played))
 
 
 def test_a_bad_file_is_explained_and_markup_stays_text(page):

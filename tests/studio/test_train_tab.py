@@ -97,6 +97,7 @@ def test_a_flow_run_shows_its_alignment_and_is_a_model_in_the_speak_tab(page, on
     page.get_by_role("option", name="Own model step 10").click()
     page.get_by_label("Voice", exact=True).click()
     page.get_by_role("option", name="Woman").click()
+    page.locator("#text textarea").fill("शुभ रात्रि।")
     page.locator("#speak").click()
     expect(page.get_by_text("Own model step 10 was trained on en")).to_be_visible()
     page.locator("#text textarea").fill("Good night.")

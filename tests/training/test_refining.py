@@ -6,9 +6,11 @@ import torch
 
 import engine
 from engine.errors import SwaraError
+from engine.models.controls import Controls
 from engine.models.kokoro.adapter import adapt, new_changes
 from engine.models.registry import check_voice, load_model
 from engine.progress import ignore_progress
+from engine.speech.synthesis import plan_take
 from engine.training.refining import refine_voice
 from engine.training.runs import Run
 from engine.training.tasks.finetune_losses import choose_frames
@@ -16,13 +18,14 @@ from engine.voices import library
 
 
 def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(cloned, workspace, tmp_path, hear):
-    before = engine.speak("Good night.", cloned).samples
+    plain = plan_take("Good night.", cloned, None, Controls())
+    before = next(plain.pieces()).samples
     voice = refine_voice(cloned.reference, "Fine", cloned.consent, tmp_path, ignore_progress, max_steps=4)
     first, last = (record["val_loss"] for record in Run(tmp_path).metrics.read() if "val_loss" in record)
     assert last < 0.9 * first
     assert library.save_voice(voice).stat().st_size < 6e6
     assert hear(engine.speak("Good night.", "Fine").samples) == "good night"
-    assert np.array_equal(engine.speak("Good night.", cloned).samples, before)
+    assert np.array_equal(next(plain.pieces()).samples, before)
 
     fitted = dict(voice.fitted)
     del fitted["change.trunk.encode.conv1.down"]

@@ -35,7 +35,7 @@ class FlowModel:
     def __init__(self, checkpoint: Checkpoint) -> None:
         about, tensors, self.device = checkpoint.manifest.model, checkpoint.tensors(MODEL), choose_device()
         self.base, self.languages = base_of(checkpoint), tuple(about["languages"])
-        self.max_chunk_chars = int(tensors["max_chunk_chars"])
+        self.max_chunk_chars, self.batch_size = int(tensors["max_chunk_chars"]), 1
         self.tokenizer = Tokenizer(about["sizes"]["spelling"], about["symbols"])
         with torch.device("meta"):
             self.network = FlowNetwork(FlowSizes(**about["sizes"]), len(self.tokenizer))

@@ -10,9 +10,8 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from engine.models.kokoro.layers import Conv, SameConv, StyleNorm
+from engine.models.kokoro.layers import Conv, LowRank, SameConv, StyleNorm
 from engine.models.kokoro.network import KokoroNetwork
 
 Changes = Mapping[str, Tensor]
@@ -26,18 +25,6 @@ class _Shifted(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layer(x) + self.changes[0]
-
-
-class _LowRank(nn.Module):
-    def __init__(self, layer: nn.Module, down: Tensor, up: Tensor) -> None:
-        super().__init__()
-        self.layer, self.changes = layer, (down, up)
-
-    def forward(self, x: Tensor) -> Tensor:
-        down, up = self.changes  # [in, taps, rank] and [rank, out]
-        _, num_taps, rank = down.shape
-        taps = functional.pad(x @ down.flatten(1), (0, 0, num_taps // 2, num_taps // 2)).view(-1, num_taps, rank)
-        return self.layer(x) + torch.stack([taps[tap : tap + len(x), tap] for tap in range(num_taps)]).sum(dim=0) @ up
 
 
 def new_changes(network: KokoroNetwork, rank: int, generator: torch.Generator | None) -> dict[str, Tensor]:
@@ -86,7 +73,7 @@ def adapt(network: KokoroNetwork, changes: Changes) -> KokoroNetwork:
         if f"{path}.shift" in changes:
             return _Shifted(module, changes[f"{path}.shift"])
         if f"{path}.up" in changes:
-            return _LowRank(module, changes[f"{path}.down"], changes[f"{path}.up"])
+            return LowRank(module, changes[f"{path}.down"], changes[f"{path}.up"])
         return with_children(module, f"{path}.") if path in touched else module
 
     def with_children(module: nn.Module, prefix: str) -> nn.Module:

@@ -1,7 +1,8 @@
 """Layers shared by Kokoro's parts. Every signal is one utterance, time first: [frames, channels]."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,9 @@ from torch.nn import functional
 from engine.models.kokoro import block_convolution
 
 STYLE_SIZE = 128
+NORM_EPSILON = 1e-5
+
+Form = TypeVar("Form")
 
 
 def _as_image(x: Tensor) -> Tensor:
@@ -29,22 +33,64 @@ class TransposedConv(nn.ConvTranspose1d):
         return functional.conv_transpose2d(_as_image(x), self.weight[:, :, None], self.bias, *geometry)[0, :, 0].T
 
 
+class Upsample(nn.ConvTranspose1d):
+    """A transposed convolution of two strides' width. Each frame's outputs are a product with it and the one before."""
+
+    def __init__(self, in_channels: int, out_channels: int, factor: int) -> None:
+        super().__init__(in_channels, out_channels, 2 * factor, factor, factor // 2)
+
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        assert self.bias is not None
+        factor, padded = self.stride[0], functional.pad(x, (0, 0, 1, 1))
+        own, earlier = self.weight.mT.flatten(1).chunk(2, dim=1)
+        rows = torch.addmm(torch.addmm(self.bias.repeat(factor), padded[1:], own), padded[:-1], earlier)
+        return rows.view(-1, self.out_channels)[factor // 2 :][: factor * len(x)]
+
+
 class SameConv(Conv):
     """A convolution that keeps the length. Frozen wide kernels take the block path on a CPU."""
 
     def __init__(self, in_channels: int, out_channels: int, kernel_size: int, dilation: int = 1) -> None:
         super().__init__(in_channels, out_channels, kernel_size, padding=kernel_size // 2 * dilation, dilation=dilation)
-        self._spectrum: Tensor | None = None
-        self._spectrum_of: tuple[int, int] | None = None
+        self._prepared: dict[object, tuple[tuple[int, int], Any]] = {}
+
+    def prepared(self, prepare: Callable[[Tensor], Form]) -> Form:
+        """Return the weights in another form, which is kept until they change."""
+        state = (self.weight.data_ptr(), self.weight._version)
+        if prepare not in self._prepared or self._prepared[prepare][0] != state:
+            self._prepared[prepare] = state, prepare(self.weight)
+        return self._prepared[prepare][1]
 
     def forward(self, x: Tensor) -> Tensor:
         is_plain_cpu = x.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
         if self.kernel_size[0] < 7 or not is_plain_cpu or self.weight.requires_grad or self.bias is None:
             return super().forward(x)
-        weight_state = (self.weight.data_ptr(), self.weight._version)
-        if self._spectrum is None or self._spectrum_of != weight_state:
-            self._spectrum, self._spectrum_of = block_convolution.transform_kernel(self.weight), weight_state
-        return block_convolution.convolve(x, self._spectrum, self.kernel_size[0], self.dilation[0]) + self.bias
+        spectrum = self.prepared(block_convolution.transform_kernel)
+        return block_convolution.convolve(x, spectrum, self.kernel_size[0], self.dilation[0]) + self.bias
+
+
+class LowRank(nn.Module):
+    """A convolution with a thin one beside it. `down` [in, taps, rank] and `up` [rank, out] belong to the caller."""
+
+    def __init__(self, layer: nn.Module, down: Tensor, up: Tensor) -> None:
+        super().__init__()
+        self.layer, self.changes = layer, (down, up)
+
+    @property
+    def up(self) -> Tensor:
+        return self.changes[1]
+
+    def narrowed(self, x: Tensor) -> Tensor:
+        """[frames, in] -> [frames, rank]"""
+        _, num_taps, rank = self.changes[0].shape
+        taps = x @ self.changes[0].flatten(1)
+        if num_taps == 1:
+            return taps
+        taps = functional.pad(taps, (0, 0, num_taps // 2, num_taps // 2)).view(-1, num_taps, rank)
+        return torch.stack([taps[tap : tap + len(x), tap] for tap in range(num_taps)]).sum(dim=0)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.layer(x) + self.narrowed(x) @ self.up
 
 
 class BiLSTM(nn.LSTM):
@@ -62,10 +108,13 @@ class StyleNorm(nn.Module):
         super().__init__()
         self.fc = nn.Linear(STYLE_SIZE, 2 * channels)
 
+    def gain_and_shift(self, style: Tensor) -> tuple[Tensor, Tensor]:
+        scale, shift = self.fc(style).float().chunk(2, dim=-1)
+        return 1 + scale, shift
+
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        scale, shift = self.fc(style).float().chunk(2)
         # With frames as the batch, batch norm is instance norm, and its kernel fuses the scale and shift.
-        return functional.batch_norm(x, None, None, 1 + scale, shift, training=True)
+        return functional.batch_norm(x, None, None, *self.gain_and_shift(style), training=True, eps=NORM_EPSILON)
 
 
 class StyleBlock(nn.Module):

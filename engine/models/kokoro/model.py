@@ -2,7 +2,8 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from engine.progress import Progress, ignore_progress
 from engine.storage.catalogue import KOKORO
 from engine.text.prepare import Chunk
 
+_GPU_BATCH = 8
+
 
 class KokoroModel:
     languages: tuple[str, ...] = ("en", "hi")
@@ -34,6 +37,7 @@ class KokoroModel:
         device = choose_device()
         pretrained = load_pretrained(progress)
         self.network = pretrained.network.to(device)
+        self.batch_size = _GPU_BATCH if device.type == "cuda" else 1
         self.symbols = pretrained.symbols
         self.base = BaseModel(KIND, KOKORO.repo, KOKORO.revision, pretrained.weights_hash)
         self._unpack = functools.lru_cache(maxsize=4)(self._unpack_voice)
@@ -43,7 +47,10 @@ class KokoroModel:
         return enrol(self.network, self.symbols, reference, progress, trained).to_fitted()
 
     def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
-        return [self._render_chunk(chunk, *self._unpack(voice), controls) for chunk in chunks]
+        network, speaker = self._unpack(voice)
+        groups = [list(to_utterances(chunk.spoken, self.symbols, speaker.british)) for chunk in chunks]
+        parts = iter(render(network, list(itertools.chain(*groups)), speaker, controls))
+        return [_joined(itertools.islice(parts, len(group))) for group in groups]
 
     def _unpack_voice(self, voice: Voice) -> tuple[KokoroNetwork, Speaker]:
         if voice.base.weights_hash not in ("", self.base.weights_hash):
@@ -54,13 +61,12 @@ class KokoroModel:
         speaker = Speaker.from_voice(voice)
         return adapt(self.network, speaker.changes), speaker
 
-    def _render_chunk(self, chunk: Chunk, network: KokoroNetwork, speaker: Speaker, controls: Controls) -> Rendered:
-        samples = np.zeros(0, np.float32)
-        words: list[TimedWord] = []
-        for utterance in to_utterances(chunk.spoken, self.symbols, speaker.british):
-            part, offset_s = render(network, utterance, speaker, controls), len(samples) / SAMPLE_RATE
-            words += [
-                dataclasses.replace(w, start_s=w.start_s + offset_s, end_s=w.end_s + offset_s) for w in part.words
-            ]
-            samples = np.concatenate([samples, part.samples])
-        return Rendered(samples, tuple(words))
+
+def _joined(parts: Iterable[Rendered]) -> Rendered:
+    samples = np.zeros(0, np.float32)
+    words: list[TimedWord] = []
+    for part in parts:
+        offset_s = len(samples) / SAMPLE_RATE
+        words += [dataclasses.replace(w, start_s=w.start_s + offset_s, end_s=w.end_s + offset_s) for w in part.words]
+        samples = np.concatenate([samples, part.samples])
+    return Rendered(samples, tuple(words))

@@ -1,6 +1,8 @@
-"""One utterance through the network, in a speaker's style, pitch and pace."""
+"""Utterances through the network, in a speaker's style, pitch and pace."""
 
+import contextlib
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +12,10 @@ from torch import Tensor
 from engine.audio.measures import LEVEL_FRAME, frame_levels_db, speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.controls import Controls
+from engine.models.kokoro.batching import generate_together
 from engine.models.kokoro.decoder import TOKEN_HOP
 from engine.models.kokoro.intonation import filled_pitch, move_pitch
+from engine.models.kokoro.layers import STYLE_SIZE
 from engine.models.kokoro.network import KokoroNetwork, Prosody
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.timbre import Analysis
@@ -50,10 +54,39 @@ def say(network: KokoroNetwork, tokens: Tensor, prosody: Prosody, speaker: Speak
     return Spoken(samples.numpy(), prosody)
 
 
-def render(network: KokoroNetwork, utterance: Utterance, speaker: Speaker, controls: Controls) -> Rendered:
-    prosody = plan_prosody(network, utterance.tokens, speaker, controls.speed)
-    spoken = say(network, utterance.tokens, prosody, speaker, controls.seed)
-    samples = spoken.samples
+@torch.no_grad()
+def say_together(
+    network: KokoroNetwork,
+    utterances: Sequence[Tensor],
+    plans: Sequence[Prosody],
+    speaker: Speaker,
+    seed: int,
+    precision: torch.dtype,
+) -> list[Spoken]:
+    utterances = [tokens.to(network.device) for tokens in utterances]
+    styles = torch.stack([speaker.style_for(tokens) for tokens in utterances])
+    features, pitches_hz = list(map(network.features, utterances, plans, styles)), [plan.pitch_hz for plan in plans]
+    made = generate_together(network.generator, features, pitches_hz, styles[:, :STYLE_SIZE], seed, precision)
+    return [Spoken(samples.numpy(), plan) for samples, plan in zip(made, plans, strict=True)]
+
+
+def render(
+    network: KokoroNetwork, utterances: Sequence[Utterance], speaker: Speaker, controls: Controls
+) -> list[Rendered]:
+    tokens = [utterance.tokens for utterance in utterances]
+    plans = [plan_prosody(network, part, speaker, controls.speed) for part in tokens]
+    spoken: list[Spoken] = []
+    if tokens and network.device.type == "cuda":
+        with contextlib.suppress(torch.OutOfMemoryError):
+            spoken = say_together(network, tokens, plans, speaker, controls.seed, torch.float16)
+    # One at a time and in full precision takes less memory, and cannot overflow.
+    if not spoken or not all(np.isfinite(part.samples).all() for part in spoken):
+        spoken = [say(network, part, plan, speaker, controls.seed) for part, plan in zip(tokens, plans, strict=True)]
+    return [_filtered(part, utterance, speaker, controls) for part, utterance in zip(spoken, utterances, strict=True)]
+
+
+def _filtered(spoken: Spoken, utterance: Utterance, speaker: Speaker, controls: Controls) -> Rendered:
+    samples, prosody = spoken.samples, spoken.prosody
     if not np.isfinite(samples).all():
         return Rendered(samples, ())
     start, end = _sounding_part(samples)

@@ -16,7 +16,7 @@ from engine.storage.atomic import replacing
 from engine.storage.catalogue import KOKORO
 from engine.storage.downloads import cache_root
 
-_IMPORT_VERSION = 1  # Raise it when parameter names change, so that cached imports are made again.
+_IMPORT_VERSION = 2  # Raise it when names or layouts change, so that cached imports are made again.
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,13 @@ def load_pretrained(progress: Progress = ignore_progress) -> Pretrained:
     if weights_hash is None:
         progress(0.0, "Preparing Kokoro (first use only)")
         weights_hash = _import(source, imported, network)
-    network.load_state_dict(load_file(imported), assign=True)
-    return Pretrained(network.requires_grad_(False).eval(), _read_symbols(folder / "tokenizer.json"), weights_hash)
+    network.load_state_dict({name: _turned(x) for name, x in load_file(imported).items()}, assign=True)
+    return Pretrained(network.requires_grad_(False).eval(), read_symbols(folder), weights_hash)
+
+
+def _turned(value: torch.Tensor) -> torch.Tensor:
+    """Convolutions are kept with their channels last in memory, or torch would rearrange them on every call."""
+    return value.mT if value.dim() == 3 else value
 
 
 def _imported_hash(imported: Path) -> str | None:
@@ -64,12 +69,14 @@ def _import(source: Path, imported: Path, network: KokoroNetwork) -> str:
         )
     with source.open("rb") as file:
         weights_hash = hashlib.file_digest(file, "sha256").hexdigest()
+    turned = {name: _turned(state[name]).float().contiguous() for name in wanted}
     with replacing(imported) as partial:
-        save_file({name: state[name].float() for name in wanted}, partial, {"source_sha256": weights_hash})
+        save_file(turned, partial, {"source_sha256": weights_hash})
     return weights_hash
 
 
-def _read_symbols(path: Path) -> dict[str, int]:
+def read_symbols(folder: Path) -> dict[str, int]:
+    path = folder / "tokenizer.json"
     try:
         return dict(json.loads(path.read_bytes())["model"]["vocab"])
     except (ValueError, KeyError, TypeError) as error:

@@ -1,0 +1,75 @@
+"""Compiles blocks.c for this processor, once, and loads it. Where that fails, plain torch does the work."""
+
+import ctypes
+import functools
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.errors import SwaraError
+from engine.storage.atomic import replacing
+from engine.storage.downloads import cache_root
+
+_SOURCE = Path(__file__).with_name("blocks.c")
+_FLAGS = ("-O2", "-ffp-contract=fast", "-shared", "-fPIC")
+# The first that builds is used. A second OpenMP library in torch's process is safe only on Linux.
+_CHOICES = (
+    *([("-march=native", "-fopenmp")] if sys.platform == "linux" else []),
+    ("-march=native", "-pthread"),
+    ("-pthread",),
+)
+_TIMEOUT_S = 120
+
+
+@dataclass(frozen=True)
+class Built:
+    library: ctypes.CDLL | None
+    detail: str  # Its file, or why there is none.
+
+
+def find_kernel() -> Built:
+    if os.environ.get("SWARA_KERNEL", "").strip().lower() in ("off", "0"):
+        return Built(None, "SWARA_KERNEL is off")
+    return _first_that_builds(os.environ.get("CC", ""))
+
+
+@functools.cache
+def _first_that_builds(chosen: str) -> Built:
+    compiler = shlex.split(chosen) or [name for name in ("cc", "gcc", "clang") if shutil.which(name)][:1]
+    if not compiler or not _may_ask_for_a_compiler():
+        return Built(None, "no C compiler was found")
+    for flags in _CHOICES:
+        if (built := build([*compiler, *flags])).library:
+            break
+    return built
+
+
+def build(command: Sequence[str]) -> Built:
+    """The compiler's own macros name the processor's instructions, so computers can share a cache folder."""
+    try:
+        macros = _run([*command, "-dM", "-E", "-x", "c", os.devnull])
+        key = hashlib.sha256(repr((command, _FLAGS, sorted(macros.splitlines()))).encode() + _SOURCE.read_bytes())
+        path = cache_root() / f"blocks-{key.hexdigest()[:16]}.so"
+        if not path.is_file():
+            with replacing(path) as partial:
+                _run([*command, *_FLAGS, str(_SOURCE), "-o", str(partial)])
+        return Built(ctypes.CDLL(str(path)), str(path))
+    except subprocess.CalledProcessError as error:
+        return Built(None, f"{command[0]} failed: {error.stderr.decode(errors='replace').strip()[-200:]}")
+    except (OSError, subprocess.TimeoutExpired, SwaraError) as error:
+        return Built(None, f"it could not be built: {error}")
+
+
+def _may_ask_for_a_compiler() -> bool:
+    """On a Mac with no developer tools, `cc` is there and opens a window that offers to install them."""
+    return sys.platform != "darwin" or subprocess.run(["xcode-select", "-p"], capture_output=True).returncode == 0
+
+
+def _run(command: Sequence[str]) -> bytes:
+    return subprocess.run(command, check=True, capture_output=True, stdin=subprocess.DEVNULL, timeout=_TIMEOUT_S).stdout

@@ -1,0 +1,117 @@
+"""A residual block of the generator through the compiled kernel, for speaking and for training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from engine.models.kokoro.kernel import calls
+from engine.models.kokoro.kernel.building import find_kernel
+from engine.models.kokoro.layers import NORM_EPSILON, LowRank, SameConv
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """Norm, Snake, then a convolution. Each two of them are one residual step."""
+
+    gain: Tensor
+    shift: Tensor
+    alpha: Tensor
+    conv: Any  # A `SameConv`, or a `LowRank` round one.
+
+    @property
+    def base(self) -> SameConv:
+        return self.conv.layer if isinstance(self.conv, LowRank) else self.conv
+
+
+def can_run(x: Tensor) -> bool:
+    is_plain_cpu = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return is_plain_cpu and find_kernel().library is not None
+
+
+def run_block(x: Tensor, layers: Sequence[Layer]) -> Tensor:
+    x = x.contiguous()
+    if torch.is_grad_enabled():
+        for first, second in zip(layers[::2], layers[1::2], strict=True):
+            x = _learn(second, _learn(first, x, None), x)
+        return x
+    sums, inner, out = calls.measure(x), torch.empty_like(x), torch.empty_like(x)
+    spare = torch.empty_like(x) if isinstance(layers[0].conv, LowRank) else None
+    for first, second in zip(layers[::2], layers[1::2], strict=True):
+        sums = _speak(first, x, sums, None, inner, spare)
+        sums, x = _speak(second, inner, sums, x, out, spare), out
+    return out
+
+
+def _speak(layer: Layer, x: Tensor, sums: Tensor, added: Tensor | None, out: Tensor, spare: Tensor | None) -> Tensor:
+    """Write the layer's output to `out`, and return its sums, so that the next norm needs no pass of its own."""
+    base = layer.base
+    activation: Tensor | None = _activation(*_moments(sums, len(x)), layer.gain, layer.shift, layer.alpha)
+    if isinstance(layer.conv, LowRank) and activation is not None:
+        x, activation = calls.activate(x, activation, spare), None
+        added = torch.addmm(
+            out if added is None else added, layer.conv.narrowed(x), layer.conv.up, beta=added is not None, out=out
+        )
+    return calls.convolve(x, base.prepared(calls.pack), base.dilation[0], base.bias, activation, added, out)[1]
+
+
+def _learn(layer: Layer, x: Tensor, added: Tensor | None) -> Tensor:
+    x = _Activate.apply(x, layer.gain, layer.shift, layer.alpha)
+    if isinstance(layer.conv, LowRank):
+        narrowed = layer.conv.narrowed(x)
+        added = narrowed @ layer.conv.up if added is None else torch.addmm(added, narrowed, layer.conv.up)
+    return _Convolve.apply(x, added, layer.base)
+
+
+def _moments(sums: Tensor, num_frames: int) -> tuple[Tensor, Tensor]:
+    """Return each channel's mean, and one over its deviation."""
+    mean, squares = sums / num_frames
+    return mean.float(), ((squares - mean.square()).clamp(min=0) + NORM_EPSILON).rsqrt().float()
+
+
+def _activation(mean: Tensor, inverse: Tensor, gain: Tensor, shift: Tensor, alpha: Tensor) -> Tensor:
+    scale = gain * inverse
+    return torch.stack([scale, shift - mean * scale, alpha])
+
+
+class _Activate(torch.autograd.Function):
+    """α is frozen."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, gain: Tensor, shift: Tensor, alpha: Tensor) -> Tensor:
+        mean, inverse = _moments(calls.measure(x), len(x))
+        activation = _activation(mean, inverse, gain, shift, alpha)
+        context.save_for_backward(x, mean, inverse, activation)
+        return calls.activate(x, activation)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        x, mean, inverse, activation = context.saved_tensors
+        gradient, (total, products) = calls.slope(x, activation, gradient.contiguous())
+        of_gain, of_shift = ((products - mean * total) * inverse).float(), total.float()
+        # The mean and the deviation depend on every frame, which adds a term in x and a constant.
+        through_x = -activation[0] * inverse * of_gain / len(x)
+        constant = -activation[0] * of_shift / len(x) - mean * through_x
+        of_x = torch.addcmul(constant, gradient, activation[0], out=gradient).addcmul_(x, through_x)
+        return of_x, of_gain, of_shift, None
+
+
+class _Convolve(torch.autograd.Function):
+    """The weights are frozen. The way back is the same convolution, with them reversed and transposed."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, added: Tensor | None, conv: SameConv) -> Tensor:
+        context.conv = conv
+        return calls.convolve(x, conv.prepared(calls.pack), conv.dilation[0], conv.bias, added=added)[0]
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        conv = context.conv
+        of_x = calls.convolve(gradient.contiguous(), conv.prepared(_pack_reversed), conv.dilation[0])[0]
+        return of_x, gradient if context.needs_input_grad[1] else None, None
+
+
+def _pack_reversed(weight: Tensor) -> calls.Packed:
+    return calls.pack(weight.transpose(0, 1).flip(2))
