@@ -23,6 +23,6 @@ $(BIN)/python:
 	$(BIN)/python -m pip install -e .
 	touch $@
 
-.venv/installed-dev: requirements.txt requirements-dev.txt requirements-judges.txt | $(BIN)/python
+.venv/installed-dev: requirements.txt requirements-dev.txt requirements-judges.txt requirements-korean.txt | $(BIN)/python
 	$(BIN)/python -m pip install $(PIP_FLAGS) -e '.[dev]'
 	touch .venv/installed $@

@@ -13,12 +13,12 @@ from engine.audio.spec import SAMPLE_RATE
 from engine.corpus.sampler import Position
 from engine.device import reuse_freed_memory
 from engine.progress import ignore_progress
+from engine.ranks import Ranks
 from engine.training.config import load_preset
 from engine.training.feed import Feed
 from engine.training.forecast import matmul_gflops
 from engine.training.hardware import Hardware, use_tf32
 from engine.training.learner import Learner
-from engine.training.ranks import Ranks
 from engine.training.session import make_task
 from engine.training.task import Setup
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 import sys
 
 import torch
@@ -20,6 +21,12 @@ def choose_device() -> torch.device:
     if not (index or "0").isdecimal() or int(index or "0") >= counts.get(kind, 0):
         raise SwaraError(f"SWARA_DEVICE is {wanted!r}, but this computer has: {', '.join(available)}.")
     return torch.device(wanted)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
+        isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory", str(error)) is not None
+    )
 
 
 def return_freed_memory() -> None:

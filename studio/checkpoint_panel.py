@@ -1,6 +1,7 @@
 """The part of the Train tab where a run's checkpoints are heard, pinned and kept as voices."""
 
 import shutil
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ _NUM_PLAYERS = 5
 _WORDS = {
     "en": "English",
     "hi": "Hindi",
+    "ko": "Korean",
     "vocoder": "A recording through the neural vocoder",
     "ema": "averaged weights",
 }
@@ -60,12 +62,15 @@ class CheckpointPanel:
         shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), checkpoints[-1])
         samples = sorted(run.samples_of(shown.step).glob("*.wav"))[:_NUM_PLAYERS]
         picture = run.samples_of(shown.step) / "alignment.png"
+        heard = run.samples_of(shown.step) / "transcripts.txt"
         updates = {
             self.alignment: as_image(picture.read_bytes(), "Alignment") if picture.is_file() else "",
             self.box: gr.update(visible=True),
             self.step: gr.update(choices=self.choices(run), value=shown.step),
             self.pin: "Unpin" if shown.is_pinned else "Pin",
-            self.note: ""
+            self.note: f'<pre class="heard">{escape(heard.read_text(encoding="utf-8"))}</pre>'
+            if heard.is_file()
+            else ""
             if samples
             else notes(["This checkpoint has no samples. The log says why, or they are on the way."]),
         }

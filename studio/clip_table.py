@@ -10,20 +10,22 @@ import gradio as gr
 from engine.audio.decode import decode
 from engine.audio.finishing import limit
 from engine.audio.spec import to_samples
+from engine.codecs.codec import load_codec
 from engine.corpus import edits
 from engine.corpus.checks import CHECKS, checks_in
 from engine.corpus.dataset import Dataset, load_dataset
 from engine.corpus.queries import PAGE_SIZE, Filter, read_clip, read_page
 from engine.corpus.summary import Summary
 from engine.errors import SwaraError
+from engine.progress import Progress
 from studio.markup import facts, notes
 from studio.players import audio_file, player
 from studio.plots import clip_picture
-from studio.work import QUICK, plain_errors, tell
+from studio.work import QUICK, SlowWork, plain_errors, tell
 
 _HEADERS = ["#", "Problems", "Text", "Speaker", "Seconds"]
 _VIEWS = [("All clips", "all"), ("Flagged", "flagged"), ("Clean", "clean"), ("Excluded", "excluded")]
-_MAX_SHOWN_S = 120
+_MAX_SHOWN_S, _MAX_CODED_S = 120, 30
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,13 @@ class ClipTable:
                     with gr.Row():
                         self.save = gr.Button("Save as reviewed", variant="primary", size="md")
                         self.exclude = gr.Button("Exclude", size="md")
+                    round_trip = gr.Button("Hear it through the codec chosen under Large corpora", size="md")
+                    self.round_trip = round_trip.click, SlowWork("codec", [round_trip])
+                    self.coded = player("After the codec", "codec-player", autoplay=True)
+                    self.coded.visible = False
         self.outputs = [self.place, self.view, self.search, self.table, self.position, self.previous, self.next]
         self.outputs += [self.about, self.detail, self.audio, self.picture, self.text, self.speaker, self.exclude]
+        self.outputs.append(self.coded)
 
     def listen(self, after_edit: Callable[[Any], None]) -> None:
         def on(triggers: list[Any], handler: Callable[..., Any], *inputs: Any) -> Any:
@@ -98,6 +105,10 @@ class ClipTable:
         after_edit(on([self.exclude.click], self._toggle))
         after_edit(on([self.exclude_all.click], self._exclude_all))
         after_edit(on([self.undo.click], self._undo))
+
+    def listen_to_codec(self, codec: list[Any]) -> None:
+        trigger, work = self.round_trip
+        work.on([trigger], _through_codec, [self.place, *codec], [self.coded])
 
     def start_over(self, name: str) -> dict[Any, Any]:
         place = Place(name)
@@ -131,7 +142,7 @@ class ClipTable:
         place = replace(place, clip_id=int(event.row_value[0]))
         samples = decode(place.open().root / place.chosen_clip()["audio_file"]).samples[: to_samples(_MAX_SHOWN_S)]
         heard = {self.audio: audio_file("clip", [limit(samples)]), self.picture: clip_picture(samples, energy=True)}
-        return {self.place: place} | self._show_clip(place) | heard
+        return {self.place: place, self.coded: gr.update(value=None, visible=False)} | self._show_clip(place) | heard
 
     def _show_clip(self, place: Place) -> dict[Any, Any]:
         if place.clip_id is None:
@@ -162,6 +173,13 @@ class ClipTable:
     def _undo(self, place: Place) -> dict[Any, Any]:
         tell(edits.undo(place.open()))
         return self.show_page(place) | self._show_clip(place)
+
+
+def _through_codec(progress: Progress, place: Place, name: str, model: str) -> Any:
+    samples = decode(place.open().root / place.chosen_clip()["audio_file"]).samples[: to_samples(_MAX_CODED_S)]
+    codec = load_codec(name, model, progress)
+    progress(0.5, f"Encoding and decoding with {name}")
+    return gr.update(value=audio_file(name, [limit(codec.round_trip(samples))]), label=f"After {name}", visible=True)
 
 
 def _problems(clip: sqlite3.Row) -> list[str]:

@@ -13,7 +13,9 @@ from engine.corpus.summary import summarise
 from engine.errors import SwaraError
 from engine.jobs.dataset_jobs import job_of, remove_dataset, start
 from engine.jobs.launching import resume
+from engine.training.runs import list_runs
 from studio.clip_table import ClipTable, Place
+from studio.corpus_panel import CorpusPanel
 from studio.dataset_overview import overview
 from studio.dataset_sources import SourcesPanel, whisper_choice
 from studio.job_panel import JobPanel
@@ -44,10 +46,15 @@ class DatasetTab:
                 self.where = gr.HTML(padding=False)
                 model = whisper_choice()
                 transcribe = gr.Button("Transcribe the clips that have no text", size="md")
+                about = "A run of the ctc preset can do it where the built-in listener is weak, and in Korean."
+                self.recogniser = gr.Dropdown(
+                    _recognisers(), value="", label="Compare speech with text using", info=about, elem_id="recogniser"
+                )
                 with gr.Row(equal_height=True):
                     about = "Its edits, and any files uploaded or sliced into it, go for good. Your own folders stay."
                     sure = gr.Checkbox(label="I want to remove this dataset", info=about, container=False, scale=4)
                     remove = gr.Button("Remove dataset", variant="stop", size="md")
+            corpora = CorpusPanel(tab)
         self.timer = gr.Timer(1.0, active=False)
 
         place = self.clips.place
@@ -59,7 +66,11 @@ class DatasetTab:
         self._on([tab.select], self._return_to, place)
         self._on([self.choice.input], self._open, self.choice)
         self._on([again.click], lambda place: self._start(place, "check"), place)
-        self._on([compare.click], lambda place: self._start(place, "compare"), place)
+        self._on(
+            [compare.click], lambda place, by: self._start(place, "compare", recogniser=by), place, self.recogniser
+        )
+        tab.select(lambda: gr.update(choices=_recognisers()), None, self.recogniser, **QUICK)
+        self.clips.listen_to_codec(corpora.codec)
         self._on([transcribe.click], lambda place, model: self._start(place, "transcribe", model=model), place, model)
         self._on([self.job.resume.click], self._resume, place)
         self._on([self.timer.tick], self._tick, place)
@@ -137,6 +148,12 @@ class DatasetTab:
         remove_dataset(place.dataset)
         tell(f"{place.dataset} is removed.")
         return self._open(None)
+
+
+def _recognisers() -> list[tuple[str, str]]:
+    best = filter(None, (run.checkpoints.best() for run in list_runs()))
+    own = [(checkpoint.label, str(checkpoint.folder)) for checkpoint in best if checkpoint.manifest.task == "ctc"]
+    return [("wav2vec2, for English and Hindi", ""), *own]
 
 
 @plain_errors

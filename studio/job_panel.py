@@ -32,4 +32,4 @@ def _describe(state: JobState) -> str:
         return f'<div class="job" role="status">{escape(state.message)}{bar}</div>'
     if state.status == "failed":
         return notes([state.message], "problem")
-    return notes([state.message], "good" if state.status == "finished" else "advice")
+    return notes(state.message.splitlines(), "good" if state.status == "finished" else "advice")

@@ -13,6 +13,7 @@ from engine.settings import check_values, offered
 from engine.training.config import TrainConfig, describe_preset, list_presets, load_preset
 from engine.training.planning import DEFAULT_PRESET, shell_command
 from engine.training.runs import load_run, name_run, unused_run_name
+from studio.fields import read_fields, setting_widget
 from studio.markup import heading, notes
 from studio.work import QUICK, SlowWork, plain_errors
 
@@ -26,7 +27,7 @@ class TrainForm:
         preset = load_preset(DEFAULT_PRESET)
         self.editing = gr.State("")  # The run whose settings the form was filled from.
         with gr.Group():
-            about = "One from the Dataset tab, or type a folder or a Hub name."
+            about = "One from the Dataset tab, or type a folder, a Hub name or a list of long recordings."
             dataset = gr.Dropdown([], label="Dataset", info=about, allow_custom_value=True, elem_id="train-dataset")
             about = describe_preset(DEFAULT_PRESET)
             self.preset = gr.Dropdown(
@@ -89,10 +90,7 @@ class TrainForm:
         return updates | {self.preset: gr.update(info=describe_preset(name)), self.editing: "", self.forecast: ""}
 
     def _request(self, editing: str, preset: str, name: str, *values: Any) -> tuple[str, str | None, dict[str, Any]]:
-        choices: dict[str, Any] = {
-            key: _FIELDS[key].default if value is None else value.strip() if isinstance(value, str) else value
-            for key, value in zip(self.fields, values, strict=True)
-        }
+        choices = read_fields(TrainConfig, dict(zip(self.fields, values, strict=True)))
         run = name_run((name or "").strip() or unused_run_name(choices["data_dir"]))
         if run.exists and run.name != editing:
             raise SwaraError(f"There is already a run called {run.name!r}. Resume it, or choose another name.")
@@ -111,11 +109,4 @@ def command_box(label: str, elem_id: str) -> gr.Textbox:
 
 
 def _widget(name: str, preset: TrainConfig) -> Any:
-    field, value = _FIELDS[name], getattr(preset, name)
-    about = field.metadata["about"]
-    options = {"value": value, "label": _MAIN.get(name, name), "info": about[0].upper() + about[1:], "min_width": 170}
-    if choices := field.metadata["choices"]:
-        return gr.Dropdown(choices, filterable=False, **options)
-    if isinstance(value, bool):
-        return gr.Checkbox(**options)
-    return gr.Textbox(max_lines=1, **options) if isinstance(value, str) else gr.Number(**options)
+    return setting_widget(_FIELDS[name], getattr(preset, name), _MAIN.get(name))

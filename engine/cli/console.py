@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from engine.progress import Progress
+from engine.settings import offered
 
 Commands = Any  # What `add_subparsers` returns; argparse keeps its class private.
 
@@ -40,6 +41,20 @@ def add_command(commands: Commands, name: str, about: str, run: Callable[[argpar
     parser.add_argument("--json", action="store_true", help="print the result as one JSON value")
     parser.set_defaults(run=run)
     return parser
+
+
+def add_settings(parser: Parser, declared: Any) -> None:
+    for field in offered(declared):
+        about, kind = (
+            field.metadata["about"] + (" (default: %(default)s)" if field.default else ""),
+            type(field.default),
+        )
+        choices = field.metadata["choices"] or None
+        parser.add_argument(f"--{field.name}", type=kind, default=field.default, choices=choices, help=about)
+
+
+def read_settings(arguments: argparse.Namespace, declared: Any) -> Any:
+    return declared(**{field.name: getattr(arguments, field.name) for field in offered(declared)})
 
 
 def add_language_flag(parser: Parser) -> None:

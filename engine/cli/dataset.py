@@ -5,6 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.checkpoints.checkpoint import read_checkpoint
 from engine.cli.console import Commands, Result, add_command, report_progress, warn
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ def add_to(commands: Commands) -> None:
     parser = add_command(actions, "check", "find the faults in a dataset, without changing its files", check)
     parser.add_argument("path", metavar="PATH", help="a folder, its metadata file, a zip or a Hub dataset")
     parser.add_argument("--listen", action="store_true", help="also compare each clip's speech with its transcript")
+    parser.add_argument("--recogniser", type=Path, metavar="CHECKPOINT", help="do that with a checkpoint of a ctc run")
 
     parser = add_command(actions, "slice", "cut long recordings into transcribed clips; run it again to resume", cut)
     parser.add_argument("recordings", nargs="+", type=Path, metavar="AUDIO", help="files, or folders of them")
@@ -35,7 +37,11 @@ def check(arguments: Namespace) -> Result:
 
     progress = report_progress()
     dataset = open_dataset(arguments.path, progress)
-    if arguments.listen:
+    if arguments.recogniser:
+        from engine.corpus.checking import compare_by_recogniser
+
+        compare_by_recogniser(dataset, read_checkpoint(arguments.recogniser), progress)
+    elif arguments.listen:
         from engine.corpus.checking import compare_with_speech
 
         compare_with_speech(dataset, progress)
@@ -44,6 +50,7 @@ def check(arguments: Namespace) -> Result:
     clips = [
         {key: clip[key] for key in ("audio_file", "text", "speaker", "language")}
         | {"duration_s": round(clip["duration_s"], 3), "flags": [found.name for found in checks_in(clip["flags"])]}
+        | ({} if clip["fit"] is None else {"fit": round(clip["fit"], 3)})
         for clip in kept_clips(dataset)
     ]
     rejected = [{"line": row.line, "reason": row.reason, "file": row.source} for row in left_out(dataset, True)]

@@ -42,7 +42,8 @@ def run(arguments: Namespace) -> Result:
     check_audio_path(arguments.out)
     text = read_text(arguments.text_file, max_bytes=4 * MAX_TEXT_CHARS) if arguments.text_file else arguments.text
     if arguments.reference:
-        prepare_text(text, arguments.language)  # Refuses bad text before the wait for a clone.
+        if not arguments.checkpoint:
+            prepare_text(text, arguments.language)  # Refuses bad text before the wait for a clone.
         if arguments.out.resolve() == arguments.reference.resolve():
             raise SwaraError(f"--out would overwrite the recording {arguments.reference}. Choose another file.")
     progress = report_progress()

@@ -2,17 +2,22 @@
 
 import os
 import sqlite3
+import statistics
+import unicodedata
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from engine.audio.decode import decode
+from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.audio_measures import measure_audio
-from engine.corpus.checks import MAX_DURATION_S, compare_clips, raise_flags
+from engine.corpus.checks import MAX_DURATION_S, MIN_RECOGNISER_FIT, compare_clips, raise_flags
 from engine.corpus.dataset import Dataset
 from engine.corpus.edits import fill_in_transcript
 from engine.corpus.readers.rows import UNKNOWN_LANGUAGE
-from engine.corpus.text_measures import SPOKEN_LANGUAGES, measure_texts
+from engine.corpus.text_measures import SPOKEN_LANGUAGES, measure_texts, recogniser_fit
 from engine.corpus.transcribing import transcribe
+from engine.errors import SwaraError
+from engine.models.ctc import Recogniser
 from engine.progress import Progress, ignore_progress
 from engine.recognition.matching import hear_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
@@ -39,11 +44,39 @@ def check_clips(dataset: Dataset, progress: Progress = ignore_progress) -> None:
 def compare_with_speech(dataset: Dataset, progress: Progress = ignore_progress) -> None:
     """Spell out what each English or Hindi clip says, and flag those whose transcripts say something else."""
     load_wav2vec2(progress)
-    unheard = f"heard IS NULL AND {_HEARABLE} AND language IN {SPOKEN_LANGUAGES}"
+    unheard = f"(heard IS NULL OR heard_by IS NOT NULL) AND {_HEARABLE} AND language IN {SPOKEN_LANGUAGES}"
     with dataset.index() as index:
         for (row,) in _in_turn(index, unheard, 1, "Listening to clip", progress):
             heard = hear_letters(decode(dataset.root / row["audio_file"]).samples).letters
-            index.execute("UPDATE clips SET heard = ? WHERE id = ?", [heard, row["id"]])
+            index.execute("UPDATE clips SET heard = ?, heard_by = NULL WHERE id = ?", [heard, row["id"]])
+            measure_texts(index, index.execute("SELECT * FROM clips WHERE id = ?", [row["id"]]).fetchall())
+
+
+def compare_by_recogniser(dataset: Dataset, checkpoint: Checkpoint, progress: Progress = ignore_progress) -> None:
+    """Do the same with a `ctc` checkpoint, for the languages that it knows. One that is too weak is refused."""
+    recogniser = Recogniser(checkpoint)
+
+    def hear(row: sqlite3.Row) -> str:
+        return unicodedata.normalize("NFC", recogniser.hear(decode(dataset.root / row["audio_file"]).samples))
+
+    with dataset.index() as index:
+        index.create_function("is_known", 1, recogniser.languages.__contains__)
+        index.create_function("recogniser", 0, lambda: checkpoint.weights_hash)
+        hearable = f"{_HEARABLE} AND num_letters > 0 AND is_known(language)"
+        progress(0.0, f"Trying {checkpoint.label}")
+        trial = index.execute(f"SELECT * FROM clips WHERE {hearable} ORDER BY audio_hash LIMIT 20").fetchall()
+        if not trial:
+            raise SwaraError(
+                f"{checkpoint.label} knows {', '.join(recogniser.languages)}, and no clip here is in that."
+            )
+        usual = statistics.median(recogniser_fit(hear(row), row["text"], row["language"]) or 0.0 for row in trial)
+        if usual < MIN_RECOGNISER_FIT + 0.1:
+            raise SwaraError(
+                f"{checkpoint.label} agrees with only {usual:.0%} of the letters of a usual transcript here, so it "
+                "would flag good clips. Train it longer, or on speech more like this."
+            )
+        for (row,) in _in_turn(index, f"{hearable} AND heard_by IS NOT recogniser()", 1, "Listening to clip", progress):
+            index.execute("UPDATE clips SET heard = ?, heard_by = recogniser() WHERE id = ?", [hear(row), row["id"]])
             measure_texts(index, index.execute("SELECT * FROM clips WHERE id = ?", [row["id"]]).fetchall())
 
 

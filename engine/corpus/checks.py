@@ -4,6 +4,7 @@ import sqlite3
 from dataclasses import dataclass
 
 MIN_DURATION_S, MAX_DURATION_S = 1.0, 30.0
+MIN_RECOGNISER_FIT = 0.4
 
 
 @dataclass(frozen=True)
@@ -19,13 +20,14 @@ _PACE = "num_letters / speech_s"
 _OWN_PACE = "(SELECT letters_per_s FROM paces WHERE (paces.speaker, paces.language) = (clips.speaker, clips.language))"
 # A short clip's pace varies more, so the allowed ratio to the speaker's usual pace widens as clips get shorter.
 _PACE_RATIO = "(1.16 + 0.6 / speech_s)"
+_MIN_FIT = f"iif(heard_by IS NOT NULL, {MIN_RECOGNISER_FIT}, iif(language = 'en', 0.72, 0.38))"
 
 # A check's position is its bit in the stored flags, so new ones go at the end.
 CHECKS = (
     Check("no_transcript", "No transcript", 80, "text = '' OR num_letters = 0", blocks=True),
     Check("no_speech", "Silent, or no speech", 100, "speech_s = 0", blocks=True),
     Check("duplicate", "Copy of an earlier clip", 50, "copy_of < id", blocks=True),
-    Check("mismatch", "Speech and transcript disagree", 90, "fit < iif(language = 'en', 0.72, 0.38)", blocks=True),
+    Check("mismatch", "Speech and transcript disagree", 90, f"fit < {_MIN_FIT}", blocks=True),
     Check(
         "speech_rate",
         "Too much or too little text for its length",
@@ -60,7 +62,9 @@ def raise_flags(index: sqlite3.Connection, where: str = "TRUE") -> None:
     """Judge the clips that `where` selects again."""
     flags = " + ".join(f"iif({check.condition}, {BITS[check.name]}, 0)" for check in CHECKS)
     severity = " + ".join(f"iif({check.condition}, {check.severity}, 0)" for check in CHECKS)
-    index.execute(f"UPDATE clips SET flags = {flags}, severity = {severity} WHERE ({where}) AND flags != {flags}")
+    severity += f" + iif(fit < {_MIN_FIT}, round(50 * (1 - fit)), 0)"  # The worst match comes first.
+    judged = f"(flags, severity) = ({flags}, {severity})"
+    index.execute(f"UPDATE clips SET {judged} WHERE ({where}) AND (flags != {flags} OR fit IS NOT NULL)")
 
 
 def compare_clips(index: sqlite3.Connection) -> None:

@@ -34,7 +34,7 @@ CREATE TABLE clips (
     problem TEXT, audio_hash TEXT, fingerprint TEXT, num_samples INTEGER, duration_s REAL, speech_s REAL, lead_s REAL,
     trail_s REAL, level_db REAL, clearance_db REAL, bandwidth_hz REAL, clipped INTEGER, pitch_hz REAL,
     num_letters INTEGER, unknown_symbols TEXT, heard TEXT, fit REAL, copy_of INTEGER,
-    flags INTEGER NOT NULL DEFAULT 0, severity INTEGER NOT NULL DEFAULT 0
+    heard_by TEXT, flags INTEGER NOT NULL DEFAULT 0, severity INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX worst_first ON clips (severity DESC, id, flags, excluded) WHERE problem IS NULL;
 CREATE INDEX unreadable ON clips (id) WHERE problem IS NOT NULL;

@@ -21,13 +21,18 @@ class Feature:
     name: str
     settings: str  # All that the values depend on besides the audio. A change here starts a new cache.
     width: int
-    compute: Callable[[Samples], np.ndarray] = field(repr=False)  # -> [frames, width]; a module-level function
+    compute: Callable[[Samples], np.ndarray] = field(repr=False)  # -> [frames, width]; it must pickle
     dtype: str = "float16"  # Or int16, which is read back from -1 to 1.
 
     @functools.cached_property
     def key(self) -> str:
         digest = hashlib.sha256(repr((SAMPLE_RATE, self.settings, self.width, self.dtype)).encode()).hexdigest()
         return f"{self.name}-{digest[:10]}"
+
+    def of(self, samples: Samples) -> np.ndarray:
+        """Return what the cache would, but for its rounding."""
+        values = self.compute(samples).astype(np.float32).reshape(-1, self.width)
+        return values / 32767 if self.dtype == "int16" else values
 
 
 def num_frames(num_samples: int) -> int:

@@ -10,6 +10,7 @@ from engine.corpus.archives import unpack_zip
 from engine.corpus.dataset import Dataset, list_datasets, load_dataset, register
 from engine.corpus.hub import HUB_NAME, download_dataset
 from engine.corpus.indexing import update_index
+from engine.corpus.readers.labels import holds_labels
 from engine.corpus.readers.layouts import tables_in
 from engine.corpus.readers.locating import is_audio_name
 from engine.errors import SwaraError
@@ -40,6 +41,8 @@ def name_dataset(given: str) -> Dataset:
 
 
 def _register_path(path: Path) -> Dataset:
+    if path.suffix.lower() == ".zip" and holds_labels(path):
+        raise SwaraError(f"{path.name} holds labels and no audio. Put it in the audio's folder, and give that folder.")
     if path.is_dir() or path.suffix.lower() == ".zip":
         return register(path.name if path.is_dir() else path.stem, str(path))
     if is_audio_name(path.name):
@@ -71,7 +74,7 @@ def keep_uploads(uploads: Sequence[Path], subfolder: str) -> Dataset:
     return dataset
 
 
-def refresh(dataset: Dataset, progress: Progress = ignore_progress) -> None:
+def refresh(dataset: Dataset, progress: Progress = ignore_progress, measure: bool = True) -> None:
     """Fetch or unpack what is not here yet, then index and measure what is new or changed."""
     from engine.corpus.checking import check_clips
 
@@ -84,7 +87,8 @@ def refresh(dataset: Dataset, progress: Progress = ignore_progress) -> None:
     try:
         _fetch(dataset, progress_span(progress, 0.0, 0.1))
         update_index(dataset, progress_span(progress, 0.1, 0.2))
-        check_clips(dataset, progress_span(progress, 0.2, 1.0))
+        if measure:
+            check_clips(dataset, progress_span(progress, 0.2, 1.0))
     finally:
         lock.release()
 
@@ -94,6 +98,7 @@ def _fetch(dataset: Dataset, progress: Progress) -> None:
         return
     if not dataset.origin:
         archives = sorted(path for path in dataset.own_files.glob("*") if path.suffix.lower() == ".zip")
+        archives = [archive for archive in archives if not holds_labels(archive)]
         for archive in archives:
             unpack_zip(archive, dataset.own_files if len(archives) == 1 else archive.with_suffix(""), progress)
         for archive in archives:
@@ -122,10 +127,10 @@ def discard_if_empty(dataset: Dataset) -> None:
         shutil.rmtree(dataset.folder, ignore_errors=True)
 
 
-def open_dataset(given: str, progress: Progress = ignore_progress) -> Dataset:
+def open_dataset(given: str, progress: Progress = ignore_progress, measure: bool = True) -> Dataset:
     dataset = name_dataset(given)
     try:
-        refresh(dataset, progress)
+        refresh(dataset, progress, measure)
     except SwaraError:
         discard_if_empty(dataset)
         raise

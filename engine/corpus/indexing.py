@@ -2,11 +2,13 @@
 
 import itertools
 import sqlite3
+from contextlib import AbstractContextManager, closing, nullcontext
 
 from engine.corpus.checks import raise_flags
 from engine.corpus.dataset import Dataset
 from engine.corpus.edits import apply_edits
-from engine.corpus.readers.layouts import read_dataset
+from engine.corpus.readers.labels import Labels, archives_in, index_labels
+from engine.corpus.readers.layouts import read_dataset, tables_in
 from engine.corpus.readers.rows import Rejected, Row
 from engine.errors import SwaraError
 from engine.progress import Progress, ignore_progress
@@ -15,7 +17,7 @@ _ROWS_AT_ONCE = 5000
 _LISTED = "source, line, listed_text, listed_speaker, listed_language, gender, listed_machine_made"
 _MEASURED = (
     "problem audio_hash fingerprint num_samples duration_s speech_s lead_s trail_s level_db clearance_db bandwidth_hz "
-    "clipped pitch_hz heard fit copy_of"
+    "clipped pitch_hz heard heard_by fit copy_of"
 )
 
 
@@ -23,8 +25,8 @@ def update_index(dataset: Dataset, progress: Progress = ignore_progress) -> None
     """Rows stream into a temporary table on disk, and only those that differ reach the index, in one transaction."""
     if not dataset.source.exists():
         raise SwaraError(f"{dataset.source} is not there. If it is on another drive, connect that drive.")
-    with dataset.index() as index:
-        _stage(index, dataset, progress)
+    with dataset.index() as index, _labels_of(dataset, progress) as labels:
+        _stage(index, dataset, labels, progress)
         progress(0.8, "Updating the index")
         _drop_repeats(index)
         index.commit()
@@ -34,12 +36,17 @@ def update_index(dataset: Dataset, progress: Progress = ignore_progress) -> None
         raise_flags(index)
 
 
-def _stage(index: sqlite3.Connection, dataset: Dataset, progress: Progress) -> None:
+def _labels_of(dataset: Dataset, progress: Progress) -> AbstractContextManager[Labels | None]:
+    archives = archives_in(dataset.source) if dataset.source.is_dir() and not tables_in(dataset.source) else []
+    return closing(index_labels(archives, dataset.folder / "labels-1.sqlite", progress)) if archives else nullcontext()
+
+
+def _stage(index: sqlite3.Connection, dataset: Dataset, labels: Labels | None, progress: Progress) -> None:
     index.execute("PRAGMA temp_store = FILE")
     index.execute("PRAGMA temp.cache_size = -48000")
     index.execute(f"CREATE TEMP TABLE listed ({', '.join(f'{name} {_affinity(name)}' for name in Row._fields)})")
     index.execute("CREATE TEMP TABLE left_out (source TEXT, line INTEGER, reason TEXT)")
-    rows, count = read_dataset(dataset.source, confined=not dataset.is_read_in_place), 0
+    rows, count = read_dataset(dataset.source, not dataset.is_read_in_place, labels), 0
     while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
         marks = ", ".join("?" * len(Row._fields))
         index.executemany(f"INSERT INTO listed VALUES ({marks})", (row for row in some if isinstance(row, Row)))

@@ -13,6 +13,7 @@ from engine.errors import SwaraError
 
 DEFAULT_MAX_S = 12.0
 MIN_S = 0.5
+_VALIDATION_SHARE, _MAX_VALIDATION = 0.05, 200
 # Speaker, language and gender are numbered, and gender 0 is unknown. An array costs a run 32 bytes a clip.
 CLIP = np.dtype(
     [("id", "i8"), ("draw", "f8"), ("frames", "i4"), ("speaker", "i4"), ("language", "i4"), ("gender", "i4")]
@@ -32,8 +33,8 @@ class Selection:
 def select_clips(
     dataset: Dataset,
     max_duration_s: float = DEFAULT_MAX_S,
-    validation_share: float = 0.05,
-    max_validation: int = 200,
+    validation_share: float = _VALIDATION_SHARE,
+    max_validation: int = _MAX_VALIDATION,
     speaker: str | None = None,
     languages: Collection[str] | None = None,
 ) -> Selection:
@@ -72,8 +73,18 @@ def select_clips(
     with dataset.index() as index:
         clips = np.fromiter(filter(None, map(record, index.execute("SELECT * FROM clips ORDER BY audio_file"))), CLIP)
         left_out += Counter({"bad row or missing file": index.execute("SELECT count(*) FROM rejected").fetchone()[0]})
+    return hold_out(clips, left_out, dataset.name, validation_share, max_validation)
+
+
+def hold_out(
+    clips: np.ndarray,
+    left_out: Counter[str],
+    name: str,
+    validation_share: float = _VALIDATION_SHARE,
+    max_validation: int = _MAX_VALIDATION,
+) -> Selection:
     if len(clips) < 2:
-        raise SwaraError(f"{dataset.name} has {len(clips)} clips to train on, and 2 are needed.{_causes(left_out)}")
+        raise SwaraError(f"{name} has {len(clips)} clips to train on, and 2 are needed.{_causes(left_out)}")
     count = np.clip(np.count_nonzero(clips["draw"] < validation_share), 1, min(max_validation, len(clips) - 1))
     held_out = np.zeros(len(clips), bool)
     held_out[clips["draw"].argsort()[:count]] = True

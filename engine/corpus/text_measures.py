@@ -4,8 +4,10 @@ import sqlite3
 import unicodedata
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
 from engine.errors import SwaraError
+from engine.text.plain import bare_letters, spoken_form
 from engine.text.prepare import prepare_text
 
 SPOKEN_LANGUAGES = ("en", "hi")
@@ -24,14 +26,25 @@ def measure_text(text: str, language: str) -> tuple[int, str]:
 
 
 def measure_texts(index: sqlite3.Connection, rows: list[sqlite3.Row]) -> None:
-    """Store the measures of rows that have `id`, `text`, `language` and `heard`."""
+    """Store the measures of rows that have `id`, `text`, `language`, `heard` and `heard_by`."""
     values = [(*measure_text(row["text"], row["language"]), _fit(row), row["id"], row["text"]) for row in rows]
     index.executemany(
         "UPDATE clips SET num_letters = ?, unknown_symbols = ?, fit = ? WHERE id = ? AND text = ?", values
     )
 
 
+def recogniser_fit(heard: str, text: str, language: str) -> float | None:
+    """Return the share of letters that a `ctc` checkpoint and a transcript agree on."""
+    try:
+        letters = bare_letters(spoken_form(text, language))
+    except SwaraError:
+        return None
+    return Levenshtein.normalized_similarity(*(x.replace(" ", "") for x in (bare_letters(heard), letters)))
+
+
 def _fit(row: sqlite3.Row) -> float | None:
+    if row["heard_by"] and row["text"]:
+        return recogniser_fit(row["heard"], row["text"], row["language"])
     if row["heard"] is None or not row["text"] or row["language"] not in SPOKEN_LANGUAGES:
         return None
     from engine.recognition.matching import Heard, match_transcript

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from engine.corpus.checking import compare_with_speech, transcribe_missing
+from engine.checkpoints.checkpoint import read_checkpoint
+from engine.corpus.checking import compare_by_recogniser, compare_with_speech, transcribe_missing
 from engine.corpus.dataset import Dataset, datasets_folder, delete_dataset, load_dataset
 from engine.corpus.demo import make_demo
 from engine.corpus.importing import refresh
@@ -35,9 +36,12 @@ def check(progress: Progress, name: str) -> str:
     return ""
 
 
-def compare(progress: Progress, name: str) -> str:
+def compare(progress: Progress, name: str, recogniser: str = "") -> str:
     refresh(load_dataset(name), progress_span(progress, 0.0, 0.05))
-    compare_with_speech(load_dataset(name), progress_span(progress, 0.05, 1.0))
+    if recogniser:
+        compare_by_recogniser(load_dataset(name), read_checkpoint(Path(recogniser)), progress_span(progress, 0.05, 1.0))
+    else:
+        compare_with_speech(load_dataset(name), progress_span(progress, 0.05, 1.0))
     return "Speech and transcripts have been compared."
 
 

@@ -19,7 +19,7 @@ def refining_job() -> Job:
 
 
 def start_refining(name: str) -> None:
-    from engine.training.ranks import Ranks
+    from engine.ranks import Ranks
 
     check_refinable(library.load_voice(name).reference, name)
     launch(refining_job(), "refine", {"name": name}, Ranks.alone().queue)

@@ -23,6 +23,8 @@ _KINDS = {
     "transcribe": "engine.jobs.dataset_jobs:transcribe",
     "slice": "engine.jobs.dataset_jobs:slice_into",
     "demo": "engine.jobs.dataset_jobs:demo",
+    "tokenize": "engine.jobs.corpus_jobs:tokenize",
+    "loader": "engine.jobs.corpus_jobs:time_loader",
     "train": "engine.jobs.training_jobs:train",
     "refine": "engine.jobs.voice_jobs:refine",
     "grid": "engine.jobs.comparison_jobs:fill",

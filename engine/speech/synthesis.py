@@ -12,10 +12,12 @@ from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.protocol import Rendered, SpeechModel, TimedWord
-from engine.models.registry import load_model
+from engine.models.registry import load_model, needs_checkpoint
 from engine.models.voice import Voice
 from engine.progress import Progress, ignore_progress
 from engine.speech.recall import Recall, fingerprint
+from engine.text.languages import is_korean
+from engine.text.plain import READ_LANGUAGES, prepare_plain
 from engine.text.prepare import Chunk, PreparedText, prepare_text
 from engine.text.pronunciations import load_pronunciations
 from engine.voices.library import DEFAULT_VOICES, load_voice
@@ -84,6 +86,10 @@ def plan_take(
     recall: Recall | None = None,
 ) -> Take:
     """With no `voice`, the starting voice for the text's language speaks. `quick_start` is for streaming."""
+    if voice and needs_checkpoint(voice):
+        model = load_model(voice.base, progress)
+        if own := _own_language(text, language, model.languages):
+            return Take(prepare_plain(text, own, model.max_chunk_chars), voice, controls, model, recall)
     prepare = functools.partial(prepare_text, text, language, load_pronunciations(), quick_start=quick_start)
     prepared = prepare()  # Bad text is refused before any model loads.
     voice = voice or load_voice(DEFAULT_VOICES[prepared.chunks[0].language])
@@ -91,6 +97,14 @@ def plan_take(
     if any(len(chunk.spoken) > model.max_chunk_chars for chunk in prepared.chunks):
         prepared = prepare(max_chars=model.max_chunk_chars)
     return Take(prepared, voice, controls, model, recall)
+
+
+def _own_language(text: str, chosen: str | None, known: tuple[str, ...]) -> str | None:
+    """Return the text's language, if it is one that the model knows and Swara's text rules do not."""
+    others = [language for language in known if language not in READ_LANGUAGES]
+    if (chosen or "auto") == "auto":
+        chosen = "ko" if is_korean(text) else others[0] if len(others) == len(known) else None
+    return chosen if chosen in others else None
 
 
 def _check_audible(samples: Samples, chunk: Chunk) -> None:

@@ -52,6 +52,14 @@ def language_of_words(text: str) -> str | None:
     return "hi" if weights["hi"] >= weights["en"] else "en"
 
 
+def is_korean(text: str) -> bool:
+    """Say whether most of its words hold Hangul."""
+    if text.isascii():
+        return False
+    words = [word for word in text.split() if any(map(str.isalpha, word))]
+    return 2 * sum(bool(re.search("[가-힣\u1100-\u11ff]", word)) for word in words) >= max(1, len(words))
+
+
 def looks_like_romanised_hindi(text: str) -> bool:
     """Say whether the Latin words of `text` seem to be Hindi."""
     words = [word.lower() for word in re.findall(LATIN_WORD, text)]

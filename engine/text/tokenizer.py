@@ -1,4 +1,4 @@
-"""Spoken text as numbered symbols, for a model that learns its own: characters, or phonemes."""
+"""Spoken text as numbered symbols, for a model that learns its own: characters, phonemes or Korean morphemes."""
 
 import string
 import unicodedata
@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from engine.errors import SwaraError
+from engine.text import korean
 from engine.text.phonemes import phonemize
 
-SPELLINGS = ("characters", "phonemes")
 PADDING, EDGE = 0, 1
 _RESERVED = 2
 _PUNCTUATION = " ,.?!"
@@ -41,22 +41,38 @@ def _is_said(char: str) -> bool:
 @dataclass(frozen=True)
 class Tokenizer:
     spelling: str
-    symbols: str = _PUNCTUATION  # New ones go at the end, so that a trained symbol keeps its number.
+    symbols: str | list[str] = _PUNCTUATION  # New ones go at the end, so that a trained symbol keeps its number.
 
     def __len__(self) -> int:
         return _RESERVED + len(self.symbols)
 
-    def grown(self, languages: Iterable[str], seen: Iterable[str]) -> "Tokenizer":
-        wanted = set(seen).union(*(_ALPHABETS.get((self.spelling, language), "") for language in languages))
-        return Tokenizer(self.spelling, self.symbols + "".join(sorted(wanted - set(self.symbols))))
+    @property
+    def marks_words(self) -> bool:
+        """A word's first token says that it is the first, and no space comes before it."""
+        return self.spelling == "morphemes"
+
+    def grown(self, languages: Iterable[str], texts: Iterable[str]) -> "Tokenizer":
+        alphabets = (_ALPHABETS.get((self.spelling, language), "") for language in languages)
+        wanted = korean.build_vocabulary(texts) if self.marks_words else set().union(*texts, *alphabets)
+        symbols = [*self.symbols, *sorted(wanted - set(self.symbols))]
+        return Tokenizer(self.spelling, symbols if self.marks_words else "".join(symbols))
+
+    def split(self, text: str) -> Sequence[str]:
+        if self.marks_words:
+            return [piece for word in text.split() for piece in korean.split_word(word, self._numbers)]
+        return text
 
     def encode(self, words: Sequence[str]) -> list[int]:
-        """The words are joined by spaces, between two tokens that stand for silence."""
-        symbols = " ".join(words)
+        """The words lie between two tokens that stand for silence."""
+        symbols = self.split(" ".join(words))
         if unknown := set(symbols) - self._numbers.keys():
             listed = " ".join(sorted(unknown))
             raise SwaraError(f"This model was not trained on these {self.spelling}: {listed}. Respell the words.")
         return [EDGE, *(self._numbers[symbol] for symbol in symbols), EDGE]
+
+    def decode(self, tokens: Iterable[int]) -> str:
+        symbols = (self.symbols[token - _RESERVED] for token in tokens if token >= _RESERVED)
+        return korean.join_pieces(symbols) if self.marks_words else "".join(symbols)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from engine.corpus.batches import BatchReader
+from engine.corpus.batches import BatchReader, Reader
 from engine.corpus.dataset import Dataset
 from engine.corpus.features import Feature
 from engine.corpus.importing import open_dataset
+from engine.corpus.recordings import manifests_of, open_recordings
 from engine.corpus.selection import Selection, choose_speaker, select_clips, speaker_seconds
+from engine.corpus.spans import SpanReader
 from engine.errors import SwaraError
 from engine.progress import Progress, progress_span
 from engine.training.config import TrainConfig
@@ -30,12 +32,28 @@ def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None
     return dataset, selection
 
 
-def open_features(
-    config: TrainConfig, features: Sequence[Feature], progress: Progress
-) -> tuple[BatchReader, Selection]:
+def select_data(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> Selection:
+    if not manifests_of(config.data_dir):
+        return open_data(config, progress, say)[1]
+    reader = _open_spans(config, (), progress)
+    selection = reader.select()
+    say(" ".join(["These are windows of long recordings.", selection.describe(), *reader.recordings.left_out()[:5]]))
+    return selection
+
+
+def open_features(config: TrainConfig, features: Sequence[Feature], progress: Progress) -> tuple[Reader, Selection]:
+    if manifests_of(config.data_dir):
+        spans = _open_spans(config, features, progress)
+        return spans, spans.select()
     dataset, selection = open_data(config, progress_span(progress, 0.0, 0.1), lambda message: None)
     reader = BatchReader(dataset, features)
     reader.cache.fill(
         np.concatenate([selection.train["id"], selection.validation["id"]]), progress_span(progress, 0.1, 1.0)
     )
     return reader, selection
+
+
+def _open_spans(config: TrainConfig, features: Sequence[Feature], progress: Progress) -> SpanReader:
+    if TASKS[config.task].one_speaker:
+        raise SwaraError(f"{config.task} needs clips, and this is a list of long recordings. Slice them first.")
+    return SpanReader(open_recordings(config.data_dir, progress), features, config.max_clip_s, config.speaker)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from engine.corpus.sampler import Batching, Position, References, Sampler
+from engine.ranks import Ranks
 from engine.training.config import TrainConfig
-from engine.training.ranks import Ranks
 from engine.training.task import Task
 
 

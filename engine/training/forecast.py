@@ -13,12 +13,12 @@ from engine.checkpoints.checkpoint import read_checkpoint
 from engine.corpus.features import SETTINGS
 from engine.errors import SwaraError
 from engine.progress import Progress
+from engine.ranks import Ranks
 from engine.training.config import TrainConfig
-from engine.training.data import open_data
+from engine.training.data import select_data
 from engine.training.hardware import DTYPES, Hardware
 from engine.training.origin import check_task
 from engine.training.pace import spell_time
-from engine.training.ranks import Ranks
 from engine.training.runs import Run
 from engine.training.schedule import total_steps
 
@@ -34,7 +34,7 @@ def forecast(run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, sa
             check_task(read_checkpoint(Path(path)), config)
     hardware = Hardware.of(ranks.device)
     precision = hardware.precision(config.precision)
-    _, selection = open_data(config, progress, say)
+    selection = select_data(config, progress, say)
     clips_s = selection.train["frames"] * SETTINGS.hop / SAMPLE_RATE
     needs = config.task_options().needs(float(clips_s.mean()))
     if hardware.free_gb < needs.memory_gb:

@@ -83,9 +83,3 @@ def _free_memory_bytes() -> int:
 def use_tf32() -> None:
     torch.backends.cuda.matmul.allow_tf32 = True
     torch.backends.cudnn.allow_tf32 = True
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
-        isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory", str(error)) is not None
-    )

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from engine.errors import SwaraError
+from engine.ranks import Ranks
 from engine.training.hardware import DTYPES
-from engine.training.ranks import Ranks
 from engine.training.task import Phase
 
 BETAS, WEIGHT_DECAY, MAX_GRADIENT_NORM = (0.9, 0.99), 0.01, 1.0

@@ -9,10 +9,10 @@ from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import Manifest
 from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.progress import Progress
+from engine.ranks import Ranks
 from engine.training.feed import Feed, held_out_batches
 from engine.training.learner import Diverged, Learner, Losses
 from engine.training.pace import Pace, spell_time
-from engine.training.ranks import Ranks
 from engine.training.runs import Run
 from engine.training.schedule import learning_rate, total_steps
 from engine.training.starting import Start
@@ -150,8 +150,10 @@ class Loop:
         if not all(map(math.isfinite, losses.values())):
             raise Diverged(self.place.step, "the held-out loss is not finite")
         named = {"val_loss" if name == "loss" else f"val_loss_{name}": value for name, value in losses.items()}
-        self.run.metrics.add({"step": self.place.step, **named})
-        self.say(f"Step {self.place.step:,}: held-out loss {losses['loss']:.4f}")
+        rates = self.task.measure(self.held_out)
+        self.run.metrics.add({"step": self.place.step, **named, **{f"val_{name}": x for name, x in rates.items()}})
+        errors = "".join(f", {name.upper()} {rate:.1%}" for name, rate in rates.items())
+        self.say(f"Step {self.place.step:,}: held-out loss {losses['loss']:.4f}{errors}")
         self.pace.validation_s = time.perf_counter() - started
         return losses
 

@@ -17,8 +17,8 @@ def golden_prompts() -> dict[str, str]:
     return tomllib.loads((shipped("assets") / "golden_prompts.toml").read_text(encoding="utf-8"))
 
 
-def speak_golden_prompt(voice: Voice, language: str, gender: str, folder: Path) -> None:
+def speak_golden_prompt(voice: Voice, language: str, gender: str, folder: Path, otherwise: str = "") -> None:
     """It is spoken as `swara speak --checkpoint` would speak it. The file's name says which weights those are."""
-    take = plan_take(golden_prompts()[language], voice, language, Controls())
+    take = plan_take(golden_prompts().get(language, otherwise), voice, language, Controls())
     name = "_".join(filter(None, [language, gender, "ema"]))
     write_audio(folder / f"{name}.wav", (piece.samples for piece in take.pieces()))

@@ -8,9 +8,9 @@ from engine.models.kokoro.enrolment import enrol, starting_speaker
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Consent, Reference, Voice
 from engine.progress import Progress, progress_span
+from engine.ranks import Ranks
 from engine.storage.assets import shipped
 from engine.training.config import load_preset
-from engine.training.ranks import Ranks
 from engine.training.runs import Run
 from engine.training.session import train
 from engine.training.task import Setup

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 
 from engine.checkpoints.backup import Backup
+from engine.device import is_out_of_memory
 from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.progress import Progress
-from engine.training.hardware import is_out_of_memory
+from engine.ranks import Ranks
 from engine.training.loop import Loop
-from engine.training.ranks import Ranks
 from engine.training.runs import Run
 from engine.training.starting import start_up
 from engine.training.task import Setup, Task

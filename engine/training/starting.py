@@ -6,15 +6,15 @@ from typing import Any
 
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import MODEL, TRAINING, Checkpoint
-from engine.device import reuse_freed_memory
+from engine.device import is_out_of_memory, reuse_freed_memory
 from engine.errors import SwaraError
 from engine.progress import Progress
+from engine.ranks import Ranks
 from engine.training.config import TrainConfig
 from engine.training.feed import largest_batch
-from engine.training.hardware import Hardware, is_out_of_memory, use_tf32
+from engine.training.hardware import Hardware, use_tf32
 from engine.training.learner import Learner
 from engine.training.origin import Place, check_same_model, find_origin, inherit_plan
-from engine.training.ranks import Ranks
 from engine.training.runs import Run
 from engine.training.task import Setup, Task
 

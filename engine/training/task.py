@@ -72,6 +72,10 @@ class Task(ABC):
     def audio_s(self, batch: Any) -> float:
         """Return how many seconds of audio a step learns from."""
 
+    def measure(self, batches: Sequence[Any]) -> dict[str, float]:
+        """Return error rates on the held-out batches, by name. The averaged weights are in place."""
+        return {}
+
     @abstractmethod
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
         """Return what speaks. The averaged weights are in place. `losses` is None when there is no time to spare."""

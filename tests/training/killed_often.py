@@ -12,10 +12,10 @@ import time
 import torch
 
 from engine.progress import ignore_progress
+from engine.ranks import Ranks
 from engine.training.config import load_preset
 from engine.training.feed import largest_batch
 from engine.training.learner import Learner
-from engine.training.ranks import Ranks
 from engine.training.runs import name_run
 from engine.training.session import make_task, train
 from engine.training.task import Setup

@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Iterator
 from pathlib import Path
 
+from engine.corpus.readers.labels import Labels
 from engine.corpus.readers.lines import numbered_lines
 from engine.corpus.readers.locating import AUDIO_FOLDERS, Locator, is_audio_name
 from engine.corpus.readers.rows import MAX_TEXT_CHARS, Rejected, Row
@@ -33,12 +34,16 @@ def _librispeech_genders(folder: Path) -> dict[str, str]:
     return {row[0].strip(): row[1] for row in rows if len(row) > 1}
 
 
-def read_clips(locator: Locator, folder: str, names: list[str]) -> Iterator[Row | Rejected]:
-    """Each subfolder of the dataset is taken for a speaker."""
+def read_clips(locator: Locator, folder: str, names: list[str], labels: Labels | None) -> Iterator[Row | Rejected]:
+    """Each subfolder of the dataset is taken for a speaker. For a clip with a label, its own folder is."""
     texts = {name.casefold(): name for name in names if name.casefold().endswith(_TEXT_SUFFIXES)}
     speaker = next((part for part in folder.split("/") if part.casefold() not in AUDIO_FOLDERS), "")
     for name in filter(is_audio_name, names):
         source = posixpath.join(folder, name)
+        if labels is not None and (label := labels.text_of(f"{locator.root.name}/{source}")) is not None:
+            fields = {"audio": name, "text": label, "speaker": posixpath.basename(folder), "language": "ko"}
+            yield locator.row(source, 1, fields)
+            continue
         beside = (stem.casefold() + suffix for stem in (name.rpartition(".")[0], name) for suffix in _TEXT_SUFFIXES)
         text_name = next((texts[key] for key in beside if key in texts), None)
         try:

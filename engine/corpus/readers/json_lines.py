@@ -27,6 +27,11 @@ def read_json_lines(locator: Locator, source: str) -> Iterator[Row | Rejected]:
 
 
 def _row(locator: Locator, source: str, number: int, record: dict[str, Any]) -> Row | Rejected:
+    if "text_aligned" in record:
+        raise SwaraError(
+            f"{source} lists long recordings, which are read in windows and not as clips. Give it to a flow, vocoder "
+            "or ctc run in the Train tab, or to the loader benchmark."
+        )
     if record.get("offset"):
         return Rejected(source, number, "The row is a part of a longer file (it has an offset). Slice that file first.")
     values = [value.get("path") if isinstance(value, dict) else value for value in record.values()]

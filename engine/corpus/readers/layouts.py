@@ -11,6 +11,7 @@ from pathlib import Path
 from engine.corpus.readers.columns import find_header
 from engine.corpus.readers.folders import read_clips, read_librispeech
 from engine.corpus.readers.json_lines import read_json_lines
+from engine.corpus.readers.labels import Labels
 from engine.corpus.readers.lines import numbered_lines
 from engine.corpus.readers.locating import Locator, is_audio_name
 from engine.corpus.readers.rows import Rejected, Row
@@ -29,11 +30,13 @@ _TABLE_NAMES = (
 _SKIPPED_FOLDERS = {"__MACOSX", "__pycache__"}
 
 
-def read_dataset(source: Path, confined: bool = False) -> Iterator[Row | Rejected]:
+def read_dataset(source: Path, confined: bool = False, labels: Labels | None = None) -> Iterator[Row | Rejected]:
     """Yield every row of a folder, or of one metadata file."""
     root = source if source.is_dir() else source.parent
     with closing(Locator(root, confined)) as locator:
-        yield from _read_folder(locator, "", set()) if source.is_dir() else _read_file(locator, source.name)
+        yield from _read_folder(locator, "", set(), labels) if source.is_dir() else _read_file(locator, source.name)
+    if labels is not None:
+        yield from labels.broken()
 
 
 def tables_in(folder: Path) -> list[str]:
@@ -60,7 +63,7 @@ def _is_table(path: Path) -> bool:
     return find_header(sample) is not None or any(is_audio_name(cell.strip()) for cell in cells)
 
 
-def _read_folder(locator: Locator, folder: str, seen: set[Path]) -> Iterator[Row | Rejected]:
+def _read_folder(locator: Locator, folder: str, seen: set[Path], labels: Labels | None) -> Iterator[Row | Rejected]:
     path = locator.root / folder
     if path.resolve() in seen:  # A link leads back to it.
         return
@@ -75,10 +78,10 @@ def _read_folder(locator: Locator, folder: str, seen: set[Path]) -> Iterator[Row
     for name in tables or chapters:
         yield from _read_file(locator, posixpath.join(folder, name))
     if not chapters:
-        yield from read_clips(locator, folder, names)
+        yield from read_clips(locator, folder, names, labels)
     for name, is_folder in entries:
         if is_folder and not name.startswith(".") and name not in _SKIPPED_FOLDERS:
-            yield from _read_folder(locator, posixpath.join(folder, name), seen)
+            yield from _read_folder(locator, posixpath.join(folder, name), seen, labels)
 
 
 def _read_file(locator: Locator, source: str) -> Iterator[Row | Rejected]:

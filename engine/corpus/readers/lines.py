@@ -11,17 +11,17 @@ from engine.storage.text_files import encoding_of
 MAX_LINE_CHARS = 1_000_000
 
 
-def numbered_lines(path: Path) -> Iterator[tuple[int, str]]:
+def numbered_lines(path: Path, max_chars: int = MAX_LINE_CHARS) -> Iterator[tuple[int, str]]:
     """Yield the lines that are not blank. Bytes that are not UTF-8 come as surrogates, and spoil only their line."""
     try:
         with path.open("rb") as binary:
             encoding = encoding_of(binary.read(2))
         with path.open(encoding=encoding, errors="surrogateescape") as file:
-            for number, line in enumerate(iter(functools.partial(file.readline, MAX_LINE_CHARS + 1), ""), start=1):
+            for number, line in enumerate(iter(functools.partial(file.readline, max_chars + 1), ""), start=1):
                 if "\0" in line:
                     raise SwaraError(f"Line {number} of {path.name} is not plain text. Save it as CSV, in UTF-8.")
-                if len(line) > MAX_LINE_CHARS:
-                    raise SwaraError(f"Line {number} of {path.name} has over {MAX_LINE_CHARS:,} characters.")
+                if len(line) > max_chars:
+                    raise SwaraError(f"Line {number} of {path.name} has over {max_chars:,} characters.")
                 if line.strip(" \t\n\ufeff\xa0\x1a"):
                     yield number, line.rstrip("\n").lstrip("\ufeff")
     except OSError as error:

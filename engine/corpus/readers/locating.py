@@ -15,7 +15,7 @@ from engine.corpus.readers.rows import BadRow, Rejected, Row, tidy_fields
 
 AUDIO_SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm", ".aac", ".oga", ".aif", ".aiff", ".wma", ".amr"),
-    *(".mp4", ".mkv", ".mov", ".caf", ".sph"),
+    *(".mp4", ".mkv", ".mov", ".caf", ".sph", ".pcm"),
 )
 AUDIO_FOLDERS = ("wavs", "clips", "audio", "wav")
 _ABSOLUTE = re.compile("/|[A-Za-z]:/")

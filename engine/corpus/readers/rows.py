@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from engine.errors import SwaraError
-from engine.text.languages import language_of_words, parse_language
+from engine.text.languages import is_korean, language_of_words, parse_language
 
 MAX_TEXT_CHARS = 20_000
 MAX_SPEAKER_CHARS = 200
@@ -78,7 +78,7 @@ def tidy_fields(fields: Mapping[str, str]) -> tuple[str, str, str, str]:
     language = language_code(fields.get("language", ""))
     if language is None:
         raise BadRow(f"{fields['language'][:40]!r} is not a language. Use a code such as en, or check the separators.")
-    language = language or language_of_words(text) or UNKNOWN_LANGUAGE
+    language = language or ("ko" if is_korean(text) else language_of_words(text)) or UNKNOWN_LANGUAGE
     return text, speaker or UNNAMED_SPEAKER, language, gender_of(fields.get("gender", ""))
 
 

@@ -62,10 +62,11 @@ class FlowModel:
         generator = torch.Generator().manual_seed(controls.seed)
         mels, durations = self.speak(tokens, reference, controls, generator)
         edges_s = (durations.cumsum(dim=0) * PATCH_S).tolist()
-        starts = itertools.accumulate((len(symbols) + 1 for _, symbols in words), initial=0)
+        sizes = [len(self.tokenizer.split(symbols)) for _, symbols in words]
+        starts = itertools.accumulate((size + (not self.tokenizer.marks_words) for size in sizes), initial=0)
         timed = (
-            TimedWord(word, edges_s[at], edges_s[at + len(symbols)])
-            for (word, symbols), at in zip(words, starts, strict=False)
+            TimedWord(word, edges_s[at], edges_s[at + size])
+            for (word, _), at, size in zip(words, starts, sizes, strict=False)
         )
         return Rendered(self.vocode(mels, generator).numpy(), tuple(timed))
 

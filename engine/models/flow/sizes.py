@@ -10,7 +10,7 @@ KIND = "flow"
 
 @dataclass(frozen=True)
 class FlowSizes:
-    spelling: str = setting("characters", "what the model reads", choices=("characters", "phonemes"))
+    spelling: str = setting("characters", "what the model reads", choices=("characters", "phonemes", "morphemes"))
     text_width: int = setting(512, "of the text encoder, the prosody predictor and the sketch", low=8, high=4096)
     text_depth: int = setting(6, "blocks in the text encoder", low=1, high=64)
     sketch_depth: int = setting(4, "blocks that draw the rough mel", low=1, high=64)

@@ -60,6 +60,19 @@ class VocoderOptions:
 
 
 @dataclass(frozen=True)
+class CtcOptions:
+    encoder: str = setting("base", "mel, or the Whisper model whose encoder is used: a size, a folder or a Hub name")
+    width: int = setting(256, "channels", low=8, high=4096)
+    depth: int = setting(4, "blocks", low=1, high=64)
+    dropout: float = setting(0.15, "of the input and in each block", high=0.9)
+    batch_scale = 4.0
+
+    def needs(self, clip_s: float) -> Needs:
+        count = self.width**2 * 4 * self.depth + 600 * self.width
+        return Needs(count, 1 + 30 * count / 2**30, 0.1 + 600 * count * clip_s / 1e9, 52_000)
+
+
+@dataclass(frozen=True)
 class TaskEntry:
     options: Any  # A dataclass of settings, with `needs(clip_s)`, and `batch_scale` for `Hardware.batch_size`.
     builder: str  # module:function, which takes a `Setup`.
@@ -71,4 +84,5 @@ TASKS = {
     "finetune": TaskEntry(FinetuneOptions, "engine.training.tasks.finetune:from_dataset", ("en", "hi"), True),
     "flow": TaskEntry(FlowOptions, "engine.training.tasks.flow:FlowTask"),
     "vocoder": TaskEntry(VocoderOptions, "engine.training.tasks.vocoder:VocoderTask"),
+    "ctc": TaskEntry(CtcOptions, "engine.training.tasks.ctc:CtcTask"),
 }

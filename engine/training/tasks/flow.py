@@ -72,7 +72,7 @@ class FlowTask(Task):
                 self.vocoder.start_from(lent.tensors(MODEL))
             if config.train_vocoder:
                 self.phases = [*self.phases, *self.vocoder.phases(itemgetter(1), min(1.0, _VOCODER_LR / config.lr))]
-        self.previews = FlowPreviews(self.reader.dataset, self.train_clips, setup.folder)
+        self.previews = FlowPreviews(self.reader, self.train_clips, setup.folder)
 
     def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[tuple[FlowBatch, Crops | None]]:
         for batch in self.reader.load(batches, num_workers):
@@ -109,8 +109,11 @@ class FlowTask(Task):
     def _spell(self, setup: Setup, spelling: str) -> list[str]:
         """Settle the vocabulary, leave out the clips that cannot be aligned, and return the model's languages."""
         ids = {*self.train_clips["id"].tolist(), *self.held_out_clips["id"].tolist()}
-        spelled = spell_clips(self.reader.dataset, ids, spelling, progress_span(setup.progress, 0.8, 1.0))
+        spelled = spell_clips(self.reader, ids, spelling, progress_span(setup.progress, 0.8, 1.0))
         self.symbols = {clip_id: symbols for clip_id, (_, symbols) in spelled.items()}
+        languages = Counter(language for language, symbols in spelled.values() if symbols)
+        known = Tokenizer(spelling, setup.origin["symbols"]) if setup.origin else Tokenizer(spelling)
+        self.tokenizer = known.grown(languages, self.symbols.values())
         self.train_clips, self.held_out_clips = (
             self._alignable(clips) for clips in (self.train_clips, self.held_out_clips)
         )
@@ -121,16 +124,13 @@ class FlowTask(Task):
                 f"{num_lost:,} clips are left out: their text cannot be read as {spelling}, or is too long for them."
             )
 
-        languages = Counter(language for language, symbols in spelled.values() if symbols)
-        known = Tokenizer(spelling, setup.origin["symbols"]) if setup.origin else Tokenizer(spelling)
-        self.tokenizer = known.grown(languages, set().union(*self.symbols.values()))
         if setup.origin and (new := self.tokenizer.symbols[len(known.symbols) :]):
             setup.say(f"The vocabulary grows by {len(new)} new symbols: {' '.join(new)}")
         self.max_chunk_chars = int(np.clip(1.2 * max(map(len, self.symbols.values())), *_CHUNK_CHARS))
         return sorted({*languages, *(setup.origin["languages"] if setup.origin else ())})
 
     def _alignable(self, clips: np.ndarray) -> np.ndarray:
-        lengths = np.array([len(self.symbols[clip_id]) for clip_id in clips["id"].tolist()])
+        lengths = np.array([len(self.tokenizer.split(self.symbols[clip_id])) for clip_id in clips["id"].tolist()])
         return clips[(lengths > 0) & (lengths + 2 <= clips["frames"] // PATCH_FRAMES)]
 
 

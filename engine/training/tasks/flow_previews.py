@@ -7,9 +7,7 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from engine.checkpoints.checkpoint import Checkpoint
-from engine.corpus.dataset import Dataset
-from engine.corpus.excerpts import samples_of
-from engine.corpus.queries import read_clip
+from engine.corpus.batches import Reader
 from engine.drawing import as_png, tone_down
 from engine.models.flow.patches import PATCH_S
 from engine.models.flow.sizes import KIND
@@ -17,20 +15,20 @@ from engine.models.registry import checkpoint_voice, forget_model
 from engine.models.voice import BaseModel, Reference
 from engine.progress import ignore_progress
 from engine.storage.atomic import write_bytes
-from engine.training.previews import golden_prompts, speak_golden_prompt
+from engine.training.previews import speak_golden_prompt
 from engine.voices.cloning import clone_voice
 from engine.voices.trained import keep_reference
 
 
 class FlowPreviews:
-    def __init__(self, dataset: Dataset, clips: np.ndarray, run_folder: Path | None) -> None:
+    def __init__(self, reader: Reader, clips: np.ndarray, run_folder: Path | None) -> None:
         self.alignment: tuple[Tensor, Tensor, str] | None = None  # Distances, each patch's token, and the symbols.
         self.references: dict[tuple[str, str], Reference] = {}
         longest_first = np.sort(clips, order=["frames", "draw"])[::-1]
         _, firsts = np.unique(longest_first[["language", "gender"]], return_index=True)
-        for clip in (read_clip(dataset, clip_id) for clip_id in longest_first["id"][firsts].tolist()):
-            samples = samples_of(dataset, clip)
-            self.references[clip["language"], clip["gender"]] = Reference(samples, clip["text"], clip["language"])
+        for clip_id in longest_first["id"][firsts].tolist():
+            clip = reader.about(clip_id)
+            self.references[clip.language, clip.gender] = Reference(reader.samples(clip_id), clip.text, clip.language)
         if run_folder:
             keep_reference(run_folder, next(iter(self.references.values())), BaseModel(KIND, "", "", ""))
 
@@ -40,9 +38,9 @@ class FlowPreviews:
         with_gender = {language for language, gender in self.references if gender}
         try:
             for (language, gender), reference in self.references.items():
-                if language in golden_prompts() and (gender or language not in with_gender):
+                if gender or language not in with_gender:
                     voice = clone_voice(reference, "sample", None, ignore_progress, checkpoint_voice(checkpoint))
-                    speak_golden_prompt(voice, language, gender, folder)
+                    speak_golden_prompt(voice, language, gender, folder, reference.transcript or "")
         finally:
             forget_model()
 

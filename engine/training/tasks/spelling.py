@@ -4,24 +4,24 @@ import contextlib
 import sqlite3
 from collections.abc import Collection
 
-from engine.corpus.dataset import Dataset
+from engine.corpus.batches import Reader
 from engine.errors import SwaraError
 from engine.progress import Progress
-from engine.text.prepare import prepare_text
+from engine.text.plain import READ_LANGUAGES, bare_letters, spoken_form
 from engine.text.tokenizer import spell
 
 _CACHE = "spelled-1.sqlite"
-_READ_LANGUAGES = ("en", "hi")  # Text in any other is taken as it is written.
+LETTERS = "letters"  # The spelling of a recogniser's labels.
 
 
 def spell_clips(
-    dataset: Dataset, clip_ids: Collection[int], spelling: str, progress: Progress
+    reader: Reader, clip_ids: Collection[int], spelling: str, progress: Progress
 ) -> dict[int, tuple[str, str]]:
     """Return each clip's language and symbols, with spaces between words. A clip that cannot be read has none."""
     spelled: dict[int, tuple[str, str]] = {}
-    with dataset.index() as index, contextlib.closing(sqlite3.connect(dataset.folder / _CACHE, timeout=600)) as cache:
+    with contextlib.closing(sqlite3.connect(reader.folder / _CACHE, timeout=600)) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS spelled (key TEXT PRIMARY KEY, symbols TEXT) WITHOUT ROWID")
-        for clip_id, text, language in index.execute("SELECT id, text, language FROM clips"):
+        for clip_id, text, language in reader.texts():
             if clip_id not in clip_ids:
                 continue
             if len(spelled) % 500 == 0:
@@ -38,10 +38,11 @@ def spell_clips(
 
 def _symbols(text: str, language: str, spelling: str) -> str:
     try:
-        if language in _READ_LANGUAGES:
-            text = " ".join(chunk.spoken for chunk in prepare_text(text, language).chunks)
-        elif spelling == "phonemes":
+        spoken = spoken_form(text, language)
+        if spelling == LETTERS:
+            return bare_letters(spoken)
+        if spelling == "phonemes" and language not in READ_LANGUAGES:
             return ""
-        return " ".join(symbols for _, symbols in spell(text, spelling))
+        return " ".join(symbols for _, symbols in spell(spoken, spelling))
     except SwaraError:
         return ""

@@ -11,7 +11,7 @@ from engine.audio.encode import write_audio
 from engine.audio.finishing import finish
 from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import Checkpoint
-from engine.corpus.batches import BatchReader
+from engine.corpus.batches import Reader
 from engine.corpus.features import MEL, WAVEFORM
 from engine.corpus.sampler import Item
 from engine.errors import SwaraError
@@ -35,7 +35,7 @@ _NUM_JUDGED_CLIPS = 4
 
 class VocoderTraining:
     def __init__(
-        self, setup: Setup, sizes: dict[str, int], plain_steps: int, reader: BatchReader, held_out_ids: list[int]
+        self, setup: Setup, sizes: dict[str, int], plain_steps: int, reader: Reader, held_out_ids: list[int]
     ) -> None:
         self.say, self.device = setup.say, setup.device
         self.network = NeuralVocoder(**sizes).to(setup.device)

@@ -1,0 +1,1 @@
+"""Neural codecs, and corpora as their tokens."""

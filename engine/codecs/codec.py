@@ -1,0 +1,173 @@
+"""EnCodec and XCodec2, through transformers, behind one interface."""
+
+import functools
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine.audio.spec import SAMPLE_RATE, Samples, resample
+from engine.codecs import stitching
+from engine.codecs.options import DEFAULT_MODELS
+from engine.device import is_out_of_memory
+from engine.errors import SwaraError
+from engine.progress import Progress, ignore_progress
+from engine.recognition.loading import load_frozen
+from engine.storage.downloads import HubModel
+
+_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+_KBPS = 6.0
+_MIN_FRAMES = 16  # EnCodec pads anything shorter in another way.
+
+
+class Codec(ABC):
+    sample_rate: int
+    dtype: type[np.integer]
+    model: Any
+
+    @abstractmethod
+    def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
+        """Return [codebooks, ceil(samples / 320)] for each clip. It does not depend on the other clips."""
+
+    @abstractmethod
+    def decode(self, tokens: np.ndarray) -> Samples: ...
+
+    @abstractmethod
+    def latents(self, clips: Sequence[Samples]) -> Tensor:
+        """Return [clips, width, frames] for clips of one length."""
+
+    def round_trip(self, samples: Samples) -> Samples:
+        """Both ends are at the engine's own rate."""
+        own = resample(samples, SAMPLE_RATE, self.sample_rate)
+        return resample(self.decode(self.encode([own], 1)[0])[: len(own)], self.sample_rate, SAMPLE_RATE)
+
+    def _in_batches(
+        self, encode: Callable[[list[Samples]], Tensor], clips: Sequence[Samples], batch_size: int
+    ) -> list[np.ndarray]:
+        """A batch that does not fit in memory is encoded one clip at a time."""
+        tokens: list[np.ndarray] = []
+        for start in range(0, len(clips), batch_size):
+            batch, codes = list(clips[start : start + batch_size]), None
+            try:
+                with torch.no_grad():
+                    codes = encode(batch).cpu().numpy().astype(self.dtype)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                if len(batch) == 1:
+                    raise SwaraError("Memory ran out on a single clip. Lower --max_duration_s.") from error
+            if codes is None:  # Outside the handler, where the failed batch's tensors have been let go.
+                tokens += self._in_batches(encode, batch, 1)
+            else:
+                tokens += [x[:, : stitching.count_tokens(len(clip))] for x, clip in zip(codes, batch, strict=True)]
+        return tokens
+
+
+class Encodec(Codec):
+    sample_rate, dtype = 24_000, np.int16
+
+    def __init__(self, folder: Path) -> None:
+        from transformers import EncodecModel
+
+        self.model = load_frozen(EncodecModel, folder)
+        config = self.model.config
+        is_plain = config.use_causal_conv and not config.normalize and config.chunk_length is None
+        shape = (config.sampling_rate, config.hop_length, config.audio_channels)
+        if not is_plain or shape != (self.sample_rate, stitching.HOP, 1) or _KBPS not in config.target_bandwidths:
+            raise SwaraError(f"{folder} is not a causal, mono, 24 kHz EnCodec with a bandwidth of 6 kbps.")
+
+    def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
+        order = sorted(range(len(clips)), key=lambda index: len(clips[index]))
+        tokens = dict(zip(order, self._in_batches(self._encode, [clips[i] for i in order], batch_size), strict=True))
+        return [tokens[index] for index in range(len(clips))]
+
+    @torch.no_grad()
+    def decode(self, tokens: np.ndarray) -> Samples:
+        codes = torch.from_numpy(tokens).long()[None, None].to(self.model.device)
+        return self.model.decode(codes, [None]).audio_values[0, 0].cpu().numpy()
+
+    @torch.no_grad()
+    def latents(self, clips: Sequence[Samples]) -> Tensor:
+        return self.model.encoder(self._padded(clips))
+
+    def _encode(self, clips: list[Samples]) -> Tensor:
+        return self.model.encode(self._padded(clips), bandwidth=_KBPS).audio_codes[0]
+
+    def _padded(self, clips: Sequence[Samples]) -> Tensor:
+        """The encoder is causal, so zeros after a clip's last whole frame change none of its tokens."""
+        length = stitching.HOP * max(_MIN_FRAMES, stitching.count_tokens(max(map(len, clips))))
+        padded = np.stack([np.pad(clip, (0, length - len(clip))) for clip in clips])
+        return torch.from_numpy(padded)[:, None].to(self.model.device)
+
+
+class XCodec2(Codec):
+    sample_rate, dtype = stitching.RATE, np.int32  # It has 65,536 codes.
+
+    def __init__(self, folder: Path) -> None:
+        from transformers import Xcodec2FeatureExtractor, Xcodec2Model
+
+        self.model = load_frozen(Xcodec2Model, folder)
+        has_own = (folder / "preprocessor_config.json").is_file()
+        self.extractor = Xcodec2FeatureExtractor.from_pretrained(folder) if has_own else Xcodec2FeatureExtractor()
+        if (self.model.config.sampling_rate, self.model.config.hop_length) != (stitching.RATE, stitching.HOP):
+            raise SwaraError(f"{folder} is not a 16 kHz XCodec2 with a hop of 320.")
+
+    def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
+        """It attends both ways, so padding would change its tokens. Only full windows share a batch."""
+        windows = [[clip[span] for span in stitching.plan_windows(len(clip))] for clip in clips]
+        full = [window for own in windows for window in own if len(window) == stitching.WINDOW]
+        batched = iter(self._in_batches(self._encode, full, batch_size))
+
+        def tokens_of(window: Samples) -> np.ndarray:
+            return next(batched) if len(window) == stitching.WINDOW else self._in_batches(self._encode, [window], 1)[0]
+
+        return [stitching.stitch(list(map(tokens_of, own))) for own in windows]
+
+    @torch.no_grad()
+    def decode(self, tokens: np.ndarray) -> Samples:
+        codes = torch.from_numpy(tokens).long()[None].to(self.model.device)
+        return self.model.decode(codes).audio_values.flatten().cpu().numpy()
+
+    @torch.no_grad()
+    def latents(self, clips: Sequence[Samples]) -> Tensor:
+        spans = stitching.plan_windows(len(clips[0]))
+        parts = [self._run([clip[span] for clip in clips], output_latents=True).latents.cpu().numpy() for span in spans]
+        return torch.from_numpy(
+            stitching.stitch([x[..., : stitching.WINDOW // stitching.HOP] for x in parts[:-1]] + parts[-1:])
+        )
+
+    def _encode(self, windows: list[Samples]) -> Tensor:
+        return self._run(windows).audio_codes
+
+    def _run(self, windows: list[Samples], **options: bool) -> Any:
+        inputs = self.extractor(windows, sampling_rate=self.sample_rate, return_tensors="pt")
+        return self.model.encode(**inputs.to(self.model.device), **options)
+
+
+def load_codec(name: str, model: str = "", progress: Progress = ignore_progress) -> Codec:
+    """`model` is a folder or a Hub name. The last codec that was loaded stays in memory."""
+    if name not in DEFAULT_MODELS:
+        raise SwaraError(f"There is no codec called {name!r}. Use {' or '.join(DEFAULT_MODELS)}.")
+    model = model.strip() or DEFAULT_MODELS[name]
+    if (folder := Path(model).expanduser()).is_dir():
+        return _load(name, folder.resolve())
+    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII):
+        raise SwaraError(f"The model {model!r} is neither a folder nor a Hub name such as {DEFAULT_MODELS[name]}.")
+    return _load(name, HubModel(model, "main", _FILES).fetch(progress))
+
+
+@functools.lru_cache(maxsize=1)
+def _load(name: str, folder: Path) -> Codec:
+    try:
+        kind = json.loads((folder / "config.json").read_bytes())["model_type"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise SwaraError(f"{folder} has no config.json of a transformers model.") from error
+    if kind != name:  # transformers would fill the missing weights with random ones.
+        raise SwaraError(f"{folder} holds a model of the type {kind!r}, and the codec is {name}.")
+    return Encodec(folder) if name == "encodec" else XCodec2(folder)

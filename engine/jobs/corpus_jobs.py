@@ -1,0 +1,49 @@
+"""Tokenising and the loader benchmark, as jobs. There is one of each at a time."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from engine.codecs.options import TokenOptions
+from engine.corpus.window_options import WindowOptions
+from engine.errors import SwaraError
+from engine.jobs.launching import launch
+from engine.jobs.state import Job
+from engine.progress import Progress
+from engine.storage.workspace import workspace_root
+
+_TRIAL_S = 4.0
+
+
+def corpus_job(kind: str) -> Job:
+    return Job(workspace_root() / "jobs" / kind)
+
+
+def start_tokenizing(given: str, out: str, options: TokenOptions) -> None:
+    from engine.ranks import Ranks
+
+    if not given.strip() or not out.strip():
+        raise SwaraError("Give a dataset to read, and a folder for its tokens.")
+    folder = Path(out.strip().strip('"')).expanduser().absolute()
+    arguments = {"given": given, "out": str(folder), **dataclasses.asdict(options)}
+    launch(corpus_job("tokenize"), "tokenize", arguments, Ranks.alone().queue)
+
+
+def start_timing(given: str, encoders: list[str], codec: str, model: str) -> None:
+    if not given.strip():
+        raise SwaraError("Give a list of long recordings, or a dataset.")
+    launch(corpus_job("loader"), "loader", {"given": given, "encoders": encoders, "codec": codec, "model": model})
+
+
+def tokenize(progress: Progress, given: str, out: str, **options: Any) -> str:
+    from engine.codecs import tokenizing
+    from engine.ranks import Ranks
+
+    outcome = tokenizing.tokenize(given, Path(out), TokenOptions(**options), Ranks.alone(), progress)
+    return outcome.describe(Path(out)) if outcome else ""
+
+
+def time_loader(progress: Progress, given: str, encoders: list[str], codec: str, model: str) -> str:
+    from engine.training.loader_speed import measure_loader
+
+    return measure_loader(given, WindowOptions(), encoders, (codec, model), _TRIAL_S, progress).describe()
