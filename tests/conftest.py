@@ -1,4 +1,6 @@
 import csv
+import functools
+import json
 import os
 import shutil
 import subprocess
@@ -175,3 +177,47 @@ def worker_of():
         return worker
 
     return find
+
+
+@pytest.fixture(scope="session")
+def tiny_codec(tmp_path_factory):
+    """Saves a real transformers codec with small random weights, and returns its folder."""
+
+    @functools.cache
+    def make(name):
+        import torch
+        import transformers
+
+        torch.manual_seed(0)
+        if name == "encodec":
+            config = transformers.EncodecConfig(num_filters=2, hidden_size=8, codebook_dim=8, num_lstm_layers=1)
+            model = transformers.EncodecModel(config)
+            for layer in model.quantizer.layers:
+                layer.codebook.embed.normal_(std=0.1)
+        else:
+            semantic = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+            sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "head_dim": 16}
+            heads = {"num_attention_heads": 2, "num_key_value_heads": 2}
+            config = transformers.Xcodec2Config(
+                **sizes, **heads, encoder_hidden_size=2, quantization_dim=48, semantic_model_config=semantic
+            )
+            model = transformers.Xcodec2Model(config)
+            for value in model.parameters():
+                if value.ndim > 1:
+                    torch.nn.init.kaiming_normal_(value)
+        model.save_pretrained(folder := tmp_path_factory.mktemp(name))
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def long_list(shared, tmp_path_factory):
+    """A list of one long recording, a LibriSpeech chapter, with its utterances as segments."""
+    with (shared / "speech/long/1272-135031_joined.segments.tsv").open(encoding="utf-8") as file:
+        table = list(csv.reader(file, delimiter="\t"))[1:]
+    segments = [[float(row[-3]), float(row[-2]), row[-1]] for row in table]
+    record = {"local_filepath": str(shared / "speech/long/audio/1272-135031_joined.flac"), "tags": ["read", "male"]}
+    path = tmp_path_factory.mktemp("long") / "chapters.jsonl"
+    path.write_text(json.dumps(record | {"duration_s": segments[-1][1], "text_aligned": segments}) + "\n")
+    return path

@@ -37,6 +37,9 @@ class Trial:
     chunks_per_s: float
     stages_ms: dict[str, float]  # For each chunk. Workers' stages run beside the others.
 
+    def describe_stages(self) -> str:
+        return ", ".join(f"{name} {ms:,.0f} ms" for name, ms in self.stages_ms.items())
+
 
 @dataclass(frozen=True)
 class Report:
@@ -48,7 +51,7 @@ class Report:
     def describe(self) -> str:
         lines = [
             f"{trial.encoder or 'Loading alone'}, {trial.num_workers} workers: {trial.chunks_per_s:,.2f} chunks of "
-            f"{self.chunk_s:g} s a second ({', '.join(f'{name} {ms:,.0f} ms' for name, ms in trial.stages_ms.items())})."
+            f"{self.chunk_s:g} s a second ({trial.describe_stages()})."
             for trial in self.trials
         ]
         return "\n".join([*lines, *self.notes, f"Use --num_workers {self.recommended_workers}."])
