@@ -13,12 +13,13 @@ import numpy as np
 
 import engine
 from benchmarks.judge import embed, embed_speaker
-from benchmarks.speakers import SENTENCES, Speaker, read_speakers
+from benchmarks.speakers import Speaker, read_speakers
 from benchmarks.timing import timed
 from engine.audio.decode import decode
 from engine.audio.encode import write_audio
 from engine.audio.spec import Samples, to_samples
 from engine.evaluation.error_rates import character_error_rate, word_error_rate
+from engine.evaluation.material import SENTENCES
 from engine.evaluation.quality import dnsmos
 from engine.models.kokoro import styles
 from engine.models.voice import Voice

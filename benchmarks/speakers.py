@@ -11,23 +11,11 @@ import numpy as np
 
 from engine.audio.decode import decode
 from engine.audio.spec import Samples, to_samples
+from engine.evaluation.material import SENTENCES
 
 MIN_REFERENCE_S, MAX_REFERENCE_S = 10.0, 15.0
 MAX_HELD_OUT_CLIPS = 40
 _CHAPTER = re.compile(r"\d+-(\d+)-\d+")  # LibriSpeech's speaker-chapter-utterance
-
-SENTENCES = {
-    "en": (
-        "The morning train was late again, so we walked along the river and talked about the summer.",
-        "Please bring a warm jacket, because the weather in the mountains can change very quickly.",
-        "She opened the old wooden box and found a letter that nobody had read for many years.",
-    ),
-    "hi": (
-        "आज सुबह मौसम बहुत अच्छा था, इसलिए हम सब नदी के किनारे घूमने गए।",
-        "मेरी बहन ने कल बाज़ार से एक नई किताब खरीदी और रात भर पढ़ती रही।",
-        "अगर आपके पास समय हो, तो शाम को हमारे घर चाय पीने आइए।",
-    ),
-}
 
 
 @dataclass(frozen=True)

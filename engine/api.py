@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.encode import write_audio
+from engine.audio.encode import SYNTHETIC_TAG, write_audio
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.models.controls import Controls
 from engine.models.voice import Voice
@@ -29,8 +29,8 @@ class Speech:
     sample_rate: int
 
     def save(self, path: AnyPath) -> None:
-        """Write a 16-bit WAV or FLAC file."""
-        write_audio(Path(path), [self.samples], self.sample_rate)
+        """Write a WAV, FLAC, MP3 or Opus file, by the name's ending."""
+        write_audio(Path(path), [self.samples], self.sample_rate, SYNTHETIC_TAG)
 
 
 def clone(

@@ -47,8 +47,8 @@ class Draft:
 
 
 class ClipPanel:
-    def __init__(self) -> None:
-        self.draft = gr.State(Draft())
+    def __init__(self, life_s: int | None = None) -> None:
+        self.draft = gr.State(Draft(), time_to_live=life_s)
         with gr.Tabs():
             with gr.Tab("Upload"):
                 self.files = gr.File(

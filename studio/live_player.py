@@ -9,10 +9,10 @@ from typing import Any
 import gradio as gr
 import soundfile
 
-from engine.audio.encode import write_audio
+from engine.audio.encode import write_speech
 from engine.audio.finishing import from_pcm16
 from engine.audio.spec import Samples
-from studio.players import audio_file
+from studio.players import speech_file
 from studio.work import address_of, new_folder
 
 _BAR = '<div class="live"><span>Playing</span><button type="button">Stop playing</button></div>'
@@ -31,9 +31,9 @@ class LivePlayer:
         folder, parts = new_folder(), list[Path]()
         for piece in pieces:
             parts.append(folder / f"{len(parts)}.wav")
-            write_audio(parts[-1], [piece])
+            write_speech(parts[-1], [piece])
             yield {self.news: json.dumps({"folder": address_of(folder), "count": len(parts)}), self.folder: folder}
-        return audio_file(name, (from_pcm16(soundfile.read(part, dtype="int16")[0]) for part in parts))
+        return speech_file(name, (from_pcm16(soundfile.read(part, dtype="int16")[0]) for part in parts))
 
 
 def _discard(folder: Path | None) -> None:

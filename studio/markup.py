@@ -6,6 +6,9 @@ from typing import Literal
 
 import gradio as gr
 
+MASTHEAD = """<header class="masthead"><h1>Swara <span lang="hi">स्वर</span></h1>
+<p>Clone a voice from one clip, and hear it speak English or Hindi.</p></header>"""
+
 
 def heading(title: str, hint: str = "", step: int | None = None) -> gr.HTML:
     number = f'<span class="step">{step}</span>' if step else ""

@@ -2,22 +2,22 @@
 
 import gradio as gr
 
+from studio.chapters_tab import ChaptersTab
 from studio.compare_tab import CompareTab
 from studio.dataset_tab import DatasetTab
+from studio.markup import MASTHEAD
 from studio.speak_tab import SpeakTab
 from studio.train_tab import TrainTab
 from studio.voices_tab import VoicesTab
 from studio.work import forget_visitor
 
-_MASTHEAD = """<header class="masthead"><h1>Swara <span lang="hi">स्वर</span></h1>
-<p>Clone a voice from one clip, and hear it speak English or Hindi.</p></header>"""
-
 
 def build_page(file_life_s: int) -> gr.Blocks:
     with gr.Blocks(title="Swara", analytics_enabled=False, delete_cache=(3600, file_life_s)) as page:
-        gr.HTML(_MASTHEAD, padding=False)
+        gr.HTML(MASTHEAD, padding=False)
         with gr.Tabs() as tabs:
             SpeakTab(page)
+            ChaptersTab()
             VoicesTab()
             DatasetTab()
             TrainTab(tabs)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import gradio as gr
 
-from engine.audio.encode import write_audio
+from engine.audio.encode import write_audio, write_speech
 from engine.audio.spec import Samples
 from engine.drawing import ACCENT, INK
 from engine.voices.library import list_voices
@@ -27,6 +27,12 @@ def audio_file(name: str, pieces: Iterable[Samples]) -> str:
     """Players are given files, because Gradio would change the level of samples."""
     path = new_folder() / f"{name}.wav"
     write_audio(path, pieces)
+    return str(path)
+
+
+def speech_file(name: str, pieces: Iterable[Samples]) -> str:
+    path = new_folder() / f"{name}.wav"
+    write_speech(path, pieces)
     return str(path)
 
 

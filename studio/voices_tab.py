@@ -13,9 +13,10 @@ from engine.models.voice import Voice
 from engine.progress import Progress
 from engine.speech.synthesis import plan_take
 from engine.voices import library
+from studio.hub_panel import HubPanel
 from studio.job_panel import JobPanel
 from studio.markup import facts, heading, notes
-from studio.players import audio_file, player, voice_choices
+from studio.players import audio_file, player, speech_file, voice_choices
 from studio.work import QUICK, SlowWork, new_folder, plain_errors, tell
 
 _PREVIEWS = {
@@ -52,6 +53,7 @@ class VoicesTab:
                 with gr.Row(visible=False) as self.confirmation:
                     confirm = gr.Button("Delete it for good", variant="stop")
                     keep = gr.Button("Keep it")
+                hub = HubPanel(self.voice)
         self.timer = gr.Timer(1.0, active=False)
 
         watched = [self.voice, self.timer, *self.job.outputs]
@@ -71,6 +73,7 @@ class VoicesTab:
         confirm.click(plain_errors(self._delete), self.voice, shown, **QUICK)
         imported = incoming.upload(plain_errors(self._import), incoming, shown, **QUICK)
         imported.then(lambda: None, None, incoming, **QUICK)
+        hub.work.on([hub.fetch.click], self._fetch, [hub.repo], shown)
 
     def _show(self, name: str | None) -> dict[Any, Any]:
         entries = library.list_voices()
@@ -120,7 +123,13 @@ class VoicesTab:
         return self._show(None)
 
     def _import(self, path: str) -> dict[Any, Any]:
-        name = library.import_voice(Path(path))
+        return self._imported(library.import_voice(Path(path)))
+
+    def _fetch(self, progress: Progress, repo: str) -> dict[Any, Any]:
+        progress(0.0, "Downloading the voice")
+        return self._imported(library.adopt_voice(library.published_voice(repo.strip())))
+
+    def _imported(self, name: str) -> dict[Any, Any]:
         tell(f"Imported as {name}.")
         return self._show(name)
 
@@ -139,7 +148,7 @@ def _preview(progress: Progress, name: str) -> str:
     voice = library.load_voice(name)
     is_hindi = voice.reference.language == "hi" if voice.reference else name.startswith(("hindi-", "hf_", "hm_"))
     take = plan_take(_PREVIEWS["hi" if is_hindi else "en"], voice, None, Controls(), progress)
-    return audio_file(f"swara-{voice.name}", (piece.samples for piece in take.pieces(progress)))
+    return speech_file(f"swara-{voice.name}", (piece.samples for piece in take.pieces(progress)))
 
 
 @plain_errors

@@ -3,17 +3,18 @@
 import functools
 import html
 import inspect
-import os
-import tempfile
+import secrets
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import gradio as gr
+from gradio.context import LocalContext
 
 from engine.errors import Cancelled, SwaraError
 from engine.progress import Progress
+from studio import visitors
 
 QUICK: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": 4}
 """Options for an event that takes no time."""
@@ -48,7 +49,16 @@ def tell(message: str) -> None:
 
 def new_folder() -> Path:
     """Return an empty folder, with a name that cannot be guessed, for a file that the page will offer."""
-    return Path(tempfile.mkdtemp(dir=os.environ.get("GRADIO_TEMP_DIR")))
+    folder = visitors.scratch_folder() / secrets.token_hex(16)
+    folder.mkdir()
+    visitors.claim(folder, current_visitor())
+    return folder
+
+
+def current_visitor() -> str | None:
+    """Return the demo's name for the browser whose event is being handled."""
+    request = LocalContext.request.get(None)
+    return dict(request.cookies).get(visitors.COOKIE) if request else None
 
 
 def address_of(path: Path) -> str:

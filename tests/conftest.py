@@ -216,7 +216,7 @@ def long_list(shared, tmp_path_factory):
     """A list of one long recording, a LibriSpeech chapter, with its utterances as segments."""
     with (shared / "speech/long/1272-135031_joined.segments.tsv").open(encoding="utf-8") as file:
         table = list(csv.reader(file, delimiter="\t"))[1:]
-    segments = [[float(row[-3]), float(row[-2]), row[-1]] for row in table]
+    segments = [[float(row[0]), float(row[1]), row[-1]] for row in table]
     record = {"local_filepath": str(shared / "speech/long/audio/1272-135031_joined.flac"), "tags": ["read", "male"]}
     path = tmp_path_factory.mktemp("long") / "chapters.jsonl"
     path.write_text(json.dumps(record | {"duration_s": segments[-1][1], "text_aligned": segments}) + "\n")

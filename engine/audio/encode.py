@@ -1,35 +1,85 @@
-"""Writes audio files."""
+"""Writes audio: to files, and as a stream of bytes."""
 
-from collections.abc import Iterable
+import io
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
-import soundfile
+import av
+import numpy as np
 
 from engine.audio.finishing import to_pcm16
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.storage.atomic import replacing
 
-_FORMATS = {".wav": "WAV", ".flac": "FLAC"}
+SYNTHETIC_TAG = "Synthetic speech, made with Swara"
+FILE_FORMATS = ("wav", "flac", "mp3", "opus")
 
 
-def check_audio_path(path: Path) -> None:
+class Format(NamedTuple):
+    container: str
+    codec: str
+    media_type: str
+    bit_rate: int = 0
+
+
+FORMATS = {
+    "mp3": Format("mp3", "libmp3lame", "audio/mpeg", 128_000),
+    "opus": Format("ogg", "libopus", "audio/ogg", 64_000),
+    "aac": Format("adts", "aac", "audio/aac", 96_000),
+    "flac": Format("flac", "flac", "audio/flac"),
+    "wav": Format("wav", "pcm_s16le", "audio/wav"),
+    "pcm": Format("s16le", "pcm_s16le", "audio/pcm"),
+}
+
+
+def check_audio_path(path: Path) -> str:
+    """Return the format that the name asks for."""
     if path.is_dir():
         raise SwaraError(f"{path} is a folder. Give a file name, such as {path / 'speech.wav'}.")
-    if path.suffix.lower() not in _FORMATS:
-        raise SwaraError(f"Cannot write {path.name}: the name must end in {' or '.join(_FORMATS)}.")
+    if (name := path.suffix.lower()[1:]) not in FILE_FORMATS:
+        raise SwaraError(f"Cannot write {path.name}: the name must end in .wav, .flac, .mp3 or .opus.")
+    return name
 
 
-def write_audio(path: Path, pieces: Iterable[Samples], sample_rate: int = SAMPLE_RATE) -> float:
-    """Write `pieces` end to end as 16-bit mono, holding one at a time, and return the duration in seconds."""
-    check_audio_path(path)
-    with replacing(path) as partial:
-        try:
-            with soundfile.SoundFile(
-                partial, "w", sample_rate, 1, "PCM_16", format=_FORMATS[path.suffix.lower()]
-            ) as out:
-                for piece in pieces:
-                    out.write(to_pcm16(piece))
-                return out.frames / sample_rate
-        except soundfile.LibsndfileError as error:
-            raise OSError(error.error_string) from error
+def write_audio(path: Path, pieces: Iterable[Samples], sample_rate: int = SAMPLE_RATE, tag: str = "") -> float:
+    """Write `pieces` end to end as mono, holding one at a time, and return the duration in seconds."""
+    name = check_audio_path(path)
+    with replacing(path) as partial, partial.open("wb") as file:
+        return sum(_encode(file, name, pieces, sample_rate, tag)) / sample_rate
+
+
+def write_speech(path: Path, pieces: Iterable[Samples]) -> float:
+    """Write what a model made, with a tag that says so."""
+    return write_audio(path, pieces, tag=SYNTHETIC_TAG)
+
+
+def stream_speech(name: str, pieces: Iterable[Samples]) -> Iterator[bytes]:
+    """Yield bytes after each piece. FLAC comes at the end, since readers need the length in its header."""
+    buffer, sent = io.BytesIO(), 0
+    sink = buffer if name == "flac" else SimpleNamespace(write=buffer.write)
+    for _ in _encode(sink, name, pieces, SAMPLE_RATE, SYNTHETIC_TAG):
+        yield b"" if sink is buffer else bytes(buffer.getbuffer()[sent:])
+        sent = 0 if sink is buffer else buffer.tell()
+    yield bytes(buffer.getbuffer()[sent:])
+
+
+def _encode(sink: Any, name: str, pieces: Iterable[Samples], sample_rate: int, tag: str) -> Iterator[int]:
+    """Yield each piece's length once it is written."""
+    chosen, position = FORMATS[name], 0
+    options = {"flush_packets": "1", "fflags": "bitexact"} | ({"write_id3v2": "1"} if name == "aac" else {})
+    with av.open(sink, "w", chosen.container, options=options) as container:
+        stream: Any = container.add_stream(chosen.codec, rate=sample_rate, layout="mono")
+        if chosen.bit_rate:
+            stream.bit_rate = chosen.bit_rate
+        if tag:
+            container.metadata["comment"] = tag
+        container.start_encoding()
+        for piece in filter(len, pieces):
+            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(to_pcm16(piece))[None], "s16", "mono")
+            frame.rate, frame.pts, position = sample_rate, position, position + len(piece)
+            container.mux(stream.encode(frame))
+            yield len(piece)
+        container.mux(stream.encode())

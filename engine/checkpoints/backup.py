@@ -21,22 +21,13 @@ from huggingface_hub import HfApi, errors, utils
 from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, DamagedCheckpoint, make_folder
 from engine.checkpoints.manager import Checkpoints
 from engine.errors import SwaraError
+from engine.storage.published import describe_failure
 from engine.storage.versions import check_version
 
 FORMAT_VERSION = 1
 RECORDS = ("metrics.jsonl", "config.toml")
 _WAITS_S = (1, 2, 4, 8)  # Between the tries of one request.
 T = TypeVar("T")
-
-
-def _describe(error: Exception) -> str:
-    """An error's own text can quote a request's headers, and so the token."""
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(error, SwaraError):
-        return str(error)
-    if status in (401, 403) or isinstance(error, errors.LocalTokenNotFoundError):
-        return "the Hub refused the login. Run `hf auth login` with a token that can write"
-    return f"the Hub answered {status}" if status else type(error).__name__
 
 
 def _retrying(request: Callable[[], T]) -> T:
@@ -67,7 +58,7 @@ class Backup:
         try:
             pointer = _retrying(self._read_pointer)
         except Exception as error:
-            self.say(f"Could not look for a backup in {self.repo}: {_describe(error)}.")
+            self.say(f"Could not look for a backup in {self.repo}: {describe_failure(error)}.")
             return None
         if pointer is None:
             return None
@@ -105,7 +96,7 @@ class Backup:
                 self._upload_what_is_new()
                 self.problem = None
             except Exception as error:
-                self.problem = _describe(error)
+                self.problem = describe_failure(error)
                 self.say(f"The backup to {self.repo} failed: {self.problem}. It is tried again at the next save.")
             with self._changed:
                 self._num_done = asked
@@ -164,7 +155,7 @@ class Backup:
                         partial(self._api.hf_hub_download, self.repo, f"{remote}/{name}", local_dir=staging)
                     )
                 except Exception as error:
-                    raise SwaraError(f"Cannot fetch the backup from {self.repo}: {_describe(error)}.") from None
+                    raise SwaraError(f"Cannot fetch the backup from {self.repo}: {describe_failure(error)}.") from None
                 Path(path).replace(folder / name)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import SwaraError
+from engine.storage.published import fetch_published, is_hub_name
 from engine.storage.versions import check_version
 
 if TYPE_CHECKING:
@@ -93,8 +94,8 @@ def is_pinned(folder: Path) -> bool:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
-    """Read the manifest of a checkpoint, given as its folder or a file in it. The tensors are not checked yet."""
-    path = path.expanduser().absolute()
+    """Read a checkpoint's manifest, given as its folder, a file in it or a Hub name. Tensors are not checked."""
+    path = fetch_published(path.as_posix()) if is_hub_name(path) else path.expanduser().absolute()
     folder = path.parent if path.name in (MANIFEST, MODEL, TRAINING) else path
     if not any((folder / name).is_file() for name in (MANIFEST, MODEL)):
         raise SwaraError(f"{path} is not a checkpoint. Give a folder that `swara runs list --json` names.")

@@ -29,6 +29,7 @@ def run(arguments: Namespace) -> Result:
         "device": _device,
         "kernel": _kernel,
         "phonemes": _phonemes,
+        "watermark": _watermark,
         "workspace": _workspace,
         "voices": _voices,
         **{model.name: partial(_model, model) for model in (KOKORO, WAV2VEC2, WHISPER["base"])},
@@ -74,6 +75,15 @@ def _phonemes() -> str:
     from engine.text.phonemes import phonemize
 
     return ", ".join(f"{word.text} is {word.phonemes}" for word in phonemize("voice स्वर"))
+
+
+def _watermark() -> str:
+    from engine.audio import watermark
+
+    if not watermark.is_wanted():
+        return "turned off by SWARA_WATERMARK"
+    watermark.load_perth()
+    return f"Perth {importlib.metadata.version('resemble-perth')}"
 
 
 def _workspace() -> str:

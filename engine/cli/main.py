@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from engine.cli import bench, clone, dataset, doctor, evaluate, runs, speak, text, tokenize, train
+from engine.cli import bench, clone, dataset, doctor, evaluate, publish, runs, speak, text, tokenize, train, watermark
 from engine.cli.console import Parser, end_progress_line, use_utf8
 from engine.errors import SwaraError
 
@@ -13,7 +13,7 @@ from engine.errors import SwaraError
 def build_parser() -> Parser:
     parser = Parser(prog="swara", description="Clone a voice and make it speak, in English or Hindi.")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (clone, speak, text, dataset, train, runs, evaluate, tokenize, bench, doctor):
+    for command in (clone, speak, text, dataset, train, runs, evaluate, tokenize, bench, watermark, publish, doctor):
         command.add_to(commands)
     return parser
 

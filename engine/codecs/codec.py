@@ -136,11 +136,11 @@ class XCodec2(Codec):
 
     @torch.no_grad()
     def latents(self, clips: Sequence[Samples]) -> Tensor:
-        spans = stitching.plan_windows(len(clips[0]))
-        parts = [self._run([clip[span] for clip in clips], output_latents=True).latents.cpu().numpy() for span in spans]
-        return torch.from_numpy(
-            stitching.stitch([x[..., : stitching.WINDOW // stitching.HOP] for x in parts[:-1]] + parts[-1:])
-        )
+        parts = []
+        for span in stitching.plan_windows(len(clips[0])):
+            latents = self._run([clip[span] for clip in clips], output_latents=True).latents
+            parts.append(latents[..., : stitching.count_tokens(span.stop - span.start)].cpu().numpy())
+        return torch.from_numpy(stitching.stitch(parts))
 
     def _encode(self, windows: list[Samples]) -> Tensor:
         return self._run(windows).audio_codes

@@ -1,6 +1,6 @@
 """A small synthetic dataset, spoken by the starting voices, for trying the studio with no data at hand."""
 
-from engine.audio.encode import write_audio
+from engine.audio.encode import write_speech
 from engine.corpus import metadata_file
 from engine.corpus.dataset import Dataset
 from engine.models.controls import Controls
@@ -38,6 +38,6 @@ def make_demo(dataset: Dataset, progress: Progress) -> None:
         audio_file = f"wavs/synthetic_{number + 1:02}.wav"
         if not (dataset.own_files / audio_file).exists():
             take = plan_take(text, load_voice(voice), language, Controls(), progress)
-            write_audio(dataset.own_files / audio_file, (piece.samples for piece in take.pieces()))
+            write_speech(dataset.own_files / audio_file, (piece.samples for piece in take.pieces()))
         rows.append((audio_file, text, f"synthetic {voice}", language, voice.rpartition("-")[2]))
     metadata_file.write_metadata(dataset.own_files / metadata_file.NAME, rows)

@@ -8,7 +8,7 @@ import torch
 from matplotlib.figure import Figure
 
 from engine.audio.decode import decode
-from engine.audio.encode import write_audio
+from engine.audio.encode import write_speech
 from engine.audio.levelled_mel import SETTINGS, levelled_mel
 from engine.audio.pitch import track_pitch
 from engine.audio.spec import Samples
@@ -39,7 +39,7 @@ def render_cells(comparison: Comparison, progress: Progress) -> None:
                 comparison.note_problem(index, line, take)
             else:
                 _draw(take, comparison.cell(index, line))
-                write_audio(comparison.cell(index, line), [take])
+                write_speech(comparison.cell(index, line), [take])
 
 
 def score_cells(comparison: Comparison, progress: Progress) -> None:

@@ -20,6 +20,19 @@ MAX_PROMPT_CHARS = 300  # Whisper hears 30 s at a time.
 _LANGUAGES = ("en", "hi")
 _MAX_CLIP_S = 25.0
 _REFERENCE_S, _SPEAKER_S = 15.0, 90.0
+# For a speaker who has no dataset.
+SENTENCES = {
+    "en": (
+        "The morning train was late again, so we walked along the river and talked about the summer.",
+        "Please bring a warm jacket, because the weather in the mountains can change very quickly.",
+        "She opened the old wooden box and found a letter that nobody had read for many years.",
+    ),
+    "hi": (
+        "आज सुबह मौसम बहुत अच्छा था, इसलिए हम सब नदी के किनारे घूमने गए।",
+        "मेरी बहन ने कल बाज़ार से एक नई किताब खरीदी और रात भर पढ़ती रही।",
+        "अगर आपके पास समय हो, तो शाम को हमारे घर चाय पीने आइए।",
+    ),
+}
 
 
 @dataclass(frozen=True, eq=False)

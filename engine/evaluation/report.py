@@ -42,5 +42,8 @@ def _embedded(path: Path) -> str:
     if path.suffix == ".png":
         return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
     file = io.BytesIO()
-    soundfile.write(file, *soundfile.read(path, dtype="int16"), format="FLAC")
+    with soundfile.SoundFile(path) as wav, soundfile.SoundFile(file, "w", wav.samplerate, 1, format="FLAC") as flac:
+        if wav.comment:
+            flac.comment = wav.comment
+        flac.write(wav.read(dtype="int16"))
     return f"data:audio/flac;base64,{base64.b64encode(file.getvalue()).decode()}"

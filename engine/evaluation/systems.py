@@ -12,6 +12,7 @@ import torch
 from engine.audio.finishing import finish
 from engine.audio.levelled_mel import levelled_mel
 from engine.audio.spec import Samples
+from engine.audio.watermark import mark
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
 from engine.device import choose_device
 from engine.errors import SwaraError
@@ -22,6 +23,7 @@ from engine.models.vocoder.loading import load_neural
 from engine.models.voice import Reference, Voice
 from engine.progress import Progress
 from engine.speech.synthesis import plan_take
+from engine.storage import published
 from engine.storage.catalogue import KOKORO
 from engine.voices.cloning import clone_voice
 from engine.voices.library import resolve_voice
@@ -64,7 +66,7 @@ class System:
         """Everything comes out at the same loudness. A vocoder says a prompt by copying its recording."""
         if self.kind == "checkpoint" and (checkpoint := self.checkpoint()).manifest.task == "vocoder":
             vocode = load_neural(checkpoint.manifest.model, checkpoint.tensors(MODEL), choose_device())
-            return lambda prompt: finish(vocode(_recorded_mels(prompt), torch.Generator()).numpy())
+            return lambda prompt: mark(finish(vocode(_recorded_mels(prompt), torch.Generator()).numpy()))
         voice, controls = self.voice(reference, progress), Controls(seed=seed)
         return lambda prompt: np.concatenate(
             [piece.samples for piece in plan_take(prompt.text, voice, prompt.language, controls).pieces()]
@@ -88,6 +90,9 @@ def voice_system(name_or_file: str) -> System:
 def name_system(given: str) -> System:
     """Return the system for a checkpoint's folder, a voice's name or file, or the word `base`."""
     path = Path(given).expanduser()
+    if published.is_hub_name(path):
+        folder = published.fetch_published(path.as_posix())
+        path = path if (folder / published.VOICE).is_file() else folder
     if path.is_dir() or path.name == MODEL:
         checkpoint = read_checkpoint(path)
         checkpoint.verify(MODEL)

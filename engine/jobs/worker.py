@@ -25,6 +25,7 @@ _KINDS = {
     "demo": "engine.jobs.dataset_jobs:demo",
     "tokenize": "engine.jobs.corpus_jobs:tokenize",
     "loader": "engine.jobs.corpus_jobs:time_loader",
+    "chapter": "engine.jobs.chapter_jobs:narrate",
     "train": "engine.jobs.training_jobs:train",
     "refine": "engine.jobs.voice_jobs:refine",
     "grid": "engine.jobs.comparison_jobs:fill",

@@ -1,8 +1,9 @@
 """From a voice or a checkpoint to the loaded model that speaks it."""
 
+import contextlib
 import threading
 
-from engine.checkpoints.checkpoint import MODEL, Checkpoint
+from engine.checkpoints.checkpoint import MANIFEST, MODEL, Checkpoint, read_checkpoint
 from engine.checkpoints.manager import Checkpoints
 from engine.errors import SwaraError
 from engine.models.flow import sizes as flow
@@ -11,6 +12,7 @@ from engine.models.kokoro import speaker, styles
 from engine.models.protocol import SpeechModel
 from engine.models.voice import BaseModel, Voice
 from engine.progress import Progress, ignore_progress
+from engine.storage.published import published_folder
 from engine.storage.workspace import workspace_root
 
 _loaded: dict[str, SpeechModel] = {}  # One of each kind.
@@ -51,6 +53,10 @@ def find_checkpoint(base: BaseModel) -> Checkpoint:
     for folder in workspace_root().glob("runs/*/checkpoints"):
         for checkpoint in Checkpoints(folder).readable():
             if checkpoint.weights_hash == base.weights_hash:
+                return checkpoint
+    for manifest in published_folder().glob(f"*/*/{MANIFEST}"):
+        with contextlib.suppress(SwaraError):
+            if (checkpoint := read_checkpoint(manifest)).weights_hash == base.weights_hash:
                 return checkpoint
     raise SwaraError(
         f"This voice speaks with the checkpoint {base.repo}, which is in none of your runs. Copy that run here."

@@ -9,6 +9,8 @@ import numpy as np
 from engine.audio.finishing import finish
 from engine.audio.measures import speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.audio.tempo import at_tempo
+from engine.audio.watermark import mark
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.protocol import Rendered, SpeechModel, TimedWord
@@ -23,8 +25,8 @@ from engine.text.pronunciations import load_pronunciations
 from engine.voices.library import DEFAULT_VOICES, load_voice
 
 # Added to the little silence that a model leaves at each end of a chunk.
-_PAUSES_S = {"paragraph": 0.55, "sentence": 0.2, "clause": 0.04, "word": 0.0}
-_END_S = 0.25  # Some players drop the last moment of a file.
+PAUSES_S = {"paragraph": 0.55, "sentence": 0.2, "clause": 0.04, "word": 0.0}
+END_S = 0.25  # Some players drop the last moment of a file.
 _SILENT_DB = -70.0
 
 
@@ -46,15 +48,23 @@ class Take:
     controls: Controls
     model: SpeechModel
     recall: Recall | None = None
+    tempo: float = 1.0  # Stretches the model's audio, for a pace that the model cannot speak at.
 
     def pieces(self, progress: Progress = ignore_progress) -> Iterator[Piece]:
-        chunks, elapsed_s = self.text.chunks, 0.0
-        for index, (chunk, rendered) in enumerate(zip(chunks, self._rendered(progress), strict=True)):
-            pause_s = _PAUSES_S[chunk.ending] / self.controls.speed if index + 1 < len(chunks) else _END_S
-            samples = np.pad(finish(rendered.samples), (0, to_samples(pause_s)))
+        chunks, elapsed_s, pace = self.text.chunks, 0.0, self.controls.speed * self.tempo
+        for index, (chunk, rendered) in enumerate(zip(chunks, self.finished(progress), strict=True)):
+            pause_s = PAUSES_S[chunk.ending] / pace if index + 1 < len(chunks) else END_S
+            samples = np.pad(rendered.samples, (0, to_samples(pause_s)))
             words = (TimedWord(word.text, elapsed_s + word.start_s, elapsed_s + word.end_s) for word in rendered.words)
             yield Piece(chunk, samples, tuple(words))
             elapsed_s += len(samples) / SAMPLE_RATE
+
+    def finished(self, progress: Progress = ignore_progress) -> Iterator[Rendered]:
+        """Yield each chunk levelled and watermarked, with no pause after it. All speech leaves through here."""
+        for rendered in self._rendered(progress):
+            samples = rendered.samples if self.tempo == 1 else at_tempo(rendered.samples, self.tempo)
+            words = (TimedWord(x.text, x.start_s / self.tempo, x.end_s / self.tempo) for x in rendered.words)
+            yield Rendered(mark(finish(samples)), tuple(words))
 
     def _rendered(self, progress: Progress) -> Iterator[Rendered]:
         """The first chunk is made alone, so that it is heard soon. Batches then double, up to the model's size."""

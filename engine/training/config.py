@@ -1,7 +1,6 @@
 """What a run is told to do: the defaults, then a preset, then the user's own choices."""
 
 import dataclasses
-import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from engine.errors import SwaraError
 from engine.settings import check_values, setting
 from engine.storage.assets import shipped
 from engine.storage.atomic import write_bytes
+from engine.storage.published import REPO
 from engine.storage.text_files import read_text
 from engine.storage.versions import check_version
 from engine.training.tasks.catalogue import TASKS
@@ -22,7 +22,6 @@ FORMAT_VERSION = 1
 LENGTHS = ("epochs", "max_steps", "max_minutes")
 _FLOW_ONLY = ("train_vocoder", "vocoder_from", "gradient_checkpointing", "compile")
 _MAX_BYTES = 100_000
-_REPO = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class TrainConfig:
                 raise SwaraError(f"{name} is for the flow presets, and this run trains {self.task}. Leave it out.")
         if self.push_to_hub and not self.hf_repo:
             raise SwaraError("A backup needs a place: give hf_repo, as owner/name.")
-        if self.hf_repo and not _REPO.fullmatch(self.hf_repo):
+        if self.hf_repo and not REPO.fullmatch(self.hf_repo):
             raise SwaraError("hf_repo must be the name of a Hub repository, as owner/name.")
 
     def task_options(self) -> Any:

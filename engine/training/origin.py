@@ -41,6 +41,8 @@ def find_origin(
     if checkpoint is None and config.resume not in ("auto", "none"):
         checkpoint = read_checkpoint(Path(config.resume))
         checkpoint.verify()
+        if not checkpoint.manifest.training:
+            raise SwaraError(f"{config.resume} was published without its optimisers. Start from it with --init_from.")
     if checkpoint is None and config.resume == "auto" and backup:
         checkpoint = backup.restore()
     if checkpoint:

@@ -4,7 +4,7 @@ import functools
 import tomllib
 from pathlib import Path
 
-from engine.audio.encode import write_audio
+from engine.audio.encode import write_speech
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.speech.synthesis import plan_take
@@ -21,4 +21,4 @@ def speak_golden_prompt(voice: Voice, language: str, gender: str, folder: Path, 
     """It is spoken as `swara speak --checkpoint` would speak it. The file's name says which weights those are."""
     take = plan_take(golden_prompts().get(language, otherwise), voice, language, Controls())
     name = "_".join(filter(None, [language, gender, "ema"]))
-    write_audio(folder / f"{name}.wav", (piece.samples for piece in take.pieces()))
+    write_speech(folder / f"{name}.wav", (piece.samples for piece in take.pieces()))

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
 from engine.models.kokoro import styles
-from engine.models.registry import check_voice, find_checkpoint, needs_checkpoint
+from engine.models.registry import check_voice, checkpoint_voice, find_checkpoint, needs_checkpoint
 from engine.models.voice import Voice, read_voice, write_voice
+from engine.storage import published
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
 SUFFIX = ".safetensors"
@@ -50,11 +52,20 @@ def load_voice(name: str) -> Voice:
 
 
 def resolve_voice(name_or_file: str | Path) -> Voice:
-    """Return a voice by its name, or else from its file."""
+    """Return a voice by its name, or else from its file, or else from the Hub."""
     path = Path(name_or_file)
+    if isinstance(name_or_file, str) and published.is_hub_name(path):
+        return published_voice(path.as_posix())
     if isinstance(name_or_file, Path) or (not _find(name_or_file) and (path.suffix == SUFFIX or len(path.parts) > 1)):
         return read_voice(path)
     return load_voice(name_or_file)
+
+
+def published_voice(repo: str) -> Voice:
+    folder = published.fetch_published(repo)
+    if (folder / published.VOICE).is_file():
+        return read_voice(folder / published.VOICE)
+    return dataclasses.replace(checkpoint_voice(read_checkpoint(folder)), name=repo.partition("/")[2])
 
 
 def check_new_name(name: str, replace: bool = False) -> str:
@@ -109,8 +120,11 @@ def export_voice(name: str, folder: Path, with_reference: bool = False) -> Path:
 
 
 def import_voice(path: Path) -> str:
-    """Add a voice file to the library, under a name that is free, and return that name."""
-    voice = read_voice(path)
+    return adopt_voice(read_voice(path))
+
+
+def adopt_voice(voice: Voice) -> str:
+    """Add a voice to the library, under a name that is free, and return that name."""
     check_voice(voice)
     try:
         name = check_name(voice.name, "voice")

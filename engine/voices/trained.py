@@ -19,11 +19,14 @@ def keep_reference(run_folder: Path, reference: Reference, base: BaseModel) -> N
     write_voice(Voice("reference", base, {}, reference=reference), run_folder / _REFERENCE)
 
 
+def kept_reference(checkpoint: Checkpoint) -> Reference | None:
+    kept = checkpoint.folder.parent.parent / _REFERENCE
+    return read_voice(kept).reference if kept.is_file() else None
+
+
 def trained_voice(checkpoint: Checkpoint) -> Voice:
     """Return the checkpoint's own voice, with a recording of the speaker if its run is at hand."""
-    kept = checkpoint.folder.parent.parent / _REFERENCE
-    reference = read_voice(kept).reference if kept.is_file() else None
-    voice = checkpoint_voice(checkpoint)
+    reference, voice = kept_reference(checkpoint), checkpoint_voice(checkpoint)
     if reference and not voice.fitted:
         return clone_voice(reference, voice.name, None, start=voice)
     return dataclasses.replace(voice, reference=reference)

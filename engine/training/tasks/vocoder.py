@@ -7,9 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from engine.audio.encode import write_audio
+from engine.audio.encode import write_speech
 from engine.audio.finishing import finish
 from engine.audio.spec import SAMPLE_RATE
+from engine.audio.watermark import mark
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.batches import Reader
 from engine.corpus.features import MEL, WAVEFORM
@@ -74,7 +75,7 @@ class VocoderTraining:
         self.network.load_state_dict(with_prefix(exported, PREFIX))
 
     def preview(self, folder: Path) -> None:
-        write_audio(folder / "vocoder_ema.wav", [finish(self._spoken.numpy())])
+        write_speech(folder / "vocoder_ema.wav", [mark(finish(self._spoken.numpy()))])
 
     def _distance(self, made: list[Tensor]) -> Tensor:
         pairs = zip(made, self.clips, strict=True)

@@ -1,0 +1,23 @@
+"""Changes the pace of finished audio, and keeps its pitch."""
+
+import av
+import numpy as np
+
+from engine.audio.spec import SAMPLE_RATE, Samples
+
+
+def at_tempo(samples: Samples, tempo: float) -> Samples:
+    """`tempo` is from 0.5 to 100."""
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(format="flt", layout="mono", sample_rate=SAMPLE_RATE)
+    graph.link_nodes(source, graph.add("atempo", str(tempo)), graph.add("abuffersink")).configure()
+    frame = av.AudioFrame.from_ndarray(np.pad(samples, (0, SAMPLE_RATE // 5))[None], "flt", "mono")
+    frame.rate, frame.pts = SAMPLE_RATE, 0
+    graph.push(frame)
+    graph.push(None)
+    parts = []
+    while True:
+        try:
+            parts.append(graph.pull().to_ndarray()[0])  # type: ignore[union-attr]
+        except av.EOFError:
+            return np.concatenate(parts, dtype=np.float32)[: round(len(samples) / tempo)]

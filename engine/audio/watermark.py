@@ -1,0 +1,95 @@
+"""Resemble's Perth watermark: small changes of level, below 2 kHz, that its own network can find again."""
+
+import functools
+import importlib
+import importlib.machinery
+import importlib.util
+import math
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from engine.audio.finishing import fade_edges, limit
+from engine.audio.spec import SAMPLE_RATE, Samples, resample
+from engine.errors import SwaraError
+from engine.progress import Progress, ignore_progress
+
+DETECTION_RATE = 32_000
+THRESHOLD = 0.7
+MIN_DETECTED_S = 0.25
+_STRENGTH = 1.0
+_PACKAGE = "_perth"
+_FFT_SIZE, _HOP = 1536, 240  # At 24 kHz, these give the bins and frames that Perth has at 32 kHz.
+_WINDOW_S = 20
+_loading = threading.Lock()
+
+
+def is_wanted() -> bool:
+    return os.environ.get("SWARA_WATERMARK", "").strip().lower() not in ("off", "0", "false", "no")
+
+
+def load_perth() -> Any:
+    with _loading:
+        try:
+            return _load()
+        except Exception as error:  # A broken install can raise anything.
+            raise SwaraError(
+                f"The watermark cannot be loaded ({type(error).__name__}: {error}). Run `pip install "
+                "resemble-perth==1.0.1`, or set SWARA_WATERMARK=off to make speech without one."
+            ) from error
+
+
+@functools.cache
+def _load() -> Any:
+    """Perth's outer packages import librosa and pkg_resources, which is no more. Its network needs neither."""
+    import yaml
+
+    found = importlib.util.find_spec("perth")
+    if found is None or found.origin is None:
+        raise ImportError("resemble-perth is not installed")
+    home = Path(found.origin).parent / "perth_net"
+    inner = importlib.machinery.ModuleSpec(_PACKAGE, None, is_package=True)
+    inner.submodule_search_locations = [str(home / "perth_net_implicit")]
+    sys.modules[_PACKAGE] = importlib.util.module_from_spec(inner)
+    module, weights = importlib.import_module(f"{_PACKAGE}.model.perth_net"), home / "pretrained" / "implicit"
+    with torch.random.fork_rng(devices=[]):
+        network = module.PerthNet(module.PerthConfig(**yaml.safe_load((weights / "hparams.yaml").read_bytes())))
+    network.load_state_dict(torch.load(weights / "perth_net_250000.pth.tar", "cpu", weights_only=True)["model"])
+    return network.requires_grad_(False).eval()
+
+
+@torch.no_grad()
+def mark(samples: Samples) -> Samples:
+    """Return finished speech with the watermark in it, unless `$SWARA_WATERMARK` is off."""
+    if not is_wanted():
+        return samples
+    perth, window = load_perth(), torch.hann_window(_FFT_SIZE)
+    scales = importlib.import_module(f"{_PACKAGE}.utils")
+    spectrum = torch.stft(
+        torch.from_numpy(samples), _FFT_SIZE, _HOP, window=window, pad_mode="constant", return_complex=True
+    )
+    low = spectrum[: perth.subband]
+    level_db = 20 * (low.abs() * DETECTION_RATE / SAMPLE_RATE).clamp(min=perth.hp.stft_magnitude_min).log10()
+    marked, _ = perth.encoder(scales.normalize(perth.hp, level_db)[None])
+    low *= 10 ** (_STRENGTH * (scales.denormalize_spectrogram(perth.hp, marked[0]) - level_db) / 20)
+    return fade_edges(limit(torch.istft(spectrum, _FFT_SIZE, _HOP, window=window, length=len(samples)).numpy()))
+
+
+@torch.no_grad()
+def score(samples: Samples, sample_rate: int = SAMPLE_RATE, progress: Progress = ignore_progress) -> float:
+    """Return about 1 for speech that has the watermark, and about 0 for other sound. Silence does not count."""
+    if len(samples) < MIN_DETECTED_S * sample_rate:
+        raise SwaraError(f"The audio is too short to look for a watermark in. It takes {MIN_DETECTED_S:g} s or more.")
+    perth, parts = load_perth(), np.array_split(samples, math.ceil(len(samples) / sample_rate / _WINDOW_S))
+    scores = []
+    for number, part in enumerate(parts):
+        progress(number / len(parts), "Looking for the watermark")
+        if np.abs(part).max() > 1e-4:
+            magnitudes, _ = perth.ap.signal_to_magphase(resample(part, sample_rate, DETECTION_RATE))
+            scores.append(float(perth.decoder(magnitudes[None])[0].nan_to_num(0.0).clamp(0, 1)))
+    return float(np.mean(scores)) if scores else 0.0

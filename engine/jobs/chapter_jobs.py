@@ -1,0 +1,31 @@
+"""Speaking a chapter, as a job."""
+
+import shutil
+
+from engine.errors import SwaraError
+from engine.jobs.launching import launch
+from engine.jobs.state import Job
+from engine.progress import Progress
+from engine.speech import narration
+from engine.speech.chapters import chapter_folder, new_chapter_folder, read_chapter, write_chapter
+
+
+def job_of(name: str | None) -> Job:
+    return Job(chapter_folder(name) / "job")
+
+
+def start_chapter(name: str, planned: narration.Planned) -> str:
+    name = write_chapter(new_chapter_folder(name), *planned).folder.name
+    launch(job_of(name), "chapter", {"name": name}, "chapters")
+    return name
+
+
+def remove_chapter(name: str | None) -> None:
+    if (state := job_of(name).state()) and state.is_active:
+        raise SwaraError(f"{name} is still being spoken. Stop it first.")
+    shutil.rmtree(chapter_folder(name))
+
+
+def narrate(progress: Progress, name: str) -> str:
+    narration.narrate(chapter := read_chapter(chapter_folder(name)), progress)
+    return f"All {len(chapter.plan.lines):,} sentences are spoken{' and checked' * chapter.plan.check}."

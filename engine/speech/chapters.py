@@ -1,0 +1,137 @@
+"""A chapter's folder: its sentences, its voices, and a take of each sentence that has been spoken."""
+
+import dataclasses
+import json
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import safetensors
+import safetensors.numpy
+
+from engine.audio.finishing import from_pcm16, to_pcm16
+from engine.audio.spec import Samples
+from engine.errors import SwaraError
+from engine.models.controls import Controls
+from engine.models.protocol import TimedWord
+from engine.models.voice import Voice, read_voice, write_voice
+from engine.storage.atomic import write_bytes
+from engine.storage.versions import check_version
+from engine.storage.workspace import check_name, name_key, workspace_root
+from engine.text.prepare import Chunk
+
+FORMAT_VERSION = 1
+_PLAN = "chapter.json"
+
+
+@dataclass(frozen=True)
+class Line:
+    chunk: Chunk
+    speaker: str
+    voice: int  # Its place among the chapter's voices.
+    pause_s: float  # After it.
+
+
+@dataclass(frozen=True)
+class Plan:
+    lines: tuple[Line, ...]
+    controls: Controls
+    check: bool
+    lead_s: float = 0.0
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What is known of a take, besides its sound."""
+
+    spoken: str
+    attempt: int = 0
+    words: tuple[TimedWord, ...] = ()
+    heard: str | None = None  # None where it was not checked.
+    lost: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Chapter:
+    folder: Path
+    plan: Plan = field(repr=False)
+
+    def voice(self, number: int) -> Voice:
+        return read_voice(self.folder / "voices" / f"{number}.safetensors")
+
+    def notes(self, number: int) -> Notes | None:
+        """Return None for a sentence that has no take yet, or a damaged one."""
+        try:
+            with safetensors.safe_open(self._take(number), "np") as file:
+                stored = json.loads(file.metadata()["notes"])
+            return Notes(
+                **stored | {"words": tuple(TimedWord(**x) for x in stored["words"]), "lost": tuple(stored["lost"])}
+            )
+        except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError):
+            return None
+
+    def take(self, number: int) -> tuple[Samples, Notes]:
+        if (notes := self.notes(number)) is None:
+            raise SwaraError(f"Sentence {number + 1} has not been spoken yet. Resume the chapter first.")
+        return from_pcm16(safetensors.numpy.load_file(self._take(number))["samples"]), notes
+
+    def keep(self, number: int, samples: Samples, notes: Notes) -> None:
+        header = {"notes": json.dumps(dataclasses.asdict(notes))}
+        write_bytes(self._take(number), safetensors.numpy.save({"samples": to_pcm16(samples)}, header))
+
+    def doubts(self) -> dict[int, Notes]:
+        """Return the sentences that still lack words."""
+        every = ((number, self.notes(number)) for number in range(len(self.plan.lines)))
+        return {number: notes for number, notes in every if notes and notes.lost}
+
+    def _take(self, number: int) -> Path:
+        return self.folder / "takes" / f"{number}.safetensors"
+
+
+def chapters_folder() -> Path:
+    return workspace_root() / "chapters"
+
+
+def list_chapters() -> list[str]:
+    """The newest is first."""
+    plans = sorted(chapters_folder().glob(f"[!.]*/{_PLAN}"), key=lambda path: -path.stat().st_mtime)
+    return [path.parent.name for path in plans]
+
+
+def new_chapter_folder(name: str) -> Path:
+    name = check_name(name, "chapter")
+    if name_key(name) in map(name_key, list_chapters()):
+        raise SwaraError(f"There is already a chapter called {name!r}. Choose another name.")
+    return chapters_folder() / name
+
+
+def chapter_folder(name: str | None) -> Path:
+    if name is None or name not in list_chapters():
+        raise SwaraError("Choose a chapter first." if name is None else f"There is no chapter called {name!r}.")
+    return chapters_folder() / name
+
+
+def write_chapter(folder: Path, plan: Plan, voices: Mapping[int, Voice]) -> Chapter:
+    """It has copies of its voices, without their recordings, so that it can be finished whatever becomes of them."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for number, voice in voices.items():
+        write_voice(dataclasses.replace(voice, reference=None), folder / "voices" / f"{number}.safetensors")
+    write_bytes(folder / _PLAN, json.dumps({"format_version": FORMAT_VERSION, **dataclasses.asdict(plan)}).encode())
+    return Chapter(folder, plan)
+
+
+def is_chapter(folder: Path) -> bool:
+    return (folder / _PLAN).is_file()
+
+
+def read_chapter(folder: Path) -> Chapter:
+    try:
+        stored = json.loads((folder / _PLAN).read_bytes())
+        check_version(f"The chapter {folder.name}", stored["format_version"], FORMAT_VERSION)
+        lines = tuple(Line(**line | {"chunk": Chunk(**line["chunk"])}) for line in stored["lines"])
+        plan = Plan(lines, Controls(**stored["controls"]), stored["check"], stored["lead_s"], tuple(stored["warnings"]))
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise SwaraError(f"The chapter in {folder} is damaged. Delete it, and make it again.") from error
+    return Chapter(folder, plan)
