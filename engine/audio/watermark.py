@@ -22,7 +22,7 @@ from engine.progress import Progress, ignore_progress
 DETECTION_RATE = 32_000
 THRESHOLD = 0.7
 MIN_DETECTED_S = 0.25
-_STRENGTH = 1.0
+_STRENGTH = 0.6  # Of Perth's own change. At 1, it costs up to 0.14 in DNSMOS, and at 0.5 MP3 begins to hide it.
 _PACKAGE = "_perth"
 _FFT_SIZE, _HOP = 1536, 240  # At 24 kHz, these give the bins and frames that Perth has at 32 kHz.
 _WINDOW_S = 20

@@ -23,7 +23,7 @@ def count_frames(encoder: str, num_mel_frames: np.ndarray) -> np.ndarray:
     """Return the fewest frames that clips of so many mel frames can give."""
     if encoder == MEL:
         return num_mel_frames // 2
-    return (num_mel_frames - 1) * SETTINGS.hop * RECOGNITION_RATE // SAMPLE_RATE // _WHISPER_HOP
+    return (num_mel_frames.astype(np.int64) - 1) * SETTINGS.hop * RECOGNITION_RATE // SAMPLE_RATE // _WHISPER_HOP
 
 
 @torch.no_grad()

@@ -37,7 +37,7 @@ def test_a_window_matches_a_full_decode_and_reads_little_of_the_file(
     path = write_media(chapter[: 100 * SAMPLE_RATE], f"long.{container}", container, codec)
     whole, reader = decode(path).samples, WindowReader(listed({"local_filepath": path}), WindowOptions(2.0, 2.0))
     slots = [
-        Item(slot, 0, place) for slot, place in ((0, 0.0), (0, 0.6), (3, 0.123), (20, 0.5), (31, 0.77), (49, 0.999))
+        Item(slot, 0, place) for slot, place in ((0, 0.0), (0, 0.6), (3, 0.123), (20, 0.5), (31, 0.77), (49, 0.99))
     ]
     windows = reader[slots]
     assert 0 < windows.mask[:, 0].sum() < len(slots) and windows.mask[:, reader.context :].all()

@@ -14,14 +14,14 @@ WAIT_MS = 120_000
 class Studio:
     """`python app.py` in a process of its own."""
 
-    def __init__(self, home):
-        self.home = home
+    def __init__(self, home, *flags, **environment):
+        self.home, self.flags, self.environment = home, flags, environment
         self.start()
 
     def start(self):
-        environment = os.environ | {"SWARA_HOME": str(self.home)}
+        environment = os.environ | {"SWARA_HOME": str(self.home)} | self.environment
         self.process = subprocess.Popen(
-            [sys.executable, "app.py"], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
+            [sys.executable, "app.py", *self.flags], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
         )
         self.url = next(line.split()[3] for line in self.process.stdout if line.startswith("Swara is at"))
 
@@ -41,10 +41,24 @@ def browser(missing):
 
 
 @pytest.fixture(scope="session")
-def studio(browser, tmp_path_factory):
+def studio(tmp_path_factory):
     running = Studio(tmp_path_factory.mktemp("studio"))
     yield running
     running.stop()
+
+
+@pytest.fixture
+def other_studio(tmp_path):
+    """Starts one with flags of its own."""
+    started = []
+
+    def start(*flags, **environment):
+        started.append(Studio(tmp_path / "home", *flags, **environment))
+        return started[-1]
+
+    yield start
+    for running in started:
+        running.stop()
 
 
 @pytest.fixture
