@@ -57,9 +57,7 @@ def main() -> None:
     print(f"Costs {similarity.mean():.4f} in similarity, {quality.mean():.3f} in DNSMOS")
     print(f"Takes {marking.sum() / speaking.sum():.1%} of the synthesis time")
     real = np.array([watermark.score(decode(path).samples) for path in dataset.rglob("*.flac")])
-    print(
-        f"Found in real recordings: {sum(real >= watermark.THRESHOLD)} of {len(real)}, highest {np.sort(real)[-8:].round(2)}"
-    )
+    print(f"Found in real recordings: {sum(real >= watermark.THRESHOLD)} of {len(real)}, highest {real.max():.2f}")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,8 @@ class Outcome:
     def describe(self, out: Path) -> str:
         causes = "; ".join(f"{count:,} {cause}" for cause, count in self.skipped.items())
         rate = f" Encoding ran at {self.audio_s_per_s:,.1f} times real time." if self.audio_s_per_s else ""
-        held = f"{out} has {self.num_clips:,} clips of {self.num_speakers:,} speakers, {self.hours:,.2f} hours."
+        speakers = f"{self.num_speakers:,} speaker{'s' * (self.num_speakers != 1)}"
+        held = f"{out} has {self.num_clips:,} clips of {speakers}, {self.hours:,.2f} hours."
         return held + rate + (f" Skipped: {causes}." if causes else "")
 
 

@@ -1,5 +1,6 @@
 """A small recogniser on top of a frozen encoder."""
 
+import itertools
 from collections.abc import Sequence
 
 import torch
@@ -30,7 +31,7 @@ class CtcNetwork(nn.Module):
 
 def frames_needed(letters: str) -> int:
     """A letter that repeats the one before it needs a blank between them."""
-    return len(letters) + sum(one == other for one, other in zip(letters, letters[1:], strict=False))  # noqa: RUF007
+    return len(letters) + sum(one == other for one, other in itertools.pairwise(letters))
 
 
 def decode_greedily(scores: Tensor, symbols: Sequence[str]) -> str:

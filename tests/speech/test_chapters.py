@@ -51,7 +51,10 @@ def cues_in(path):
 
 
 def test_a_script_has_names_pauses_and_a_narrator():
-    script = "[pause]\n**Asha:** At 7:05\nsharp. [pause 500ms] Go.\nravi (softly)：हाँ।\n(Pause 2s)\n\nAt 7:05 they left.\nRAVI: Bye"
+    script = (
+        "[pause]\n**Asha:** At 7:05\nsharp. [pause 500ms] Go.\nravi (softly)：हाँ।\n(Pause 2s)\n"
+        "\nAt 7:05 they left.\nRAVI: Bye"
+    )
     lead_s, turns = read_turns(script, is_script=True)
     assert lead_s == 1 and [(x.speaker, " ".join(x.text.split()), x.pause_s) for x in turns] == [
         ("Asha", "At 7:05 sharp.", 0.5),
