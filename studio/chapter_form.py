@@ -36,15 +36,17 @@ class ChapterForm:
         upload = gr.UploadButton("Open a text or Markdown file", size="md", elem_id="chapter-file")
         self.problem = gr.HTML(padding=False, elem_classes="status")
         with gr.Row(elem_id="cast"):
-            self.cast = [gr.Dropdown([], visible=False, filterable=False, min_width=200) for _ in range(_MAX_SPEAKERS)]
+            self.cast = [gr.Dropdown([], visible=False, filterable=False, min_width=280) for _ in range(_MAX_SPEAKERS)]
         self.shown = gr.State([])  # The names that the voice lists stand for.
         with gr.Accordion("Language, speed and likeness", open=False):
             language = gr.Radio(LANGUAGES, value="", label="Chapter language")
             controls = [control_widget(name) for name in ("speed", "strength")]
-        about = "Each is transcribed, and spoken again if words are lost. It takes two or three times as long."
+        about = "Each is transcribed, and spoken again if words are lost. It takes longer."
         check = gr.Checkbox(label="Check every sentence", info=about)
         with gr.Row(equal_height=True):
-            self.name = gr.Textbox(label="Chapter name", placeholder="Name it", container=False, max_lines=1, scale=3)
+            self.name = gr.Textbox(
+                label="Chapter name", placeholder="Chapter name", container=False, max_lines=1, scale=3
+            )
             self.start = gr.Button("Read it", variant="primary", scale=2, min_width=120, elem_id="start-chapter")
         self.work = SlowWork("chapter", [self.start])
         self.inputs = [self.name, self.text, self.kind, language, check, *controls, self.shown, *self.cast]

@@ -128,7 +128,7 @@ def _open(name: str | None) -> Chapter:
 
 
 def _formats(names: tuple[str, ...], first: str, label: str) -> gr.Radio:
-    return gr.Radio([(name.upper(), name) for name in names], value=first, label=label, min_width=200)
+    return gr.Radio([(name.upper(), name) for name in names], value=first, label=label, min_width=200, scale=len(names))
 
 
 def _label(number: int, speaker: str, written: str, doubt: Notes | None) -> str:

@@ -50,8 +50,9 @@ class CorpusPanel:
         for kind, panel in self.jobs.items():
             panel.stop.click(plain_errors(lambda kind=kind: corpus_job(kind).stop()), **QUICK)
             events.append(panel.resume.click(plain_errors(lambda kind=kind: resume(corpus_job(kind))), **QUICK))
-        for trigger in (tab.select, self.timer.tick, *(event.then for event in events)):
-            trigger(plain_errors(self._show), None, outputs, **QUICK)
+        gr.on([tab.select, self.timer.tick], plain_errors(self._show), None, outputs, **QUICK)
+        for event in events:
+            event.then(plain_errors(self._show), None, outputs, **QUICK)
 
     def _show(self) -> dict[Any, Any]:
         states = {panel: corpus_job(kind).state() for kind, panel in self.jobs.items()}

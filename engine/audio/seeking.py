@@ -29,7 +29,7 @@ def survey(path: Path) -> tuple[float, list[Landmark]]:
     with opened(path) as file, open_track(file, path.name) as track:
         if track.container.format.name != "mp3":
             return track.header_s, []
-        zero, end, landmarks = track.sample_at(track.stream.start_time), 0, []
+        zero, end, landmarks = track.sample_at(track.stream.start_time), 0, list[Landmark]()
         for packet in (packet for packet in track.packets() if packet.pts is not None and packet.pos is not None):
             time_s = (track.sample_at(packet.pts) - zero) / track.rate
             end = track.sample_at((packet.pts or 0) + (packet.duration or 0)) - zero

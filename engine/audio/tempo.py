@@ -18,6 +18,6 @@ def at_tempo(samples: Samples, tempo: float) -> Samples:
     parts = []
     while True:
         try:
-            parts.append(graph.pull().to_ndarray()[0])  # type: ignore[union-attr]
+            parts.append(graph.pull().to_ndarray()[0])
         except av.EOFError:
             return np.concatenate(parts, dtype=np.float32)[: round(len(samples) / tempo)]

@@ -61,7 +61,8 @@ class StreamedSource:
     num_bad_rows = 0
 
     def __init__(self, given: str, options: TokenOptions) -> None:
-        self.given, self.folder = given, None
+        self.given = given
+        self.folder: Path | None = None
         try:
             splits = self._open(options)
             wanted = options.split or ("train" if "train" in splits else "")

@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from engine.audio.seeking import LEAD_S, Landmark, read_span, survey
 from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.corpus.dataset import Dataset
 from engine.corpus.importing import open_dataset
 from engine.corpus.readers.lines import numbered_lines
 from engine.corpus.readers.locating import Found, Locator
@@ -104,6 +105,7 @@ def _lists_recordings(file: Path) -> bool:
 
 def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordings:
     """An ordinary dataset serves too: each of its clips is a recording with one segment."""
+    lines: Iterator[tuple[str, int, str]]
     if manifests := manifests_of(given):
         origin = manifests[0] if len(manifests) == 1 else manifests[0].parent
         recordings = Recordings.of(origin.resolve(), manifests[0].parent.resolve())
@@ -127,7 +129,7 @@ def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordi
     return recordings
 
 
-def _clips_as_lines(dataset: Any) -> Iterator[tuple[str, int, str]]:
+def _clips_as_lines(dataset: Dataset) -> Iterator[tuple[str, int, str]]:
     with dataset.index() as index:
         for clip in index.execute("SELECT * FROM clips WHERE NOT excluded ORDER BY source, line"):
             record = {key: clip[key] for key in ("text", "speaker", "language", "gender")}
@@ -153,7 +155,9 @@ def _list_again(
         try:
             _add(index, locator, line)
         except (BadRow, SwaraError) as error:
-            index.execute("INSERT INTO rejected VALUES (?, ?, ?)", [source, number, ascii(str(error))[1:-1]])
+            index.execute(
+                "INSERT INTO rejected VALUES (?, ?, ?)", [source, number, str(error).encode(errors="replace").decode()]
+            )
     index.execute("INSERT INTO about VALUES (?)", [stamp])
 
 

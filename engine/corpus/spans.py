@@ -24,7 +24,7 @@ class SpanReader(Reader):
 
     def __init__(self, recordings: Recordings, features: Sequence[Feature], max_s: float, speaker: str = "") -> None:
         self.recordings, self.features, self.folder = recordings, tuple(features), recordings.folder
-        spans, clips, numbers = [], [], {}  # type: ignore[var-annotated]
+        spans, clips, numbers = list[tuple](), list[tuple](), dict[object, int]()
         self._left_out = Counter({"bad row or missing file": len(recordings.left_out())})
         with recordings.index() as index:
             for row in index.execute("SELECT * FROM recordings WHERE ? IN ('', speaker) ORDER BY id", [speaker]):

@@ -21,7 +21,7 @@ def build_vocabulary(texts: Iterable[str]) -> set[str]:
     try:
         from kiwipiepy import Kiwi
     except ImportError as error:
-        raise SwaraError("Korean morphemes need kiwipiepy. Install it: pip install 'swara[korean]'") from error
+        raise SwaraError("Korean morphemes need kiwipiepy. Install it: pip install kiwipiepy") from error
     texts, counts = list(texts), Counter[str]()
     sample = texts[:: len(texts) // _MAX_SENTENCES + 1]
     for text, morphemes in zip(sample, Kiwi().tokenize(sample), strict=True):

@@ -78,7 +78,7 @@ class SnakeBlock(nn.Module):
         self.convs1 = nn.ModuleList(SameConv(channels, channels, kernel_size, dilation) for dilation in dilations)
         self.convs2 = nn.ModuleList(SameConv(channels, channels, kernel_size) for _ in dilations)
 
-    def layers(self) -> Iterator[tuple[Any, Tensor, nn.Module]]:
+    def layers(self) -> Iterator[tuple[Any, Tensor, Any]]:
         """Yield each norm, α and convolution in turn."""
         for i in range(len(self.convs1)):
             yield self.adain1[i], self.alpha1[i].flatten(), self.convs1[i]
@@ -86,7 +86,7 @@ class SnakeBlock(nn.Module):
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
         if fused.can_run(x):
-            layers = [fused.Layer(*norm.gain_and_shift(style), alpha, conv) for norm, alpha, conv in self.layers()]
+            layers = [fused.Layer(*norm.gain_and_shift(style), *rest) for norm, *rest in self.layers()]
             return fused.run_block(x, layers)
         for i in range(len(self.convs1)):
             y = self.convs1[i](snake(self.adain1[i](x, style), self.alpha1[i]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -23,7 +23,7 @@ class Layer:
 
     @property
     def base(self) -> SameConv:
-        return self.conv.layer if isinstance(self.conv, LowRank) else self.conv
+        return cast(SameConv, self.conv.layer if isinstance(self.conv, LowRank) else self.conv)
 
 
 def can_run(x: Tensor) -> bool:
