@@ -22,7 +22,7 @@ def curves_picture(records: Sequence[Record]) -> str:
     parts = dict.fromkeys(key for record in records for key in record if key.startswith("loss_"))
     small = {key: f"{key.removeprefix('loss_').capitalize()} loss" for key in parts}
     small |= {"cer": "Character errors"} if any("val_cer" in record for record in records) else {}
-    small |= {"lr": "Learning rate", "audio_s_per_s": "Seconds of audio a second"}
+    small |= {"lr": "Learning rate", "audio_s_per_s": "Audio, s per s"}
     num_columns = 4 if len(small) % 4 == 0 else _COLUMNS
     num_rows = math.ceil(len(small) / num_columns)
     figure = Figure(figsize=(7.6, 2.2 + 1.25 * num_rows), layout="constrained")

@@ -22,5 +22,9 @@ def build_page(file_life_s: int) -> gr.Blocks:
             DatasetTab()
             TrainTab(tabs)
             CompareTab()
+        # Gradio places a tab by its index among all the children, so a timer there would hide another tab.
+        for stray in [child for child in tabs.children if not isinstance(child, gr.Tab)]:
+            stray.unrender()
+            stray.render()
         page.unload(forget_visitor)
     return page

@@ -76,16 +76,18 @@ class TrainTab:
             "metrics": run.metrics.path.stat().st_size if run.metrics.path.exists() else 0,
             "log": run.log_tail(),
             "checkpoints": self.checkpoints.choices(run),
-            "samples": [len(list(run.samples_of(step or 0).glob("*.wav"))), step],
         }
+        steps = [kept for _, kept in now["checkpoints"]]
+        is_kept = bool(seen) and step in steps
+        step = step if is_kept else max(steps, default=None)
+        now["samples"] = [len(list(run.samples_of(step or 0).glob("[!.]*"))), step]
         changed = {key for key, value in now.items() if seen.get(key) != value}
         if "metrics" in changed:
             updates[self.curves] = curves_picture(run.metrics.read())
         if "log" in changed:
             updates |= {self.log: now["log"], self.command: _command(run)}
-        is_kept = bool(seen) and step in dict(now["checkpoints"]).values()
         if not is_kept or ("samples" in changed and seen["samples"][1] == step):
-            updates |= self.checkpoints.show(run, step if is_kept else None)
+            updates |= self.checkpoints.show(run, step)
         elif "checkpoints" in changed:
             updates[self.checkpoints.step] = gr.update(choices=now["checkpoints"])
         return updates | self.job.show(summary.state)

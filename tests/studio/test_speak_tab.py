@@ -96,3 +96,12 @@ def test_the_studio_refuses_to_leave_loopback_without_a_password(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["--host", "0.0.0.0"])
     assert "--auth" in capsys.readouterr().err
+
+
+def test_every_tab_is_still_there_after_each_has_been_opened(page):
+    names = ["Speak", "Chapters", "Voices", "Dataset", "Train", "Compare"]
+    tabs = page.get_by_role("tablist").first.get_by_role("tab")
+    for name in names:
+        tabs.get_by_text(name).click()
+        expect(page.get_by_role("tab", name=name, exact=True)).to_have_attribute("aria-selected", "true")
+    expect(tabs).to_have_text(names)
