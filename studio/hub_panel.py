@@ -17,10 +17,9 @@ class HubPanel:
         with gr.Accordion("Hugging Face Hub", open=False):
             about = "Publishing uses the login of `hf auth login` on the studio's computer."
             self.repo = gr.Textbox(label="Repository", placeholder="owner/name", info=about, max_lines=1)
-            with gr.Row():
-                licence = gr.Dropdown(_LICENCES, label="Licence", allow_custom_value=True)
-                public = gr.Checkbox(label="Anyone may download it")
-                with_reference = gr.Checkbox(label="Upload the recording too")
+            licence = gr.Dropdown(_LICENCES, label="Licence", allow_custom_value=True)
+            public = gr.Checkbox(label="Anyone may download it")
+            with_reference = gr.Checkbox(label="Upload the recording too")
             with gr.Row():
                 send, self.fetch = gr.Button("Publish this voice"), gr.Button("Import from there")
             self.work = SlowWork("hub", [send, self.fetch])
