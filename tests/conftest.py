@@ -21,6 +21,7 @@ from engine.audio.decode import decode
 from engine.audio.spec import SAMPLE_RATE, resample
 
 ROOT = Path(__file__).parents[1]
+SLOWEST_FIRST = ["studio", "training", "corpus", "voices", "speech", "cli", "codecs", "jobs"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -28,7 +29,8 @@ settings.load_profile("quick")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests of one folder share a process, and so its studio, its models and its prepared data."""
+    """Tests of one folder share a process, and so its studio, its models and its prepared data. The slowest go first."""
+    items.sort(key=lambda item: SLOWEST_FIRST.index(name) if (name := item.path.parent.name) in SLOWEST_FIRST else 99)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
 

@@ -92,7 +92,7 @@ def _changing(dataset: Dataset) -> Iterator[tuple[sqlite3.Connection, int]]:
         yield index, step
         index.execute("INSERT INTO touched SELECT DISTINCT audio_file FROM edits WHERE step = ?", [step])
         _apply_to_touched(index)
-        reworded = f"SELECT id, text, language, heard FROM clips WHERE {_TOUCHED} AND num_letters IS NULL"
+        reworded = f"SELECT id, text, language, heard, heard_by FROM clips WHERE {_TOUCHED} AND num_letters IS NULL"
         measure_texts(index, index.execute(f"{reworded} AND audio_hash IS NOT NULL").fetchall())
         same_audio = f"fingerprint IN (SELECT fingerprint FROM clips WHERE {_TOUCHED})"
         find_copies(index, same_audio)

@@ -17,7 +17,7 @@ def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, row
     recording = write_wav(decode(rows("long")[2]["path"]).samples[: 24_000 * 30])
     script = (
         "import sys; from engine.corpus.dataset import register; from engine.jobs.dataset_jobs import start;"
-        "start(register('talk'), 'slice', recordings=[sys.argv[1]], language='en')"
+        "start(register('talk'), 'slice', recordings=[sys.argv[1]], language='en', model='tiny')"
     )
     subprocess.run([sys.executable, "-c", script, recording], check=True)
     dataset = load_dataset("talk")

@@ -1,10 +1,17 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
-from engine.corpus.dataset import delete_dataset
+from engine.corpus.dataset import delete_dataset, list_datasets
 from engine.corpus.importing import open_dataset
+
+
+@pytest.fixture(autouse=True)
+def no_datasets_yet(page):
+    for name in list_datasets():
+        delete_dataset(name)
 
 
 def test_import_filter_play_edit_exclude_export_and_undo(page, rows, tmp_path):
@@ -75,4 +82,3 @@ def test_a_corpus_is_tokenised_and_a_clip_is_heard_through_the_codec(page, one_s
     expect(page.locator("#codec-player")).to_contain_text("After encodec")
     expect(page.locator("#tokens-job")).to_contain_text("has 8 clips of 1 speaker,")
     assert len(list(tmp_path.rglob("*.npy"))) == 8
-    delete_dataset(dataset.name)

@@ -29,8 +29,8 @@ def test_it_learns_korean_and_then_finds_swapped_transcripts(train, korean, tmp_
     preset = tmp_path / "small.toml"
     preset.write_text((shipped("presets") / "ctc.toml").read_text() + "[ctc]\nwidth = 96\ndepth = 1\ndropout = 0\n")
     choices = {"data_dir": str(korean), "warmup_steps": 10, "lr": 0.01, "batch_size": 2, "ema_decay": 0.8}
-    run = train("", str(preset), max_steps=300, **choices)
-    assert newest(run).step == 300
+    run = train("", str(preset), max_steps=200, **choices)
+    assert newest(run).step == 200
     assert run.metrics.read()[0]["val_cer"] > 0.8 and run.metrics.read()[-1]["val_cer"] < 0.05
 
     header, *lines = (line.split("|") for line in (korean / "metadata.csv").read_text(encoding="utf-8").splitlines())

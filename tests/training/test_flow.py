@@ -62,7 +62,7 @@ def test_the_vocabulary_grows_for_hindi_and_the_checkpoint_speaks_with_its_contr
 
 
 def test_a_flow_voice_pins_its_checkpoint_and_says_so_when_that_is_gone(train):
-    run = train("", "flow-debug", max_steps=2)
+    run = train("", "flow-debug", max_steps=2, seed=7)  # No other run may have these weights.
     name = save_trained_voice(newest(run), "Flow voice", Consent.now())
     assert newest(run).is_pinned and len(engine.speak("Hello.", name).samples)
     with pytest.raises(engine.SwaraError, match="pinned"):
