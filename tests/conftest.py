@@ -29,7 +29,7 @@ settings.load_profile("quick")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests of one folder share a process, and so its studio, its models and its prepared data. The slowest go first."""
+    """A folder's tests share a process, and so its studio, models and prepared data. The slowest go first."""
     items.sort(key=lambda item: SLOWEST_FIRST.index(name) if (name := item.path.parent.name) in SLOWEST_FIRST else 99)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
