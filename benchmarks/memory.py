@@ -8,14 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import soundfile
+
 import engine
 from benchmarks.speakers import SENTENCES
 from benchmarks.speed import PARAGRAPH
 from benchmarks.timing import peak_memory_mb, timed
-from engine.audio.encode import write_audio
-from engine.models.controls import Controls
+from engine.cli.main import main as swara
 from engine.models.voice import write_voice
-from engine.speech.synthesis import plan_take
 from engine.voices import library
 
 
@@ -28,13 +28,15 @@ def clone_and_speak(clip: Path, voice_file: Path) -> float:
 
 
 def speak_to_a_file(voice_file: Path, num_paragraphs: int) -> tuple[float, float, float]:
-    """As `swara speak` does, with nothing recalled. Return seconds of speech and of work, and the peak in MB."""
+    """Run `swara speak`, which recalls nothing. Return seconds of speech and of work, and the peak in MB."""
     voice, text = library.resolve_voice(voice_file), "\n\n".join(itertools.repeat(PARAGRAPH, num_paragraphs))
     engine.speak("Ready.", voice)
 
     def work() -> float:
-        pieces = plan_take(text, voice, None, Controls()).pieces()
-        return write_audio(voice_file.with_suffix(".wav"), (piece.samples for piece in pieces))
+        swara(
+            ["speak", "--voice", str(voice_file), "--text", text, "--out", str(out := voice_file.with_suffix(".wav"))]
+        )
+        return soundfile.info(out).duration
 
     seconds, speech_s = timed(work)
     return speech_s, seconds, peak_memory_mb()

@@ -151,8 +151,9 @@ class DatasetTab:
 
 
 def _recognisers() -> list[tuple[str, str]]:
-    best = filter(None, (run.checkpoints.best() for run in list_runs()))
-    own = [(checkpoint.label, str(checkpoint.folder)) for checkpoint in best if checkpoint.manifest.task == "ctc"]
+    """A recogniser goes on making fewer errors after its held-out loss has turned, so the newest is offered."""
+    newest = (checkpoint for run in list_runs() for checkpoint in run.checkpoints.readable()[-1:])
+    own = [(checkpoint.label, str(checkpoint.folder)) for checkpoint in newest if checkpoint.manifest.task == "ctc"]
     return [("wav2vec2, for English and Hindi", ""), *own]
 
 

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -69,14 +69,17 @@ def passing_chapter(planned: Planned) -> Iterator[Chapter]:
     sounds = list(map(fingerprint, voices.values()))
     key = hashlib.sha256(ascii((plan, sounds, watermark.is_wanted())).encode()).hexdigest()[:16]
     folder = chapters.chapters_folder() / f".{key}"
+    lock_file = folder.with_name(f".{key}.lock")
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder.parent / f".{key}.lock").acquire(timeout=3600)
+        lock = FileLock(lock_file).acquire(timeout=3600)
     except (OSError, Timeout) as error:
         raise SwaraError(f"Cannot work in {folder}: {error}. Check SWARA_HOME.") from error
     with lock:
         yield Chapter(folder, plan) if chapters.is_chapter(folder) else chapters.write_chapter(folder, plan, voices)
         shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        lock_file.unlink()
 
 
 def narrate(chapter: Chapter, progress: Progress) -> None:
