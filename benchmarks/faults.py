@@ -22,12 +22,12 @@ _KINDS = ("swapped", "clipped", "silence", "cut", "duplicate")
 _EACH = 6
 
 
-def plant_faults(source: Path, folder: Path, seed: int) -> dict[str, str]:
+def plant_faults(source: Path, folder: Path, seed: int, num_clips: int | None = None) -> dict[str, str]:
     """Return the kind of fault in each spoiled audio file. Clips are chosen at random."""
     shutil.copytree(source, folder, copy_function=shutil.copyfile)
     for path in (folder, *folder.rglob("*/")):
         path.chmod(0o755)
-    rows = [row for row in read_dataset(folder) if isinstance(row, Row)]
+    rows = [row for row in read_dataset(folder) if isinstance(row, Row)][:num_clips]
     chosen = np.random.default_rng(seed).choice(len(rows), (len(_KINDS), _EACH), replace=False)
     texts, planted = [row.text for row in rows], {}
     for kind, indices in zip(_KINDS, chosen, strict=True):

@@ -12,7 +12,7 @@ INK, ACCENT, SECOND = "#8a837c", "#ea6a1c", "#2f86d6"
 
 def tone_down(axes: Axes, label: str = "", title: str = "") -> None:
     axes.set_ylabel(label, color=INK, fontsize=8)
-    axes.set_title(title, color=INK, fontsize=9, loc="left", parse_math=False)
+    axes.set_title(title, color=INK, fontsize=9, loc="left", parse_math=False, y=1)  # A given y is not searched for.
     axes.tick_params(colors=INK, labelsize=8, length=0)
     axes.spines[:].set_visible(False)
 

@@ -10,7 +10,7 @@ from engine.progress import Progress
 from engine.training.planning import shell_command
 from engine.training.runs import Run, list_runs, load_run
 from studio.checkpoint_panel import CheckpointPanel
-from studio.curves import curves_picture
+from studio.curves import curves_picture, growth_stage
 from studio.job_panel import JobPanel
 from studio.markup import heading
 from studio.train_form import TrainForm, command_box
@@ -72,8 +72,9 @@ class TrainTab:
         if name is None:
             return updates | self.job.show(None) | self.checkpoints.show(None) | {self.curves: ""}
         run, summary = runs[name]
+        num_bytes = run.metrics.path.stat().st_size if run.metrics.path.exists() else 0
         now |= {
-            "metrics": run.metrics.path.stat().st_size if run.metrics.path.exists() else 0,
+            "metrics": [growth_stage(num_bytes), summary.state.status],
             "log": run.log_tail(),
             "checkpoints": self.checkpoints.choices(run),
         }

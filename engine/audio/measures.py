@@ -1,13 +1,13 @@
 """Plain measurements of a recording: level, noise and real bandwidth."""
 
 import numpy as np
-from scipy import signal
 
 from engine.audio.decode import Recording
 from engine.audio.spec import SAMPLE_RATE, Samples
 
 LEVEL_FRAME = SAMPLE_RATE // 50
 SILENCE_DB = -120.0
+_SPECTRUM_FRAME, _FRAMES_AT_ONCE = 512, 1024
 
 
 def frame_levels_db(samples: Samples) -> np.ndarray:
@@ -36,9 +36,8 @@ def signal_to_noise_db(samples: Samples) -> float:
 
 def bandwidth_hz(samples: Samples) -> float:
     """Return the frequency above which the recording holds nothing, whatever its sample rate claims."""
-    size = 512
-    frequencies, power = signal.welch(np.pad(samples, (0, max(0, size - len(samples)))), SAMPLE_RATE, nperseg=size)
-    level = 10 * np.log10(power + 1e-20)
+    frequencies = np.fft.rfftfreq(_SPECTRUM_FRAME, 1 / SAMPLE_RATE)
+    level = 10 * np.log10(_mean_spectrum(samples) + 1e-20)
     voice = np.mean(level[(frequencies > 300) & (frequencies < 3000)])
     # A low-pass shows as a cliff: all that lies 600 Hz or more above it is far below what lies just under it.
     above = np.maximum.accumulate(level[::-1])[::-1]
@@ -51,7 +50,20 @@ def bandwidth_hz(samples: Samples) -> float:
     return float(frequencies[edge])
 
 
+def _mean_spectrum(samples: Samples) -> np.ndarray:
+    """Return the power in each hertz, by Welch's method. SciPy's loops in Python, and would double a check's time."""
+    padded = np.pad(samples, (0, max(0, _SPECTRUM_FRAME - len(samples))))
+    frames = np.lib.stride_tricks.sliding_window_view(padded, _SPECTRUM_FRAME)[:: _SPECTRUM_FRAME // 2]
+    window, total = np.hanning(_SPECTRUM_FRAME + 1)[:-1], np.zeros(_SPECTRUM_FRAME // 2 + 1)
+    for part in np.array_split(frames, 1 + len(frames) // _FRAMES_AT_ONCE):
+        total += (np.abs(np.fft.rfft((part - part.mean(axis=1, keepdims=True)) * window)) ** 2).sum(axis=0)
+    total[1:-1] *= 2  # These stand for their negative frequencies too.
+    return total / (len(frames) * SAMPLE_RATE * (window @ window))
+
+
 def high_pass(samples: Samples, cutoff_hz: float = 50.0) -> Samples:
+    from scipy import signal
+
     sections = signal.butter(4, cutoff_hz, "highpass", fs=SAMPLE_RATE, output="sos")
     return signal.sosfilt(sections, samples - samples.mean()).astype(np.float32)
 

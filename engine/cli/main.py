@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from engine.cli import bench, clone, dataset, doctor, evaluate, publish, runs, speak, text, tokenize, train, watermark
 from engine.cli.console import Parser, end_progress_line, use_utf8
 from engine.errors import SwaraError
+from engine.startup import start_and_exit_quickly
 
 
 def build_parser() -> Parser:
@@ -20,6 +21,7 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     use_utf8()
+    start_and_exit_quickly()
     arguments = build_parser().parse_args(argv)
     try:
         result = arguments.run(arguments)

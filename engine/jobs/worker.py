@@ -14,6 +14,7 @@ from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.jobs.queues import turn_in
 from engine.jobs.state import Job, JobState, Status
 from engine.progress import Progress, ignore_progress
+from engine.startup import start_and_exit_quickly
 
 # Each takes a progress callback and the job's arguments, and returns a closing sentence. They are imported by name,
 # so that the worker holds its lock before any heavy library loads.
@@ -92,6 +93,7 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
 
 
 def main(folder: Path) -> None:
+    start_and_exit_quickly()
     job = Job(folder)
     with job.worker_lock().acquire(timeout=30, poll_interval=0.005):
         state = work(job)

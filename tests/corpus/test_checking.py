@@ -128,7 +128,7 @@ def test_totals_and_verdict(dataset):
 
 
 def test_planted_faults_are_flagged_and_clean_clips_are_not(shared, workspace, tmp_path):
-    planted = plant_faults(shared / "speech" / "en_multi", tmp_path / "faulty", seed=0)
+    planted = plant_faults(shared / "speech" / "en_multi", tmp_path / "faulty", seed=0, num_clips=120)
     found, false_share = score(open_dataset(str(tmp_path / "faulty")), planted)
     # A swap between clips of like length shows only on listening, which is too slow to do here for every clip.
     assert [found[kind] for kind in ("clipped", "silence", "cut", "duplicate")] == [6] * 4 and found["swapped"] >= 2

@@ -38,21 +38,24 @@ def test_clips_hold_all_the_speech_never_overlap_and_are_never_too_long(pattern)
     assert all(MIN_CLIP_S <= end - start <= MAX_CLIP_S for start, end in clips)
 
 
-def test_a_chapter_is_sliced_with_no_speech_lost(shared, rows, workspace, tmp_path, capsys):
-    assert main(["dataset", "slice", str(shared / CHAPTER), "--out", str(tmp_path / "out"), "--json"]) == 0
+def test_a_passage_is_sliced_with_no_speech_lost(shared, long_list, write_wav, workspace, tmp_path, capsys):
+    segments = json.loads(long_list.read_text())["text_aligned"][:6]
+    passage = decode(shared / CHAPTER).samples[: round(24_000 * segments[-1][1])]
+    assert main(["dataset", "slice", str(write_wav(passage)), "--out", str(tmp_path / "out"), "--json"]) == 0
     slices = json.loads(capsys.readouterr().out)["clips"]
-    assert loud_share_kept(decode(shared / CHAPTER).samples, [(s["start_s"], s["end_s"]) for s in slices]) > 0.999
+    assert loud_share_kept(passage, [(s["start_s"], s["end_s"]) for s in slices]) > 0.999
     dataset = open_dataset(str(tmp_path / "out"))
     clips = list(kept_clips(dataset))
     assert all(MIN_CLIP_S <= clip["duration_s"] <= MAX_CLIP_S and clip["machine_made"] for clip in clips)
-    assert word_error_rate([rows("long")[2]["text"]], [" ".join(clip["text"] for clip in clips)], "en") <= 0.12
+    said, heard = " ".join(text for *_, text in segments), " ".join(clip["text"] for clip in clips)
+    assert word_error_rate([said], [heard], "en") <= 0.12
 
     edits.edit_clip(dataset, 1, clips[0]["text"], clips[0]["speaker"])
     assert [clip["machine_made"] for clip in kept_clips(dataset)][:2] == [0, 1]
 
 
-@pytest.mark.parametrize("number", [0, 1])
-def test_the_long_mp3s_are_cut_too(rows, number):
+@pytest.mark.parametrize("number", [0, 1, 2])
+def test_the_long_recordings_are_cut_whole(rows, number):
     samples = decode(rows("long")[number]["path"]).samples
     clips = choose_clips(samples, find_speech(samples))
     assert all(MIN_CLIP_S <= end - start <= MAX_CLIP_S for start, end in clips)

@@ -104,8 +104,8 @@ def test_training_windows_lie_on_segment_boundaries_apart_from_the_held_out(long
 
 def test_the_loader_benchmark_times_each_encoder(long_list, tiny_codec, capsys, monkeypatch):
     monkeypatch.setattr("psutil.cpu_count", lambda logical: 1)
-    flags = ["--model", str(tiny_codec("encodec")), "--seconds", "0.1", "--target_s", "1", "--json"]
-    assert main(["bench", "loader", "--data_dir", str(long_list), *flags]) == 0
+    flags = ["--model", str(tiny_codec("encodec")), "--seconds", "0.1", "--target_s", "1", "--context_s", "1"]
+    assert main(["bench", "loader", "--data_dir", str(long_list), *flags, "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     encoded = {trial["encoder"]: trial["stages_ms"].get("encoding", 0) > 0 for trial in report["trials"]}
     assert encoded == {"": False, "mel": True, "codec": True, "wav2vec2": True}

@@ -9,6 +9,11 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
 WAIT_MS = 120_000
+FLAGS = [
+    "--autoplay-policy=no-user-gesture-required",
+    "--disable-gpu",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
 
 
 class Studio:
@@ -37,7 +42,7 @@ def browser(missing):
         missing("needs Chromium on PATH, or its path in SWARA_CHROMIUM")
     with sync_playwright() as playwright:
         expect.set_options(timeout=WAIT_MS)
-        yield playwright.chromium.launch(executable_path=path, args=["--autoplay-policy=no-user-gesture-required"])
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
 
 
 @pytest.fixture(scope="session")
@@ -61,22 +66,22 @@ def other_studio(tmp_path):
         running.stop()
 
 
+@pytest.fixture(scope="session")
+def owner(browser):
+    """One profile for many pages, so that the studio's scripts are fetched and compiled once."""
+    context = browser.new_context(viewport={"width": 1280, "height": 1000}, reduced_motion="reduce")
+    context.set_default_timeout(WAIT_MS)
+    return context
+
+
 @pytest.fixture
-def page(browser, studio, monkeypatch):
+def page(owner, studio, monkeypatch):
     """An open studio, whose workspace the test shares. It must ask nothing of any other site."""
     monkeypatch.setenv("SWARA_HOME", str(studio.home))
-    context = browser.new_context(viewport={"width": 1280, "height": 1000})
-    context.set_default_timeout(WAIT_MS)
-    elsewhere = []
-
-    def refuse(route):
-        elsewhere.append(route.request.url)
-        route.abort()
-
-    context.route(lambda url: not url.startswith("http://127.0.0.1:"), refuse)
-    opened = context.new_page()
+    opened, asked = owner.new_page(), []
+    opened.on("request", lambda request: asked.append(request.url))
     opened.goto(studio.url)
     expect(opened.locator("#speak")).to_be_visible()
     yield opened
-    context.close()
-    assert elsewhere == []
+    opened.close()
+    assert [url for url in asked if not url.startswith(("http://127.0.0.1:", "blob:", "data:"))] == []

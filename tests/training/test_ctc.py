@@ -27,7 +27,8 @@ def test_a_repeated_letter_needs_a_blank():
 
 def test_it_learns_korean_and_then_finds_swapped_transcripts(train, korean, tmp_path, capsys):
     preset = tmp_path / "small.toml"
-    preset.write_text((shipped("presets") / "ctc.toml").read_text() + "[ctc]\nwidth = 96\ndepth = 1\ndropout = 0\n")
+    sizes = '[ctc]\nencoder = "tiny"\nwidth = 96\ndepth = 1\ndropout = 0\n'
+    preset.write_text((shipped("presets") / "ctc.toml").read_text() + sizes)
     choices = {"data_dir": str(korean), "warmup_steps": 10, "lr": 0.01, "batch_size": 2, "ema_decay": 0.8}
     run = train("", str(preset), max_steps=200, **choices)
     assert newest(run).step == 200

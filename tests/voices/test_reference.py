@@ -52,7 +52,7 @@ def test_several_clips_make_one_reference_and_a_silent_one_is_named(rows, write_
     assert "blank.wav is silent. It was left out." in prepared.advice
 
 
-def test_the_best_stretch_of_a_long_recording_is_used(shared, write_wav, hear):
+def test_the_best_stretch_of_a_long_recording_is_used(shared, write_wav):
     samples = decode(shared / "speech/long/audio/1272-135031_joined.flac").samples
     six_minutes = np.resize(at_level(samples, -25), 24_000 * 360)
     noise = 0.02 * np.resize(NOISE, len(six_minutes))
