@@ -16,11 +16,11 @@ from engine.progress import ignore_progress
 from engine.training.runs import load_run
 
 
-def damaged_copy(checkpoint: Checkpoint, folder: Path, noise: float = 0.5) -> Checkpoint:
+def damaged_copy(checkpoint: Checkpoint, folder: Path, noise: float = 1.0) -> Checkpoint:
     """Its files are whole and their checksums right, so only its sound can give it away."""
     tensors, generator = checkpoint.tensors(MODEL), torch.Generator().manual_seed(0)
     for name, value in tensors.items():
-        if name.startswith("change.trunk") and name.endswith(".shift"):
+        if name.startswith(("change.trunk", "change.generator")) and name.endswith(".shift"):
             tensors[name] = value + noise * torch.randn(value.shape, generator=generator).half()
     return write_checkpoint(
         folder / "damaged" / "checkpoints" / checkpoint.folder.name, checkpoint.manifest, tensors, {}
