@@ -20,8 +20,8 @@ from engine.voices.trained import keep_reference
 
 _REFERENCE_S = 20.0
 _MAX_HELD_OUT_S = 20.0
-# Two cores align five minutes of speech in a minute. This much for each minute of a budget costs a tenth of it.
-_CPU_SPEECH_PER_BUDGET = 0.5
+# Two slow cores align two minutes of speech in a minute. This much for each minute of a budget costs an eighth of it.
+_CPU_SPEECH_PER_BUDGET = 0.25
 
 
 @dataclass(frozen=True, eq=False)
