@@ -48,7 +48,6 @@ def private_environment(tmp_path_factory):
         patch.delenv("SWARA_STOCK_VOICES", raising=False)
         patch.delenv("SWARA_WHISPER", raising=False)
         patch.setenv("SWARA_SPEAKER_JUDGE", "resemblyzer")
-        patch.setenv("NUMBA_DISABLE_JIT", "1")  # librosa, under the judges, would compile much that they never call.
         yield
 
 
