@@ -17,7 +17,7 @@ _BIN_HZ = SAMPLE_RATE / FFT_SIZE
 _POWER_FLOOR = 1e-6
 _SPEECH_RANGE = 5.0  # Nats of amplitude, or 43 dB.
 # With no smoothing the filter chases harmonics and sounds rough. A whole harmonic's width blurs the likeness away.
-_SMOOTHING_HARMONICS = 0.7
+_SMOOTHING_HARMONICS = 0.85
 
 
 @functools.cache

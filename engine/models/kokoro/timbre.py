@@ -20,10 +20,13 @@ NUM_CEPSTRA = 20
 _OFFSETS = (-2, 0, 2)  # Frames of context.
 NUM_FEATURES = len(_OFFSETS) * NUM_CEPSTRA + 1
 _PITCH_WEIGHT = 0.7
-_SHARPNESS = 1.35  # Above 1, fewer and closer examples decide each frame.
-_RIDGE = 0.6
-_MAX_CUT, _MAX_BOOST = 3.0, 1.6  # Nats, or 26 and 14 dB. A larger boost brings up the model's own noise.
-_MAX_CORRECTION = 0.5
+_SHARPNESS = 1.15  # Above 1, fewer and closer examples decide each frame.
+_RIDGE = 0.4
+_MAX_CUT, _MAX_BOOST = 3.0, 2.5  # Nats, or 26 and 22 dB. A larger boost brings up the model's own noise.
+_MAX_CORRECTION = 0.7
+_CROSSOVER_HZ = 600.0
+_LOW_SMOOTHINGS = 4
+_HIGH_EMPHASIS = 0.35
 _CONTRAST_RATIOS = (0.7, 1.6)
 _CONTRAST_FRAMES = 160  # With less than 2 s of speech, its contrast is measured too roughly to be trusted fully.
 _MAX_EXAMPLES = 2400  # 30 s of frames.
@@ -66,10 +69,8 @@ class TimbreFilter:
         gain = self.mean_gain + _kernel(_features(speech) * self.scale, self.examples) @ self.weights
         # Pauses are never raised, or the room's noise would be copied along with the voice.
         share = envelope.speech_share(speech.envelopes)
-        gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share[:, None])
-        padded = torch.cat([gain[:1], gain, gain[-1:]]).clamp(-_MAX_CUT, _MAX_BOOST)
-        gain = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
-        return gain + self._restored_contrast(speech.envelopes + gain, share)
+        gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share[:, None]).clamp(-_MAX_CUT, _MAX_BOOST)
+        return _paced_by_band(gain + self._restored_contrast(speech.envelopes + gain, share), share)
 
     def _restored_contrast(self, envelopes: Tensor, share: Tensor) -> Tensor:
         """A regression pulls sounds it has not seen towards the average. Return the gain that spreads them again."""
@@ -110,6 +111,17 @@ def fit_timbre(speech: Analysis, wanted: Tensor, usable: Tensor, bandwidth_hz: f
     missing = (wanted - filtered.envelopes)[chosen].clamp(-_MAX_CORRECTION, _MAX_CORRECTION)
     cepstra = wanted[chosen][:, heard] @ torchaudio.functional.create_dct(int(heard.sum()), int(heard.sum()), "ortho")
     return dataclasses.replace(first, weights=first.weights + solve(missing), contrast=cepstra.std(dim=0))
+
+
+def _paced_by_band(gain: Tensor, share: Tensor) -> Tensor:
+    """Quick changes of gain make the lowest harmonics rough. Higher up they cost little, and carry the likeness."""
+    slow = gain
+    for _ in range(_LOW_SMOOTHINGS):
+        padded = torch.cat([slow[:1], slow, slow[-1:]])
+        slow = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
+    usual = share @ gain / share.sum()
+    quick = gain + _HIGH_EMPHASIS * (gain - usual) * share[:, None]
+    return torch.lerp(slow, quick, torch.sigmoid(3 * (envelope.band_centres_hz() / _CROSSOVER_HZ).log2()))
 
 
 def _features(speech: Analysis) -> Tensor:
