@@ -15,6 +15,7 @@ import numpy as np
 import torch
 
 from engine.audio.finishing import fade_edges, limit
+from engine.audio.measures import at_level, speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
 from engine.progress import Progress, ignore_progress
@@ -77,7 +78,8 @@ def mark(samples: Samples) -> Samples:
     level_db = 20 * (low.abs() * DETECTION_RATE / SAMPLE_RATE).clamp(min=perth.hp.stft_magnitude_min).log10()
     marked, _ = perth.encoder(scales.normalize(perth.hp, level_db)[None])
     low *= 10 ** (_STRENGTH * (scales.denormalize_spectrogram(perth.hp, marked[0]) - level_db) / 20)
-    return fade_edges(limit(torch.istft(spectrum, _FFT_SIZE, _HOP, window=window, length=len(samples)).numpy()))
+    changed = torch.istft(spectrum, _FFT_SIZE, _HOP, window=window, length=len(samples)).numpy()
+    return fade_edges(limit(at_level(changed, speech_level_db(samples))))  # The mark can shift a short chunk's level.
 
 
 @torch.no_grad()
