@@ -1,6 +1,7 @@
 """The part of the Train tab where a run's checkpoints are heard, pinned and kept as voices."""
 
 import shutil
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import gradio as gr
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.drawing import as_image
 from engine.models.voice import CONSENT_STATEMENT
-from engine.training.runs import Run, load_run
+from engine.training.runs import Run
 from engine.voices.cloning import confirm_consent
 from engine.voices.trained import save_trained_voice
 from studio.markup import heading, notes
@@ -19,6 +20,7 @@ from studio.players import player
 from studio.work import QUICK, new_folder, plain_errors, tell
 
 _NUM_PLAYERS = 5
+_PICTURE, _HEARD = "alignment.png", "transcripts.txt"
 _WORDS = {
     "en": "English",
     "hi": "Hindi",
@@ -26,6 +28,16 @@ _WORDS = {
     "vocoder": "A recording through the neural vocoder",
     "ema": "averaged weights",
 }
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One reading of a run's folder. The worker writes there meanwhile, so all that is shown comes from this."""
+
+    choices: list[tuple[str, int]] = field(default_factory=list)
+    step: int | None = None
+    is_pinned: bool = False
+    files: list[str] = field(default_factory=list)  # That step's samples.
 
 
 class CheckpointPanel:
@@ -49,42 +61,45 @@ class CheckpointPanel:
                 keep = gr.Button("Use this checkpoint as a voice", size="md", scale=3, min_width=240)
         self.outputs = [self.box, self.step, self.pin, self.note, self.alignment, *self.players]
 
-        chosen = [run_name, self.step]
-        self.step.input(plain_errors(lambda run, step: self.show(load_run(run), step)), chosen, self.outputs, **QUICK)
-        self.pin.click(plain_errors(self._toggle_pin), chosen, self.outputs, **QUICK)
-        gr.on([keep.click, name.submit], _keep, [*chosen, name, consent], [name, consent], **QUICK)
+        keeping = [run_name, self.step, name, consent]
+        gr.on([keep.click, name.submit], _keep, keeping, [name, consent], **QUICK)
 
-    def show(self, run: Run | None, step: int | None = None) -> dict[Any, Any]:
-        """Show `step`, or the newest checkpoint if that one is not there."""
-        checkpoints = run.checkpoints.readable() if run else []
-        if run is None or not checkpoints:
-            return {self.box: gr.update(visible=False), self.step: gr.update(choices=[], value=None)}
-        shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), checkpoints[-1])
-        samples = sorted(run.samples_of(shown.step).glob("*.wav"))[:_NUM_PLAYERS]
-        picture = run.samples_of(shown.step) / "alignment.png"
-        heard = run.samples_of(shown.step) / "transcripts.txt"
-        updates = {
-            self.alignment: as_image(picture.read_bytes(), "Alignment") if picture.is_file() else "",
-            self.box: gr.update(visible=True),
-            self.step: gr.update(choices=self.choices(run), value=shown.step),
-            self.pin: "Unpin" if shown.is_pinned else "Pin",
-            self.note: f'<pre class="heard">{escape(heard.read_text(encoding="utf-8"))}</pre>'
-            if heard.is_file()
-            else ""
-            if samples
-            else notes(["This checkpoint has no samples. The log says why, or they are on the way."]),
-        }
+    def show(self, run: Run | None, now: Shown, before: Shown | None, step: int | None) -> dict[Any, Any]:
+        """Send only what has changed, so that players keep playing. `step` is the page's choice."""
+        updates: dict[Any, Any] = {self.box: gr.update(visible=bool(now.choices))}
+        if before is None or now.step != step:
+            updates[self.step] = gr.update(choices=now.choices, value=now.step)
+        elif now.choices != before.choices:
+            updates[self.step] = gr.update(choices=now.choices)
+        if run is None or now.step is None:
+            return updates
+        updates[self.pin] = "Unpin" if now.is_pinned else "Pin"
+        if before is None or (now.step, now.files) != (before.step, before.files):
+            updates |= self._samples(run.samples_of(now.step), now.files)
+        return updates
+
+    def _samples(self, folder: Path, files: list[str]) -> dict[Any, Any]:
+        samples = [folder / name for name in files if name.endswith(".wav")]
+        updates: dict[Any, Any] = {self.alignment: "", self.note: ""}
+        if _PICTURE in files:
+            updates[self.alignment] = as_image((folder / _PICTURE).read_bytes(), "Alignment")
+        if _HEARD in files:
+            updates[self.note] = f'<pre class="heard">{escape((folder / _HEARD).read_text(encoding="utf-8"))}</pre>'
+        elif not samples:
+            updates[self.note] = notes(["This checkpoint has no samples. The log says why, or they are on the way."])
         updates |= {widget: gr.update(value=None, visible=False) for widget in self.players}
         return updates | {widget: _playing(path) for widget, path in zip(self.players, samples, strict=False)}
 
-    def choices(self, run: Run) -> list[tuple[str, int]]:
-        best = run.checkpoints.best()
-        return [(_describe(checkpoint, best), checkpoint.step) for checkpoint in reversed(run.checkpoints.readable())]
 
-    def _toggle_pin(self, name: str, step: int) -> dict[Any, Any]:
-        checkpoint = checkpoint_of(name, step)
-        checkpoint.pin(not checkpoint.is_pinned)
-        return self.show(load_run(name), step)
+def look_at(run: Run, step: int | None) -> Shown:
+    """Return what to show of `step`, or of the newest checkpoint if that one is not there."""
+    checkpoints, best = run.checkpoints.readable(), run.checkpoints.best()
+    if not checkpoints:
+        return Shown()
+    shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), checkpoints[-1])
+    choices = [(_describe(checkpoint, best), checkpoint.step) for checkpoint in reversed(checkpoints)]
+    files = sorted(path.name for path in run.samples_of(shown.step).glob("[!.]*"))
+    return Shown(choices, shown.step, shown.is_pinned, files)
 
 
 def _describe(checkpoint: Checkpoint, best: Checkpoint | None) -> str:

@@ -9,10 +9,11 @@ from engine.jobs.training_jobs import Summary, job_of, remove_run, start_run, su
 from engine.progress import Progress
 from engine.training.planning import shell_command
 from engine.training.runs import Run, list_runs, load_run
-from studio.checkpoint_panel import CheckpointPanel
+from studio.checkpoint_panel import CheckpointPanel, Shown, look_at
 from studio.curves import curves_picture, growth_stage
 from studio.job_panel import JobPanel
 from studio.markup import heading
+from studio.model_choice import checkpoint_of
 from studio.train_form import TrainForm, command_box
 from studio.work import QUICK, plain_errors, tell
 
@@ -44,10 +45,12 @@ class TrainTab:
 
         self.outputs = [self.run, self.curves, self.more, self.log, self.command, self.seen]
         self.outputs += [*self.job.outputs, *self.checkpoints.outputs]
-        form, watching = self.form, [self.run, self.checkpoints.step, self.seen]
+        form, self.watching = self.form, [self.run, self.checkpoints.step, self.seen]
         in_turn: dict[str, Any] = QUICK | {"concurrency_id": "runs", "concurrency_limit": 1}
-        gr.on([tab.select, self.run.input], plain_errors(self._show), watching, self.outputs, **in_turn)
-        self.timer.tick(self._tick, watching, self.outputs, **in_turn)
+        choosing = [tab.select, self.run.input, self.checkpoints.step.input]
+        gr.on(choosing, plain_errors(self._show), self.watching, self.outputs, trigger_mode="always_last", **in_turn)
+        self.timer.tick(self._tick, self.watching, self.outputs, **in_turn)
+        self.checkpoints.pin.click(plain_errors(self._toggle_pin), self.watching, self.outputs, **in_turn)
         tabs.select(_only_while_shown, None, self.timer, **QUICK)
         tab.select(form.list_datasets, form.fields["data_dir"], form.fields["data_dir"], **QUICK)
         form.work.on([form.start.click], self._start, form.inputs, [*form.outputs, *self.outputs])
@@ -56,42 +59,39 @@ class TrainTab:
         edit.click(plain_errors(form.fill_from), self.run, form.outputs, scroll_to_output=True, **QUICK)
         remove.click(plain_errors(self._remove), [self.run, self.sure], [*self.outputs, self.sure], **in_turn)
 
-    def _tick(self, name: str | None, step: int | None, seen: Seen) -> Any:
-        """A tick that set out before another run was chosen must not choose the old one again."""
-        return self._show(name, step, seen) if name == seen.get("run") else gr.skip()
+    def _tick(self, name: str | None, step: int | None, seen: Seen) -> dict[Any, Any]:
+        """If it crossed with the choice of another run, either may be stale, so the next tick shows all afresh."""
+        return self._show(name, step, seen) if name == seen.get("run", name) else {self.seen: Seen()}
 
     def _show(self, name: str | None, step: int | None = None, seen: Seen | None = None) -> dict[Any, Any]:
         runs = {run.name: (run, summarise(run)) for run in list_runs()}
         order = sorted(runs, key=lambda key: (not runs[key][1].state.is_active, -runs[key][1].state.updated_at))
         name = name if name in runs else next(iter(order), None)
-        seen = seen if seen and seen.get("run") == name else {}
+        seen, step = (seen, step) if seen and seen.get("run") == name else ({}, None)
         now: Seen = {"run": name, "list": [(_label(summary), summary.name) for _, summary in runs.values()]}
         updates: dict[Any, Any] = {self.seen: now, self.more: gr.update(visible=name is not None)}
         if now["list"] != seen.get("list"):
             updates[self.run] = gr.update(choices=now["list"], visible=bool(runs), **({} if seen else {"value": name}))
         if name is None:
-            return updates | self.job.show(None) | self.checkpoints.show(None) | {self.curves: ""}
+            return updates | self.job.show(None) | self.checkpoints.show(None, Shown(), None, None) | {self.curves: ""}
         run, summary = runs[name]
         num_bytes = run.metrics.path.stat().st_size if run.metrics.path.exists() else 0
         now |= {
             "metrics": [growth_stage(num_bytes), summary.state.status],
             "log": run.log_tail(),
-            "checkpoints": self.checkpoints.choices(run),
+            "checkpoints": look_at(run, step),
         }
-        steps = [kept for _, kept in now["checkpoints"]]
-        is_kept = bool(seen) and step in steps
-        step = step if is_kept else max(steps, default=None)
-        now["samples"] = [len(list(run.samples_of(step or 0).glob("[!.]*"))), step]
-        changed = {key for key, value in now.items() if seen.get(key) != value}
-        if "metrics" in changed:
+        updates |= self.checkpoints.show(run, now["checkpoints"], seen.get("checkpoints"), step)
+        if now["metrics"] != seen.get("metrics"):
             updates[self.curves] = curves_picture(run.metrics.read())
-        if "log" in changed:
+        if now["log"] != seen.get("log"):
             updates |= {self.log: now["log"], self.command: _command(run)}
-        if not is_kept or ("samples" in changed and seen["samples"][1] == step):
-            updates |= self.checkpoints.show(run, step)
-        elif "checkpoints" in changed:
-            updates[self.checkpoints.step] = gr.update(choices=now["checkpoints"])
         return updates | self.job.show(summary.state)
+
+    def _toggle_pin(self, name: str, step: int, seen: Seen) -> dict[Any, Any]:
+        checkpoint = checkpoint_of(name, step)
+        checkpoint.pin(not checkpoint.is_pinned)
+        return self._show(name, step, seen)
 
     def _start(self, progress: Progress, *values: Any) -> dict[Any, Any]:
         name, updates = self.form.launch(progress, *values)

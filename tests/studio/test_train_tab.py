@@ -61,6 +61,10 @@ def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studi
     stopped_at = summarise(run).step
     expect(page.locator("#checkpoint input")).to_have_value(re.compile(f"Step {stopped_at},"))
     expect(page.locator("#sample-0 a[download]")).to_be_attached()
+    page.get_by_role("button", name="Pin", exact=True).click()
+    expect(page.locator("#checkpoint input")).to_have_value(re.compile("pinned$"))
+    page.get_by_role("button", name="Unpin").click()
+    expect(page.locator("#checkpoint input")).not_to_have_value(re.compile("pinned$"))
     assert not job_of(run).has_worker()
 
     page.get_by_role("button", name="Resume").click()
