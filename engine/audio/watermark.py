@@ -23,7 +23,9 @@ from engine.progress import Progress, ignore_progress
 DETECTION_RATE = 32_000
 THRESHOLD = 0.7
 MIN_DETECTED_S = 0.25
-_STRENGTH = 0.6  # Of Perth's own change. At 1, it costs up to 0.14 in DNSMOS, and at 0.5 MP3 begins to hide it.
+_STRENGTH = 0.8  # Of Perth's own change. With less, Opus begins to hide it in a single word.
+# The mark fades in over these. The lowest harmonics carry much of a voice's likeness, and the detector can spare them.
+_FADE_IN_HZ = (150.0, 1100.0)
 _PACKAGE = "_perth"
 _FFT_SIZE, _HOP = 1536, 240  # At 24 kHz, these give the bins and frames that Perth has at 32 kHz.
 _WINDOW_S = 20
@@ -77,7 +79,9 @@ def mark(samples: Samples) -> Samples:
     low = spectrum[: perth.subband]
     level_db = 20 * (low.abs() * DETECTION_RATE / SAMPLE_RATE).clamp(min=perth.hp.stft_magnitude_min).log10()
     marked, _ = perth.encoder(scales.normalize(perth.hp, level_db)[None])
-    low *= 10 ** (_STRENGTH * (scales.denormalize_spectrogram(perth.hp, marked[0]) - level_db) / 20)
+    strength = _STRENGTH * np.interp(np.arange(len(low)) * SAMPLE_RATE / _FFT_SIZE, _FADE_IN_HZ, (0, 1))[:, None]
+    change_db = scales.denormalize_spectrogram(perth.hp, marked[0]) - level_db
+    low *= 10 ** (torch.from_numpy(strength).float() * change_db / 20)
     changed = torch.istft(spectrum, _FFT_SIZE, _HOP, window=window, length=len(samples)).numpy()
     return fade_edges(limit(at_level(changed, speech_level_db(samples))))  # The mark can shift a short chunk's level.
 
