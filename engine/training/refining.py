@@ -20,6 +20,7 @@ from engine.training.tasks.finetune_material import Material, load_kokoro
 from engine.voices.cloning import check_refinable
 
 _HELD_OUT_S = 1.2
+_KEPT_SHARE = 0.7  # Of what was learned. Part of it suits only the few words of the reference.
 
 
 def refine_voice(
@@ -42,6 +43,6 @@ def refine_voice(
     best = run.checkpoints.best()
     if best is None:
         raise SwaraError("Refining left no usable step. Try again, or use a cleaner recording.")
-    trained = Speaker.parse(best.tensors(MODEL))
+    trained = Speaker.parse(best.tensors(MODEL)).part_way_from(start, _KEPT_SHARE)
     speaker = enrol(kokoro.network, kokoro.symbols, reference, progress_span(progress, 0.92, 1.0), trained)
     return Voice(name, kokoro.base, speaker.to_fitted(), consent, reference)

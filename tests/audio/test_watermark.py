@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from scipy.signal import welch
 
 import engine
 from engine.audio import watermark
@@ -15,6 +16,13 @@ def test_saved_speech_has_the_watermark_and_a_tag(suffix, tmp_path, capsys):
     speech.save(path := tmp_path / f"a.{suffix}")
     assert len(decode(path).samples) == len(speech.samples) and b"Synthetic speech" in path.read_bytes()
     assert main(["watermark", str(path), "--json"]) == 0 and json.loads(capsys.readouterr().out)["watermarked"] is True
+
+
+def test_the_mark_spares_the_lowest_harmonics():
+    noise = np.random.default_rng(0).normal(0, 0.05, 96_000).astype(np.float32)
+    (hz, plain), (_, marked) = (welch(sound, 24_000, nperseg=1536) for sound in (noise, watermark.mark(noise)))
+    change_db = 10 * np.log10(marked / plain)
+    assert change_db[(hz > 50) & (hz < 300)].std() < 0.2 < change_db[(hz > 1100) & (hz < 2000)].std()
 
 
 def test_recordings_and_silence_have_none(rows):

@@ -8,6 +8,7 @@ import engine
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.kokoro.adapter import adapt, new_changes
+from engine.models.kokoro.speaker import Speaker
 from engine.models.registry import check_voice, load_model
 from engine.progress import ignore_progress
 from engine.speech.synthesis import plan_take
@@ -31,6 +32,14 @@ def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(cl
     del fitted["change.trunk.encode.conv1.down"]
     with pytest.raises(SwaraError, match="damaged"):
         check_voice(dataclasses.replace(voice, fitted=fitted))
+
+
+def test_half_of_a_training_halves_what_each_change_adds():
+    start = Speaker(torch.ones(510, 256))
+    trained = Speaker(3 * start.styles, changes={name: torch.ones(2, 2) for name in ("a.shift", "b.down", "b.up")})
+    half = trained.part_way_from(start, 0.5)
+    assert (half.styles == 2).all() and (half.changes["a.shift"] == 0.5).all()
+    assert (half.changes["b.down"] @ half.changes["b.up"] == 1).all()
 
 
 def test_refining_needs_the_words(cloned, tmp_path):

@@ -33,6 +33,15 @@ class Speaker:
         """Return the style for an utterance, whose first and last tokens are not phonemes."""
         return self.styles[max(0, len(tokens) - 3)].to(tokens.device)
 
+    def part_way_from(self, start: "Speaker", share: float) -> "Speaker":
+        """Keep a share of what training added to an untrained `start`, rounded as a voice file stores it."""
+        # A low-rank term is `down` times `up`, so only one of them is scaled.
+        changes = {
+            name: x if name.endswith(".down") else (share * x).half().float() for name, x in self.changes.items()
+        }
+        styles = torch.lerp(start.styles, self.styles, share).half().float()
+        return dataclasses.replace(self, styles=styles, changes=changes)
+
     def to_fitted(self) -> dict[str, np.ndarray]:
         fitted = {"styles": self.styles.half().numpy(), "british": np.array(self.british)}
         fitted |= {name: np.array(value, np.float32) for name in _LIMITS if (value := getattr(self, name)) is not None}
