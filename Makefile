@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install
 
 .PHONY: run test lint
 
@@ -20,9 +21,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: requirements.txt | $(BIN)/python
-	$(BIN)/python -m pip install -e .
+	$(INSTALL) -e .
 	touch $@
 
 .venv/installed-dev: requirements.txt requirements-dev.txt requirements-judges.txt requirements-korean.txt | $(BIN)/python
-	$(BIN)/python -m pip install $(PIP_FLAGS) -e '.[dev]'
+	$(INSTALL) -e '.[dev]'
 	touch .venv/installed $@
