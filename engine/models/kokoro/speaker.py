@@ -34,13 +34,15 @@ class Speaker:
         return self.styles[max(0, len(tokens) - 3)].to(tokens.device)
 
     def part_way_from(self, start: "Speaker", share: float) -> "Speaker":
-        """Keep a share of what training added to an untrained `start`, rounded as a voice file stores it."""
+        """Keep a share of what training added to an untrained `start`."""
         # A low-rank term is `down` times `up`, so only one of them is scaled.
-        changes = {
-            name: x if name.endswith(".down") else (share * x).half().float() for name, x in self.changes.items()
-        }
-        styles = torch.lerp(start.styles, self.styles, share).half().float()
-        return dataclasses.replace(self, styles=styles, changes=changes)
+        changes = {name: x if name.endswith(".down") else share * x for name, x in self.changes.items()}
+        return self.with_learned(torch.lerp(start.styles, self.styles, share), changes)
+
+    def with_learned(self, styles: Tensor, changes: Changes) -> "Speaker":
+        """The numbers are rounded as a voice file stores them, so that the filter is fitted to what will speak."""
+        changes = {name: value.half().float() for name, value in changes.items()}
+        return dataclasses.replace(self, styles=styles.half().float(), changes=changes)
 
     def to_fitted(self) -> dict[str, np.ndarray]:
         fitted = {"styles": self.styles.half().numpy(), "british": np.array(self.british)}

@@ -1,6 +1,5 @@
 """What fine-tuning moves in Kokoro, and the losses that move it."""
 
-import dataclasses
 from dataclasses import dataclass
 
 import torch
@@ -56,10 +55,8 @@ class Adaptation(Objective):
         return [Group(parameters, scale) for scale, parameters in by_scale.items()]
 
     def speaker(self) -> Speaker:
-        """Its numbers are rounded as a voice file stores them, so that the filter is fitted to what will speak."""
-        changes = {name: value.detach().cpu().half().float() for name, value in self.changes.items()}
-        styles = (self.start.styles + self.style.detach().cpu()).half().float()
-        return dataclasses.replace(self.start, styles=styles, changes=changes)
+        changes = {name: value.detach().cpu() for name, value in self.changes.items()}
+        return self.start.with_learned(self.start.styles + self.style.detach().cpu(), changes)
 
     def sizes(self, batch: list[Lesson]) -> dict[str, float]:
         num_frames = float(sum(self._weight(lesson.example) for lesson in batch))
