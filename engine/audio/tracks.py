@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -16,6 +16,8 @@ _RATES = range(4_000, 768_001)
 _CONTAINERS = "wav,w64,flac,mp3,ogg,mov,matroska,aac,aiff,caf,au,asf,avi,amr,flv,mpeg,mpegts,ac3,wv,nistsphere"
 _FORMATS_READ = "WAV, FLAC, MP3, Ogg, Opus, m4a, webm or a video with sound"
 _HEADERLESS = {"format_whitelist": "s16le", "sample_rate": "16000", "ch_layout": "mono"}
+# Up to PyAV 18, a tag that is not UTF-8 is an error without this argument. PyAV 19 has no such argument.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
 
 class Track:
@@ -81,7 +83,7 @@ def open_track(file: BinaryIO, name: str, first_byte: int = 0) -> Iterator[Track
     options = {"protocol_whitelist": "none", **(_HEADERLESS if is_headerless else {"format_whitelist": _CONTAINERS})}
     kind = "s16le" if is_headerless else None
     try:
-        with av.open(_Nameless(file, first_byte), "r", kind, options, metadata_errors="ignore") as container:
+        with av.open(_Nameless(file, first_byte), "r", kind, options, **_LENIENT_TAGS) as container:
             yield Track(name, container)
     except av.FFmpegError as error:
         raise SwaraError(f"{name} is not audio that can be read. Use {_FORMATS_READ}.") from error

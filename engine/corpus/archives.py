@@ -8,6 +8,7 @@ import zlib
 from pathlib import Path
 
 from engine.corpus.readers.rows import fields_named
+from engine.corpus.zip_names import member_name
 from engine.errors import SwaraError
 from engine.progress import Progress
 from engine.storage.atomic import replacing
@@ -16,7 +17,6 @@ MAX_UNPACKED_BYTES = 200 * 10**9
 MAX_FILES = 5_000_000
 _MAX_RATIO = 200  # Audio hardly compresses, so an archive that swells more than this is not a dataset.
 _SMALL_BYTES = 500 * 10**6
-_UTF8_FLAG = 0x800
 
 
 def unpack_zip(path: Path, folder: Path, progress: Progress) -> None:
@@ -53,10 +53,7 @@ def check_room(what: str, num_bytes: int, folder: Path) -> None:
 
 
 def _parts(member: zipfile.ZipInfo, archive_name: str) -> tuple[str, ...]:
-    name = member.filename
-    if not member.flag_bits & _UTF8_FLAG:  # Many programs write UTF-8 names without saying so.
-        name = name.encode("cp437", "replace").decode(errors="replace")
-        name = member.filename if "\ufffd" in name else name
+    name = member_name(member)
     parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
     if ".." in parts or name.startswith(("/", "\\")) or any(re.match("[A-Za-z]:", part) for part in parts):
         raise SwaraError(f"{archive_name} holds {name!r}, which would be written outside the dataset. It was refused.")
