@@ -1,26 +1,94 @@
 """Which processor the models run on."""
 
 import ctypes
+import functools
 import os
 import re
+import shutil
 import sys
+import warnings
 
 import torch
 
 from engine.errors import SwaraError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# Before macOS 15.1, an Apple GPU refuses a convolution with over 65,536 outputs. Kokoro passes that in 14 s of speech,
+# wav2vec2 in 21 s and EnCodec in 3 s, so a GPU must manage one to be used at all.
+_PROBE_LENGTH = 70_000
 
 
 def choose_device() -> torch.device:
-    """Return `$SWARA_DEVICE` if it is set, else CUDA, else an Apple GPU, else the CPU."""
-    counts = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    available = [kind for kind, count in counts.items() if count]
-    wanted = os.environ.get("SWARA_DEVICE", "").strip().lower() or available[0]
-    kind, _, index = wanted.partition(":")
-    if not (index or "0").isdecimal() or int(index or "0") >= counts.get(kind, 0):
-        raise SwaraError(f"SWARA_DEVICE is {wanted!r}, but this computer has: {', '.join(available)}.")
+    """Return `$SWARA_DEVICE` if it is set, else the first GPU that works, else the CPU."""
+    if wanted := os.environ.get("SWARA_DEVICE", "").strip().lower():
+        return _named_device(wanted)
+    return _first_working_device()
+
+
+def gpu_problem() -> str | None:
+    """Return why this computer's GPU cannot be used, or None if one can or there is none."""
+    problems = []
+    for name in _gpu_names():
+        problem = _probe(name)
+        if problem is None:
+            return None
+        problems.append(problem)
+    if problems:
+        return problems[0]
+    if shutil.which("nvidia-smi") and not torch.backends.cuda.is_built():
+        return f"there is an NVIDIA driver, but torch {torch.__version__} was built without CUDA"
+    return None
+
+
+def _gpu_names() -> list[str]:
+    """The count is the driver's, and says nothing of whether torch can use the cards."""
+    names = [f"cuda:{index}" if index else "cuda" for index in range(torch.cuda.device_count())]
+    if torch.backends.mps.is_available():
+        names.append("mps")
+    return names
+
+
+@functools.cache
+def _first_working_device() -> torch.device:
+    for name in _gpu_names():
+        if _probe(name) is None:
+            return torch.device(name)
+    if problem := gpu_problem():
+        warnings.warn(f"Swara is using the CPU, because {problem}. SWARA_DEVICE=cpu hides this.", stacklevel=1)
+    return torch.device("cpu")
+
+
+def _named_device(wanted: str) -> torch.device:
+    name = wanted.removesuffix(":0")
+    present = [*_gpu_names(), "cpu"]
+    if name not in present:
+        raise SwaraError(f"SWARA_DEVICE is {wanted!r}, but this computer has: {', '.join(present)}.")
+    if name != "cpu" and (problem := _probe(name)):
+        raise SwaraError(f"SWARA_DEVICE is {wanted!r}, but {problem}. Set it to cpu, or unset it.")
     return torch.device(wanted)
+
+
+@functools.cache
+def _probe(name: str) -> str | None:
+    """Run `check_operation` on a GPU, and return what went wrong, if anything."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # torch warns at length of a card that its build lacks.
+            check_operation(torch.device(name))
+    except Exception as error:  # torch raises anything from an AssertionError to an OSError.
+        cause = str(error).strip().partition("\n")[0].removesuffix(".") or type(error).__name__
+        if name == "mps":
+            return f"a test operation failed on the Apple GPU ({cause}). It needs macOS 15.1 or later"
+        return f"a test operation failed on {name} ({cause}). Update the driver, or install a torch that suits the card"
+    return None
+
+
+def check_operation(device: torch.device) -> None:
+    """Run a long convolution and a matrix product on a device, and raise if either fails or is wrong."""
+    signal = torch.ones(1, 2, _PROBE_LENGTH, device=device)
+    kernel = torch.ones(2, 2, 3, device=device)
+    convolved = torch.nn.functional.conv1d(signal, kernel)[0, :, -4:]
+    if (convolved @ convolved.T).tolist() != [[144, 144], [144, 144]]:
+        raise ArithmeticError("it gave a wrong result")
 
 
 def is_out_of_memory(error: BaseException) -> bool:

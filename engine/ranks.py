@@ -83,14 +83,11 @@ class Ranks:
 @contextmanager
 def joined_ranks() -> Iterator[Ranks]:
     """Meet the other processes, if torchrun started any. Within a process, every call gives the same group."""
-    world_size, device = int(os.environ.get("WORLD_SIZE", "1")), choose_device()
+    world_size = int(os.environ.get("WORLD_SIZE", "1"))
     if world_size == 1:
-        yield Ranks(device)
+        yield Ranks.alone()
         return
-    if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
-        os.environ["SWARA_DEVICE"] = str(device)  # Whatever else this rank loads goes to its own GPU.
+    device = _device_of_this_rank()
     is_new = not distributed.is_initialized()
     if is_new:
         distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
@@ -99,3 +96,14 @@ def joined_ranks() -> Iterator[Ranks]:
     finally:
         if is_new:
             distributed.destroy_process_group()
+
+
+def _device_of_this_rank() -> torch.device:
+    """Return this rank's own GPU, if torch has any. One that fails is an error, since the ranks must be of one kind."""
+    wanted = os.environ.get("SWARA_DEVICE", "").strip().lower() or "cuda"
+    if wanted.startswith("cuda") and torch.cuda.is_available():
+        os.environ["SWARA_DEVICE"] = f"cuda:{os.environ['LOCAL_RANK']}"  # Whatever else this rank loads goes there too.
+    device = choose_device()
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+    return device

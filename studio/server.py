@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from engine.cli.console import Parser, use_utf8
+from engine.cli.console import Parser, show_warnings_plainly, use_utf8
 from engine.errors import SwaraError
 from engine.startup import start_and_exit_quickly
 from engine.storage.workspace import workspace_root
@@ -25,6 +25,7 @@ _FILE_LIFE_S = 24 * 3600
 
 def main(argv: Sequence[str] | None = None) -> int:
     use_utf8()
+    show_warnings_plainly()
     start_and_exit_quickly()
     is_space = bool(os.environ.get("SPACE_ID"))
     parser = Parser(prog="swara-studio", description="Start the Swara studio.")

@@ -16,12 +16,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from huggingface_hub import HfApi, errors, utils
+from huggingface_hub import errors, utils
 
 from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, DamagedCheckpoint, make_folder
 from engine.checkpoints.manager import Checkpoints
 from engine.errors import SwaraError
-from engine.storage.published import describe_failure
+from engine.storage.files import retry_if_in_use
+from engine.storage.hub_errors import describe_failure
+from engine.storage.transfer import hub_client
 from engine.storage.versions import check_version
 
 FORMAT_VERSION = 1
@@ -48,7 +50,7 @@ class Backup:
         self.repo, self.run_folder, self.say = repo, run_folder, say
         self.checkpoints = Checkpoints(run_folder / "checkpoints")
         self.problem: str | None = None
-        self._api = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
+        self._api = hub_client()
         self._pointer = f"{run_folder.name}/latest.json"
         self._changed = threading.Condition()
         self._num_asked = self._num_done = 0
@@ -129,7 +131,7 @@ class Backup:
     def _upload(self, checkpoint: Checkpoint, remote: str) -> None:
         """The files are linked into a folder of their own first, so that pruning cannot take them away."""
         name = checkpoint.folder.name
-        with tempfile.TemporaryDirectory(prefix=".upload-", dir=self.run_folder) as staging:
+        with tempfile.TemporaryDirectory(prefix=".upload-", dir=self.run_folder, ignore_cleanup_errors=True) as staging:
             shutil.copytree(checkpoint.folder, Path(staging, "checkpoints", name), copy_function=_link)
             for samples in self.run_folder.glob(f"samples/{name}"):
                 shutil.copytree(samples, Path(staging, "samples", name))
@@ -148,7 +150,9 @@ class Backup:
         return pointer
 
     def _fetch(self, remote: str, names: tuple[str, ...], folder: Path) -> None:
-        with tempfile.TemporaryDirectory(prefix=".download-", dir=self.run_folder) as staging:
+        with tempfile.TemporaryDirectory(
+            prefix=".download-", dir=self.run_folder, ignore_cleanup_errors=True
+        ) as staging:
             for name in names:
                 try:
                     path = _retrying(
@@ -156,7 +160,7 @@ class Backup:
                     )
                 except Exception as error:
                     raise SwaraError(f"Cannot fetch the backup from {self.repo}: {describe_failure(error)}.") from None
-                Path(path).replace(folder / name)
+                retry_if_in_use(partial(Path(path).replace, folder / name))
 
 
 def _link(source: str, target: str) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import SwaraError
+from engine.storage.files import retry_if_in_use
 from engine.storage.published import fetch_published, is_hub_name
 from engine.storage.versions import check_version
 
@@ -83,10 +84,11 @@ class Checkpoint:
                 raise SwaraError(f"Cannot read {self.folder / name}: {error.strerror}.") from error
 
     def tensors(self, name: str) -> dict[str, "Tensor"]:
+        """Return copies of a file's tensors. Windows could not prune or delete a file that stayed mapped."""
         from safetensors.torch import load_file
 
         self.verify(name)
-        return load_file(self.folder / name)
+        return {key: value.clone() for key, value in load_file(self.folder / name).items()}
 
 
 def is_pinned(folder: Path) -> bool:
@@ -141,7 +143,7 @@ def make_folder(folder: Path, fill: Callable[[Path], None]) -> None:
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
         _sync_folder(partial)
-        partial.rename(folder)
+        retry_if_in_use(lambda: partial.rename(folder))
         _sync_folder(folder.parent)
     finally:
         shutil.rmtree(partial, ignore_errors=True)

@@ -19,6 +19,7 @@ from engine.checkpoints.checkpoint import (
     write_checkpoint,
 )
 from engine.errors import SwaraError
+from engine.storage.files import rename
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -65,7 +66,7 @@ class Checkpoints:
                 say(f"{error} Falling back to the checkpoint before it.")
                 aside = folder.with_name(f"damaged_{folder.name}")
                 shutil.rmtree(aside, ignore_errors=True)
-                folder.rename(aside)
+                rename(folder, aside)
         return None
 
     def save(

@@ -4,6 +4,7 @@ import argparse
 import io
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -65,6 +66,15 @@ def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def show_warnings_plainly() -> None:
+    """Print a Python warning as the commands print their own, without the line of code that gave it."""
+
+    def format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
+        return f"warning: {message}\n"
+
+    warnings.formatwarning = format_warning
 
 
 def report_progress() -> Progress:

@@ -5,17 +5,23 @@ import importlib.metadata
 import platform
 import shutil
 import tempfile
+import warnings
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from engine.cli.console import Commands, Result, add_command
+from engine.errors import SwaraError
+from engine.platforms import why_unsupported
 from engine.storage.catalogue import KOKORO, WAV2VEC2, WHISPER
 from engine.storage.downloads import HubModel
 from engine.storage.workspace import workspace_root
+from engine.version import VERSION
 
 _LIBRARIES = ("torch", "torchaudio", "transformers", "gradio", "huggingface_hub", "soundfile", "av", "onnxruntime")
+_TONE_HZ = 440
 
 
 def add_to(commands: Commands) -> None:
@@ -24,8 +30,10 @@ def add_to(commands: Commands) -> None:
 
 def run(arguments: Namespace) -> Result:
     probes: dict[str, Callable[[], str]] = {
-        "python": lambda: f"{platform.python_version()} on {platform.system()} {platform.machine()}",
+        "swara": lambda: VERSION,
+        "python": _python,
         **{name: partial(_library, name) for name in _LIBRARIES},
+        "audio": _audio,
         "device": _device,
         "kernel": _kernel,
         "phonemes": _phonemes,
@@ -33,6 +41,7 @@ def run(arguments: Namespace) -> Result:
         "workspace": _workspace,
         "voices": _voices,
         **{model.name: partial(_model, model) for model in (KOKORO, WAV2VEC2, WHISPER["base"])},
+        "speech": _speech,
     }
     checks = [_check(name, probe) for name, probe in probes.items()]
     healthy = all(check["ok"] for check in checks)
@@ -47,21 +56,56 @@ def _check(name: str, probe: Callable[[], str]) -> dict[str, object]:
         return {"name": name, "ok": False, "detail": str(error) or type(error).__name__}
 
 
+def _python() -> str:
+    if reason := why_unsupported():
+        raise SwaraError(reason)
+    return f"{platform.python_version()} on {platform.system()} {platform.machine()}"
+
+
 def _library(name: str) -> str:
-    importlib.import_module(name)
+    try:
+        importlib.import_module(name)
+    except (OSError, RuntimeError) as error:
+        advice = "Install torch and torchaudio together, from one index" if "torch" in name else "Reinstall it"
+        raise SwaraError(f"It does not load ({error}). {advice}.") from error
     return importlib.metadata.version(name)
+
+
+def _audio() -> str:
+    """Write a second of a tone in each format, and check its pitch and level when it is read back."""
+    import numpy as np
+
+    from engine.audio.decode import decode
+    from engine.audio.encode import FILE_FORMATS, write_audio
+    from engine.audio.spec import SAMPLE_RATE
+
+    tone = 0.5 * np.sin(2 * np.pi * _TONE_HZ * np.arange(SAMPLE_RATE) / SAMPLE_RATE)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in FILE_FORMATS:
+            path = Path(folder) / f"tone.{name}"
+            write_audio(path, [tone.astype(np.float32)])
+            amplitudes = np.abs(np.fft.rfft(decode(path).samples, SAMPLE_RATE)) * 2 / SAMPLE_RATE
+            if not 0.4 < amplitudes[_TONE_HZ] < 0.6:
+                raise SwaraError(f"A tone that was written as {name} came back as another sound. Reinstall av.")
+    return f"wrote and read {', '.join(FILE_FORMATS)}"
 
 
 def _device() -> str:
     import torch
 
-    from engine.device import choose_device
+    from engine.device import check_operation, choose_device, gpu_problem
 
-    device = choose_device()
-    torch.ones(8, device=device).sum().item()
+    with warnings.catch_warnings(action="ignore"):  # The report gives the reason itself.
+        device = choose_device()
+    check_operation(device)
     if device.type == "cuda":
         return f"{device}, {torch.cuda.get_device_name(device)}"
-    return f"{device}, {torch.get_num_threads()} threads"
+    if device.type == "mps":
+        return f"{device}, an Apple GPU"
+    detail = f"{device}, {torch.get_num_threads()} threads"
+    if problem := gpu_problem():
+        detail += f", because {problem}"
+    return detail
 
 
 def _kernel() -> str:
@@ -105,3 +149,17 @@ def _voices() -> str:
 
 def _model(model: HubModel) -> str:
     return str(model.find() or f"not here yet; it downloads on first use, or put it in {model.own_folder}")
+
+
+def _speech() -> str:
+    """Speak a word, and check that the speech detector hears it."""
+    if KOKORO.find() is None:
+        return f"not tried, because {KOKORO.name} is not here yet"
+
+    from engine.api import speak
+    from engine.audio.activity import find_speech, total_s
+
+    heard_s = total_s(find_speech(speak("Hello.").samples))
+    if not heard_s:
+        raise SwaraError("The model made a sound that is not speech. If it runs on a GPU, set SWARA_DEVICE=cpu.")
+    return f'said "Hello", in {heard_s:.1f} s of speech'

@@ -6,13 +6,15 @@ import sys
 from collections.abc import Sequence
 
 from engine.cli import bench, clone, dataset, doctor, evaluate, publish, runs, speak, text, tokenize, train, watermark
-from engine.cli.console import Parser, end_progress_line, use_utf8
+from engine.cli.console import Parser, end_progress_line, show_warnings_plainly, use_utf8
 from engine.errors import SwaraError
 from engine.startup import start_and_exit_quickly
+from engine.version import VERSION
 
 
 def build_parser() -> Parser:
     parser = Parser(prog="swara", description="Clone a voice and make it speak, in English or Hindi.")
+    parser.add_argument("--version", action="version", version=f"swara {VERSION}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for command in (clone, speak, text, dataset, train, runs, evaluate, tokenize, bench, watermark, publish, doctor):
         command.add_to(commands)
@@ -21,6 +23,7 @@ def build_parser() -> Parser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     use_utf8()
+    show_warnings_plainly()
     start_and_exit_quickly()
     arguments = build_parser().parse_args(argv)
     try:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.errors import SwaraError
+from engine.storage.files import remove_file
 
 
 class Entry(NamedTuple):
@@ -47,7 +48,7 @@ class Journal:
                 merged.execute("INSERT OR IGNORE INTO finished SELECT * FROM rank.finished")
                 merged.commit()
                 merged.execute("DETACH rank")
-                path.unlink()
+                remove_file(path)
 
     def start_pass(self) -> None:
         self.merge()

@@ -25,6 +25,9 @@ from engine.corpus.readers.rows import BadRow, fields_named, tidy_fields
 from engine.errors import SwaraError
 from engine.progress import Progress
 from engine.ranks import Ranks
+from engine.storage.hub_errors import describe_failure
+
+_DATASET_ERRORS = ("DatasetNotFoundError", "DataFilesNotFoundError", "EmptyDatasetError")
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,10 +156,10 @@ class StreamedSource:
 
     def _failure(self, error: Exception) -> SwaraError:
         # A transport's error can quote a request's headers, and so the token. These kinds name only the data.
-        detail = str(error)[:300] if type(error) is ValueError or self.folder else type(error).__name__
+        is_of_the_data = type(error) is ValueError or type(error).__name__ in _DATASET_ERRORS or self.folder
+        detail = str(error)[:300].removesuffix(".") if is_of_the_data else describe_failure(error)
         return SwaraError(
-            f"{self.given} could not be streamed ({detail}). Check the name, the connection and `hf auth login`. "
-            "The same command goes on from where it stopped."
+            f"{self.given} could not be streamed: {detail}. The same command goes on from where it stopped."
         )
 
 

@@ -1,7 +1,6 @@
 """A dataset's place in the workspace, and its SQLite index."""
 
 import re
-import shutil
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -12,6 +11,8 @@ from filelock import FileLock
 
 from engine.errors import SwaraError
 from engine.storage.atomic import replacing
+from engine.storage.files import remove_folder
+from engine.storage.sqlite_uri import sqlite_uri
 from engine.storage.versions import check_version
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
@@ -152,7 +153,7 @@ def delete_dataset(name: str) -> None:
     """Remove the index, the edits and any files that the workspace holds. Files read in place are left alone."""
     if name not in list_datasets():
         raise SwaraError(f"There is no dataset called {name!r}.")
-    shutil.rmtree(datasets_folder() / name)
+    remove_folder(datasets_folder() / name)
 
 
 def _free_name(wanted: str) -> str:
@@ -168,7 +169,7 @@ def _free_name(wanted: str) -> str:
 @contextmanager
 def _connect(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, timeout=60)) as connection:
+        with closing(sqlite3.connect(sqlite_uri(path, "rw"), uri=True, timeout=60)) as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             check_version(f"The dataset {path.parent.name}", version, FORMAT_VERSION)
             connection.row_factory = sqlite3.Row

@@ -6,6 +6,9 @@ from pathlib import Path
 from engine.corpus.archives import check_room, unpack_parquet, unpack_zip
 from engine.errors import SwaraError
 from engine.progress import Progress, progress_span
+from engine.storage.files import remove_file
+from engine.storage.hub_errors import describe_failure
+from engine.storage.transfer import download_file, hub_client
 
 HUB_NAME = re.compile(r"(?:https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*)/?(?::([\w./-]+))?", re.ASCII)
 """`owner/name`, or `owner/name:folder` for one part of a large dataset."""
@@ -13,32 +16,27 @@ HUB_NAME = re.compile(r"(?:https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-
 
 def download_dataset(name: str, folder: Path, progress: Progress) -> None:
     """Files that are there already are not fetched again. Zip and Parquet files are unpacked, and then removed."""
-    from huggingface_hub import HfApi, errors, hf_hub_download
-
     repo, _, part = name.partition(":")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        tree = HfApi().list_repo_tree(repo, part.strip("/") or None, recursive=True, repo_type="dataset")
+        tree = hub_client().list_repo_tree(repo, part.strip("/") or None, recursive=True, repo_type="dataset")
         files = {entry.path: entry.size for entry in tree if hasattr(entry, "size") and not _is_hidden(entry.path)}
         missing = {path: size for path, size in files.items() if not _is_here(folder / path)}
         total, done = sum(missing.values()), 0
         check_room(name, total, folder)
         for path, size in missing.items():
             span = progress_span(progress, done / max(1, total), (done + size) / max(1, total))
-            span(0.0, f"Downloading {path}")
-            _unpack(Path(hf_hub_download(repo, path, repo_type="dataset", local_dir=folder)), span)
+            label = f"Downloading {path}"
+            file = download_file(repo, path, progress_span(span, 0, 0.8), label, repo_type="dataset", local_dir=folder)
+            _unpack(file, progress_span(span, 0.8, 1))
             done += size
     except SwaraError:
         raise
-    except errors.GatedRepoError as error:
-        raise SwaraError(f"The Hub dataset {repo} is gated. Accept its terms, then run `hf auth login`.") from error
-    except (errors.RepositoryNotFoundError, errors.EntryNotFoundError) as error:
-        raise SwaraError(f"{name} is neither a path on this computer nor a Hub dataset that you can read.") from error
     except Exception as error:  # The client raises its own, its transport's and the file system's errors.
         raise SwaraError(
-            f"{name} is not a path on this computer, and could not be fetched from the Hub ({type(error).__name__}). "
-            "Check the name and the connection."
-        ) from error
+            f"{name} is neither a path on this computer nor a Hub dataset that could be fetched: "
+            f"{describe_failure(error)}."
+        ) from None
 
 
 def _is_hidden(path: str) -> bool:
@@ -57,4 +55,4 @@ def _unpack(path: Path, progress: Progress) -> None:
     if path.suffix in (".zip", ".parquet"):
         (unpack_zip if path.suffix == ".zip" else unpack_parquet)(path, path.with_suffix(""), progress)
         _marker(path).touch()
-        path.unlink()
+        remove_file(path)

@@ -15,6 +15,7 @@ from engine.corpus.readers.layouts import tables_in
 from engine.corpus.readers.locating import is_audio_name
 from engine.errors import SwaraError
 from engine.progress import Progress, ignore_progress, progress_span
+from engine.storage.files import remove_file
 
 _HUB = "hub:"
 
@@ -102,7 +103,7 @@ def _fetch(dataset: Dataset, progress: Progress) -> None:
         for archive in archives:
             unpack_zip(archive, dataset.own_files if len(archives) == 1 else archive.with_suffix(""), progress)
         for archive in archives:
-            archive.unlink()
+            remove_file(archive)
         return
     archive, stamp = Path(dataset.origin), dataset.folder / "fetched"
     is_hub = dataset.origin.startswith(_HUB)

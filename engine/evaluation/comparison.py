@@ -20,6 +20,7 @@ from engine.evaluation.store import listening_store
 from engine.evaluation.systems import System
 from engine.models.controls import Controls
 from engine.models.voice import BaseModel, Reference, Voice, read_voice, write_voice
+from engine.storage.files import remove_file
 from engine.storage.workspace import workspace_root
 from engine.text.pronunciations import load_pronunciations
 
@@ -147,8 +148,8 @@ def delete_comparison(comparison: Comparison) -> None:
             store.execute(f"DELETE FROM {table} WHERE {column} = ?", [comparison.id])
     shared = {cell for _, number in list_comparisons() for cell in load_comparison(number).cells()}
     for cell in set(comparison.cells()) - shared:
-        cell.unlink(missing_ok=True)
-        cell.with_suffix(".png").unlink(missing_ok=True)
+        remove_file(cell)
+        remove_file(cell.with_suffix(".png"))
     shutil.rmtree(comparison.folder, ignore_errors=True)
 
 

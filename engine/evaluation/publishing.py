@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import json
-import os
 import re
 import tempfile
 from dataclasses import dataclass
@@ -20,6 +19,8 @@ from engine.models.voice import Consent, Voice, write_voice
 from engine.progress import Progress, progress_span
 from engine.storage import published
 from engine.storage.catalogue import KOKORO
+from engine.storage.hub_errors import describe_failure
+from engine.storage.transfer import hub_client
 from engine.voices.library import resolve_voice
 from engine.voices.trained import kept_reference
 
@@ -44,7 +45,7 @@ class Release:
 
 def publish(system: System, release: Release, progress: Progress) -> str:
     """Return a closing sentence."""
-    from huggingface_hub import HfApi, utils
+    from huggingface_hub import utils
 
     if system.kind == "base":
         raise SwaraError("The base is not yours to publish. Give a voice or a checkpoint.")
@@ -57,13 +58,13 @@ def publish(system: System, release: Release, progress: Progress) -> str:
             f"{voice.name} is a flow voice, which is a recording in all but name. Publish its checkpoint, or agree to "
             "include the recording (--with_reference)."
         )
-    api = HfApi(endpoint=os.environ.get("HF_ENDPOINT"))
+    api = hub_client()
     utils.disable_progress_bars()
     try:
         api.create_repo(release.repo, private=not release.is_public, exist_ok=True)
         is_public = api.repo_info(release.repo).private is False
     except Exception as error:  # The client raises its own, its transport's and the file system's errors.
-        raise SwaraError(f"Cannot publish to {release.repo}: {published.describe_failure(error)}.") from None
+        raise SwaraError(f"Cannot publish to {release.repo}: {describe_failure(error)}.") from None
     if is_public and not release.is_public:
         raise SwaraError(f"{release.repo} is public. Say that anyone may have this (--public), or use another name.")
 
@@ -75,9 +76,9 @@ def publish(system: System, release: Release, progress: Progress) -> str:
         progress(0.9, f"Uploading to {release.repo}")
         try:
             for patterns in ({"ignore_patterns": published.LISTING}, {"allow_patterns": published.LISTING}):
-                api.upload_folder(repo_id=release.repo, folder_path=folder, **patterns)  # type: ignore[call-overload]
+                api.upload_folder(repo_id=release.repo, folder_path=folder, **patterns)
         except Exception as error:
-            raise SwaraError(f"Cannot publish to {release.repo}: {published.describe_failure(error)}.") from None
+            raise SwaraError(f"Cannot publish to {release.repo}: {describe_failure(error)}.") from None
     return f"{system.name} is in {release.repo}, which is {'public' if is_public else 'private'}."
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from engine.audio.activity import find_speech, total_s
 from engine.audio.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
-from engine.errors import SwaraError
+from engine.errors import Cancelled, SwaraError
 from engine.evaluation.error_rates import count_errors
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.quality import dnsmos, load_dnsmos
 from engine.evaluation.similarity import SpeakerJudge, default_judge
-from engine.progress import Progress
+from engine.progress import Progress, progress_span
 from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.text.prepare import prepare_text
 
@@ -64,8 +64,10 @@ class Panel:
         self._has_dnsmos = False
         progress(0.0, "Loading the judges")
         try:
-            judge = speaker_judge or default_judge()
+            judge = speaker_judge or default_judge(progress_span(progress, 0.0, 0.0))
             self._speaker, self.judges["similarity"] = (judge, judge.embed_speaker(material.speaker_clips)), judge.name
+        except Cancelled:
+            raise
         except SwaraError as error:
             self.judges["similarity"] = f"None. {error}"
         try:

@@ -5,14 +5,16 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
-from engine.errors import SwaraError
+from engine.errors import Cancelled, SwaraError
+from engine.progress import Progress, ignore_progress
+from engine.storage.catalogue import SPEAKER_JUDGE, speaker_model
 
-DEFAULT_JUDGE = "microsoft/wavlm-base-plus-sv"
 RESEMBLYZER = "resemblyzer"
 _MAX_HEARD = 20 * RECOGNITION_RATE
 
@@ -32,22 +34,31 @@ class SpeakerJudge:
         return mean / np.linalg.norm(mean)
 
 
-def default_judge() -> SpeakerJudge:
+def default_judge(progress: Progress = ignore_progress) -> SpeakerJudge:
     """Return `$SWARA_SPEAKER_JUDGE`, or else the first of the usual two that loads."""
-    chosen, causes = os.environ.get("SWARA_SPEAKER_JUDGE"), []
-    for name in [chosen] if chosen else [DEFAULT_JUDGE, RESEMBLYZER]:
+    chosen = os.environ.get("SWARA_SPEAKER_JUDGE")
+    causes = []
+    for name in [chosen] if chosen else [SPEAKER_JUDGE.repo, RESEMBLYZER]:
         try:
-            return load_judge(name)
+            return load_judge(name, progress)
+        except Cancelled:
+            raise
         except SwaraError as error:
-            causes.append(str(error))
+            causes.append(str(error).removesuffix(".") + ".")
     raise SwaraError(" ".join(causes))
 
 
+def load_judge(name: str, progress: Progress = ignore_progress) -> SpeakerJudge:
+    """Return Resemblyzer, or the speaker model in a folder or of a Hub name. Each is loaded once."""
+    if name.lower() == RESEMBLYZER:
+        return _resemblyzer()
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        folder = speaker_model(name).fetch(progress)
+    return _x_vector(name, folder)
+
+
 @functools.cache
-def load_judge(name: str) -> SpeakerJudge:
-    return _resemblyzer() if name.lower() == RESEMBLYZER else _x_vector(name)
-
-
 def _resemblyzer() -> SpeakerJudge:
     try:
         with warnings.catch_warnings(action="ignore"):  # It uses deprecated parts of setuptools and SciPy.
@@ -60,15 +71,17 @@ def _resemblyzer() -> SpeakerJudge:
     return SpeakerJudge("Resemblyzer", lambda heard: encoder.embed_utterance(resemblyzer.preprocess_wav(heard)))
 
 
-def _x_vector(name: str) -> SpeakerJudge:
+@functools.cache
+def _x_vector(name: str, folder: Path) -> SpeakerJudge:
     from transformers import AutoFeatureExtractor, AutoModelForAudioXVector
 
     from engine.recognition.loading import load_frozen
 
     try:
-        extractor, model = AutoFeatureExtractor.from_pretrained(name), load_frozen(AutoModelForAudioXVector, name)
-    except Exception as error:  # The client raises its own, its transport's and the file system's errors.
-        raise SwaraError(f"The speaker model {name} is not on this computer, and could not be downloaded.") from error
+        extractor = AutoFeatureExtractor.from_pretrained(folder)
+    except (OSError, ValueError) as error:
+        raise SwaraError(f"{folder} holds no speaker model: its preprocessor_config.json cannot be read.") from error
+    model = load_frozen(AutoModelForAudioXVector, folder)
 
     @torch.no_grad()
     def hear(heard: Samples) -> np.ndarray:

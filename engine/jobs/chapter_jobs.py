@@ -1,13 +1,12 @@
 """Speaking a chapter, as a job."""
 
-import shutil
-
 from engine.errors import SwaraError
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
 from engine.progress import Progress
 from engine.speech import narration
 from engine.speech.chapters import chapter_folder, new_chapter_folder, read_chapter, write_chapter
+from engine.storage.files import remove_folder
 
 
 def job_of(name: str | None) -> Job:
@@ -23,7 +22,7 @@ def start_chapter(name: str, planned: narration.Planned) -> str:
 def remove_chapter(name: str | None) -> None:
     if (state := job_of(name).state()) and state.is_active:
         raise SwaraError(f"{name} is still being spoken. Stop it first.")
-    shutil.rmtree(chapter_folder(name))
+    remove_folder(chapter_folder(name))
 
 
 def narrate(progress: Progress, name: str) -> str:

@@ -68,7 +68,8 @@ def worker_environment() -> dict[str, str]:
 
 
 def _spawn(job: Job) -> subprocess.Popen[bytes]:
-    windows_flags = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    # With DETACHED_PROCESS, a venv's launcher would open a console window, and closing that would kill the worker.
+    windows_flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
     with job.log.open("ab") as log:
         return subprocess.Popen(
             [sys.executable, "-P", "-m", "engine.jobs.worker", str(job.folder)],

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 
 from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
+from engine.storage.files import retry_if_in_use
 from engine.storage.versions import check_version
 
 FORMAT_VERSION = 1
@@ -80,7 +81,7 @@ class Job:
     def stored_state(self) -> JobState | None:
         path = self.folder / "state.json"
         try:
-            stored = json.loads(path.read_bytes())
+            stored = json.loads(retry_if_in_use(path.read_bytes))
             check_version(str(path), stored.pop("format_version"), FORMAT_VERSION)
             return JobState(**stored)
         except FileNotFoundError:

@@ -1,7 +1,6 @@
 """Runs as jobs: launching, resuming, listing and removing them."""
 
 import contextlib
-import shutil
 import signal
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.jobs.launching import launch, work_here
 from engine.jobs.state import Job, JobState
 from engine.progress import Progress
+from engine.storage.files import remove_folder
 from engine.training.planning import goes_on, plan_config, set_aside
 from engine.training.runs import Run, load_run, name_run
 
@@ -85,7 +85,7 @@ def remove_run(name: str) -> None:
         raise SwaraError(f"{run.name} is still running. Stop it first.")
     if pinned := [checkpoint.step for checkpoint in run.checkpoints.readable() if checkpoint.is_pinned]:
         raise SwaraError(f"Step {pinned[0]} of {run.name} is pinned. Unpin it first.")
-    shutil.rmtree(run.folder)
+    remove_folder(run.folder)
 
 
 def train(progress: Progress, name: str, echo: Say | None = None) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import importlib
+import os
 import signal
 import sys
 import time
@@ -92,9 +93,18 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
     return reporter.state
 
 
+def _append_output_to(log: Path) -> None:
+    """Reopen stdout and stderr. On Windows the inherited ones do not append, and would write over a run's own lines."""
+    with log.open("ab") as file:
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+            os.dup2(file.fileno(), stream.fileno())
+
+
 def main(folder: Path) -> None:
     start_and_exit_quickly()
     job = Job(folder)
+    _append_output_to(job.log)
     with job.worker_lock().acquire(timeout=30, poll_interval=0.005):
         state = work(job)
         print(f"{state.status}: {state.message}", flush=True)

@@ -1,6 +1,7 @@
 """Loads a transformers model from a folder, quietly and with a plain error."""
 
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 from safetensors import SafetensorError
@@ -9,14 +10,15 @@ from engine.device import choose_device
 from engine.errors import SwaraError
 
 
-def load_frozen(model_class: Any, folder: Path | str) -> Any:
+def load_frozen(model_class: Any, folder: Path) -> Any:
+    """Load a model for inference. A `pytorch_model.bin` goes through torch's weights-only loader."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        model = model_class.from_pretrained(folder, use_safetensors=True, dtype="float32")
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        model = model_class.from_pretrained(folder, dtype="float32", weights_only=True, local_files_only=True)
+    except (OSError, ValueError, RuntimeError, EOFError, UnpicklingError, SafetensorError) as error:
         raise SwaraError(
             f"The model in {folder} cannot be loaded ({error}). Delete it and download it again."
         ) from error

@@ -5,6 +5,7 @@ import re
 import threading
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -12,13 +13,16 @@ from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
 from engine.progress import Progress, ignore_progress
 from engine.recognition.loading import load_frozen
-from engine.storage.catalogue import WHISPER
-from engine.storage.downloads import HubModel
+from engine.storage.catalogue import WHISPER, other_whisper
 
 WINDOW_S = 30.0
 # Whisper spends several tokens on a Devanagari letter. Past these rates it is inventing.
 _MAX_TOKENS_PER_S = {"en": 9, "hi": 26}
 _MAX_TOKENS = 440
+_MIN_VOCABULARY = 50_000
+_MULTILINGUAL_VOCABULARY = 51_865
+# Half a letter, or a control token that an older tokenizer does not know to be one.
+_NOT_TEXT = re.compile(r"\ufffd|<\|[\w.]+\|>")
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -37,6 +41,9 @@ class Whisper:
         self.model = load_frozen(WhisperForConditionalGeneration, folder)
         self.extractor = WhisperFeatureExtractor.from_pretrained(folder)
         self.tokenizer = WhisperTokenizer.from_pretrained(folder)
+        if len(self.tokenizer) < _MIN_VOCABULARY:  # Without its files, transformers makes an empty one.
+            raise SwaraError(f"{folder} has no tokenizer. Add tokenizer.json, or vocab.json and merges.txt.")
+        _complete_generation_config(self.model, self.tokenizer)
         self._lock = threading.Lock()
         self._last: tuple[bytes, torch.Tensor] | None = None
 
@@ -90,8 +97,24 @@ class Whisper:
         )
         tokens = output.sequences[0]
         log_probability = torch.stack([scores[0].log_softmax(0).max() for scores in output.scores]).mean()
-        text = self.tokenizer.decode(tokens, skip_special_tokens=True).replace("\ufffd", "").strip()
+        text = self.tokenizer.decode(tokens, skip_special_tokens=True)
+        text = _NOT_TEXT.sub("", text).strip()
         return Transcript(text, language, float(log_probability), int(tokens[-1]) == self.tokenizer.eos_token_id)
+
+
+def _complete_generation_config(model: Any, tokenizer: Any) -> None:
+    """Give an older fine-tune the tokens of the languages and tasks, which it was saved without."""
+    from transformers.models.whisper.tokenization_whisper import LANGUAGES
+
+    config = model.generation_config
+    if getattr(config, "lang_to_id", None) or model.config.vocab_size < _MULTILINGUAL_VOCABULARY:
+        return
+    ids = tokenizer.get_vocab()
+    config.lang_to_id = {token: ids[token] for code in LANGUAGES if (token := f"<|{code}|>") in ids}
+    config.task_to_id = {task: ids[f"<|{task}|>"] for task in ("transcribe", "translate")}
+    config.no_timestamps_token_id = ids["<|notimestamps|>"]
+    config.is_multilingual = True
+    config._from_model_config = False  # Or transformers would make it anew from the model's config.
 
 
 _load = functools.cache(Whisper)
@@ -107,4 +130,4 @@ def load_whisper(model: str = "base", progress: Progress = ignore_progress) -> W
     check_whisper_name(model)
     if (Path(model) / "config.json").is_file() and model not in WHISPER:
         return _load(Path(model).resolve())
-    return _load((WHISPER.get(model) or HubModel(model, "main", WHISPER["base"].files)).fetch(progress))
+    return _load((WHISPER.get(model) or other_whisper(model)).fetch(progress))

@@ -1,4 +1,4 @@
-"""The pretrained models that Swara uses, each at a pinned revision."""
+"""The pretrained models that Swara uses. Its own choices are pinned to a revision."""
 
 from engine.storage.downloads import HubModel
 
@@ -26,3 +26,30 @@ WHISPER = {
     "base": HubModel("openai/whisper-base", "e37978b90ca9030d5170a5c07aadb050351a65bb", _WHISPER_FILES),
     "small": HubModel("openai/whisper-small", "973afd24965f72e36ca33b3055d56a652f456b4d", _WHISPER_FILES),
 }
+
+_OLDER_WEIGHTS = {"model.safetensors": ("pytorch_model.bin",)}
+_SPEAKER_MODEL_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+SPEAKER_JUDGE = HubModel(
+    "microsoft/wavlm-base-plus-sv",
+    "feb593a6c23c1cc3d9510425c29b0a14d2b07b1e",
+    ("config.json", "preprocessor_config.json", "pytorch_model.bin"),
+    {"pytorch_model.bin": ("model.safetensors",)},
+)
+
+
+def other_whisper(repo: str) -> HubModel:
+    """Return a Whisper that the user named. Many were saved by an older transformers, in its files."""
+    substitutes = {
+        **_OLDER_WEIGHTS,
+        "tokenizer.json": ("vocab.json", "merges.txt", "added_tokens.json"),
+        "generation_config.json": (),
+        "normalizer.json": (),
+    }
+    return HubModel(repo, "main", _WHISPER_FILES, substitutes)
+
+
+def speaker_model(repo: str) -> HubModel:
+    """Return the speaker judge, or another speaker model that the user named."""
+    if repo == SPEAKER_JUDGE.repo:
+        return SPEAKER_JUDGE
+    return HubModel(repo, "main", _SPEAKER_MODEL_FILES, _OLDER_WEIGHTS)

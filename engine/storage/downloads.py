@@ -3,14 +3,16 @@
 import contextlib
 import fnmatch
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import platformdirs
 
 from engine.errors import SwaraError
 from engine.progress import Progress, ignore_progress
+from engine.storage.hub_errors import describe_failure
+from engine.storage.transfer import download_file, hub_client
 from engine.storage.workspace import workspace_root
 
 
@@ -24,7 +26,9 @@ def cache_root() -> Path:
 class HubModel:
     repo: str
     revision: str
-    files: tuple[str, ...]
+    files: tuple[str, ...]  # The weights come last, so that a download that was stopped is never taken for whole.
+    # For a file that some repositories lack, the files that serve instead. With none, it can be done without.
+    substitutes: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
 
     @property
     def name(self) -> str:
@@ -45,8 +49,19 @@ class HubModel:
 
     def find(self) -> Path | None:
         """Return the folder that holds all the files, if one does. Never uses the network."""
-        folders = self.own_folder, self.cache_folder
-        return next((folder for folder in folders if all((folder / file).is_file() for file in self.files)), None)
+        for folder in (self.own_folder, self.cache_folder):
+            if not self.missing_from(folder):
+                return folder
+        return None
+
+    def missing_from(self, folder: Path) -> list[str]:
+        """Return the files that a folder lacks, and has no substitutes for."""
+        missing = []
+        for file in self.files:
+            substitutes = self.substitutes.get(file, (file,))
+            if not (folder / file).is_file() and not all((folder / other).is_file() for other in substitutes):
+                missing.append(file)
+        return missing
 
     def fetch(self, progress: Progress = ignore_progress) -> Path:
         """Return the folder that holds the files, downloading them on first use."""
@@ -54,42 +69,33 @@ class HubModel:
 
     def fetch_optional(self, pattern: str) -> None:
         """Download the files that match into `cache_folder`, if there are any and the Hub answers."""
-        from huggingface_hub import hf_hub_download, list_repo_files
-
         with contextlib.suppress(Exception):
-            bar = _reporting_bar(pattern, ignore_progress)
-            for file in fnmatch.filter(list_repo_files(self.repo, revision=self.revision), pattern):
-                hf_hub_download(self.repo, file, revision=self.revision, tqdm_class=bar)
+            for file in fnmatch.filter(hub_client().list_repo_files(self.repo, revision=self.revision), pattern):
+                download_file(self.repo, file, revision=self.revision)
 
     def _download(self, progress: Progress) -> Path:
-        from huggingface_hub import hf_hub_download
-
-        bar = _reporting_bar(f"Downloading {self.name} (first use only)", progress)
         try:
             for file in self.files:
-                hf_hub_download(self.repo, file, revision=self.revision, tqdm_class=bar)
+                self._download_file(file, progress)
         except SwaraError:
             raise
         except Exception as error:  # The client raises its own, its transport's and the file system's errors.
             raise SwaraError(
-                f"{self.name} is not on this computer and could not be downloaded ({type(error).__name__}). "
-                f"Connect to the internet, or download {', '.join(self.files)} from "
+                f"{self.name} is not on this computer and could not be downloaded: {describe_failure(error)}. "
+                f"You can also download {', '.join(self.files)} from "
                 f"https://huggingface.co/{self.repo}/tree/{self.revision} and put them, under the same names, "
                 f"in {self.own_folder}"
-            ) from error
+            ) from None
         return self.cache_folder
 
+    def _download_file(self, file: str, progress: Progress) -> None:
+        from huggingface_hub.errors import RemoteEntryNotFoundError
 
-def _reporting_bar(label: str, progress: Progress) -> Any:
-    """Return a tqdm class that draws nothing and reports to `progress`."""
-    from tqdm import tqdm
-
-    class ReportingBar(tqdm):
-        def __init__(self, iterable: Any = None, total: int | None = None, initial: int = 0, **_: Any) -> None:
-            super().__init__(iterable, total=total, initial=initial, disable=True)
-
-        def update(self, n: float | None = 1) -> None:
-            self.n += n or 0
-            progress(min(self.n / self.total, 1.0) if self.total else 0.0, label)
-
-    return ReportingBar
+        label = f"Downloading {self.name} (first use only)"
+        try:
+            download_file(self.repo, file, progress, label, revision=self.revision)
+        except RemoteEntryNotFoundError:
+            if file not in self.substitutes:
+                raise SwaraError(f"{self.repo} has no {file}, so Swara cannot use it. Check the name.") from None
+            for substitute in self.substitutes[file]:
+                self._download_file(substitute, progress)

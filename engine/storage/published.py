@@ -1,11 +1,12 @@
 """What has been published on the Hub, fetched by its name. `swara.json` lists a repository's files."""
 
 import json
-import os
 import re
 from pathlib import Path
 
 from engine.errors import SwaraError
+from engine.storage.hub_errors import describe_failure
+from engine.storage.transfer import download_file
 from engine.storage.versions import check_version
 from engine.storage.workspace import workspace_root
 
@@ -24,34 +25,21 @@ def is_hub_name(path: Path) -> bool:
     return bool(REPO.fullmatch(path.as_posix())) and path.suffix != ".safetensors" and not path.parent.exists()
 
 
-def describe_failure(error: Exception) -> str:
-    """An error's own text can quote a request's headers, and so the token."""
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(error, SwaraError):
-        return str(error)
-    if status in (401, 403) or type(error).__name__ == "LocalTokenNotFoundError":
-        return "the Hub refused the login. Run `hf auth login` with a token that can write"
-    return f"the Hub answered {status}" if status else type(error).__name__
-
-
 def fetch_published(repo: str) -> Path:
     """Return a folder with the newest release, or with the last that was fetched if the Hub does not answer.
 
     Each release has its own folder, since a saved voice may need an older one's weights.
     """
-    from huggingface_hub import HfApi, utils
-
     if not REPO.fullmatch(repo):
         raise SwaraError(f"{repo[:100]!r} is not the name of a Hub repository, which is written owner/name.")
-    utils.disable_progress_bars()
-    api, home = HfApi(endpoint=os.environ.get("HF_ENDPOINT")), published_folder() / repo.replace("/", "--")
+    home = published_folder() / repo.replace("/", "--")
     try:
-        listing = json.loads(Path(api.hf_hub_download(repo, LISTING, local_dir=home)).read_bytes())
+        listing = json.loads(download_file(repo, LISTING, local_dir=home).read_bytes())
         check_version(repo, listing["format_version"], FORMAT_VERSION)
         folder = home / format(int(listing["release"], 16), "016x")
         for name in sorted(_KNOWN_FILES.intersection(listing["files"]), reverse=True):
             if not (folder / name).is_file():
-                api.hf_hub_download(repo, name, local_dir=folder)
+                download_file(repo, name, local_dir=folder)
     except Exception as error:  # The client raises its own, its transport's and the file system's errors.
         raise SwaraError(
             f"{repo} is no file here, and nothing of Swara's could be fetched from the Hub under that name: "

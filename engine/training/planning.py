@@ -9,6 +9,7 @@ from typing import Any
 
 from engine.errors import SwaraError
 from engine.settings import offered
+from engine.storage.files import rename
 from engine.storage.workspace import MAX_NAME_CHARS
 from engine.training.config import LENGTHS, TrainConfig, list_presets, load_preset
 from engine.training.runs import Run, name_run
@@ -45,7 +46,7 @@ def set_aside(run: Run, config: TrainConfig, say: Callable[[str], None]) -> Trai
     names = (f"{run.name[: MAX_NAME_CHARS - 14].rstrip()} earlier {number}" for number in itertools.count(1))
     aside = next(other for other in map(name_run, names) if not other.folder.exists())
     old_home = run.folder.resolve()
-    run.folder.rename(aside.folder)
+    rename(run.folder, aside.folder)
     run.folder.mkdir()
     say(f"What {run.name!r} held is kept as the run {aside.name!r}.")
     moved = {

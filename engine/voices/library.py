@@ -11,7 +11,7 @@ from engine.errors import SwaraError
 from engine.models.kokoro import styles
 from engine.models.registry import check_voice, checkpoint_voice, find_checkpoint, needs_checkpoint
 from engine.models.voice import Voice, read_voice, write_voice
-from engine.storage import published
+from engine.storage import files, published
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
 SUFFIX = ".safetensors"
@@ -103,13 +103,13 @@ def rename_voice(name: str, new_name: str) -> str:
         new_name = check_name(new_name, "voice")
         if new_name.casefold() != path.stem.casefold():
             check_new_name(new_name)
-        path.rename(_path(new_name))
+        files.rename(path, _path(new_name))
         return new_name
 
 
 def delete_voice(name: str) -> None:
     with _changing:
-        _own_file(name, "deleted").unlink()
+        files.remove_file(_own_file(name, "deleted"))
 
 
 def export_voice(name: str, folder: Path, with_reference: bool = False) -> Path:
@@ -138,8 +138,8 @@ def _path(name: str) -> Path:
 
 
 def _saved_files() -> dict[str, Path]:
-    files = (path for path in (workspace_root() / "voices").glob(f"*{SUFFIX}") if not path.name.startswith("."))
-    return {path.stem: path for path in sorted(files, key=lambda path: path.stem.casefold())}
+    saved = (path for path in (workspace_root() / "voices").glob(f"*{SUFFIX}") if not path.name.startswith("."))
+    return {path.stem: path for path in sorted(saved, key=lambda path: path.stem.casefold())}
 
 
 def _find(name: str) -> VoiceEntry | None:

@@ -11,9 +11,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from engine.corpus.readers.rows import Rejected
+from engine.corpus.zip_names import member_name
 from engine.errors import SwaraError
 from engine.progress import Progress, ignore_progress
 from engine.storage.atomic import replacing
+from engine.storage.sqlite_uri import sqlite_uri
 
 _MAX_LABEL_BYTES = 1_000_000
 _PAIR = re.compile(r"\([^()]*\)\s*/\s*\(([^()]*)\)")  # The written form, then the spoken one.
@@ -35,7 +37,7 @@ class Labels:
     """Look-ups go to the disk, through a page cache of 1 MB."""
 
     def __init__(self, path: Path) -> None:
-        self._index = sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+        self._index = sqlite3.connect(sqlite_uri(path.absolute(), "ro"), uri=True)
         self._index.execute("PRAGMA cache_size = -1000")
 
     def close(self) -> None:
@@ -70,7 +72,7 @@ def index_labels(archives: Sequence[Path], path: Path, progress: Progress = igno
     stamp = ascii([(str(archive), archive.stat().st_size, archive.stat().st_mtime_ns) for archive in archives])
     with (
         suppress(sqlite3.DatabaseError),
-        closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as old,
+        closing(sqlite3.connect(sqlite_uri(path.absolute(), "ro"), uri=True)) as old,
     ):
         if old.execute("SELECT stamp FROM about").fetchone() == (stamp,):
             return Labels(path)
@@ -103,7 +105,7 @@ def _add_archive(index: sqlite3.Connection, archive: Path, progress: Progress) -
                 index.execute("INSERT OR REPLACE INTO labels VALUES (?, ?)", _parse(_read(opened, member)))
             except (*_ZIP_ERRORS, ValueError, KeyError, TypeError, AttributeError):
                 reason = "The label is broken: it is not JSON with 01_dataset.3_src_path and 06_transcription.1_text."
-                count_as_broken(f"{archive.name}/{member.filename}", reason)
+                count_as_broken(f"{archive.name}/{member_name(member)}", reason)
 
 
 def _is_wanted(parts: Sequence[str]) -> bool:

@@ -1,5 +1,7 @@
 """The diffusion transformer. It reads the reference's tokens and the noisy patches as one sequence."""
 
+import functools
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -57,7 +59,7 @@ class Transformer(nn.Module):
     ) -> Tensor:
         """`noisy` is [batch, patches, 160], and `plan` the sketch beside its features. Return the shape of `noisy`."""
         tokens, reference_mask = reference
-        angles = time[:, None] * torch.logspace(0, 2, _TIME_FEATURES // 2, device=time.device)
+        angles = time[:, None] * _frequencies(2, _TIME_FEATURES // 2, time.device)
         about = self.modulate(functional.silu(self.read_time(torch.cat([angles.sin(), angles.cos(), speaker], dim=1))))
         modulation, direct = about[:, :-PATCH_SIZE].unflatten(1, (4, 1, -1)), about[:, None, -PATCH_SIZE:]
 
@@ -65,7 +67,7 @@ class Transformer(nn.Module):
         x = torch.cat([self.read_reference(tokens), x + self.nearby(x, mask)], dim=1).float()
         # The reference's tokens have no order, so its length and its padding move nothing.
         positions = (torch.arange(x.shape[1], device=x.device) - tokens.shape[1]).clamp(min=-1)
-        angles = positions[:, None] * torch.logspace(0, -3, self.num_angles, device=x.device)
+        angles = positions[:, None] * _frequencies(-3, self.num_angles, x.device)
         shared = modulation, torch.cat([reference_mask, mask], dim=1), angles.cos(), angles.sin()
         for block in self.blocks:
             x = (
@@ -74,3 +76,9 @@ class Transformer(nn.Module):
                 else block(x, *shared)
             )
         return (self.write(self.norm(x[:, tokens.shape[1] :])) + direct * noisy).float()
+
+
+@functools.cache
+def _frequencies(last_exponent: int, count: int, device: torch.device) -> Tensor:
+    """Return powers of ten from 1 to 10 ** `last_exponent`. An Apple GPU has no `logspace`, so the CPU makes them."""
+    return torch.logspace(0, last_exponent, count).to(device)

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from engine.errors import SwaraError
 from engine.models.kokoro.network import KokoroNetwork
 from engine.progress import Progress, ignore_progress
-from engine.storage.atomic import replacing
+from engine.storage.atomic import replacing, sole_writer
 from engine.storage.catalogue import KOKORO
 from engine.storage.downloads import cache_root
 
@@ -38,7 +38,8 @@ def load_pretrained(progress: Progress = ignore_progress) -> Pretrained:
     weights_hash = _imported_hash(imported)
     if weights_hash is None:
         progress(0.0, "Preparing Kokoro (first use only)")
-        weights_hash = _import(source, imported, network)
+        with sole_writer(imported):
+            weights_hash = _imported_hash(imported) or _import(source, imported, network)
     network.load_state_dict({name: _turned(x) for name, x in load_file(imported).items()}, assign=True)
     return Pretrained(network.requires_grad_(False).eval(), read_symbols(folder), weights_hash)
 

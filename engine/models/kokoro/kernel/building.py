@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import SwaraError
-from engine.storage.atomic import replacing
+from engine.storage import files
+from engine.storage.atomic import replacing, sole_writer
 from engine.storage.downloads import cache_root
 
 _SOURCE = Path(__file__).with_name("blocks.c")
@@ -41,13 +42,28 @@ def find_kernel() -> Built:
 
 @functools.cache
 def _first_that_builds(chosen: str) -> Built:
-    compiler = shlex.split(chosen) or [name for name in ("cc", "gcc", "clang") if shutil.which(name)][:1]
+    try:
+        compiler = split_command(chosen) or [name for name in ("cc", "gcc", "clang") if shutil.which(name)][:1]
+    except ValueError as error:
+        return Built(None, f"CC is {chosen!r}, which is not a command: {error}")
     if not compiler or not _may_ask_for_a_compiler():
         return Built(None, "no C compiler was found")
     for flags in _CHOICES:
         if (built := build([*compiler, *flags])).library:
             break
     return built
+
+
+def split_command(text: str) -> list[str]:
+    """Split `$CC` into words. It may be one path with spaces in it, and on Windows a backslash escapes nothing."""
+    if shutil.which(text):
+        return [text]
+    words = shlex.shlex(text, posix=True)
+    words.whitespace_split = True
+    words.commenters = ""
+    if files.IS_WINDOWS:
+        words.escape = ""
+    return list(words)
 
 
 def build(command: Sequence[str]) -> Built:
@@ -57,13 +73,20 @@ def build(command: Sequence[str]) -> Built:
         key = hashlib.sha256(repr((command, _FLAGS, sorted(macros.splitlines()))).encode() + _SOURCE.read_bytes())
         path = cache_root() / f"blocks-{key.hexdigest()[:16]}.so"
         if not path.is_file():
-            with replacing(path) as partial:
-                _run([*command, *_FLAGS, str(_SOURCE), "-o", str(partial)])
+            _compile(command, path)
         return Built(ctypes.CDLL(str(path)), str(path))
     except subprocess.CalledProcessError as error:
         return Built(None, f"{command[0]} failed: {error.stderr.decode(errors='replace').strip()[-200:]}")
     except (OSError, subprocess.TimeoutExpired, SwaraError) as error:
         return Built(None, f"it could not be built: {error}")
+
+
+def _compile(command: Sequence[str], path: Path) -> None:
+    with sole_writer(path):
+        if path.is_file():  # Another process has just built it.
+            return
+        with replacing(path) as partial:
+            _run([*command, *_FLAGS, str(_SOURCE), "-o", str(partial)])
 
 
 def _may_ask_for_a_compiler() -> bool:

@@ -1,0 +1,87 @@
+"""Says why a request to the Hub failed, and what to do about it."""
+
+import errno
+import re
+import ssl
+from collections.abc import Iterator
+
+from engine.errors import SwaraError
+
+_LOG_IN = "run `hf auth login`"
+
+
+def describe_failure(error: BaseException) -> str:
+    """Return the cause as a clause. An error's own text is never quoted, since it can hold the token."""
+    from huggingface_hub import errors
+
+    if isinstance(error, SwaraError):
+        return str(error).removesuffix(".")
+    # The client reports many faults as "not in the local cache", with the real one as the cause.
+    chain = list(_causes(error))
+    for cause in chain:
+        if isinstance(cause, errors.HfHubHTTPError):
+            return _describe_answer(cause)
+        if isinstance(cause, errors.OfflineModeIsEnabled):
+            return "HF_HUB_OFFLINE is set. Unset it to use the Hub"
+        if isinstance(cause, errors.LocalTokenNotFoundError):
+            return f"you are not logged in to the Hub. To log in, {_LOG_IN}"
+        if isinstance(cause, errors.HFValidationError):
+            return "that is not a valid Hub name, which is written owner/name"
+        if isinstance(cause, errors.FileMetadataError):
+            return "something other than the Hub answered. Check the proxy, the firewall and HF_ENDPOINT"
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return "the Hub's certificate is not trusted. Behind a proxy, set SSL_CERT_FILE to its certificate"
+        if _is_full_disk(cause):
+            return "the disk is full. Free some space"
+        if isinstance(cause, OSError) and cause.strerror and cause.filename:
+            return f"{cause.filename} cannot be used ({cause.strerror})"
+    if any(_is_transport_error(cause) for cause in chain):
+        return "the Hub could not be reached, or the connection broke. Check the connection, and try again"
+    return f"the transfer failed ({type(error).__name__}). Try again"
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _describe_answer(error: Exception) -> str:
+    from huggingface_hub import errors
+
+    status = error.response.status_code  # type: ignore[attr-defined]
+    if isinstance(error, errors.GatedRepoError):  # It is a kind of RepositoryNotFoundError, so it comes first.
+        return f"the repository is gated. Accept its terms on its Hub page, then {_LOG_IN}"
+    if isinstance(error, errors.RepositoryNotFoundError):  # Logged out, a mistyped name is a 401.
+        return f"the Hub has no such repository that you can read. Check the name, or {_LOG_IN} if it is private"
+    if isinstance(error, errors.RevisionNotFoundError):
+        return "the repository has no such revision"
+    if isinstance(error, errors.RemoteEntryNotFoundError):
+        return "the repository lacks a file that is needed (404)"
+    if status == 401:
+        return f"the Hub wants a valid login (401), as it does for a name that it lacks. Check the name, or {_LOG_IN}"
+    if status in (402, 403) and re.search("quota|storage", str(error), re.IGNORECASE):
+        return "your storage on the Hub is full. Delete something there, or raise the quota"
+    if status == 403:
+        return "the Hub does not allow it (403). Check the owner's name and what your token may read and write"
+    if status == 429:
+        return "the Hub has had too many requests from here (429). Wait a few minutes, and try again"
+    if status >= 500:
+        return f"the Hub has a fault of its own ({status}). Try again later"
+    return f"the Hub answered {status}"
+
+
+def _is_full_disk(error: BaseException) -> bool:
+    """Xet gives the system's error only as text."""
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        return True
+    return re.search("No space left on device|not enough space on the disk", str(error)) is not None
+
+
+def _is_transport_error(error: BaseException) -> bool:
+    """The client's HTTP library differs between its releases, so the class is known by its name."""
+    if isinstance(error, ConnectionError | TimeoutError):
+        return True
+    return any(kind.__name__ == "TransportError" for kind in type(error).__mro__)
