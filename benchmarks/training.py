@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import time
+from dataclasses import dataclass
 
 import torch
 from torch.utils.flop_counter import FlopCounterMode
@@ -14,13 +15,72 @@ from engine.corpus.sampler import Position
 from engine.device import reuse_freed_memory
 from engine.progress import ignore_progress
 from engine.ranks import Ranks
-from engine.training.config import load_preset
-from engine.training.feed import Feed
+from engine.training.config import TrainConfig, load_preset
+from engine.training.feed import Feed, largest_batch
 from engine.training.forecast import matmul_gflops
 from engine.training.hardware import Hardware, use_tf32
 from engine.training.learner import Learner
 from engine.training.session import make_task
-from engine.training.task import Setup
+from engine.training.starting import fitting_batch_size
+from engine.training.task import Setup, Task
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """What a run steps with, less its folder and its schedule."""
+
+    config: TrainConfig
+    task: Task
+    learner: Learner
+    feed: Feed
+
+
+def make_trainer(config: TrainConfig) -> Trainer:
+    """Settle the precision and the batch as a run does."""
+    ranks = Ranks.alone()
+    hardware = Hardware.of(ranks.device)
+    precision = hardware.precision(config.precision)
+    task = make_task(Setup(config, ranks.device, None, None, ignore_progress, print))
+    learner = Learner(task.phases, ranks, precision, config.seed, config.ema_decay)
+    wanted = config.batch_size or hardware.batch_size(config.task_options().batch_scale)
+    batch_size = fitting_batch_size(wanted, ranks, lambda size: learner.rehearse(largest_batch(task, size)))
+    config = dataclasses.replace(config, batch_size=batch_size, precision=precision)
+    return Trainer(config, task, learner, Feed(task, config, ranks, Position(), hardware.num_workers(-1, 1)))
+
+
+def report_step_speed(config: TrainConfig, num_steps: int) -> None:
+    """Time some steps, and print their share of a large matrix product's FLOP/s."""
+    use_tf32()
+    reuse_freed_memory()
+    trainer = make_trainer(config)
+    config = trainer.config
+    learner = trainer.learner
+    device = learner.ranks.device
+    learner.step(trainer.feed.take(1), 1, config.lr)
+
+    trainer.feed.waited_s = 0.0
+    batches = []
+    started = time.perf_counter()
+    for step in range(num_steps):
+        batches += trainer.feed.take(1)
+        learner.step(batches[-1:], 2 + step, config.lr)
+    if device.type != "cpu":
+        torch.accelerator.synchronize()
+    seconds = time.perf_counter() - started
+    peak = matmul_gflops(device, config.precision, size=2048 if device.type == "cpu" else 8192)
+
+    # Counting slows the work, so it has a pass of its own. A backward pass is twice the products of a forward one.
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        for batch in batches:
+            for phase in trainer.task.phases:
+                phase.objective(phase.view(batch), 2)
+    gflops = 3 * counter.get_total_flops() / seconds / 1e9
+    num_frames = sum(map(trainer.task.audio_s, batches)) * SAMPLE_RATE / SETTINGS.hop
+    num_parameters = sum(weight.numel() for weight in learner.weights.values())
+    print(f"{num_parameters / 1e6:.1f}M parameters on {Hardware.of(device).name}, in {config.precision}")
+    print(f"{seconds / len(batches):.2f} s a step of {config.batch_size} clips, {num_frames / seconds:,.0f} frames/s")
+    print(f"waiting for data: {trainer.feed.waited_s / seconds:.1%}; peak memory: {peak_memory_mb() / 1000:.1f} GB")
+    print(f"{gflops:,.0f} GFLOP/s, which is {gflops / peak:.0%} of a matrix product's {peak:,.0f}")
 
 
 def main() -> None:
@@ -30,41 +90,8 @@ def main() -> None:
     parser.add_argument("--precision", default="auto")
     parser.add_argument("--num_steps", type=int, default=5)
     arguments = parser.parse_args()
-    ranks, config = Ranks.alone(), load_preset(arguments.preset).changed({"data_dir": arguments.dataset})
-    hardware = Hardware.of(ranks.device)
-    precision = hardware.precision(arguments.precision)
-    config = dataclasses.replace(
-        config, batch_size=config.batch_size or hardware.batch_size(config.task_options().batch_scale)
-    )
-    use_tf32()
-    reuse_freed_memory()
-    task = make_task(Setup(config, ranks.device, None, None, ignore_progress, print))
-    learner = Learner(task.phases, ranks, precision, config.seed, config.ema_decay)
-    feed = Feed(task, config, ranks, Position(), hardware.num_workers(-1, 1))
-    learner.step(feed.take(1), 1, config.lr)
-
-    feed.waited_s, batches, started = 0.0, [], time.perf_counter()
-    for step in range(arguments.num_steps):
-        batches += feed.take(1)
-        learner.step(batches[-1:], 2 + step, config.lr)
-    if ranks.device.type == "cuda":
-        torch.cuda.synchronize()
-    seconds = time.perf_counter() - started
-    peak = matmul_gflops(ranks.device, precision, size=2048 if ranks.device.type == "cpu" else 8192)
-
-    # Counting slows the work, so it has a pass of its own. A backward pass is twice the products of a forward one.
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        for batch in batches:
-            for phase in task.phases:
-                phase.objective(phase.view(batch), 2)
-    gflops = 3 * counter.get_total_flops() / seconds / 1e9
-    num_frames = sum(map(task.audio_s, batches)) * SAMPLE_RATE / SETTINGS.hop
-    print(
-        f"{sum(x.numel() for x in learner.weights.values()) / 1e6:.1f}M parameters on {hardware.name}, in {precision}"
-    )
-    print(f"{seconds / len(batches):.2f} s a step of {config.batch_size} clips, {num_frames / seconds:,.0f} frames/s")
-    print(f"waiting for data: {feed.waited_s / seconds:.1%}; peak memory: {peak_memory_mb() / 1000:.1f} GB")
-    print(f"{gflops:,.0f} GFLOP/s, which is {gflops / peak:.0%} of a matrix product's {peak:,.0f}")
+    config = load_preset(arguments.preset).changed({"data_dir": arguments.dataset, "precision": arguments.precision})
+    report_step_speed(config, arguments.num_steps)
 
 
 if __name__ == "__main__":
