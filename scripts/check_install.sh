@@ -1,52 +1,70 @@
 #!/usr/bin/env bash
-# Installs the last commit in two new environments outside the checkout, from a wheel and from git.
-# Each must clone, speak and serve the studio. It needs about 8 GB of disk.
+# Installs the last commit outside the checkout, with the newest libraries that it allows. It must then clone a clip,
+# say words that Whisper hears, and serve the studio. Run `make install` first, for uv. It needs about 8 GB of disk.
+#
+#     scripts/check_install.sh wheel|git PYTHON CLIP
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
-python=${PYTHON:-python3}
+uv=$checkout/.venv/bin/uv
+how=$1
+python=$2
+clip=$(realpath "$3")
 work=$(mktemp -d)
 studio=
 trap '[ -z "$studio" ] || kill "$studio"; rm -rf "$work"' EXIT
 cd "$work"
 unset PYTHONPATH
+export SWARA_HOME=$work/home
 
-check() {
-    local name=$1 bin=$work/env/bin url
-    export SWARA_HOME=$work/home-$name
-    [ -d env ] || "$python" -m venv env
-    "$bin/pip" install --quiet --no-compile "$2"
-    "$bin/swara" doctor
-    "$bin/swara" speak --text "The morning train was late again, so we walked along the river." --out clip.wav
-    "$bin/swara" clone clip.wav --name trial --consent
-    "$bin/swara" speak --voice trial --text "Hello. नमस्ते।" --out "$name.mp3"
-    "$bin/swara" watermark "$name.mp3" --json | grep '"watermarked": true'
+"$uv" venv --quiet --python "$python" env
+if [ "$how" = wheel ]; then
+    git clone --quiet "$checkout" source
+    "$uv" build --quiet --wheel --python "$python" --out-dir dist source
+    rm -rf source
+    "$uv" pip install --quiet --python env dist/swara-*.whl
+else
+    "$uv" pip install --quiet --python env "git+file://$checkout"
+fi
 
-    "$bin/swara-studio" >studio.log 2>&1 &
-    studio=$!
-    until url=$(grep -o 'http://[^ ]*' studio.log); do
-        kill -0 "$studio" || { cat studio.log; exit 1; }
-        sleep 1
-    done
-    "$bin/python" - "$url" <<'PYTHON'
+env/bin/swara doctor
+env/bin/swara clone "$clip" --name trial --consent
+env/bin/swara speak --voice trial --text "The morning train was late again." --out trial.mp3
+env/bin/python - <<'PYTHON'
+import sys
+from pathlib import Path
+
+import swara
+from engine.audio import watermark
+from engine.audio.decode import decode
+from engine.recognition.whisper import load_whisper
+
+samples = decode(Path("trial.mp3")).samples
+heard = load_whisper().transcribe(samples, "en").text
+print(f"Whisper heard: {heard}")
+if "the morning train was late again" not in heard.lower():
+    sys.exit("Those are not the words.")
+if watermark.score(samples) < watermark.THRESHOLD:
+    sys.exit("The speech has no watermark.")
+if not Path(swara.__file__).is_relative_to(sys.prefix):
+    sys.exit("This is not the Swara that was installed.")
+PYTHON
+
+env/bin/swara-studio >studio.log 2>&1 &
+studio=$!
+until url=$(grep -o 'http://[^ ]*' studio.log); do
+    kill -0 "$studio" || { cat studio.log; exit 1; }
+    sleep 1
+done
+env/bin/python - "$url" <<'PYTHON'
 import sys
 from urllib.request import ProxyHandler, build_opener
 
-fetch, url = build_opener(ProxyHandler({})).open, sys.argv[1]
+fetch = build_opener(ProxyHandler({})).open
+url = sys.argv[1]
 if b"Swara" not in fetch(url).read():
     sys.exit("The page is not the studio's.")
-if len(fetch(f"{url}v1/audio/speech", b'{"input": "Hello.", "voice": "trial"}').read()) < 5000:
+request = '{"input": "नमस्ते।", "voice": "trial"}'.encode()
+if len(fetch(f"{url}v1/audio/speech", request).read()) < 5000:
     sys.exit("The studio gave no speech.")
 PYTHON
-    kill "$studio"
-    wait "$studio" || true
-    studio=
-    rm -rf env
-    echo "The $name install works."
-}
-
-git clone --quiet "$checkout" source
-"$python" -m venv env
-env/bin/pip wheel --quiet --no-deps --wheel-dir dist ./source
-rm -rf source
-check wheel dist/swara-*.whl
-check git "git+file://$checkout"
+echo "The $how install works on $(env/bin/python --version)."
