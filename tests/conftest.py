@@ -1,12 +1,14 @@
 import csv
 import functools
+import importlib.util
 import json
 import os
-import shutil
 import subprocess
 import sys
+import threading
 import time
 import warnings
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import av
@@ -14,13 +16,20 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
+from huggingface_hub import constants
 from hypothesis import settings
 
 import engine
 from engine.audio.decode import decode
 from engine.audio.spec import SAMPLE_RATE, resample
+from engine.checkpoints import backup
+from engine.storage.catalogue import KOKORO, WAV2VEC2, WHISPER
+from tests.hub_stand_in import Handler, Hub
+from tests.made_speech import made_rows, write_dataset
 
 ROOT = Path(__file__).parents[1]
+SHARED = Path(os.environ.get("SWARA_SHARED") or ROOT.parent / "shared")
+HAS_RECORDINGS = (SHARED / "speech").is_dir()
 SLOWEST_FIRST = ["studio", "training", "corpus", "voices", "speech", "cli", "codecs", "jobs"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -29,10 +38,15 @@ settings.load_profile("quick")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A folder's tests share a process, and so its studio, models and prepared data. The slowest go first."""
+    """A folder's tests share a process, and so its studio, models and prepared data. The slowest go first.
+
+    A test that needs the recordings or the judges counts as slow, so the others run on any computer.
+    """
     items.sort(key=lambda item: SLOWEST_FIRST.index(name) if (name := item.path.parent.name) in SLOWEST_FIRST else 99)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        if {"shared", "judges"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")
@@ -47,6 +61,8 @@ def private_environment(tmp_path_factory):
         patch.setenv("SWARA_HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("SWARA_STOCK_VOICES", raising=False)
         patch.delenv("SWARA_WHISPER", raising=False)
+        # Many tests expect the very same numbers twice, which a GPU does not give.
+        patch.setenv("SWARA_DEVICE", os.environ.get("SWARA_DEVICE") or "cpu")
         patch.setenv("SWARA_SPEAKER_JUDGE", "resemblyzer")
         yield
 
@@ -59,29 +75,42 @@ def workspace(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared(missing):
-    folder = ROOT.parent / "shared"
-    if not (folder / "speech").is_dir():
-        missing("needs the recordings in ../shared/speech")
-    return folder
+    if not HAS_RECORDINGS:
+        missing(f"needs the recordings in {SHARED / 'speech'}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def judges(missing):
+    if not all(map(importlib.util.find_spec, ("resemblyzer", "speechmos"))):
+        missing("needs requirements-judges.txt, which `make test-all` installs")
+
+
+def recorded_rows(name):
+    """Return the rows of one of the sets of recordings, with each clip's full path."""
+    folder = SHARED / "speech" / name
+    with (folder / "metadata.csv").open(encoding="utf-8", newline="") as file:
+        table = csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE)
+        return [row | {"path": folder / row["audio_file"]} for row in table]
 
 
 @pytest.fixture(scope="session")
 def rows(shared):
-    """The rows of one of the sets of recordings, with each clip's full path."""
-
-    def read(name):
-        folder = shared / "speech" / name
-        with (folder / "metadata.csv").open(encoding="utf-8", newline="") as file:
-            table = csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE)
-            return [row | {"path": folder / row["audio_file"]} for row in table]
-
-    return read
+    return recorded_rows
 
 
 @pytest.fixture(scope="session")
-def clip(rows):
-    """Five seconds of a woman reading."""
-    row = rows("en_ljspeech")[3]
+def made(tmp_path_factory):
+    """The rows of one of the sets that Kokoro speaks."""
+    own = tmp_path_factory.getbasetemp()
+    common = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    return functools.partial(made_rows, common / "made speech")
+
+
+@pytest.fixture(scope="session")
+def clip(made):
+    """Five seconds of a woman reading about books: a recording, or else Kokoro."""
+    row = recorded_rows("en_ljspeech")[3] if HAS_RECORDINGS else made("reader")[0]
     return row | {"samples": decode(row["path"]).samples}
 
 
@@ -136,26 +165,58 @@ def hear():
 
 
 @pytest.fixture
-def swara(workspace):
-    """Runs the command in a process of its own."""
+def python(workspace):
+    """Runs Python in a process of its own."""
 
     def run(*arguments, **environment):
-        command = [sys.executable, "-m", "engine", *map(str, arguments)]
+        command = [sys.executable, *map(str, arguments)]
         return subprocess.run(command, cwd=ROOT, env=os.environ | environment, capture_output=True, encoding="utf-8")
 
     return run
 
 
+@pytest.fixture
+def swara(python):
+    """Runs the command in a process of its own."""
+    return functools.partial(python, "-m", "engine")
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """Points the Hub's client at a loopback stand-in, once the models that tests share are on this computer."""
+    for model in (KOKORO, WAV2VEC2, WHISPER["base"]):
+        model.fetch()
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    server.hub = Hub(f"http://127.0.0.1:{server.server_port}")
+    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+    monkeypatch.setenv("HF_ENDPOINT", server.hub.address)
+    monkeypatch.setenv("HF_TOKEN", server.hub.token)
+    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(backup, "_WAITS_S", (0.01,) * 4)
+    yield server.hub
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def model_hub(hub, workspace, tmp_path, monkeypatch):
+    """The stand-in with a public repository, and a computer that has downloaded nothing."""
+    hub.private = False
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path / "xet"))
+    monkeypatch.delenv("SWARA_MODELS", raising=False)
+    return hub
+
+
 @pytest.fixture(scope="session")
-def one_speaker(rows, tmp_path_factory):
-    """A folder of eight short clips of a man."""
-    folder, lines = tmp_path_factory.mktemp("data") / "मेरा data", ["audio_file|text|speaker|language|gender"]
-    folder.mkdir()
-    for row in sorted(rows("en_single_male")[:60], key=lambda row: len(row["text"]))[:8]:
-        shutil.copy(row["path"], folder)
-        lines.append("|".join([row["path"].name, row["text"], row["speaker"], row["language"], row["gender"]]))
-    (folder / "metadata.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return folder
+def one_speaker(made, tmp_path_factory):
+    """A folder of eight short clips of a man: recordings, or else Kokoro."""
+    if HAS_RECORDINGS:
+        chosen = sorted(recorded_rows("en_single_male")[:60], key=lambda row: len(row["text"]))[:8]
+    else:
+        chosen = made("man")
+    return write_dataset(tmp_path_factory.mktemp("data") / "मेरा data", chosen)
 
 
 @pytest.fixture(scope="session")
@@ -175,8 +236,8 @@ def wait_for():
 @pytest.fixture(scope="session")
 def worker_of():
     def find(job):
-        (worker,) = (p for p in psutil.process_iter(["cmdline"]) if str(job.folder) in (p.info["cmdline"] or ()))
-        return worker
+        found = [p for p in psutil.process_iter(["cmdline"]) if str(job.folder) in (p.info["cmdline"] or ())]
+        return max(found, key=psutil.Process.create_time)  # On Windows, a venv's launcher is its parent.
 
     return find
 

@@ -8,6 +8,7 @@ import pytest
 import soundfile
 
 import engine
+from engine.version import VERSION
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,6 +25,19 @@ def test_the_engine_offers_these_names_and_arguments():
         "seed",
     ]
     assert inspect.signature(engine.stream).parameters == inspect.signature(engine.speak).parameters
+
+
+def test_swara_offers_the_very_same_names():
+    import swara
+
+    assert swara.__all__ == engine.__all__
+    assert all(getattr(swara, name) is getattr(engine, name) for name in engine.__all__)
+    assert not hasattr(swara, "api")
+
+
+def test_the_version_is_printed(python):
+    done = python("-m", "swara", "--version")
+    assert (done.returncode, done.stdout) == (0, f"swara {VERSION}\n")
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["runs", "list"]])
@@ -50,6 +64,6 @@ def test_the_readme_example_runs(clip, workspace, tmp_path, monkeypatch):
 
 def test_every_package_is_listed_for_the_wheel():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
-    markers = [marker for top in ("engine", "studio") for marker in (ROOT / top).rglob("__init__.py")]
+    markers = [marker for top in ("engine", "studio", "swara") for marker in (ROOT / top).rglob("__init__.py")]
     found = {".".join(marker.parent.relative_to(ROOT).parts) for marker in markers}
     assert found | {"engine.assets", "engine.presets"} == set(listed)

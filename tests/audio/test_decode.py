@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import soundfile
 import torch
 
 from engine.audio.decode import decode
@@ -44,6 +45,16 @@ def test_files_are_decoded_by_content(clip, write_media, name, container, codec,
     recording = decode(write_media(clip["samples"], name, container, codec, video))
     assert_same_speech(recording.samples, clip["samples"])
     assert not recording.truncated
+
+
+def test_a_tag_in_an_old_encoding_is_no_error(clip, write_wav):
+    path = write_wav(clip["samples"])
+    with soundfile.SoundFile(path, "w", 24_000, 1) as file:
+        file.title = "Cafe au lait"
+        file.write(clip["samples"])
+    path.write_bytes(path.read_bytes().replace(b"Cafe", "Café".encode("latin-1")))
+    assert b"Caf\xe9" in path.read_bytes()
+    assert_same_speech(decode(path).samples, clip["samples"])
 
 
 def test_ogg_vorbis(clip, write_wav):

@@ -1,5 +1,7 @@
 import json
+import sys
 
+import psutil
 import pytest
 import safetensors.torch
 import torch
@@ -71,3 +73,11 @@ def test_a_newer_format_is_refused_and_left_where_it_is(checkpoints):
         with pytest.raises(SwaraError, match="format version 2"):
             reading()
     assert checkpoints.folders() == [folder]
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="psutil lists no mapped files there")
+def test_loaded_tensors_do_not_keep_their_file_mapped(checkpoints):
+    """Windows cannot delete a file that is mapped."""
+    tensors = save(checkpoints, 1).tensors(MODEL)
+    assert not [area for area in psutil.Process().memory_maps() if str(checkpoints.folder) in area.path]
+    assert (tensors["w"] == 1).all()

@@ -1,5 +1,6 @@
 import json
 
+import av
 import pytest
 import soundfile
 
@@ -8,6 +9,7 @@ from engine.cli.main import main
 from engine.storage.catalogue import KOKORO
 
 
+@pytest.mark.slow
 def test_clone_then_speak_a_file(swara, clip, tmp_path, hear):
     cloned = swara("clone", clip["path"], "--name", "मीरा", "--consent", "--json", PYTHONIOENCODING="cp1252")
     assert cloned.returncode == 0, cloned.stderr
@@ -62,6 +64,7 @@ def test_a_mistake_exits_2_with_its_cause_and_writes_nothing(
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_offline_with_no_cache_says_what_to_download_and_that_folder_then_works(swara, workspace, tmp_path):
     offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     command = ("speak", "--text", "Hello.", "--out", tmp_path / "a.wav")
@@ -75,9 +78,27 @@ def test_offline_with_no_cache_says_what_to_download_and_that_folder_then_works(
 
 
 def test_doctor_passes_and_then_reports_a_damaged_voice(workspace, capsys):
+    KOKORO.fetch()
     assert main(["doctor", "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["ok"]
+    report = json.loads(capsys.readouterr().out)
+    details = {check["name"]: check["detail"] for check in report["checks"]}
+    assert report["ok"] and "mp3" in details["audio"] and details["speech"].startswith("said")
     (workspace / "voices").mkdir()
     (workspace / "voices" / "bad.safetensors").write_text("?")
     assert main(["doctor"]) == 1
     assert "bad.safetensors" in capsys.readouterr().out
+
+
+def test_doctor_notices_audio_that_cannot_be_read_and_downloads_nothing(model_hub, capsys, monkeypatch):
+    real_open = av.open
+
+    def only_writing(file, mode, *arguments, **options):
+        if mode == "r":
+            raise TypeError("open() got an unexpected keyword argument")
+        return real_open(file, mode, *arguments, **options)
+
+    monkeypatch.setattr(av, "open", only_writing)
+    assert main(["doctor", "--json"]) == 1
+    checks = {check["name"]: check for check in json.loads(capsys.readouterr().out)["checks"]}
+    assert [name for name, check in checks.items() if not check["ok"]] == ["audio"]
+    assert checks["speech"]["detail"].startswith("not tried") and not model_hub.tokens

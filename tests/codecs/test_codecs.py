@@ -27,6 +27,7 @@ def test_stitched_tokens_are_each_from_their_own_position(num_samples):
 
 
 @pytest.mark.parametrize(("name", "num_codebooks"), [("encodec", 8), ("xcodec2", 1)])
+@pytest.mark.slow
 def test_batched_and_single_encoding_agree(tiny_codec, clip, name, num_codebooks, monkeypatch):
     codec = load_codec(name, str(tiny_codec(name)))
     speech = np.tile(resample(clip["samples"], SAMPLE_RATE, codec.sample_rate), 4)

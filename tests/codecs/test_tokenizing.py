@@ -71,6 +71,7 @@ def test_a_stream_is_filtered_counted_and_resumed(run, shards, tmp_path):
         run(shards, out, min_duration_s=2.0)
 
 
+@pytest.mark.slow
 def test_two_ranks_write_what_one_does(run, tiny_codec, one_speaker, tmp_path):
     flags = ["--data_dir", str(one_speaker), "--model", str(tiny_codec("encodec")), "--batch_size", "1"]
     assert main(["tokenize", *flags, "--out", str(tmp_path / "one")]) == 0

@@ -5,6 +5,7 @@ import pytest
 from engine.corpus.importing import open_dataset
 from engine.corpus.readers.layouts import read_dataset
 from engine.corpus.readers.rows import Rejected, Row
+from tests.made_speech import write_dataset
 
 
 @pytest.fixture
@@ -28,16 +29,9 @@ def read(tmp_path):
 
 
 @pytest.fixture
-def corpus(rows, tmp_path):
-    """A folder of twelve real clips: six of a woman, five of a man, and one in Hindi."""
-    folder, lines = tmp_path / "corpus", ["audio_file|text|speaker|language|gender"]
-    folder.mkdir()
-    for number, row in enumerate([*rows("en_single")[:6], *rows("en_single_male")[6:11], rows("hi")[0]]):
-        name = f"{number:02}{row['path'].suffix}"
-        shutil.copy(row["path"], folder / name)
-        lines.append("|".join([name, row["text"], row["speaker"], row["language"], row["gender"]]))
-    (folder / "metadata.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    return folder
+def corpus(made, tmp_path):
+    """A folder of twelve clips by Kokoro: six of a woman, five of a man, and one in Hindi."""
+    return write_dataset(tmp_path / "corpus", [*made("woman"), *made("man", 5), *made("hindi")])
 
 
 @pytest.fixture

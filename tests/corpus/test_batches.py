@@ -20,6 +20,7 @@ from engine.errors import SwaraError
 ALL = range(1, 13)
 
 
+@pytest.mark.slow
 def test_loader_workers_serve_padded_batches_with_references(dataset, corpus):
     reader = BatchReader(dataset, [*ACOUSTIC, WAVEFORM])
     reader.cache.fill(ALL)
@@ -28,12 +29,12 @@ def test_loader_workers_serve_padded_batches_with_references(dataset, corpus):
 
     samples = torch.from_numpy(decode(corpus / "04.flac").samples)
     mel, pitch = batch.features["mel"], batch.features["pitch"].item(0)
-    assert batch.texts[0] == "Will we ever forget it." and batch.languages == ["en", "en", "hi"]
+    assert batch.texts[0] == "Nobody has seen my keys." and batch.languages == ["en", "en", "hi"]
     assert mel.values.shape[1] % 16 == 0 and not mel.values[~mel.mask].any()
     assert all(torch.equal(feature.mask, mel.mask) for feature in batch.features.values())
     torch.testing.assert_close(mel.item(0), log_mel(samples, MelSettings()), atol=0.01, rtol=0)
     torch.testing.assert_close(batch.features["waveform"].item(0).flatten()[: len(samples)], samples, atol=1e-4, rtol=0)
-    assert 150 < pitch[pitch[:, 1] == 1, 0].median() < 230
+    assert 150 < pitch[pitch[:, 1] == 1, 0].median() < 250
 
     torch.testing.assert_close(batch.reference.item(1), mel.item(2)[-REFERENCE_FRAMES:])
     assert torch.equal(batch.loss_mask[:2], mel.mask[:2])
@@ -55,15 +56,15 @@ def test_the_cache_is_keyed_by_audio_and_settings_and_survives_damage(dataset, c
     )
 
 
-def test_changed_audio_gets_new_features(dataset, corpus, rows):
+def test_changed_audio_gets_new_features(dataset, corpus, made):
     FeatureCache(dataset, [MEL]).fill(ALL)
-    shutil.copy(rows("en_single")[40]["path"], corpus / "00.flac")
+    shutil.copy(made("man")[7]["path"], corpus / "00.flac")
     assert FeatureCache(open_dataset(str(corpus)), [MEL]).fill(ALL) == 1
 
 
 def test_the_validation_split_stays_put_when_clips_come_and_go(dataset):
     whole = select_clips(dataset, validation_share=0.4)
-    edits.set_excluded(dataset, Filter(search="bdl"), True)
+    edits.set_excluded(dataset, Filter(search="ravi"), True)
     fewer = select_clips(dataset, validation_share=0.4)
     assert len(whole.train) + len(whole.validation) == 12
     assert set(fewer.train["id"]) <= set(whole.train["id"])

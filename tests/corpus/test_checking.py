@@ -14,6 +14,7 @@ from engine.corpus.importing import open_dataset
 from engine.corpus.queries import Filter, kept_clips, left_out, read_page
 from engine.corpus.summary import summarise, verdict
 from engine.errors import Cancelled
+from tests.made_speech import write_dataset
 
 
 def flags_of(dataset):
@@ -25,7 +26,9 @@ def add_rows(corpus, *lines):
         file.writelines(f"{line}\n" for line in lines)
 
 
-def test_each_fault_raises_its_flag_and_the_worst_come_first(corpus, workspace, write_wav, rows):
+def test_each_fault_raises_its_flag_and_the_worst_come_first(tmp_path, workspace, write_wav, rows):
+    clean = [*rows("en_single")[:6], *rows("en_single_male")[6:11], rows("hi")[0]]
+    corpus = write_dataset(tmp_path / "corpus", clean)
     real = rows("en_single")[20:32]
     speech = [at_level(decode(row["path"]).samples, -22) for row in real]
     noise = np.random.default_rng(0).standard_normal(len(speech[1]))
@@ -59,7 +62,7 @@ def test_missing_empty_truncated_and_repeated_rows_are_listed_by_the_command(cor
     (corpus / "01.flac").write_bytes(b"")
     (corpus / "02.flac").write_bytes((corpus / "02.flac").read_bytes()[:20_000])
     (corpus / "03.flac").write_text("not sound")
-    add_rows(corpus, "./04.FLAC|Again|slt|en|female")
+    add_rows(corpus, "./04.FLAC|Again|asha|en|female")
     assert main(["dataset", "check", str(corpus), "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     causes = {2: "not found", 3: "empty", 4: "truncated", 5: "not audio", 14: "already on line 6"}
@@ -78,7 +81,7 @@ def test_only_files_that_changed_are_measured_again(dataset, corpus, monkeypatch
     flags = flags_of(open_dataset(str(corpus)))
     assert opened == ["02.flac"]
     assert len(flags) == 11 and "duplicate" in flags["02.flac"]
-    assert read_page(dataset, Filter(search="danger trail")).total == 0
+    assert read_page(dataset, Filter(search="narrow trail")).total == 0
 
 
 def test_a_file_that_could_not_be_read_is_tried_again(corpus, workspace, monkeypatch):
@@ -88,6 +91,7 @@ def test_a_file_that_could_not_be_read_is_tried_again(corpus, workspace, monkeyp
     assert len(flags_of(open_dataset(str(corpus)))) == 12
 
 
+@pytest.mark.slow
 def test_a_check_that_is_cancelled_keeps_its_work(dataset, corpus):
     def cancel(fraction, message):
         if "clip 4 of" in message:
@@ -98,7 +102,9 @@ def test_a_check_that_is_cancelled_keeps_its_work(dataset, corpus):
     assert sum(clip["heard"] is not None for clip in kept_clips(dataset)) == 3
 
 
-def test_swapped_transcripts_of_like_length_are_found_by_listening(corpus, workspace):
+def test_swapped_transcripts_of_like_length_are_found_by_listening(rows, tmp_path, workspace):
+    clean = [*rows("en_single")[:4], rows("en_single_male")[6], rows("hi")[0]]
+    corpus = write_dataset(tmp_path / "corpus", clean)
     table = [line.split("|") for line in (corpus / "metadata.csv").read_text(encoding="utf-8").splitlines()]
     table[2][1], table[3][1] = table[3][1], table[2][1]
     (corpus / "metadata.csv").write_text("\n".join(map("|".join, table)), encoding="utf-8")
@@ -107,6 +113,7 @@ def test_swapped_transcripts_of_like_length_are_found_by_listening(corpus, works
     assert [name for name, flags in flags_of(dataset).items() if "mismatch" in flags] == ["01.flac", "02.flac"]
 
 
+@pytest.mark.slow
 def test_loose_clips_are_transcribed_on_request_and_marked(corpus, workspace, tmp_path):
     (tmp_path / "loose").mkdir()
     shutil.copy(corpus / "04.flac", tmp_path / "loose")
@@ -114,7 +121,7 @@ def test_loose_clips_are_transcribed_on_request_and_marked(corpus, workspace, tm
     assert "No clip is fit" in verdict(summarise(dataset))
     checking.transcribe_missing(dataset, "base")
     (clip,) = kept_clips(open_dataset(str(tmp_path / "loose")))
-    assert "forget it" in clip["text"] and clip["language"] == "en"
+    assert "my keys" in clip["text"] and clip["language"] == "en"
     assert flags_of(dataset) == {"04.flac": ["machine_transcript"]}
 
 

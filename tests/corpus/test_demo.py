@@ -1,3 +1,5 @@
+import pytest
+
 from engine.corpus import demo
 from engine.corpus.dataset import load_dataset, register
 from engine.corpus.queries import kept_clips
@@ -5,6 +7,7 @@ from engine.jobs import dataset_jobs
 from engine.progress import ignore_progress
 
 
+@pytest.mark.slow
 def test_the_demo_is_clean_and_labelled_as_synthetic(workspace, monkeypatch):
     monkeypatch.setattr(demo, "_SENTENCES", {language: texts[:1] for language, texts in demo._SENTENCES.items()})
     dataset_jobs.demo(ignore_progress, register(demo.NAME, synthetic=True).name)

@@ -19,12 +19,12 @@ def files_shown(dataset, **shown):
 
 def test_edits_hold_for_the_shell_and_the_trainer_and_leave_the_files_alone(dataset, corpus, capsys):
     before = {path.name: path.read_bytes() for path in corpus.iterdir()}
-    edits.edit_clip(dataset, 1, "Author of the zebra trail, Philip Steels.", "मीरा")
+    edits.edit_clip(dataset, 1, "A zebra trail leads up the hill, past the farm and the well.", "मीरा")
     edits.set_excluded(dataset, 2, True)
     assert main(["dataset", "check", str(corpus / "metadata.csv"), "--json"]) == 0
     report = json.loads(capsys.readouterr().out)
     assert (report["clips"][0]["text"], report["clips"][0]["speaker"]) == (
-        "Author of the zebra trail, Philip Steels.",
+        "A zebra trail leads up the hill, past the farm and the well.",
         "मीरा",
     )
     assert [row["line"] for row in report["rejected"]] == [3] and len(report["clips"]) == 11
@@ -34,7 +34,7 @@ def test_edits_hold_for_the_shell_and_the_trainer_and_leave_the_files_alone(data
 
 
 def test_an_edit_survives_its_row_going_and_coming_back(dataset, corpus):
-    edits.edit_clip(dataset, 1, "A zebra.", "slt")
+    edits.edit_clip(dataset, 1, "A zebra.", "asha")
     (corpus / "00.flac").rename(corpus / "away")
     assert files_shown(open_dataset(str(corpus)), search="zebra") == []
     (corpus / "away").rename(corpus / "00.flac")
@@ -43,8 +43,8 @@ def test_an_edit_survives_its_row_going_and_coming_back(dataset, corpus):
 
 def test_undo_takes_back_one_step_at_a_time_with_its_flags(dataset):
     original = read_clip(dataset, 1)["text"]
-    edits.edit_clip(dataset, 1, "Far too short.", "slt")
-    assert edits.set_excluded(dataset, Filter(search="bdl"), True) == 5
+    edits.edit_clip(dataset, 1, "Far too short.", "asha")
+    assert edits.set_excluded(dataset, Filter(search="ravi"), True) == 5
     assert "00.flac" in files_shown(dataset, view="speech_rate")
     assert "5 clips" in edits.undo(dataset)
     assert files_shown(dataset, view="excluded") == [] and read_clip(dataset, 1)["text"] == "Far too short."
@@ -65,7 +65,7 @@ def test_excluding_one_of_two_copies_frees_the_other(corpus, workspace):
 
 @pytest.mark.parametrize(
     ("search", "found"),
-    [("DANGER tra", ["00.flac"]), ("सच्चाई", ["11.mp3"]), ("03.flac", ["03.flac"]), ("' OR 1=1 --", []), ('%"*', [])],
+    [("NARROW tra", ["00.flac"]), ("पानी", ["11.mp3"]), ("03.flac", ["03.flac"]), ("' OR 1=1 --", []), ('%"*', [])],
 )
 def test_a_search_is_words_and_never_a_query(dataset, search, found):
     assert files_shown(dataset, search=search) == found
@@ -79,7 +79,7 @@ def test_pages_cover_every_clip_once(dataset, monkeypatch, search):
 
 
 def test_the_export_is_a_dataset_with_the_edits_made(dataset, corpus):
-    edits.edit_clip(dataset, 1, '="a" | b', "slt")
+    edits.edit_clip(dataset, 1, '="a" | b', "asha")
     edits.set_excluded(dataset, 2, True)
     assert export_metadata(dataset, corpus / "clean.csv") == 11
     fields = ("audio_file", "text", "speaker", "language", "gender")

@@ -2,8 +2,10 @@ import hashlib
 import io
 import json
 import shutil
+import struct
 import threading
 import zipfile
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
@@ -16,6 +18,7 @@ from engine.corpus.dataset import list_datasets
 from engine.corpus.importing import keep_uploads, open_dataset, refresh
 from engine.corpus.queries import kept_clips, left_out
 from engine.errors import SwaraError
+from engine.progress import ignore_progress
 
 
 def make_zip(path, members):
@@ -34,11 +37,45 @@ def test_an_uploaded_zip_of_a_folder_outlives_the_upload(corpus, workspace, tmp_
     assert open_dataset(str(dataset.own_files)) == dataset
 
 
+class LegacyName(zipfile.ZipInfo):
+    """A member whose name is stored as the given bytes, with the UTF-8 flag unset."""
+
+    def __init__(self, stored, unicode_path=None, checksum=None):
+        super().__init__(stored.decode("cp437"))
+        if unicode_path:
+            field = struct.pack("<BL", 1, checksum or zlib.crc32(stored)) + unicode_path.encode()
+            self.extra = struct.pack("<HHB", 0x5455, 1, 0) + struct.pack("<HH", 0x7075, len(field)) + field
+
+    def _encodeFilenameFlags(self):
+        return self.filename.encode("cp437"), self.flag_bits
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_zip_keeps_its_hindi_names_however_they_were_stored(tmp_path):
+    members = {
+        "एक.wav": LegacyName(b"??.wav", "एक.wav"),
+        "दो.wav": LegacyName(b"??.wav", "दो.wav"),
+        "तीन.wav": LegacyName("तीन.wav".encode()),
+        "चार.wav": "चार.wav",
+        "café.wav": LegacyName("café.wav".encode("cp437")),
+        "renamed.wav": LegacyName(b"renamed.wav", "पुराना.wav", checksum=1),
+    }
+    make_zip(tmp_path / "a.zip", {member: name for name, member in members.items()})
+    archives.unpack_zip(tmp_path / "a.zip", tmp_path / "out", ignore_progress)
+    unpacked = {path.name: path.read_text(encoding="utf-8") for path in (tmp_path / "out").iterdir()}
+    assert unpacked == {name: name for name in members}
+
+
+def test_a_unicode_path_cannot_lead_outside_the_dataset(workspace, tmp_path):
+    with pytest.raises(SwaraError, match="outside the dataset"):
+        open_dataset(make_zip(tmp_path / "a.zip", {LegacyName(b"a.wav", "../out.wav"): "x"}))
+
+
 def test_loose_files_with_a_text_beside_each(corpus, workspace):
-    (corpus / "04.txt").write_text("Will we ever forget it.")
+    (corpus / "04.txt").write_text("Nobody has seen my keys.")
     dataset = keep_uploads([corpus / "04.flac", corpus / "04.txt"], "files")
     refresh(dataset)
-    assert [clip["text"] for clip in kept_clips(dataset)] == ["Will we ever forget it."]
+    assert [clip["text"] for clip in kept_clips(dataset)] == ["Nobody has seen my keys."]
 
 
 @pytest.mark.parametrize("name", ["../out.wav", "a/../../../out.wav", "..\\out.wav", "{tmp}/out.wav", "C:/out.wav"])
@@ -71,7 +108,7 @@ def test_a_path_with_nothing_in_it_leaves_no_dataset_behind(workspace, tmp_path)
 
 
 @pytest.fixture
-def hub(tmp_path):
+def dataset_hub(tmp_path):
     """A loopback stand-in for the Hub, which serves `files` as the dataset `owner/speech`."""
     files = {}
 
@@ -103,8 +140,9 @@ def hub(tmp_path):
     server.server_close()
 
 
-def test_a_hub_dataset_of_parquet_and_audiofolder_through_the_real_client(hub, corpus, swara):
-    files, environment = hub
+@pytest.mark.slow
+def test_a_hub_dataset_of_parquet_and_audiofolder_through_the_real_client(dataset_hub, corpus, swara):
+    files, environment = dataset_hub
     sound = {"bytes": (corpus / "04.flac").read_bytes(), "path": "../04.flac"}
     shard = io.BytesIO()
     pyarrow.parquet.write_table(pyarrow.table({"audio": [sound], "sentence": ["In a shard"], "speaker_id": [7]}), shard)

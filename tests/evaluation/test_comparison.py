@@ -7,7 +7,6 @@ import sys
 
 import numpy as np
 import pytest
-import torch
 
 from engine.audio.decode import decode
 from engine.audio.measures import speech_level_db
@@ -19,7 +18,6 @@ from engine.evaluation.grid import render_cells
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.report import write_report
 from engine.evaluation.scores import Panel
-from engine.evaluation.similarity import default_judge
 from engine.evaluation.systems import System, checkpoint_system, voice_system
 from engine.jobs.comparison_jobs import gather, keep_winner
 from engine.jobs.training_jobs import run_here
@@ -43,6 +41,7 @@ def vote(comparison, winner, count, listener="Asha"):
     return trial
 
 
+@pytest.mark.slow
 def test_a_pruned_checkpoint_gives_a_message_its_votes_stay_and_users_text_stays_text(
     workspace, one_speaker, tmp_path, monkeypatch
 ):
@@ -104,22 +103,7 @@ def test_silence_and_runaway_raise_alarms_and_a_missing_judge_says_why(material,
     assert good.merit > endless.merit > silent.merit
 
 
-def test_a_transformers_speaker_model_can_judge(clip, tmp_path, monkeypatch):
-    """The weights are small and random, because the real ones are not at hand."""
-    from transformers import Wav2Vec2FeatureExtractor, WavLMConfig, WavLMForXVector
-
-    torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
-    WavLMForXVector(WavLMConfig(conv_dim=[16] * 7, tdnn_dim=[16] * 5, xvector_output_dim=8, **sizes)).save_pretrained(
-        tmp_path
-    )
-    Wav2Vec2FeatureExtractor().save_pretrained(tmp_path)
-    monkeypatch.setenv("SWARA_SPEAKER_JUDGE", str(tmp_path))
-    whole, scrap = (default_judge().embed(samples) for samples in (clip["samples"], clip["samples"][:999]))
-    assert whole.shape == (8,) and whole @ whole == pytest.approx(1) and not np.allclose(whole, scrap)
-
-
-def test_evaluate_scores_in_the_order_given_beside_the_recordings(workspace, one_speaker, capsys):
+def test_evaluate_scores_in_the_order_given_beside_the_recordings(judges, shared, workspace, one_speaker, capsys):
     assert main(["evaluate", "american-female", "american-male", "--data_dir", str(one_speaker), "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     woman, man = found["systems"]

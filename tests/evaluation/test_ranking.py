@@ -16,11 +16,13 @@ def listen(seed, num_systems, favourite=None):
     return ranking.winner
 
 
+@pytest.mark.slow
 def test_a_system_preferred_three_times_in_four_is_named():
     assert np.mean([listen(seed, 4, seed % 4) == seed % 4 for seed in range(100)]) >= 0.9
 
 
 @pytest.mark.parametrize("num_systems", [2, 4])
+@pytest.mark.slow
 def test_equal_systems_seldom_have_a_winner(num_systems):
     assert np.mean([listen(seed, num_systems) is not None for seed in range(50)]) <= 0.1
 

@@ -7,9 +7,11 @@ from engine.audio.decode import decode
 from engine.corpus.dataset import load_dataset, register
 from engine.corpus.queries import kept_clips
 from engine.errors import SwaraError
+from engine.jobs import launching
 from engine.jobs.dataset_jobs import job_of, start
 from engine.jobs.launching import launch, resume
 from engine.jobs.queues import turn_in
+from engine.jobs.state import Job, JobState
 from engine.progress import ignore_progress
 
 
@@ -47,3 +49,22 @@ def test_a_job_waits_its_turn_can_be_stopped_and_fails_with_the_cause(workspace,
         resume(job)
         wait_for(job, lambda state: "Waiting" in state.message)
     assert "is not there" in wait_for(job, lambda state: state.status == "failed").message
+
+
+def test_a_worker_appends_to_its_log_even_if_the_handle_that_it_inherits_does_not(workspace, tmp_path):
+    """That is what a child gets on Windows."""
+    job = Job(tmp_path / "job")
+    job.store(JobState("check", queue="cpu"))
+    job.stop_file.touch()
+    with turn_in("cpu", ignore_progress), job.log.open("wb") as inherited:
+        job.log.write_text("A line that the run wrote itself.\n")
+        subprocess.run([sys.executable, "-m", "engine.jobs.worker", job.folder], stdout=inherited, check=True)
+    assert job.log.read_text().startswith("A line that the run wrote itself.\nstopped: ")
+
+
+def test_a_worker_on_windows_gets_no_console_window(tmp_path, monkeypatch):
+    flags = {"DETACHED_PROCESS": 0x8, "CREATE_NEW_PROCESS_GROUP": 0x200, "CREATE_NO_WINDOW": 0x8000000}
+    for name, value in flags.items():
+        monkeypatch.setattr(subprocess, name, value, raising=False)
+    monkeypatch.setattr(subprocess, "Popen", lambda command, **options: options)
+    assert launching._spawn(Job(tmp_path))["creationflags"] == 0x8000200

@@ -1,3 +1,4 @@
+import copy
 import dataclasses
 import itertools
 
@@ -115,6 +116,24 @@ def test_guidance_runs_both_branches_in_one_batch_and_the_free_one_sees_no_text_
         torch.testing.assert_close(speak(first, 0), speak(other, 0), atol=1e-4, rtol=1e-4)
 
 
+def test_the_transformer_asks_no_gpu_for_logspace(network, monkeypatch):
+    """An Apple GPU has none. The meta device stands in for it."""
+    real_logspace = torch.logspace
+    devices = []
+
+    def logspace(*arguments, **options):
+        result = real_logspace(*arguments, **options)
+        devices.append(result.device.type)
+        return result
+
+    monkeypatch.setattr(torch, "logspace", logspace)
+    sizes = network.sizes
+    shapes = [(1, 6, 160), (1, 6, 160 + sizes.text_width), (1, 6), (1,), (1, sizes.text_width), (1, 2, 640), (1, 2)]
+    noisy, plan, mask, time, speaker, tokens, token_mask = (torch.ones(shape, device="meta") for shape in shapes)
+    copy.deepcopy(network.transformer).to("meta")(noisy, plan, mask.bool(), time, speaker, (tokens, token_mask.bool()))
+    assert set(devices) == {"cpu"}
+
+
 @given(st.integers(1, 4), st.integers(0, 4), st.integers(0, 99))
 def test_alignment_search_finds_the_cheapest_path(num_tokens, spare, seed):
     length = num_tokens + spare
@@ -148,6 +167,6 @@ def test_a_vocabulary_grows_without_renumbering_and_refuses_what_it_lacks():
 def test_griffin_lim_keeps_the_words_whatever_the_level(clip, hear):
     loud, quiet = (levelled_mel(torch.from_numpy(gain * clip["samples"])) for gain in (1, 0.5))
     assert (loud - quiet).abs().mean() < 0.01
-    copy = griffin_lim(quiet, torch.Generator().manual_seed(0))
-    assert (levelled_mel(copy) - loud).abs().mean() < 0.06
-    assert hear(finish(copy.numpy())) == hear(clip["samples"])
+    made = griffin_lim(quiet, torch.Generator().manual_seed(0))
+    assert (levelled_mel(made) - loud).abs().mean() < 0.06
+    assert hear(finish(made.numpy())) == hear(clip["samples"])

@@ -13,6 +13,7 @@ from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances
 from engine.models.registry import load_model
+from engine.storage import files
 
 
 @pytest.fixture(scope="module")
@@ -73,11 +74,21 @@ def test_a_tensor_that_c_would_misread_is_refused(compiled):
         calls.activate(torch.zeros(9, 64), torch.ones(3, 64), torch.zeros(8, 64))
 
 
-@pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])
+@pytest.mark.parametrize("compiler", ["no-such-compiler", "false", '"unclosed'])
 def test_a_compiler_that_fails_is_named_and_is_no_error(compiler, monkeypatch):
     monkeypatch.setenv("CC", compiler)
     built = building.find_kernel()
     assert built.library is None and compiler in built.detail
+
+
+def test_cc_may_be_a_windows_path_or_have_spaces_in_it(tmp_path, monkeypatch):
+    compiler = tmp_path / "my tools" / "cc.exe"
+    compiler.parent.mkdir()
+    compiler.touch(0o755)
+    assert building.split_command(str(compiler)) == [str(compiler)]
+    monkeypatch.setattr(files, "IS_WINDOWS", True)
+    assert building.split_command(r"C:\msys64\bin\gcc.exe -m64") == [r"C:\msys64\bin\gcc.exe", "-m64"]
+    assert building.split_command(r'"\\server\my tools\gcc" -m64') == [r"\\server\my tools\gcc", "-m64"]
 
 
 @pytest.mark.parametrize("is_trained", [False, True])
@@ -108,6 +119,7 @@ def test_gradients_are_the_same_with_and_without_the_kernel(compiled, trained, m
 @pytest.mark.parametrize(
     ("precision", "texts", "error"), [(torch.float32, ["Hi.", "Not today."], 1e-3), (torch.float16, ["Oh."], 0.1)]
 )
+@pytest.mark.slow
 def test_a_batch_says_what_each_utterance_says_alone(trained, precision, texts, error):
     network, speaker = trained[0], Speaker.from_voice(starting_voice("american-male"))
     tokens = [next(to_utterances(text, load_model().symbols)).tokens for text in texts]

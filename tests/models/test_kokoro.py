@@ -41,6 +41,7 @@ def export():
     ("text", "voice", "speed"),
     [("The staircase groaned, didn't it?", "american-female", 1.0), ("आज मौसम बहुत अच्छा है।", "hindi-male", 1.2)],
 )
+@pytest.mark.slow
 def test_our_modules_agree_with_onnxruntime(model, export, text, voice, speed):
     (utterance,) = to_utterances(text, model.symbols)
     tokens = utterance.tokens.to(model.network.device)

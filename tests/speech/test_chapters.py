@@ -67,6 +67,7 @@ def test_a_script_has_names_pauses_and_a_narrator():
         read_turns("A: Hi.\n[pause 999]", is_script=True)
 
 
+@pytest.mark.slow
 def test_subtitles_keep_the_written_form_and_follow_the_speech(speak, tmp_path, hear):
     long = (
         "When the last ferry had pulled away from the harbour, the old keeper climbed the narrow stairs of the tower."
@@ -97,6 +98,7 @@ def test_an_interrupted_chapter_goes_on_where_it_stopped(speak, spoil, workspace
     assert said == ["One.", "Two.", "Two.", "Three."] and not list(workspace.rglob("*.safetensors"))
 
 
+@pytest.mark.slow
 def test_checking_retakes_what_lost_words_and_lists_what_is_left(speak, spoil, tmp_path, hear):
     spoil(lambda chunk, controls, x: x[: len(x) // 2] if "window" in chunk.written or not controls.seed else x)
     (doubt,) = speak("--text_file", "Please bring a warm jacket. She sat by the window.", "--check")["warnings"]

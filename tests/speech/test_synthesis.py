@@ -14,16 +14,19 @@ from engine.speech.synthesis import plan_take
 
 
 @pytest.mark.parametrize(("text", "words"), [("Hi.", "hi"), ("No. Why?", "no why")])
+@pytest.mark.slow
 def test_every_word_of_a_very_short_text_is_audible(cloned, hear, text, words):
     assert [hear(engine.speak(text, voice).samples) for voice in (None, cloned)] == [words, words]
 
 
+@pytest.mark.slow
 def test_a_single_hindi_word_is_audible(hear):
     samples = engine.speak("हाँ।").samples
     assert 0.2 < len(samples) / 24_000 < 1.5
     assert hear(samples, "hi").startswith("हा")
 
 
+@pytest.mark.slow
 def test_hindi_is_understood(hear):
     text = "आज सुबह मौसम बहुत अच्छा था।"
     assert character_error_rate([text], [hear(engine.speak(text).samples, "hi")], "hi") <= 0.2
@@ -34,6 +37,7 @@ def test_amounts_are_heard_as_written(hear):
     assert word_error_rate([text], [hear(engine.speak(text).samples)], "en") <= 0.15
 
 
+@pytest.mark.slow
 def test_no_word_is_lost_where_a_text_with_no_punctuation_is_split(hear):
     text = (
         "the children ran down to the river and watched the boats go by while their mother sat under a tree and read "

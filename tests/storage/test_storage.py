@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from engine.errors import SwaraError
@@ -23,13 +23,13 @@ def test_unsafe_names_are_refused(name):
         check_name(name, "voice")
 
 
-@given(st.text(max_size=20))
+@given(st.text(max_size=3) | st.text("aB1मी ._-/\\:", max_size=6))
 def test_a_name_that_is_accepted_stays_in_its_folder(tmp_path_factory, name):
     folder = tmp_path_factory.getbasetemp().resolve()
     try:
         checked = check_name(name, "voice")
     except SwaraError:
-        return
+        reject()  # So the test fails if nearly everything is refused.
     assert (folder / checked).resolve().parent == folder
 
 

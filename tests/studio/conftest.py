@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
 WAIT_MS = 120_000
@@ -37,12 +37,21 @@ class Studio:
 
 @pytest.fixture(scope="session")
 def browser(missing):
+    """Chromium, or else the Chrome or Edge that this computer has."""
     path = os.environ.get("SWARA_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-    if not path:
-        missing("needs Chromium on PATH, or its path in SWARA_CHROMIUM")
+    expect.set_options(timeout=WAIT_MS)
     with sync_playwright() as playwright:
-        expect.set_options(timeout=WAIT_MS)
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+        if path:
+            yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+            return
+        for channel in ("chrome", "msedge"):
+            try:
+                launched = playwright.chromium.launch(channel=channel, args=FLAGS)
+            except Error:
+                continue
+            yield launched
+            return
+    missing("needs Chromium, Chrome or Edge, or the path of one in SWARA_CHROMIUM")
 
 
 @pytest.fixture(scope="session")

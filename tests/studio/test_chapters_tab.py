@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from engine.audio.decode import decode
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_script_is_read_retaken_and_downloaded(page, tmp_path, hear):

@@ -11,7 +11,9 @@ from engine.voices import library
 PROMPT = "Go <img src=x> now."
 
 
-def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_the_studio(page, studio, one_speaker):
+def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_the_studio(
+    judges, page, studio, one_speaker
+):
     run = run_here("Zebra", "finetune-debug", {"data_dir": str(one_speaker), "max_steps": 1}, ignore_progress, print)
     page.get_by_role("tab", name="Compare").click()
     page.locator("#systems input").click()

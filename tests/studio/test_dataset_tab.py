@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from engine.corpus.dataset import delete_dataset, list_datasets
 from engine.corpus.importing import open_dataset
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_datasets_yet(page):
@@ -14,14 +16,14 @@ def no_datasets_yet(page):
         delete_dataset(name)
 
 
-def test_import_filter_play_edit_exclude_export_and_undo(page, rows, tmp_path):
-    lines = ["audio_file|text|speaker|language", "gone.flac|Not there|slt|en"]
+def test_import_filter_play_edit_exclude_export_and_undo(page, made, tmp_path):
+    lines = ["audio_file|text|speaker|language", "gone.flac|Not there|asha|en"]
     (tmp_path / "book").mkdir()
-    for row in rows("en_single")[:6]:
+    for row in made("woman"):
         shutil.copy(row["path"], tmp_path / "book")
-        lines.append(f"{row['path'].name}|{row['text']}|<b>slt</b>|en")
+        lines.append(f"{row['path'].name}|{row['text']}|<b>asha</b>|en")
     lines[-2] = lines[-2].replace(
-        "Will we ever forget it.", "<i>Will</i> we ever forget it, or all of these extra words"
+        "Nobody has seen my keys.", "<i>Nobody</i> has seen my keys, or all of these very many extra words"
     )
     (tmp_path / "book" / "metadata.csv").write_text("\n".join(lines), encoding="utf-8")
     table, position, overview = (page.locator(f"#{name}") for name in ("clip-table", "position", "overview"))
@@ -34,12 +36,12 @@ def test_import_filter_play_edit_exclude_export_and_undo(page, rows, tmp_path):
     expect(page.locator("#dataset-files a[download]")).to_be_visible()
     page.get_by_role("button", name="Import these files").click()
     expect(overview).to_contain_text("1 flagged")
-    expect(overview).to_contain_text("<b>slt</b>")
+    expect(overview).to_contain_text("<b>asha</b>")
     expect(position).to_have_text("1 to 6 of 6")
     page.get_by_text("Rows left out (1)").click()
     expect(page.locator("#left-out")).to_contain_text("line 2: The audio file 'gone.flac' was not found")
 
-    page.get_by_label("Search").fill("danger")
+    page.get_by_label("Search").fill("narrow")
     expect(position).to_have_text("1 to 1 of 1")
     page.get_by_label("Search").fill("")
     expect(position).to_have_text("1 to 6 of 6")
@@ -47,25 +49,25 @@ def test_import_filter_play_edit_exclude_export_and_undo(page, rows, tmp_path):
     page.get_by_role("option", name="Flagged").click()
     expect(position).to_have_text("1 to 1 of 1")
 
-    table.get_by_text("<i>Will</i>").last.click()
+    table.get_by_text("<i>Nobody</i>").last.click()
     expect(page.get_by_alt_text("Energy, mel spectrogram and pitch")).to_be_visible()
     page.wait_for_function(
         "document.querySelector('#clip-player #waveform > div')?.shadowRoot.querySelector('audio').currentTime > 0.2"
     )
-    page.locator("#clip-text textarea").fill("Will we ever forget it?")
+    page.locator("#clip-text textarea").fill("Nobody has seen my keys?")
     page.get_by_role("button", name="Save as reviewed").click()
     expect(position).to_have_text("No clips match")
     with page.expect_download() as started:
         page.get_by_role("button", name="Export metadata.csv").click()
         page.locator("#dataset-export a[download]").click()
-    assert "|Will we ever forget it?|" in Path(started.value.path()).read_text(encoding="utf-8")
+    assert "|Nobody has seen my keys?|" in Path(started.value.path()).read_text(encoding="utf-8")
 
     page.get_by_role("button", name="Exclude", exact=True).click()
     expect(overview).to_contain_text("1 excluded")
     page.get_by_role("button", name="Undo").click()
     expect(overview).to_contain_text("0 excluded")
     page.get_by_role("button", name="Undo").click()
-    expect(table).to_contain_text("<i>Will</i>")
+    expect(table).to_contain_text("<i>Nobody</i>")
     expect(overview).to_contain_text("1 flagged")
 
 

@@ -1,6 +1,7 @@
 import os
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from engine.models.kokoro.styles import starting_voice
@@ -8,6 +9,7 @@ from engine.models.voice import CONSENT_STATEMENT, write_voice
 from studio import visitors
 
 
+@pytest.mark.slow
 def test_a_second_browser_can_neither_list_nor_fetch_the_first_ones_voice(browser, other_studio, clip, tmp_path):
     write_voice(starting_voice("american-male"), tmp_path / "home" / "voices" / "owners-own.safetensors")
     demo = other_studio("--host", "127.0.0.1", SPACE_ID="someone/swara")

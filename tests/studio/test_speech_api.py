@@ -24,6 +24,12 @@ def say(client, text="Good morning.", voice="american-female", **options):
     return decode_file(io.BytesIO(data), "answer", 24_000, 60).samples
 
 
+def test_the_page_is_served_with_its_tabs(studio):
+    assert "Swara" in requests.get(studio.url).text
+    parts = requests.get(f"{studio.url}config").json()["components"]
+    assert {"Speak", "Train"} <= {part["props"]["label"] for part in parts if part["type"] == "tabitem"}
+
+
 def test_the_client_gets_marked_speech_in_all_six_formats(studio, hear):
     names = ("mp3", "opus", "aac", "flac", "wav", "pcm")
     takes = [say(client_of(studio), response_format=name) for name in names]
@@ -53,6 +59,7 @@ def test_bad_input_is_a_400_that_names_the_field(studio, options, param):
     assert raised.value.param == param
 
 
+@pytest.mark.slow
 def test_eight_clients_each_get_their_own_audio_or_busy(studio):
     def ask(number):
         try:
@@ -78,6 +85,7 @@ def test_other_sites_and_guessed_paths_get_nothing(studio):
     assert requests.get(studio.url).headers["X-Frame-Options"] == "SAMEORIGIN"
 
 
+@pytest.mark.slow
 def test_a_network_needs_a_password_which_guards_the_api_too(other_studio):
     refused = subprocess.run(
         [sys.executable, "app.py", "--host", "0.0.0.0"], capture_output=True, text=True, timeout=60

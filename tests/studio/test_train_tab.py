@@ -10,6 +10,8 @@ from engine.progress import ignore_progress
 from engine.training.runs import list_runs, load_run
 from engine.voices import library
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def leave_no_run_going(page):

@@ -1,10 +1,13 @@
 import dataclasses
 
+import pytest
 from playwright.sync_api import expect
 
 from engine.jobs.voice_jobs import refining_job
 from engine.models.voice import read_voice
 from engine.voices import library
+
+pytestmark = pytest.mark.slow
 
 
 def test_preview_rename_export_delete_and_import(page, cloned, tmp_path):

@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from engine.errors import SwaraError
@@ -26,7 +26,7 @@ def test_any_text_is_refused_or_kept_whole_in_speakable_chunks(text, language):
     try:
         chunks = prepare_text(text, language).chunks
     except SwaraError:
-        return
+        reject()  # So the test fails if nearly everything is refused.
     assert "".join("".join(chunk.written for chunk in chunks).split()) == "".join(text.split())
     for chunk in chunks:
         assert chunk.written and 0 < len(chunk.spoken) <= 250

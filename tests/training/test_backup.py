@@ -15,6 +15,7 @@ def train(train):
     return functools.partial(train, preset="flow-debug")
 
 
+@pytest.mark.slow
 def test_a_new_machine_goes_on_from_a_backup_made_through_a_500_and_a_dropped_connection(
     train, hub, stop_after, tmp_path, monkeypatch
 ):
@@ -25,7 +26,7 @@ def test_a_new_machine_goes_on_from_a_backup_made_through_a_500_and_a_dropped_co
     assert summarise(first).state.status == "stopped" and hub.faults["commit"] == []
     assert hub.private and hub.tokens == {f"Bearer {hub.token}"}
     assert any(name.endswith("samples/step_2/alignment.png") for name in hub.files)
-    assert not any("reference" in name for name in hub.files)
+    assert list(first.folder.glob("reference*")) and not any("reference" in name for name in hub.files)
 
     monkeypatch.setenv("SWARA_HOME", str(tmp_path / "new machine"))
     hub.faults["resolve"] = [500, "drop"]
@@ -37,7 +38,9 @@ def test_a_new_machine_goes_on_from_a_backup_made_through_a_500_and_a_dropped_co
     assert json.loads(hub.files[f"{second.name}/latest.json"])["steps"] == [2, 4]
 
 
-@pytest.mark.parametrize(("trouble", "cause"), [({"down": True}, "answered 400"), ({"private": False}, "public")])
+@pytest.mark.parametrize(
+    ("trouble", "cause"), [({"refusal": (400, None, "Refused")}, "answered 400"), ({"private": False}, "public")]
+)
 def test_a_backup_that_cannot_be_made_is_said_and_stops_nothing(train, hub, trouble, cause):
     vars(hub).update(trouble)
     run = train(max_steps=1, **BACKED_UP)

@@ -1,13 +1,14 @@
 import json
 import shutil
 
-import numpy as np
 import pytest
 
 from engine.audio.decode import decode
 from engine.cli.main import main
 from engine.jobs.training_jobs import summarise
 from engine.models.ctc import frames_needed
+from engine.models.flow.model import FlowModel
+from engine.models.flow.patches import PATCH_S
 from engine.storage.assets import shipped
 
 
@@ -25,13 +26,15 @@ def test_a_repeated_letter_needs_a_blank():
     assert (frames_needed("hello"), frames_needed("aaa")) == (6, 5)
 
 
-def test_it_learns_korean_and_then_finds_swapped_transcripts(train, korean, tmp_path, capsys):
+def test_it_memorises_ten_korean_clips_and_then_finds_their_swapped_transcripts(train, korean, tmp_path, capsys):
     preset = tmp_path / "small.toml"
     sizes = '[ctc]\nencoder = "tiny"\nwidth = 96\ndepth = 1\ndropout = 0\n'
     preset.write_text((shipped("presets") / "ctc.toml").read_text() + sizes)
     choices = {"data_dir": str(korean), "warmup_steps": 10, "lr": 0.01, "batch_size": 2, "ema_decay": 0.8}
     run = train("", str(preset), max_steps=200, **choices)
     assert newest(run).step == 200
+    # These errors are on the clips that it trained on. They show that it can fit, and not that it recognises Korean.
+    assert "errors are measured on those that are trained on" in run.log_tail()
     assert run.metrics.read()[0]["val_cer"] > 0.8 and run.metrics.read()[-1]["val_cer"] < 0.05
 
     header, *lines = (line.split("|") for line in (korean / "metadata.csv").read_text(encoding="utf-8").splitlines())
@@ -57,14 +60,27 @@ def test_a_clip_with_too_few_frames_is_reported_and_left_out(train, korean, tmp_
     assert "short.pcm is left out: its text needs 119 frames" in run.log_tail() and newest(run).step == 2
 
 
-def test_the_flow_model_reads_morphemes_and_speaks_korean(train, korean, tmp_path):
+def test_the_flow_model_reads_morphemes_and_speaks_korean(train, korean, tmp_path, monkeypatch):
     preset = tmp_path / "korean.toml"
     preset.write_text((shipped("presets") / "flow-debug.toml").read_text() + 'spelling = "morphemes"\n')
     checkpoint = newest(train("", str(preset), data_dir=str(korean), max_steps=2))
     assert "▁" in checkpoint.manifest.model["symbols"]
     flags = ["--checkpoint", str(checkpoint.folder), "--out", str(tmp_path / "a.wav"), "--num_steps", "2"]
+    read = []
+    planned_s = []
+    real_speak = FlowModel.speak
+
+    def watched(model, tokens, *rest):
+        mels, durations = real_speak(model, tokens, *rest)
+        read.append(model.tokenizer.decode(tokens[0].tolist()))
+        planned_s.append(float(durations.sum()) * PATCH_S)
+        return mels, durations
+
+    monkeypatch.setattr(FlowModel, "speak", watched)
     assert main(["speak", "--text", "뷁, 안녕하세요. 대통령입니다!", *flags]) == 0
-    assert np.std(decode(tmp_path / "a.wav").samples) > 0.001
+    # Two steps teach it no speech, so what is checked is that every syllable reaches it, and its sound the file.
+    assert " ".join(read) == "뷁, 안녕하세요. 대통령입니다!"
+    assert sum(planned_s) < decode(tmp_path / "a.wav").duration_s < sum(planned_s) + 1
 
 
 def test_the_flow_model_trains_from_long_recordings(train, long_list):

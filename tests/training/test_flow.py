@@ -19,10 +19,10 @@ from engine.voices.trained import save_trained_voice
 
 
 @pytest.fixture(scope="module")
-def two_languages(one_speaker, rows, tmp_path_factory):
+def two_languages(one_speaker, made, tmp_path_factory):
     folder = shutil.copytree(one_speaker, tmp_path_factory.mktemp("data") / "both")
     with (folder / "metadata.csv").open("a", encoding="utf-8") as file:
-        for row in [*rows("hi")[:4], *rows("en_single")[:3]]:
+        for row in [*made("hindi"), *made("woman", 3)]:
             name = shutil.copy(row["path"], folder / f"other {row['path'].name}").name
             print(name, row["text"], row["speaker"], row["language"], row["gender"], sep="|", file=file)
     return str(folder)
@@ -33,17 +33,20 @@ def newest(run):
     return run.checkpoints.readable()[-1]
 
 
+@pytest.mark.slow
 def test_the_vocabulary_grows_for_hindi_and_the_checkpoint_speaks_with_its_controls(
     train, two_languages, clip, tmp_path, capsys
 ):
-    def speak(checkpoint, text, *flags):
-        status = main(
-            ["speak", "--checkpoint", str(checkpoint.folder), "--text", text, "--out", str(tmp_path / "a.wav"), *flags]
-        )
-        return decode(tmp_path / "a.wav").samples if status == 0 else capsys.readouterr().err
+    def run_command(checkpoint, text, *flags):
+        out = str(tmp_path / "a.wav")
+        return main(["speak", "--checkpoint", str(checkpoint.folder), "--text", text, "--out", out, *flags])
+
+    def speak(*arguments):
+        assert run_command(*arguments) == 0, capsys.readouterr().err
+        return decode(tmp_path / "a.wav").samples
 
     english = newest(train("en", "flow-debug", max_steps=30))
-    assert "trained on en" in speak(english, "नमस्ते")
+    assert run_command(english, "नमस्ते") == 2 and "trained on en" in capsys.readouterr().err
     run = train("both", "flow-debug", samples=True, data_dir=two_languages, init_from=str(english.folder), lr=1e-9)
     both = newest(run)
     assert "क" in next(line for line in run.log_tail().splitlines() if "new symbols" in line)
@@ -84,6 +87,7 @@ def test_a_model_that_gives_nan_is_an_error_and_no_file(train, tmp_path, monkeyp
 
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
+@pytest.mark.slow
 def test_three_phases_stopped_and_resumed_end_as_one_sitting_does(train, two_languages, precision):
     settings = {"data_dir": two_languages, "train_vocoder": True, "max_steps": 6, "precision": precision}
     whole = train("whole", "flow-debug", save_every_steps=3, **settings)
@@ -94,10 +98,13 @@ def test_three_phases_stopped_and_resumed_end_as_one_sitting_does(train, two_lan
     assert bool(newest(rest).manifest.training["scalers"][0]) == (precision == "fp16")
 
 
+@pytest.mark.slow
 def test_gradient_checkpointing_and_loader_workers_change_nothing(train):
     plain = newest(train("plain", "flow-debug", max_steps=3)).tensors(MODEL)
-    other = newest(train("other", "flow-debug", max_steps=3, gradient_checkpointing=True, num_workers=1))
-    torch.testing.assert_close(other.tensors(MODEL), plain)
+    other = train("other", "flow-debug", max_steps=3, gradient_checkpointing=True, num_workers=1)
+    torch.testing.assert_close(newest(other).tensors(MODEL), plain)
+    if other.config().num_workers != 1:
+        pytest.skip("/dev/shm is too small for a loader worker")
 
 
 def test_a_flow_run_carries_a_vocoder_which_speaks_only_if_it_validates_better(train, tmp_path):

@@ -59,6 +59,7 @@ def test_a_short_run_saves_on_finish_and_its_sample_is_what_the_checkpoint_speak
 
 
 @pytest.mark.parametrize(("how", "preset"), [("stop", "flow-debug"), ("signal", "finetune-debug")])
+@pytest.mark.slow
 def test_a_stop_or_a_signal_saves_and_resuming_ends_as_if_nothing_had_happened(train, stop_after, how, preset):
     settings = {"preset": preset, "max_steps": 3, "grad_accum": 2 if how == "stop" else 1}
     run = train(progress=stop_after(1, how), **settings)
@@ -79,6 +80,7 @@ def test_a_checkpoint_cut_in_half_is_passed_over_and_that_is_said(train):
     assert same(newest(run), whole)
 
 
+@pytest.mark.slow
 def test_a_learning_rate_of_1000_fails_with_the_cause_and_the_last_good_checkpoint_stays(train):
     run = train(max_steps=2)
     train(max_steps=12, lr=1000)
@@ -88,6 +90,7 @@ def test_a_learning_rate_of_1000_fails_with_the_cause_and_the_last_good_checkpoi
     assert summarise(train(max_steps=3, lr=0.005)).state.status == "finished"
 
 
+@pytest.mark.slow
 def test_another_models_checkpoint_is_refused_whole(train, tmp_path):
     run = train(max_steps=1)
     (tmp_path / "wide.toml").write_text('task = "finetune"\n[finetune]\nrank = 3\nspeech_minutes = 0.15')
@@ -99,6 +102,7 @@ def test_another_models_checkpoint_is_refused_whole(train, tmp_path):
         assert steps_of(other) == []
 
 
+@pytest.mark.slow
 def test_starting_again_from_a_runs_own_weights_keeps_the_old_run(train):
     run = train(max_steps=4, lr=0.01)
     trained_loss, old = run.checkpoints.best().manifest.val_loss, run.checkpoints.folder_of(4)
@@ -120,6 +124,7 @@ def test_the_clock_saves_too(train):
     assert steps_of(train(preset="flow-debug", max_steps=2, save_every_minutes=1e-5)) == [1, 2]
 
 
+@pytest.mark.slow
 def test_bf16_gives_nearly_the_losses_of_fp32(train):
     plain, mixed = (train(name, max_steps=1, precision=name).metrics.read()[1]["loss"] for name in ("fp32", "bf16"))
     assert mixed == pytest.approx(plain, rel=0.1) and mixed != plain

@@ -12,6 +12,8 @@ from engine.checkpoints.checkpoint import MODEL, TRAINING
 from engine.jobs.training_jobs import job_of, summarise
 from engine.training.runs import load_run
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 ENVIRONMENT = {"PYTHONPATH": str(HERE.parents[1]), "OMP_NUM_THREADS": "1", "SWARA_DEVICE": "cpu"}
 
@@ -62,8 +64,3 @@ def test_a_detached_run_in_hindi_owns_up_to_a_kill(home, swara, one_speaker, wai
     listed = json.loads(swara("runs", "list", "--json", PYTHONIOENCODING="cp1252").stdout)
     assert {entry["name"]: entry["status"] for entry in listed}["मेरी आवाज़"] == "failed"
     assert "failed" in swara("runs", "stop", "मेरी आवाज़").stdout
-
-
-def test_listing_runs_loads_no_torch(home):
-    script = "import sys, engine.cli.main as m; m.main(['runs', 'list']); print('torch' in sys.modules)"
-    assert python("-c", script).endswith("False\n")

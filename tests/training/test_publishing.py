@@ -1,8 +1,12 @@
 import dataclasses
 
+import pytest
+
 from engine.cli.main import main
 from engine.models import registry
 from engine.voices import library
+
+pytestmark = pytest.mark.slow
 
 REPO = ["--hf_repo", "owner/runs"]
 

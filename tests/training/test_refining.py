@@ -18,6 +18,7 @@ from engine.training.tasks.finetune_losses import choose_frames
 from engine.voices import library
 
 
+@pytest.mark.slow
 def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(cloned, workspace, tmp_path, hear):
     plain = plan_take("Good night.", cloned, None, Controls())
     before = next(plain.pieces()).samples

@@ -17,7 +17,7 @@ SENTENCE = "The garden was full of small yellow flowers."
 
 
 @pytest.fixture(scope="module")
-def likeness(rows):
+def likeness(judges, rows):
     """Similarity to the clip's speaker, judged on her other clips."""
     speaker = embed_speaker(decode(row["path"]).samples for row in rows("en_ljspeech")[4:])
     return lambda samples: embed(samples) @ speaker
@@ -28,12 +28,14 @@ def unfiltered(cloned):
     return engine.speak(SENTENCE, cloned, strength=0.0).samples
 
 
-def test_a_clone_says_new_words_at_the_speakers_pitch_and_strength_sets_the_likeness(
-    cloned, clip, unfiltered, likeness, hear
-):
+def test_a_clone_says_new_words_at_the_speakers_pitch(cloned, clip, hear):
+    samples = engine.speak(SENTENCE, cloned).samples
+    assert hear(samples) == "the garden was full of small yellow flowers"
+    assert track_pitch(samples, 256).median_hz == pytest.approx(track_pitch(clip["samples"], 256).median_hz, rel=0.08)
+
+
+def test_strength_sets_the_likeness(cloned, unfiltered, likeness):
     half, full = (engine.speak(SENTENCE, cloned, strength=strength).samples for strength in (0.5, 1.0))
-    assert hear(full) == "the garden was full of small yellow flowers"
-    assert track_pitch(full, 256).median_hz == pytest.approx(track_pitch(clip["samples"], 256).median_hz, rel=0.08)
     assert likeness(unfiltered) < likeness(half) < likeness(full)
     assert likeness(full) > likeness(unfiltered) + 0.08
 

@@ -74,8 +74,8 @@ def test_a_long_clip_and_its_transcript_are_cut_at_the_same_word(rows, write_wav
     assert (kept[:2], kept[-2:]) == (heard[:2], heard[-2:])
 
 
-def test_a_transcript_of_another_clip_is_noticed_and_replaced(clip, rows):
-    prepared = prepare_reference([clip["path"]], rows("en_ljspeech")[5]["text"])
+def test_a_transcript_of_another_clip_is_noticed_and_replaced(clip):
+    prepared = prepare_reference([clip["path"]], "Seven young sailors pulled a heavy anchor out of the freezing water.")
     assert "does not match" in " ".join(prepared.advice)
     assert word_error_rate([clip["text"]], [prepared.reference.transcript], "en") < 0.2
 

@@ -1,0 +1,148 @@
+"""What users stored with a released Swara opens, speaks and resumes with today's."""
+
+import dataclasses
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import engine
+from engine.audio.decode import decode
+from engine.audio.levelled_mel import levelled_mel
+from engine.audio.pitch import track_pitch
+from engine.cli.main import main
+from engine.corpus import edits
+from engine.corpus.dataset import list_datasets, load_dataset
+from engine.corpus.queries import read_clip
+from engine.evaluation import listening
+from engine.evaluation.comparison import list_comparisons, load_comparison
+from engine.jobs import chapter_jobs, training_jobs
+from engine.jobs.launching import resume
+from engine.speech.chapters import chapter_folder, read_chapter
+from engine.text.pronunciations import load_pronunciations
+from engine.training.runs import load_run
+from engine.voices import library
+
+pytestmark = pytest.mark.slow
+
+RELEASE = "6ddfccb"
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def released(missing, clip, one_speaker, tmp_path_factory):
+    """A workspace that the released commit's own code made."""
+    folder = tmp_path_factory.mktemp("released")
+    archive = ["git", "archive", "--output", folder / "code.zip", RELEASE]
+    if not shutil.which("git") or subprocess.run(archive, cwd=HERE.parents[1]).returncode:
+        missing(f"needs git, and the commit {RELEASE} in the checkout's history")
+    with zipfile.ZipFile(folder / "code.zip") as code:
+        code.extractall(folder / "code")
+    command = [sys.executable, HERE / "make_workspace.py", clip["path"], clip["text"], one_speaker, folder]
+    environment = os.environ | {"PYTHONPATH": str(folder / "code"), "SWARA_HOME": str(folder / "home")}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    facts = json.loads((folder / "facts.json").read_text())
+    assert Path(facts["engine"]).is_relative_to(folder / "code")
+    return SimpleNamespace(folder=folder, **facts)
+
+
+@pytest.fixture(autouse=True)
+def in_the_released_workspace(released, monkeypatch):
+    monkeypatch.setenv("SWARA_HOME", str(released.folder / "home"))
+
+
+def timbre_distance(first, second):
+    """The mean difference between two takes' average spectra, which their timing hardly moves."""
+    spectra = [levelled_mel(torch.from_numpy(samples)).logsumexp(dim=0) for samples in (first, second)]
+    difference = spectra[0] - spectra[1]
+    return float((difference - difference.mean()).abs().mean())
+
+
+@pytest.mark.parametrize("name", ["मीरा", "Refined"])
+def test_a_voice_keeps_its_record_and_sounds_like_itself(released, name, clip, hear):
+    voice = library.load_voice(name)
+    assert dataclasses.asdict(voice.consent) == released.consent and voice.reference.transcript == clip["text"]
+    before = decode(released.folder / f"{name}.wav").samples
+    now = engine.speak(released.sentence, name).samples
+    unfiltered = engine.speak(released.sentence, name, strength=0).samples
+    assert hear(now) == "the garden was full of flowers"
+    assert track_pitch(now, 256).median_hz == pytest.approx(track_pitch(before, 256).median_hz, rel=0.02)
+    assert len(now) == pytest.approx(len(before), rel=0.1)
+    assert timbre_distance(now, before) < 0.2 * timbre_distance(unfiltered, before)
+
+
+def test_a_flow_voice_finds_its_checkpoint_and_sounds_like_itself(released):
+    before = decode(released.folder / "Flow.wav").samples
+    now = engine.speak(released.sentence, "Flow").samples
+    other = decode(released.folder / "Refined.wav").samples
+    assert len(now) == pytest.approx(len(before), rel=0.1)
+    assert timbre_distance(now, before) < 0.2 * timbre_distance(other, before)
+
+
+def test_the_pronunciation_list_is_whole_and_is_used(capsys):
+    assert load_pronunciations() == {"Siobhan": "shivawn", "GIF": "जिफ़"}
+    assert main(["text", "Hello, Siobhan.", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["chunks"][0]["spoken"] == "Hello, shivawn."
+
+
+@pytest.mark.parametrize("name", ["Tuned", "Own model"])
+def test_a_stopped_run_resumes_from_its_checkpoint(name, wait_for):
+    run = load_run(name)
+    before = training_jobs.summarise(run)
+    assert (before.state.status, before.step) == ("stopped", 2)
+    first_steps = [record for record in run.metrics.read() if "loss" in record]
+    resume(training_jobs.job_of(run))
+    wait_for(training_jobs.job_of(run), lambda state: state.status == "finished")
+    steps = [record for record in run.metrics.read() if "loss" in record]
+    assert "Resuming from" in run.log_tail() and steps[:2] == first_steps
+    assert [record["step"] for record in steps] == [1, 2, 3]
+    assert run.checkpoints.readable()[-1].step == 3
+
+
+def test_a_checkpoint_speaks(released, tmp_path, hear):
+    flags = ["--text", "Good night.", "--out", str(tmp_path / "a.wav")]
+    assert main(["speak", "--checkpoint", released.tuned, *flags]) == 0
+    assert hear(decode(tmp_path / "a.wav").samples) == "good night"
+
+
+def test_a_stopped_chapter_keeps_its_take_and_is_finished(wait_for, hear):
+    chapter = read_chapter(chapter_folder("Chapter one"))
+    job = chapter_jobs.job_of("Chapter one")
+    assert job.state().status == "stopped" and chapter.notes(2) is None
+    first, _ = chapter.take(0)
+    resume(job)
+    wait_for(job, lambda state: state.status == "finished")
+    takes = [chapter.take(number)[0] for number in range(3)]
+    assert np.array_equal(takes[0], first)
+    assert hear(np.concatenate(takes)) == "good morning it is cold we stay home"
+
+
+def test_the_votes_give_the_same_verdict_and_take_more():
+    ((title, number),) = list_comparisons()
+    comparison = load_comparison(number)
+    assert title == "Which?" and all(decode(cell).duration_s > 0.3 for cell in comparison.cells())
+    assert listening.verdict_on(comparison, "likeness").sentence == "Refined wins, after 20 votes."
+    listening.cast_vote(listening.next_trial(comparison, "likeness"), "same", "Ravi")
+    assert sorted(vote["listener"] for vote in listening.votes_of(comparison)) == ["Asha"] * 20 + ["Ravi"]
+
+
+def test_a_dataset_keeps_its_edits_and_they_can_be_undone(one_speaker, capsys):
+    assert main(["dataset", "check", str(one_speaker), "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["clips"][0]["text"], report["clips"][0]["speaker"]) == ("An edited transcript.", "Somebody else")
+    assert (len(report["clips"]), len(report["rejected"])) == (7, 1)
+    (name,) = list_datasets()
+    dataset = load_dataset(name)
+    edits.undo(dataset)
+    edits.undo(dataset)
+    assert not read_clip(dataset, 2)["excluded"]
+    assert read_clip(dataset, 1)["text"] == read_clip(dataset, 1)["listed_text"] != "An edited transcript."
