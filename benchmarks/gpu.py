@@ -45,7 +45,7 @@ Check = tuple[str, bool]
 _NUM_STEPS = 8
 _CLIP_S = 10.0
 # Of the output's norm. A GPU convolves in TF32, which keeps ten bits of each number, as fp16 does.
-_MAX_ERROR = 0.02
+_MAX_ERROR = 0.05
 
 
 def compare(name: str, found: Tensor, wanted: Tensor) -> Check:

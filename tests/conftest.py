@@ -16,6 +16,7 @@ import numpy as np
 import psutil
 import pytest
 import soundfile
+import torch
 from huggingface_hub import constants
 from hypothesis import settings
 
@@ -23,6 +24,7 @@ import engine
 from engine.audio.decode import decode
 from engine.audio.spec import SAMPLE_RATE, resample
 from engine.checkpoints import backup
+from engine.startup import start_and_exit_quickly
 from engine.storage.catalogue import KOKORO, WAV2VEC2, WHISPER
 from tests.hub_stand_in import Handler, Hub
 from tests.made_speech import made_rows, write_dataset
@@ -30,10 +32,11 @@ from tests.made_speech import made_rows, write_dataset
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("SWARA_SHARED") or ROOT.parent / "shared")
 HAS_RECORDINGS = (SHARED / "speech").is_dir()
-SLOWEST_FIRST = ["studio", "training", "corpus", "voices", "speech", "cli", "codecs", "jobs"]
+SLOWEST_FIRST = ["studio", "training", "corpus", "released", "voices", "speech", "cli", "evaluation", "codecs", "jobs"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+start_and_exit_quickly()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -155,11 +158,19 @@ def write_media(tmp_path):
 def hear():
     """What Whisper hears, in lower case with no punctuation."""
     from engine.evaluation.error_rates import normalise
+    from engine.recognition.encoders import encode
     from engine.recognition.whisper import load_whisper
 
+    @torch.no_grad()
     def transcribe(samples, language="en"):
-        whisper = load_whisper("base" if language == "en" else "small")
-        return normalise(whisper.transcribe(samples, language).text, language)
+        duration_s = len(samples) / SAMPLE_RATE
+        if language == "en" and duration_s < 8:  # Padded to 10 s and not to 30, it takes a third of the time.
+            whisper = load_whisper("base")
+            encoded = encode("base", np.pad(samples, (0, 10 * SAMPLE_RATE - len(samples))))
+            transcript = whisper._decode(torch.from_numpy(encoded)[None].to(whisper.model.device), "en", duration_s)
+        else:
+            transcript = load_whisper("base" if language == "en" else "small").transcribe(samples, language)
+        return normalise(transcript.text, language)
 
     return transcribe
 
@@ -248,7 +259,6 @@ def tiny_codec(tmp_path_factory):
 
     @functools.cache
     def make(name):
-        import torch
         import transformers
 
         torch.manual_seed(0)

@@ -12,13 +12,16 @@ from urllib.parse import unquote, urlsplit
 import pyarrow
 import pyarrow.parquet
 import pytest
+from huggingface_hub import constants
 
+from engine.cli.main import main
 from engine.corpus import archives
 from engine.corpus.dataset import list_datasets
 from engine.corpus.importing import keep_uploads, open_dataset, refresh
 from engine.corpus.queries import kept_clips, left_out
 from engine.errors import SwaraError
 from engine.progress import ignore_progress
+from tests.hub_stand_in import TOKEN
 
 
 def make_zip(path, members):
@@ -108,7 +111,7 @@ def test_a_path_with_nothing_in_it_leaves_no_dataset_behind(workspace, tmp_path)
 
 
 @pytest.fixture
-def dataset_hub(tmp_path):
+def dataset_hub(monkeypatch):
     """A loopback stand-in for the Hub, which serves `files` as the dataset `owner/speech`."""
     files = {}
 
@@ -134,15 +137,16 @@ def dataset_hub(tmp_path):
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    address = f"http://127.0.0.1:{server.server_port}"
-    yield files, {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "hf"), "HF_HUB_DISABLE_XET": "1", "HF_TOKEN": ""}
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setenv("HF_TOKEN", TOKEN)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    yield files
     server.shutdown()
     server.server_close()
 
 
-@pytest.mark.slow
-def test_a_hub_dataset_of_parquet_and_audiofolder_through_the_real_client(dataset_hub, corpus, swara):
-    files, environment = dataset_hub
+def test_a_hub_dataset_of_parquet_and_audiofolder_through_the_real_client(dataset_hub, corpus, workspace, capsys):
+    files = dataset_hub
     sound = {"bytes": (corpus / "04.flac").read_bytes(), "path": "../04.flac"}
     shard = io.BytesIO()
     pyarrow.parquet.write_table(pyarrow.table({"audio": [sound], "sentence": ["In a shard"], "speaker_id": [7]}), shard)
@@ -150,11 +154,10 @@ def test_a_hub_dataset_of_parquet_and_audiofolder_through_the_real_client(datase
     files["test/metadata.csv"] = b"file_name,transcription\na.flac,In a folder\n"
     files["test/a.flac"] = (corpus / "05.flac").read_bytes()
 
-    result = swara("dataset", "check", "owner/speech", "--json", **environment)
-    assert result.returncode == 0, result.stderr
-    clips = json.loads(result.stdout)["clips"]
+    assert main(["dataset", "check", "owner/speech", "--json"]) == 0
+    clips = json.loads(capsys.readouterr().out)["clips"]
     assert [(clip["text"], clip["speaker"]) for clip in clips] == [("In a shard", "7"), ("In a folder", "unnamed")]
 
-    unknown = swara("dataset", "check", "owner/nothing", **environment)
-    assert unknown.returncode == 2 and "nor a Hub dataset" in unknown.stderr
+    assert main(["dataset", "check", "owner/nothing"]) == 2
+    assert "nor a Hub dataset that could be fetched: the Hub has no such repository" in capsys.readouterr().err
     assert list_datasets() == ["speech"]

@@ -16,7 +16,7 @@ from engine.progress import ignore_progress
 
 
 def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, rows, write_wav, wait_for, worker_of):
-    recording = write_wav(decode(rows("long")[2]["path"]).samples[: 24_000 * 30])
+    recording = write_wav(decode(rows("long")[2]["path"]).samples[: 24_000 * 20])
     script = (
         "import sys; from engine.corpus.dataset import register; from engine.jobs.dataset_jobs import start;"
         "start(register('talk'), 'slice', recordings=[sys.argv[1]], language='en', model='tiny')"
@@ -35,7 +35,7 @@ def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, row
     assert [clip["audio_file"] for clip in kept_clips(dataset)] == sorted(
         f"wavs/{path.name}" for path in dataset.own_files.glob("wavs/*.wav")
     )
-    assert sum(clip["duration_s"] for clip in kept_clips(dataset)) > 25
+    assert sum(clip["duration_s"] for clip in kept_clips(dataset)) > 16
 
 
 def test_a_job_waits_its_turn_can_be_stopped_and_fails_with_the_cause(workspace, tmp_path, wait_for):

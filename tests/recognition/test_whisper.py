@@ -31,9 +31,7 @@ def older_files():
     }
 
 
-def test_a_community_whisper_in_older_files_transcribes_and_loads_again_offline(
-    older_files, clip, model_hub, monkeypatch
-):
+def test_a_community_whisper_in_older_files_loads_and_does_so_offline(older_files, clip, model_hub, monkeypatch):
     model_hub.files = older_files
     heard = load_whisper("someone/whisper-older").transcribe(clip["samples"])
     assert heard.language == "en" and heard.finished

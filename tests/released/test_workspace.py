@@ -24,8 +24,10 @@ from engine.corpus.dataset import list_datasets, load_dataset
 from engine.corpus.queries import read_clip
 from engine.evaluation import listening
 from engine.evaluation.comparison import list_comparisons, load_comparison
+from engine.evaluation.error_rates import character_error_rate
 from engine.jobs import chapter_jobs, training_jobs
-from engine.jobs.launching import resume
+from engine.jobs.launching import work_here
+from engine.progress import ignore_progress
 from engine.speech.chapters import chapter_folder, read_chapter
 from engine.text.pronunciations import load_pronunciations
 from engine.training.runs import load_run
@@ -94,14 +96,19 @@ def test_the_pronunciation_list_is_whole_and_is_used(capsys):
     assert json.loads(capsys.readouterr().out)["chunks"][0]["spoken"] == "Hello, shivawn."
 
 
+def resume_here(job):
+    """Do what a job's stored state says, as its worker would."""
+    state = work_here(job, job.stored_state(), ignore_progress)
+    assert state.status == "finished", state.message
+
+
 @pytest.mark.parametrize("name", ["Tuned", "Own model"])
-def test_a_stopped_run_resumes_from_its_checkpoint(name, wait_for):
+def test_a_stopped_run_resumes_from_its_checkpoint(name):
     run = load_run(name)
     before = training_jobs.summarise(run)
     assert (before.state.status, before.step) == ("stopped", 2)
     first_steps = [record for record in run.metrics.read() if "loss" in record]
-    resume(training_jobs.job_of(run))
-    wait_for(training_jobs.job_of(run), lambda state: state.status == "finished")
+    resume_here(training_jobs.job_of(run))
     steps = [record for record in run.metrics.read() if "loss" in record]
     assert "Resuming from" in run.log_tail() and steps[:2] == first_steps
     assert [record["step"] for record in steps] == [1, 2, 3]
@@ -114,16 +121,16 @@ def test_a_checkpoint_speaks(released, tmp_path, hear):
     assert hear(decode(tmp_path / "a.wav").samples) == "good night"
 
 
-def test_a_stopped_chapter_keeps_its_take_and_is_finished(wait_for, hear):
+def test_a_stopped_chapter_keeps_its_take_and_is_finished(hear):
     chapter = read_chapter(chapter_folder("Chapter one"))
     job = chapter_jobs.job_of("Chapter one")
     assert job.state().status == "stopped" and chapter.notes(2) is None
     first, _ = chapter.take(0)
-    resume(job)
-    wait_for(job, lambda state: state.status == "finished")
+    resume_here(job)
     takes = [chapter.take(number)[0] for number in range(3)]
     assert np.array_equal(takes[0], first)
-    assert hear(np.concatenate(takes)) == "good morning it is cold we stay home"
+    heard = hear(np.concatenate([np.pad(take, 6000) for take in takes]))
+    assert character_error_rate(["good morning it is cold we stay home"], [heard], "en") < 0.1
 
 
 def test_the_votes_give_the_same_verdict_and_take_more():

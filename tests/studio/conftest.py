@@ -35,7 +35,7 @@ class Studio:
         self.process.communicate(timeout=60)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def browser(missing):
     """Chromium, or else the Chrome or Edge that this computer has."""
     path = os.environ.get("SWARA_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
@@ -54,7 +54,7 @@ def browser(missing):
     missing("needs Chromium, Chrome or Edge, or the path of one in SWARA_CHROMIUM")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def studio(tmp_path_factory):
     running = Studio(tmp_path_factory.mktemp("studio"))
     yield running
@@ -75,7 +75,7 @@ def other_studio(tmp_path):
         running.stop()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def owner(browser):
     """One profile for many pages, so that the studio's scripts are fetched and compiled once."""
     context = browser.new_context(viewport={"width": 1280, "height": 1000}, reduced_motion="reduce")

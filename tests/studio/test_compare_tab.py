@@ -3,17 +3,19 @@ import re
 from playwright.sync_api import expect
 
 from engine.evaluation.comparison import list_comparisons, load_comparison
-from engine.evaluation.listening import votes_of
+from engine.evaluation.listening import verdict_on, votes_of
 from engine.jobs.training_jobs import run_here
 from engine.progress import ignore_progress
+from engine.training.tasks.finetune import Finetune
 from engine.voices import library
 
 PROMPT = "Go <img src=x> now."
 
 
-def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_the_studio(
-    judges, page, studio, one_speaker
+def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_the_page(
+    judges, page, studio, one_speaker, monkeypatch
 ):
+    monkeypatch.setattr(Finetune, "preview", lambda *_: None)
     run = run_here("Zebra", "finetune-debug", {"data_dir": str(one_speaker), "max_steps": 1}, ignore_progress, print)
     page.get_by_role("tab", name="Compare").click()
     page.locator("#systems input").click()
@@ -47,11 +49,11 @@ def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_t
     page.keyboard.press("1")
     page.wait_for_function("document.querySelector('#trial audio[aria-label=A]').currentTime > 0")
 
-    studio.stop()
-    studio.start()
-    page.goto(studio.url)
+    page.reload()
     page.get_by_role("tab", name="Compare").click()
     expect(page.locator("#verdict")).to_contain_text("Zebra step 1 wins, after 20 votes.")
+    # This is another process than the studio, so the votes are on the disk.
+    assert verdict_on(comparison, "likeness").sentence == "Zebra step 1 wins, after 20 votes."
     assert {vote["listener"] for vote in votes_of(comparison)} == {"Asha"}
     page.locator("#winner-consent input").check()
     page.get_by_role("button", name="Pin the winner").click()

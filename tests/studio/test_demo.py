@@ -13,7 +13,7 @@ from studio import visitors
 def test_a_second_browser_can_neither_list_nor_fetch_the_first_ones_voice(browser, other_studio, clip, tmp_path):
     write_voice(starting_voice("american-male"), tmp_path / "home" / "voices" / "owners-own.safetensors")
     demo = other_studio("--host", "127.0.0.1", SPACE_ID="someone/swara")
-    first, second = (browser.new_context().new_page() for _ in range(2))
+    first, second = (browser.new_context(reduced_motion="reduce").new_page() for _ in range(2))
     first.set_default_timeout(120_000)
     first.goto(demo.url)
     with first.expect_response(lambda answer: "/upload?" in answer.url) as upload:

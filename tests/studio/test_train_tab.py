@@ -28,7 +28,7 @@ def expect_the_curve_to_grow(page):
     expect(page.locator("#curves img")).not_to_have_attribute("alt", f"Curves up to step {curve_step(page)}")
 
 
-def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studio, one_speaker):
+def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studio, one_speaker, worker_of, wait_for):
     page.get_by_role("tab", name="Train").click()
     page.locator("#train-dataset input").fill(os.fspath(one_speaker))
     page.keyboard.press("Enter")
@@ -49,17 +49,24 @@ def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studi
     expect(page.locator("#forecast")).to_contain_text("A checkpoint takes about")
     before = curve_step(page)
 
+    run = load_run("My run")
+    worker = worker_of(job_of(run))
+    page.goto("about:blank")
     studio.stop()
-    studio.start()
-    page.goto(studio.url)
-    page.get_by_role("tab", name="Train").click()
+    wait_for(job_of(run), lambda _: summarise(run).step > before)
+    worker.suspend()  # It would take a core from the studio while that starts.
+    try:
+        studio.start()
+        page.goto(studio.url)
+        page.get_by_role("tab", name="Train").click()
+        assert curve_step(page) > before
+    finally:
+        worker.resume()
     expect(page.locator("#run-job")).to_contain_text("left")
-    assert curve_step(page) > before
     expect_the_curve_to_grow(page)
 
     page.get_by_role("button", name="Stop").click()
     expect(page.locator("#run-list")).to_contain_text("My run: stopped")
-    run = load_run("My run")
     stopped_at = summarise(run).step
     expect(page.locator("#checkpoint input")).to_have_value(re.compile(f"Step {stopped_at},"))
     expect(page.locator("#sample-0 a[download]")).to_be_attached()
