@@ -30,8 +30,6 @@ from tests.hub_stand_in import Handler, Hub
 from tests.made_speech import made_rows, write_dataset
 
 ROOT = Path(__file__).parents[1]
-SHARED = Path(os.environ.get("SWARA_SHARED") or ROOT.parent / "shared")
-HAS_RECORDINGS = (SHARED / "speech").is_dir()
 SLOWEST_FIRST = ["studio", "training", "corpus", "released", "voices", "speech", "cli", "evaluation", "codecs", "jobs"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -78,9 +76,10 @@ def workspace(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def shared(missing):
-    if not HAS_RECORDINGS:
-        missing(f"needs the recordings in {SHARED / 'speech'}")
-    return SHARED
+    folder = ROOT.parent / "shared"
+    if not (folder / "speech").is_dir():
+        missing("needs the recordings in ../shared/speech")
+    return folder
 
 
 @pytest.fixture(scope="session")
@@ -89,17 +88,17 @@ def judges(missing):
         missing("needs requirements-judges.txt, which `make test-all` installs")
 
 
-def recorded_rows(name):
-    """Return the rows of one of the sets of recordings, with each clip's full path."""
-    folder = SHARED / "speech" / name
-    with (folder / "metadata.csv").open(encoding="utf-8", newline="") as file:
-        table = csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE)
-        return [row | {"path": folder / row["audio_file"]} for row in table]
-
-
 @pytest.fixture(scope="session")
 def rows(shared):
-    return recorded_rows
+    """The rows of one of the sets of recordings, with each clip's full path."""
+
+    def read(name):
+        folder = shared / "speech" / name
+        with (folder / "metadata.csv").open(encoding="utf-8", newline="") as file:
+            table = csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE)
+            return [row | {"path": folder / row["audio_file"]} for row in table]
+
+    return read
 
 
 @pytest.fixture(scope="session")
@@ -112,8 +111,8 @@ def made(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def clip(made):
-    """Five seconds of a woman reading about books: a recording, or else Kokoro."""
-    row = recorded_rows("en_ljspeech")[3] if HAS_RECORDINGS else made("reader")[0]
+    """Five seconds of a woman reading about books, by Kokoro."""
+    (row,) = made("reader")
     return row | {"samples": decode(row["path"]).samples}
 
 
@@ -222,12 +221,8 @@ def model_hub(hub, workspace, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def one_speaker(made, tmp_path_factory):
-    """A folder of eight short clips of a man: recordings, or else Kokoro."""
-    if HAS_RECORDINGS:
-        chosen = sorted(recorded_rows("en_single_male")[:60], key=lambda row: len(row["text"]))[:8]
-    else:
-        chosen = made("man")
-    return write_dataset(tmp_path_factory.mktemp("data") / "मेरा data", chosen)
+    """A folder of eight short clips of a man, by Kokoro."""
+    return write_dataset(tmp_path_factory.mktemp("data") / "मेरा data", made("man"))
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""Speech that Kokoro makes, for the tests that have no need of a real person or no recording of one."""
+"""Speech that Kokoro makes, so that a test which needs no real person runs the same on every computer."""
 
 import shutil
 

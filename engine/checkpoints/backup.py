@@ -150,9 +150,7 @@ class Backup:
         return pointer
 
     def _fetch(self, remote: str, names: tuple[str, ...], folder: Path) -> None:
-        with tempfile.TemporaryDirectory(
-            prefix=".download-", dir=self.run_folder, ignore_cleanup_errors=True
-        ) as staging:
+        with tempfile.TemporaryDirectory(prefix=".download-", dir=self.run_folder) as staging:
             for name in names:
                 try:
                     path = _retrying(

@@ -50,18 +50,9 @@ class HubModel:
     def find(self) -> Path | None:
         """Return the folder that holds all the files, if one does. Never uses the network."""
         for folder in (self.own_folder, self.cache_folder):
-            if not self.missing_from(folder):
+            if all(self._has(folder, file) for file in self.files):
                 return folder
         return None
-
-    def missing_from(self, folder: Path) -> list[str]:
-        """Return the files that a folder lacks, and has no substitutes for."""
-        missing = []
-        for file in self.files:
-            substitutes = self.substitutes.get(file, (file,))
-            if not (folder / file).is_file() and not all((folder / other).is_file() for other in substitutes):
-                missing.append(file)
-        return missing
 
     def fetch(self, progress: Progress = ignore_progress) -> Path:
         """Return the folder that holds the files, downloading them on first use."""
@@ -72,6 +63,11 @@ class HubModel:
         with contextlib.suppress(Exception):
             for file in fnmatch.filter(hub_client().list_repo_files(self.repo, revision=self.revision), pattern):
                 download_file(self.repo, file, revision=self.revision)
+
+    def _has(self, folder: Path, file: str) -> bool:
+        if (folder / file).is_file():
+            return True
+        return file in self.substitutes and all((folder / other).is_file() for other in self.substitutes[file])
 
     def _download(self, progress: Progress) -> Path:
         try:
@@ -92,10 +88,10 @@ class HubModel:
         from huggingface_hub.errors import RemoteEntryNotFoundError
 
         label = f"Downloading {self.name} (first use only)"
-        try:
+        with contextlib.suppress(RemoteEntryNotFoundError):
             download_file(self.repo, file, progress, label, revision=self.revision)
-        except RemoteEntryNotFoundError:
-            if file not in self.substitutes:
-                raise SwaraError(f"{self.repo} has no {file}, so Swara cannot use it. Check the name.") from None
-            for substitute in self.substitutes[file]:
-                self._download_file(substitute, progress)
+            return
+        if file not in self.substitutes:
+            raise SwaraError(f"{self.repo} has no {file}, so Swara cannot use it. Check the name.")
+        for substitute in self.substitutes[file]:
+            self._download_file(substitute, progress)

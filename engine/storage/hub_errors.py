@@ -4,8 +4,12 @@ import errno
 import re
 import ssl
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from engine.errors import SwaraError
+
+if TYPE_CHECKING:
+    from huggingface_hub.errors import HfHubHTTPError
 
 _LOG_IN = "run `hf auth login`"
 
@@ -48,10 +52,10 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _describe_answer(error: Exception) -> str:
+def _describe_answer(error: "HfHubHTTPError") -> str:
     from huggingface_hub import errors
 
-    status = error.response.status_code  # type: ignore[attr-defined]
+    status = error.response.status_code
     if isinstance(error, errors.GatedRepoError):  # It is a kind of RepositoryNotFoundError, so it comes first.
         return f"the repository is gated. Accept its terms on its Hub page, then {_LOG_IN}"
     if isinstance(error, errors.RepositoryNotFoundError):  # Logged out, a mistyped name is a 401.
@@ -62,7 +66,7 @@ def _describe_answer(error: Exception) -> str:
         return "the repository lacks a file that is needed (404)"
     if status == 401:
         return f"the Hub wants a valid login (401), as it does for a name that it lacks. Check the name, or {_LOG_IN}"
-    if status in (402, 403) and re.search("quota|storage", str(error), re.IGNORECASE):
+    if status in (402, 403) and re.search("quota|storage", error.server_message or "", re.IGNORECASE):
         return "your storage on the Hub is full. Delete something there, or raise the quota"
     if status == 403:
         return "the Hub does not allow it (403). Check the owner's name and what your token may read and write"

@@ -24,6 +24,7 @@ from engine.jobs.training_jobs import run_here
 from engine.models.voice import Consent, Reference
 from engine.progress import ignore_progress
 from engine.voices import library
+from tests.made_speech import write_dataset
 
 NASTY = "=cmd|<b>x</b>"
 
@@ -103,7 +104,9 @@ def test_silence_and_runaway_raise_alarms_and_a_missing_judge_says_why(material,
     assert good.merit > endless.merit > silent.merit
 
 
-def test_evaluate_scores_in_the_order_given_beside_the_recordings(judges, shared, workspace, one_speaker, capsys):
+def test_evaluate_scores_in_the_order_given_beside_the_recordings(judges, rows, workspace, tmp_path, capsys):
+    shortest = sorted(rows("en_single_male")[:60], key=lambda row: len(row["text"]))[:8]
+    one_speaker = write_dataset(tmp_path / "a man", shortest)
     assert main(["evaluate", "american-female", "american-male", "--data_dir", str(one_speaker), "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     woman, man = found["systems"]
