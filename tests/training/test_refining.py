@@ -18,8 +18,11 @@ from engine.training.tasks.finetune_losses import choose_frames
 from engine.voices import library
 
 
-@pytest.mark.slow
-def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(cloned, workspace, tmp_path, hear):
+@pytest.mark.filterwarnings("ignore:There is only")
+def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(rows, workspace, tmp_path, hear):
+    # A real speaker, since Kokoro has next to nothing to learn from its own speech.
+    row = next(row for row in rows("en_ljspeech") if row["path"].stem == "LJ001-0004")
+    cloned = engine.clone(row["path"], consent=True, text=row["text"])
     plain = plan_take("Good night.", cloned, None, Controls())
     before = next(plain.pieces()).samples
     voice = refine_voice(cloned.reference, "Fine", cloned.consent, tmp_path, ignore_progress, max_steps=4)

@@ -98,7 +98,10 @@ class BiLSTM(nn.LSTM):
         super().__init__(in_channels, out_channels // 2, bidirectional=True)
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(x)[0]
+        if not x.is_cpu:
+            return super().forward(x)[0]
+        with torch.autocast("cpu", enabled=False):  # A processor with only AVX2 has no LSTM in bf16.
+            return super().forward(x.float())[0]
 
 
 class StyleNorm(nn.Module):
