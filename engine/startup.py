@@ -19,6 +19,8 @@ def start_and_exit_quickly() -> None:
 
 
 def _skip_last_collection() -> None:
-    # On Python 3.14, onnx prints each of its objects that is left uncollected as a leak. Only a first use imports it.
-    if "onnx" not in sys.modules:
+    # The CUDA builds of torch load triton. Where that is built with nanobind, it reports uncollected objects as leaks.
+    bindings = sys.modules.get("triton._C.libtriton.ir")
+    binder = type(getattr(bindings, "builder", None)).__module__
+    if binder != "nanobind":
         gc.freeze()

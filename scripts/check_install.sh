@@ -27,7 +27,11 @@ else
 fi
 
 env/bin/swara doctor
-env/bin/swara clone "$clip" --name trial --consent
+env/bin/swara clone "$clip" --name trial --consent 2>&1 | tee clone.log
+if grep -q leaked clone.log; then
+    echo "A library reported leaks on exit. See engine/startup.py." >&2
+    exit 1
+fi
 env/bin/swara speak --voice trial --text "The morning train was late again." --out trial.mp3
 env/bin/python - <<'PYTHON'
 import sys

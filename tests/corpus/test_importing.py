@@ -50,7 +50,7 @@ class LegacyName(zipfile.ZipInfo):
             self.extra = struct.pack("<HHB", 0x5455, 1, 0) + struct.pack("<HH", 0x7075, len(field)) + field
 
     def _encodeFilenameFlags(self):
-        return self.filename.encode("cp437"), self.flag_bits
+        return self.filename.encode("cp437"), self.flag_bits & ~0x800
 
 
 @pytest.mark.filterwarnings("ignore:Duplicate name")
