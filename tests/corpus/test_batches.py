@@ -63,9 +63,12 @@ def test_changed_audio_gets_new_features(dataset, corpus, made):
 
 
 def test_the_validation_split_stays_put_when_clips_come_and_go(dataset):
-    whole = select_clips(dataset, validation_share=0.4)
+    # The draws come from the audio, which differs between processors. This share holds out one of the clips that stay.
+    staying = select_clips(dataset, speaker="asha")
+    share = staying.train["draw"].min()
+    whole = select_clips(dataset, validation_share=share)
     edits.set_excluded(dataset, Filter(search="ravi"), True)
-    fewer = select_clips(dataset, validation_share=0.4)
+    fewer = select_clips(dataset, validation_share=share)
     assert len(whole.train) + len(whole.validation) == 12
     assert set(fewer.train["id"]) <= set(whole.train["id"])
     assert set(fewer.validation["id"]) <= set(whole.validation["id"])

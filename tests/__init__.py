@@ -1,0 +1,1 @@
+"""The tests. As a package, its `studio` folder cannot be mistaken for the studio itself."""
