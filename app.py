@@ -2,13 +2,13 @@
 
 import sys
 
-from engine.platforms import why_unsupported
+from engine.runtime.platforms import why_unsupported
 
 if __name__ == "__main__":
     reason = why_unsupported()
     if reason:
         sys.exit(reason)
 
-    from studio.server import main
+    from studio.server.main import main
 
     sys.exit(main())

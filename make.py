@@ -2,7 +2,7 @@
 
 import sys
 
-from engine.platforms import why_unsupported
+from engine.runtime.platforms import why_unsupported
 
 if __name__ == "__main__":
     reason = why_unsupported()

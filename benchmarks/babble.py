@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from scipy import signal
 
-from engine.audio.encode import write_audio
+from engine.audio.io.encode import write_audio
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.corpus import metadata_file
 

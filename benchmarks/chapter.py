@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.activity import find_speech
-from engine.audio.decode import decode
+from engine.audio.analysis.activity import find_speech
+from engine.audio.io.decode import decode
 from engine.audio.spec import to_samples
 from engine.cli.main import main as swara
-from engine.corpus.importing import open_dataset
+from engine.corpus.importing.sources import open_dataset
 from engine.corpus.queries import kept_clips
-from engine.evaluation.error_rates import word_error_rate
+from engine.evaluation.judges.error_rates import word_error_rate
 from engine.recognition.whisper import load_whisper
 
 _NUM_WORDS = 2000

@@ -15,17 +15,17 @@ import engine
 from benchmarks.judge import embed, embed_speaker
 from benchmarks.speakers import Speaker, read_speakers
 from benchmarks.timing import timed
-from engine.audio.decode import decode
-from engine.audio.encode import write_audio
+from engine.audio.io.decode import decode
+from engine.audio.io.encode import write_audio
 from engine.audio.spec import Samples, to_samples
-from engine.evaluation.error_rates import character_error_rate, word_error_rate
+from engine.evaluation.judges.error_rates import character_error_rate, word_error_rate
+from engine.evaluation.judges.quality import dnsmos
 from engine.evaluation.material import SENTENCES
-from engine.evaluation.quality import dnsmos
 from engine.models.kokoro import styles
 from engine.models.voice import Voice
-from engine.progress import ignore_progress
 from engine.recognition.whisper import load_whisper
-from engine.training.refining import refine_voice
+from engine.runtime.progress import ignore_progress
+from engine.training.tasks.finetune.refining import refine_voice
 
 _OWN_S = 6.0
 _JUDGES = {"en": "base", "hi": "small"}

@@ -15,11 +15,11 @@ import numpy as np
 import psutil
 
 from benchmarks.timing import timed
-from engine.audio.decode import decode
-from engine.audio.encode import write_audio
+from engine.audio.io.decode import decode
+from engine.audio.io.encode import write_audio
 from engine.audio.spec import SAMPLE_RATE
+from engine.corpus.long_recordings.recordings import open_recordings
 from engine.corpus.readers.labels import Labels, index_labels
-from engine.corpus.recordings import open_recordings
 
 _RATE, _WINDOW = 48_000, 60 * SAMPLE_RATE  # A target and its context.
 _NUM_LABELS = 200_000

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.flow import newest_checkpoint
-from engine.corpus.checking import compare_by_recogniser
-from engine.corpus.checks import BITS
+from engine.corpus.checks.checking import compare_by_recogniser
+from engine.corpus.checks.faults import BITS
 from engine.corpus.dataset import delete_dataset
-from engine.corpus.importing import open_dataset
+from engine.corpus.importing.sources import open_dataset
 from engine.corpus.metadata_file import NAME, write_metadata
 from engine.corpus.queries import kept_clips
 

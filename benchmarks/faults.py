@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from engine.corpus.checking import compare_with_speech
+from engine.corpus.checks.checking import compare_with_speech
 from engine.corpus.dataset import Dataset
-from engine.corpus.importing import open_dataset
+from engine.corpus.importing.sources import open_dataset
 from engine.corpus.metadata_file import NAME, write_metadata
 from engine.corpus.queries import kept_clips
 from engine.corpus.readers.layouts import read_dataset

@@ -8,12 +8,12 @@ import torch
 
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, write_checkpoint
 from engine.evaluation.evaluating import evaluate
+from engine.evaluation.judges.similarity import RESEMBLYZER, load_judge
 from engine.evaluation.material import from_dataset
 from engine.evaluation.scores import spell_score
-from engine.evaluation.similarity import RESEMBLYZER, load_judge
 from engine.evaluation.systems import base_system, checkpoint_system
-from engine.progress import ignore_progress
-from engine.training.runs import load_run
+from engine.runtime.progress import ignore_progress
+from engine.training.runs.folder import load_run
 
 
 def damaged_copy(checkpoint: Checkpoint, folder: Path, noise: float = 1.0) -> Checkpoint:

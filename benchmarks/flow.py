@@ -6,23 +6,23 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 
-from engine.audio.decode import decode
+from engine.audio.analysis.levelled_mel import levelled_mel
 from engine.audio.finishing import finish
-from engine.audio.levelled_mel import levelled_mel
+from engine.audio.io.decode import decode
 from engine.audio.spec import Samples
 from engine.checkpoints.checkpoint import MODEL, Checkpoint
 from engine.corpus.queries import read_clip
-from engine.evaluation.error_rates import word_error_rate
+from engine.evaluation.judges.error_rates import word_error_rate
 from engine.models.controls import Controls
 from engine.models.registry import checkpoint_voice
 from engine.models.vocoder.griffin_lim import griffin_lim
 from engine.models.vocoder.loading import load_neural
 from engine.models.voice import Reference
-from engine.progress import ignore_progress
 from engine.recognition.whisper import load_whisper
+from engine.runtime.progress import ignore_progress
 from engine.speech.synthesis import plan_take
 from engine.training.data import open_data
-from engine.training.runs import load_run
+from engine.training.runs.folder import load_run
 from engine.voices.cloning import clone_voice
 
 NUM_SENTENCES = 30

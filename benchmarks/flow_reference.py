@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.flow import newest_checkpoint, say, word_errors
 from benchmarks.judge import embed, embed_speaker
-from engine.audio.decode import decode
+from engine.audio.io.decode import decode
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.metadata_file import NAME, write_metadata
 

@@ -22,22 +22,22 @@ from torch import Tensor
 from benchmarks.babble import write_babble
 from benchmarks.training import Trainer, make_trainer, report_step_speed
 from engine.checkpoints.checkpoint import Manifest, write_checkpoint
-from engine.device import choose_device
 from engine.models.controls import Controls
 from engine.models.flow.model import FlowModel
-from engine.models.kokoro.decoder import TOKEN_HOP
-from engine.models.kokoro.layers import STYLE_SIZE
-from engine.models.kokoro.network import KokoroNetwork, Prosody
+from engine.models.kokoro.network.decoder import TOKEN_HOP
+from engine.models.kokoro.network.layers import STYLE_SIZE
+from engine.models.kokoro.network.network import KokoroNetwork, Prosody
 from engine.models.kokoro.rendering import say, say_together
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
-from engine.ranks import Ranks
+from engine.runtime.device import choose_device
+from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig, load_preset
 from engine.training.hardware import Hardware
 from engine.training.learner import Learner
 from engine.training.task import Phase
-from engine.training.tasks.finetune_examples import Example
-from engine.training.tasks.finetune_objective import Adaptation, Lesson
+from engine.training.tasks.finetune.examples import Example
+from engine.training.tasks.finetune.objective import Adaptation, Lesson
 
 Check = tuple[str, bool]
 """What was found, and whether that is right."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.timing import peak_memory_mb, timed
 from engine.corpus.dataset import Dataset, register
-from engine.corpus.indexing import update_index
+from engine.corpus.importing.indexing import update_index
 from engine.corpus.metadata_file import NAME, write_metadata
 from engine.corpus.queries import PAGE_SIZE, Filter, read_page
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from engine.audio.spec import Samples
-from engine.evaluation.similarity import RESEMBLYZER, load_judge
+from engine.evaluation.judges.similarity import RESEMBLYZER, load_judge
 
 
 def embed(samples: Samples) -> np.ndarray:

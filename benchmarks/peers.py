@@ -7,12 +7,12 @@ import onnxruntime
 import torch
 
 from engine.audio.spec import SAMPLE_RATE
+from engine.hub.catalogue import KOKORO
+from engine.hub.downloads import HubModel
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import tokens_of
-from engine.models.kokoro.weights import read_symbols
-from engine.storage.catalogue import KOKORO
-from engine.storage.downloads import HubModel
+from engine.models.kokoro.weights.loading import read_symbols
 
 FILES = {"fp32": "onnx/model.onnx", "int8": "onnx/model_quantized.onnx"}
 

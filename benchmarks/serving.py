@@ -13,7 +13,7 @@ import openai
 import psutil
 
 from engine.jobs.training_jobs import job_of, start_run, summarise
-from engine.progress import ignore_progress
+from engine.runtime.progress import ignore_progress
 
 _NUM_CLIENTS, _NUM_ROUNDS, _ROUND = 8, 5, 20
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.decode import decode
+from engine.audio.io.decode import decode
 from engine.audio.spec import Samples, to_samples
 from engine.evaluation.material import SENTENCES
 

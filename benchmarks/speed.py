@@ -14,11 +14,11 @@ import engine
 from benchmarks.peers import FILES, onnxruntime_speaker
 from benchmarks.speakers import SENTENCES
 from benchmarks.timing import timed
-from engine.audio.decode import decode
-from engine.audio.encode import write_audio
+from engine.audio.io.decode import decode
+from engine.audio.io.encode import write_audio
 from engine.audio.spec import SAMPLE_RATE, to_samples
 from engine.models.voice import Voice
-from engine.training.forecast import matmul_gflops
+from engine.training.runs.forecast import matmul_gflops
 from engine.voices.library import resolve_voice
 
 _CLIP_S = 12.0

@@ -9,17 +9,17 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.timing import peak_memory_mb
-from engine.audio.levelled_mel import SETTINGS
+from engine.audio.analysis.levelled_mel import SETTINGS
 from engine.audio.spec import SAMPLE_RATE
-from engine.corpus.sampler import Position
-from engine.device import reuse_freed_memory
-from engine.progress import ignore_progress
-from engine.ranks import Ranks
+from engine.corpus.loading.sampler import Position
+from engine.runtime.device import reuse_freed_memory
+from engine.runtime.progress import ignore_progress
+from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig, load_preset
-from engine.training.feed import Feed, largest_batch
-from engine.training.forecast import matmul_gflops
 from engine.training.hardware import Hardware, use_tf32
 from engine.training.learner import Learner
+from engine.training.loader import Feed, largest_batch
+from engine.training.runs.forecast import matmul_gflops
 from engine.training.session import make_task
 from engine.training.starting import fitting_batch_size
 from engine.training.task import Setup, Task

@@ -12,11 +12,11 @@ from benchmarks.judge import embed, embed_speaker
 from benchmarks.speakers import read_speakers
 from benchmarks.timing import timed
 from engine.audio import watermark
-from engine.audio.decode import decode
-from engine.audio.encode import write_speech
+from engine.audio.io.decode import decode
+from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
+from engine.evaluation.judges.quality import dnsmos
 from engine.evaluation.material import SENTENCES
-from engine.evaluation.quality import dnsmos
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.speech.synthesis import plan_take

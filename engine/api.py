@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.encode import SYNTHETIC_TAG, write_audio
+from engine.audio.io.encode import SYNTHETIC_TAG, write_audio
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.models.controls import Controls
 from engine.models.voice import Voice
-from engine.speech.recall import Recall
+from engine.speech.cache import Recall
 from engine.speech.synthesis import Take, plan_take
 from engine.voices import library
 from engine.voices.cloning import clone_voice, confirm_consent

@@ -29,7 +29,7 @@ fi
 env/bin/swara doctor
 env/bin/swara clone "$clip" --name trial --consent 2>&1 | tee clone.log
 if grep -q leaked clone.log; then
-    echo "A library reported leaks on exit. See engine/startup.py." >&2
+    echo "A library reported leaks on exit. See engine/runtime/startup.py." >&2
     exit 1
 fi
 env/bin/swara speak --voice trial --text "The morning train was late again." --out trial.mp3
@@ -39,7 +39,7 @@ from pathlib import Path
 
 import swara
 from engine.audio import watermark
-from engine.audio.decode import decode
+from engine.audio.io.decode import decode
 from engine.recognition.whisper import load_whisper
 
 samples = decode(Path("trial.mp3")).samples

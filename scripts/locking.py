@@ -4,7 +4,7 @@ import itertools
 import os
 import subprocess
 
-from engine.platforms import NEWEST_PYTHON, OLDEST_MACOS, OLDEST_PYTHON
+from engine.runtime.platforms import NEWEST_PYTHON, OLDEST_MACOS, OLDEST_PYTHON
 from scripts.environment import GROUPS, LOCK, ROOT, SetupError, venv_python
 
 _HEADER = "# The version of every package that `make` installs. `make lock` writes it.\n"

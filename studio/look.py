@@ -1,8 +1,12 @@
 """Colours and type. Fonts are the system's, so the page loads nothing from elsewhere."""
 
+from pathlib import Path
+
 import gradio as gr
 
-from engine.storage.assets import shipped
+from engine.evaluation.reports.report import STYLESHEET
+
+_STATIC = Path(__file__).with_name("static")
 
 
 def theme() -> gr.themes.Base:
@@ -31,9 +35,9 @@ def theme() -> gr.themes.Base:
 
 
 def stylesheet() -> str:
-    return "".join((shipped("assets") / name).read_text(encoding="utf-8") for name in ("comparison.css", "studio.css"))
+    return "".join(path.read_text(encoding="utf-8") for path in (STYLESHEET, _STATIC / "studio.css"))
 
 
 def head() -> str:
-    scripts = ((shipped("assets") / name).read_text(encoding="utf-8") for name in ("listening.js", "streaming.js"))
+    scripts = ((_STATIC / name).read_text(encoding="utf-8") for name in ("listening.js", "streaming.js"))
     return "".join(f"<script>{script}</script>" for script in scripts)

@@ -2,14 +2,14 @@
 
 import gradio as gr
 
-from studio.chapters_tab import ChaptersTab
-from studio.compare_tab import CompareTab
-from studio.dataset_tab import DatasetTab
-from studio.markup import MASTHEAD
-from studio.speak_tab import SpeakTab
-from studio.train_tab import TrainTab
-from studio.voices_tab import VoicesTab
-from studio.work import forget_visitor
+from studio.tabs.chapters.tab import ChaptersTab
+from studio.tabs.compare.tab import CompareTab
+from studio.tabs.dataset.tab import DatasetTab
+from studio.tabs.speak.tab import SpeakTab
+from studio.tabs.train.tab import TrainTab
+from studio.tabs.voices.tab import VoicesTab
+from studio.widgets.markup import MASTHEAD
+from studio.widgets.work import forget_visitor
 
 
 def build_page(file_life_s: int) -> gr.Blocks:

@@ -21,11 +21,12 @@ from huggingface_hub import constants
 from hypothesis import settings
 
 import engine
-from engine.audio.decode import decode
+from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE, resample
 from engine.checkpoints import backup
-from engine.startup import start_and_exit_quickly
-from engine.storage.catalogue import KOKORO, WAV2VEC2, WHISPER
+from engine.hub.catalogue import KOKORO, WAV2VEC2, WHISPER
+from engine.runtime.progress import ignore_progress
+from engine.runtime.startup import start_and_exit_quickly
 from tests.hub_stand_in import Handler, Hub
 from tests.made_speech import made_rows, write_dataset
 
@@ -37,15 +38,22 @@ settings.load_profile("quick")
 start_and_exit_quickly()
 
 
+def group_of(item):
+    """The folder right under tests/ that a test is in. Publishing needs what training has prepared."""
+    folder = item.path.parent.relative_to(ROOT / "tests").as_posix().partition("/")[0]
+    return "training" if folder == "publishing" else folder
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A folder's tests share a process, and so its studio, models and prepared data. The slowest go first.
 
     A test that needs the recordings or the judges counts as slow, so the others run on any computer.
     """
-    items.sort(key=lambda item: SLOWEST_FIRST.index(name) if (name := item.path.parent.name) in SLOWEST_FIRST else 99)
+    order = {name: position for position, name in enumerate(SLOWEST_FIRST)}
+    items.sort(key=lambda item: order.get(group_of(item), len(order)))
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        item.add_marker(pytest.mark.xdist_group(group_of(item)))
         if {"shared", "judges"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
@@ -156,7 +164,7 @@ def write_media(tmp_path):
 @pytest.fixture(scope="session")
 def hear():
     """What Whisper hears, in lower case with no punctuation."""
-    from engine.evaluation.error_rates import normalise
+    from engine.evaluation.judges.error_rates import normalise
     from engine.recognition.encoders import encode
     from engine.recognition.whisper import load_whisper
 
@@ -289,3 +297,30 @@ def long_list(shared, tmp_path_factory):
     path = tmp_path_factory.mktemp("long") / "chapters.jsonl"
     path.write_text(json.dumps(record | {"duration_s": segments[-1][1], "text_aligned": segments}) + "\n")
     return path
+
+
+@pytest.fixture(scope="session")
+def training_home(tmp_path_factory):
+    """One workspace for many tests, so that the clips are checked and aligned once."""
+    return tmp_path_factory.mktemp("training")
+
+
+@pytest.fixture
+def train(training_home, one_speaker, monkeypatch, request):
+    """Trains `finetune-debug` in this process, in a run named after the test. It makes no samples unless asked."""
+    from engine.jobs.training_jobs import run_here
+    from engine.training.tasks.finetune.task import Finetune
+    from engine.training.tasks.flow.task import FlowTask
+
+    monkeypatch.setenv("SWARA_HOME", str(training_home))
+    own_name = "".join(filter(str.isalnum, request.node.name))[-50:]
+
+    def run(name="", preset="finetune-debug", samples=False, progress=ignore_progress, **choices):
+        with monkeypatch.context() as patch:
+            if not samples:
+                for task in (Finetune, FlowTask):
+                    patch.setattr(task, "preview", lambda *_: None)
+            choices = {"data_dir": str(one_speaker), **choices}
+            return run_here(own_name + name, preset, choices, progress, lambda _: None)
+
+    return run

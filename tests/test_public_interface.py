@@ -62,8 +62,8 @@ def test_the_readme_example_runs(clip, workspace, tmp_path, monkeypatch):
     assert soundfile.info(tmp_path / "hello.wav").duration > 1
 
 
-def test_every_package_is_listed_for_the_wheel():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]["packages"]
-    markers = [marker for top in ("engine", "studio", "swara") for marker in (ROOT / top).rglob("__init__.py")]
-    found = {".".join(marker.parent.relative_to(ROOT).parts) for marker in markers}
-    assert found | {"engine.assets", "engine.presets"} == set(listed)
+def test_every_kind_of_data_file_goes_into_the_wheel():
+    setup = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"]
+    patterns = [*setup["package-data"]["*"], "*.py", "*.pyc", ".*"]
+    files = [path for folder in setup["package-dir"].values() for path in (ROOT / folder).rglob("*.*")]
+    assert [path for path in files if not any(map(path.match, patterns))] == []

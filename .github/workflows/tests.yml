@@ -29,7 +29,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface/hub
-          key: models-${{ runner.os }}-${{ hashFiles('engine/storage/catalogue.py') }}
+          key: models-${{ runner.os }}-${{ hashFiles('engine/hub/catalogue.py') }}
       - name: Lint
         if: runner.os == 'Linux'
         run: python make.py lint

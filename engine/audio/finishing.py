@@ -4,7 +4,7 @@ import numpy as np
 import numpy.typing as npt
 from scipy import ndimage
 
-from engine.audio.measures import at_level, high_pass
+from engine.audio.analysis.measures import at_level, high_pass
 from engine.audio.spec import Samples, to_samples
 
 SPEECH_LEVEL_DB = -23.0

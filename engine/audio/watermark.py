@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from engine.audio.analysis.measures import at_level, speech_level_db
 from engine.audio.finishing import fade_edges, limit
-from engine.audio.measures import at_level, speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
-from engine.progress import Progress, ignore_progress
+from engine.runtime.progress import Progress, ignore_progress
 
 DETECTION_RATE = 32_000
 THRESHOLD = 0.7

@@ -21,9 +21,9 @@ from huggingface_hub import errors, utils
 from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, DamagedCheckpoint, make_folder
 from engine.checkpoints.manager import Checkpoints
 from engine.errors import SwaraError
+from engine.hub.errors import describe_failure
+from engine.hub.transfer import hub_client
 from engine.storage.files import retry_if_in_use
-from engine.storage.hub_errors import describe_failure
-from engine.storage.transfer import hub_client
 from engine.storage.versions import check_version
 
 FORMAT_VERSION = 1

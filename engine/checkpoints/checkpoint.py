@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import SwaraError
+from engine.hub.published import fetch_published, is_hub_name
 from engine.storage.files import retry_if_in_use
-from engine.storage.published import fetch_published, is_hub_name
 from engine.storage.versions import check_version
 
 if TYPE_CHECKING:

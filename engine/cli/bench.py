@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from engine.cli.console import Commands, Result, add_command, add_settings, read_settings, report_progress
 from engine.codecs.options import DEFAULT_MODELS
-from engine.corpus.window_options import ENCODERS, WindowOptions
+from engine.corpus.long_recordings.options import ENCODERS, WindowOptions
 
 
 def add_to(commands: Commands) -> None:
@@ -23,7 +23,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: Namespace) -> Result:
     options, codec = read_settings(arguments, WindowOptions), (arguments.codec, arguments.model)
 
-    from engine.training.loader_speed import measure_loader
+    from engine.bench.loader import measure_loader
 
     report = measure_loader(
         arguments.data_dir, options, arguments.encoders, codec, arguments.seconds, report_progress()

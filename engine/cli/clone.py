@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from engine.cli.console import Commands, Result, add_command, add_language_flag, report_progress, warn
-from engine.progress import progress_span
+from engine.runtime.progress import progress_span
 
 
 def add_to(commands: Commands) -> None:
@@ -34,7 +34,7 @@ def run(arguments: Namespace) -> Result:
     warn(prepared.advice)
     reference, progress = prepared.reference, progress_span(progress, share, 1)
     if arguments.refine:
-        from engine.training.refining import refine_voice
+        from engine.training.tasks.finetune.refining import refine_voice
 
         with tempfile.TemporaryDirectory(prefix="swara-") as folder:
             voice = refine_voice(reference, name, consent, Path(folder), progress)

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from engine.progress import Progress
-from engine.settings import offered
+from engine.runtime.progress import Progress
+from engine.runtime.settings import offered
 
 Commands = Any  # What `add_subparsers` returns; argparse keeps its class private.
 

@@ -31,18 +31,18 @@ def add_to(commands: Commands) -> None:
 
 
 def check(arguments: Namespace) -> Result:
-    from engine.corpus.checks import checks_in
-    from engine.corpus.importing import open_dataset
+    from engine.corpus.checks.faults import checks_in
+    from engine.corpus.importing.sources import open_dataset
     from engine.corpus.queries import kept_clips, left_out
 
     progress = report_progress()
     dataset = open_dataset(arguments.path, progress)
     if arguments.recogniser:
-        from engine.corpus.checking import compare_by_recogniser
+        from engine.corpus.checks.checking import compare_by_recogniser
 
         compare_by_recogniser(dataset, read_checkpoint(arguments.recogniser), progress)
     elif arguments.listen:
-        from engine.corpus.checking import compare_with_speech
+        from engine.corpus.checks.checking import compare_with_speech
 
         compare_with_speech(dataset, progress)
     if not arguments.json:
@@ -58,7 +58,7 @@ def check(arguments: Namespace) -> Result:
 
 
 def _report(dataset: "Dataset") -> str:
-    from engine.corpus.checks import checks_in
+    from engine.corpus.checks.faults import checks_in
     from engine.corpus.queries import Filter, left_out, read_page
     from engine.corpus.summary import spell_duration, summarise, verdict
 
@@ -78,7 +78,7 @@ def _report(dataset: "Dataset") -> str:
 
 
 def cut(arguments: Namespace) -> Result:
-    from engine.corpus.slicing import SliceOptions, slice_recordings
+    from engine.corpus.slicing.slicer import SliceOptions, slice_recordings
 
     options = SliceOptions(arguments.language, arguments.model, arguments.speaker)
     sliced = slice_recordings(arguments.recordings, arguments.out, options, report_progress())

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from engine.cli.console import Commands, Result, add_command
 from engine.errors import SwaraError
-from engine.platforms import why_unsupported
-from engine.storage.catalogue import KOKORO, WAV2VEC2, WHISPER
-from engine.storage.downloads import HubModel
+from engine.hub.catalogue import KOKORO, WAV2VEC2, WHISPER
+from engine.hub.downloads import HubModel
+from engine.runtime.platforms import why_unsupported
 from engine.storage.workspace import workspace_root
 from engine.version import VERSION
 
@@ -75,8 +75,8 @@ def _audio() -> str:
     """Write a second of a tone in each format, and check its pitch and level when it is read back."""
     import numpy as np
 
-    from engine.audio.decode import decode
-    from engine.audio.encode import FILE_FORMATS, write_audio
+    from engine.audio.io.decode import decode
+    from engine.audio.io.encode import FILE_FORMATS, write_audio
     from engine.audio.spec import SAMPLE_RATE
 
     tone = 0.5 * np.sin(2 * np.pi * _TONE_HZ * np.arange(SAMPLE_RATE) / SAMPLE_RATE)
@@ -93,7 +93,7 @@ def _audio() -> str:
 def _device() -> str:
     import torch
 
-    from engine.device import check_operation, choose_device, gpu_problem
+    from engine.runtime.device import check_operation, choose_device, gpu_problem
 
     with warnings.catch_warnings(action="ignore"):  # The report gives the reason itself.
         device = choose_device()
@@ -116,7 +116,7 @@ def _kernel() -> str:
 
 
 def _phonemes() -> str:
-    from engine.text.phonemes import phonemize
+    from engine.text.phonemes.words import phonemize
 
     return ", ".join(f"{word.text} is {word.phonemes}" for word in phonemize("voice स्वर"))
 
@@ -157,7 +157,7 @@ def _speech() -> str:
         return f"not tried, because {KOKORO.name} is not here yet"
 
     from engine.api import speak
-    from engine.audio.activity import find_speech, total_s
+    from engine.audio.analysis.activity import find_speech, total_s
 
     heard_s = total_s(find_speech(speak("Hello.").samples))
     if not heard_s:

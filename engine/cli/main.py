@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from engine.cli import bench, clone, dataset, doctor, evaluate, publish, runs, speak, text, tokenize, train, watermark
 from engine.cli.console import Parser, end_progress_line, show_warnings_plainly, use_utf8
 from engine.errors import SwaraError
-from engine.startup import start_and_exit_quickly
+from engine.runtime.startup import start_and_exit_quickly
 from engine.version import VERSION
 
 

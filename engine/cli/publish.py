@@ -19,9 +19,9 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
-    from engine.evaluation.publishing import Release, publish
     from engine.evaluation.systems import name_system
     from engine.models.voice import Consent
+    from engine.publishing.release import Release, publish
 
     consent = Consent.now() if arguments.consent else None
     release = Release(

@@ -6,7 +6,7 @@ from typing import Any
 
 from engine.cli.console import Commands, Result, add_command, report_progress
 from engine.jobs.training_jobs import Summary, job_of, summarise
-from engine.training.runs import list_runs, load_run
+from engine.training.runs.folder import list_runs, load_run
 
 
 def add_to(commands: Commands) -> None:

@@ -10,7 +10,7 @@ from engine.checkpoints.checkpoint import read_checkpoint
 from engine.cli.console import Commands, Result, add_command, add_language_flag, report_progress, warn
 from engine.errors import SwaraError
 from engine.models.controls import Controls
-from engine.progress import Progress, progress_span
+from engine.runtime.progress import Progress, progress_span
 from engine.storage.workspace import name_key
 
 if TYPE_CHECKING:
@@ -42,10 +42,10 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
-    from engine.audio.encode import check_audio_path
-    from engine.speech import narration
-    from engine.speech.scripts import NARRATOR, read_turns, speakers_of
-    from engine.speech.subtitles import check_subtitle_path
+    from engine.audio.io.encode import check_audio_path
+    from engine.speech.chapters import narration
+    from engine.speech.chapters.scripts import NARRATOR, read_turns, speakers_of
+    from engine.speech.chapters.subtitles import check_subtitle_path
     from engine.storage.text_files import read_text
     from engine.text.prepare import MAX_TEXT_CHARS, prepare_text
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.cli.console import Commands, Result, add_command, add_settings, read_settings, report_progress
 from engine.codecs.options import TokenOptions
-from engine.progress import ignore_progress
+from engine.runtime.progress import ignore_progress
 
 
 def add_to(commands: Commands) -> None:
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> Result:
     options = read_settings(arguments, TokenOptions)
 
     from engine.codecs.tokenizing import tokenize
-    from engine.ranks import joined_ranks
+    from engine.runtime.ranks import joined_ranks
 
     with joined_ranks() as ranks:
         progress = report_progress() if ranks.is_first else ignore_progress

@@ -13,7 +13,7 @@ def add_to(commands: Commands) -> None:
 
 def run(arguments: Namespace) -> Result:
     from engine.audio import watermark
-    from engine.audio.decode import decode
+    from engine.audio.io.decode import decode
 
     score = watermark.score(decode(arguments.file).samples, progress=report_progress())
     is_found = score >= watermark.THRESHOLD

@@ -15,11 +15,11 @@ from torch import Tensor
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
 from engine.codecs import stitching
 from engine.codecs.options import DEFAULT_MODELS
-from engine.device import is_out_of_memory
 from engine.errors import SwaraError
-from engine.progress import Progress, ignore_progress
+from engine.hub.downloads import HubModel
 from engine.recognition.loading import load_frozen
-from engine.storage.downloads import HubModel
+from engine.runtime.device import is_out_of_memory
+from engine.runtime.progress import Progress, ignore_progress
 
 _FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 _KBPS = 6.0

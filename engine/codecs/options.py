@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from engine.errors import SwaraError
-from engine.settings import check_values, setting
+from engine.runtime.settings import check_values, setting
 
 DEFAULT_MODELS = {"encodec": "facebook/encodec_24khz", "xcodec2": "HKUSTAudio/xcodec2-hf"}
 

@@ -13,19 +13,19 @@ from typing import Any
 
 import numpy as np
 
-from engine.audio.decode import Recording, decode, decode_file
+from engine.audio.io.decode import Recording, decode, decode_file
 from engine.audio.spec import resample
 from engine.codecs.journal import Entry, Journal
 from engine.codecs.options import TokenOptions
 from engine.corpus.dataset import list_datasets
-from engine.corpus.hub import HUB_NAME
-from engine.corpus.importing import name_dataset, open_dataset
+from engine.corpus.importing.hub import HUB_NAME
+from engine.corpus.importing.sources import name_dataset, open_dataset
 from engine.corpus.readers.layouts import tables_in
 from engine.corpus.readers.rows import BadRow, fields_named, tidy_fields
 from engine.errors import SwaraError
-from engine.progress import Progress
-from engine.ranks import Ranks
-from engine.storage.hub_errors import describe_failure
+from engine.hub.errors import describe_failure
+from engine.runtime.progress import Progress
+from engine.runtime.ranks import Ranks
 
 _DATASET_ERRORS = ("DatasetNotFoundError", "DataFilesNotFoundError", "EmptyDatasetError")
 

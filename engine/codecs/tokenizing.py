@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from engine.audio.decode import TooLong
+from engine.audio.io.decode import TooLong
 from engine.audio.spec import Samples
 from engine.codecs.codec import Codec, load_codec
 from engine.codecs.journal import Entry, Journal
@@ -21,8 +21,8 @@ from engine.codecs.manifest import claim_folder, token_path, write_manifest
 from engine.codecs.options import TokenOptions
 from engine.codecs.sources import Clip, IndexedSource, StreamedSource, open_source
 from engine.errors import Cancelled, SwaraError
-from engine.progress import Progress, progress_span
-from engine.ranks import Ranks
+from engine.runtime.progress import Progress, progress_span
+from engine.runtime.ranks import Ranks
 from engine.storage.atomic import write_bytes
 
 _LOT_BATCHES = 4  # This many batches' worth of clips are read together, so that like lengths can be batched.

@@ -7,11 +7,11 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from engine.corpus.checks import find_copies, raise_flags
+from engine.corpus.checks.faults import find_copies, raise_flags
+from engine.corpus.checks.text_measures import measure_texts
 from engine.corpus.dataset import Dataset
 from engine.corpus.queries import Filter
 from engine.corpus.readers.rows import BadRow, tidy_fields
-from engine.corpus.text_measures import measure_texts
 from engine.errors import SwaraError
 
 _MACHINE_STEP = 0  # Transcripts that a recogniser filled in. They lie under the user's steps, and are not undone.

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.audio.decode import decode
+from engine.audio.analysis.measures import at_level, high_pass
 from engine.audio.finishing import limit
-from engine.audio.measures import at_level, high_pass
+from engine.audio.io.decode import decode
 from engine.audio.spec import Samples
 from engine.corpus.dataset import Dataset
 from engine.corpus.queries import read_clip

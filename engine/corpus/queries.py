@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.corpus.checks import BITS, FAULTS, USABLE
+from engine.corpus.checks.faults import BITS, FAULTS, USABLE
 from engine.corpus.dataset import Dataset
 from engine.corpus.metadata_file import COLUMNS, write_metadata
 from engine.corpus.readers.rows import Rejected

@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from engine.corpus.checks import BITS, CHECKS, FAULTS, USABLE
+from engine.corpus.checks.faults import BITS, CHECKS, FAULTS, USABLE
+from engine.corpus.checks.text_measures import SPOKEN_LANGUAGES
 from engine.corpus.dataset import Dataset
-from engine.corpus.text_measures import SPOKEN_LANGUAGES
 
 DURATION_BIN_S, PITCH_BIN_HZ = 0.5, 10
 _CLONE_S, _FINETUNE_S, _GOOD_FINETUNE_S = 5, 60, 15 * 60

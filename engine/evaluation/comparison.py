@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.audio.decode import decode
-from engine.audio.encode import write_audio
 from engine.audio.finishing import finish
+from engine.audio.io.decode import decode
+from engine.audio.io.encode import write_audio
 from engine.errors import SwaraError
 from engine.evaluation.evaluating import Evaluation
 from engine.evaluation.material import Material, Prompt

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from engine.audio.spec import Samples
 from engine.errors import Cancelled, SwaraError
+from engine.evaluation.judges.similarity import SpeakerJudge
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.scores import Panel, Scores
-from engine.evaluation.similarity import SpeakerJudge
 from engine.evaluation.systems import System
 from engine.models.voice import Reference
-from engine.progress import Progress, progress_span
+from engine.runtime.progress import Progress, progress_span
 
 
 @dataclass(frozen=True)

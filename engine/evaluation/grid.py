@@ -7,16 +7,16 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from engine.audio.decode import decode
-from engine.audio.encode import write_speech
-from engine.audio.levelled_mel import SETTINGS, levelled_mel
-from engine.audio.pitch import track_pitch
+from engine.audio.analysis.levelled_mel import SETTINGS, levelled_mel
+from engine.audio.analysis.pitch import track_pitch
+from engine.audio.io.decode import decode
+from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
 from engine.drawing import as_png
 from engine.evaluation.comparison import Comparison
 from engine.evaluation.evaluating import Evaluation, takes_of
 from engine.evaluation.scores import Panel
-from engine.progress import Progress, progress_span
+from engine.runtime.progress import Progress, progress_span
 from engine.storage.atomic import write_bytes
 
 _PITCH_RANGE_HZ = (50, 500)

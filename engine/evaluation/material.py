@@ -7,12 +7,12 @@ import numpy as np
 
 from engine.audio.spec import Samples
 from engine.corpus.excerpts import first_clips, joined_reference, samples_of
-from engine.corpus.importing import open_dataset
+from engine.corpus.importing.sources import open_dataset
+from engine.corpus.loading.selection import choose_speaker, select_clips
 from engine.corpus.queries import read_clip
-from engine.corpus.selection import choose_speaker, select_clips
 from engine.errors import SwaraError
 from engine.models.voice import Reference
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 from engine.text.prepare import prepare_text
 
 MAX_PROMPTS = 200

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from engine.audio.activity import find_speech, total_s
-from engine.audio.pitch import track_pitch
+from engine.audio.analysis.activity import find_speech, total_s
+from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import Cancelled, SwaraError
-from engine.evaluation.error_rates import count_errors
+from engine.evaluation.judges.error_rates import count_errors
+from engine.evaluation.judges.quality import dnsmos, load_dnsmos
+from engine.evaluation.judges.similarity import SpeakerJudge, default_judge
 from engine.evaluation.material import Material, Prompt
-from engine.evaluation.quality import dnsmos, load_dnsmos
-from engine.evaluation.similarity import SpeakerJudge, default_judge
-from engine.progress import Progress, progress_span
 from engine.recognition.whisper import WINDOW_S, load_whisper
+from engine.runtime.progress import Progress, progress_span
 from engine.text.prepare import prepare_text
 
 RECORDINGS = "Real recordings"

@@ -9,22 +9,22 @@ from typing import Literal
 import numpy as np
 import torch
 
+from engine.audio.analysis.levelled_mel import levelled_mel
 from engine.audio.finishing import finish
-from engine.audio.levelled_mel import levelled_mel
 from engine.audio.spec import Samples
 from engine.audio.watermark import mark
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
-from engine.device import choose_device
 from engine.errors import SwaraError
 from engine.evaluation.material import Prompt
+from engine.hub import published
+from engine.hub.catalogue import KOKORO
 from engine.models.controls import Controls
 from engine.models.registry import checkpoint_voice
 from engine.models.vocoder.loading import load_neural
 from engine.models.voice import Reference, Voice
-from engine.progress import Progress
+from engine.runtime.device import choose_device
+from engine.runtime.progress import Progress
 from engine.speech.synthesis import plan_take
-from engine.storage import published
-from engine.storage.catalogue import KOKORO
 from engine.voices.cloning import clone_voice
 from engine.voices.library import resolve_voice
 from engine.voices.trained import trained_voice

@@ -3,9 +3,9 @@
 from engine.errors import SwaraError
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
-from engine.progress import Progress
-from engine.speech import narration
-from engine.speech.chapters import chapter_folder, new_chapter_folder, read_chapter, write_chapter
+from engine.runtime.progress import Progress
+from engine.speech.chapters import narration
+from engine.speech.chapters.store import chapter_folder, new_chapter_folder, read_chapter, write_chapter
 from engine.storage.files import remove_folder
 
 

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, create_comparison, delete_comparison, load_comparison
 from engine.evaluation.grid import render_cells, score_cells
-from engine.evaluation.listening import verdict_on
+from engine.evaluation.listening.trials import verdict_on
 from engine.evaluation.material import Material, from_dataset, typed_prompts
 from engine.evaluation.systems import System, base_system
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
 from engine.models.voice import Consent
-from engine.progress import Progress, progress_span
+from engine.runtime.progress import Progress, progress_span
 from engine.training.previews import golden_prompts
-from engine.training.runs import name_run
+from engine.training.runs.folder import name_run
 from engine.voices import library
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from engine.codecs.options import TokenOptions
-from engine.corpus.window_options import WindowOptions
+from engine.corpus.long_recordings.options import WindowOptions
 from engine.errors import SwaraError
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 from engine.storage.workspace import workspace_root
 
 _TRIAL_S = 4.0
@@ -20,7 +20,7 @@ def corpus_job(kind: str) -> Job:
 
 
 def start_tokenizing(given: str, out: str, options: TokenOptions) -> None:
-    from engine.ranks import Ranks
+    from engine.runtime.ranks import Ranks
 
     if not given.strip() or not out.strip():
         raise SwaraError("Give a dataset to read, and a folder for its tokens.")
@@ -37,13 +37,13 @@ def start_timing(given: str, encoders: list[str], codec: str, model: str) -> Non
 
 def tokenize(progress: Progress, given: str, out: str, **options: Any) -> str:
     from engine.codecs import tokenizing
-    from engine.ranks import Ranks
+    from engine.runtime.ranks import Ranks
 
     outcome = tokenizing.tokenize(given, Path(out), TokenOptions(**options), Ranks.alone(), progress)
     return outcome.describe(Path(out)) if outcome else ""
 
 
 def time_loader(progress: Progress, given: str, encoders: list[str], codec: str, model: str) -> str:
-    from engine.training.loader_speed import measure_loader
+    from engine.bench.loader import measure_loader
 
     return measure_loader(given, WindowOptions(), encoders, (codec, model), _TRIAL_S, progress).describe()

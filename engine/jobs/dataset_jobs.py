@@ -4,15 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from engine.checkpoints.checkpoint import read_checkpoint
-from engine.corpus.checking import compare_by_recogniser, compare_with_speech, transcribe_missing
+from engine.corpus.checks.checking import compare_by_recogniser, compare_with_speech, transcribe_missing
 from engine.corpus.dataset import Dataset, datasets_folder, delete_dataset, load_dataset
-from engine.corpus.demo import make_demo
-from engine.corpus.importing import refresh
-from engine.corpus.slicing import SliceOptions, slice_recordings
+from engine.corpus.importing.demo import make_demo
+from engine.corpus.importing.sources import refresh
+from engine.corpus.slicing.slicer import SliceOptions, slice_recordings
 from engine.errors import SwaraError
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
-from engine.progress import Progress, progress_span
+from engine.runtime.progress import Progress, progress_span
 
 
 def job_of(dataset: Dataset) -> Job:

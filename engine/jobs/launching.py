@@ -11,7 +11,7 @@ from typing import Any
 from engine.errors import SwaraError
 from engine.jobs.state import Job, JobState
 from engine.jobs.worker import work
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 
 _START_S = 60.0
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 from engine.storage.workspace import workspace_root
 
 

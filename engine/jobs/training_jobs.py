@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.jobs.launching import launch, work_here
 from engine.jobs.state import Job, JobState
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 from engine.storage.files import remove_folder
-from engine.training.planning import goes_on, plan_config, set_aside
-from engine.training.runs import Run, load_run, name_run
+from engine.training.runs.folder import Run, load_run, name_run
+from engine.training.runs.planning import goes_on, plan_config, set_aside
 
 if TYPE_CHECKING:
-    from engine.ranks import Ranks
+    from engine.runtime.ranks import Ranks
 
 Say = Callable[[str], None]
 _NEVER_STARTED = JobState("train", status="stopped", message="It was never started. Resume starts it.")
@@ -46,8 +46,8 @@ def summarise(run: Run) -> Summary:
 
 def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> None:
     """Make the forecast, and start nothing."""
-    from engine.ranks import Ranks
-    from engine.training.forecast import forecast
+    from engine.runtime.ranks import Ranks
+    from engine.training.runs.forecast import forecast
 
     run = name_run(name)
     forecast(run, plan_config(run, preset, choices), Ranks.alone(), progress, say)
@@ -55,7 +55,7 @@ def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progres
 
 def start_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> Run:
     """Check the run, and leave it to a detached worker."""
-    from engine.ranks import Ranks
+    from engine.runtime.ranks import Ranks
 
     ranks = Ranks.alone()
     run = _prepare(name, preset, choices, ranks, progress, say)
@@ -68,7 +68,7 @@ def run_here(name: str, preset: str | None, choices: Mapping[str, Any], progress
     run = name_run(name)
     plan_config(run, preset, choices)  # A mistake is refused before torch loads.
 
-    from engine.ranks import joined_ranks
+    from engine.runtime.ranks import joined_ranks
 
     with joined_ranks() as ranks:
         ranks.decide(lambda: _prepare(name, preset, choices, ranks, progress, say).name)
@@ -89,7 +89,7 @@ def remove_run(name: str) -> None:
 
 
 def train(progress: Progress, name: str, echo: Say | None = None) -> str:
-    from engine.ranks import joined_ranks
+    from engine.runtime.ranks import joined_ranks
     from engine.training import session
 
     with joined_ranks() as ranks:
@@ -105,7 +105,7 @@ def _prepare(
         raise SwaraError(f"The run {run.name!r} is already {state.status}. Stop it first, or choose another name.")
     config = plan_config(run, preset, choices)
 
-    from engine.training.forecast import forecast
+    from engine.training.runs.forecast import forecast
 
     def tell(message: str) -> None:
         said.append(message)

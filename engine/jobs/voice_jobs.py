@@ -6,7 +6,7 @@ import shutil
 
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 from engine.storage.workspace import MAX_NAME_CHARS, workspace_root
 from engine.voices import library
 from engine.voices.cloning import check_refinable
@@ -19,14 +19,14 @@ def refining_job() -> Job:
 
 
 def start_refining(name: str) -> None:
-    from engine.ranks import Ranks
+    from engine.runtime.ranks import Ranks
 
     check_refinable(library.load_voice(name).reference, name)
     launch(refining_job(), "refine", {"name": name}, Ranks.alone().queue)
 
 
 def refine(progress: Progress, name: str) -> str:
-    from engine.training.refining import refine_voice
+    from engine.training.tasks.finetune.refining import refine_voice
 
     voice, runs = library.load_voice(name), refining_job().folder / "runs"
     reference = check_refinable(voice.reference, name)

@@ -14,8 +14,8 @@ from typing import Any
 from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.jobs.queues import turn_in
 from engine.jobs.state import Job, JobState, Status
-from engine.progress import Progress, ignore_progress
-from engine.startup import start_and_exit_quickly
+from engine.runtime.progress import Progress, ignore_progress
+from engine.runtime.startup import start_and_exit_quickly
 
 # Each takes a progress callback and the job's arguments, and returns a closing sentence. They are imported by name,
 # so that the worker holds its lock before any heavy library loads.

@@ -9,7 +9,7 @@ import numpy as np
 from engine.audio.spec import Samples
 from engine.models.controls import Controls
 from engine.models.voice import BaseModel, Reference, Voice
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 from engine.text.prepare import Chunk
 
 

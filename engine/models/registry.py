@@ -6,13 +6,13 @@ import threading
 from engine.checkpoints.checkpoint import MANIFEST, MODEL, Checkpoint, read_checkpoint
 from engine.checkpoints.manager import Checkpoints
 from engine.errors import SwaraError
+from engine.hub.published import published_folder
 from engine.models.flow import sizes as flow
 from engine.models.flow.voices import base_of, reference_mels
 from engine.models.kokoro import speaker, styles
 from engine.models.protocol import SpeechModel
 from engine.models.voice import BaseModel, Voice
-from engine.progress import Progress, ignore_progress
-from engine.storage.published import published_folder
+from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.workspace import workspace_root
 
 _loaded: dict[str, SpeechModel] = {}  # One of each kind.

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from engine.audio.levelled_mel import SETTINGS, levelled_mel
+from engine.audio.analysis.levelled_mel import SETTINGS, levelled_mel
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
-from engine.progress import Progress, ignore_progress
 from engine.recognition.whisper import WINDOW_S, load_whisper
+from engine.runtime.progress import Progress, ignore_progress
 
 MEL = "mel"
 _WHISPER_HOP = 320

@@ -6,8 +6,8 @@ from typing import Any
 
 from safetensors import SafetensorError
 
-from engine.device import choose_device
 from engine.errors import SwaraError
+from engine.runtime.device import choose_device
 
 
 def load_frozen(model_class: Any, folder: Path) -> Any:

@@ -14,7 +14,7 @@ import numpy as np
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, LETTERS, load_wav2vec2
-from engine.text.phonemes import phonemize
+from engine.text.phonemes.words import phonemize
 from engine.text.prepare import prepare_text
 
 _ALPHABET = " abcdefghijklmnopqrstuvwxyz"

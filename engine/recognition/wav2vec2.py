@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
-from engine.progress import Progress, ignore_progress
+from engine.hub.catalogue import WAV2VEC2
 from engine.recognition.loading import load_frozen
-from engine.storage.catalogue import WAV2VEC2
+from engine.runtime.progress import Progress, ignore_progress
 
 FRAME_S = 0.02
 FIRST_FRAME_S = 0.0125  # The centre of the first frame's 25 ms.

@@ -11,9 +11,9 @@ import torch
 
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
-from engine.progress import Progress, ignore_progress
+from engine.hub.catalogue import WHISPER, other_whisper
 from engine.recognition.loading import load_frozen
-from engine.storage.catalogue import WHISPER, other_whisper
+from engine.runtime.progress import Progress, ignore_progress
 
 WINDOW_S = 30.0
 # Whisper spends several tokens on a Devanagari letter. Past these rates it is inventing.

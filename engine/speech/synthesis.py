@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.audio.analysis.measures import speech_level_db
 from engine.audio.finishing import finish
-from engine.audio.measures import speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.audio.tempo import at_tempo
 from engine.audio.watermark import mark
@@ -16,9 +16,9 @@ from engine.models.controls import Controls
 from engine.models.protocol import Rendered, SpeechModel, TimedWord
 from engine.models.registry import load_model, needs_checkpoint
 from engine.models.voice import Voice
-from engine.progress import Progress, ignore_progress
-from engine.speech.recall import Recall, fingerprint
-from engine.text.languages import is_korean
+from engine.runtime.progress import Progress, ignore_progress
+from engine.speech.cache import Recall, fingerprint
+from engine.text.languages.detection import is_korean
 from engine.text.plain import READ_LANGUAGES, prepare_plain
 from engine.text.prepare import Chunk, PreparedText, prepare_text
 from engine.text.pronunciations import load_pronunciations

@@ -7,15 +7,15 @@ from itertools import pairwise
 from typing import Literal
 
 from engine.errors import SwaraError
-from engine.text.chunking import Limit, split_sentence
-from engine.text.cleaning import clean
-from engine.text.languages import detect_language, looks_like_romanised_hindi, parse_language
-from engine.text.layout import Block, split_blocks
+from engine.text.languages.detection import detect_language, looks_like_romanised_hindi, parse_language
+from engine.text.normalise.cleaning import clean
+from engine.text.normalise.reading import read_words, sentence_language
 from engine.text.pronunciations import Respellings
-from engine.text.reading import read_words, sentence_language
-from engine.text.sentences import split_sentences
-from engine.text.tokens import tokenize
-from engine.text.tracked_text import TrackedText
+from engine.text.segment.chunking import Limit, split_sentence
+from engine.text.segment.layout import Block, split_blocks
+from engine.text.segment.sentences import split_sentences
+from engine.text.segment.tokens import tokenize
+from engine.text.segment.tracked_text import TrackedText
 
 MAX_TEXT_CHARS = 1_000_000
 MIN_CHUNK_CHARS = 10

@@ -10,9 +10,9 @@ from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
 from engine.storage.versions import check_version
 from engine.storage.workspace import workspace_root
-from engine.text.cleaning import clean
+from engine.text.normalise.cleaning import clean
 from engine.text.scripts import DEVANAGARI, DEVANAGARI_LETTERS, LATIN, WORD_END, WORD_START
-from engine.text.tracked_text import TrackedText
+from engine.text.segment.tracked_text import TrackedText
 
 FORMAT_VERSION = 1
 MAX_ENTRIES = 2000

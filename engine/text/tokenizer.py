@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from engine.errors import SwaraError
-from engine.text import korean
-from engine.text.phonemes import phonemize
+from engine.text.languages.ko import morphemes as korean
+from engine.text.phonemes.words import phonemize
 
 PADDING, EDGE = 0, 1
 _RESERVED = 2

@@ -10,13 +10,13 @@ from typing import Any
 import tomli_w
 
 from engine.errors import SwaraError
-from engine.settings import check_values, setting
+from engine.hub.published import REPO
+from engine.runtime.settings import check_values, setting
 from engine.storage.assets import shipped
 from engine.storage.atomic import write_bytes
-from engine.storage.published import REPO
 from engine.storage.text_files import read_text
 from engine.storage.versions import check_version
-from engine.training.tasks.catalogue import TASKS
+from engine.training.tasks.registry import TASKS
 
 FORMAT_VERSION = 1
 LENGTHS = ("epochs", "max_steps", "max_minutes")

@@ -4,17 +4,17 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from engine.corpus.batches import BatchReader, Reader
 from engine.corpus.dataset import Dataset
-from engine.corpus.features import Feature
-from engine.corpus.importing import open_dataset
-from engine.corpus.recordings import manifests_of, open_recordings
-from engine.corpus.selection import Selection, choose_speaker, select_clips, speaker_seconds
-from engine.corpus.spans import SpanReader
+from engine.corpus.importing.sources import open_dataset
+from engine.corpus.loading.batches import BatchReader, Reader
+from engine.corpus.loading.features import Feature
+from engine.corpus.loading.selection import Selection, choose_speaker, select_clips, speaker_seconds
+from engine.corpus.long_recordings.recordings import manifests_of, open_recordings
+from engine.corpus.long_recordings.spans import SpanReader
 from engine.errors import SwaraError
-from engine.progress import Progress, progress_span
+from engine.runtime.progress import Progress, progress_span
 from engine.training.config import TrainConfig
-from engine.training.tasks.catalogue import TASKS
+from engine.training.tasks.registry import TASKS
 
 
 def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> tuple[Dataset, Selection]:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from engine.errors import SwaraError
-from engine.ranks import Ranks
+from engine.runtime.ranks import Ranks
 from engine.training.hardware import DTYPES
 from engine.training.task import Phase
 

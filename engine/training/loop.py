@@ -8,12 +8,12 @@ from collections.abc import Callable
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import Manifest
 from engine.errors import Cancelled, Interrupted, SwaraError
-from engine.progress import Progress
-from engine.ranks import Ranks
-from engine.training.feed import Feed, held_out_batches
+from engine.runtime.progress import Progress
+from engine.runtime.ranks import Ranks
 from engine.training.learner import Diverged, Learner, Losses
+from engine.training.loader import Feed, held_out_batches
 from engine.training.pace import Pace, spell_time
-from engine.training.runs import Run
+from engine.training.runs.folder import Run
 from engine.training.schedule import learning_rate, total_steps
 from engine.training.starting import Start
 

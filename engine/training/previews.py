@@ -4,7 +4,7 @@ import functools
 import tomllib
 from pathlib import Path
 
-from engine.audio.encode import write_speech
+from engine.audio.io.encode import write_speech
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.speech.synthesis import plan_take

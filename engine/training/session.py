@@ -7,15 +7,15 @@ import time
 from collections.abc import Callable
 
 from engine.checkpoints.backup import Backup
-from engine.device import is_out_of_memory
 from engine.errors import Cancelled, Interrupted, SwaraError
-from engine.progress import Progress
-from engine.ranks import Ranks
+from engine.runtime.device import is_out_of_memory
+from engine.runtime.progress import Progress
+from engine.runtime.ranks import Ranks
 from engine.training.loop import Loop
-from engine.training.runs import Run
+from engine.training.runs.folder import Run
 from engine.training.starting import start_up
 from engine.training.task import Setup, Task
-from engine.training.tasks.catalogue import TASKS
+from engine.training.tasks.registry import TASKS
 
 _LAST_UPLOAD_S = 3600.0
 _HURRIED_UPLOAD_S = 20.0  # Most schedulers kill a process 30 s after they signal it.

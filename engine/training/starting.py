@@ -6,16 +6,16 @@ from typing import Any
 
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import MODEL, TRAINING, Checkpoint
-from engine.device import is_out_of_memory, reuse_freed_memory
 from engine.errors import SwaraError
-from engine.progress import Progress
-from engine.ranks import Ranks
+from engine.runtime.device import is_out_of_memory, reuse_freed_memory
+from engine.runtime.progress import Progress
+from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig
-from engine.training.feed import largest_batch
 from engine.training.hardware import Hardware, use_tf32
 from engine.training.learner import Learner
-from engine.training.origin import Place, check_same_model, find_origin, inherit_plan
-from engine.training.runs import Run
+from engine.training.loader import largest_batch
+from engine.training.runs.folder import Run
+from engine.training.runs.origin import Place, check_same_model, find_origin, inherit_plan
 from engine.training.task import Setup, Task
 
 

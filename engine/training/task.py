@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from engine.checkpoints.checkpoint import Checkpoint
-from engine.corpus.sampler import Item
-from engine.progress import Progress
+from engine.corpus.loading.sampler import Item
+from engine.runtime.progress import Progress
 from engine.training.config import TrainConfig
 
 

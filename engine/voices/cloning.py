@@ -3,7 +3,7 @@
 from engine.errors import SwaraError
 from engine.models.registry import load_model
 from engine.models.voice import CONSENT_STATEMENT, Consent, Reference, Voice
-from engine.progress import Progress, ignore_progress
+from engine.runtime.progress import Progress, ignore_progress
 
 
 def confirm_consent(confirmed: bool, how: str) -> Consent:

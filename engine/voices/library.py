@@ -8,10 +8,11 @@ from typing import Literal
 
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
+from engine.hub import published
 from engine.models.kokoro import styles
 from engine.models.registry import check_voice, checkpoint_voice, find_checkpoint, needs_checkpoint
 from engine.models.voice import Voice, read_voice, write_voice
-from engine.storage import files, published
+from engine.storage import files
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
 SUFFIX = ".safetensors"

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.activity import Span, find_speech, total_s
-from engine.audio.decode import Recording, decode
+from engine.audio.analysis.activity import Span, find_speech, total_s
+from engine.audio.analysis.measures import at_level, bandwidth_hz, high_pass, is_clipped, signal_to_noise_db
 from engine.audio.finishing import from_pcm16, limit, to_pcm16
-from engine.audio.measures import at_level, bandwidth_hz, high_pass, is_clipped, signal_to_noise_db
+from engine.audio.io.decode import Recording, decode
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.voice import Reference
-from engine.progress import Progress, ignore_progress, progress_span
-from engine.text.languages import parse_language
+from engine.runtime.progress import Progress, ignore_progress, progress_span
+from engine.text.languages.detection import parse_language
 from engine.voices.stretch import MAX_REFERENCE_S, Stretch, best_stretch
 from engine.voices.transcript import check_typed, settle_transcript
 

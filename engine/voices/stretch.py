@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.audio.activity import Span
+from engine.audio.analysis.activity import Span
+from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db
 from engine.audio.finishing import fade_edges
-from engine.audio.measures import LEVEL_FRAME, frame_levels_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.recognition.matching import hear_letters
 

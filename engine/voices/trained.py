@@ -7,7 +7,7 @@ from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
 from engine.models.registry import check_voice, checkpoint_voice
 from engine.models.voice import BaseModel, Consent, Reference, Voice, read_voice, write_voice
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 from engine.voices import library
 from engine.voices.cloning import clone_voice
 

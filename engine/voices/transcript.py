@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
-from engine.progress import Progress
 from engine.recognition.matching import Heard, hear_letters, match_transcript
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import Transcript, Whisper, load_whisper
-from engine.text.languages import detect_language
+from engine.runtime.progress import Progress
+from engine.text.languages.detection import detect_language
 from engine.text.prepare import prepare_text
 
 MAX_TRANSCRIPT_CHARS = 100_000

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.audio.analysis.measures import bandwidth_hz, speech_level_db
 from engine.audio.finishing import PEAK, SPEECH_LEVEL_DB, finish, limit, to_pcm16
-from engine.audio.measures import bandwidth_hz, speech_level_db
 from engine.audio.spec import SAMPLE_RATE, resample
 
 TIME = np.arange(SAMPLE_RATE, dtype=np.float32) / SAMPLE_RATE

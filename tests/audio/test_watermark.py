@@ -6,7 +6,7 @@ from scipy.signal import welch
 
 import engine
 from engine.audio import watermark
-from engine.audio.decode import decode
+from engine.audio.io.decode import decode
 from engine.cli.main import main
 
 

@@ -4,9 +4,9 @@ import av
 import pytest
 import soundfile
 
-from engine.audio.decode import decode
+from engine.audio.io.decode import decode
 from engine.cli.main import main
-from engine.storage.catalogue import KOKORO
+from engine.hub.catalogue import KOKORO
 
 
 @pytest.mark.slow

@@ -11,8 +11,8 @@ from engine.cli.main import main
 from engine.codecs.options import TokenOptions
 from engine.codecs.tokenizing import tokenize
 from engine.errors import Cancelled, SwaraError
-from engine.progress import ignore_progress
-from engine.ranks import Ranks
+from engine.runtime.progress import ignore_progress
+from engine.runtime.ranks import Ranks
 
 
 @pytest.fixture

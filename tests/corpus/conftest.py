@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from engine.corpus.importing import open_dataset
+from engine.corpus.importing.sources import open_dataset
 from engine.corpus.readers.layouts import read_dataset
 from engine.corpus.readers.rows import Rejected, Row
 from tests.made_speech import write_dataset

@@ -8,21 +8,21 @@ import sys
 import numpy as np
 import pytest
 
-from engine.audio.decode import decode
-from engine.audio.measures import speech_level_db
+from engine.audio.analysis.measures import speech_level_db
+from engine.audio.io.decode import decode
 from engine.cli.main import main
 from engine.errors import SwaraError
-from engine.evaluation import listening
 from engine.evaluation.comparison import create_comparison, delete_comparison, list_comparisons, load_comparison
 from engine.evaluation.grid import render_cells
+from engine.evaluation.listening import trials as listening
 from engine.evaluation.material import Material, Prompt
-from engine.evaluation.report import write_report
+from engine.evaluation.reports.report import write_report
 from engine.evaluation.scores import Panel
 from engine.evaluation.systems import System, checkpoint_system, voice_system
 from engine.jobs.comparison_jobs import gather, keep_winner
 from engine.jobs.training_jobs import run_here
 from engine.models.voice import Consent, Reference
-from engine.progress import ignore_progress
+from engine.runtime.progress import ignore_progress
 from engine.voices import library
 from tests.made_speech import write_dataset
 

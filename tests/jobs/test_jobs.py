@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from engine.audio.decode import decode
+from engine.audio.io.decode import decode
 from engine.corpus.dataset import load_dataset, register
 from engine.corpus.queries import kept_clips
 from engine.errors import SwaraError
@@ -12,7 +12,7 @@ from engine.jobs.dataset_jobs import job_of, start
 from engine.jobs.launching import launch, resume
 from engine.jobs.queues import turn_in
 from engine.jobs.state import Job, JobState
-from engine.progress import ignore_progress
+from engine.runtime.progress import ignore_progress
 
 
 def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, rows, write_wav, wait_for, worker_of):

@@ -7,8 +7,8 @@ from huggingface_hub import constants
 from safetensors.torch import load_file
 
 from engine.errors import SwaraError
+from engine.hub.catalogue import WHISPER
 from engine.recognition.whisper import load_whisper
-from engine.storage.catalogue import WHISPER
 
 
 @pytest.fixture(scope="module")

@@ -10,6 +10,10 @@ import sys
 from pathlib import Path
 
 import av
+from engine.progress import ignore_progress
+from engine.speech.narration import plan_chapter
+from engine.speech.scripts import read_turns
+from engine.training.refining import refine_voice
 
 import engine
 from engine.corpus import edits
@@ -23,12 +27,8 @@ from engine.jobs import chapter_jobs, training_jobs
 from engine.jobs.launching import work_here
 from engine.jobs.state import JobState
 from engine.models.controls import Controls
-from engine.progress import ignore_progress
 from engine.speech.chapters import new_chapter_folder, write_chapter
-from engine.speech.narration import plan_chapter
-from engine.speech.scripts import read_turns
 from engine.text.pronunciations import save_pronunciations
-from engine.training.refining import refine_voice
 from engine.training.runs import load_run
 from engine.training.tasks.finetune import Finetune
 from engine.training.tasks.flow import FlowTask

@@ -15,22 +15,22 @@ import pytest
 import torch
 
 import engine
-from engine.audio.decode import decode
-from engine.audio.levelled_mel import levelled_mel
-from engine.audio.pitch import track_pitch
+from engine.audio.analysis.levelled_mel import levelled_mel
+from engine.audio.analysis.pitch import track_pitch
+from engine.audio.io.decode import decode
 from engine.cli.main import main
 from engine.corpus import edits
 from engine.corpus.dataset import list_datasets, load_dataset
 from engine.corpus.queries import read_clip
-from engine.evaluation import listening
 from engine.evaluation.comparison import list_comparisons, load_comparison
-from engine.evaluation.error_rates import character_error_rate
+from engine.evaluation.judges.error_rates import character_error_rate
+from engine.evaluation.listening import trials as listening
 from engine.jobs import chapter_jobs, training_jobs
 from engine.jobs.launching import work_here
-from engine.progress import ignore_progress
-from engine.speech.chapters import chapter_folder, read_chapter
+from engine.runtime.progress import ignore_progress
+from engine.speech.chapters.store import chapter_folder, read_chapter
 from engine.text.pronunciations import load_pronunciations
-from engine.training.runs import load_run
+from engine.training.runs.folder import load_run
 from engine.voices import library
 
 pytestmark = pytest.mark.slow

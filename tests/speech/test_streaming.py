@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import engine
-from engine.evaluation.error_rates import word_error_rate
+from engine.evaluation.judges.error_rates import word_error_rate
 from engine.models.controls import Controls
 from engine.models.kokoro.styles import starting_voice
 from engine.models.protocol import Rendered
 from engine.models.registry import load_model
-from engine.speech.recall import Recall
+from engine.speech.cache import Recall
 from engine.speech.synthesis import plan_take
 from engine.text.prepare import prepare_text
 

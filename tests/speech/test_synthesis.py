@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import engine
+from engine.audio.analysis.measures import speech_level_db
 from engine.audio.finishing import PEAK, SPEECH_LEVEL_DB
-from engine.audio.measures import speech_level_db
 from engine.errors import Cancelled, SwaraError
-from engine.evaluation.error_rates import character_error_rate, word_error_rate
+from engine.evaluation.judges.error_rates import character_error_rate, word_error_rate
 from engine.models.controls import Controls
 from engine.models.kokoro.styles import starting_voice
 from engine.speech.synthesis import plan_take

@@ -11,12 +11,12 @@ import time
 
 import torch
 
-from engine.progress import ignore_progress
-from engine.ranks import Ranks
+from engine.runtime.progress import ignore_progress
+from engine.runtime.ranks import Ranks
 from engine.training.config import load_preset
-from engine.training.feed import largest_batch
 from engine.training.learner import Learner
-from engine.training.runs import name_run
+from engine.training.loader import largest_batch
+from engine.training.runs.folder import name_run
 from engine.training.session import make_task, train
 from engine.training.task import Setup
 

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from engine.cli.main import build_parser, main
 from engine.errors import SwaraError
-from engine.settings import offered
+from engine.runtime.settings import offered
 from engine.training.config import TrainConfig, list_presets, load_preset, read_config, write_config
-from engine.training.planning import shell_command
+from engine.training.runs.planning import shell_command
 from engine.training.schedule import learning_rate, total_steps
 
 

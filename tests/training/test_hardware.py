@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from engine.errors import SwaraError
-from engine.ranks import Ranks
+from engine.runtime.ranks import Ranks
 from engine.training.hardware import Hardware
 from engine.training.starting import fitting_batch_size
 

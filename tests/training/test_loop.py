@@ -8,16 +8,16 @@ import pytest
 import safetensors.torch
 import torch
 
-from engine.audio.decode import decode
+from engine.audio.io.decode import decode
 from engine.checkpoints.checkpoint import MODEL, TRAINING
 from engine.cli.main import main
 from engine.corpus.edits import set_excluded
-from engine.corpus.importing import open_dataset
+from engine.corpus.importing.sources import open_dataset
 from engine.corpus.queries import kept_clips
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import summarise
 from engine.training.previews import golden_prompts
-from engine.training.runs import list_runs
+from engine.training.runs.folder import list_runs
 
 
 def steps_of(run):

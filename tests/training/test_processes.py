@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 
 from engine.checkpoints.checkpoint import MODEL, TRAINING
 from engine.jobs.training_jobs import job_of, summarise
-from engine.training.runs import load_run
+from engine.training.runs.folder import load_run
 
 pytestmark = pytest.mark.slow
 

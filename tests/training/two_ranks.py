@@ -8,11 +8,11 @@ import torch
 from safetensors.torch import save_file
 
 from engine.cli.main import main
-from engine.corpus.sampler import Item
-from engine.ranks import Ranks
+from engine.corpus.loading.sampler import Item
+from engine.runtime.ranks import Ranks
 from engine.training.learner import Learner
 from engine.training.loop import Loop
-from engine.training.tasks.finetune import Finetune
+from engine.training.tasks.finetune.task import Finetune
 
 out, real_train, real_read = Path(sys.argv[1]), Loop.train, Finetune.read
 seen = []

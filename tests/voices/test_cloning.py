@@ -5,9 +5,9 @@ import pytest
 
 import engine
 from benchmarks.judge import embed, embed_speaker
-from engine.audio.decode import decode
-from engine.audio.measures import at_level
-from engine.audio.pitch import track_pitch
+from engine.audio.analysis.measures import at_level
+from engine.audio.analysis.pitch import track_pitch
+from engine.audio.io.decode import decode
 from engine.errors import Cancelled
 from engine.voices.cloning import clone_voice
 

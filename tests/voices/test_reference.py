@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from engine.audio.decode import decode
-from engine.audio.measures import at_level, speech_level_db
+from engine.audio.analysis.measures import at_level, speech_level_db
+from engine.audio.io.decode import decode
 from engine.errors import SwaraError
-from engine.evaluation.error_rates import normalise, word_error_rate
+from engine.evaluation.judges.error_rates import normalise, word_error_rate
 from engine.voices.reference import prepare_reference
 
 NOISE = np.random.default_rng(0).standard_normal(24_000 * 30).astype(np.float32)

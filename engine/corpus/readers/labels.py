@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from engine.corpus.importing.zip_names import member_name
 from engine.corpus.readers.rows import Rejected
-from engine.corpus.zip_names import member_name
 from engine.errors import SwaraError
-from engine.progress import Progress, ignore_progress
+from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.atomic import replacing
 from engine.storage.sqlite_uri import sqlite_uri
 

@@ -16,7 +16,7 @@ from engine.corpus.readers.lines import numbered_lines
 from engine.corpus.readers.locating import Locator, is_audio_name
 from engine.corpus.readers.rows import Rejected, Row
 from engine.corpus.readers.tables import read_table
-from engine.corpus.slice_journal import machine_transcripts
+from engine.corpus.slicing.journal import machine_transcripts
 from engine.errors import SwaraError
 
 # The first pattern that any file of a folder matches chooses that folder's tables.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from engine.errors import SwaraError
-from engine.text.languages import is_korean, language_of_words, parse_language
+from engine.text.languages.detection import is_korean, language_of_words, parse_language
 
 MAX_TEXT_CHARS = 20_000
 MAX_SPEAKER_CHARS = 200

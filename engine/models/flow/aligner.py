@@ -5,8 +5,8 @@ import torch
 import torchaudio
 from torch import Tensor, nn
 
-from engine.audio.levelled_mel import SETTINGS
-from engine.models.convolution import TimeConv, zeroed
+from engine.audio.analysis.levelled_mel import SETTINGS
+from engine.layers.convolution import TimeConv, zeroed
 from engine.models.flow.patches import PATCH_FRAMES, masked_mean
 
 _NUM_CEPSTRA = 14  # Too few to show the pitch.

@@ -7,9 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.audio.levelled_mel import levelled_mel
+from engine.audio.analysis.levelled_mel import levelled_mel
 from engine.checkpoints.checkpoint import MODEL, Checkpoint
-from engine.device import choose_device
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.flow.matching import sample
@@ -21,7 +20,8 @@ from engine.models.flow.voices import base_of, reference_mels
 from engine.models.protocol import Rendered, TimedWord
 from engine.models.vocoder.loading import load_vocoder, with_prefix
 from engine.models.voice import Reference, Voice
-from engine.progress import Progress
+from engine.runtime.device import choose_device
+from engine.runtime.progress import Progress
 from engine.text.prepare import Chunk
 from engine.text.tokenizer import Tokenizer, spell
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from engine.audio.levelled_mel import SETTINGS
-from engine.models.convolution import ConvStack
+from engine.audio.analysis.levelled_mel import SETTINGS
+from engine.layers.convolution import ConvStack
 from engine.models.flow.aligner import Aligner
 from engine.models.flow.patches import masked_mean, to_patches
 from engine.models.flow.prosody import Prosody, ProsodyPredictor

@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
-from engine.audio.levelled_mel import SETTINGS
+from engine.audio.analysis.levelled_mel import SETTINGS
 from engine.audio.spec import SAMPLE_RATE
 
 PATCH_FRAMES = 2

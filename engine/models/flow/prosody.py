@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from engine.models.convolution import ConvStack, zeroed
+from engine.layers.convolution import ConvStack, zeroed
 
 _MIDDLE_HZ, _PITCH_UNIT = 160.0, 0.3  # A unit of pitch is this many nats.
 SEMITONE = math.log(2) / 12 / _PITCH_UNIT

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine.errors import SwaraError
-from engine.settings import setting
+from engine.runtime.settings import setting
 
 KIND = "flow"
 

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from engine.audio.levelled_mel import SETTINGS
-from engine.audio.mel import mel_filters
+from engine.audio.analysis.levelled_mel import SETTINGS
+from engine.audio.analysis.mel import mel_filters
 from engine.audio.spec import SAMPLE_RATE
-from engine.models.convolution import ConvStack, zeroed
+from engine.layers.convolution import ConvStack, zeroed
 from engine.models.flow.patches import PATCH_FRAMES, PATCH_SIZE
 from engine.models.flow.prosody import Prosody, hz_of
 

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from engine.audio.levelled_mel import SETTINGS
-from engine.models.convolution import TimeConv, zeroed
+from engine.audio.analysis.levelled_mel import SETTINGS
+from engine.layers.convolution import TimeConv, zeroed
 from engine.models.flow.patches import PATCH_SIZE
 from engine.models.flow.sizes import FlowSizes
 

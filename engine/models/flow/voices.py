@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.audio.levelled_mel import SETTINGS
+from engine.audio.analysis.levelled_mel import SETTINGS
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
 from engine.models.flow.sizes import KIND

@@ -8,21 +8,21 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from engine.audio.spec import SAMPLE_RATE
-from engine.device import choose_device
 from engine.errors import SwaraError
+from engine.hub.catalogue import KOKORO
 from engine.models.controls import Controls
-from engine.models.kokoro.adapter import adapt
-from engine.models.kokoro.enrolment import enrol
-from engine.models.kokoro.network import KokoroNetwork
+from engine.models.kokoro.cloning.enrolment import enrol
+from engine.models.kokoro.network.adapter import adapt
+from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.rendering import render
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import KIND
 from engine.models.kokoro.utterances import to_utterances
-from engine.models.kokoro.weights import load_pretrained
+from engine.models.kokoro.weights.loading import load_pretrained
 from engine.models.protocol import Rendered, TimedWord
 from engine.models.voice import BaseModel, Reference, Voice
-from engine.progress import Progress, ignore_progress
-from engine.storage.catalogue import KOKORO
+from engine.runtime.device import choose_device
+from engine.runtime.progress import Progress, ignore_progress
 from engine.text.prepare import Chunk
 
 _GPU_BATCH = 8

@@ -9,16 +9,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.audio.measures import LEVEL_FRAME, frame_levels_db, speech_level_db
+from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db, speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.controls import Controls
-from engine.models.kokoro.batching import generate_together
-from engine.models.kokoro.decoder import TOKEN_HOP
-from engine.models.kokoro.intonation import filled_pitch, move_pitch
-from engine.models.kokoro.layers import STYLE_SIZE
-from engine.models.kokoro.network import KokoroNetwork, Prosody
+from engine.models.kokoro.cloning.intonation import filled_pitch, move_pitch
+from engine.models.kokoro.cloning.timbre import Analysis
+from engine.models.kokoro.network.batching import generate_together
+from engine.models.kokoro.network.decoder import TOKEN_HOP
+from engine.models.kokoro.network.layers import STYLE_SIZE
+from engine.models.kokoro.network.network import KokoroNetwork, Prosody
 from engine.models.kokoro.speaker import Speaker
-from engine.models.kokoro.timbre import Analysis
 from engine.models.kokoro.utterances import Utterance
 from engine.models.protocol import Rendered, TimedWord
 

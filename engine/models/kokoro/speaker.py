@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 
 from engine.errors import SwaraError
-from engine.models.kokoro.adapter import Changes, check_changes
-from engine.models.kokoro.envelope import NUM_BANDS
+from engine.models.kokoro.cloning.envelope import NUM_BANDS
+from engine.models.kokoro.cloning.timbre import NUM_FEATURES, TimbreFilter
+from engine.models.kokoro.network.adapter import Changes, check_changes
 from engine.models.kokoro.styles import TABLE_SHAPE
-from engine.models.kokoro.timbre import NUM_FEATURES, TimbreFilter
 from engine.models.voice import Voice
 
 _TIMBRE_PREFIX, _CHANGE_PREFIX = "timbre.", "change."

@@ -9,9 +9,9 @@ import numpy as np
 import safetensors.numpy
 
 from engine.errors import SwaraError
+from engine.hub.catalogue import KOKORO
 from engine.models.voice import BaseModel, Voice
 from engine.storage.assets import shipped
-from engine.storage.catalogue import KOKORO
 
 KIND = "kokoro"
 TABLE_SHAPE = (510, 256)  # One style for each phoneme count.

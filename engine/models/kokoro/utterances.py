@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from engine.errors import SwaraError
-from engine.text.phonemes import phonemize
+from engine.text.phonemes.words import phonemize
 from engine.text.prepare import prepare_text
 
 MAX_SYMBOLS = 510

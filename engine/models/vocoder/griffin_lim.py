@@ -5,8 +5,8 @@ import functools
 import torch
 from torch import Tensor
 
-from engine.audio.levelled_mel import SETTINGS, magnitudes
-from engine.audio.mel import mel_filters, spectrum
+from engine.audio.analysis.levelled_mel import SETTINGS, magnitudes
+from engine.audio.analysis.mel import mel_filters, spectrum
 
 _NUM_ITERATIONS = 40
 _MOMENTUM = 0.95

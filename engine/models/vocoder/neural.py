@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from engine.audio.levelled_mel import SETTINGS
-from engine.models.convolution import ConvStack, TimeConv, zeroed
+from engine.audio.analysis.levelled_mel import SETTINGS
+from engine.layers.convolution import ConvStack, TimeConv, zeroed
 from engine.models.vocoder.griffin_lim import rough_spectrum, waveform
 
 _NUM_BINS = SETTINGS.fft_size // 2 + 1

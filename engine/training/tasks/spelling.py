@@ -4,9 +4,9 @@ import contextlib
 import sqlite3
 from collections.abc import Collection
 
-from engine.corpus.batches import Reader
+from engine.corpus.loading.batches import Reader
 from engine.errors import SwaraError
-from engine.progress import Progress
+from engine.runtime.progress import Progress
 from engine.text.plain import READ_LANGUAGES, bare_letters, spoken_form
 from engine.text.tokenizer import spell
 

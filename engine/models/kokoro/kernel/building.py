@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import SwaraError
+from engine.hub.downloads import cache_root
 from engine.storage import files
 from engine.storage.atomic import replacing, sole_writer
-from engine.storage.downloads import cache_root
 
 _SOURCE = Path(__file__).with_name("blocks.c")
 _FLAGS = ("-O2", "-ffp-contract=fast", "-shared", "-fPIC")

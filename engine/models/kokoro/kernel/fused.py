@@ -9,7 +9,7 @@ from torch import Tensor
 
 from engine.models.kokoro.kernel import calls
 from engine.models.kokoro.kernel.building import find_kernel
-from engine.models.kokoro.layers import NORM_EPSILON, LowRank, SameConv
+from engine.models.kokoro.network.layers import NORM_EPSILON, LowRank, SameConv
 
 
 @dataclass(frozen=True, eq=False)

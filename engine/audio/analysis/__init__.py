@@ -1,0 +1,1 @@
+"""Measuring audio: speech, levels, mels and pitch."""

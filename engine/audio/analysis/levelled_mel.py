@@ -1,0 +1,30 @@
+"""The mels that the flow model and the vocoders share: at one loudness, with about zero mean and unit spread."""
+
+import torch
+from torch import Tensor
+
+from engine.audio.analysis.mel import MelSettings, log_mel
+
+SETTINGS = MelSettings()
+_FLOOR, _MEAN, _SPREAD = -9.0, -5.5, 2.2  # Nats, against the level of speech.
+SILENCE = (_FLOOR - _MEAN) / _SPREAD
+
+
+def mel_level(log_mels: Tensor) -> Tensor:
+    """Return the log magnitude of the louder half of the frames. 0 is about -23 dBFS."""
+    frames = 0.5 * (2 * log_mels).logsumexp(dim=1)
+    return frames[frames >= frames.median()].mean()
+
+
+def levelled(log_mels: Tensor) -> Tensor:
+    """[frames, mels] -> [frames, mels]"""
+    return ((log_mels - mel_level(log_mels)).clamp(min=_FLOOR) - _MEAN) / _SPREAD
+
+
+def levelled_mel(samples: Tensor) -> Tensor:
+    return levelled(log_mel(samples, SETTINGS))
+
+
+def magnitudes(mels: Tensor) -> Tensor:
+    """Undo the scaling. What lay on the floor becomes nearly silent."""
+    return ((mels * _SPREAD + _MEAN).clamp(max=4).exp() - 0.9 * torch.e**_FLOOR).clamp(min=SETTINGS.floor)

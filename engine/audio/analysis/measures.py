@@ -1,0 +1,79 @@
+"""Plain measurements of a recording: level, noise and real bandwidth."""
+
+import numpy as np
+
+from engine.audio.io.decode import Recording
+from engine.audio.spec import SAMPLE_RATE, Samples
+
+LEVEL_FRAME = SAMPLE_RATE // 50
+SILENCE_DB = -120.0
+_SPECTRUM_FRAME, _FRAMES_AT_ONCE = 512, 1024
+
+
+def frame_levels_db(samples: Samples) -> np.ndarray:
+    """Return the level of each 20 ms, in dB relative to full scale."""
+    frames = np.pad(samples, (0, -len(samples) % LEVEL_FRAME)).reshape(-1, LEVEL_FRAME)
+    return 10 * np.log10(frames.var(axis=1, dtype=np.float64) + 10 ** (SILENCE_DB / 10))
+
+
+def speech_level_db(samples: Samples) -> float:
+    """Return the mean power of the frames within 25 dB of the loud ones, so that pauses do not count."""
+    levels = frame_levels_db(samples)
+    active = levels[levels >= np.quantile(levels, 0.98) - 25]
+    return float(10 * np.log10(np.mean(10 ** (active / 10))))
+
+
+def at_level(samples: Samples, level_db: float) -> Samples:
+    return samples * np.float32(10 ** ((level_db - speech_level_db(samples)) / 20))
+
+
+def signal_to_noise_db(samples: Samples) -> float:
+    """Return how far speech stands above the quietest twentieth of the frames. Digital silence is not counted."""
+    levels = frame_levels_db(samples)[: max(1, len(samples) // LEVEL_FRAME)]
+    sounding = levels[levels > SILENCE_DB + 10]
+    return speech_level_db(samples) - float(np.quantile(sounding, 0.05)) if len(sounding) else 0.0
+
+
+def bandwidth_hz(samples: Samples) -> float:
+    """Return the frequency above which the recording holds nothing, whatever its sample rate claims."""
+    frequencies = np.fft.rfftfreq(_SPECTRUM_FRAME, 1 / SAMPLE_RATE)
+    level = 10 * np.log10(_mean_spectrum(samples) + 1e-20)
+    voice = np.mean(level[(frequencies > 300) & (frequencies < 3000)])
+    # A low-pass shows as a cliff: all that lies 600 Hz or more above it is far below what lies just under it.
+    above = np.maximum.accumulate(level[::-1])[::-1]
+    gap = round(600 / frequencies[1])
+    cliffs = np.flatnonzero((level[:-gap] - above[gap:] > 20) & (above[gap:] < voice - 30))
+    edge = np.flatnonzero(level > voice - 45).max(initial=0)
+    if len(cliffs):
+        first = cliffs[0]
+        edge = min(edge, first + np.flatnonzero(level[first : first + gap] > level[first] - 12).max())
+    return float(frequencies[edge])
+
+
+def _mean_spectrum(samples: Samples) -> np.ndarray:
+    """Return the power in each hertz, by Welch's method. SciPy's loops in Python, and would double a check's time."""
+    padded = np.pad(samples, (0, max(0, _SPECTRUM_FRAME - len(samples))))
+    frames = np.lib.stride_tricks.sliding_window_view(padded, _SPECTRUM_FRAME)[:: _SPECTRUM_FRAME // 2]
+    window, total = np.hanning(_SPECTRUM_FRAME + 1)[:-1], np.zeros(_SPECTRUM_FRAME // 2 + 1)
+    for part in np.array_split(frames, 1 + len(frames) // _FRAMES_AT_ONCE):
+        total += (np.abs(np.fft.rfft((part - part.mean(axis=1, keepdims=True)) * window)) ** 2).sum(axis=0)
+    total[1:-1] *= 2  # These stand for their negative frequencies too.
+    return total / (len(frames) * SAMPLE_RATE * (window @ window))
+
+
+def high_pass(samples: Samples, cutoff_hz: float = 50.0) -> Samples:
+    from scipy import signal
+
+    sections = signal.butter(4, cutoff_hz, "highpass", fs=SAMPLE_RATE, output="sos")
+    return signal.sosfilt(sections, samples - samples.mean()).astype(np.float32)
+
+
+def is_clipped(recording: Recording) -> bool:
+    """Tell flat tops, also where lossy coding or resampling has rippled them.
+
+    Speech has a thin tail of large samples. Clipping piles them up just under the top.
+    """
+    magnitude = np.abs(recording.samples)
+    top = np.quantile(magnitude, 0.9995)
+    piled_up = top > 0.001 and np.mean(magnitude > 0.88 * top) > 0.012
+    return bool(recording.clipped_fraction > 0.001 or piled_up)

@@ -1,0 +1,1 @@
+"""Measuring clips and flagging their faults."""

@@ -1,0 +1,1 @@
+"""Bringing a dataset in: from a folder, an archive or the Hub, into its index."""

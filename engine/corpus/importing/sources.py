@@ -1,0 +1,138 @@
+"""From what a user names or uploads to a dataset whose index is up to date."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from engine.corpus.dataset import Dataset, list_datasets, load_dataset, register
+from engine.corpus.importing.archives import unpack_zip
+from engine.corpus.importing.hub import HUB_NAME, download_dataset
+from engine.corpus.importing.indexing import update_index
+from engine.corpus.readers.labels import holds_labels
+from engine.corpus.readers.layouts import tables_in
+from engine.corpus.readers.locating import is_audio_name
+from engine.errors import SwaraError
+from engine.runtime.progress import Progress, ignore_progress, progress_span
+from engine.storage.files import remove_file
+
+_HUB = "hub:"
+
+
+def name_dataset(given: str) -> Dataset:
+    """Return the dataset for a folder, metadata file, zip, dataset name or Hub name. Nothing is read yet.
+
+    Every way of naming the same files gives the same dataset, and so the same edits.
+    """
+    given = given.strip().strip('"')
+    if not given:
+        raise SwaraError("Give a folder, a metadata file, a zip or the name of a Hub dataset.")
+    try:
+        path = Path(given).expanduser()
+        if path.exists():
+            return _register_path(path.parent.resolve() / path.name if path.is_file() else path.resolve())
+    except (OSError, ValueError, RuntimeError) as error:
+        raise SwaraError(f"Cannot read {given[:200]}: {getattr(error, 'strerror', error)}.") from error
+    if given in list_datasets():
+        return load_dataset(given)
+    if (match := HUB_NAME.fullmatch(given)) and not path.parent.is_dir():
+        return register(match[1].partition("/")[2], _HUB + ":".join(filter(None, match.groups())))
+    raise SwaraError(f"{given} does not exist. Give a folder, a metadata file, a zip or a Hub name such as owner/name.")
+
+
+def _register_path(path: Path) -> Dataset:
+    if path.suffix.lower() == ".zip" and holds_labels(path):
+        raise SwaraError(f"{path.name} holds labels and no audio. Put it in the audio's folder, and give that folder.")
+    if path.is_dir() or path.suffix.lower() == ".zip":
+        return register(path.name if path.is_dir() else path.stem, str(path))
+    if is_audio_name(path.name):
+        raise SwaraError(f"{path.name} is one recording. Give its folder, or slice it with `swara dataset slice`.")
+    try:
+        is_the_folders_own = tables_in(path.parent) == [path.name]
+    except SwaraError:
+        is_the_folders_own = False
+    if is_the_folders_own:
+        return register(path.parent.name, str(path.parent))
+    return register(f"{path.parent.name} {path.stem}", str(path))
+
+
+def keep_uploads(uploads: Sequence[Path], subfolder: str) -> Dataset:
+    """Start a dataset with copies of uploaded files, which would otherwise go when the studio stops."""
+    if not uploads:
+        raise SwaraError("Choose some files first.")
+    names = [upload.name.casefold() for upload in uploads]
+    if repeated := next((name for name in names if names.count(name) > 1), None):
+        raise SwaraError(f"Two of the files are called {repeated}. Upload their folders as a zip.")
+    dataset = register(uploads[0].stem if len(uploads) == 1 else "upload")
+    try:
+        (dataset.folder / subfolder).mkdir()
+        for upload in uploads:
+            shutil.copyfile(upload, dataset.folder / subfolder / upload.name)
+    except OSError as error:
+        shutil.rmtree(dataset.folder, ignore_errors=True)
+        raise SwaraError(f"Cannot keep the upload in {dataset.folder}: {error.strerror}.") from error
+    return dataset
+
+
+def refresh(dataset: Dataset, progress: Progress = ignore_progress, measure: bool = True) -> None:
+    """Fetch or unpack what is not here yet, then index and measure what is new or changed."""
+    from engine.corpus.checks.checking import check_clips
+
+    lock = FileLock(dataset.folder / "refresh.lock")
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            progress(0.0, f"Waiting for other work on {dataset.name}")
+    try:
+        _fetch(dataset, progress_span(progress, 0.0, 0.1))
+        update_index(dataset, progress_span(progress, 0.1, 0.2))
+        if measure:
+            check_clips(dataset, progress_span(progress, 0.2, 1.0))
+    finally:
+        lock.release()
+
+
+def _fetch(dataset: Dataset, progress: Progress) -> None:
+    if dataset.is_read_in_place:
+        return
+    if not dataset.origin:
+        archives = sorted(path for path in dataset.own_files.glob("*") if path.suffix.lower() == ".zip")
+        archives = [archive for archive in archives if not holds_labels(archive)]
+        for archive in archives:
+            unpack_zip(archive, dataset.own_files if len(archives) == 1 else archive.with_suffix(""), progress)
+        for archive in archives:
+            remove_file(archive)
+        return
+    archive, stamp = Path(dataset.origin), dataset.folder / "fetched"
+    is_hub = dataset.origin.startswith(_HUB)
+    version = f"{archive.stat().st_size} {archive.stat().st_mtime_ns}" if not is_hub and archive.exists() else ""
+    if stamp.exists() and version in ("", stamp.read_text()):
+        return
+    if is_hub:
+        download_dataset(dataset.origin.removeprefix(_HUB), dataset.own_files, progress)
+    else:
+        if stamp.exists():  # The zip has changed.
+            shutil.rmtree(dataset.own_files, ignore_errors=True)
+            stamp.unlink()
+        unpack_zip(archive, dataset.own_files, progress)
+    stamp.write_text(version)
+
+
+def discard_if_empty(dataset: Dataset) -> None:
+    """Forget a dataset whose first reading failed, so that a mistyped name leaves nothing behind."""
+    with dataset.index() as index:
+        used = index.execute("SELECT 1 FROM clips UNION ALL SELECT 1 FROM edits LIMIT 1").fetchone()
+    if dataset.origin and not used and not any(dataset.own_files.glob("[!.]*")):
+        shutil.rmtree(dataset.folder, ignore_errors=True)
+
+
+def open_dataset(given: str, progress: Progress = ignore_progress, measure: bool = True) -> Dataset:
+    dataset = name_dataset(given)
+    try:
+        refresh(dataset, progress, measure)
+    except SwaraError:
+        discard_if_empty(dataset)
+        raise
+    return dataset

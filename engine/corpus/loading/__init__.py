@@ -1,0 +1,1 @@
+"""Serving clips to the trainer: selection, features, sampling and batches."""

@@ -1,0 +1,66 @@
+"""What a model can ask to be computed from a clip."""
+
+import functools
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+
+from engine.audio.analysis.mel import MelSettings, log_mel, spectrum
+from engine.audio.analysis.pitch import MAX_HZ, MIN_HZ, track_pitch
+from engine.audio.finishing import to_pcm16
+from engine.audio.spec import SAMPLE_RATE, Samples
+
+SETTINGS = MelSettings()
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    settings: str  # All that the values depend on besides the audio. A change here starts a new cache.
+    width: int
+    compute: Callable[[Samples], np.ndarray] = field(repr=False)  # -> [frames, width]; it must pickle
+    dtype: str = "float16"  # Or int16, which is read back from -1 to 1.
+
+    @functools.cached_property
+    def key(self) -> str:
+        digest = hashlib.sha256(repr((SAMPLE_RATE, self.settings, self.width, self.dtype)).encode()).hexdigest()
+        return f"{self.name}-{digest[:10]}"
+
+    def of(self, samples: Samples) -> np.ndarray:
+        """Return what the cache would, but for its rounding."""
+        values = self.compute(samples).astype(np.float32).reshape(-1, self.width)
+        return values / 32767 if self.dtype == "int16" else values
+
+
+def num_frames(num_samples: int) -> int:
+    return num_samples // SETTINGS.hop + 1
+
+
+def _mel(samples: Samples) -> np.ndarray:
+    return log_mel(torch.from_numpy(samples), SETTINGS).numpy()
+
+
+def _pitch(samples: Samples) -> np.ndarray:
+    pitch = track_pitch(samples, SETTINGS.hop)
+    return np.stack([pitch.hz, pitch.voiced], axis=1)
+
+
+def _energy(samples: Samples) -> np.ndarray:
+    magnitudes = spectrum(torch.from_numpy(samples), SETTINGS.fft_size, SETTINGS.hop).abs()
+    return magnitudes.norm(dim=1, keepdim=True).clamp(min=SETTINGS.floor).log().numpy()
+
+
+def _waveform(samples: Samples) -> np.ndarray:
+    padded = np.pad(samples, (0, num_frames(len(samples)) * SETTINGS.hop - len(samples)))
+    return to_pcm16(padded).reshape(-1, SETTINGS.hop)
+
+
+# These four share their frames.
+MEL = Feature("mel", repr(SETTINGS), SETTINGS.num_mels, _mel)
+PITCH = Feature("pitch", f"SwiftF0 {MIN_HZ} {MAX_HZ} {SETTINGS.hop}", 2, _pitch)  # Hz, then 1 where voiced
+ENERGY = Feature("energy", repr(SETTINGS), 1, _energy)  # The log of a spectrum's L2 norm
+WAVEFORM = Feature("waveform", str(SETTINGS.hop), SETTINGS.hop, _waveform, "int16")
+ACOUSTIC = (MEL, PITCH, ENERGY)

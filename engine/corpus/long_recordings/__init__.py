@@ -1,0 +1,1 @@
+"""Training on windows of long recordings, without slicing them."""

@@ -1,0 +1,1 @@
+"""The models and measures that score speech."""

@@ -1,0 +1,1 @@
+"""Blind listening tests, and the ranking that comes of them."""

@@ -1,0 +1,97 @@
+"""Pretrained models: from a folder that the user chose, the local cache, or the Hub at a pinned revision."""
+
+import contextlib
+import fnmatch
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import platformdirs
+
+from engine.errors import SwaraError
+from engine.hub.errors import describe_failure
+from engine.hub.transfer import download_file, hub_client
+from engine.runtime.progress import Progress, ignore_progress
+from engine.storage.workspace import workspace_root
+
+
+def cache_root() -> Path:
+    """Return the folder for files that can be made again: `$SWARA_CACHE`, or the platform's cache folder."""
+    chosen = os.environ.get("SWARA_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("swara", appauthor=False)
+
+
+@dataclass(frozen=True)
+class HubModel:
+    repo: str
+    revision: str
+    files: tuple[str, ...]  # The weights come last, so that a download that was stopped is never taken for whole.
+    # For a file that some repositories lack, the files that serve instead. With none, it can be done without.
+    substitutes: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+
+    @property
+    def name(self) -> str:
+        return self.repo.rpartition("/")[2]
+
+    @property
+    def own_folder(self) -> Path:
+        """Where a user may put the files by hand. It is looked at before the Hub."""
+        return Path(os.environ.get("SWARA_MODELS") or workspace_root() / "models").expanduser() / self.name
+
+    @property
+    def cache_folder(self) -> Path:
+        from huggingface_hub import constants
+
+        folder = Path(constants.HF_HUB_CACHE) / f"models--{self.repo.replace('/', '--')}"
+        branch = folder / "refs" / self.revision
+        return folder / "snapshots" / (branch.read_text().strip() if branch.is_file() else self.revision)
+
+    def find(self) -> Path | None:
+        """Return the folder that holds all the files, if one does. Never uses the network."""
+        for folder in (self.own_folder, self.cache_folder):
+            if all(self._has(folder, file) for file in self.files):
+                return folder
+        return None
+
+    def fetch(self, progress: Progress = ignore_progress) -> Path:
+        """Return the folder that holds the files, downloading them on first use."""
+        return self.find() or self._download(progress)
+
+    def fetch_optional(self, pattern: str) -> None:
+        """Download the files that match into `cache_folder`, if there are any and the Hub answers."""
+        with contextlib.suppress(Exception):
+            for file in fnmatch.filter(hub_client().list_repo_files(self.repo, revision=self.revision), pattern):
+                download_file(self.repo, file, revision=self.revision)
+
+    def _has(self, folder: Path, file: str) -> bool:
+        if (folder / file).is_file():
+            return True
+        return file in self.substitutes and all((folder / other).is_file() for other in self.substitutes[file])
+
+    def _download(self, progress: Progress) -> Path:
+        try:
+            for file in self.files:
+                self._download_file(file, progress)
+        except SwaraError:
+            raise
+        except Exception as error:  # The client raises its own, its transport's and the file system's errors.
+            raise SwaraError(
+                f"{self.name} is not on this computer and could not be downloaded: {describe_failure(error)}. "
+                f"You can also download {', '.join(self.files)} from "
+                f"https://huggingface.co/{self.repo}/tree/{self.revision} and put them, under the same names, "
+                f"in {self.own_folder}"
+            ) from None
+        return self.cache_folder
+
+    def _download_file(self, file: str, progress: Progress) -> None:
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        label = f"Downloading {self.name} (first use only)"
+        with contextlib.suppress(RemoteEntryNotFoundError):
+            download_file(self.repo, file, progress, label, revision=self.revision)
+            return
+        if file not in self.substitutes:
+            raise SwaraError(f"{self.repo} has no {file}, so Swara cannot use it. Check the name.")
+        for substitute in self.substitutes[file]:
+            self._download_file(substitute, progress)

@@ -1,0 +1,1 @@
+"""Network layers that several of Swara's own models use."""

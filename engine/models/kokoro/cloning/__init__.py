@@ -1,0 +1,1 @@
+"""Fitting Kokoro to a recording of a speaker."""

@@ -1,0 +1,71 @@
+"""Turns a recording and its words into what the network would have to be given to say them the same way."""
+
+import functools
+
+import numpy as np
+import safetensors.torch
+import torch
+import torchaudio
+from torch import Tensor
+
+from engine.audio.analysis.pitch import track_pitch
+from engine.audio.spec import Samples
+from engine.models.kokoro.cloning.intonation import VOICED_HZ
+from engine.models.kokoro.cloning.pairing import sound_features
+from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP
+from engine.models.kokoro.network.network import KokoroNetwork, Prosody
+from engine.models.kokoro.rendering import plan_prosody
+from engine.models.kokoro.speaker import Speaker
+from engine.recognition.warping import cosine_similarities, warping_path
+from engine.storage.assets import shipped
+
+LEVEL_DB = -19.0  # At this speech level, a recording's energy spans what the network predicts.
+_SILENT_ENERGY = -9.5
+_PAUSE_BELOW = (13.0, 9.0)  # How far under a vowel's energy a pause begins and ends.
+
+
+@functools.cache
+def _sound_map() -> dict[str, Tensor]:
+    """Two linear maps into one space, so that the trunk's plan can be compared with a recording without speaking it."""
+    return {
+        name: x.float() for name, x in safetensors.torch.load_file(shipped("assets") / "sound_map.safetensors").items()
+    }
+
+
+@torch.no_grad()
+def align(network: KokoroNetwork, utterances: list[Tensor], speaker: Speaker, samples: Samples) -> Prosody | None:
+    """Return the prosody of the utterances end to end, or None if the recording is too short to hold them."""
+    num_frames = len(samples) // TOKEN_HOP
+    if sum(map(len, utterances)) > num_frames:
+        return None
+    plans = [plan_prosody(network, tokens, speaker) for tokens in utterances]
+    on_device = (tokens.to(network.device) for tokens in utterances)
+    planned = [network.features(t, plan, speaker.style_for(t)).cpu() for t, plan in zip(on_device, plans, strict=True)]
+    heard = sound_features(samples)[: 2 * num_frames] @ _sound_map()["from_wav2vec2"]
+    expected = torch.cat([part - part.mean(dim=0) for part in planned]) @ _sound_map()["from_trunk"]
+    path = warping_path((1 - cosine_similarities(expected, heard)).numpy())
+
+    planned_ends = 2 * torch.cat([plan.durations.cpu() for plan in plans]).cumsum(0).numpy()
+    durations = _at_least_one(path[path[:, 0].searchsorted(planned_ends[:-1]), 1] / 2, num_frames)
+    planned_hz = torch.cat([plan.pitch_hz.cpu() for plan in plans])[path[path[:, 1].searchsorted(range(len(heard))), 0]]
+    pitch = track_pitch(samples, CONTOUR_HOP)
+    # The network keeps its pitch up through most consonants, where a tracker finds none.
+    voiced = torch.from_numpy(pitch.voiced[: len(heard)]) | (planned_hz > VOICED_HZ)
+    energy = _energy(torch.from_numpy(samples))[: len(heard)]
+    return Prosody(durations, torch.from_numpy(pitch.hz[: len(heard)]) * voiced, energy)
+
+
+def _at_least_one(inner_ends: np.ndarray, num_frames: int) -> Tensor:
+    """Return whole durations that end near `inner_ends`."""
+    spare, ahead = num_frames - len(inner_ends) - 1, np.arange(1, len(inner_ends) + 1)
+    slack = inner_ends - ahead  # It must never fall. Where it does, the squeeze is shared between both sides.
+    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    return torch.from_numpy(np.diff(slack.round().clip(0, spare) + ahead, prepend=0, append=num_frames)).long()
+
+
+def _energy(samples: Tensor) -> Tensor:
+    """As Kokoro was trained: with torchaudio's default filters, which are those for 16 kHz. Pauses are made silent."""
+    mel = torchaudio.transforms.MelSpectrogram(n_mels=80, n_fft=2048, win_length=1200, hop_length=CONTOUR_HOP)
+    energy = (mel(samples) + 1e-5).norm(dim=0).log()
+    silent, sounding = (energy.quantile(0.95) - below for below in _PAUSE_BELOW)
+    return torch.lerp(torch.tensor(_SILENT_ENERGY), energy, ((energy - silent) / (sounding - silent)).clamp(0, 1))

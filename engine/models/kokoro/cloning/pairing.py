@@ -1,0 +1,38 @@
+"""Pairs each frame of the model's speech with the frames of a recording that make the same sound."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.models.kokoro.network.decoder import CONTOUR_HOP
+from engine.recognition.warping import cosine_similarities, warping_path
+from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, load_wav2vec2
+
+_NUM_NEIGHBOURS = 6
+_PIECE = 18 * SAMPLE_RATE  # Hearing more at once would set the peak of memory.
+
+
+def sound_features(samples: Samples) -> Tensor:
+    """Return wav2vec2's features on the envelope's frames: [frames, 768]."""
+    times_s, features = [], []
+    offset = 0
+    for piece in np.array_split(samples, -(-len(samples) // _PIECE)):
+        features.append(load_wav2vec2().features(piece))
+        times_s.append(offset / SAMPLE_RATE + FIRST_FRAME_S + FRAME_S * np.arange(len(features[-1])))
+        offset += len(piece)
+    joined, wanted_s = torch.cat(features), np.arange(len(samples) // CONTOUR_HOP + 1) * CONTOUR_HOP / SAMPLE_RATE
+    position = torch.from_numpy(np.interp(wanted_s, np.concatenate(times_s), np.arange(len(joined)))).float()
+    return torch.lerp(joined[position.long()], joined[position.ceil().long()], position.frac()[:, None])
+
+
+def pair_in_order(model: Tensor, real: Tensor) -> Tensor:
+    """For two readings of the same words. Return 1 for each pair and 0 elsewhere: [model frames, real frames]."""
+    path = torch.from_numpy(warping_path((1 - cosine_similarities(model, real)).numpy()).copy())
+    return torch.zeros(len(model), len(real)).index_put_((path[:, 0], path[:, 1]), torch.ones(()))
+
+
+def pair_by_sound(model: Tensor, real: Tensor) -> Tensor:
+    """For different words: each of the model's frames is paired with the few real ones most like it."""
+    similarities = cosine_similarities(model, real)
+    return torch.zeros_like(similarities).scatter_(1, similarities.topk(_NUM_NEIGHBOURS, dim=1).indices, 1.0)

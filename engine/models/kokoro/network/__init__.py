@@ -1,0 +1,1 @@
+"""Kokoro's network, as torch modules."""

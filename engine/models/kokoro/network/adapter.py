@@ -1,0 +1,86 @@
+"""What fine-tuning changes in Kokoro: a shift for every style norm, and a low-rank term beside some convolutions.
+
+The pretrained weights are never written to. An adapted network is a second tree of modules over the same tensors, so
+any number of voices can speak at once, and a voice holds only its changes.
+"""
+
+import copy
+import functools
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor, nn
+
+from engine.models.kokoro.network.layers import Conv, LowRank, SameConv, StyleNorm
+from engine.models.kokoro.network.network import KokoroNetwork
+
+Changes = Mapping[str, Tensor]
+"""By a layer's path, then `.shift`, or `.down` and `.up`."""
+
+
+class _Shifted(nn.Module):
+    def __init__(self, layer: nn.Module, shift: Tensor) -> None:
+        super().__init__()
+        self.layer, self.changes = layer, (shift,)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.layer(x) + self.changes[0]
+
+
+def new_changes(network: KokoroNetwork, rank: int, generator: torch.Generator | None) -> dict[str, Tensor]:
+    """Return changes that as yet change nothing."""
+    changes = {}
+    for path, layer in network.named_modules():
+        if isinstance(layer, StyleNorm):
+            changes[f"{path}.fc.shift"] = torch.zeros(layer.fc.out_features)
+        elif isinstance(layer, Conv) and _takes_low_rank(path, layer):
+            num_taps = 1 if "resblocks" in path else layer.kernel_size[0]
+            down = torch.randn(layer.in_channels, num_taps, rank, generator=generator)
+            changes[f"{path}.down"] = down / (layer.in_channels * num_taps) ** 0.5
+            changes[f"{path}.up"] = torch.zeros(rank, layer.out_channels)
+    for path, linear in network.prosody.context_styles.named_children():
+        changes[f"prosody.context_styles.{path}.shift"] = torch.zeros(len(linear.get_parameter("bias")))
+    return changes
+
+
+def check_changes(changes: Changes) -> None:
+    """Raise `ValueError` unless they are none, or a whole set of one rank."""
+    if changes:
+        rank = next((len(value) for name, value in changes.items() if name.endswith(".up")), 1)
+        wanted, found = _shapes(rank), {name: value.shape for name, value in changes.items()}
+        for name in sorted(name for name in wanted.keys() | found.keys() if wanted.get(name) != found.get(name)):
+            raise ValueError(f"the change {name} does not fit the network")
+
+
+@functools.lru_cache(maxsize=8)
+def _shapes(rank: int) -> dict[str, torch.Size]:
+    with torch.device("meta"):
+        return {name: value.shape for name, value in new_changes(KokoroNetwork(), rank, None).items()}
+
+
+def _takes_low_rank(path: str, layer: Conv) -> bool:
+    return (isinstance(layer, SameConv) and path.startswith(("trunk", "generator.resblocks"))) or "conv_post" in path
+
+
+def adapt(network: KokoroNetwork, changes: Changes) -> KokoroNetwork:
+    """The changes are used in place, so training them changes the network that is returned."""
+    if not changes:
+        return network
+    changes = {name: value.to(network.device) for name, value in changes.items()}
+    touched = {name[:end] for name in changes for end, char in enumerate(name) if char == "."}
+
+    def adapted(module: nn.Module, path: str) -> nn.Module:
+        if f"{path}.shift" in changes:
+            return _Shifted(module, changes[f"{path}.shift"])
+        if f"{path}.up" in changes:
+            return LowRank(module, changes[f"{path}.down"], changes[f"{path}.up"])
+        return with_children(module, f"{path}.") if path in touched else module
+
+    def with_children(module: nn.Module, prefix: str) -> nn.Module:
+        twin = copy.copy(module)
+        twin._modules = {name: adapted(child, prefix + name) for name, child in module.named_children()}
+        return twin
+
+    twin = with_children(network, "")
+    assert isinstance(twin, KokoroNetwork)
+    return twin

@@ -1,0 +1,1 @@
+"""Loading Kokoro's published weights."""

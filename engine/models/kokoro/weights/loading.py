@@ -1,0 +1,84 @@
+"""Finds Kokoro's published files and loads them into our modules."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+
+from engine.errors import SwaraError
+from engine.hub.catalogue import KOKORO
+from engine.hub.downloads import cache_root
+from engine.models.kokoro.network.network import KokoroNetwork
+from engine.runtime.progress import Progress, ignore_progress
+from engine.storage.atomic import replacing, sole_writer
+
+_IMPORT_VERSION = 2  # Raise it when names or layouts change, so that cached imports are made again.
+
+
+@dataclass(frozen=True)
+class Pretrained:
+    network: KokoroNetwork
+    symbols: dict[str, int]
+    weights_hash: str  # SHA-256 of the ONNX file
+
+
+def load_pretrained(progress: Progress = ignore_progress) -> Pretrained:
+    """Return the frozen network on the CPU. The ONNX file is read once, and kept as safetensors."""
+    folder = KOKORO.fetch(progress)
+    source = (folder / "onnx" / "model.onnx").resolve()
+    stat = source.stat()
+    key = hashlib.sha256(repr((_IMPORT_VERSION, source, stat.st_size, stat.st_mtime_ns)).encode()).hexdigest()
+    imported = cache_root() / f"kokoro-{key[:16]}.safetensors"
+    with torch.device("meta"):
+        network = KokoroNetwork()
+    weights_hash = _imported_hash(imported)
+    if weights_hash is None:
+        progress(0.0, "Preparing Kokoro (first use only)")
+        with sole_writer(imported):
+            weights_hash = _imported_hash(imported) or _import(source, imported, network)
+    network.load_state_dict({name: _turned(x) for name, x in load_file(imported).items()}, assign=True)
+    return Pretrained(network.requires_grad_(False).eval(), read_symbols(folder), weights_hash)
+
+
+def _turned(value: torch.Tensor) -> torch.Tensor:
+    """Convolutions are kept with their channels last in memory, or torch would rearrange them on every call."""
+    return value.mT if value.dim() == 3 else value
+
+
+def _imported_hash(imported: Path) -> str | None:
+    try:
+        with safe_open(imported, "pt") as file:
+            return file.metadata()["source_sha256"]
+    except (OSError, SafetensorError):
+        return None
+
+
+def _import(source: Path, imported: Path, network: KokoroNetwork) -> str:
+    from engine.models.kokoro.weights.onnx_import import read_onnx
+
+    state = read_onnx(source)
+    wanted = network.state_dict()
+    wrong = [name for name, value in wanted.items() if name not in state or state[name].shape != value.shape]
+    if wrong:
+        raise SwaraError(
+            f"{source} is not the full-precision Kokoro-82M v1.0 export: {len(wrong)} weights are missing or "
+            f"misshapen, {wrong[0]} among them. Use onnx/model.onnx from {KOKORO.repo}."
+        )
+    with source.open("rb") as file:
+        weights_hash = hashlib.file_digest(file, "sha256").hexdigest()
+    turned = {name: _turned(state[name]).float().contiguous() for name in wanted}
+    with replacing(imported) as partial:
+        save_file(turned, partial, {"source_sha256": weights_hash})
+    return weights_hash
+
+
+def read_symbols(folder: Path) -> dict[str, int]:
+    path = folder / "tokenizer.json"
+    try:
+        return dict(json.loads(path.read_bytes())["model"]["vocab"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise SwaraError(f"{path} is not Kokoro's tokenizer. Download it again from {KOKORO.repo}.") from error

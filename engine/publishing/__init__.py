@@ -1,0 +1,1 @@
+"""Sending a voice or a checkpoint to the Hub, with a card."""

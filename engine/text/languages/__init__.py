@@ -1,0 +1,1 @@
+"""The languages, a folder each, and their registry."""

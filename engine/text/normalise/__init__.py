@@ -1,0 +1,1 @@
+"""Rules that turn figures, signs and abbreviations into words."""

@@ -1,0 +1,136 @@
+"""Splitting a long sentence into even parts that the model can speak at once."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Literal
+
+from engine.text.segment.sentences import Word
+
+# An amount, date or time up to this long stays whole even under a smaller limit.
+_MAX_UNDIVIDED_CHARS = 250
+_CLAUSE_MARKS = frozenset(",;:—…)!?.")
+_CONJUNCTION = re.compile("and|but|or|because|which|who|that|when|while|so|if|और|लेकिन|कि|क्योंकि|जो|तो|या|मगर|जबकि")
+
+# How far from the even length a part may be, as a fraction of it, to end at a clause instead of at such a place.
+_BEFORE_CONJUNCTION = 0.5
+_BETWEEN_WORDS = 0.7
+_AFTER_FIGURE = 0.9
+_INSIDE_WORD = 100.0
+
+# A quick start: about 4 s of speech, then chunks that keep playback fed if speech is made 3 times as fast as it plays.
+_FIRST_CHARS, _LEAST_CHARS, _GROWTH = 70, 30, 3
+
+
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    """Spoken text, with the space after it, that is never divided. `penalty` is the cost of a cut after it."""
+
+    start: int
+    end: int
+    spoken: str
+    penalty: float
+
+
+@dataclass(frozen=True)
+class Part:
+    """`start:end` is its place in the block."""
+
+    start: int
+    end: int
+    spoken: str
+    ending: Literal["sentence", "clause", "word"]
+
+
+@dataclass
+class Limit:
+    """How long the next chunk may be. For a quick start, each is short enough to be made while those before play."""
+
+    max_chars: int
+    quick_start: bool = False
+    chars_before: int = 0
+
+    @property
+    def next_chars(self) -> int:
+        if not self.quick_start:
+            return self.max_chars
+        return min(
+            self.max_chars, max(_LEAST_CHARS, _GROWTH * self.chars_before) if self.chars_before else _FIRST_CHARS
+        )
+
+
+def split_sentence(sentence: list[Word], spoken: list[str], limit: Limit) -> Iterator[Part]:
+    """Yield the sentence whole, or in parts of similar length that end at clauses where they can."""
+    pieces = list(_pieces(sentence, spoken, limit.max_chars))
+    offsets = [0, *accumulate(len(piece.spoken) for piece in pieces)]
+    first = 0
+    while first < len(pieces):
+        stop = _best_stop(pieces, offsets, first, limit.next_chars)
+        last = pieces[stop - 1]
+        text = "".join(piece.spoken for piece in pieces[first:stop]).rstrip(" -")
+        limit.chars_before += len(text)
+        if stop == len(pieces):
+            yield Part(pieces[first].start, last.end, text, "sentence")
+        else:
+            yield Part(pieces[first].start, last.end, text, "word" if last.penalty else "clause")
+        first = stop
+
+
+def _best_stop(pieces: list[_Piece], offsets: list[int], first: int, max_chars: int) -> int:
+    remaining = offsets[-1] - offsets[first] - 1
+    if remaining <= max_chars:
+        return len(pieces)
+    even = remaining / math.ceil(remaining / max_chars)
+    costs = {first + 1: math.inf}
+    for stop in range(first + 1, len(pieces)):
+        length = offsets[stop] - offsets[first] - 1
+        if length > max_chars:
+            break
+        costs[stop] = abs(length - even) / even + pieces[stop - 1].penalty
+    return min(costs, key=costs.__getitem__)
+
+
+def _pieces(sentence: list[Word], spoken: list[str], max_chars: int) -> Iterator[_Piece]:
+    """Every piece ends in one joining character: a space or a hyphen."""
+    for word, said, following in zip(sentence, spoken, [*sentence[1:], None], strict=True):
+        text = word.opening + said + word.suffix + word.closing
+        joint = "-" if word.hyphenated else " "
+        divisible = word.token.reading[0].divisible if word.token.reading else word.token.kind == "word"
+        limit = max_chars if divisible else max(max_chars, _MAX_UNDIVIDED_CHARS)
+        if len(text) <= limit:
+            yield _Piece(word.start, word.end, text + joint, _penalty(word, following))
+            continue
+        done, start = 0, word.start
+        for cut in _cuts(text, max_chars):
+            end = word.token.start + (word.token.end - word.token.start) * cut // len(text)
+            yield _Piece(start, end, text[done:cut].strip() + " ", _INSIDE_WORD)
+            done, start = cut, end
+        yield _Piece(start, word.end, text[done:].strip() + joint, _penalty(word, following))
+
+
+def _penalty(word: Word, following: Word | None) -> float:
+    if following is None or not _CLAUSE_MARKS.isdisjoint(word.closing) or "(" in following.opening:
+        return 0
+    if word.end == following.start:
+        return _INSIDE_WORD / 2
+    if word.token.kind == "rule":
+        return _AFTER_FIGURE
+    return _BEFORE_CONJUNCTION if _CONJUNCTION.fullmatch(following.token.text.lower()) else _BETWEEN_WORDS
+
+
+def _cuts(text: str, max_chars: int) -> Iterator[int]:
+    """Cut one overlong word evenly: at spaces in its spoken form, or else between syllables."""
+    done = 0
+    while (remaining := len(text) - done) > max_chars:
+        cut = done + math.ceil(remaining / math.ceil(remaining / max_chars))
+        halfway = (done + cut) // 2
+        space = text.rfind(" ", halfway, cut + 1)
+        if space > 0:
+            cut = space
+        while cut > halfway and unicodedata.category(text[cut]).startswith("M"):
+            cut -= 1
+        yield cut
+        done = cut

@@ -1,0 +1,86 @@
+"""Before a launch: is the data usable, is there room, and how long will it take?"""
+
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from engine.audio.spec import SAMPLE_RATE
+from engine.checkpoints.checkpoint import read_checkpoint
+from engine.corpus.loading.features import SETTINGS
+from engine.errors import SwaraError
+from engine.runtime.progress import Progress
+from engine.runtime.ranks import Ranks
+from engine.training.config import TrainConfig
+from engine.training.data import select_data
+from engine.training.hardware import DTYPES, Hardware
+from engine.training.pace import spell_time
+from engine.training.runs.folder import Run
+from engine.training.runs.origin import check_task
+from engine.training.schedule import total_steps
+
+_BYTES_PER_PARAMETER = 20  # The weights that speak, the raw ones, their average and two moments.
+_SPARE_BYTES = 20 * 2**20  # Samples, the log and the metrics.
+_GPU_SLOWNESS = 3  # A GPU falls further short of its matrix product than a CPU does.
+
+
+def forecast(run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, say: Callable[[str], None]) -> None:
+    """Say what to expect, or refuse a run that cannot work."""
+    if not run.checkpoints.folders():
+        for path in {config.init_from, config.resume} - {"", "auto", "none"}:
+            check_task(read_checkpoint(Path(path)), config)
+    hardware = Hardware.of(ranks.device)
+    precision = hardware.precision(config.precision)
+    selection = select_data(config, progress, say)
+    clips_s = selection.train["frames"] * SETTINGS.hop / SAMPLE_RATE
+    needs = config.task_options().needs(float(clips_s.mean()))
+    if hardware.free_gb < needs.memory_gb:
+        raise SwaraError(
+            f"This preset needs about {needs.memory_gb:.1f} GB of memory, and {hardware.free_gb:.1f} GB is free for "
+            f"{hardware.name}. Close other programs, or choose a smaller preset."
+        )
+
+    batch_size = config.batch_size or hardware.batch_size(config.task_options().batch_scale)
+    num_steps = total_steps(config, int(np.ceil(len(clips_s) / batch_size / ranks.world_size)))
+    step_s = needs.gflop_per_clip * batch_size * config.grad_accum / matmul_gflops(ranks.device, precision)
+    seconds = num_steps * step_s * (1 if hardware.kind == "cpu" else _GPU_SLOWNESS)
+    if 0 < 60 * config.max_minutes < seconds:
+        say(f"It will take about {spell_time(60 * config.max_minutes)} on {hardware.name}.")
+    else:
+        say(f"Its {num_steps:,} steps will take roughly {spell_time(seconds)} on {hardware.name}.")
+    cache_bytes = 0 if run.checkpoints.folders() else int(clips_s.sum()) * needs.cache_bytes_per_s
+    _check_disk(run, config, needs.num_parameters * _BYTES_PER_PARAMETER, cache_bytes + _SPARE_BYTES, say)
+
+
+def matmul_gflops(device: torch.device, precision: str, size: int = 0) -> float:
+    """Time a large matrix product, which is the most that the device can do."""
+    size = size or (512 if device.type == "cpu" else 4096)
+    matrix, times_s = torch.ones(size, size, device=device, dtype=DTYPES[precision]), []
+    for _ in range(4):
+        started = time.perf_counter()
+        float((matrix @ matrix)[0, 0])
+        times_s.append(time.perf_counter() - started)
+    return 2 * size**3 / min(times_s) / 1e9
+
+
+def _check_disk(run: Run, config: TrainConfig, each: int, other: int, say: Callable[[str], None]) -> None:
+    place = next(folder for folder in (run.folder, *run.folder.parents) if folder.exists())
+    free, num_held = shutil.disk_usage(place).free, len(run.checkpoints.folders())
+    # The newest and the best must stay while the next is written.
+    least, full = (other + each * max(1, count - num_held) for count in (3, config.keep_last + 2))
+    if free < least:
+        raise SwaraError(
+            f"The run needs at least {_spell_size(least)} of disk, and {place} has {_spell_size(free)} free. "
+            "Free some space, or set SWARA_HOME to a larger disk."
+        )
+    say(
+        f"A checkpoint takes about {_spell_size(each)}, and the run {_spell_size(full)} more in all. "
+        f"{_spell_size(free)} is free{', so fewer checkpoints will be kept' * (free < full)}."
+    )
+
+
+def _spell_size(num_bytes: int) -> str:
+    return f"{num_bytes / 1e9:,.1f} GB" if num_bytes >= 1e9 else f"{num_bytes / 1e6:.0f} MB"

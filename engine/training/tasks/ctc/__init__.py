@@ -1,0 +1,1 @@
+"""The `ctc` task, which trains a small speech recogniser."""

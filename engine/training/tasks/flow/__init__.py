@@ -1,0 +1,1 @@
+"""The `flow` task, which trains a zero-shot model on a corpus."""

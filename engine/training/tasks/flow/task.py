@@ -1,0 +1,146 @@
+"""The `flow` task: a zero-shot model trained on a corpus."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from operator import itemgetter
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
+from engine.corpus.loading.features import ACOUSTIC, WAVEFORM
+from engine.corpus.loading.sampler import Item
+from engine.errors import SwaraError
+from engine.models.flow.network import FlowNetwork
+from engine.models.flow.patches import PATCH_FRAMES, PATCH_S
+from engine.models.flow.sizes import FlowSizes
+from engine.models.vocoder.loading import PREFIX, with_prefix
+from engine.runtime.progress import progress_span
+from engine.text.tokenizer import Tokenizer
+from engine.training.data import open_features
+from engine.training.runs.origin import check_same_model
+from engine.training.task import Group, Phase, Setup, Task
+from engine.training.tasks.flow.batches import FlowBatch, flow_batch
+from engine.training.tasks.flow.objective import FlowObjective
+from engine.training.tasks.flow.previews import FlowPreviews
+from engine.training.tasks.spelling import spell_clips
+from engine.training.tasks.vocoder.objectives import Crops, crops_of
+from engine.training.tasks.vocoder.task import VocoderTraining
+
+_CHUNK_CHARS = (60, 250)
+_VOCODER_LR = 1e-3
+_VOCODER_PLAIN_STEPS = 1000
+
+
+class FlowTask(Task):
+    def __init__(self, setup: Setup) -> None:
+        config, options, origin = setup.config, setup.config.task_options(), setup.origin
+        sizes = {part.name: getattr(options, part.name) for part in dataclasses.fields(FlowSizes)}
+        if origin:
+            check_same_model(origin["sizes"] | {"dropout": options.dropout}, sizes)
+        lent = read_checkpoint(Path(config.vocoder_from)) if config.vocoder_from else None
+        vocoder_sizes = _vocoder_sizes(setup, lent)
+        features = (*ACOUSTIC, WAVEFORM) if vocoder_sizes else ACOUSTIC
+        self.reader, selection = open_features(config, features, progress_span(setup.progress, 0.0, 0.8))
+        self.train_clips, self.held_out_clips = selection.train, selection.validation
+        languages = self._spell(setup, options.spelling)
+        self.model = {
+            "sizes": sizes,
+            "symbols": self.tokenizer.symbols,
+            "languages": languages,
+            "vocoder": vocoder_sizes,
+        }
+
+        torch.manual_seed(config.seed)
+        self.network = FlowNetwork(FlowSizes(**sizes), len(self.tokenizer)).to(setup.device)
+        self.network.transformer.recomputes = config.gradient_checkpointing
+        for block in self.network.transformer.blocks if config.compile else ():
+            block.compile(dynamic=True)
+        self.objective = FlowObjective(self.network, 0 if config.init_from else options.guided_steps)
+        self.phases = [Phase("flow", self.objective, [Group(list(self.network.parameters()))], itemgetter(0))]
+
+        self.vocoder, self._has_lent_vocoder, self._needs_crops = None, lent is not None, config.train_vocoder
+        if vocoder_sizes:
+            plain_steps = min(_VOCODER_PLAIN_STEPS, config.warmup_steps)
+            self.vocoder = VocoderTraining(
+                setup, vocoder_sizes, plain_steps, self.reader, self.held_out_clips["id"].tolist()
+            )
+            if lent:
+                self.vocoder.start_from(lent.tensors(MODEL))
+            if config.train_vocoder:
+                self.phases = [*self.phases, *self.vocoder.phases(itemgetter(1), min(1.0, _VOCODER_LR / config.lr))]
+        self.previews = FlowPreviews(self.reader, self.train_clips, setup.folder)
+
+    def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[tuple[FlowBatch, Crops | None]]:
+        for batch in self.reader.load(batches, num_workers):
+            tokens = [torch.tensor(self.tokenizer.encode([self.symbols[clip_id]])) for clip_id in batch.clip_ids]
+            yield flow_batch(batch, tokens), crops_of(batch) if self._needs_crops else None
+
+    def audio_s(self, batch: tuple[FlowBatch, Crops | None]) -> float:
+        return float(batch[0].mask.sum()) * PATCH_S
+
+    def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
+        if losses is not None:
+            clip_id = int(self.held_out_clips["id"][0])
+            batch = next(self.read([[Item(clip_id, clip_id, 0.0)]]))[0].to(self.network.embedding.weight.device)
+            distances, path = self.objective.align(batch, self.objective.guided_steps)
+            self.previews.alignment = distances[0].detach().cpu(), path[0].cpu(), self.symbols[clip_id]
+        tensors = {f"flow.{name}": value.clone() for name, value in self.network.state_dict().items()}
+        tensors["max_chunk_chars"] = torch.tensor(self.max_chunk_chars)
+        return tensors | (self.vocoder.export(has_time=losses is not None) if self.vocoder else {})
+
+    @torch.no_grad()
+    def start_from(self, exported: dict[str, Tensor]) -> None:
+        """The embeddings of new symbols keep their fresh values."""
+        own = self.network.state_dict()
+        for name, value in with_prefix(exported, "flow.").items():
+            own[name][: len(value)] = value
+        if self.vocoder and not self._has_lent_vocoder and with_prefix(exported, PREFIX):
+            self.vocoder.start_from(exported)
+
+    def preview(self, checkpoint: Checkpoint, folder: Path) -> None:
+        if self.vocoder:
+            self.vocoder.preview(folder)
+        self.previews.write(checkpoint, folder)
+
+    def _spell(self, setup: Setup, spelling: str) -> list[str]:
+        """Settle the vocabulary, leave out the clips that cannot be aligned, and return the model's languages."""
+        ids = {*self.train_clips["id"].tolist(), *self.held_out_clips["id"].tolist()}
+        spelled = spell_clips(self.reader, ids, spelling, progress_span(setup.progress, 0.8, 1.0))
+        self.symbols = {clip_id: symbols for clip_id, (_, symbols) in spelled.items()}
+        languages = Counter(language for language, symbols in spelled.values() if symbols)
+        known = Tokenizer(spelling, setup.origin["symbols"]) if setup.origin else Tokenizer(spelling)
+        self.tokenizer = known.grown(languages, self.symbols.values())
+        self.train_clips, self.held_out_clips = (
+            self._alignable(clips) for clips in (self.train_clips, self.held_out_clips)
+        )
+        if not len(self.train_clips) or not len(self.held_out_clips):
+            raise SwaraError(f"Too few transcripts can be read as {spelling} and fit their clips. Check the dataset.")
+        if num_lost := len(ids) - len(self.train_clips) - len(self.held_out_clips):
+            setup.say(
+                f"{num_lost:,} clips are left out: their text cannot be read as {spelling}, or is too long for them."
+            )
+
+        if setup.origin and (new := self.tokenizer.symbols[len(known.symbols) :]):
+            setup.say(f"The vocabulary grows by {len(new)} new symbols: {' '.join(new)}")
+        self.max_chunk_chars = int(np.clip(1.2 * max(map(len, self.symbols.values())), *_CHUNK_CHARS))
+        return sorted({*languages, *(setup.origin["languages"] if setup.origin else ())})
+
+    def _alignable(self, clips: np.ndarray) -> np.ndarray:
+        lengths = np.array([len(self.tokenizer.split(self.symbols[clip_id])) for clip_id in clips["id"].tolist()])
+        return clips[(lengths > 0) & (lengths + 2 <= clips["frames"] // PATCH_FRAMES)]
+
+
+def _vocoder_sizes(setup: Setup, lent: Checkpoint | None) -> dict[str, int] | None:
+    if lent:
+        if not lent.manifest.model.get("vocoder"):
+            raise SwaraError(f"{lent.label} holds no neural vocoder. Give a checkpoint of the vocoder preset.")
+        return dict(lent.manifest.model["vocoder"])
+    if not setup.config.train_vocoder:
+        return None
+    options = setup.config.task_options()
+    own = {"width": options.vocoder_width, "depth": options.vocoder_depth}
+    return (setup.origin or {}).get("vocoder") or own

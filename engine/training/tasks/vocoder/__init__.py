@@ -1,0 +1,1 @@
+"""The `vocoder` task, which trains the neural vocoder."""

@@ -1,0 +1,1 @@
+"""The public demo, which keeps nothing of a visitor's."""

@@ -1,0 +1,1 @@
+"""The HTTP server: its flags, its guard and the speech API."""

@@ -1,0 +1,35 @@
+"""Shows a detached job: its progress or how it ended, with Stop and Resume."""
+
+from html import escape
+from typing import Any
+
+import gradio as gr
+
+from engine.jobs.state import JobState
+from studio.widgets.markup import notes
+
+
+class JobPanel:
+    def __init__(self, elem_id: str) -> None:
+        with gr.Row(equal_height=True, visible=False) as self.row:
+            self.status = gr.HTML(padding=False, elem_id=elem_id, scale=6)
+            self.stop = gr.Button("Stop", size="md", scale=0, min_width=110)
+            self.resume = gr.Button("Resume", size="md", variant="primary", scale=0, min_width=110)
+        self.outputs = [self.row, self.status, self.stop, self.resume]
+
+    def show(self, state: JobState | None) -> dict[Any, Any]:
+        return {
+            self.row: gr.update(visible=bool(state and state.message)),
+            self.status: _describe(state) if state else "",
+            self.stop: gr.update(visible=bool(state and state.is_active)),
+            self.resume: gr.update(visible=bool(state and state.status in ("stopped", "failed"))),
+        }
+
+
+def _describe(state: JobState) -> str:
+    if state.is_active:
+        bar = f'<progress value="{state.fraction:.3f}"></progress>'
+        return f'<div class="job" role="status">{escape(state.message)}{bar}</div>'
+    if state.status == "failed":
+        return notes([state.message], "problem")
+    return notes(state.message.splitlines(), "good" if state.status == "finished" else "advice")

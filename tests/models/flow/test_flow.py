@@ -1,0 +1,172 @@
+import copy
+import dataclasses
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.audio.analysis.levelled_mel import levelled_mel
+from engine.audio.finishing import finish
+from engine.errors import SwaraError
+from engine.models.flow.aligner import search_alignment
+from engine.models.flow.matching import sample
+from engine.models.flow.network import FlowNetwork
+from engine.models.flow.prosody import Prosody
+from engine.models.vocoder.griffin_lim import griffin_lim
+from engine.text.tokenizer import Tokenizer, spell
+from engine.training.config import load_preset
+from engine.training.tasks.flow.batches import FlowBatch
+from engine.training.tasks.flow.objective import FlowObjective
+
+
+@pytest.fixture(scope="module")
+def network():
+    """Many layers start at zero, and would hide a leak."""
+    torch.manual_seed(0)
+    network = FlowNetwork(load_preset("flow-debug").task_options(), 20).eval()
+    for value in network.parameters():
+        value.data += 0.1 * torch.randn_like(value)
+    return network
+
+
+def batch_of(sizes, padding=0):
+    """Items with (tokens, patches, reference frames), each drawn from its own seed. The padding is loud noise."""
+    longest = np.max(sizes, axis=0) + padding
+    items = []
+    for own in sizes:
+        generator = torch.Generator().manual_seed(sum(own))
+        masks = [torch.arange(length) < count for length, count in zip(longest, own, strict=True)]
+
+        def filled(axis, *shape, own=own, generator=generator):
+            return torch.cat(
+                [
+                    torch.randn(own[axis], *shape, generator=generator),
+                    30 * torch.randn(longest[axis] - own[axis], *shape),
+                ]
+            )
+
+        tokens, patches = (filled(0).abs() * 8).long() % 20, filled(1, 160)
+        items.append(
+            (
+                tokens,
+                masks[0],
+                patches,
+                masks[1],
+                masks[1],
+                filled(1),
+                filled(1),
+                filled(2, 80),
+                masks[2],
+                torch.tensor(sum(own)),
+            )
+        )
+    return FlowBatch(*map(torch.stack, zip(*items, strict=True)))
+
+
+@torch.no_grad()
+def first_items_output(network, batch):
+    _, path = FlowObjective(network, 0).align(batch, 1)
+    text, heard = network.read(batch.tokens, batch.token_mask), network.listen(batch.reference, batch.reference_mask)
+    predicted = network.prosody(text, batch.token_mask, heard.speaker)
+    condition = network.plan(text, predicted, path, batch.mask, heard)
+    velocity = network.velocity(
+        batch.patches, torch.full([len(path)], 0.4), condition, torch.ones(len(path), dtype=bool)
+    )
+    return predicted.durations[0][batch.token_mask[0]], velocity[0][batch.mask[0]]
+
+
+@pytest.mark.parametrize("step", [1, 1000])
+@pytest.mark.parametrize("item", [(5, 17, 21), (2, 2, 1), (9, 30, 64)])
+def test_padding_and_other_items_change_neither_an_items_losses_nor_its_output(network, item, step):
+    alone, among = batch_of([item]), batch_of([item, (12, 40, 90), (3, 9, 7)], padding=5)
+    with torch.no_grad():
+        first, second = (FlowObjective(network, 300).item_losses(batch, step) for batch in (alone, among))
+    torch.testing.assert_close(
+        {n: x[0] for n, x in second.items()}, {n: x[0] for n, x in first.items()}, rtol=1e-4, atol=1e-4
+    )
+    torch.testing.assert_close(
+        first_items_output(network, among), first_items_output(network, alone), rtol=1e-3, atol=1e-3
+    )
+
+
+@torch.no_grad()
+def test_guidance_runs_both_branches_in_one_batch_and_the_free_one_sees_no_text_or_reference(network):
+    def speak(batch, cfg_scale):
+        text, heard = (
+            network.read(batch.tokens, batch.token_mask),
+            network.listen(batch.reference, batch.reference_mask),
+        )
+        path, ones = torch.arange(12)[None] // 3, torch.ones(1, 4)
+        condition = network.plan(text, Prosody(3 * ones, ones, ones), path, batch.mask, heard)
+        return sample(network, condition, torch.ones(1, 12, 160), 3, cfg_scale)
+
+    first, sizes = batch_of([(4, 12, 30)]), []
+    others = [
+        dataclasses.replace(first, reference=-first.reference),
+        dataclasses.replace(first, tokens=19 - first.tokens),
+    ]
+    with network.transformer.register_forward_hook(lambda _, inputs, __: sizes.append(len(inputs[0]))):
+        guided = speak(first, 1.6)
+    assert sizes == [2, 2, 2]
+    for other in others:
+        assert not torch.allclose(guided, speak(other, 1.6), atol=1e-2)
+        torch.testing.assert_close(speak(first, 0), speak(other, 0), atol=1e-4, rtol=1e-4)
+
+
+def test_the_transformer_asks_no_gpu_for_logspace(network, monkeypatch):
+    """An Apple GPU has none. The meta device stands in for it."""
+    real_logspace = torch.logspace
+    devices = []
+
+    def logspace(*arguments, **options):
+        result = real_logspace(*arguments, **options)
+        devices.append(result.device.type)
+        return result
+
+    monkeypatch.setattr(torch, "logspace", logspace)
+    sizes = network.sizes
+    shapes = [(1, 6, 160), (1, 6, 160 + sizes.text_width), (1, 6), (1,), (1, sizes.text_width), (1, 2, 640), (1, 2)]
+    noisy, plan, mask, time, speaker, tokens, token_mask = (torch.ones(shape, device="meta") for shape in shapes)
+    copy.deepcopy(network.transformer).to("meta")(noisy, plan, mask.bool(), time, speaker, (tokens, token_mask.bool()))
+    assert set(devices) == {"cpu"}
+
+
+@given(st.integers(1, 4), st.integers(0, 4), st.integers(0, 99))
+def test_alignment_search_finds_the_cheapest_path(num_tokens, spare, seed):
+    length = num_tokens + spare
+    cost = torch.rand(1, length, num_tokens, generator=torch.Generator().manual_seed(seed))
+    cuts = itertools.combinations(range(1, length), num_tokens - 1)
+    paths = [np.searchsorted(cut, range(length), "right").tolist() for cut in cuts]
+    found = search_alignment(cost, torch.ones(1, num_tokens, dtype=bool), torch.ones(1, length, dtype=bool))
+    assert found[0].tolist() == min(paths, key=lambda path: cost[0, range(length), path].sum())
+
+
+@pytest.mark.parametrize(("preset", "low", "high"), [("flow-200m", 180e6, 200e6), ("flow-small", 40e6, 50e6)])
+def test_a_preset_has_its_size_and_the_forecast_knows_it(preset, low, high):
+    options = load_preset(preset).task_options()
+    with torch.device("meta"):
+        count = sum(value.numel() for value in FlowNetwork(options, 120).parameters())
+    assert low < count < high
+    assert options.needs(5).num_parameters == pytest.approx(count, rel=0.05)
+
+
+def test_a_vocabulary_grows_without_renumbering_and_refuses_what_it_lacks():
+    english = Tokenizer("characters").grown(["en"], "")
+    words = [symbols for _, symbols in spell("“Don’t” (go)!", "characters")]
+    assert words == ["don't", "go!"]
+    with pytest.raises(SwaraError, match="é"):
+        english.encode(["café"])
+    both = english.grown(["hi"], "é")
+    assert both.encode(words) == english.encode(words)
+    assert len(both.encode([symbols for _, symbols in spell("café ज़रूर।", "characters")])) == 13
+
+
+def test_griffin_lim_keeps_the_words_whatever_the_level(clip, hear):
+    loud, quiet = (levelled_mel(torch.from_numpy(gain * clip["samples"])) for gain in (1, 0.5))
+    assert (loud - quiet).abs().mean() < 0.01
+    made = griffin_lim(quiet, torch.Generator().manual_seed(0))
+    assert (levelled_mel(made) - loud).abs().mean() < 0.06
+    assert hear(finish(made.numpy())) == hear(clip["samples"])

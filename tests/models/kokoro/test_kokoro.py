@@ -1,0 +1,98 @@
+import dataclasses
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.audio.analysis.measures import at_level
+from engine.audio.analysis.mel import MelSettings, log_mel
+from engine.errors import SwaraError
+from engine.hub.catalogue import KOKORO
+from engine.models.controls import Controls
+from engine.models.kokoro.network import block_convolution
+from engine.models.kokoro.network.layers import snake
+from engine.models.kokoro.speaker import Speaker
+from engine.models.kokoro.styles import starting_voice
+from engine.models.kokoro.utterances import MAX_SYMBOLS, to_utterances
+from engine.models.registry import load_model
+from engine.text.prepare import prepare_text
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model()
+
+
+@pytest.fixture(scope="module")
+def export():
+    """The published graph in onnxruntime, made to give its rounded durations too."""
+    import onnx
+
+    graph = onnx.load(KOKORO.fetch() / "onnx" / "model.onnx")
+    (rounding,) = (node for node in graph.graph.node if node.op_type == "Round" and "encoder" in node.name)
+    graph.graph.output.append(onnx.ValueInfoProto(name=rounding.output[0]))
+    return onnxruntime.InferenceSession(graph.SerializeToString())
+
+
+@pytest.mark.parametrize(
+    ("text", "voice", "speed"),
+    [("The staircase groaned, didn't it?", "american-female", 1.0), ("आज मौसम बहुत अच्छा है।", "hindi-male", 1.2)],
+)
+@pytest.mark.slow
+def test_our_modules_agree_with_onnxruntime(model, export, text, voice, speed):
+    (utterance,) = to_utterances(text, model.symbols)
+    tokens = utterance.tokens.to(model.network.device)
+    style = Speaker.from_voice(starting_voice(voice)).style_for(tokens)
+    feed = {"input_ids": tokens[None].cpu().numpy(), "style": style[None].cpu().numpy(), "speed": np.float32([speed])}
+    theirs, durations = (output.ravel() for output in export.run(None, feed))
+
+    prosody = model.network.predict(tokens, style, speed)
+    ours = model.network.decode(tokens, prosody, style, torch.Generator().manual_seed(0)).numpy()
+
+    assert prosody.durations.tolist() == durations.clip(min=1).tolist()
+    assert len(ours) == len(theirs)
+    mels = [log_mel(torch.from_numpy(at_level(samples, -23)), MelSettings(floor=1e-3)) for samples in (ours, theirs)]
+    assert (mels[0] - mels[1]).abs().mean() < 0.12
+    assert (mels[0][1:] - mels[1][:-1]).abs().mean() > 0.2, "the measure must notice a shift of one frame"
+
+
+@given(st.integers(1, 150), st.sampled_from([7, 11]), st.sampled_from([1, 3, 5]))
+def test_block_convolution_and_its_gradient_are_the_plain_ones(length, size, dilation):
+    generator = torch.Generator().manual_seed(length)
+    x, weight = torch.randn(length, 4, generator=generator), torch.randn(3, 4, size, generator=generator)
+    plain = torch.nn.functional.conv1d(x.requires_grad_().T, weight, padding=size // 2 * dilation, dilation=dilation).T
+    found = block_convolution.convolve(x, block_convolution.transform_kernel(weight), size, dilation)
+    torch.testing.assert_close(found, plain, atol=1e-4, rtol=1e-4)
+    slope = torch.randn(length, 3, generator=generator)
+    torch.testing.assert_close(*(torch.autograd.grad(y, x, slope) for y in (found, plain)), atol=1e-4, rtol=1e-4)
+
+
+def test_the_snakes_own_gradient_is_right():
+    x = torch.randn(5, 3, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda x: snake(x, torch.tensor([0.3, 1.0, 2.5], dtype=torch.float64)), x)
+
+
+def test_phonemes_past_the_limit_become_more_utterances_and_no_word_is_lost(model):
+    words = ["extraordinarily", "भारतीय"] * 50
+    utterances = list(to_utterances(" ".join(words), model.symbols))
+    assert len(utterances) > 1
+    assert max(len(utterance.tokens) for utterance in utterances) <= MAX_SYMBOLS + 2
+    assert [text for utterance in utterances for text, _, _ in utterance.words] == words
+
+
+def test_word_times_are_in_order_and_inside_the_audio(model):
+    chunks = prepare_text("We walked home slowly.").chunks
+    (rendered,) = model.render(chunks, starting_voice("british-male"), Controls())
+    times = [time for word in rendered.words for time in (word.start_s, word.end_s)]
+    assert [word.text for word in rendered.words] == ["We", "walked", "home", "slowly."]
+    assert times == sorted(times)
+    assert times[0] < 0.3 and len(rendered.samples) / 24_000 - 0.3 < times[-1] <= len(rendered.samples) / 24_000
+
+
+def test_a_voice_fitted_to_other_weights_is_refused(model, cloned):
+    foreign = dataclasses.replace(cloned, base=dataclasses.replace(cloned.base, weights_hash="f" * 64))
+    with pytest.raises(SwaraError, match="other Kokoro weights"):
+        model.render(prepare_text("Hello.").chunks, foreign, Controls())

@@ -1,0 +1,119 @@
+import dataclasses
+import os
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from engine.jobs.training_jobs import job_of, run_here, summarise
+from engine.runtime.progress import ignore_progress
+from engine.training.runs.folder import list_runs, load_run
+from engine.voices import library
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def leave_no_run_going(page):
+    yield
+    for run in list_runs():
+        job_of(run).stop()
+
+
+def curve_step(page):
+    return int(page.locator("#curves img").get_attribute("alt").split()[-1])
+
+
+def expect_the_curve_to_grow(page):
+    expect(page.locator("#curves img")).not_to_have_attribute("alt", f"Curves up to step {curve_step(page)}")
+
+
+def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studio, one_speaker, worker_of, wait_for):
+    page.get_by_role("tab", name="Train").click()
+    page.locator("#train-dataset input").fill(os.fspath(one_speaker))
+    page.keyboard.press("Enter")
+    page.get_by_label("Preset").click()
+    page.get_by_role("option", name="finetune-debug").click()
+    expect(page.get_by_label("Minutes to train")).to_have_value("0")
+    page.get_by_label("Run name").fill("<b>x</b>")
+    page.locator("#start-run").click()
+    expect(page.locator("#forecast")).to_contain_text("'<b>x</b>' cannot be a run name")
+
+    page.get_by_label("Run name").fill("My run")
+    page.get_by_role("button", name="All settings").click()
+    page.get_by_label("max_steps").fill("9000")
+    page.get_by_label("epochs", exact=True).fill("9000")
+    command = f"swara train --preset finetune-debug --run 'My run' --data_dir '{one_speaker}'"
+    expect(page.locator("#form-command textarea")).to_have_value(f"{command} --epochs 9000 --max_steps 9000")
+    page.locator("#start-run").click()
+    expect(page.locator("#forecast")).to_contain_text("A checkpoint takes about")
+    before = curve_step(page)
+
+    run = load_run("My run")
+    worker = worker_of(job_of(run))
+    page.goto("about:blank")
+    studio.stop()
+    wait_for(job_of(run), lambda _: summarise(run).step > before)
+    worker.suspend()  # It would take a core from the studio while that starts.
+    try:
+        studio.start()
+        page.goto(studio.url)
+        page.get_by_role("tab", name="Train").click()
+        assert curve_step(page) > before
+    finally:
+        worker.resume()
+    expect(page.locator("#run-job")).to_contain_text("left")
+    expect_the_curve_to_grow(page)
+
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator("#run-list")).to_contain_text("My run: stopped")
+    stopped_at = summarise(run).step
+    expect(page.locator("#checkpoint input")).to_have_value(re.compile(f"Step {stopped_at},"))
+    expect(page.locator("#sample-0 a[download]")).to_be_attached()
+    page.get_by_role("button", name="Pin", exact=True).click()
+    expect(page.locator("#checkpoint input")).to_have_value(re.compile("pinned$"))
+    page.get_by_role("button", name="Unpin").click()
+    expect(page.locator("#checkpoint input")).not_to_have_value(re.compile("pinned$"))
+    assert not job_of(run).has_worker()
+
+    page.get_by_role("button", name="Resume").click()
+    expect_the_curve_to_grow(page)
+    assert f"step_{stopped_at}." in run.log_tail(10**6)
+    page.get_by_role("button", name="Stop").click()
+
+    page.get_by_placeholder("Name for the voice").fill("Trained")
+    page.get_by_role("button", name="Use this checkpoint as a voice").click()
+    expect(page.get_by_text("needs the speaker's consent")).to_be_visible()
+    page.locator("#checkpoint-consent input").check()
+    page.get_by_role("button", name="Use this checkpoint as a voice").click()
+    expect(page.get_by_text("Trained is saved")).to_be_visible()
+    assert library.load_voice("Trained").consent
+
+    page.get_by_role("tab", name="Speak").click()
+    page.get_by_label("Voice", exact=True).click()
+    page.get_by_role("option", name="Trained").click()
+    page.locator("#text textarea").fill("Good night.")
+    page.locator("#speak").click()
+    expect(page.locator("#result a[download]")).to_have_attribute("download", "swara-Trained.wav")
+    library.delete_voice("Trained")
+
+
+def test_a_flow_run_shows_its_alignment_and_is_a_model_in_the_speak_tab(page, one_speaker, cloned):
+    run_here("Own model", "flow-debug", {"data_dir": str(one_speaker)}, ignore_progress, print)
+    library.save_voice(dataclasses.replace(cloned, name="Woman"))
+    page.get_by_role("tab", name="Train").click()
+    page.locator("#run-list").get_by_text("Own model: finished").click()
+    expect(page.locator("#alignment img")).to_be_visible()
+
+    page.get_by_role("tab", name="Speak").click()
+    page.get_by_label("Model", exact=True).click()
+    page.get_by_role("option", name="Own model step 10").click()
+    page.get_by_label("Voice", exact=True).click()
+    page.get_by_role("option", name="Woman").click()
+    page.locator("#text textarea").fill("शुभ रात्रि।")
+    page.locator("#speak").click()
+    expect(page.get_by_text("Own model step 10 was trained on en")).to_be_visible()
+    page.locator("#text textarea").fill("Good night.")
+    page.locator("#speak").click()
+    expect(page.locator("#result a[download]")).to_have_attribute("download", "swara-Woman.wav")
+    library.delete_voice("Woman")

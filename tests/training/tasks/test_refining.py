@@ -1,0 +1,68 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+
+import engine
+from engine.errors import SwaraError
+from engine.models.controls import Controls
+from engine.models.kokoro.network.adapter import adapt, new_changes
+from engine.models.kokoro.speaker import Speaker
+from engine.models.registry import check_voice, load_model
+from engine.runtime.progress import ignore_progress
+from engine.speech.synthesis import plan_take
+from engine.training.runs.folder import Run
+from engine.training.tasks.finetune.losses import choose_frames
+from engine.training.tasks.finetune.refining import refine_voice
+from engine.voices import library
+
+
+@pytest.mark.filterwarnings("ignore:There is only")
+def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(rows, workspace, tmp_path, hear):
+    # A real speaker, since Kokoro has next to nothing to learn from its own speech.
+    row = next(row for row in rows("en_ljspeech") if row["path"].stem == "LJ001-0004")
+    cloned = engine.clone(row["path"], consent=True, text=row["text"])
+    plain = plan_take("Good night.", cloned, None, Controls())
+    before = next(plain.pieces()).samples
+    voice = refine_voice(cloned.reference, "Fine", cloned.consent, tmp_path, ignore_progress, max_steps=4)
+    first, last = (record["val_loss"] for record in Run(tmp_path).metrics.read() if "val_loss" in record)
+    assert last < 0.9 * first
+    assert library.save_voice(voice).stat().st_size < 6e6
+    assert hear(engine.speak("Good night.", "Fine").samples) == "good night"
+    assert np.array_equal(next(plain.pieces()).samples, before)
+
+    fitted = dict(voice.fitted)
+    del fitted["change.trunk.encode.conv1.down"]
+    with pytest.raises(SwaraError, match="damaged"):
+        check_voice(dataclasses.replace(voice, fitted=fitted))
+
+
+def test_half_of_a_training_halves_what_each_change_adds():
+    start = Speaker(torch.ones(510, 256))
+    trained = Speaker(3 * start.styles, changes={name: torch.ones(2, 2) for name in ("a.shift", "b.down", "b.up")})
+    half = trained.part_way_from(start, 0.5)
+    assert (half.styles == 2).all() and (half.changes["a.shift"] == 0.5).all()
+    assert (half.changes["b.down"] @ half.changes["b.up"] == 1).all()
+
+
+def test_refining_needs_the_words(cloned, tmp_path):
+    with pytest.raises(SwaraError, match="transcript"):
+        refine_voice(dataclasses.replace(cloned.reference, transcript=None), "a", None, tmp_path, ignore_progress)
+
+
+def test_a_low_rank_change_is_a_change_of_the_kernel():
+    network, generator = load_model().network, torch.Generator().manual_seed(0)
+    changes = new_changes(network, 3, generator)
+    down, up = changes["trunk.encode.conv2.down"], changes["trunk.encode.conv2.up"].normal_(generator=generator)
+    layer, x = network.trunk.encode.conv2, torch.randn(9, 1024, generator=generator)
+    kernel = layer.weight + torch.einsum("ikr,ro->oik", down, up)
+    wanted = torch.nn.functional.conv1d(x.T, kernel, layer.bias, padding=1).T
+    assert torch.allclose(adapt(network, changes).trunk.encode.conv2(x), wanted, atol=1e-3)
+
+
+def test_training_never_draws_a_held_out_frame():
+    scored = torch.ones(400, dtype=torch.bool)
+    scored[100:200] = False
+    drawn = torch.cat([choose_frames(scored, 144, torch.Generator().manual_seed(seed)) for seed in range(200)])
+    assert drawn.unique().tolist() == scored.nonzero()[:, 0].tolist()
