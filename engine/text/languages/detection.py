@@ -52,6 +52,16 @@ def language_of_words(text: str) -> str | None:
     return "hi" if weights["hi"] >= weights["en"] else "en"
 
 
+def detect_plain_language(text: str) -> str | None:
+    """Return the language that most words of `text` are in, if it is one that has no reading rules."""
+    return "ko" if is_korean(text) else None
+
+
+def guess_language(text: str) -> str | None:
+    """Return the language of a transcript, with reading rules or without, or None if its words do not tell."""
+    return detect_plain_language(text) or language_of_words(text)
+
+
 def is_korean(text: str) -> bool:
     """Say whether most of its words hold Hangul."""
     if text.isascii():
