@@ -12,15 +12,16 @@ from engine.audio.io.encode import SYNTHETIC_TAG, write_audio
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.models.controls import Controls
 from engine.models.voice import Voice
-from engine.speech.cache import Recall
+from engine.speech.cache import ChunkCache
 from engine.speech.synthesis import Take, plan_take
 from engine.voices import library
-from engine.voices.cloning import clone_voice, confirm_consent
+from engine.voices.choosing import choose_model
+from engine.voices.cloning import confirm_consent
 from engine.voices.reference import prepare_reference
 
 AnyPath = str | PathLike[str]
 
-_recall = Recall()
+_cache = ChunkCache()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,20 @@ def clone(
     name: str | None = None,
     text: str | None = None,
     language: str | None = None,
+    model: str | None = None,
 ) -> Voice:
-    """Clone the voice in `clips`. With a `name`, it is also saved. Advice about the clips comes as warnings."""
+    """Clone the voice in `clips`, with the named `model` or the default.
+
+    With a `name`, the voice is also saved. Advice about the clips comes as warnings.
+    """
     record = confirm_consent(consent, "Pass consent=True")
+    choice = choose_model(model)
     if name is not None:
         name = library.check_new_name(name)
     paths = [Path(clips)] if isinstance(clips, str | PathLike) else [Path(clip) for clip in clips]
     prepared = prepare_reference(paths, text, language)
     _warn(prepared.advice)
-    voice = clone_voice(prepared.reference, name or "unsaved", record)
+    voice = choice.clone(prepared.reference, name or "unsaved", record)
     if name is not None:
         library.save_voice(voice)
     return voice
@@ -65,7 +71,7 @@ def speak(
 ) -> Speech:
     """Speak `text` in a voice, given as itself, its name or its file. What cannot be spoken comes as warnings."""
     take = _plan(text, voice, language, Controls(speed, strength, seed), quick_start=False)
-    _warn(take.text.warnings)
+    _warn(take.warnings)
     joined = bytearray()  # It grows in place, where a list of pieces and their join would be two copies.
     for piece in take.pieces():
         joined += piece.samples.data
@@ -81,9 +87,9 @@ def stream(
     strength: float = Controls.strength,
     seed: int = Controls.seed,
 ) -> Iterator[Speech]:
-    """Like `speak`, in parts to be played end to end. The first is short, and each is made when it is asked for."""
+    """Speak `text` in parts to be played end to end. The first is short, and each is made when it is asked for."""
     take = _plan(text, voice, language, Controls(speed, strength, seed), quick_start=True)
-    _warn(take.text.warnings)
+    _warn(take.warnings)
     return (Speech(piece.samples, SAMPLE_RATE) for piece in take.pieces())
 
 
@@ -92,7 +98,7 @@ def _plan(
 ) -> Take:
     if voice is not None and not isinstance(voice, Voice):
         voice = library.resolve_voice(voice if isinstance(voice, str) else Path(voice))
-    return plan_take(text, voice, language, controls, quick_start=quick_start, recall=_recall)
+    return plan_take(text, voice, language, controls, quick_start=quick_start, cache=_cache)
 
 
 def _warn(messages: Sequence[str]) -> None:

@@ -324,3 +324,15 @@ def train(training_home, one_speaker, monkeypatch, request):
             return run_here(own_name + name, preset, choices, progress, lambda _: None)
 
     return run
+
+
+@pytest.fixture
+def toy_model(monkeypatch):
+    """Registers a model from outside the package, in this process and in those that it starts."""
+    from engine.models import registry
+    from tests.toy_model.toy import HUMMER
+
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT / "tests/toy_model"), str(ROOT)]))
+    registry.register_model(HUMMER)
+    yield HUMMER
+    del registry.MODELS[HUMMER.name]

@@ -4,7 +4,7 @@ import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from engine.cli.console import Commands, Result, add_command, add_language_flag, report_progress, warn
+from engine.cli.console import Commands, Result, add_command, add_language_flag, add_model_flag, report_progress, warn
 from engine.runtime.progress import progress_span
 
 
@@ -15,16 +15,21 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--consent", action="store_true", help="confirm that you have the speaker's consent")
     parser.add_argument("--text", help="what the clips say, in order (default: transcribed)")
     add_language_flag(parser)
+    add_model_flag(parser)
     parser.add_argument("--refine", action="store_true", help="train on the clips for a closer likeness (4 minutes)")
     parser.add_argument("--replace", action="store_true", help="replace a saved voice of the same name")
 
 
 def run(arguments: Namespace) -> Result:
     from engine.voices import library
-    from engine.voices.cloning import clone_voice, confirm_consent
+    from engine.voices.choosing import choose_model
+    from engine.voices.cloning import check_model_refines, confirm_consent
 
     consent = confirm_consent(arguments.consent, "Add --consent")
     name = library.check_new_name(arguments.name, arguments.replace)
+    choice = choose_model(arguments.model)
+    if arguments.refine:
+        check_model_refines(choice.record_for(None))
 
     from engine.voices.reference import prepare_reference
 
@@ -32,14 +37,15 @@ def run(arguments: Namespace) -> Result:
     share = 0.03 if arguments.refine else 0.3
     prepared = prepare_reference(arguments.clips, arguments.text, arguments.language, progress_span(progress, 0, share))
     warn(prepared.advice)
-    reference, progress = prepared.reference, progress_span(progress, share, 1)
+    reference = prepared.reference
+    progress = progress_span(progress, share, 1)
     if arguments.refine:
         from engine.training.tasks.finetune.refining import refine_voice
 
         with tempfile.TemporaryDirectory(prefix="swara-") as folder:
             voice = refine_voice(reference, name, consent, Path(folder), progress)
     else:
-        voice = clone_voice(reference, name, consent, progress)
+        voice = choice.clone(reference, name, consent, progress)
     path = library.save_voice(voice, arguments.replace)
     value = {
         "name": name,

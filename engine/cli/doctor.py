@@ -14,8 +14,9 @@ from pathlib import Path
 
 from engine.cli.console import Commands, Result, add_command
 from engine.errors import SwaraError
-from engine.hub.catalogue import KOKORO, WAV2VEC2, WHISPER
+from engine.hub.catalogue import WAV2VEC2, WHISPER
 from engine.hub.downloads import HubModel
+from engine.models.registry import MODELS, check_voice, model_named
 from engine.runtime.platforms import why_unsupported
 from engine.storage.workspace import workspace_root
 from engine.version import VERSION
@@ -29,18 +30,19 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
+    speech_weights = [model.weights for model in MODELS.values() if model.weights]
     probes: dict[str, Callable[[], str]] = {
         "swara": lambda: VERSION,
         "python": _python,
         **{name: partial(_library, name) for name in _LIBRARIES},
         "audio": _audio,
         "device": _device,
-        "kernel": _kernel,
+        **{name: check for model in MODELS.values() for name, check in model.checks.items()},
         "phonemes": _phonemes,
         "watermark": _watermark,
         "workspace": _workspace,
         "voices": _voices,
-        **{model.name: partial(_model, model) for model in (KOKORO, WAV2VEC2, WHISPER["base"])},
+        **{model.name: partial(_model, model) for model in (*speech_weights, WAV2VEC2, WHISPER["base"])},
         "speech": _speech,
     }
     checks = [_check(name, probe) for name, probe in probes.items()]
@@ -108,13 +110,6 @@ def _device() -> str:
     return detail
 
 
-def _kernel() -> str:
-    from engine.models.kokoro.kernel.building import find_kernel
-
-    built = find_kernel()
-    return built.detail if built.library else f"not in use, so speech on a CPU is slower: {built.detail}"
-
-
 def _phonemes() -> str:
     from engine.text.phonemes.words import phonemize
 
@@ -138,7 +133,6 @@ def _workspace() -> str:
 
 
 def _voices() -> str:
-    from engine.models.registry import check_voice
     from engine.voices.library import list_voices, load_voice
 
     entries = list_voices()
@@ -153,8 +147,9 @@ def _model(model: HubModel) -> str:
 
 def _speech() -> str:
     """Speak a word, and check that the speech detector hears it."""
-    if KOKORO.find() is None:
-        return f"not tried, because {KOKORO.name} is not here yet"
+    weights = model_named(None).weights
+    if weights and weights.find() is None:
+        return f"not tried, because {weights.name} is not here yet"
 
     from engine.api import speak
     from engine.audio.analysis.activity import find_speech, total_s

@@ -2,19 +2,30 @@
 
 import itertools
 from argparse import Namespace
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.checkpoints.checkpoint import read_checkpoint
-from engine.cli.console import Commands, Result, add_command, add_language_flag, report_progress, warn
+from engine.cli.console import (
+    Commands,
+    Result,
+    add_command,
+    add_language_flag,
+    add_model_flag,
+    read_settings,
+    report_progress,
+    warn,
+)
 from engine.errors import SwaraError
 from engine.models.controls import Controls
+from engine.models.registry import MODELS
 from engine.runtime.progress import Progress, progress_span
+from engine.runtime.settings import offered
 from engine.storage.workspace import name_key
 
 if TYPE_CHECKING:
     from engine.models.voice import Voice
+    from engine.voices.choosing import ModelChoice
 
 
 def add_to(commands: Commands) -> None:
@@ -34,41 +45,47 @@ def add_to(commands: Commands) -> None:
     speaker.add_argument("--voice", metavar="NAME_OR_FILE", help="(default: a starting voice)")
     speaker.add_argument("--reference", type=Path, metavar="CLIP", help="clone this clip, without saving the voice")
     parser.add_argument("--consent", action="store_true", help="confirm that you have the speaker's consent")
+    add_model_flag(parser, default="the voice's own")
     parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="speak with a training run's checkpoint")
     add_language_flag(parser)
-    for control in fields(Controls):
-        about = "{low} to {high}; {about} (default: %(default)s)".format(**control.metadata)
+    for control in offered(Controls):
+        models = ", ".join(model.name for model in MODELS.values() if control.name in model.controls)
+        about = "{low} to {high}; {about}".format(**control.metadata) + f" (for {models}; default: %(default)s)"
         parser.add_argument(f"--{control.name}", type=type(control.default), default=control.default, help=about)
 
 
 def run(arguments: Namespace) -> Result:
-    from engine.audio.io.encode import check_audio_path
     from engine.speech.chapters import narration
     from engine.speech.chapters.scripts import NARRATOR, read_turns, speakers_of
-    from engine.speech.chapters.subtitles import check_subtitle_path
     from engine.storage.text_files import read_text
-    from engine.text.prepare import MAX_TEXT_CHARS, prepare_text
+    from engine.text.prepare import MAX_TEXT_CHARS
+    from engine.voices.choosing import choose_model
 
-    controls = Controls(**{control.name: getattr(arguments, control.name) for control in fields(Controls)})
-    check_audio_path(arguments.out)
-    if arguments.subtitles:
-        check_subtitle_path(arguments.subtitles)
-    file = arguments.text_file or arguments.script
-    for source, target in itertools.product((file, arguments.reference), (arguments.out, arguments.subtitles)):
-        if source and target and source.resolve() == target.resolve():
-            raise SwaraError(f"That would overwrite {source}. Choose another file to write.")
-    text = read_text(file, max_bytes=4 * MAX_TEXT_CHARS) if file else arguments.text
+    controls = read_settings(arguments, Controls)
+    text_file = arguments.text_file or arguments.script
+    _check_outputs(arguments, inputs=[text_file, arguments.reference])
+    text = read_text(text_file, max_bytes=4 * MAX_TEXT_CHARS) if text_file else arguments.text
     script = read_turns(text, is_script=arguments.script is not None)
-    if arguments.reference and not arguments.checkpoint:
-        prepare_text(text, arguments.language)  # Refuses bad text before the wait for a clone.
-    cast, progress = _cast(speakers_of(script[1]), arguments.cast), report_progress()
-    cast[NARRATOR], advice = _choose_voice(arguments, progress)
-    plan, voices = narration.plan_chapter(script, cast, arguments.language, controls, arguments.check, progress)
+    progress = report_progress()
+    checkpoint = read_checkpoint(arguments.checkpoint) if arguments.checkpoint else None
+    choice = choose_model(arguments.model, checkpoint)
+    if arguments.reference:
+        choice.check_text(text, arguments.language, progress)
+
+    cast = _cast(speakers_of(script[1]), arguments.cast)
+    if checkpoint is None:  # A checkpoint speaks only the narrator's lines.
+        cast = {name: choice.voice_for(voice, progress) for name, voice in cast.items()}
+    cast[NARRATOR], advice = _narrator(arguments, choice, progress)
+    plan, voices = narration.plan_chapter(
+        script, cast, arguments.language, controls, arguments.check, progress, default_model=choice.model
+    )
     warn(plan.warnings)
+
     with narration.passing_chapter((plan, voices)) as chapter:
         narration.narrate(chapter, progress_span(progress, 0.0, 0.97))
         duration_s = narration.export(chapter, arguments.out, arguments.subtitles, progress_span(progress, 0.97, 1.0))
-        warn(doubts := narration.describe_doubts(chapter))
+        doubts = narration.describe_doubts(chapter)
+    warn(doubts)
     value = {
         "path": str(arguments.out),
         "voice": voices[0].name,
@@ -78,13 +95,31 @@ def run(arguments: Namespace) -> Result:
     return Result(value, f"Wrote {duration_s:.1f} s of speech to {arguments.out}")
 
 
-def _cast(speakers: list[str], given: list[str]) -> dict[str, "Voice | None"]:
-    """A name that is not cast speaks in the voice of that name."""
+def _check_outputs(arguments: Namespace, inputs: list[Path | None]) -> None:
+    """Refuse a file that cannot be written, or that is one of the inputs."""
+    from engine.audio.io.encode import check_audio_path
+    from engine.speech.chapters.subtitles import check_subtitle_path
+
+    check_audio_path(arguments.out)
+    if arguments.subtitles:
+        check_subtitle_path(arguments.subtitles)
+    for source, target in itertools.product(inputs, [arguments.out, arguments.subtitles]):
+        if source and target and source.resolve() == target.resolve():
+            raise SwaraError(f"That would overwrite {source}. Choose another file to write.")
+
+
+def _cast(speakers: list[str], pairs: list[str]) -> dict[str, "Voice | None"]:
+    """Return each named speaker's voice. A name that is not cast speaks in the voice of that name."""
     from engine.voices.library import resolve_voice
 
-    chosen = {name_key(name): voice.strip() for name, _, voice in (pair.partition("=") for pair in given)}
-    for name in (name for name, voice in chosen.items() if not voice or name not in map(name_key, speakers)):
-        raise SwaraError(f"--cast takes NAME=VOICE, for a name that the script has. {name!r} does not fit.")
+    speaker_keys = {name_key(name) for name in speakers}
+    chosen = {}
+    for pair in pairs:
+        name, _, voice = pair.partition("=")
+        if not voice.strip() or name_key(name) not in speaker_keys:
+            raise SwaraError(f"--cast takes NAME=VOICE, for a name that the script has. {name!r} does not fit.")
+        chosen[name_key(name)] = voice.strip()
+
     cast: dict[str, Voice | None] = {}
     for name in filter(None, speakers):
         try:
@@ -94,17 +129,16 @@ def _cast(speakers: list[str], given: list[str]) -> dict[str, "Voice | None"]:
     return cast
 
 
-def _choose_voice(arguments: Namespace, progress: Progress) -> tuple["Voice | None", tuple[str, ...]]:
-    from engine.voices.cloning import clone_voice, confirm_consent
+def _narrator(
+    arguments: Namespace, choice: "ModelChoice", progress: Progress
+) -> tuple["Voice | None", tuple[str, ...]]:
+    """Return the voice that the flags name, and any advice about its clip."""
+    from engine.voices.cloning import confirm_consent
     from engine.voices.library import resolve_voice
-    from engine.voices.trained import through_checkpoint, trained_voice
 
-    trained = trained_voice(read_checkpoint(arguments.checkpoint)) if arguments.checkpoint else None
-    if arguments.voice is not None:
-        voice = resolve_voice(arguments.voice)
-        return (through_checkpoint(voice, trained, progress) if trained else voice), ()
     if arguments.reference is None:
-        return trained, ()
+        voice = None if arguments.voice is None else resolve_voice(arguments.voice)
+        return choice.voice_for(voice, progress), ()
     consent = confirm_consent(arguments.consent, "Add --consent")
 
     from engine.voices.reference import prepare_reference
@@ -112,4 +146,4 @@ def _choose_voice(arguments: Namespace, progress: Progress) -> tuple["Voice | No
     # --language is that of the text, and the clip may be in another.
     prepared = prepare_reference([arguments.reference], progress=progress)
     warn(prepared.advice)
-    return clone_voice(prepared.reference, arguments.reference.stem, consent, progress, trained), prepared.advice
+    return choice.clone(prepared.reference, arguments.reference.stem, consent, progress), prepared.advice

@@ -22,6 +22,10 @@ class Controls:
     pitch_shift: float = _control(0.0, -12.0, 12.0, "semitones, for a flow model")
     energy_shift: float = _control(0.0, -12.0, 12.0, "decibels of effort, for a flow model; loudness stays the same")
 
+    def changed(self) -> list[str]:
+        """Return the names of the controls that are not at their defaults."""
+        return [control.name for control in fields(self) if getattr(self, control.name) != control.default]
+
     def __post_init__(self) -> None:
         for control in fields(self):
             value, low, high = getattr(self, control.name), control.metadata["low"], control.metadata["high"]

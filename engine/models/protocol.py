@@ -29,13 +29,15 @@ class Rendered:
 
 
 class SpeechModel(Protocol):
+    """A loaded model. What can be said of it without loading it is in its `ModelRecord`."""
+
     base: BaseModel
     languages: tuple[str, ...]
     max_chunk_chars: int
     batch_size: int  # How many chunks it gains from being given at once.
-    controls: tuple[str, ...]  # The fields of `Controls` that it obeys.
 
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
         """Return what a `Voice` must hold to sound like `reference`. What training gave to `start` is kept."""
 
-    def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]: ...
+    def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
+        """Speak each chunk in `voice`."""

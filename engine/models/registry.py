@@ -1,88 +1,119 @@
-"""From a voice or a checkpoint to the loaded model that speaks it."""
+"""The speech models, and the way from a name, a voice or a checkpoint to the loaded model that speaks it."""
 
-import contextlib
+from __future__ import annotations
+
 import threading
+from typing import TYPE_CHECKING
 
-from engine.checkpoints.checkpoint import MANIFEST, MODEL, Checkpoint, read_checkpoint
-from engine.checkpoints.manager import Checkpoints
 from engine.errors import SwaraError
-from engine.hub.published import published_folder
-from engine.models.flow import sizes as flow
-from engine.models.flow.voices import base_of, reference_mels
-from engine.models.kokoro import speaker, styles
-from engine.models.protocol import SpeechModel
-from engine.models.voice import BaseModel, Voice
+from engine.models.checkpoint_search import find_checkpoint, remember_checkpoint
+from engine.models.flow.record import FLOW
+from engine.models.kokoro.record import KOKORO
+from engine.models.record import ModelRecord
 from engine.runtime.progress import Progress, ignore_progress
-from engine.storage.workspace import workspace_root
+
+if TYPE_CHECKING:
+    from engine.checkpoints.checkpoint import Checkpoint
+    from engine.models.protocol import SpeechModel
+    from engine.models.voice import BaseModel, Voice
+
+MODELS: dict[str, ModelRecord] = {record.name: record for record in (KOKORO, FLOW)}
+DEFAULT_MODEL = KOKORO.name
 
 _loaded: dict[str, SpeechModel] = {}  # One of each kind.
-_opened: dict[str, Checkpoint] = {}  # By the hash of their weights. They may lie outside the workspace.
 _loading = threading.Lock()
 
 
+def register_model(record: ModelRecord) -> None:
+    """Add a model. It is then offered in the page, the shell and Compare."""
+    if record.name in MODELS:
+        raise ValueError(f"There is already a model called {record.name!r}.")
+    MODELS[record.name] = record
+
+
+def pretrained_models() -> list[ModelRecord]:
+    """Return the models that need no checkpoint, the default first."""
+    return [record for record in MODELS.values() if not record.needs_checkpoint]
+
+
+def model_named(name: str | None) -> ModelRecord:
+    """Return the record of the model that a user chose, or the default."""
+    if name is None:
+        return MODELS[DEFAULT_MODEL]
+    record = MODELS.get(str(name).strip().lower())
+    if record is None:
+        known = ", ".join(record.name for record in pretrained_models())
+        raise SwaraError(f"There is no model called {name!r}. The models are: {known}.")
+    return record
+
+
+def model_of(base: BaseModel) -> ModelRecord:
+    """Return the record of the model that a voice is based on."""
+    if base.kind not in MODELS:
+        raise SwaraError(f"This Swara has no model of the kind {base.kind!r}. Update Swara.")
+    return MODELS[base.kind]
+
+
+def model_trained_by(task: str) -> ModelRecord | None:
+    """Return the model that a task's checkpoints speak with, or None if they do not speak text."""
+    return next((record for record in MODELS.values() if record.trained_by == task), None)
+
+
 def load_model(base: BaseModel | None = None, progress: Progress = ignore_progress) -> SpeechModel:
-    """Return the model that a voice is based on, or Kokoro, loading it on first use."""
-    kind = _check_kind(base.kind) if base else styles.KIND
+    """Return the model that a voice is based on, or the default, loading it on first use."""
+    if base is None:
+        return load_pretrained(MODELS[DEFAULT_MODEL], progress)
+    record = model_of(base)
+    if not record.needs_checkpoint:
+        return load_pretrained(record, progress)
     with _loading:
-        if base and kind == flow.KIND:
-            if kind not in _loaded or _loaded[kind].base.weights_hash != base.weights_hash:
-                from engine.models.flow.model import FlowModel
+        loaded = _loaded.get(record.name)
+        if loaded is None or loaded.base.weights_hash != base.weights_hash:
+            _loaded[record.name] = record.load(find_checkpoint(base), progress)
+        return _loaded[record.name]
 
-                _loaded[kind] = FlowModel(find_checkpoint(base))
-        elif kind not in _loaded:
-            from engine.models.kokoro.model import KokoroModel
 
-            _loaded[kind] = KokoroModel(progress)
-        return _loaded[kind]
+def load_pretrained(record: ModelRecord, progress: Progress = ignore_progress) -> SpeechModel:
+    """Return a model that needs no checkpoint, loading it on first use."""
+    check_pretrained(record)
+    with _loading:
+        if record.name not in _loaded:
+            _loaded[record.name] = record.load(None, progress)
+        return _loaded[record.name]
+
+
+def check_pretrained(record: ModelRecord) -> None:
+    """Refuse a model that cannot speak without a checkpoint."""
+    if record.needs_checkpoint:
+        raise SwaraError(
+            f"The model {record.name!r} has no weights until you train it. Speak with a checkpoint of a run instead."
+        )
 
 
 def forget_model() -> None:
-    """Free the memory of the last flow checkpoint that spoke."""
+    """Free the memory of the models that were loaded from checkpoints."""
     with _loading:
-        _loaded.pop(flow.KIND, None)
+        for record in MODELS.values():
+            if record.needs_checkpoint:
+                _loaded.pop(record.name, None)
 
 
 def needs_checkpoint(voice: Voice) -> bool:
-    return voice.base.kind == flow.KIND
-
-
-def find_checkpoint(base: BaseModel) -> Checkpoint:
-    """It is found by its weights, so a run may be renamed or copied to another computer."""
-    if (opened := _opened.get(base.weights_hash)) and opened.folder.is_dir():
-        return opened
-    for folder in workspace_root().glob("runs/*/checkpoints"):
-        for checkpoint in Checkpoints(folder).readable():
-            if checkpoint.weights_hash == base.weights_hash:
-                return checkpoint
-    for manifest in published_folder().glob(f"*/*/{MANIFEST}"):
-        with contextlib.suppress(SwaraError):
-            if (checkpoint := read_checkpoint(manifest)).weights_hash == base.weights_hash:
-                return checkpoint
-    raise SwaraError(
-        f"This voice speaks with the checkpoint {base.repo}, which is in none of your runs. Copy that run here."
-    )
+    """Return whether a voice speaks only with the checkpoint that it names."""
+    return model_of(voice.base).needs_checkpoint
 
 
 def checkpoint_voice(checkpoint: Checkpoint) -> Voice:
-    """Return what a checkpoint holds of a voice. That of a flow checkpoint has yet to be given a reference."""
-    if checkpoint.manifest.task == flow.KIND:
-        _opened[checkpoint.weights_hash] = checkpoint
-        return Voice(checkpoint.label, base_of(checkpoint), {})
-    if checkpoint.manifest.task != "finetune":
-        raise SwaraError(f"{checkpoint.label} is a {checkpoint.manifest.task} checkpoint, which does not speak text.")
-    fitted = {name: value.numpy() for name, value in checkpoint.tensors(MODEL).items()}
-    return Voice(checkpoint.label, BaseModel(**checkpoint.manifest.model["base"]), fitted)
+    """Return what a checkpoint holds of a voice. It is empty if the checkpoint has yet to be given a reference."""
+    task = checkpoint.manifest.task
+    record = model_trained_by(task)
+    if record is None or record.checkpoint_voice is None:
+        raise SwaraError(f"{checkpoint.label} is a {task} checkpoint, which does not speak text.")
+    if record.needs_checkpoint:
+        remember_checkpoint(checkpoint)
+    return record.checkpoint_voice(checkpoint)
 
 
 def check_voice(voice: Voice) -> None:
     """Refuse a voice that its model could not speak, without loading the model."""
-    if _check_kind(voice.base.kind) == flow.KIND:
-        reference_mels(voice)
-    else:
-        speaker.Speaker.from_voice(voice)
-
-
-def _check_kind(kind: str) -> str:
-    if kind not in (styles.KIND, flow.KIND):
-        raise SwaraError(f"This Swara has no model of the kind {kind!r}. Update Swara.")
-    return kind
+    model_of(voice.base).check_voice(voice)

@@ -1,5 +1,6 @@
 """A voice, and the one small file that holds it."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -63,6 +64,14 @@ class Voice:
     fitted: Mapping[str, np.ndarray] = field(repr=False)  # Only the model of `base.kind` knows what these mean.
     consent: Consent | None = None  # None for a voice that is not a clone.
     reference: Reference | None = None
+
+
+def fingerprint(voice: Voice) -> str:
+    """Return a digest that is the same for voices that sound the same, whatever their names. Comparisons store it."""
+    digest = hashlib.sha256(voice.base.weights_hash.encode())
+    for name in sorted(voice.fitted):
+        digest.update(name.encode() + voice.fitted[name].tobytes())
+    return digest.hexdigest()
 
 
 def write_voice(voice: Voice, path: Path) -> None:

@@ -1,53 +1,61 @@
 """Chunks that were spoken before, so that an edited text renders only what changed."""
 
-import hashlib
 import tempfile
 import threading
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 
 from engine.models.protocol import Rendered, TimedWord
-from engine.models.voice import Voice
 
 _MAX_BYTES = 2**30  # Three hours of speech.
 
 
-def fingerprint(voice: Voice) -> bytes:
-    """It is the same for voices that sound the same, whatever their names."""
-    digest = hashlib.sha256(repr((voice.base.kind, voice.base.weights_hash)).encode())
-    for name, value in sorted(voice.fitted.items()):
-        digest.update(repr((name, value.dtype, value.shape)).encode() + value.tobytes())
-    return digest.digest()
+@dataclass(frozen=True)
+class _Entry:
+    offset: int
+    num_bytes: int
+    words: tuple[TimedWord, ...]
 
 
-class Recall:
-    """The audio is in a file with no name, so it takes no memory and goes with the process. When full, it restarts."""
+class ChunkCache:
+    """Keeps rendered chunks in a file with no name, which takes no memory and goes with the process.
+
+    When the file is full, the cache starts again empty.
+    """
 
     def __init__(self, max_bytes: int = _MAX_BYTES) -> None:
-        self._max_bytes, self._end, self._lock = max_bytes, 0, threading.Lock()
+        self._max_bytes = max_bytes
+        self._num_bytes = 0
+        self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
-        self._places: dict[object, tuple[int, int, tuple[TimedWord, ...]]] = {}
+        self._entries: dict[object, _Entry] = {}
 
     def get(self, key: object) -> Rendered | None:
         with self._lock:
-            if self._file is None or key not in self._places:
+            entry = self._entries.get(key)
+            if self._file is None or entry is None:
                 return None
-            start, size, words = self._places[key]
-            self._file.seek(start)
-            return Rendered(np.frombuffer(self._file.read(size), np.float32).copy(), words)
+            self._file.seek(entry.offset)
+            samples = np.frombuffer(self._file.read(entry.num_bytes), np.float32)
+            return Rendered(samples.copy(), entry.words)
 
     def put(self, key: object, rendered: Rendered) -> None:
         data = rendered.samples.astype(np.float32).tobytes()
         with self._lock:
-            if self._end + len(data) > self._max_bytes:
-                self._end, self._places = 0, {}
+            if self._num_bytes + len(data) > self._max_bytes:
+                self._num_bytes = 0
+                self._entries = {}
             try:
                 self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-                self._file.seek(self._end)
+                self._file.seek(self._num_bytes)
                 if self._file.write(data) != len(data):
                     return
             except OSError:  # A full disk costs time, and no speech.
                 return
-            self._places[key] = self._end, len(data), rendered.words
-            self._end += len(data)
+            self._entries[key] = _Entry(self._num_bytes, len(data), rendered.words)
+            self._num_bytes += len(data)
+
+
+Recall = ChunkCache

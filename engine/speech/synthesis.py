@@ -1,7 +1,7 @@
 """Speaks text of any length, a chunk at a time."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,15 +14,15 @@ from engine.audio.watermark import mark
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.protocol import Rendered, SpeechModel, TimedWord
-from engine.models.registry import load_model, needs_checkpoint
-from engine.models.voice import Voice
+from engine.models.record import ModelRecord
+from engine.models.registry import load_model, model_of
+from engine.models.voice import Voice, fingerprint
 from engine.runtime.progress import Progress, ignore_progress
-from engine.speech.cache import Recall, fingerprint
-from engine.text.languages.detection import is_korean
-from engine.text.plain import READ_LANGUAGES, prepare_plain
+from engine.speech.cache import ChunkCache
 from engine.text.prepare import Chunk, PreparedText, prepare_text
 from engine.text.pronunciations import load_pronunciations
-from engine.voices.library import DEFAULT_VOICES, load_voice
+from engine.voices.choosing import ModelChoice, prepare_as_written
+from engine.voices.library import default_voice_name, load_voice
 
 # Added to the little silence that a model leaves at each end of a chunk.
 PAUSES_S = {"paragraph": 0.55, "sentence": 0.2, "clause": 0.04, "word": 0.0}
@@ -47,11 +47,22 @@ class Take:
     voice: Voice
     controls: Controls
     model: SpeechModel
-    recall: Recall | None = None
+    cache: ChunkCache | None = None
     tempo: float = 1.0  # Stretches the model's audio, for a pace that the model cannot speak at.
 
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What of the text is not spoken, and which of the controls the model lacks."""
+        record = model_of(self.voice.base)
+        lacking = [name for name in self.controls.changed() if name not in record.controls]
+        ignored = [f"{record.title} has no {name} control, so it was ignored." for name in lacking]
+        return (*self.text.warnings, *ignored)
+
     def pieces(self, progress: Progress = ignore_progress) -> Iterator[Piece]:
-        chunks, elapsed_s, pace = self.text.chunks, 0.0, self.controls.speed * self.tempo
+        """Yield each chunk's finished audio, with the pause that follows it."""
+        chunks = self.text.chunks
+        pace = self.controls.speed * self.tempo
+        elapsed_s = 0.0
         for index, (chunk, rendered) in enumerate(zip(chunks, self.finished(progress), strict=True)):
             pause_s = PAUSES_S[chunk.ending] / pace if index + 1 < len(chunks) else END_S
             samples = np.pad(rendered.samples, (0, to_samples(pause_s)))
@@ -67,23 +78,33 @@ class Take:
             yield Rendered(mark(finish(samples)), tuple(words))
 
     def _rendered(self, progress: Progress) -> Iterator[Rendered]:
-        """The first chunk is made alone, so that it is heard soon. Batches then double, up to the model's size."""
-        chunks, sound, done = self.text.chunks, (fingerprint(self.voice), self.controls), 0
-        while done < len(chunks):
-            progress(done / len(chunks), f"Speaking part {done + 1} of {len(chunks)}")
-            batch = chunks[done : done + min(done + 1, self.model.batch_size)]
-            keys = [(*sound, chunk.spoken, chunk.language) for chunk in batch]
-            found = [self.recall.get(key) if self.recall else None for key in keys]
-            missing = [chunk for chunk, rendered in zip(batch, found, strict=True) if rendered is None]
-            made = iter(self.model.render(missing, self.voice, self.controls) if missing else ())
-            for chunk, key, rendered in zip(batch, keys, found, strict=True):
-                if rendered is None:
-                    rendered = next(made)
-                    _check_audible(rendered.samples, chunk)
-                    if self.recall:
-                        self.recall.put(key, rendered)
-                yield rendered
-            done += len(batch)
+        """Yield the model's audio for each chunk.
+
+        The first chunk is made alone, so that it is heard soon. Batches then double, up to the model's size.
+        """
+        chunks = self.text.chunks
+        sound = (self.voice.base.kind, fingerprint(self.voice), self.controls)
+        num_done = 0
+        while num_done < len(chunks):
+            progress(num_done / len(chunks), f"Speaking part {num_done + 1} of {len(chunks)}")
+            batch_size = min(num_done + 1, self.model.batch_size)
+            batch = chunks[num_done : num_done + batch_size]
+            yield from self._render_batch(batch, sound)
+            num_done += len(batch)
+
+    def _render_batch(self, batch: Sequence[Chunk], sound: object) -> Iterator[Rendered]:
+        """Yield a batch's audio, rendering only the chunks that the cache lacks for this `sound`."""
+        keys = [(sound, chunk.spoken, chunk.language) for chunk in batch]
+        cached = [self.cache.get(key) if self.cache else None for key in keys]
+        missing = [chunk for chunk, rendered in zip(batch, cached, strict=True) if rendered is None]
+        made = iter(self.model.render(missing, self.voice, self.controls) if missing else ())
+        for chunk, key, rendered in zip(batch, keys, cached, strict=True):
+            if rendered is None:
+                rendered = next(made)
+                _check_audible(rendered.samples, chunk)
+                if self.cache:
+                    self.cache.put(key, rendered)
+            yield rendered
 
 
 def plan_take(
@@ -93,28 +114,34 @@ def plan_take(
     controls: Controls,
     progress: Progress = ignore_progress,
     quick_start: bool = False,
-    recall: Recall | None = None,
+    cache: ChunkCache | None = None,
+    default_model: ModelRecord | None = None,
+    recall: ChunkCache | None = None,
 ) -> Take:
-    """With no `voice`, the starting voice for the text's language speaks. `quick_start` is for streaming."""
-    if voice and needs_checkpoint(voice):
-        model = load_model(voice.base, progress)
-        if own := _own_language(text, language, model.languages):
-            return Take(prepare_plain(text, own, model.max_chunk_chars), voice, controls, model, recall)
+    """Check and split a text, and load the model that will speak it.
+
+    With no `voice`, the built-in voice of `default_model` for the text's language speaks. `quick_start` makes the
+    first chunk short, for streaming.
+    """
+    cache = cache or recall
+    record = ModelChoice(None if voice else default_model).record_for(voice)
     prepare = functools.partial(prepare_text, text, language, load_pronunciations(), quick_start=quick_start)
-    prepared = prepare()  # Bad text is refused before any model loads.
-    voice = voice or load_voice(DEFAULT_VOICES[prepared.chunks[0].language])
+    as_written = prepare_as_written(text, language, record, voice, progress)
+    prepared = as_written or prepare()  # Bad text is refused before a pretrained model loads.
+    voice = voice or load_voice(default_voice_name(prepared.chunks[0].language, record))
     model = load_model(voice.base, progress)
     if any(len(chunk.spoken) > model.max_chunk_chars for chunk in prepared.chunks):
         prepared = prepare(max_chars=model.max_chunk_chars)
-    return Take(prepared, voice, controls, model, recall)
+    _check_languages(prepared.chunks, model.languages, voice.base.repo if record.needs_checkpoint else record.title)
+    return Take(prepared, voice, controls, model, cache)
 
 
-def _own_language(text: str, chosen: str | None, known: tuple[str, ...]) -> str | None:
-    """Return the text's language, if it is one that the model knows and Swara's text rules do not."""
-    others = [language for language in known if language not in READ_LANGUAGES]
-    if (chosen or "auto") == "auto":
-        chosen = "ko" if is_korean(text) else others[0] if len(others) == len(known) else None
-    return chosen if chosen in others else None
+def _check_languages(chunks: Sequence[Chunk], languages: Sequence[str], model_name: str) -> None:
+    """Refuse a text that has a chunk in a language that the model does not speak."""
+    for chunk in chunks:
+        if chunk.language not in languages:
+            known = " and ".join(languages)
+            raise SwaraError(f"{model_name} was trained on {known}, and {chunk.written[:40]!r} is {chunk.language}.")
 
 
 def _check_audible(samples: Samples, chunk: Chunk) -> None:

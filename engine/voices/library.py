@@ -9,14 +9,15 @@ from typing import Literal
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
 from engine.hub import published
-from engine.models.kokoro import styles
-from engine.models.registry import check_voice, checkpoint_voice, find_checkpoint, needs_checkpoint
+from engine.models.checkpoint_search import find_checkpoint
+from engine.models.record import BuiltInVoice, ModelRecord
+from engine.models.registry import MODELS, check_voice, checkpoint_voice, model_named, needs_checkpoint
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage import files
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
 SUFFIX = ".safetensors"
-DEFAULT_VOICES = {"en": "american-female", "hi": "hindi-female"}
+DEFAULT_VOICES = model_named(None).default_voices
 
 _changing = threading.Lock()
 
@@ -28,41 +29,65 @@ class VoiceEntry:
 
 
 def list_voices() -> list[VoiceEntry]:
+    """Return the saved voices, and then each model's built-in ones."""
     saved = _saved_files()
-    return [
-        *(VoiceEntry(name, "saved") for name in saved),
-        *(VoiceEntry(name, "starting") for name in styles.starting_styles() if name not in saved),
-        *(VoiceEntry(name, "stock") for name in styles.stock_files() if name not in saved),
-    ]
+    entries = [VoiceEntry(name, "saved") for name in saved]
+    for voice in built_in_voices().values():
+        if voice.name not in saved:
+            entries.append(VoiceEntry(voice.name, voice.origin))
+    return entries
+
+
+def built_in_voices() -> dict[str, BuiltInVoice]:
+    """Return the voices that come with the models and are on this computer, by name."""
+    return {voice.name: voice for model in MODELS.values() for voice in model.built_in_voices()}
+
+
+def download_voices(wanted: str | None = None) -> None:
+    """Fetch the built-in voices that do not ship with Swara: all that are missing, or those that `wanted` may be."""
+    for model in MODELS.values():
+        if model.download_voices:
+            model.download_voices(wanted)
+
+
+def default_voice_name(language: str = "en", model: ModelRecord | None = None) -> str:
+    """Return the name of the voice that speaks a language when none is chosen."""
+    model = model or model_named(None)
+    if not model.default_voices:
+        raise SwaraError(f"{model.title} has no voice of its own. Give it a clip to clone, or a cloned voice.")
+    first = next(iter(model.default_voices.values()))
+    return model.default_voices.get(language, first)
 
 
 def load_voice(name: str) -> Voice:
     """Return the voice of that name, in any letter case. A name is never taken as a path."""
     entry = _find(name)
-    if entry is None and styles.is_stock_name(name):
-        styles.download_stock_voices()
+    if entry is None:
+        download_voices(name)
         entry = _find(name)
     if entry is None:
         known = ", ".join(entry.name for entry in list_voices())
         raise SwaraError(f"There is no voice called {name!r}. The voices are: {known}.")
     if entry.origin == "saved":
         return dataclasses.replace(read_voice(_saved_files()[entry.name]), name=entry.name)
-    if entry.origin == "starting":
-        return styles.starting_voice(entry.name)
-    return styles.stock_voice(styles.stock_files()[entry.name])
+    return built_in_voices()[entry.name].load()
 
 
 def resolve_voice(name_or_file: str | Path) -> Voice:
     """Return a voice by its name, or else from its file, or else from the Hub."""
     path = Path(name_or_file)
-    if isinstance(name_or_file, str) and published.is_hub_name(path):
+    if isinstance(name_or_file, Path):
+        return read_voice(path)
+    if published.is_hub_name(path):
         return published_voice(path.as_posix())
-    if isinstance(name_or_file, Path) or (not _find(name_or_file) and (path.suffix == SUFFIX or len(path.parts) > 1)):
+    looks_like_file = path.suffix == SUFFIX or len(path.parts) > 1
+    if looks_like_file and not _find(name_or_file):
         return read_voice(path)
     return load_voice(name_or_file)
 
 
 def published_voice(repo: str) -> Voice:
+    """Fetch a published voice, or the voice of a published checkpoint."""
     folder = published.fetch_published(repo)
     if (folder / published.VOICE).is_file():
         return read_voice(folder / published.VOICE)
@@ -82,7 +107,8 @@ def check_new_name(name: str, replace: bool = False) -> str:
 
 def unused_name(wanted: str) -> str:
     """Return `wanted`, with a number after it if it is taken."""
-    name, number = wanted, 1
+    name = wanted
+    number = 1
     while _find(name):
         number += 1
         name = f"{wanted[: MAX_NAME_CHARS - 5].rstrip()} {number}"
@@ -90,6 +116,7 @@ def unused_name(wanted: str) -> str:
 
 
 def save_voice(voice: Voice, replace: bool = False) -> Path:
+    """Save a voice under its name, and pin the checkpoint that it needs, if any."""
     with _changing:
         path = _path(check_new_name(voice.name, replace))
         if needs_checkpoint(voice):
@@ -114,6 +141,7 @@ def delete_voice(name: str) -> None:
 
 
 def export_voice(name: str, folder: Path, with_reference: bool = False) -> Path:
+    """Write a voice's file into `folder`, without the speaker's recording unless it is asked for."""
     voice = load_voice(name)
     path = folder / (voice.name + SUFFIX)
     write_voice(voice if with_reference else dataclasses.replace(voice, reference=None), path)
@@ -148,6 +176,7 @@ def _find(name: str) -> VoiceEntry | None:
 
 
 def _own_file(name: str, action: str) -> Path:
+    """Return a saved voice's file. Any other voice is refused, as one that cannot be `action`."""
     entry = _find(name)
     if entry is None:
         raise SwaraError(f"There is no voice called {name!r}.")

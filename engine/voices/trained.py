@@ -15,18 +15,20 @@ _REFERENCE = "reference.safetensors"
 
 
 def keep_reference(run_folder: Path, reference: Reference, base: BaseModel) -> None:
-    """It lies beside the checkpoints and not in them, so that no recording goes into a backup."""
+    """Store a run's reference beside its checkpoints and not in them, so that no recording goes into a backup."""
     write_voice(Voice("reference", base, {}, reference=reference), run_folder / _REFERENCE)
 
 
 def kept_reference(checkpoint: Checkpoint) -> Reference | None:
+    """Return the reference that a checkpoint's run keeps, if the run is at hand."""
     kept = checkpoint.folder.parent.parent / _REFERENCE
     return read_voice(kept).reference if kept.is_file() else None
 
 
 def trained_voice(checkpoint: Checkpoint) -> Voice:
     """Return the checkpoint's own voice, with a recording of the speaker if its run is at hand."""
-    reference, voice = kept_reference(checkpoint), checkpoint_voice(checkpoint)
+    reference = kept_reference(checkpoint)
+    voice = checkpoint_voice(checkpoint)
     if reference and not voice.fitted:
         return clone_voice(reference, voice.name, None, start=voice)
     return dataclasses.replace(voice, reference=reference)
@@ -40,6 +42,8 @@ def through_checkpoint(voice: Voice, trained: Voice, progress: Progress) -> Voic
 
 
 def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent) -> str:
-    name, voice = library.check_new_name(name), trained_voice(checkpoint)
+    """Save a checkpoint's own voice in the library, and return the name that it got."""
+    name = library.check_new_name(name)
+    voice = trained_voice(checkpoint)
     check_voice(voice)
     return library.save_voice(dataclasses.replace(voice, name=name, consent=consent)).stem

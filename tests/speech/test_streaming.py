@@ -11,7 +11,7 @@ from engine.models.controls import Controls
 from engine.models.kokoro.styles import starting_voice
 from engine.models.protocol import Rendered
 from engine.models.registry import load_model
-from engine.speech.cache import Recall
+from engine.speech.cache import ChunkCache
 from engine.speech.synthesis import plan_take
 from engine.text.prepare import prepare_text
 
@@ -68,17 +68,17 @@ def test_only_what_changed_is_rendered_again(rendered):
 
 def test_batches_start_at_one_chunk_and_keep_the_order(rendered, monkeypatch):
     monkeypatch.setattr(load_model(), "batch_size", 2)
-    recall = Recall()
-    (known,) = plan_take("Two.", None, None, Controls(), recall=recall).pieces()
-    pieces = list(plan_take("One. Two. Three. Four. Five.", None, None, Controls(), recall=recall).pieces())
+    cache = ChunkCache()
+    (known,) = plan_take("Two.", None, None, Controls(), cache=cache).pieces()
+    pieces = list(plan_take("One. Two. Three. Four. Five.", None, None, Controls(), cache=cache).pieces())
     assert rendered[1:] == [["One."], ["Three."], ["Four.", "Five."]]
     assert [piece.words[0].text for piece in pieces] == ["One.", "Two.", "Three.", "Four.", "Five."]
     assert np.array_equal(pieces[1].samples[:5000], known.samples[:5000])
 
 
-def test_a_full_recall_forgets_and_never_returns_other_audio():
-    recall = Recall(max_bytes=1000)
+def test_a_full_cache_forgets_and_never_returns_other_audio():
+    cache = ChunkCache(max_bytes=1000)
     for number in range(3):
-        recall.put(number, Rendered(np.full(100, number, np.float32), ()))
-    assert recall.get(0) is None and recall.get(1) is None
-    assert recall.get(2).samples.tolist() == [2] * 100
+        cache.put(number, Rendered(np.full(100, number, np.float32), ()))
+    assert cache.get(0) is None and cache.get(1) is None
+    assert cache.get(2).samples.tolist() == [2] * 100

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from engine.audio.analysis.levelled_mel import levelled_mel
 from engine.checkpoints.checkpoint import MODEL, Checkpoint
-from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.flow.matching import sample
 from engine.models.flow.network import FlowNetwork, Heard
@@ -30,8 +29,6 @@ _MAX_EDGE_PATCHES = 6
 
 
 class FlowModel:
-    controls: tuple[str, ...] = ("speed", "seed", "num_steps", "cfg_scale", "pitch_shift", "energy_shift")
-
     def __init__(self, checkpoint: Checkpoint) -> None:
         about, tensors, self.device = checkpoint.manifest.model, checkpoint.tensors(MODEL), choose_device()
         self.base, self.languages = base_of(checkpoint), tuple(about["languages"])
@@ -52,11 +49,6 @@ class FlowModel:
         return [self._render_chunk(chunk, reference, controls) for chunk in chunks]
 
     def _render_chunk(self, chunk: Chunk, reference: Tensor, controls: Controls) -> Rendered:
-        if chunk.language not in self.languages:
-            known = " and ".join(self.languages)
-            raise SwaraError(
-                f"{self.base.repo} was trained on {known}, and {chunk.written[:40]!r} is {chunk.language}."
-            )
         words = spell(chunk.spoken, self.tokenizer.spelling)
         tokens = torch.tensor([self.tokenizer.encode([symbols for _, symbols in words])], device=self.device)
         generator = torch.Generator().manual_seed(controls.seed)

@@ -5,12 +5,12 @@ import numpy as np
 from engine.audio.analysis.levelled_mel import SETTINGS
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
-from engine.models.flow.sizes import KIND
+from engine.models.flow.record import FLOW
 from engine.models.voice import BaseModel, Voice
 
 
 def base_of(checkpoint: Checkpoint) -> BaseModel:
-    return BaseModel(KIND, checkpoint.label, str(checkpoint.step), checkpoint.weights_hash)
+    return BaseModel(FLOW.name, checkpoint.label, str(checkpoint.step), checkpoint.weights_hash)
 
 
 def reference_mels(voice: Voice) -> np.ndarray:

@@ -9,14 +9,14 @@ import numpy as np
 
 from engine.audio.spec import SAMPLE_RATE
 from engine.errors import SwaraError
-from engine.hub.catalogue import KOKORO
+from engine.hub import catalogue
 from engine.models.controls import Controls
 from engine.models.kokoro.cloning.enrolment import enrol
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.network import KokoroNetwork
+from engine.models.kokoro.record import KOKORO
 from engine.models.kokoro.rendering import render
 from engine.models.kokoro.speaker import Speaker
-from engine.models.kokoro.styles import KIND
 from engine.models.kokoro.utterances import to_utterances
 from engine.models.kokoro.weights.loading import load_pretrained
 from engine.models.protocol import Rendered, TimedWord
@@ -29,9 +29,8 @@ _GPU_BATCH = 8
 
 
 class KokoroModel:
-    languages: tuple[str, ...] = ("en", "hi")
+    languages: tuple[str, ...] = KOKORO.languages
     max_chunk_chars = 250
-    controls: tuple[str, ...] = ("speed", "strength", "seed")
 
     def __init__(self, progress: Progress = ignore_progress) -> None:
         device = choose_device()
@@ -39,7 +38,7 @@ class KokoroModel:
         self.network = pretrained.network.to(device)
         self.batch_size = _GPU_BATCH if device.type == "cuda" else 1
         self.symbols = pretrained.symbols
-        self.base = BaseModel(KIND, KOKORO.repo, KOKORO.revision, pretrained.weights_hash)
+        self.base = BaseModel(KOKORO.name, catalogue.KOKORO.repo, catalogue.KOKORO.revision, pretrained.weights_hash)
         self._unpack = functools.lru_cache(maxsize=4)(self._unpack_voice)
 
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:

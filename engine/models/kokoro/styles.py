@@ -10,13 +10,22 @@ import safetensors.numpy
 
 from engine.errors import SwaraError
 from engine.hub.catalogue import KOKORO
+from engine.models.kokoro import record
+from engine.models.record import BuiltInVoice
 from engine.models.voice import BaseModel, Voice
 from engine.storage.assets import shipped
 
-KIND = "kokoro"
 TABLE_SHAPE = (510, 256)  # One style for each phoneme count.
-_ANY_WEIGHTS = BaseModel(KIND, KOKORO.repo, KOKORO.revision, weights_hash="")
+_ANY_WEIGHTS = BaseModel(record.KOKORO.name, KOKORO.repo, KOKORO.revision, weights_hash="")
 _STOCK_NAME = re.compile(r"[abh][fm]_[a-z]+")  # American, British or Hindi; then the gender.
+
+
+def built_in_voices() -> list[BuiltInVoice]:
+    """Return the starting voices, and the stock voices that are on this computer."""
+    voices = [BuiltInVoice(name, "starting", functools.partial(starting_voice, name)) for name in starting_styles()]
+    for name, path in stock_files().items():
+        voices.append(BuiltInVoice(name, "stock", functools.partial(stock_voice, path)))
+    return voices
 
 
 @functools.cache
@@ -43,9 +52,14 @@ def is_stock_name(name: str) -> bool:
     return _STOCK_NAME.fullmatch(name) is not None
 
 
-def download_stock_voices() -> None:
-    """Fetch the stock voices if the Hub can be reached and has them. Swara works without them."""
-    KOKORO.fetch_optional("voices/[abh][fm]_*.bin")
+def download_stock_voices(wanted: str | None = None) -> None:
+    """Fetch the stock voices if `wanted` could be one, or, with no name, if there are none here.
+
+    Nothing is raised if the Hub cannot be reached or lacks them, since Swara works without them.
+    """
+    is_needed = not stock_files() if wanted is None else is_stock_name(wanted)
+    if is_needed:
+        KOKORO.fetch_optional("voices/[abh][fm]_*.bin")
 
 
 def read_stock_table(path: Path) -> np.ndarray:

@@ -17,10 +17,10 @@ from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import Cancelled, SwaraError
 from engine.models.controls import Controls
 from engine.models.protocol import Rendered
+from engine.models.record import ModelRecord
 from engine.models.registry import load_model
-from engine.models.voice import Voice
+from engine.models.voice import Voice, fingerprint
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.cache import fingerprint
 from engine.speech.chapters import store as chapters
 from engine.speech.chapters.proofing import proof
 from engine.speech.chapters.scripts import Turn
@@ -44,13 +44,21 @@ def plan_chapter(
     controls: Controls,
     check: bool,
     progress: Progress,
+    default_model: ModelRecord | None = None,
 ) -> Planned:
     """A speaker whose voice is None gets the starting voice for the language of their first words."""
     (lead_s, turns), chosen, lines, warnings = script, dict(cast), list[Line](), list[str]()
     voices: list[Voice] = []
     for index, turn in enumerate(turns):
         try:
-            take = plan_take(turn.text, chosen[turn.speaker], language, controls, progress_span(progress, 0.0, 0.0))
+            take = plan_take(
+                turn.text,
+                chosen[turn.speaker],
+                language,
+                controls,
+                progress_span(progress, 0.0, 0.0),
+                default_model=default_model,
+            )
         except SwaraError as error:
             raise error if len(turns) == 1 or isinstance(error, Cancelled) else SwaraError(f"Line {turn.line}: {error}")  # noqa: B904
         chosen[turn.speaker], chunks = take.voice, take.text.chunks
@@ -58,7 +66,7 @@ def plan_chapter(
         last_s = turn.pause_s if turn.pause_s is not None else END_S if index + 1 == len(turns) else _TURN_S
         pauses_s = [*(PAUSES_S[chunk.ending] / controls.speed for chunk in chunks[:-1]), last_s]
         lines += [Line(x, turn.speaker, voices.index(take.voice), s) for x, s in zip(chunks, pauses_s, strict=True)]
-        warnings += take.text.warnings
+        warnings += take.warnings
     return Plan(tuple(lines), controls, check, lead_s, tuple(dict.fromkeys(warnings))), dict(enumerate(voices))
 
 

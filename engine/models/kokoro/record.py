@@ -1,0 +1,77 @@
+"""Kokoro's record."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from engine.hub import catalogue
+from engine.models.record import BuiltInVoice, ModelRecord
+
+if TYPE_CHECKING:
+    from engine.checkpoints.checkpoint import Checkpoint
+    from engine.models.protocol import SpeechModel
+    from engine.models.voice import Voice
+    from engine.runtime.progress import Progress
+
+_DEFAULT_VOICES = {"en": "american-female", "hi": "hindi-female"}
+
+
+def _load(checkpoint: Checkpoint | None, progress: Progress) -> SpeechModel:
+    from engine.models.kokoro.model import KokoroModel
+
+    return KokoroModel(progress)
+
+
+def _check_voice(voice: Voice) -> None:
+    from engine.models.kokoro.speaker import Speaker
+
+    Speaker.from_voice(voice)
+
+
+def _checkpoint_voice(checkpoint: Checkpoint) -> Voice:
+    from engine.checkpoints.checkpoint import MODEL
+    from engine.models.voice import BaseModel, Voice
+
+    fitted = {name: value.numpy() for name, value in checkpoint.tensors(MODEL).items()}
+    return Voice(checkpoint.label, BaseModel(**checkpoint.manifest.model["base"]), fitted)
+
+
+def _built_in_voices() -> list[BuiltInVoice]:
+    from engine.models.kokoro.styles import built_in_voices
+
+    return built_in_voices()
+
+
+def _download_voices(wanted: str | None) -> None:
+    from engine.models.kokoro.styles import download_stock_voices
+
+    download_stock_voices(wanted)
+
+
+def _check_kernel() -> str:
+    from engine.models.kokoro.kernel.building import find_kernel
+
+    built = find_kernel()
+    if built.library:
+        return built.detail
+    return f"not in use, so speech on a CPU is slower: {built.detail}"
+
+
+KOKORO = ModelRecord(
+    name="kokoro",
+    title="Kokoro",
+    about="A model of 82 million parameters that speaks faster than real time on a laptop CPU.",
+    licence="Apache-2.0",
+    languages=tuple(_DEFAULT_VOICES),
+    controls=("speed", "strength", "seed"),
+    load=_load,
+    check_voice=_check_voice,
+    weights=catalogue.KOKORO,
+    trained_by="finetune",
+    checkpoint_voice=_checkpoint_voice,
+    refinable=True,
+    built_in_voices=_built_in_voices,
+    default_voices=_DEFAULT_VOICES,
+    download_voices=_download_voices,
+    checks={"kernel": _check_kernel},
+)

@@ -1,0 +1,49 @@
+"""What Swara knows of a speech model without loading it. Flags, forms, cards and checks are drawn from this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from engine.checkpoints.checkpoint import Checkpoint
+    from engine.hub.downloads import HubModel
+    from engine.models.protocol import SpeechModel
+    from engine.models.voice import Voice
+    from engine.runtime.progress import Progress
+
+
+@dataclass(frozen=True)
+class BuiltInVoice:
+    """A voice that comes with a model. A starting voice ships with Swara, and a stock voice is downloaded."""
+
+    name: str
+    origin: Literal["starting", "stock"]
+    load: Callable[[], Voice]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelRecord:
+    """One kind of speech model. Its module is read at start-up, so its functions import torch only when called."""
+
+    name: str  # What `--model` takes, and what its voices store as their kind.
+    title: str  # Its name in a sentence.
+    about: str  # One sentence, for forms and cards.
+    licence: str  # Of its pretrained weights. Empty if the user trains all of them.
+    languages: tuple[str, ...]  # Empty if each checkpoint has its own.
+    controls: tuple[str, ...]  # The fields of `Controls` that it obeys.
+    load: Callable[[Checkpoint | None, Progress], SpeechModel]  # It is given a checkpoint only if it needs one.
+    check_voice: Callable[[Voice], object]  # Raises SwaraError for a voice that it could not speak.
+
+    weights: HubModel | None = None  # What it downloads.
+    needs_checkpoint: bool = False  # True if all of its weights come from a training run.
+    trained_by: str | None = None  # The task whose checkpoints speak with it.
+    checkpoint_voice: Callable[[Checkpoint], Voice] | None = None  # What such a checkpoint holds of a voice.
+    refinable: bool = False
+    voice_is_recording: bool = False  # True if the speaker's recording could be rebuilt from one of its voices.
+
+    built_in_voices: Callable[[], list[BuiltInVoice]] = list  # Those on this computer. It never uses the network.
+    default_voices: Mapping[str, str] = field(default_factory=dict)  # A built-in voice's name for each language.
+    download_voices: Callable[[str | None], None] | None = None  # Given the missing voice's name, or None for all.
+    checks: Mapping[str, Callable[[], str]] = field(default_factory=dict)  # Rows of `swara doctor`.

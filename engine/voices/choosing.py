@@ -1,0 +1,99 @@
+"""From what a user chose (a voice or a clip, and a model or a checkpoint) to the voice that will speak."""
+
+from dataclasses import dataclass
+
+from engine.checkpoints.checkpoint import Checkpoint
+from engine.errors import SwaraError
+from engine.models.record import ModelRecord
+from engine.models.registry import check_pretrained, load_model, load_pretrained, model_named, model_of
+from engine.models.voice import Consent, Reference, Voice
+from engine.runtime.progress import Progress, ignore_progress
+from engine.text.languages.detection import is_korean
+from engine.text.plain import READ_LANGUAGES, prepare_plain
+from engine.text.prepare import PreparedText, prepare_text
+from engine.voices.cloning import clone_voice
+from engine.voices.trained import trained_voice
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    """A model, a checkpoint, or neither. With neither, a voice speaks with its own model, and the default clones."""
+
+    model: ModelRecord | None = None
+    trained: Voice | None = None  # The checkpoint's own voice.
+
+    def clone(
+        self, reference: Reference, name: str, consent: Consent | None, progress: Progress = ignore_progress
+    ) -> Voice:
+        """Clone a reference with the chosen model or checkpoint."""
+        return clone_voice(reference, name, consent, progress, start=self.trained, model=self.model)
+
+    def voice_for(
+        self, voice: Voice | None, progress: Progress = ignore_progress, fall_back: bool = False
+    ) -> Voice | None:
+        """Return the voice that speaks: `voice` itself, or its recording cloned by the chosen model or checkpoint.
+
+        None stands for the model's default voice. A voice with no recording is refused, unless `fall_back` lets a
+        checkpoint speak as it was trained.
+        """
+        if voice is None:
+            return self.trained
+        if self.model is None:
+            return voice
+        if self.trained is None and self.model.name == voice.base.kind:
+            return voice
+        if self.trained and fall_back and voice.reference is None:
+            return self.trained
+        if voice.reference is None or voice.consent is None:
+            cloner = self.trained.name if self.trained else self.model.title
+            raise SwaraError(
+                f"The voice {voice.name!r} holds no recording for {cloner} to clone. Choose a cloned voice, or none."
+            )
+        return self.clone(voice.reference, voice.name, voice.consent, progress)
+
+    def record_for(self, voice: Voice | None) -> ModelRecord:
+        """Return the record of the model that will speak `voice`."""
+        if self.model:
+            return self.model
+        if voice:
+            return model_of(voice.base)
+        return model_named(None)
+
+    def check_text(self, text: str, language: str | None, progress: Progress = ignore_progress) -> None:
+        """Refuse a text that a clone by this choice could not speak, before the wait for that clone."""
+        if prepare_as_written(text, language, self.record_for(None), self.trained, progress) is None:
+            prepare_text(text, language)
+
+
+def choose_model(name: str | None = None, checkpoint: Checkpoint | None = None) -> ModelChoice:
+    """Return the choice of a model by its name, or of a checkpoint. If both are given, they must agree."""
+    named = None if name is None else model_named(name)
+    if checkpoint is None:
+        if named:
+            check_pretrained(named)
+        return ModelChoice(named)
+    trained = trained_voice(checkpoint)
+    record = model_of(trained.base)
+    if named and named is not record:
+        raise SwaraError(f"{checkpoint.label} speaks with {record.title}, not {named.title}. Leave the model out.")
+    return ModelChoice(record, trained)
+
+
+def prepare_as_written(
+    text: str, language: str | None, record: ModelRecord, voice: Voice | None, progress: Progress = ignore_progress
+) -> PreparedText | None:
+    """Split a text in a language that the model knows and Swara has no rules for. Return None for any other text."""
+    languages = record.languages
+    if voice and record.needs_checkpoint:
+        languages = load_model(voice.base, progress).languages
+    without_rules = [code for code in languages if code not in READ_LANGUAGES]
+    if (language or "auto") == "auto":
+        language = None
+        if is_korean(text):
+            language = "ko"
+        elif without_rules and len(without_rules) == len(languages):
+            language = without_rules[0]
+    if language is None or language not in without_rules:
+        return None
+    model = load_model(voice.base, progress) if voice else load_pretrained(record, progress)
+    return prepare_plain(text, language, model.max_chunk_chars)
