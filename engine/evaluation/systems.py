@@ -1,6 +1,5 @@
-"""The things that are compared: checkpoints, voices, and the untrained base."""
+"""The things that are compared: checkpoints, voices, and models that clone the speaker without training."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,11 +16,18 @@ from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
 from engine.errors import SwaraError
 from engine.evaluation.material import Prompt
 from engine.hub import published
-from engine.hub.catalogue import KOKORO
 from engine.models.controls import Controls
-from engine.models.registry import checkpoint_voice
+from engine.models.registry import (
+    DEFAULT_MODEL,
+    MODELS,
+    check_pretrained,
+    checkpoint_voice,
+    model_named,
+    model_trained_by,
+    pretrained_models,
+)
 from engine.models.vocoder.loading import load_neural
-from engine.models.voice import Reference, Voice
+from engine.models.voice import Reference, Voice, fingerprint
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Progress
 from engine.speech.synthesis import plan_take
@@ -29,52 +35,84 @@ from engine.voices.cloning import clone_voice
 from engine.voices.library import resolve_voice
 from engine.voices.trained import trained_voice
 
-BASE = "base"
+BASE = "base"  # The default model, in the shell and in stored comparisons.
 Speak = Callable[[Prompt], Samples]
 
 
 @dataclass(frozen=True)
 class System:
+    """One column of a comparison. A system of the kind `base` is a pretrained model's instant clone of the speaker."""
+
     kind: Literal["checkpoint", "voice", "base"]
     name: str
-    source: str  # A checkpoint's folder, or a voice's name or file.
+    source: str  # A checkpoint's folder, a voice's name or file, a model's name, or `BASE`.
     fingerprint: str  # Of what it was when it was chosen.
     run: str = ""
     step: int = 0
 
+    @property
+    def is_base(self) -> bool:
+        """Whether it is the default model, which every comparison holds as an anchor."""
+        return self.kind == "base" and self.source == BASE
+
     def checkpoint(self) -> Checkpoint:
-        checkpoint = read_checkpoint(Path(self.source)) if Path(self.source).is_dir() else None
+        """Return its checkpoint, or refuse if the run has pruned or replaced that."""
+        folder = Path(self.source)
+        checkpoint = read_checkpoint(folder) if folder.is_dir() else None
         if checkpoint is None or checkpoint.weights_hash != self.fingerprint:
             raise SwaraError(f"{self.name} is no longer kept by its run. What it has said, and its votes, stay.")
         return checkpoint
 
     def voice(self, reference: Reference, progress: Progress) -> Voice:
-        """Whatever clones is given the same reference."""
+        """Return the voice that it speaks in. A system with no voice of its own clones `reference`."""
         if self.kind == "base":
-            return clone_voice(reference, self.name, None, progress)
+            model = model_named(DEFAULT_MODEL if self.is_base else self.source)
+            return clone_voice(reference, self.name, None, progress, model=model)
         if self.kind == "voice":
             voice = resolve_voice(self.source)
-            if _fingerprint(voice) != self.fingerprint:
+            if fingerprint(voice) != self.fingerprint:
                 raise SwaraError(f"The voice {self.name} has been replaced. What it has said, and its votes, stay.")
             return voice
-        own = checkpoint_voice(self.checkpoint())
-        return (
-            trained_voice(self.checkpoint()) if own.fitted else clone_voice(reference, self.name, None, progress, own)
-        )
+        checkpoint = self.checkpoint()
+        own_voice = checkpoint_voice(checkpoint)
+        if own_voice.fitted:
+            return trained_voice(checkpoint)
+        return clone_voice(reference, self.name, None, progress, start=own_voice)
 
     def speaker(self, reference: Reference, seed: int, progress: Progress) -> Speak:
-        """Everything comes out at the same loudness. A vocoder says a prompt by copying its recording."""
-        if self.kind == "checkpoint" and (checkpoint := self.checkpoint()).manifest.task == "vocoder":
-            vocode = load_neural(checkpoint.manifest.model, checkpoint.tensors(MODEL), choose_device())
-            return lambda prompt: mark(finish(vocode(_recorded_mels(prompt), torch.Generator()).numpy()))
-        voice, controls = self.voice(reference, progress), Controls(seed=seed)
-        return lambda prompt: np.concatenate(
-            [piece.samples for piece in plan_take(prompt.text, voice, prompt.language, controls).pieces()]
-        )
+        """Load the system, and return a function that says a prompt. Every system speaks at the same loudness."""
+        if self.kind == "checkpoint":
+            checkpoint = self.checkpoint()
+            if _is_only_vocoder(checkpoint):
+                return _copy_synthesis(checkpoint)
+        voice = self.voice(reference, progress)
+        controls = Controls(seed=seed)
+
+        def speak(prompt: Prompt) -> Samples:
+            take = plan_take(prompt.text, voice, prompt.language, controls)
+            return np.concatenate([piece.samples for piece in take.pieces()])
+
+        return speak
+
+
+def model_systems() -> list[System]:
+    """Return a system for each model that needs no checkpoint. The first is the base."""
+    return [model_system(model.name) for model in pretrained_models()]
+
+
+def model_system(name: str) -> System:
+    """Return the system in which the model of this name clones the speaker. A system's `source` serves as the name."""
+    model = model_named(DEFAULT_MODEL if name == BASE else name)
+    check_pretrained(model)
+    revision = model.weights.revision if model.weights else ""
+    if model.name == DEFAULT_MODEL:  # Stored comparisons know it, and find its cells, by these values.
+        return System("base", "Untrained base", BASE, revision)
+    return System("base", model.title, model.name, f"{model.name} {revision}")
 
 
 def base_system() -> System:
-    return System("base", "Untrained base", BASE, KOKORO.revision)
+    """Return the system of the default model."""
+    return model_system(BASE)
 
 
 def checkpoint_system(checkpoint: Checkpoint) -> System:
@@ -84,15 +122,19 @@ def checkpoint_system(checkpoint: Checkpoint) -> System:
 
 def voice_system(name_or_file: str) -> System:
     voice = resolve_voice(name_or_file)
-    return System("voice", voice.name, name_or_file, _fingerprint(voice))
+    return System("voice", voice.name, name_or_file, fingerprint(voice))
 
 
 def name_system(given: str) -> System:
-    """Return the system for a checkpoint's folder, a voice's name or file, or the word `base`."""
+    """Return the system for a checkpoint's folder, a voice's name or file, a Hub name, a model's name or `base`.
+
+    A voice comes before a model of the same name.
+    """
     path = Path(given).expanduser()
     if published.is_hub_name(path):
         folder = published.fetch_published(path.as_posix())
-        path = path if (folder / published.VOICE).is_file() else folder
+        if not (folder / published.VOICE).is_file():
+            path = folder
     if path.is_dir() or path.name == MODEL:
         checkpoint = read_checkpoint(path)
         checkpoint.verify(MODEL)
@@ -100,19 +142,30 @@ def name_system(given: str) -> System:
     try:
         return voice_system(given)
     except SwaraError:
-        if given == BASE:
-            return base_system()
-        raise
+        if given != BASE and given.lower() not in MODELS:
+            raise
+    return model_system(given)
 
 
-def _fingerprint(voice: Voice) -> str:
-    digest = hashlib.sha256(voice.base.weights_hash.encode())
-    for name in sorted(voice.fitted):
-        digest.update(name.encode() + voice.fitted[name].tobytes())
-    return digest.hexdigest()
+def makes_speech(checkpoint: Checkpoint) -> bool:
+    """Return whether a checkpoint can say a prompt, from its text or by copying its recording."""
+    return model_trained_by(checkpoint.manifest.task) is not None or _is_only_vocoder(checkpoint)
 
 
-def _recorded_mels(prompt: Prompt) -> torch.Tensor:
-    if prompt.recording is None:
-        raise SwaraError("A vocoder can only copy a recording, and this prompt has none.")
-    return levelled_mel(torch.from_numpy(prompt.recording))
+def _is_only_vocoder(checkpoint: Checkpoint) -> bool:
+    """Return whether a checkpoint holds a vocoder, and no model that speaks text."""
+    manifest = checkpoint.manifest
+    return bool(manifest.model.get("vocoder")) and model_trained_by(manifest.task) is None
+
+
+def _copy_synthesis(checkpoint: Checkpoint) -> Speak:
+    """Return a function that says a prompt by passing its recording through the checkpoint's vocoder."""
+    vocode = load_neural(checkpoint.manifest.model, checkpoint.tensors(MODEL), choose_device())
+
+    def speak(prompt: Prompt) -> Samples:
+        if prompt.recording is None:
+            raise SwaraError("A vocoder can only copy a recording, and this prompt has none.")
+        mels = levelled_mel(torch.from_numpy(prompt.recording))
+        return mark(finish(vocode(mels, torch.Generator()).numpy()))
+
+    return speak

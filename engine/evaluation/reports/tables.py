@@ -100,7 +100,7 @@ def _over_steps(comparison: Comparison, evaluation: Evaluation) -> str:
     for system, scores in zip(comparison.systems, evaluation.systems, strict=True):
         if system.kind == "checkpoint":
             runs[system.run].append((system.step, scores))
-        elif system.kind == "base":
+        elif system.is_base:
             anchors.append((scores, ":"))
     if not any(len(points) > 1 for points in runs.values()):
         return ""
