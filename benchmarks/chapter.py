@@ -41,7 +41,8 @@ def main() -> None:
         text, audio, subtitles = (Path(folder, f"chapter.{suffix}") for suffix in ("md", "mp3", "srt"))
         text.write_text("\n\n".join(" ".join(sentences[n : n + 5]) for n in range(0, len(sentences), 5)), "utf-8")
         swara(["speak", "--text_file", str(text), "--out", str(audio), "--subtitles", str(subtitles)])
-        samples, cues = decode(audio).samples, read_cues(subtitles)
+        samples = decode(audio).samples
+        cues = read_cues(subtitles)
     written = [text for _, _, text in cues]
     cuts = (samples[max(0, to_samples(start - 0.05)) : to_samples(end + 0.05)] for start, end, _ in cues)
     heard = [load_whisper("base").transcribe(cut, "en").text for cut in cuts]

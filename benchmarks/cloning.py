@@ -20,15 +20,14 @@ from engine.audio.io.encode import write_audio
 from engine.audio.spec import Samples, to_samples
 from engine.evaluation.judges.error_rates import character_error_rate, word_error_rate
 from engine.evaluation.judges.quality import dnsmos
-from engine.evaluation.material import SENTENCES
 from engine.models.kokoro import styles
 from engine.models.voice import Voice
 from engine.recognition.whisper import load_whisper
 from engine.runtime.progress import ignore_progress
+from engine.text.languages.registry import get_language
 from engine.training.tasks.finetune.refining import refine_voice
 
 _OWN_S = 6.0
-_JUDGES = {"en": "base", "hi": "small"}
 
 
 @dataclass(frozen=True)
@@ -45,13 +44,13 @@ class Scores:
 
 
 def say_sentences(voice: Voice, language: str) -> list[Samples]:
-    return [engine.speak(sentence, voice).samples for sentence in SENTENCES[language]]
+    return [engine.speak(sentence, voice).samples for sentence in get_language(language).sentences.evaluation]
 
 
 @functools.cache
 def stock_embeddings(folder: Path, language: str) -> list[np.ndarray]:
     """Return [sentences, 256] for each stock voice of the language."""
-    files = sorted(folder.glob("h[fm]_*.bin" if language == "hi" else "[ab][fm]_*.bin"))
+    files = sorted(folder.glob("[ab][fm]_*.bin" if language == "en" else f"{language[0]}[fm]_*.bin"))
     return [np.array([embed(take) for take in say_sentences(styles.stock_voice(path), language)]) for path in files]
 
 
@@ -70,21 +69,23 @@ def refine(voice: Voice, max_steps: int) -> Voice:
 
 
 def score(speaker: Speaker, voice: Voice, enrol_s: float, stock_folder: Path | None = None) -> Scores:
-    language, sentences = speaker.language, SENTENCES[speaker.language]
+    language = speaker.language
+    sentences = get_language(language).sentences.evaluation
     takes = say_sentences(voice, language)
     target = embed_speaker(decode(path).samples for path in speaker.held_out)
     own = float(embed(speaker.reference[: to_samples(_OWN_S)]) @ target)
     ours = float(np.mean([embed(take) @ target for take in takes]))
     stock = stock_embeddings(stock_folder, language) if stock_folder else []
-    heard = [load_whisper(_JUDGES[language]).transcribe(take, language).text for take in takes]
+    whisper = load_whisper(get_language(language).recognition.whisper)
+    transcriptions = [whisper.transcribe(take, language).text for take in takes]
     qualities = [dnsmos(take) for take in takes]
     return Scores(
         own=own,
         best_stock=max((float(np.mean(embeddings @ target)) for embeddings in stock), default=np.nan),
         ours=ours,
         gap=own - ours,
-        wer=word_error_rate(sentences, heard, language),
-        cer=character_error_rate(sentences, heard, language),
+        wer=word_error_rate(sentences, transcriptions, language),
+        cer=character_error_rate(sentences, transcriptions, language),
         overall=float(np.mean([quality.overall for quality in qualities])),
         p808=float(np.mean([quality.p808 for quality in qualities])),
         enrol_s=enrol_s,
@@ -108,7 +109,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     print(f"{'speaker':14}" + "".join(f"{field.name:>11}" for field in fields(Scores)))
-    results, refined = {}, {}
+    results = {}
+    refined = {}
     for speaker in read_speakers(arguments.dataset, arguments.speakers, arguments.num_clips):
         started = time.perf_counter()
         voice = clone(speaker, arguments.transcripts)

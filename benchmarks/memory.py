@@ -29,7 +29,8 @@ def clone_and_speak(clip: Path, voice_file: Path) -> float:
 
 def speak_to_a_file(voice_file: Path, num_paragraphs: int) -> tuple[float, float, float]:
     """Run `swara speak`, which recalls nothing. Return seconds of speech and of work, and the peak in MB."""
-    voice, text = library.resolve_voice(voice_file), "\n\n".join(itertools.repeat(PARAGRAPH, num_paragraphs))
+    voice = library.resolve_voice(voice_file)
+    text = "\n\n".join(itertools.repeat(PARAGRAPH, num_paragraphs))
     engine.speak("Ready.", voice)
 
     def work() -> float:

@@ -22,7 +22,8 @@ def onnxruntime_speaker(file: str, sentences: Sequence[str]) -> Callable[[], flo
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
     session = onnxruntime.InferenceSession(HubModel(KOKORO.repo, KOKORO.revision, (file,)).fetch() / file, options)
-    speaker, symbols = Speaker.from_voice(starting_voice("american-female")), read_symbols(KOKORO.fetch())
+    speaker = Speaker.from_voice(starting_voice("american-female"))
+    symbols = read_symbols(KOKORO.fetch())
     feeds = [
         {"input_ids": tokens[None].numpy(), "style": speaker.style_for(tokens)[None].numpy(), "speed": np.ones(1, "f")}
         for sentence in sentences

@@ -11,9 +11,10 @@ import numpy as np
 
 from engine.audio.io.decode import decode
 from engine.audio.spec import Samples, to_samples
-from engine.evaluation.material import SENTENCES
+from engine.text.languages.registry import get_language
 
-MIN_REFERENCE_S, MAX_REFERENCE_S = 10.0, 15.0
+MIN_REFERENCE_S = 10.0
+MAX_REFERENCE_S = 15.0
 MAX_HELD_OUT_CLIPS = 40
 _CHAPTER = re.compile(r"\d+-(\d+)-\d+")  # LibriSpeech's speaker-chapter-utterance
 
@@ -46,8 +47,12 @@ def read_speakers(folder: Path, only: list[str] | None = None, num_clips: int | 
             clips[row["speaker"]].append(Clip(folder / row["audio_file"], row["text"]))
             about[row["speaker"]] = row["language"], row.get("gender") or ""
     for name, own in clips.items():
-        if (only is None or name in only) and about[name][0] in SENTENCES and (split := _split(own, num_clips)):
-            yield Speaker(name, about[name][0], about[name][1], *split)
+        language, gender = about[name]
+        if (only is not None and name not in only) or not get_language(language).sentences.evaluation:
+            continue
+        split = _split(own, num_clips)
+        if split:
+            yield Speaker(name, language, gender, *split)
 
 
 def _split(clips: list[Clip], num_clips: int | None) -> tuple[Samples, str | None, tuple[Path, ...]] | None:
@@ -56,7 +61,8 @@ def _split(clips: list[Clip], num_clips: int | None) -> tuple[Samples, str | Non
         match = _CHAPTER.fullmatch(clip.path.stem)
         chapters[match[1] if match else None].append(clip)
     for chapter, candidates in chapters.items():
-        used, pieces = [], []
+        used = []
+        pieces = []
         for clip in candidates[:num_clips]:
             used.append(clip)
             pieces.append(decode(clip.path).samples)

@@ -49,7 +49,8 @@ def stream_timing(voice: Voice, seed: int) -> tuple[float, float]:
 def one_round(clip: Path, seed: int, peers: dict[str, Callable[[], float]], other: Voice | None) -> dict[str, float]:
     fp32, int8 = (seconds / speech_s for seconds, speech_s in map(timed, peers.values()))
     enrol_s, voice = timed(engine.clone, clip, consent=True)
-    ours, (first_s, margin_s) = speaking_rate(voice, seed), stream_timing(voice, seed)
+    ours = speaking_rate(voice, seed)
+    first_s, margin_s = stream_timing(voice, seed)
     figures = {
         "onnxruntime fp32, seconds for a second of speech": fp32,
         "onnxruntime int8, seconds for a second of speech": int8,
@@ -78,7 +79,8 @@ def main() -> None:
     arguments = parser.parse_args()
     peers = {name: onnxruntime_speaker(file, SENTENCES["en"]) for name, file in FILES.items()}
     other = resolve_voice(arguments.voice) if arguments.voice else None
-    samples, rounds = decode(arguments.clip).samples, []
+    samples = decode(arguments.clip).samples
+    rounds = []
     with tempfile.TemporaryDirectory() as folder:
         for index in range(arguments.rounds + 1):
             # Each round has its own seed and starts a little later in the clip, so that nothing is remembered.

@@ -12,6 +12,7 @@ from typing import Any
 from engine.models.registry import DEFAULT_MODEL, pretrained_models
 from engine.runtime.progress import Progress
 from engine.runtime.settings import offered
+from engine.text.languages.registry import codes_with_rules
 
 Commands = Any  # What `add_subparsers` returns; argparse keeps its class private.
 
@@ -66,7 +67,8 @@ def read_settings(arguments: argparse.Namespace, declared: Any) -> Any:
 
 
 def add_language_flag(parser: Parser) -> None:
-    parser.add_argument("--language", metavar="L", help="en or hi (default: detected)")
+    codes = ", ".join(codes_with_rules())
+    parser.add_argument("--language", metavar="L", help=f"one of {codes} (default: detected)")
 
 
 def add_model_flag(parser: Parser, default: str = DEFAULT_MODEL) -> None:

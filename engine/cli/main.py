@@ -9,11 +9,12 @@ from engine.cli import bench, clone, dataset, doctor, evaluate, publish, runs, s
 from engine.cli.console import Parser, end_progress_line, show_warnings_plainly, use_utf8
 from engine.errors import SwaraError
 from engine.runtime.startup import start_and_exit_quickly
+from engine.text.languages.registry import names_with_rules
 from engine.version import VERSION
 
 
 def build_parser() -> Parser:
-    parser = Parser(prog="swara", description="Clone a voice and make it speak, in English or Hindi.")
+    parser = Parser(prog="swara", description=f"Clone a voice and make it speak, in {names_with_rules()}.")
     parser.add_argument("--version", action="version", version=f"swara {VERSION}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for command in (clone, speak, text, dataset, train, runs, evaluate, tokenize, bench, watermark, publish, doctor):

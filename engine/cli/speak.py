@@ -57,6 +57,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: Namespace) -> Result:
     from engine.speech.chapters import narration
     from engine.speech.chapters.scripts import NARRATOR, read_turns, speakers_of
+    from engine.speech.chapters.unfinished import hidden_chapter
     from engine.storage.text_files import read_text
     from engine.text.prepare import MAX_TEXT_CHARS
     from engine.voices.choosing import choose_model
@@ -81,7 +82,7 @@ def run(arguments: Namespace) -> Result:
     )
     warn(plan.warnings)
 
-    with narration.passing_chapter((plan, voices)) as chapter:
+    with hidden_chapter(plan, voices) as chapter:
         narration.narrate(chapter, progress_span(progress, 0.0, 0.97))
         duration_s = narration.export(chapter, arguments.out, arguments.subtitles, progress_span(progress, 0.97, 1.0))
         doubts = narration.describe_doubts(chapter)

@@ -1,35 +1,26 @@
 """What a user can adjust when a voice speaks."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import asdict, dataclass, fields
 
-from engine.errors import SwaraError
-
-
-def _control(default: float, low: float, high: float, about: str) -> Any:
-    return field(default=default, metadata={"low": low, "high": high, "about": about})
+from engine.runtime.settings import check_values, setting
 
 
 @dataclass(frozen=True)
 class Controls:
-    """Flags and sliders are made from these fields."""
+    """Flags and sliders are made from these fields. A model's record says which of them it obeys."""
 
-    speed: float = _control(1.0, 0.5, 2.0, "1 is the voice's own pace")
-    strength: float = _control(1.0, 0.0, 1.0, "1 is closest to the recording; lower is cleaner")
-    seed: int = _control(0, 0, 2**32 - 1, "the same seed gives the same audio")
-    num_steps: int = _control(20, 1, 200, "steps of a flow model's sampler")
-    cfg_scale: float = _control(1.6, 0.0, 5.0, "how hard a flow model follows text and reference; 1 is unguided")
-    pitch_shift: float = _control(0.0, -12.0, 12.0, "semitones, for a flow model")
-    energy_shift: float = _control(0.0, -12.0, 12.0, "decibels of effort, for a flow model; loudness stays the same")
+    speed: float = setting(1.0, "1 is the voice's own pace", low=0.5, high=2.0)
+    strength: float = setting(1.0, "1 is closest to the recording; lower is cleaner", low=0.0, high=1.0)
+    seed: int = setting(0, "the same seed gives the same audio", high=2**32 - 1)
+    num_steps: int = setting(20, "steps of the sampler", low=1, high=200)
+    cfg_scale: float = setting(1.6, "how hard the model follows text and reference; 1 is unguided", low=0.0, high=5.0)
+    pitch_shift: float = setting(0.0, "semitones", low=-12.0, high=12.0)
+    energy_shift: float = setting(0.0, "decibels of effort; loudness stays the same", low=-12.0, high=12.0)
+
+    def __post_init__(self) -> None:
+        for name, value in check_values(Controls, asdict(self), "Controls").items():
+            object.__setattr__(self, name, value)  # As Python's own numbers, which JSON can store.
 
     def changed(self) -> list[str]:
         """Return the names of the controls that are not at their defaults."""
         return [control.name for control in fields(self) if getattr(self, control.name) != control.default]
-
-    def __post_init__(self) -> None:
-        for control in fields(self):
-            value, low, high = getattr(self, control.name), control.metadata["low"], control.metadata["high"]
-            whole = control.type is int
-            if not isinstance(value, int if whole else int | float) or not low <= value <= high:
-                kind = "a whole number" if whole else "a number"
-                raise SwaraError(f"The {control.name} is {value!r}. It must be {kind} from {low} to {high}.")

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
@@ -16,7 +15,7 @@ from engine.audio.finishing import from_pcm16, to_pcm16
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
-from engine.storage.versions import check_version
+from engine.storage.stored_json import parse_json
 
 FORMAT_VERSION = 1
 MAX_FILE_BYTES = 100 * 2**20
@@ -24,6 +23,7 @@ CONSENT_STATEMENT = "I am the speaker, or I have the speaker's permission to clo
 _HEADER_KEY = "swara_voice"
 _REFERENCE_KEY = "reference"
 _FITTED_PREFIX = "fitted."
+_REMEDY = "Export or clone it again."
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Consent:
 
 @dataclass(frozen=True)
 class BaseModel:
+    """The model, and the weights, that a voice speaks with."""
+
     kind: str
     repo: str
     revision: str
@@ -74,47 +76,58 @@ def fingerprint(voice: Voice) -> str:
     return digest.hexdigest()
 
 
+@dataclass(frozen=True)
+class _ReferenceHeader:
+    transcript: str | None
+    language: str
+
+
+@dataclass(frozen=True)
+class _Header:
+    """The JSON in a voice file's metadata."""
+
+    format_version: int
+    name: str
+    base: BaseModel
+    consent: Consent | None
+    reference: _ReferenceHeader | None
+
+
 def write_voice(voice: Voice, path: Path) -> None:
+    """Write a voice as one safetensors file."""
     tensors = {_FITTED_PREFIX + name: np.array(value, order="C") for name, value in voice.fitted.items()}
-    header: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
-        "name": voice.name,
-        "base": asdict(voice.base),
-        "consent": voice.consent and asdict(voice.consent),
-        "reference": None,
-    }
+    reference = None
     if voice.reference:
         tensors[_REFERENCE_KEY] = to_pcm16(voice.reference.samples)
-        header["reference"] = {"transcript": voice.reference.transcript, "language": voice.reference.language}
-    write_bytes(path, safetensors.numpy.save(tensors, {_HEADER_KEY: json.dumps(header)}))
+        reference = _ReferenceHeader(voice.reference.transcript, voice.reference.language)
+    header = _Header(FORMAT_VERSION, voice.name, voice.base, voice.consent, reference)
+    write_bytes(path, safetensors.numpy.save(tensors, {_HEADER_KEY: json.dumps(asdict(header))}))
 
 
 def read_voice(path: Path) -> Voice:
+    """Read a voice file. What its fitted arrays must hold is for its model to check."""
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise SwaraError(f"{path.name} is over {MAX_FILE_BYTES >> 20} MB, which is too large for a voice.")
         with safetensors.safe_open(path, "np") as file:
-            header = json.loads(file.metadata()[_HEADER_KEY])
-            check_version(f"The voice {path.name}", header["format_version"], FORMAT_VERSION)
-            return _parse(header, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+            stored = file.metadata()[_HEADER_KEY]
+            header = parse_json(_Header, stored, f"The voice {path.name}", FORMAT_VERSION, _REMEDY)
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        return _assemble(header, tensors)
     except OSError as error:
         raise SwaraError(f"Cannot read the voice {path}: {error.strerror or error}.") from error
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, AttributeError) as error:
-        raise SwaraError(f"{path.name} is not a Swara voice, or it is damaged. Export or clone it again.") from error
+        raise SwaraError(f"{path.name} is not a Swara voice, or it is damaged. {_REMEDY}") from error
 
 
-def _parse(header: dict[str, Any], tensors: dict[str, np.ndarray]) -> Voice:
-    base = BaseModel(**header["base"])
-    consent = Consent(**header["consent"]) if header["consent"] else None
-    texts = [header["name"], *asdict(base).values(), *(asdict(consent).values() if consent else ())]
+def _assemble(header: _Header, tensors: dict[str, np.ndarray]) -> Voice:
     reference = None
-    if header["reference"]:
+    if header.reference:
         pcm = tensors[_REFERENCE_KEY]
         if pcm.dtype != np.int16 or pcm.ndim != 1 or not len(pcm):
             raise ValueError("the reference is not 16-bit mono audio")
-        reference = Reference(from_pcm16(pcm), **header["reference"])
-        texts += [reference.language, reference.transcript or ""]
+        reference = Reference(from_pcm16(pcm), header.reference.transcript, header.reference.language)
     fitted = {key.removeprefix(_FITTED_PREFIX): value for key, value in tensors.items() if key != _REFERENCE_KEY}
-    if not all(isinstance(text, str) for text in texts) or not all(np.isfinite(x).all() for x in fitted.values()):
-        raise ValueError("a field has the wrong type, or a number is not finite")
-    return Voice(header["name"], base, fitted, consent, reference)
+    if not all(np.isfinite(value).all() for value in fitted.values()):
+        raise ValueError("a number is not finite")
+    return Voice(header.name, header.base, fitted, header.consent, reference)

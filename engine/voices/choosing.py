@@ -8,8 +8,9 @@ from engine.models.record import ModelRecord
 from engine.models.registry import check_pretrained, load_model, load_pretrained, model_named, model_of
 from engine.models.voice import Consent, Reference, Voice
 from engine.runtime.progress import Progress, ignore_progress
-from engine.text.languages.detection import is_korean
-from engine.text.plain import READ_LANGUAGES, prepare_plain
+from engine.text.languages.detection import detect_plain_language
+from engine.text.languages.registry import get_language
+from engine.text.plain import prepare_plain
 from engine.text.prepare import PreparedText, prepare_text
 from engine.voices.cloning import clone_voice
 from engine.voices.trained import trained_voice
@@ -86,12 +87,10 @@ def prepare_as_written(
     languages = record.languages
     if voice and record.needs_checkpoint:
         languages = load_model(voice.base, progress).languages
-    without_rules = [code for code in languages if code not in READ_LANGUAGES]
+    without_rules = [code for code in languages if not get_language(code).has_rules]
     if (language or "auto") == "auto":
-        language = None
-        if is_korean(text):
-            language = "ko"
-        elif without_rules and len(without_rules) == len(languages):
+        language = detect_plain_language(text)
+        if language is None and without_rules and len(without_rules) == len(languages):
             language = without_rules[0]
     if language is None or language not in without_rules:
         return None

@@ -54,13 +54,15 @@ def prepare_reference(
 
 
 def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span], list[str]]:
+    """Level the clips and lay them end to end. Return the samples, their spans of speech and any advice."""
     if not 1 <= len(clips) <= MAX_CLIPS:
         raise SwaraError(f"A voice is made from 1 to {MAX_CLIPS} clips, and {len(clips)} were given.")
     pieces: list[Samples] = []
     speech: list[Span] = []
     advice: list[str] = []
     refusals: list[str] = []
-    decoded_s = offset_s = 0.0
+    decoded_s = 0.0
+    offset_s = 0.0
     for number, clip in enumerate(clips):
         progress(number / len(clips), f"Reading {clip.name}")
         try:
@@ -81,7 +83,8 @@ def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span
         offset_s += len(samples) / SAMPLE_RATE + _GAP_S
     if not pieces:
         raise SwaraError(f"{' '.join(refusals)} {_NEED}")
-    return np.concatenate(pieces[:-1]), speech, advice + [f"{refusal} It was left out." for refusal in refusals]
+    advice += [f"{refusal} It was left out." for refusal in refusals]
+    return np.concatenate(pieces[:-1]), speech, advice
 
 
 def _why_no_speech(clip: Path, recording: Recording) -> str:
@@ -110,12 +113,14 @@ def _advise(stretch: Stretch, speech_s: float) -> list[str]:
         advice.append(f"The recording is longer than cloning needs. Its best stretch, {start} to {end}, is used.")
     if speech_s < _ENOUGH_SPEECH_S:
         advice.append(f"There is only {speech_s:.1f} s of speech. A clip of 10 s or more gives a closer likeness.")
-    if (clearance_db := signal_to_noise_db(stretch.samples)) < _NOISY_DB:
+    clearance_db = signal_to_noise_db(stretch.samples)
+    if clearance_db < _NOISY_DB:
         advice.append(
             f"The background noise is only {clearance_db:.0f} dB below the speech. A quieter room or a closer "
             "microphone gives a cleaner voice."
         )
-    if (top_hz := bandwidth_hz(stretch.samples)) < _NARROW_HZ:
+    top_hz = bandwidth_hz(stretch.samples)
+    if top_hz < _NARROW_HZ:
         advice.append(
             f"The clip has nothing above {top_hz / 1000:.1f} kHz, like a telephone call. A recording with more "
             "bandwidth gives a closer likeness."

@@ -36,6 +36,7 @@ def best_stretch(samples: Samples, speech: list[Span]) -> Stretch:
 
 
 def _with_margins(speech: list[Span], duration_s: float) -> list[Span]:
+    """Widen each span of speech, as far as the middle of the pause beside it."""
     middles = [0.0, *((speech[i][1] + speech[i + 1][0]) / 2 for i in range(len(speech) - 1)), duration_s]
     return [
         (max(start - _MARGIN_S, middles[i]), min(end + _MARGIN_S, middles[i + 1]))
@@ -44,14 +45,17 @@ def _with_margins(speech: list[Span], duration_s: float) -> list[Span]:
 
 
 def _merged(spans: list[Span]) -> list[Span]:
+    """Join the spans that touch."""
     merged: list[Span] = []
     for start, end in spans:
-        merged.append((merged.pop()[0] if merged and merged[-1][1] >= start else start, end))
+        if merged and merged[-1][1] >= start:
+            start = merged.pop()[0]
+        merged.append((start, end))
     return merged
 
 
 def _best_run(samples: Samples, spans: list[Span], speech: list[Span]) -> list[Span]:
-    """Of the runs of spans that fit, return the one with the most clean speech and real pauses at its ends."""
+    """Return the run of spans that fits and has the most clean speech and real pauses at its ends."""
     lengths = np.array([end - start for start, end in spans])
     worth = np.concatenate([[0], np.cumsum(np.minimum(lengths, MAX_REFERENCE_S) * _cleanness(samples, spans))])
     elapsed = np.concatenate([[0], np.cumsum(lengths)])
@@ -68,7 +72,8 @@ def _best_run(samples: Samples, spans: list[Span], speech: list[Span]) -> list[S
 def _cleanness(samples: Samples, spans: list[Span]) -> np.ndarray:
     """Score each span from 0 to 1, lower for noise round it, for clipping and for being quiet."""
     levels = frame_levels_db(samples)
-    usual, peak = np.quantile(levels, 0.9), np.abs(samples).max()
+    usual = np.quantile(levels, 0.9)
+    peak = np.abs(samples).max()
     frames_per_s = SAMPLE_RATE / LEVEL_FRAME
     scores = []
     for start, end in spans:
@@ -81,7 +86,7 @@ def _cleanness(samples: Samples, spans: list[Span]) -> np.ndarray:
 
 
 def _last_word_gap_s(samples: Samples, limit_s: float) -> float:
-    """For speech that never pauses: return the last time before `limit_s` at which one word gives way to another."""
+    """Return the last time before `limit_s` at which one word gives way to another, for speech that never pauses."""
     start_s = limit_s - _SEARCH_S
     heard = hear_letters(samples[to_samples(start_s) : to_samples(limit_s)])
     gap = heard.letters.rstrip().rfind(" ")

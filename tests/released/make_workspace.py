@@ -4,16 +4,13 @@ So it calls that commit's internals, and must not follow later renames. The argu
 dataset, and a folder for what each voice said.
 """
 
+import contextlib
 import dataclasses
 import json
 import sys
 from pathlib import Path
 
 import av
-from engine.progress import ignore_progress
-from engine.speech.narration import plan_chapter
-from engine.speech.scripts import read_turns
-from engine.training.refining import refine_voice
 
 import engine
 from engine.corpus import edits
@@ -27,8 +24,12 @@ from engine.jobs import chapter_jobs, training_jobs
 from engine.jobs.launching import work_here
 from engine.jobs.state import JobState
 from engine.models.controls import Controls
+from engine.progress import ignore_progress
 from engine.speech.chapters import new_chapter_folder, write_chapter
+from engine.speech.narration import narrate, passing_chapter, plan_chapter
+from engine.speech.scripts import read_turns
 from engine.text.pronunciations import save_pronunciations
+from engine.training.refining import refine_voice
 from engine.training.runs import load_run
 from engine.training.tasks.finetune import Finetune
 from engine.training.tasks.flow import FlowTask
@@ -36,6 +37,7 @@ from engine.voices import library
 from engine.voices.trained import save_trained_voice
 
 SENTENCE = "The garden was full of flowers."
+UNFINISHED = "We walked along the river until it grew dark. Then we went home."
 
 
 def allow_newer_pyav():
@@ -65,6 +67,18 @@ def make_stopped_chapter(voice):
     work_here(job, JobState("chapter", {"name": "Chapter one"}, "chapters"), stop_at("Speaking part 1 of", lambda: job))
 
 
+def interrupt_speaking(voice):
+    """Leave what `swara speak` leaves when Ctrl+C is pressed after its first sentence."""
+
+    def interrupt(_, message):
+        if message.startswith("Speaking part 2"):
+            raise KeyboardInterrupt
+
+    planned = plan_chapter(read_turns(UNFINISHED, False), {"": voice}, None, Controls(), False, ignore_progress)
+    with contextlib.suppress(KeyboardInterrupt), passing_chapter(planned) as chapter:
+        narrate(chapter, interrupt)
+
+
 def make_votes(voice):
     material = Material([Prompt("Hello.", "en")], voice.reference, [voice.reference.samples])
     comparison = create_comparison("Which?", [voice_system("मीरा"), voice_system("Refined")], material, seed=0)
@@ -92,11 +106,12 @@ def main(clip, transcript, data_dir, out):
     save_trained_voice(flow, "Flow", voice.consent)
 
     make_stopped_chapter(voice)
+    interrupt_speaking(library.load_voice("मीरा"))
     make_votes(voice)
     for name in ("मीरा", "Refined", "Flow"):
         engine.speak(SENTENCE, name).save(Path(out, f"{name}.wav"))
     facts = {"engine": engine.__file__, "sentence": SENTENCE, "consent": dataclasses.asdict(voice.consent)}
-    Path(out, "facts.json").write_text(json.dumps(facts | {"tuned": str(tuned.folder)}))
+    Path(out, "facts.json").write_text(json.dumps(facts | {"tuned": str(tuned.folder), "unfinished": UNFINISHED}))
 
 
 if __name__ == "__main__":

@@ -133,6 +133,13 @@ def test_a_stopped_chapter_keeps_its_take_and_is_finished(hear):
     assert character_error_rate(["good morning it is cold we stay home"], [heard], "en") < 0.1
 
 
+def test_an_interrupted_speak_goes_on_after_its_finished_sentence(released, tmp_path, capsys):
+    assert main(["speak", "--voice", "मीरा", "--text", released.unfinished, "--out", str(tmp_path / "a.wav")]) == 0
+    log = capsys.readouterr().err
+    assert "Speaking part 2 of 2" in log and "Speaking part 1" not in log
+    assert not list((released.folder / "home/chapters").glob(".*"))
+
+
 def test_the_votes_give_the_same_verdict_and_take_more():
     ((title, number),) = list_comparisons()
     comparison = load_comparison(number)

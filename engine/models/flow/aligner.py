@@ -15,7 +15,7 @@ _DIAGONAL_SPREAD = 0.08  # Of a clip's length.
 
 
 class Aligner(nn.Module):
-    """It sees only a token's neighbours. With a wider view it could learn any alignment, however wrong."""
+    """Predicts a token's sound from its neighbours alone. With a wider view it could learn any alignment at all."""
 
     def __init__(self, num_symbols: int) -> None:
         super().__init__()
@@ -28,13 +28,14 @@ class Aligner(nn.Module):
         x = self.embedding(tokens)
         expected = self.sound(x + 0.5 * self.neighbours(x, token_mask).relu()).float()
         with torch.autocast(patches.device.type, enabled=False):
-            heard = _cepstra(patches, mask)
-            distances = heard.square().sum(2)[:, :, None] - 2 * heard @ expected.mT + expected.square().sum(2)[:, None]
+            recorded = _cepstra(patches, mask)
+            distances = recorded.square().sum(2)[:, :, None] - 2 * recorded @ expected.mT
+            distances = distances + expected.square().sum(2)[:, None]
         return distances / _NUM_CEPSTRA
 
 
 def _cepstra(patches: Tensor, mask: Tensor) -> Tensor:
-    """Removing a clip's mean and most of its spread removes the speaker and the room."""
+    """Return cepstra less the clip's mean and most of its spread, which removes the speaker and the room."""
     basis = torchaudio.functional.create_dct(_NUM_CEPSTRA, SETTINGS.num_mels, "ortho").to(patches.device)
     cepstra = patches.unflatten(2, (PATCH_FRAMES, -1)).mean(dim=2) @ basis
     cepstra = cepstra - masked_mean(cepstra, mask)[:, None]
@@ -42,7 +43,7 @@ def _cepstra(patches: Tensor, mask: Tensor) -> Tensor:
 
 
 def diagonal_cost(token_mask: Tensor, mask: Tensor) -> Tensor:
-    """A cost for straying from an even pace, which starts the search off: [batch, patches, tokens]."""
+    """Return a cost for straying from an even pace, which starts the search off: [batch, patches, tokens]."""
     patches, tokens = ((real.cumsum(dim=1) - 0.5) / real.sum(dim=1, keepdim=True) for real in (mask, token_mask))
     return ((patches[:, :, None] - tokens[:, None]) / _DIAGONAL_SPREAD).square() / _NUM_CEPSTRA
 
@@ -58,7 +59,8 @@ def search_alignment(cost: Tensor, token_mask: Tensor, mask: Tensor) -> Tensor:
         np.less(total[:, :-1], total[:, 1:], out=advanced[patch])
         total[:, 1:] = np.minimum(total[:, :-1], total[:, 1:]) + costs[patch]
     advanced &= mask.T.cpu().numpy()[:, :, None]
-    rows, token = np.arange(batch_size), token_mask.sum(dim=1).cpu().numpy() - 1
+    rows = np.arange(batch_size)
+    token = token_mask.sum(dim=1).cpu().numpy() - 1
     path = np.empty((batch_size, num_patches), np.int64)
     for patch in reversed(range(num_patches)):
         path[:, patch] = token

@@ -20,9 +20,12 @@ def flow_errors(
 
 
 def sample(network: FlowNetwork, condition: Condition, noise: Tensor, num_steps: int, cfg_scale: float) -> Tensor:
-    """Euler steps for one utterance, with both branches of classifier-free guidance in one batch."""
-    kept = torch.tensor([True] if cfg_scale == 1 else [True, False], device=noise.device)
-    condition, x = condition if cfg_scale == 1 else condition.twice(), _TEMPERATURE * noise
+    """Take Euler steps for one utterance, with both branches of classifier-free guidance in one batch."""
+    is_guided = cfg_scale != 1
+    kept = torch.tensor([True, False] if is_guided else [True], device=noise.device)
+    if is_guided:
+        condition = condition.twice()
+    x = _TEMPERATURE * noise
     for now, later in itertools.pairwise(torch.linspace(0, 1, num_steps + 1, device=noise.device)):
         velocities = network.velocity(x.expand(len(kept), -1, -1), now.expand(len(kept)), condition, kept)
         x = x + (later - now) * torch.lerp(velocities[-1], velocities[0], cfg_scale)

@@ -1,6 +1,5 @@
 """A flow checkpoint behind the protocol that every speech model meets."""
 
-import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -11,7 +10,7 @@ from engine.audio.analysis.levelled_mel import levelled_mel
 from engine.checkpoints.checkpoint import MODEL, Checkpoint
 from engine.models.controls import Controls
 from engine.models.flow.matching import sample
-from engine.models.flow.network import FlowNetwork, Heard
+from engine.models.flow.network import EncodedReference, FlowNetwork
 from engine.models.flow.patches import PATCH_S, PATCH_SIZE, to_frames
 from engine.models.flow.prosody import DECIBEL, SEMITONE, Prosody
 from engine.models.flow.sizes import FlowSizes
@@ -29,10 +28,16 @@ _MAX_EDGE_PATCHES = 6
 
 
 class FlowModel:
+    """The network, tokenizer and vocoder of one checkpoint."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
-        about, tensors, self.device = checkpoint.manifest.model, checkpoint.tensors(MODEL), choose_device()
-        self.base, self.languages = base_of(checkpoint), tuple(about["languages"])
-        self.max_chunk_chars, self.batch_size = int(tensors["max_chunk_chars"]), 1
+        about = checkpoint.manifest.model
+        tensors = checkpoint.tensors(MODEL)
+        self.device = choose_device()
+        self.base = base_of(checkpoint)
+        self.languages = tuple(about["languages"])
+        self.max_chunk_chars = int(tensors["max_chunk_chars"])
+        self.batch_size = 1
         self.tokenizer = Tokenizer(about["sizes"]["spelling"], about["symbols"])
         with torch.device("meta"):
             self.network = FlowNetwork(FlowSizes(**about["sizes"]), len(self.tokenizer))
@@ -54,44 +59,45 @@ class FlowModel:
         generator = torch.Generator().manual_seed(controls.seed)
         mels, durations = self.speak(tokens, reference, controls, generator)
         edges_s = (durations.cumsum(dim=0) * PATCH_S).tolist()
-        sizes = [len(self.tokenizer.split(symbols)) for _, symbols in words]
-        starts = itertools.accumulate((size + (not self.tokenizer.marks_words) for size in sizes), initial=0)
-        timed = (
-            TimedWord(word, edges_s[at], edges_s[at + size])
-            for (word, _), at, size in zip(words, starts, sizes, strict=False)
-        )
+        num_separators = 0 if self.tokenizer.marks_words else 1
+        timed = []
+        start = 0
+        for word, symbols in words:
+            end = start + len(self.tokenizer.split(symbols))
+            timed.append(TimedWord(word, edges_s[start], edges_s[end]))
+            start = end + num_separators
         return Rendered(self.vocode(mels, generator).numpy(), tuple(timed))
 
     def speak(
         self, tokens: Tensor, reference: Tensor, controls: Controls, generator: torch.Generator
     ) -> tuple[Tensor, Tensor]:
         """Return mels [frames, mels], and each token's patches."""
-        network, token_mask = self.network, torch.ones_like(tokens, dtype=torch.bool)
-        whole, context = (
-            network.listen(mels[None], torch.ones(1, len(mels), dtype=torch.bool, device=self.device))
-            for mels in (reference, _fullest_stretch(reference))
-        )
-        heard, text = (
-            Heard(whole.speaker, whole.colour, context.tokens, context.mask),
-            network.read(tokens, token_mask),
-        )
-        predicted = network.prosody(text, token_mask, heard.speaker)
+        network = self.network
+        token_mask = torch.ones_like(tokens, dtype=torch.bool)
+        whole = self._encode(reference)
+        context = self._encode(_fullest_stretch(reference))
+        encoded = EncodedReference(whole.speaker, whole.colour, context.tokens, context.mask)
+        text = network.read(tokens, token_mask)
+        predicted = network.prosody(text, token_mask, encoded.speaker)
         lengths = predicted.durations[0].nan_to_num(1.0) / controls.speed
         lengths[[0, -1]] = lengths[[0, -1]].clamp(max=_MAX_EDGE_PATCHES)
         # Rounding the ends, and not each length, keeps the pace.
         durations = lengths.clamp(min=1).cumsum(dim=0).round().long().diff(prepend=tokens.new_zeros(1)).clamp(min=1)
-        pitch, energy = (
-            predicted.pitch + SEMITONE * controls.pitch_shift,
-            predicted.energy + DECIBEL * controls.energy_shift,
-        )
+        pitch = predicted.pitch + SEMITONE * controls.pitch_shift
+        energy = predicted.energy + DECIBEL * controls.energy_shift
         path = torch.repeat_interleave(durations)[None]
         prosody = Prosody(durations[None].float(), pitch, energy)
-        condition = network.plan(text, prosody, path, torch.ones_like(path, dtype=torch.bool), heard)
+        condition = network.plan(text, prosody, path, torch.ones_like(path, dtype=torch.bool), encoded)
         noise = torch.randn(*path.shape, PATCH_SIZE, generator=generator).to(self.device)
         return to_frames(sample(network, condition, noise, controls.num_steps, controls.cfg_scale))[0], durations
 
+    def _encode(self, mels: Tensor) -> EncodedReference:
+        mask = torch.ones(1, len(mels), dtype=torch.bool, device=self.device)
+        return self.network.listen(mels[None], mask)
+
 
 def _fullest_stretch(mels: Tensor) -> Tensor:
+    """Return the stretch of the context's length that holds the most sound."""
     length = min(_CONTEXT_FRAMES, len(mels))
     start = int(mels.amax(dim=1).unfold(0, length, 1).sum(dim=1).argmax())
     return mels[start : start + length]

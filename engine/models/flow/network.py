@@ -16,12 +16,13 @@ from engine.models.flow.sketch import Sketcher
 from engine.models.flow.transformer import Transformer
 
 # How far real mels lie from a sketch, and from nothing.
-_SKETCHED_SPREAD, _FREE_SPREAD = 0.3, 0.8
+_SKETCHED_SPREAD = 0.3
+_FREE_SPREAD = 0.8
 _LISTENER_FRAMES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Heard:
+class EncodedReference:
     """What the model takes from a reference. It has no transcript, and there are no speaker ids."""
 
     speaker: Tensor  # [batch, text width]
@@ -35,19 +36,20 @@ class Condition:
     features: Tensor  # [batch, patches, text width]
     sketch: Tensor  # [batch, patches, 160]
     mask: Tensor  # [batch, patches]
-    heard: Heard
+    reference: EncodedReference
 
     def twice(self) -> "Condition":
         """Return the batch of one, followed by itself."""
-        heard = Heard(*(torch.cat([x, x]) for x in vars(self.heard).values()))
+        reference = EncodedReference(*(torch.cat([x, x]) for x in vars(self.reference).values()))
         features, sketch, mask = (torch.cat([x, x]) for x in (self.features, self.sketch, self.mask))
-        return Condition(features, sketch, mask, heard)
+        return Condition(features, sketch, mask, reference)
 
 
 class FlowNetwork(nn.Module):
     def __init__(self, sizes: FlowSizes, num_symbols: int) -> None:
         super().__init__()
-        self.sizes, width = sizes, sizes.text_width
+        self.sizes = sizes
+        width = sizes.text_width
         self.embedding = nn.Embedding(num_symbols, width)
         self.encoder = ConvStack(width, sizes.text_depth, dropout=sizes.dropout)
         self.aligner = Aligner(num_symbols)
@@ -62,29 +64,36 @@ class FlowNetwork(nn.Module):
     def read(self, tokens: Tensor, mask: Tensor) -> Tensor:
         return self.encoder(self.embedding(tokens), mask)
 
-    def listen(self, reference: Tensor, mask: Tensor) -> Heard:
-        """Levelled mels [batch, frames, mels]. Pauses count for little."""
+    def listen(self, reference: Tensor, mask: Tensor) -> EncodedReference:
+        """Encode a reference's levelled mels [batch, frames, mels]. Pauses count for little."""
         speech = (4 * reference.amax(dim=2) - 3).sigmoid() * mask
         colour = masked_mean(reference, speech)
         sounds = self.listener(to_patches(reference, mask, _LISTENER_FRAMES)[0])
         speaker = self.summarise(torch.cat([masked_mean(sounds, speech[:, ::_LISTENER_FRAMES]), colour], dim=1))
-        return Heard(speaker.float(), colour, *to_patches(reference, mask, self.sizes.reference_frames))
+        return EncodedReference(speaker.float(), colour, *to_patches(reference, mask, self.sizes.reference_frames))
 
-    def plan(self, text: Tensor, prosody: Prosody, path: Tensor, mask: Tensor, heard: Heard) -> Condition:
-        features, sketch = self.sketcher(text, prosody, path, mask, heard.speaker, heard.colour)
-        return Condition(features, sketch, mask, heard)
+    def plan(
+        self, text: Tensor, prosody: Prosody, path: Tensor, mask: Tensor, reference: EncodedReference
+    ) -> Condition:
+        """Sketch the mels for a text that `path` lays out in time."""
+        features, sketch = self.sketcher(text, prosody, path, mask, reference.speaker, reference.colour)
+        return Condition(features, sketch, mask, reference)
 
     def velocity(self, x: Tensor, time: Tensor, condition: Condition, kept: Tensor) -> Tensor:
-        """The flow's velocity at `x` [batch, patches, 160]. Items that are not `kept` get no text and no reference.
+        """Return the velocity at `x` [batch, patches, 160]. Items that are not `kept` get no text and no reference.
 
         If mels were Gaussian round the sketch, the velocity would be known exactly. The transformer learns the rest,
         from an input and towards a target that both have unit spread at every time.
         """
-        keep, t = kept[:, None, None], time[:, None, None]
-        heard = dataclasses.replace(condition.heard, mask=condition.heard.mask & kept[:, None])
-        mean, spread = condition.sketch.detach() * keep, torch.where(keep, _SKETCHED_SPREAD, _FREE_SPREAD)
-        variance, offset = (t * spread) ** 2 + (1 - t) ** 2, x - t * mean
+        keep = kept[:, None, None]
+        t = time[:, None, None]
+        reference = dataclasses.replace(condition.reference, mask=condition.reference.mask & kept[:, None])
+        mean = condition.sketch.detach() * keep
+        spread = torch.where(keep, _SKETCHED_SPREAD, _FREE_SPREAD)
+        variance = (t * spread) ** 2 + (1 - t) ** 2
+        offset = x - t * mean
         plan = torch.cat([mean, condition.features * keep], dim=2)
-        speaker, reference = heard.speaker * kept[:, None], (heard.tokens, heard.mask)
-        rest = self.transformer(offset * variance.rsqrt(), plan, condition.mask, time, speaker, reference)
+        speaker = reference.speaker * kept[:, None]
+        context = (reference.tokens, reference.mask)
+        rest = self.transformer(offset * variance.rsqrt(), plan, condition.mask, time, speaker, context)
         return mean + (t * spread**2 - (1 - t)) / variance * offset + spread * variance.rsqrt() * rest

@@ -12,7 +12,10 @@ PATCH_S = PATCH_FRAMES * SETTINGS.hop / SAMPLE_RATE
 
 
 def to_patches(mels: Tensor, mask: Tensor, num_frames: int = PATCH_FRAMES) -> tuple[Tensor, Tensor]:
-    """[batch, frames, mels] -> [batch, patches, num_frames * mels]. A patch is real if its first frame is."""
+    """Stack frames: [batch, frames, mels] -> [batch, patches, num_frames * mels].
+
+    Also return the patches' mask. A patch is real if its first frame is.
+    """
     padded = functional.pad(mels * mask[..., None], (0, 0, 0, -mels.shape[1] % num_frames))
     return padded.unflatten(1, (-1, num_frames)).flatten(2), mask[:, ::num_frames]
 
@@ -22,5 +25,5 @@ def to_frames(patches: Tensor) -> Tensor:
 
 
 def masked_mean(x: Tensor, weights: Tensor) -> Tensor:
-    """[batch, time, channels] -> [batch, channels]"""
+    """Average over time with weights: [batch, time, channels] -> [batch, channels]."""
     return (x * weights[..., None]).sum(dim=1) / weights.sum(dim=1, keepdim=True).clamp(min=1e-6)

@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from engine.layers.convolution import ConvStack, zeroed
 
-_MIDDLE_HZ, _PITCH_UNIT = 160.0, 0.3  # A unit of pitch is this many nats.
+_MIDDLE_HZ = 160.0
+_PITCH_UNIT = 0.3  # A unit of pitch is this many nats.
 SEMITONE = math.log(2) / 12 / _PITCH_UNIT
 DECIBEL = math.log(10) / 20  # A unit of energy is one nat of magnitude.
 _USUAL_PATCHES = 2.5
@@ -36,7 +37,8 @@ class ProsodyPredictor(nn.Module):
         super().__init__()
         self.speaker = nn.Linear(width, width)
         self.body = ConvStack(width, depth=2, kernel_size=9, dropout=dropout)
-        self.output, self.offset = zeroed(nn.Linear(width, 3)), zeroed(nn.Linear(width, 3))
+        self.output = zeroed(nn.Linear(width, 3))
+        self.offset = zeroed(nn.Linear(width, 3))
 
     def forward(self, text: Tensor, mask: Tensor, speaker: Tensor) -> Prosody:
         x = self.output(self.body(text + self.speaker(speaker)[:, None], mask)) + self.offset(speaker)[:, None]

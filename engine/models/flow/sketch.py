@@ -14,7 +14,9 @@ from engine.layers.convolution import ConvStack, zeroed
 from engine.models.flow.patches import PATCH_FRAMES, PATCH_SIZE
 from engine.models.flow.prosody import Prosody, hz_of
 
-_LOWEST_HZ, _HIGHEST_HZ, _NUM_PITCHES = 50.0, 700.0, 768
+_LOWEST_HZ = 50.0
+_HIGHEST_HZ = 700.0
+_NUM_PITCHES = 768
 
 
 @functools.cache
@@ -31,23 +33,27 @@ def _combs() -> Tensor:
 
 
 def comb(pitch: Tensor) -> Tensor:
-    """[...] -> [..., mels]. A small model would spend most of its training on learning to draw these."""
-    place = (hz_of(pitch) / _LOWEST_HZ).log() / math.log(_HIGHEST_HZ / _LOWEST_HZ) * (_NUM_PITCHES - 1)
-    return _combs().to(pitch.device)[place.nan_to_num().round().clamp(0, _NUM_PITCHES - 1).long()]
+    """Return each pitch's ripple [..., mels]. A small model would spend most of its training on drawing these."""
+    index = (hz_of(pitch) / _LOWEST_HZ).log() / math.log(_HIGHEST_HZ / _LOWEST_HZ) * (_NUM_PITCHES - 1)
+    return _combs().to(pitch.device)[index.nan_to_num().round().clamp(0, _NUM_PITCHES - 1).long()]
 
 
 class Sketcher(nn.Module):
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
-        self.prosody, self.speaker = nn.Linear(5, width), nn.Linear(width, width)
+        self.prosody = nn.Linear(5, width)
+        self.speaker = nn.Linear(width, width)
         self.body = ConvStack(width, depth, kernel_size=7)
-        self.mel, self.voicing = zeroed(nn.Linear(width, PATCH_SIZE)), zeroed(nn.Linear(width, PATCH_SIZE))
+        self.mel = zeroed(nn.Linear(width, PATCH_SIZE))
+        self.voicing = zeroed(nn.Linear(width, PATCH_SIZE))
 
     def forward(
         self, text: Tensor, prosody: Prosody, path: Tensor, mask: Tensor, speaker: Tensor, colour: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """`path` is each patch's token, and `colour` the reference's mean mel. Return features and the sketch."""
-        durations, pitch, energy = (values.gather(1, path) for values in vars(prosody).values())
+        """Return features and the sketch. `path` is each patch's token, and `colour` the reference's mean mel."""
+        durations = prosody.durations.gather(1, path)
+        pitch = prosody.pitch.gather(1, path)
+        energy = prosody.energy.gather(1, path)
         ends = prosody.durations.cumsum(dim=1).gather(1, path)
         through = 1 - 2 * (ends - torch.arange(path.shape[1], device=path.device) - 0.5) / durations.clamp(min=1)
         pitch = _smoothed(pitch, mask)

@@ -16,7 +16,7 @@ _TIME_FEATURES = 64
 
 
 def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    """Rotary positions on half of each head. The other half matches by content, wherever a token lies."""
+    """Apply rotary positions to half of each head. The other half matches by content, wherever a token lies."""
     first, second, rest = x.split([cos.shape[-1], cos.shape[-1], 2 * cos.shape[-1]], dim=-1)
     return torch.cat([first * cos - second * sin, first * sin + second * cos, rest], dim=-1)
 
@@ -24,9 +24,11 @@ def _rotate(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
 class Block(nn.Module):
     def __init__(self, sizes: FlowSizes) -> None:
         super().__init__()
-        width, self.num_heads = sizes.width, sizes.num_heads
+        width = sizes.width
+        self.num_heads = sizes.num_heads
         self.modulation = nn.Parameter(torch.zeros(4, 1, width))  # Added to one that all blocks share.
-        self.attend, self.attended = nn.Linear(width, 3 * width), zeroed(nn.Linear(width, width))
+        self.attend = nn.Linear(width, 3 * width)
+        self.attended = zeroed(nn.Linear(width, width))
         self.widen = nn.Linear(width, sizes.expansion * width)
         self.narrow = zeroed(nn.Linear(sizes.expansion * width, width))
 
@@ -44,7 +46,8 @@ class Block(nn.Module):
 class Transformer(nn.Module):
     def __init__(self, sizes: FlowSizes) -> None:
         super().__init__()
-        width, self.num_angles = sizes.width, sizes.width // sizes.num_heads // 4
+        width = sizes.width
+        self.num_angles = sizes.width // sizes.num_heads // 4
         self.recomputes = False  # Gradient checkpointing.
         self.read = nn.Linear(2 * PATCH_SIZE + sizes.text_width, width)
         self.nearby = TimeConv(width, width, 5, groups=width)
@@ -52,16 +55,18 @@ class Transformer(nn.Module):
         self.read_time = nn.Linear(_TIME_FEATURES + sizes.text_width, width)
         self.modulate = zeroed(nn.Linear(width, 4 * width + PATCH_SIZE))
         self.blocks = nn.ModuleList(Block(sizes) for _ in range(sizes.depth))
-        self.norm, self.write = nn.LayerNorm(width), zeroed(nn.Linear(width, PATCH_SIZE))
+        self.norm = nn.LayerNorm(width)
+        self.write = zeroed(nn.Linear(width, PATCH_SIZE))
 
     def forward(
         self, noisy: Tensor, plan: Tensor, mask: Tensor, time: Tensor, speaker: Tensor, reference: tuple[Tensor, Tensor]
     ) -> Tensor:
-        """`noisy` is [batch, patches, 160], and `plan` the sketch beside its features. Return the shape of `noisy`."""
+        """Predict the rest of the velocity at `noisy` [batch, patches, 160]. `plan` is the sketch and its features."""
         tokens, reference_mask = reference
         angles = time[:, None] * _frequencies(2, _TIME_FEATURES // 2, time.device)
         about = self.modulate(functional.silu(self.read_time(torch.cat([angles.sin(), angles.cos(), speaker], dim=1))))
-        modulation, direct = about[:, :-PATCH_SIZE].unflatten(1, (4, 1, -1)), about[:, None, -PATCH_SIZE:]
+        modulation = about[:, :-PATCH_SIZE].unflatten(1, (4, 1, -1))
+        direct = about[:, None, -PATCH_SIZE:]
 
         x = self.read(torch.cat([noisy, plan], dim=2))
         x = torch.cat([self.read_reference(tokens), x + self.nearby(x, mask)], dim=1).float()
@@ -70,11 +75,10 @@ class Transformer(nn.Module):
         angles = positions[:, None] * _frequencies(-3, self.num_angles, x.device)
         shared = modulation, torch.cat([reference_mask, mask], dim=1), angles.cos(), angles.sin()
         for block in self.blocks:
-            x = (
-                checkpoint(block, x, *shared, use_reentrant=False)
-                if self.recomputes and self.training
-                else block(x, *shared)
-            )
+            if self.recomputes and self.training:
+                x = checkpoint(block, x, *shared, use_reentrant=False)
+            else:
+                x = block(x, *shared)
         return (self.write(self.norm(x[:, tokens.shape[1] :])) + direct * noisy).float()
 
 

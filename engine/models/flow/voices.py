@@ -14,6 +14,7 @@ def base_of(checkpoint: Checkpoint) -> BaseModel:
 
 
 def reference_mels(voice: Voice) -> np.ndarray:
+    """Return a flow voice's mels [frames, mels], or refuse a voice that has none or is damaged."""
     mels = voice.fitted.get("mels")
     if mels is None:
         raise SwaraError(

@@ -52,6 +52,7 @@ class KokoroModel:
         return [_joined(itertools.islice(parts, len(group))) for group in groups]
 
     def _unpack_voice(self, voice: Voice) -> tuple[KokoroNetwork, Speaker]:
+        """Return the network as this voice has changed it, and the voice's speaker."""
         if voice.base.weights_hash not in ("", self.base.weights_hash):
             raise SwaraError(
                 f"The voice {voice.name!r} was fitted to other Kokoro weights ({voice.base.weights_hash[:12]}) than "
@@ -62,6 +63,7 @@ class KokoroModel:
 
 
 def _joined(parts: Iterable[Rendered]) -> Rendered:
+    """Lay the utterances of one chunk end to end."""
     samples = np.zeros(0, np.float32)
     words: list[TimedWord] = []
     for part in parts:

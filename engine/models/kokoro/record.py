@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from engine.models.voice import Voice
     from engine.runtime.progress import Progress
 
-_DEFAULT_VOICES = {"en": "american-female", "hi": "hindi-female"}
+# For each language that Kokoro speaks, the starting styles that a clone blends. The first is the default voice's.
+STARTING_ACCENTS = {"en": ("american", "american", "british"), "hi": ("hindi",)}
 
 
 def _load(checkpoint: Checkpoint | None, progress: Progress) -> SpeechModel:
@@ -62,7 +63,7 @@ KOKORO = ModelRecord(
     title="Kokoro",
     about="A model of 82 million parameters that speaks faster than real time on a laptop CPU.",
     licence="Apache-2.0",
-    languages=tuple(_DEFAULT_VOICES),
+    languages=tuple(STARTING_ACCENTS),
     controls=("speed", "strength", "seed"),
     load=_load,
     check_voice=_check_voice,
@@ -71,7 +72,7 @@ KOKORO = ModelRecord(
     checkpoint_voice=_checkpoint_voice,
     refinable=True,
     built_in_voices=_built_in_voices,
-    default_voices=_DEFAULT_VOICES,
+    default_voices={language: f"{accents[0]}-female" for language, accents in STARTING_ACCENTS.items()},
     download_voices=_download_voices,
     checks={"kernel": _check_kernel},
 )

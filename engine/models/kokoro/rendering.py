@@ -23,7 +23,8 @@ from engine.models.kokoro.utterances import Utterance
 from engine.models.protocol import Rendered, TimedWord
 
 _SILENCE_DB = 45.0  # Below the speech level.
-_LEAD_S, _TAIL_S = 0.1, 0.1
+_LEAD_S = 0.1
+_TAIL_S = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Spoken:
 
 @torch.no_grad()
 def plan_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker, speed: float = 1.0) -> Prosody:
+    """Predict durations, pitch and energy, at the speaker's pace and pitch."""
     tokens = tokens.to(network.device)
     prosody = network.predict(tokens, speaker.style_for(tokens), speed * speaker.pace)
     if speaker.pitch_hz is None:
@@ -49,6 +51,7 @@ def plan_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker, speed
 
 @torch.no_grad()
 def say(network: KokoroNetwork, tokens: Tensor, prosody: Prosody, speaker: Speaker, seed: int = 0) -> Spoken:
+    """Decode one utterance with the given prosody."""
     tokens = tokens.to(network.device)
     samples = network.decode(tokens, prosody, speaker.style_for(tokens), torch.Generator().manual_seed(seed))
     return Spoken(samples.numpy(), prosody)
@@ -63,9 +66,11 @@ def say_together(
     seed: int,
     precision: torch.dtype,
 ) -> list[Spoken]:
+    """Decode several utterances in one batch."""
     utterances = [tokens.to(network.device) for tokens in utterances]
     styles = torch.stack([speaker.style_for(tokens) for tokens in utterances])
-    features, pitches_hz = list(map(network.features, utterances, plans, styles)), [plan.pitch_hz for plan in plans]
+    features = list(map(network.features, utterances, plans, styles))
+    pitches_hz = [plan.pitch_hz for plan in plans]
     made = generate_together(network.generator, features, pitches_hz, styles[:, :STYLE_SIZE], seed, precision)
     return [Spoken(samples.numpy(), plan) for samples, plan in zip(made, plans, strict=True)]
 
@@ -73,6 +78,7 @@ def say_together(
 def render(
     network: KokoroNetwork, utterances: Sequence[Utterance], speaker: Speaker, controls: Controls
 ) -> list[Rendered]:
+    """Speak utterances: in one batch on a GPU, and one at a time elsewhere."""
     tokens = [utterance.tokens for utterance in utterances]
     plans = [plan_prosody(network, part, speaker, controls.speed) for part in tokens]
     spoken: list[Spoken] = []
@@ -86,7 +92,9 @@ def render(
 
 
 def _filtered(spoken: Spoken, utterance: Utterance, speaker: Speaker, controls: Controls) -> Rendered:
-    samples, prosody = spoken.samples, spoken.prosody
+    """Apply the timbre filter, trim the silence at the ends, and time the words."""
+    samples = spoken.samples
+    prosody = spoken.prosody
     if not np.isfinite(samples).all():
         return Rendered(samples, ())
     start, end = _sounding_part(samples)
@@ -99,5 +107,6 @@ def _filtered(spoken: Spoken, utterance: Utterance, speaker: Speaker, controls: 
 
 
 def _sounding_part(samples: Samples) -> tuple[int, int]:
+    """Return the first and last sample to keep."""
     loud = np.flatnonzero(frame_levels_db(samples) >= speech_level_db(samples) - _SILENCE_DB) * LEVEL_FRAME
     return max(0, loud[0] - to_samples(_LEAD_S)), min(len(samples), loud[-1] + LEVEL_FRAME + to_samples(_TAIL_S))

@@ -15,7 +15,8 @@ from engine.models.kokoro.network.adapter import Changes, check_changes
 from engine.models.kokoro.styles import TABLE_SHAPE
 from engine.models.voice import Voice
 
-_TIMBRE_PREFIX, _CHANGE_PREFIX = "timbre.", "change."
+_TIMBRE_PREFIX = "timbre."
+_CHANGE_PREFIX = "change."
 _LIMITS = {"pitch_hz": (30.0, 1000.0), "pitch_range": (0.1, 3.0), "pace": (0.5, 2.0)}
 
 
@@ -40,13 +41,17 @@ class Speaker:
         return self.with_learned(torch.lerp(start.styles, self.styles, share), changes)
 
     def with_learned(self, styles: Tensor, changes: Changes) -> "Speaker":
-        """The numbers are rounded as a voice file stores them, so that the filter is fitted to what will speak."""
+        """Take on trained values, rounded as a voice file stores them so that the filter fits what will speak."""
         changes = {name: value.half().float() for name, value in changes.items()}
         return dataclasses.replace(self, styles=styles.half().float(), changes=changes)
 
     def to_fitted(self) -> dict[str, np.ndarray]:
+        """Return the arrays that a voice file stores."""
         fitted = {"styles": self.styles.half().numpy(), "british": np.array(self.british)}
-        fitted |= {name: np.array(value, np.float32) for name in _LIMITS if (value := getattr(self, name)) is not None}
+        for name in _LIMITS:
+            value = getattr(self, name)
+            if value is not None:
+                fitted[name] = np.array(value, np.float32)
         if self.timbre:
             fitted |= {_TIMBRE_PREFIX + name: value.numpy() for name, value in vars(self.timbre).items()}
         return fitted | {_CHANGE_PREFIX + name: value.half().numpy() for name, value in self.changes.items()}
@@ -60,6 +65,7 @@ class Speaker:
 
     @classmethod
     def parse(cls, stored: Mapping[str, Tensor]) -> "Speaker":
+        """Read the tensors of `to_fitted`, and check their shapes and ranges."""
         fitted = {name: value.float() for name, value in stored.items()}
         shapes: dict[str, tuple[int, ...]] = {"styles": TABLE_SHAPE, "british": ()}
         timbre = None
@@ -77,7 +83,8 @@ class Speaker:
                 raise ValueError(f"{name} has the shape {tuple(fitted[name].shape)}, not {shape}")
         numbers = {name: float(fitted[name]) for name in _LIMITS if name in fitted}
         for name, value in numbers.items():
-            if not _LIMITS[name][0] <= value <= _LIMITS[name][1]:
+            low, high = _LIMITS[name]
+            if not low <= value <= high:
                 raise ValueError(f"{name} is {value:g}")
         changes = {
             name.removeprefix(_CHANGE_PREFIX): x for name, x in fitted.items() if name.startswith(_CHANGE_PREFIX)

@@ -25,7 +25,8 @@ def to_utterances(spoken: str, symbols: Mapping[str, int], british: bool = False
     ids: list[int] = []
     words: list[tuple[str, int, int]] = []
     for word in phonemize(spoken, british):
-        if unknown := set(word.phonemes) - set(symbols):
+        unknown = set(word.phonemes) - set(symbols)
+        if unknown:
             raise SwaraError(
                 f"Kokoro has no sound for {''.join(sorted(unknown))!r} in {word.text!r}. Respell the word."
             )
@@ -33,8 +34,11 @@ def to_utterances(spoken: str, symbols: Mapping[str, int], british: bool = False
             part = [symbols[symbol] for symbol in word.phonemes[start : start + MAX_SYMBOLS]]
             if ids and len(ids) + 1 + len(part) > MAX_SYMBOLS:
                 yield _utterance(ids, words)
-                ids, words = [], []
-            ids += [symbols[" "], *part] if ids else part
+                ids = []
+                words = []
+            if ids:
+                ids.append(symbols[" "])
+            ids += part
             if start == 0:
                 words.append((word.text, len(ids) - len(part) + 1, len(ids) + 1))
     if ids:

@@ -20,7 +20,7 @@ def _filters() -> tuple[Tensor, Tensor]:
 
 
 def rough_spectrum(mels: Tensor) -> Tensor:
-    """[..., frames, mels] -> magnitudes [..., frames, bins] that have nearly those mels."""
+    """Return magnitudes [..., frames, bins] that have nearly these mels [..., frames, mels]."""
     filters, spread = (matrix.to(mels.device) for matrix in _filters())
     wanted = magnitudes(mels)
     found = wanted / filters.sum(dim=0) @ spread
@@ -30,18 +30,25 @@ def rough_spectrum(mels: Tensor) -> Tensor:
 
 
 def waveform(frames: Tensor) -> Tensor:
-    """Complex [..., frames, bins] -> [..., hop * (frames - 1)]"""
+    """Invert a spectrum: complex [..., frames, bins] -> [..., hop * (frames - 1)]."""
     window = torch.hann_window(SETTINGS.fft_size, device=frames.device)
     return torch.istft(frames.mT, SETTINGS.fft_size, SETTINGS.hop, window=window)
 
 
 def griffin_lim(mels: Tensor, generator: torch.Generator) -> Tensor:
-    """Within a band the spectrum is left free, so it can settle into the harmonics that a consistent signal has."""
-    (filters, spread), wanted, start = _filters(), magnitudes(mels), rough_spectrum(mels)
-    frames = previous = torch.polar(start, 2 * torch.pi * torch.rand(start.shape, generator=generator))
+    """Return a waveform that has these mels.
+
+    Within a band the spectrum is left free, so it can settle into the harmonics that a consistent signal has.
+    """
+    filters, spread = _filters()
+    wanted = magnitudes(mels)
+    start = rough_spectrum(mels)
+    frames = torch.polar(start, 2 * torch.pi * torch.rand(start.shape, generator=generator))
+    previous = frames
     for _ in range(_NUM_ITERATIONS):
         consistent = spectrum(waveform(frames), SETTINGS.fft_size, SETTINGS.hop)
-        ahead, previous = consistent + _MOMENTUM * (consistent - previous), consistent
+        ahead = consistent + _MOMENTUM * (consistent - previous)
+        previous = consistent
         size = (ahead.abs() * start).sqrt()
         frames = ahead.sgn() * size * (wanted / (size @ filters).clamp(min=1e-9) @ spread)
     return waveform(frames)

@@ -17,6 +17,7 @@ DISTANCES = "vocoder_distances"  # From the held-out recordings: the neural voco
 
 
 def with_prefix(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """Return the tensors whose names begin with `prefix`, without it."""
     return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
 
 
@@ -32,6 +33,7 @@ def load_neural(about: Mapping[str, Any], tensors: Mapping[str, Tensor], device:
 
 
 def load_vocoder(about: Mapping[str, Any], tensors: Mapping[str, Tensor], device: torch.device) -> Vocode:
+    """Return the checkpoint's neural vocoder if it beat Griffin-Lim, and Griffin-Lim otherwise."""
     if neural_is_better(tensors):
         return load_neural(about, tensors, device)
     return lambda mels, generator: griffin_lim(mels.cpu(), generator)

@@ -15,12 +15,13 @@ class NeuralVocoder(nn.Module):
         super().__init__()
         self.read = TimeConv(SETTINGS.num_mels, width, 5)
         self.body = ConvStack(width, depth, kernel_size=7, expansion=3)
-        self.gain, self.phase = zeroed(nn.Linear(width, _NUM_BINS)), nn.Linear(width, _NUM_BINS)
+        self.gain = zeroed(nn.Linear(width, _NUM_BINS))
+        self.phase = nn.Linear(width, _NUM_BINS)
         # With the same phase in every bin, a frame's energy would lie at its ends, where the window removes it.
         self.phase.bias.data = 2 * torch.pi * torch.rand(_NUM_BINS)
 
     def forward(self, mels: Tensor) -> Tensor:
-        """[batch, frames, mels] -> [batch, hop * (frames - 1)]. It corrects the magnitudes that the mels imply."""
+        """Turn mels [batch, frames, mels] into [batch, hop * (frames - 1)], correcting the magnitudes they imply."""
         everywhere = mels.new_ones(mels.shape[:2])
         x = self.body(self.read(mels, everywhere), everywhere)
         with torch.autocast(mels.device.type, enabled=False):

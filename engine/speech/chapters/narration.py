@@ -1,17 +1,12 @@
 """Plans a chapter, speaks what it lacks, and joins its takes into audio and subtitles."""
 
 import dataclasses
-import hashlib
 import itertools
-import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock, Timeout
 
-from engine.audio import watermark
 from engine.audio.io.encode import write_speech
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import Cancelled, SwaraError
@@ -19,9 +14,8 @@ from engine.models.controls import Controls
 from engine.models.protocol import Rendered
 from engine.models.record import ModelRecord
 from engine.models.registry import load_model
-from engine.models.voice import Voice, fingerprint
+from engine.models.voice import Voice
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.chapters import store as chapters
 from engine.speech.chapters.proofing import proof
 from engine.speech.chapters.scripts import Turn
 from engine.speech.chapters.store import Chapter, Line, Notes, Plan
@@ -46,78 +40,78 @@ def plan_chapter(
     progress: Progress,
     default_model: ModelRecord | None = None,
 ) -> Planned:
-    """A speaker whose voice is None gets the starting voice for the language of their first words."""
-    (lead_s, turns), chosen, lines, warnings = script, dict(cast), list[Line](), list[str]()
+    """Split a script into sentences, each with its voice and the pause after it.
+
+    A speaker whose voice is None gets the voice of `default_model` for the language of their first words.
+    """
+    lead_s, turns = script
+    chosen = dict(cast)
     voices: list[Voice] = []
-    for index, turn in enumerate(turns):
+    lines: list[Line] = []
+    warnings: list[str] = []
+    loading = progress_span(progress, 0.0, 0.0)
+    for turn in turns:
         try:
-            take = plan_take(
-                turn.text,
-                chosen[turn.speaker],
-                language,
-                controls,
-                progress_span(progress, 0.0, 0.0),
-                default_model=default_model,
-            )
+            take = plan_take(turn.text, chosen[turn.speaker], language, controls, loading, default_model=default_model)
         except SwaraError as error:
-            raise error if len(turns) == 1 or isinstance(error, Cancelled) else SwaraError(f"Line {turn.line}: {error}")  # noqa: B904
-        chosen[turn.speaker], chunks = take.voice, take.text.chunks
-        voices += [take.voice] * (take.voice not in voices)
-        last_s = turn.pause_s if turn.pause_s is not None else END_S if index + 1 == len(turns) else _TURN_S
-        pauses_s = [*(PAUSES_S[chunk.ending] / controls.speed for chunk in chunks[:-1]), last_s]
-        lines += [Line(x, turn.speaker, voices.index(take.voice), s) for x, s in zip(chunks, pauses_s, strict=True)]
+            if len(turns) == 1 or isinstance(error, Cancelled):
+                raise
+            raise SwaraError(f"Line {turn.line}: {error}") from error
+        chosen[turn.speaker] = take.voice
+        if take.voice not in voices:
+            voices.append(take.voice)
+        pauses_s = [PAUSES_S[chunk.ending] / controls.speed for chunk in take.text.chunks[:-1]]
+        pauses_s.append(_pause_after(turn, is_last=turn is turns[-1]))
+        for chunk, pause_s in zip(take.text.chunks, pauses_s, strict=True):
+            lines.append(Line(chunk, turn.speaker, voices.index(take.voice), pause_s))
         warnings += take.warnings
-    return Plan(tuple(lines), controls, check, lead_s, tuple(dict.fromkeys(warnings))), dict(enumerate(voices))
+    plan = Plan(tuple(lines), controls, check, lead_s, tuple(dict.fromkeys(warnings)))
+    return plan, dict(enumerate(voices))
 
 
-@contextmanager
-def passing_chapter(planned: Planned) -> Iterator[Chapter]:
-    """A chapter with no name. It goes once the block ends well, and until then the same plan finds its takes again."""
-    plan, voices = planned
-    sounds = list(map(fingerprint, voices.values()))
-    key = hashlib.sha256(ascii((plan, sounds, watermark.is_wanted())).encode()).hexdigest()[:16]
-    folder = chapters.chapters_folder() / f".{key}"
-    lock_file = folder.with_name(f".{key}.lock")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(lock_file).acquire(timeout=3600)
-    except (OSError, Timeout) as error:
-        raise SwaraError(f"Cannot work in {folder}: {error}. Check SWARA_HOME.") from error
-    with lock:
-        yield Chapter(folder, plan) if chapters.is_chapter(folder) else chapters.write_chapter(folder, plan, voices)
-        shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):
-        lock_file.unlink()
+def _pause_after(turn: Turn, is_last: bool) -> float:
+    if turn.pause_s is not None:
+        return turn.pause_s
+    return END_S if is_last else _TURN_S
 
 
 def narrate(chapter: Chapter, progress: Progress) -> None:
-    """Sentences that have a take keep it."""
-    lines, plan = chapter.plan.lines, chapter.plan
-    missing = sorted((n for n in range(len(lines)) if chapter.notes(n) is None), key=lambda n: lines[n].voice)
-    done = len(lines) - len(missing)
-    for index, group in itertools.groupby(missing, lambda n: lines[n].voice):
-        numbers, voice = list(group), chapter.voice(index)
-        made = _speak([lines[number].chunk for number in numbers], voice, plan.controls, 0, progress)
+    """Speak the sentences that have no take yet, a voice at a time. A checked take that loses words is made again."""
+    plan = chapter.plan
+    lines = plan.lines
+    missing = [number for number in range(len(lines)) if chapter.notes(number) is None]
+    missing.sort(key=lambda number: lines[number].voice)
+    num_done = len(lines) - len(missing)
+    for voice_number, group in itertools.groupby(missing, lambda number: lines[number].voice):
+        numbers = list(group)
+        voice = chapter.voice(voice_number)
+        first_takes = _speak([lines[number].chunk for number in numbers], voice, plan.controls, 0, progress)
         for number in numbers:
-            here = progress_span(progress, done / len(lines), done / len(lines))
-            here(0.0, f"Speaking part {done + 1} of {len(lines)}")
-            chunk, rendered = lines[number].chunk, next(made)
-            best = rendered, _notes(chunk, rendered, 0, plan.check, here)
+            here = progress_span(progress, num_done / len(lines), num_done / len(lines))
+            here(0.0, f"Speaking part {num_done + 1} of {len(lines)}")
+            chunk = lines[number].chunk
+            best = next(first_takes)
+            best_notes = _notes(chunk, best, 0, plan.check, here)
             for attempt in range(1, 1 + _NUM_RETAKES):
-                if best[1].lost:
-                    here(0.0, f"Retaking part {done + 1} of {len(lines)}")
-                    rendered = next(_speak([chunk], voice, plan.controls, attempt, here))
-                    best = min(
-                        best, (rendered, _notes(chunk, rendered, attempt, True, here)), key=lambda x: len(x[1].lost)
-                    )
-            chapter.keep(number, best[0].samples, best[1])
-            done += 1
+                if not best_notes.lost:
+                    break
+                here(0.0, f"Retaking part {num_done + 1} of {len(lines)}")
+                rendered = next(_speak([chunk], voice, plan.controls, attempt, here))
+                notes = _notes(chunk, rendered, attempt, True, here)
+                if len(notes.lost) < len(best_notes.lost):
+                    best = rendered
+                    best_notes = notes
+            chapter.keep(number, best.samples, best_notes)
+            num_done += 1
 
 
 def retake(chapter: Chapter, number: int, wording: str, progress: Progress) -> None:
     """Speak one sentence another way, or as it is respelled in `wording`. Its subtitle stays as it was written."""
-    line, (_, notes), controls = chapter.plan.lines[number], chapter.take(number), chapter.plan.controls
-    voice, chunk = chapter.voice(line.voice), dataclasses.replace(line.chunk, spoken=notes.spoken)
+    line = chapter.plan.lines[number]
+    _, notes = chapter.take(number)
+    controls = chapter.plan.controls
+    voice = chapter.voice(line.voice)
+    chunk = dataclasses.replace(line.chunk, spoken=notes.spoken)
     if wording.split() != notes.spoken.split():
         take = plan_take(wording, voice, chunk.language, controls, progress)
         chunk = dataclasses.replace(chunk, spoken=" ".join(part.spoken for part in take.text.chunks))
@@ -129,16 +123,19 @@ def retake(chapter: Chapter, number: int, wording: str, progress: Progress) -> N
 
 
 def export(chapter: Chapter, audio: Path, subtitles: Path | None, progress: Progress) -> float:
-    """Return the length in seconds."""
+    """Join the takes into an audio file, and subtitles if asked. Return the length in seconds."""
     cues: list[Cue] = []
 
     def pieces() -> Iterator[Samples]:
-        yield np.zeros(position := to_samples(chapter.plan.lead_s), np.float32)
+        position = to_samples(chapter.plan.lead_s)
+        yield np.zeros(position, np.float32)
         for number, line in enumerate(chapter.plan.lines):
             progress(number / len(chapter.plan.lines), f"Writing {audio.name}")
             samples, notes = chapter.take(number)
-            cues.extend(cues_of(line, samples, notes.words, position / SAMPLE_RATE) if subtitles else ())
-            yield (piece := np.pad(samples, (0, to_samples(line.pause_s))))
+            if subtitles:
+                cues.extend(cues_of(line, samples, notes.words, position / SAMPLE_RATE))
+            piece = np.pad(samples, (0, to_samples(line.pause_s)))
+            yield piece
             position += len(piece)
 
     duration_s = write_speech(audio, pieces())
@@ -148,6 +145,7 @@ def export(chapter: Chapter, audio: Path, subtitles: Path | None, progress: Prog
 
 
 def describe_doubts(chapter: Chapter) -> list[str]:
+    """Return a warning for each sentence that still lacks words."""
     return [
         f"Sentence {number + 1} may lack {', '.join(map(repr, notes.lost))}: {chapter.plan.lines[number].chunk.written}"
         for number, notes in chapter.doubts().items()
@@ -157,11 +155,14 @@ def describe_doubts(chapter: Chapter) -> list[str]:
 def _speak(
     chunks: list[Chunk], voice: Voice, controls: Controls, attempt: int, progress: Progress
 ) -> Iterator[Rendered]:
+    """Yield finished takes. Each attempt has its own seed and pace."""
     speed = float(np.clip(controls.speed * _PACES[attempt % len(_PACES)], 0.5, 2.0))
     controls = dataclasses.replace(controls, speed=speed, seed=(controls.seed + attempt) % 2**32)
     return Take(PreparedText(tuple(chunks), (), ()), voice, controls, load_model(voice.base, progress)).finished()
 
 
 def _notes(chunk: Chunk, rendered: Rendered, attempt: int, check: bool, progress: Progress) -> Notes:
-    heard, lost = proof(chunk, rendered.samples, progress) if check else (None, ())
-    return Notes(chunk.spoken, attempt, rendered.words, heard, lost)
+    if not check:
+        return Notes(chunk.spoken, attempt, rendered.words)
+    transcription, lost = proof(chunk, rendered.samples, progress)
+    return Notes(chunk.spoken, attempt, rendered.words, transcription, lost)

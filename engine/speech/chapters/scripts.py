@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from engine.errors import SwaraError
 from engine.storage.workspace import name_key
+from engine.text.languages.registry import names_with_rules
 from engine.text.prepare import MAX_TEXT_CHARS
 
 NARRATOR = ""  # Who reads the rows that have no name.
@@ -31,18 +32,20 @@ def read_turns(text: str, is_script: bool) -> tuple[float, list[Turn]]:
         raise SwaraError(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Split it up.")
     turns: list[Turn] = []
     lead_s = 0.0
-    for row in _rows(text) if is_script else [Turn(NARRATOR, text)]:
+    rows = _rows(text) if is_script else [Turn(NARRATOR, text)]
+    for row in rows:
         line = row.line
         for index, part in enumerate(_PAUSE.split(row.text)):
-            if index % 2 == 0:
-                turns += [replace(row, text=part, line=line)] * any(map(str.isalnum, part))
+            if index % 2 == 0:  # Words and the lengths of pauses take turns.
+                if any(map(str.isalnum, part)):
+                    turns.append(replace(row, text=part, line=line))
                 line += part.count("\n")
             elif turns:
                 turns[-1] = replace(turns[-1], pause_s=(turns[-1].pause_s or 0) + _seconds(part, line))
             else:
                 lead_s += _seconds(part, line)
     if not turns:
-        raise SwaraError("There is nothing to speak: the text has no words. Type some English or Hindi.")
+        raise SwaraError(f"There is nothing to speak: the text has no words. Type some {names_with_rules()}.")
     return lead_s, turns
 
 
@@ -51,29 +54,50 @@ def speakers_of(turns: list[Turn]) -> list[str]:
 
 
 def _rows(text: str) -> Iterator[Turn]:
-    """A row with no name goes on from the row above it. After a blank line, it is the narrator's."""
+    """Yield a script's turns. A row with no name goes on from the one above, or after a gap is the narrator's."""
     spellings: dict[str, str] = {}
-    speaker, rows, first = NARRATOR, list[str](), 1
+    speaker = NARRATOR
+    rows = list[str]()
+    first = 1
     for number, row in enumerate(unicodedata.normalize("NFC", text).splitlines(), start=1):
-        match = _ROW.match(row)
-        name = " ".join(match["name"].split()) if match else ""
-        is_time = bool(match and name[-1:].isdigit() and match["line"][:1].isdigit())
-        is_named = any(map(str.isalpha, name)) and len(name.split()) <= _MAX_NAME_WORDS and not is_time
-        if match and is_named and not re.search(r"[(,!?।]", name.partition(" (")[0]):
+        named = _split_name(row)
+        if named:
             yield Turn(speaker, "\n".join(rows), first)
-            name = re.sub(r"\s*\(.*\)$", "", name)  # A direction, such as (softly), is not read.
-            speaker, rows, first = spellings.setdefault(name_key(name), name), [match["line"]], number
+            name, words = named
+            speaker = spellings.setdefault(name_key(name), name)
+            rows = [words]
+            first = number
         elif not row.strip() and any(map(str.strip, rows)):
             yield Turn(speaker, "\n".join(rows), first)
-            speaker, rows, first = NARRATOR, [], number + 1
+            speaker = NARRATOR
+            rows = []
+            first = number + 1
         else:
             rows.append(row)
     yield Turn(speaker, "\n".join(rows), first)
 
 
+def _split_name(row: str) -> tuple[str, str] | None:
+    """Return the name and the words of a `Name: line` row, or None for any other row."""
+    match = _ROW.match(row)
+    if match is None:
+        return None
+    name = " ".join(match["name"].split())
+    is_time = name[-1:].isdigit() and match["line"][:1].isdigit()
+    is_prose = len(name.split()) > _MAX_NAME_WORDS or re.search(r"[(,!?।]", name.partition(" (")[0])
+    if is_time or is_prose or not any(map(str.isalpha, name)):
+        return None
+    name = re.sub(r"\s*\(.*\)$", "", name)  # A direction, such as (softly), is not read.
+    return name, match["line"]
+
+
 def _seconds(written: str, line: int) -> float:
+    """Return the length of a pause. One with no number lasts a second."""
     match = _LENGTH.fullmatch(written.strip() or "1")
-    seconds = float(match[1].replace(",", ".")) / (1000 if (match[2] or "").lower() == "ms" else 1) if match else -1.0
-    if not 0 <= seconds <= MAX_PAUSE_S:
-        raise SwaraError(f"Line {line} has a pause of {written.strip()!r}. Write [pause 1.5], in seconds up to 60.")
-    return seconds
+    if match:
+        seconds = float(match[1].replace(",", "."))
+        if (match[2] or "").lower() == "ms":
+            seconds /= 1000
+        if seconds <= MAX_PAUSE_S:
+            return seconds
+    raise SwaraError(f"Line {line} has a pause of {written.strip()!r}. Write [pause 1.5], in seconds up to 60.")

@@ -17,7 +17,7 @@ from engine.models.controls import Controls
 from engine.models.protocol import TimedWord
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage.atomic import write_bytes
-from engine.storage.versions import check_version
+from engine.storage.stored_json import read_json
 from engine.storage.workspace import check_name, name_key, workspace_root
 from engine.text.prepare import Chunk
 
@@ -62,22 +62,22 @@ class Chapter:
         return read_voice(self.folder / "voices" / f"{number}.safetensors")
 
     def notes(self, number: int) -> Notes | None:
-        """Return None for a sentence that has no take yet, or a damaged one."""
+        """Return the notes on a sentence's take, or None if it has no take yet, or a damaged one."""
         try:
             with safetensors.safe_open(self._take(number), "np") as file:
-                stored = json.loads(file.metadata()["notes"])
-            return Notes(
-                **stored | {"words": tuple(TimedWord(**x) for x in stored["words"]), "lost": tuple(stored["lost"])}
-            )
-        except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError):
+                return parse_json(Notes, file.metadata()["notes"], "The take", version=None)
+        except (OSError, safetensors.SafetensorError, KeyError, TypeError, SwaraError):
             return None
 
     def take(self, number: int) -> tuple[Samples, Notes]:
-        if (notes := self.notes(number)) is None:
+        """Return a sentence's audio and notes."""
+        notes = self.notes(number)
+        if notes is None:
             raise SwaraError(f"Sentence {number + 1} has not been spoken yet. Resume the chapter first.")
         return from_pcm16(safetensors.numpy.load_file(self._take(number))["samples"]), notes
 
     def keep(self, number: int, samples: Samples, notes: Notes) -> None:
+        """Store a sentence's take, in place of any earlier one."""
         header = {"notes": json.dumps(dataclasses.asdict(notes))}
         write_bytes(self._take(number), safetensors.numpy.save({"samples": to_pcm16(samples)}, header))
 
@@ -95,7 +95,7 @@ def chapters_folder() -> Path:
 
 
 def list_chapters() -> list[str]:
-    """The newest is first."""
+    """Return the names of the chapters, the newest first."""
     plans = sorted(chapters_folder().glob(f"[!.]*/{_PLAN}"), key=lambda path: -path.stat().st_mtime)
     return [path.parent.name for path in plans]
 
@@ -114,7 +114,7 @@ def chapter_folder(name: str | None) -> Path:
 
 
 def write_chapter(folder: Path, plan: Plan, voices: Mapping[int, Voice]) -> Chapter:
-    """It has copies of its voices, without their recordings, so that it can be finished whatever becomes of them."""
+    """Store a new chapter. It keeps its voices, less their recordings, so it can be finished if they are deleted."""
     shutil.rmtree(folder, ignore_errors=True)
     for number, voice in voices.items():
         write_voice(dataclasses.replace(voice, reference=None), folder / "voices" / f"{number}.safetensors")
@@ -127,11 +127,5 @@ def is_chapter(folder: Path) -> bool:
 
 
 def read_chapter(folder: Path) -> Chapter:
-    try:
-        stored = json.loads((folder / _PLAN).read_bytes())
-        check_version(f"The chapter {folder.name}", stored["format_version"], FORMAT_VERSION)
-        lines = tuple(Line(**line | {"chunk": Chunk(**line["chunk"])}) for line in stored["lines"])
-        plan = Plan(lines, Controls(**stored["controls"]), stored["check"], stored["lead_s"], tuple(stored["warnings"]))
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise SwaraError(f"The chapter in {folder} is damaged. Delete it, and make it again.") from error
+    plan = read_json(Plan, folder / _PLAN, FORMAT_VERSION, "Delete the chapter, and make it again.")
     return Chapter(folder, plan)

@@ -1,6 +1,7 @@
 """SRT and WebVTT subtitles, in the written form."""
 
 import difflib
+import functools
 import html
 import itertools
 import math
@@ -23,6 +24,7 @@ from engine.text.segment.tracked_text import TrackedText
 SUBTITLE_FORMATS = ("srt", "vtt")
 _ROW_CHARS = 42
 _CUE_CHARS = 2 * _ROW_CHARS
+_PUNCTUATION_CHARS = 14  # How far out of its way a cut goes to follow punctuation.
 _AUDIBLE = 0.02  # Of the take's peak.
 
 
@@ -40,42 +42,60 @@ def check_subtitle_path(path: Path) -> None:
 
 
 def cues_of(line: Line, samples: Samples, timed: Sequence[TimedWord], offset_s: float) -> Iterator[Cue]:
-    """A sentence's ends are measured on its sound. A long one is cut before words whose times the model gave."""
+    """Yield a sentence's cues. Its ends are measured on its sound, and a long one is cut before timed words."""
     blocks = split_blocks(TrackedText.of(line.chunk.written))
     words = " ".join(block.content.text for block in blocks).split() or line.chunk.written.split()
-    matcher = difflib.SequenceMatcher(
-        None, list(map(bare_letters, words)), [bare_letters(x.text) for x in timed], False
-    )
-    places = {a + n: b + n for a, b, size in matcher.get_matching_blocks() for n in range(size) if a + n and b + n}
-    cuts = _choose_cuts(words, list(places))
+    timed_index = _match_words(words, timed)
+    cuts = _choose_cuts(words, list(timed_index))
     audible_s = np.flatnonzero(np.abs(samples) >= _AUDIBLE * np.abs(samples).max()) / SAMPLE_RATE
-    starts_s = [audible_s[0], *(timed[places[cut]].start_s for cut in cuts)]
-    ends_s = [*(timed[places[cut] - 1].end_s for cut in cuts), audible_s[-1]]
-    for (first, last), start_s, end_s in zip(itertools.pairwise([0, *cuts, len(words)]), starts_s, ends_s, strict=True):
+    starts_s = [audible_s[0], *(timed[timed_index[cut]].start_s for cut in cuts)]
+    ends_s = [*(timed[timed_index[cut] - 1].end_s for cut in cuts), audible_s[-1]]
+    parts = itertools.pairwise([0, *cuts, len(words)])
+    for (first, last), start_s, end_s in zip(parts, starts_s, ends_s, strict=True):
         yield Cue(offset_s + start_s, offset_s + max(end_s, start_s + 0.01), " ".join(words[first:last]), line.speaker)
 
 
+def _match_words(words: list[str], timed: Sequence[TimedWord]) -> dict[int, int]:
+    """Map the index of each written word to that of the same spoken word. First words are left out."""
+    written = [bare_letters(word) for word in words]
+    spoken = [bare_letters(word.text) for word in timed]
+    matches = {}
+    for block in difflib.SequenceMatcher(None, written, spoken, autojunk=False).get_matching_blocks():
+        for offset in range(block.size):
+            if block.a + offset > 0 and block.b + offset > 0:
+                matches[block.a + offset] = block.b + offset
+    return matches
+
+
 def _choose_cuts(words: list[str], allowed: list[int]) -> list[int]:
-    """Aim at parts of even length, and go a little out of the way for punctuation."""
-    before = [0, *itertools.accumulate(len(word) + 1 for word in words)]
-    count = math.ceil(before[-1] / (_CUE_CHARS - 8)) if before[-1] > _CUE_CHARS + 1 and allowed else 1
+    """Choose the words that begin new cues: for parts of even length, with a leaning towards punctuation."""
+    chars_before = [0, *itertools.accumulate(len(word) + 1 for word in words)]
+    num_chars = chars_before[-1]
+    if num_chars <= _CUE_CHARS + 1 or not allowed:
+        return []
+    num_parts = math.ceil(num_chars / (_CUE_CHARS - 8))
 
-    def nearest(target: float) -> int:
-        return min(allowed, key=lambda cut: abs(before[cut] - target) - 14 * (words[cut - 1][-1] in ",;:—।"))
+    def cost(cut: int, target: float) -> float:
+        bonus = _PUNCTUATION_CHARS if words[cut - 1][-1] in ",;:—।" else 0
+        return abs(chars_before[cut] - target) - bonus
 
-    return sorted({nearest(before[-1] * part / count) for part in range(1, count)})
+    targets = [num_chars * part / num_parts for part in range(1, num_parts)]
+    return sorted({min(allowed, key=functools.partial(cost, target=target)) for target in targets})
 
 
 def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
+    """Write SRT or WebVTT, by the name's ending."""
     check_subtitle_path(path)
     is_vtt = path.suffix.lower() == ".vtt"
-    blocks = ["WEBVTT"] * is_vtt
+    blocks = ["WEBVTT"] if is_vtt else []
     for number, cue in enumerate(cues, start=1):
         width = _ROW_CHARS if len(cue.text) <= _ROW_CHARS else len(cue.text) // 2 + 10
         text = "\n".join(textwrap.wrap(cue.text, width, break_long_words=False, break_on_hyphens=False))
         times = " --> ".join(_clock(seconds, "." if is_vtt else ",") for seconds in (cue.start_s, cue.end_s))
         if is_vtt:
-            text = f"<v {html.escape(cue.speaker, False)}>" * bool(cue.speaker) + html.escape(text, False)
+            text = html.escape(text, quote=False)
+            if cue.speaker:
+                text = f"<v {html.escape(cue.speaker, quote=False)}>{text}"
         blocks.append(f"{number}\n{times}\n{text.replace('-->', '→')}")  # SRT has no way to escape.
     write_bytes(path, ("\n\n".join(blocks) + "\n").encode(errors="replace"))
 

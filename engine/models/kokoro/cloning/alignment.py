@@ -21,15 +21,16 @@ from engine.storage.assets import shipped
 
 LEVEL_DB = -19.0  # At this speech level, a recording's energy spans what the network predicts.
 _SILENT_ENERGY = -9.5
-_PAUSE_BELOW = (13.0, 9.0)  # How far under a vowel's energy a pause begins and ends.
+# How far under a vowel's energy a frame is wholly a pause, and wholly not one.
+_SILENT_BELOW = 13.0
+_SOUNDING_BELOW = 9.0
 
 
 @functools.cache
 def _sound_map() -> dict[str, Tensor]:
-    """Two linear maps into one space, so that the trunk's plan can be compared with a recording without speaking it."""
-    return {
-        name: x.float() for name, x in safetensors.torch.load_file(shipped("assets") / "sound_map.safetensors").items()
-    }
+    """Load two linear maps into one space, where the trunk's plan can be compared with a recording unspoken."""
+    stored = safetensors.torch.load_file(shipped("assets") / "sound_map.safetensors")
+    return {name: matrix.float() for name, matrix in stored.items()}
 
 
 @torch.no_grad()
@@ -39,33 +40,42 @@ def align(network: KokoroNetwork, utterances: list[Tensor], speaker: Speaker, sa
     if sum(map(len, utterances)) > num_frames:
         return None
     plans = [plan_prosody(network, tokens, speaker) for tokens in utterances]
-    on_device = (tokens.to(network.device) for tokens in utterances)
-    planned = [network.features(t, plan, speaker.style_for(t)).cpu() for t, plan in zip(on_device, plans, strict=True)]
-    heard = sound_features(samples)[: 2 * num_frames] @ _sound_map()["from_wav2vec2"]
+    planned = []
+    for tokens, plan in zip(utterances, plans, strict=True):
+        tokens = tokens.to(network.device)
+        planned.append(network.features(tokens, plan, speaker.style_for(tokens)).cpu())
+    recorded = sound_features(samples)[: 2 * num_frames] @ _sound_map()["from_wav2vec2"]
     expected = torch.cat([part - part.mean(dim=0) for part in planned]) @ _sound_map()["from_trunk"]
-    path = warping_path((1 - cosine_similarities(expected, heard)).numpy())
+    path = warping_path((1 - cosine_similarities(expected, recorded)).numpy())
 
     planned_ends = 2 * torch.cat([plan.durations.cpu() for plan in plans]).cumsum(0).numpy()
     durations = _at_least_one(path[path[:, 0].searchsorted(planned_ends[:-1]), 1] / 2, num_frames)
-    planned_hz = torch.cat([plan.pitch_hz.cpu() for plan in plans])[path[path[:, 1].searchsorted(range(len(heard))), 0]]
+    planned_frames = path[path[:, 1].searchsorted(range(len(recorded))), 0]
+    planned_hz = torch.cat([plan.pitch_hz.cpu() for plan in plans])[planned_frames]
     pitch = track_pitch(samples, CONTOUR_HOP)
     # The network keeps its pitch up through most consonants, where a tracker finds none.
-    voiced = torch.from_numpy(pitch.voiced[: len(heard)]) | (planned_hz > VOICED_HZ)
-    energy = _energy(torch.from_numpy(samples))[: len(heard)]
-    return Prosody(durations, torch.from_numpy(pitch.hz[: len(heard)]) * voiced, energy)
+    voiced = torch.from_numpy(pitch.voiced[: len(recorded)]) | (planned_hz > VOICED_HZ)
+    energy = _energy(torch.from_numpy(samples))[: len(recorded)]
+    return Prosody(durations, torch.from_numpy(pitch.hz[: len(recorded)]) * voiced, energy)
 
 
 def _at_least_one(inner_ends: np.ndarray, num_frames: int) -> Tensor:
     """Return whole durations that end near `inner_ends`."""
-    spare, ahead = num_frames - len(inner_ends) - 1, np.arange(1, len(inner_ends) + 1)
+    spare = num_frames - len(inner_ends) - 1
+    ahead = np.arange(1, len(inner_ends) + 1)
     slack = inner_ends - ahead  # It must never fall. Where it does, the squeeze is shared between both sides.
     slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
     return torch.from_numpy(np.diff(slack.round().clip(0, spare) + ahead, prepend=0, append=num_frames)).long()
 
 
 def _energy(samples: Tensor) -> Tensor:
-    """As Kokoro was trained: with torchaudio's default filters, which are those for 16 kHz. Pauses are made silent."""
+    """Return each frame's energy, with pauses made silent.
+
+    Kokoro was trained with torchaudio's default filters, which are those for 16 kHz, so they are used here too.
+    """
     mel = torchaudio.transforms.MelSpectrogram(n_mels=80, n_fft=2048, win_length=1200, hop_length=CONTOUR_HOP)
     energy = (mel(samples) + 1e-5).norm(dim=0).log()
-    silent, sounding = (energy.quantile(0.95) - below for below in _PAUSE_BELOW)
+    vowel_energy = energy.quantile(0.95)
+    silent = vowel_energy - _SILENT_BELOW
+    sounding = vowel_energy - _SOUNDING_BELOW
     return torch.lerp(torch.tensor(_SILENT_ENERGY), energy, ((energy - silent) / (sounding - silent)).clamp(0, 1))

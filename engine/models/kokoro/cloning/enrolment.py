@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
@@ -18,6 +18,7 @@ from engine.models.kokoro.cloning.timbre import Analysis, fit_timbre
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.network import KokoroNetwork, Prosody
+from engine.models.kokoro.record import STARTING_ACCENTS
 from engine.models.kokoro.rendering import plan_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_styles
@@ -25,17 +26,10 @@ from engine.models.kokoro.utterances import tokens_of
 from engine.models.voice import Reference
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.runtime.progress import Progress
+from engine.text.languages.registry import get_language
 
-# Spoken in place of a missing transcript. Between them, the sentences have nearly every sound of the language.
-EVERY_SOUND = {
-    "en": "A young judge should always choose his words with care, and measure their effect. "
-    "But how can you enjoy a good book, if five or six people are talking in the same room? "
-    "I thought of my father's garden, just over the hill.",
-    "hi": "एक छोटे से गाँव में दो भाई रहते थे, जो हर सुबह खेत पर काम करने जाते थे। "
-    "उनकी माँ ने पूछा कि शाम को घर लौटकर क्या तुम फल और दूध लाओगे? "
-    "बड़ा लड़का ज़ोर से हँसा और बोला, ठीक है, यह भी हो जाएगा।",
-}
-_MALE_HZ, _FEMALE_HZ = 120.0, 200.0
+_MALE_HZ = 120.0
+_FEMALE_HZ = 200.0
 _PITCH_RANGES = (0.5, 1.4)
 _PACES = (0.8, 1.2)
 _MIN_PAIRED_FRAMES = 20
@@ -48,7 +42,7 @@ def enrol(
     progress: Progress,
     trained: Speaker | None = None,
 ) -> Speaker:
-    """With a `trained` speaker, its styles and changes take the place of the starting blend."""
+    """Fit a speaker to a reference. The styles and changes of `trained` take the place of the starting blend."""
     load_wav2vec2(progress)
     progress(0.0, "Measuring the voice")
     pitch = track_pitch(reference.samples, CONTOUR_HOP)
@@ -57,7 +51,8 @@ def enrol(
     if trained:
         speaker = dataclasses.replace(speaker, styles=trained.styles, changes=trained.changes)
         network = adapt(network, trained.changes)
-    tokens = tokens_of(reference.transcript or EVERY_SOUND[reference.language], reference.language, symbols)
+    text = reference.transcript or get_language(reference.language).sentences.every_sound
+    tokens = tokens_of(text, reference.language, symbols)
     plans = [plan_prosody(network, part, speaker) for part in tokens]
     pitch_range = _range_scale(torch.from_numpy(pitch.hz[pitch.voiced]), plans)
 
@@ -72,7 +67,8 @@ def enrol(
     model = Analysis.of(samples, torch.cat([part.pitch_hz for part in spoken]))
     real = Analysis.of(reference.samples, torch.from_numpy(pitch.hz))
     real_features = sound_features(reference.samples)
-    pairs = (pair_in_order if reference.transcript else pair_by_sound)(sound_features(samples), real_features)
+    pair = pair_in_order if reference.transcript else pair_by_sound
+    pairs = pair(sound_features(samples), real_features)
     pairs *= (envelope.speech_share(model.envelopes) == 1)[:, None] & (envelope.speech_share(real.envelopes) == 1)
     usable = pairs.any(dim=1)
     if usable.sum() < _MIN_PAIRED_FRAMES:
@@ -81,11 +77,15 @@ def enrol(
     progress(0.9, "Fitting the timbre")
     wanted = pairs @ real.envelopes / pairs.sum(dim=1, keepdim=True).clamp(min=1)
     timbre = fit_timbre(model, wanted, usable, bandwidth_hz(reference.samples))
-    pace = float(np.clip(float(usable.sum() / pairs.any(dim=0).sum()), *_PACES)) if reference.transcript else 1.0
+    pace = 1.0
+    if reference.transcript:
+        length_ratio = float(usable.sum() / pairs.any(dim=0).sum())
+        pace = float(np.clip(length_ratio, *_PACES))
     return dataclasses.replace(speaker, pitch_range=pitch_range, pace=pace, timbre=timbre)
 
 
 def starting_speaker(reference: Reference) -> Speaker:
+    """Return the starting blend for a reference, at its median pitch."""
     median_hz = _median_hz(track_pitch(reference.samples, CONTOUR_HOP))
     return Speaker(starting_table(median_hz, reference.language), pitch_hz=median_hz)
 
@@ -98,16 +98,20 @@ def _median_hz(pitch: Pitch) -> float:
 
 def starting_table(median_hz: float, language: str) -> Tensor:
     """Blend the language's female and male starting styles by pitch."""
-    accents = ("hindi",) if language == "hi" else ("american", "american", "british")
-    male, female = (
-        torch.from_numpy(np.mean([starting_styles()[f"{accent}-{gender}"] for accent in accents], 0, np.float32))
-        for gender in ("male", "female")
-    )
+    accents = STARTING_ACCENTS.get(language, STARTING_ACCENTS["en"])
+    male = _mean_style(accents, "male")
+    female = _mean_style(accents, "female")
     share = math.log(median_hz / _MALE_HZ) / math.log(_FEMALE_HZ / _MALE_HZ)
     return torch.lerp(male, female, min(max(share, 0.0), 1.0)).half().float()
 
 
+def _mean_style(accents: Sequence[str], gender: str) -> Tensor:
+    tables = [starting_styles()[f"{accent}-{gender}"] for accent in accents]
+    return torch.from_numpy(np.mean(tables, 0, np.float32))
+
+
 def _range_scale(real_hz: Tensor, plans: list[Prosody]) -> float:
+    """Return the factor that gives the model's rises and falls the speaker's spread."""
     model_hz = torch.cat([plan.pitch_hz.cpu() for plan in plans])
     model_hz = model_hz[model_hz > VOICED_HZ]
     if not len(model_hz):

@@ -22,7 +22,7 @@ _SMOOTHING_HARMONICS = 0.85
 
 @functools.cache
 def _bands() -> Tensor:
-    """[bins, bands], each band summing to one."""
+    """Return the mel filters, each band summing to one: [bins, bands]."""
     filters = torchaudio.functional.melscale_fbanks(FFT_SIZE // 2 + 1, 0.0, SAMPLE_RATE / 2, NUM_BANDS, SAMPLE_RATE)
     return filters / filters.sum(dim=0)
 
@@ -32,16 +32,17 @@ def band_centres_hz() -> Tensor:
 
 
 def frames_of(samples: Tensor) -> Tensor:
-    """[samples] -> complex [frames, bins]"""
+    """Return the short-time spectrum: [samples] -> complex [frames, bins]."""
     return spectrum(samples, FFT_SIZE, CONTOUR_HOP)
 
 
 def samples_of(frames: Tensor, length: int) -> Tensor:
+    """Invert `frames_of`."""
     return torch.istft(frames.T, FFT_SIZE, CONTOUR_HOP, window=torch.hann_window(FFT_SIZE), length=length)
 
 
 def envelope(frames: Tensor, pitch_hz: Tensor) -> Tensor:
-    """Complex [frames, bins] with pitch [frames] -> log amplitudes [frames, bands]."""
+    """Smooth a spectrum over its harmonics: complex [frames, bins], pitch [frames] -> log amplitudes [frames, bands]."""
     half_width = (_SMOOTHING_HARMONICS / 2 * pitch_hz / _BIN_HZ).clamp(min=0.5)[:, None].double()
     below = torch.nn.functional.pad(frames.abs().double().square().cumsum(dim=1), (1, 0))
     centres = torch.arange(frames.shape[1]) + 0.5
@@ -56,14 +57,16 @@ def speech_share(envelopes: Tensor) -> Tensor:
 
 
 def spread_over_bins(values: Tensor) -> Tensor:
-    """[frames, bands] -> [frames, bins], linear between the bands' centres."""
-    centres, frequencies = band_centres_hz(), torch.arange(FFT_SIZE // 2 + 1) * _BIN_HZ
+    """Interpolate linearly between the bands' centres: [frames, bands] -> [frames, bins]."""
+    centres = band_centres_hz()
+    frequencies = torch.arange(FFT_SIZE // 2 + 1) * _BIN_HZ
     upper = torch.searchsorted(centres, frequencies).clamp(1, NUM_BANDS - 1)
     share = ((frequencies - centres[upper - 1]) / (centres[upper] - centres[upper - 1])).clamp(0, 1)
     return torch.lerp(values[:, upper - 1], values[:, upper], share)
 
 
 def _read_at(table: Tensor, positions: Tensor) -> Tensor:
+    """Read each row of `table` at fractional positions."""
     positions = positions.clamp(0, table.shape[1] - 1)
     left = positions.long().clamp(max=table.shape[1] - 2)
     return torch.lerp(table.gather(1, left), table.gather(1, left + 1), positions - left)

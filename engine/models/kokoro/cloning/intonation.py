@@ -16,6 +16,7 @@ def pitch_spread(voiced_hz: Tensor) -> float:
 
 
 def move_pitch(pitch_hz: Tensor, median_hz: float, range_scale: float) -> Tensor:
+    """Move a contour to a new median, and scale its rises and falls. Unvoiced frames stay as they are."""
     voiced = pitch_hz > VOICED_HZ
     if not voiced.any():
         return pitch_hz

@@ -1,5 +1,7 @@
 """Pairs each frame of the model's speech with the frames of a recording that make the same sound."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -15,24 +17,26 @@ _PIECE = 18 * SAMPLE_RATE  # Hearing more at once would set the peak of memory.
 
 def sound_features(samples: Samples) -> Tensor:
     """Return wav2vec2's features on the envelope's frames: [frames, 768]."""
-    times_s, features = [], []
+    times_s = []
+    features = []
     offset = 0
-    for piece in np.array_split(samples, -(-len(samples) // _PIECE)):
+    for piece in np.array_split(samples, math.ceil(len(samples) / _PIECE)):
         features.append(load_wav2vec2().features(piece))
         times_s.append(offset / SAMPLE_RATE + FIRST_FRAME_S + FRAME_S * np.arange(len(features[-1])))
         offset += len(piece)
-    joined, wanted_s = torch.cat(features), np.arange(len(samples) // CONTOUR_HOP + 1) * CONTOUR_HOP / SAMPLE_RATE
+    joined = torch.cat(features)
+    wanted_s = np.arange(len(samples) // CONTOUR_HOP + 1) * CONTOUR_HOP / SAMPLE_RATE
     position = torch.from_numpy(np.interp(wanted_s, np.concatenate(times_s), np.arange(len(joined)))).float()
     return torch.lerp(joined[position.long()], joined[position.ceil().long()], position.frac()[:, None])
 
 
 def pair_in_order(model: Tensor, real: Tensor) -> Tensor:
-    """For two readings of the same words. Return 1 for each pair and 0 elsewhere: [model frames, real frames]."""
+    """Pair two readings of the same words. Return 1 for each pair and 0 elsewhere: [model frames, real frames]."""
     path = torch.from_numpy(warping_path((1 - cosine_similarities(model, real)).numpy()).copy())
     return torch.zeros(len(model), len(real)).index_put_((path[:, 0], path[:, 1]), torch.ones(()))
 
 
 def pair_by_sound(model: Tensor, real: Tensor) -> Tensor:
-    """For different words: each of the model's frames is paired with the few real ones most like it."""
+    """Pair each of the model's frames with the few real ones most like it, for readings of different words."""
     similarities = cosine_similarities(model, real)
     return torch.zeros_like(similarities).scatter_(1, similarities.topk(_NUM_NEIGHBOURS, dim=1).indices, 1.0)

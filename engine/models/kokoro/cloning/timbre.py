@@ -22,7 +22,8 @@ NUM_FEATURES = len(_OFFSETS) * NUM_CEPSTRA + 1
 _PITCH_WEIGHT = 0.7
 _SHARPNESS = 1.15  # Above 1, fewer and closer examples decide each frame.
 _RIDGE = 0.4
-_MAX_CUT, _MAX_BOOST = 3.0, 2.5  # Nats, or 26 and 22 dB. A larger boost brings up the model's own noise.
+_MAX_CUT = 3.0  # Nats, or 26 dB.
+_MAX_BOOST = 2.5  # 22 dB. A larger boost brings up the model's own noise.
 _MAX_CORRECTION = 0.7
 _CROSSOVER_HZ = 600.0
 _LOW_SMOOTHINGS = 4
@@ -61,6 +62,7 @@ class TimbreFilter:
     contrast: Tensor  # [bands that the recording holds]: the spread of each of the speaker's cepstra, or empty
 
     def apply(self, speech: Analysis, strength: float = 1.0) -> Tensor:
+        """Return the samples of `speech`, filtered."""
         gain = envelope.spread_over_bins(strength * self._gain(speech)).exp()
         return envelope.samples_of(speech.frames * gain, speech.num_samples)
 
@@ -73,8 +75,10 @@ class TimbreFilter:
         return _paced_by_band(gain + self._restored_contrast(speech.envelopes + gain, share), share)
 
     def _restored_contrast(self, envelopes: Tensor, share: Tensor) -> Tensor:
-        """A regression pulls sounds it has not seen towards the average. Return the gain that spreads them again."""
-        gain, num_bands, speaking = torch.zeros_like(envelopes), len(self.contrast), share == 1
+        """Return the gain that spreads out again the unseen sounds, which a regression pulls towards the average."""
+        gain = torch.zeros_like(envelopes)
+        num_bands = len(self.contrast)
+        speaking = share == 1
         if num_bands and speaking.sum() > 1:
             basis = torchaudio.functional.create_dct(num_bands, num_bands, "ortho")
             cepstra = envelopes[:, :num_bands] @ basis
@@ -95,26 +99,30 @@ def fit_timbre(speech: Analysis, wanted: Tensor, usable: Tensor, bandwidth_hz: f
     scale = _SHARPNESS * torch.cat([spread**-0.8 / (spread**0.2).norm(), torch.tensor([_PITCH_WEIGHT])])
     examples = features * scale
     system = torch.linalg.cholesky(_kernel(examples, examples).double() + _RIDGE * torch.eye(len(examples)))
-    heard = envelope.band_centres_hz() < bandwidth_hz
+    recorded = envelope.band_centres_hz() < bandwidth_hz
 
     gain = (wanted - speech.envelopes)[chosen]
     mean_gain = gain.mean(dim=0)
     # Above what the recording holds there is no evidence, so the top of what it does hold is carried on.
-    mean_gain = torch.where(heard, mean_gain, mean_gain[heard][-4:].mean().clamp(max=0))
+    mean_gain = torch.where(recorded, mean_gain, mean_gain[recorded][-4:].mean().clamp(max=0))
 
     def solve(targets: Tensor) -> Tensor:
-        return torch.cholesky_solve((targets * heard).double(), system).float()
+        return torch.cholesky_solve((targets * recorded).double(), system).float()
 
     first = TimbreFilter(scale, examples, solve(gain - mean_gain), mean_gain, contrast=torch.zeros(0))
     # Overlapping frames blur a gain, so what is still missing is measured and fitted once more.
     filtered = Analysis.of_levelled(first.apply(speech), speech.pitch_hz)
     missing = (wanted - filtered.envelopes)[chosen].clamp(-_MAX_CORRECTION, _MAX_CORRECTION)
-    cepstra = wanted[chosen][:, heard] @ torchaudio.functional.create_dct(int(heard.sum()), int(heard.sum()), "ortho")
+    num_recorded = int(recorded.sum())
+    cepstra = wanted[chosen][:, recorded] @ torchaudio.functional.create_dct(num_recorded, num_recorded, "ortho")
     return dataclasses.replace(first, weights=first.weights + solve(missing), contrast=cepstra.std(dim=0))
 
 
 def _paced_by_band(gain: Tensor, share: Tensor) -> Tensor:
-    """Quick changes of gain make the lowest harmonics rough. Higher up they cost little, and carry the likeness."""
+    """Slow the gain in the low bands, and stress it in the high ones.
+
+    Quick changes of gain make the lowest harmonics rough. Higher up they cost little, and carry the likeness.
+    """
     slow = gain
     for _ in range(_LOW_SMOOTHINGS):
         padded = torch.cat([slow[:1], slow, slow[-1:]])
@@ -133,5 +141,6 @@ def _features(speech: Analysis) -> Tensor:
 
 
 def _kernel(first: Tensor, second: Tensor) -> Tensor:
+    """Return the Gaussian kernel between two sets of rows."""
     centre = second.mean(dim=0)  # Distances by matrix product lose precision far from the origin.
     return torch.exp(-0.5 * torch.cdist(first - centre, second - centre).square())

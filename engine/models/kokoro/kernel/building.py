@@ -20,11 +20,9 @@ from engine.storage.atomic import replacing, sole_writer
 _SOURCE = Path(__file__).with_name("blocks.c")
 _FLAGS = ("-O2", "-ffp-contract=fast", "-shared", "-fPIC")
 # The first that builds is used. A second OpenMP library in torch's process is safe only on Linux.
-_CHOICES = (
-    *([("-march=native", "-fopenmp")] if sys.platform == "linux" else []),
-    ("-march=native", "-pthread"),
-    ("-pthread",),
-)
+_CHOICES = [("-march=native", "-pthread"), ("-pthread",)]
+if sys.platform == "linux":
+    _CHOICES.insert(0, ("-march=native", "-fopenmp"))
 _TIMEOUT_S = 120
 
 
@@ -35,6 +33,7 @@ class Built:
 
 
 def find_kernel() -> Built:
+    """Return the kernel, building it on first use, or the reason why there is none."""
     if os.environ.get("SWARA_KERNEL", "").strip().lower() in ("off", "0"):
         return Built(None, "SWARA_KERNEL is off")
     return _first_that_builds(os.environ.get("CC", ""))
@@ -49,7 +48,8 @@ def _first_that_builds(chosen: str) -> Built:
     if not compiler or not _may_ask_for_a_compiler():
         return Built(None, "no C compiler was found")
     for flags in _CHOICES:
-        if (built := build([*compiler, *flags])).library:
+        built = build([*compiler, *flags])
+        if built.library:
             break
     return built
 
@@ -67,7 +67,10 @@ def split_command(text: str) -> list[str]:
 
 
 def build(command: Sequence[str]) -> Built:
-    """The compiler's own macros name the processor's instructions, so computers can share a cache folder."""
+    """Compile the kernel with `command`, unless it is cached, and load it.
+
+    The cache's key holds the compiler's macros, which name the processor's instructions, so computers can share it.
+    """
     try:
         macros = _run([*command, "-dM", "-E", "-x", "c", os.devnull])
         key = hashlib.sha256(repr((command, _FLAGS, sorted(macros.splitlines()))).encode() + _SOURCE.read_bytes())
@@ -90,7 +93,7 @@ def _compile(command: Sequence[str], path: Path) -> None:
 
 
 def _may_ask_for_a_compiler() -> bool:
-    """On a Mac with no developer tools, `cc` is there and opens a window that offers to install them."""
+    """Return False on a Mac with no developer tools, where `cc` opens a window that offers to install them."""
     return sys.platform != "darwin" or subprocess.run(["xcode-select", "-p"], capture_output=True).returncode == 0
 
 

@@ -10,15 +10,22 @@ from torch import Tensor
 
 from engine.models.kokoro.kernel.building import find_kernel
 
-_ROWS, _LINE = 6, 16  # As in blocks.c.
+# As in blocks.c.
+_ROWS = 6
+_LINE = 16
+
 _TILE_BLOCKS = 36  # More would leave the second-level cache, and fewer would wait for the weights.
 _TILE_FRAMES = 512
+_POINTERS = ("x", "activation", "weights", "bias", "other", "out", "sums", "scratch")
+_SIZES = ("frames", "channels", "taps", "dilation", "block", "tile", "tiles", "threads", "next")
 
 
 class Work(ctypes.Structure):
+    """The arguments of a compiled function, laid out as in blocks.c."""
+
     _fields_ = (
-        *((name, ctypes.c_void_p) for name in "x activation weights bias other out sums scratch".split()),  # noqa: SIM905
-        *((name, ctypes.c_int64) for name in "frames channels taps dilation block tile tiles threads next".split()),  # noqa: SIM905
+        *((name, ctypes.c_void_p) for name in _POINTERS),
+        *((name, ctypes.c_int64) for name in _SIZES),
     )
 
 
@@ -32,9 +39,10 @@ class Packed:
 
 
 def pack(weight: Tensor) -> Packed:
-    """`weight` is [channels, channels, taps]."""
+    """Transform and lay out a convolution's weights [channels, channels, taps] for the kernel."""
     channels, _, taps = weight.shape
-    block, width = 16 if taps <= 3 else 32, _library().panel_width()
+    block = 16 if taps <= 3 else 32
+    width = _library().panel_width()
     if weight.shape[1] != channels or channels % width or taps % 2 == 0 or taps >= block:
         raise ValueError(f"The kernel cannot take weights of the shape {tuple(weight.shape)}.")
     by_tap = weight.detach().reshape(-1, width, channels, taps).permute(3, 0, 2, 1).reshape(taps, -1)
@@ -44,9 +52,13 @@ def pack(weight: Tensor) -> Packed:
 
 @functools.cache
 def _transform(block: int, taps: int) -> Tensor:
-    """[products, taps]: two real frequencies, then the three factors of Gauss's product for each complex one."""
+    """Return the weights' transform [products, taps].
+
+    It has two real frequencies, then the three factors of Gauss's product for each complex one.
+    """
     angles = 2 * math.pi / block * torch.outer(torch.arange(block // 2 + 1).double(), torch.arange(taps).double())
-    cos, sin = angles[1:-1].cos(), angles[1:-1].sin()
+    cos = angles[1:-1].cos()
+    sin = angles[1:-1].sin()
     factors = torch.stack([cos, sin - cos, -cos - sin], dim=1).flatten(0, 1)
     return (torch.cat([angles[[0, -1]].cos(), factors]) / block).float()
 
@@ -61,7 +73,8 @@ def convolve(
     out: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
     """Return the convolution of the activated `x`, plus `added`, and its sums as `measure` gives them."""
-    (frames, channels), threads = x.shape, torch.get_num_threads()
+    frames, channels = x.shape
+    threads = torch.get_num_threads()
     if channels != packed.panels.shape[2]:
         raise ValueError(f"The signal has {channels} channels, and the weights {packed.panels.shape[2]}.")
     blocks = math.ceil(frames / (dilation * (packed.block - packed.taps + 1))) * dilation
@@ -99,6 +112,7 @@ def _pass_over(name: str, x: Tensor, **tensors: Tensor | None) -> Tensor:
 def _call(
     name: str, x: Tensor, tile: int, tiles: int, tensors: dict[str, Tensor | None], sizes: dict[str, int]
 ) -> Tensor:
+    """Check the tensors, call the compiled function `name`, and return the sums that it gathered."""
     frames, channels = x.shape
     sums = torch.zeros(tiles, 2, channels)
     given = {key: value for key, value in (tensors | {"x": x, "sums": sums}).items() if value is not None}

@@ -27,37 +27,44 @@ class Layer:
 
 
 def can_run(x: Tensor) -> bool:
+    """Return whether there is a kernel, and it can take this signal."""
     is_plain_cpu = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     return is_plain_cpu and find_kernel().library is not None
 
 
 def run_block(x: Tensor, layers: Sequence[Layer]) -> Tensor:
+    """Take `x` through a residual block, recording gradients if they are enabled."""
     x = x.contiguous()
     if torch.is_grad_enabled():
         for first, second in zip(layers[::2], layers[1::2], strict=True):
-            x = _learn(second, _learn(first, x, None), x)
+            x = _train(second, _train(first, x, None), x)
         return x
-    sums, inner, out = calls.measure(x), torch.empty_like(x), torch.empty_like(x)
+    sums = calls.measure(x)
+    inner = torch.empty_like(x)
+    out = torch.empty_like(x)
     spare = torch.empty_like(x) if isinstance(layers[0].conv, LowRank) else None
     for first, second in zip(layers[::2], layers[1::2], strict=True):
-        sums = _speak(first, x, sums, None, inner, spare)
-        sums, x = _speak(second, inner, sums, x, out, spare), out
+        sums = _infer(first, x, sums, None, inner, spare)
+        sums = _infer(second, inner, sums, x, out, spare)
+        x = out
     return out
 
 
-def _speak(layer: Layer, x: Tensor, sums: Tensor, added: Tensor | None, out: Tensor, spare: Tensor | None) -> Tensor:
+def _infer(layer: Layer, x: Tensor, sums: Tensor, added: Tensor | None, out: Tensor, spare: Tensor | None) -> Tensor:
     """Write the layer's output to `out`, and return its sums, so that the next norm needs no pass of its own."""
     base = layer.base
     activation: Tensor | None = _activation(*_moments(sums, len(x)), layer.gain, layer.shift, layer.alpha)
     if isinstance(layer.conv, LowRank) and activation is not None:
-        x, activation = calls.activate(x, activation, spare), None
+        x = calls.activate(x, activation, spare)
+        activation = None
         added = torch.addmm(
             out if added is None else added, layer.conv.narrowed(x), layer.conv.up, beta=added is not None, out=out
         )
     return calls.convolve(x, base.prepared(calls.pack), base.dilation[0], base.bias, activation, added, out)[1]
 
 
-def _learn(layer: Layer, x: Tensor, added: Tensor | None) -> Tensor:
+def _train(layer: Layer, x: Tensor, added: Tensor | None) -> Tensor:
+    """Return the layer's output plus `added`, with a gradient."""
     x = _Activate.apply(x, layer.gain, layer.shift, layer.alpha)
     if isinstance(layer.conv, LowRank):
         narrowed = layer.conv.narrowed(x)
@@ -77,7 +84,7 @@ def _activation(mean: Tensor, inverse: Tensor, gain: Tensor, shift: Tensor, alph
 
 
 class _Activate(torch.autograd.Function):
-    """α is frozen."""
+    """Norm and Snake, with their gradient. α is frozen."""
 
     @staticmethod
     def forward(context: Any, x: Tensor, gain: Tensor, shift: Tensor, alpha: Tensor) -> Tensor:
@@ -90,7 +97,8 @@ class _Activate(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         x, mean, inverse, activation = context.saved_tensors
         gradient, (total, products) = calls.slope(x, activation, gradient.contiguous())
-        of_gain, of_shift = ((products - mean * total) * inverse).float(), total.float()
+        of_gain = ((products - mean * total) * inverse).float()
+        of_shift = total.float()
         # The mean and the deviation depend on every frame, which adds a term in x and a constant.
         through_x = -activation[0] * inverse * of_gain / len(x)
         constant = -activation[0] * of_shift / len(x) - mean * through_x
@@ -99,7 +107,7 @@ class _Activate(torch.autograd.Function):
 
 
 class _Convolve(torch.autograd.Function):
-    """The weights are frozen. The way back is the same convolution, with them reversed and transposed."""
+    """A convolution with frozen weights. Its gradient is the same convolution, with them reversed and transposed."""
 
     @staticmethod
     def forward(context: Any, x: Tensor, added: Tensor | None, conv: SameConv) -> Tensor:

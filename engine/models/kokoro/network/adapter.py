@@ -21,7 +21,8 @@ Changes = Mapping[str, Tensor]
 class _Shifted(nn.Module):
     def __init__(self, layer: nn.Module, shift: Tensor) -> None:
         super().__init__()
-        self.layer, self.changes = layer, (shift,)
+        self.layer = layer
+        self.changes = (shift,)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layer(x) + self.changes[0]
@@ -45,10 +46,13 @@ def new_changes(network: KokoroNetwork, rank: int, generator: torch.Generator | 
 
 def check_changes(changes: Changes) -> None:
     """Raise `ValueError` unless they are none, or a whole set of one rank."""
-    if changes:
-        rank = next((len(value) for name, value in changes.items() if name.endswith(".up")), 1)
-        wanted, found = _shapes(rank), {name: value.shape for name, value in changes.items()}
-        for name in sorted(name for name in wanted.keys() | found.keys() if wanted.get(name) != found.get(name)):
+    if not changes:
+        return
+    rank = next((len(value) for name, value in changes.items() if name.endswith(".up")), 1)
+    wanted = _shapes(rank)
+    found = {name: value.shape for name, value in changes.items()}
+    for name in sorted(wanted.keys() | found.keys()):
+        if wanted.get(name) != found.get(name):
             raise ValueError(f"the change {name} does not fit the network")
 
 
@@ -59,11 +63,13 @@ def _shapes(rank: int) -> dict[str, torch.Size]:
 
 
 def _takes_low_rank(path: str, layer: Conv) -> bool:
-    return (isinstance(layer, SameConv) and path.startswith(("trunk", "generator.resblocks"))) or "conv_post" in path
+    if "conv_post" in path:
+        return True
+    return isinstance(layer, SameConv) and path.startswith(("trunk", "generator.resblocks"))
 
 
 def adapt(network: KokoroNetwork, changes: Changes) -> KokoroNetwork:
-    """The changes are used in place, so training them changes the network that is returned."""
+    """Return the network with these changes. They are used in place, so training them changes that network."""
     if not changes:
         return network
     changes = {name: value.to(network.device) for name, value in changes.items()}

@@ -27,7 +27,8 @@ def generate_together(
     signals = list(features)
     for stage in range(NUM_STAGES):
         signals = [generator.upsample(stage, x) for x in signals]
-        x, excitation = _padded(signals), _padded([generator.noise_convs[stage](source) for source in sources])
+        x = _padded(signals)
+        excitation = _padded([generator.noise_convs[stage](source) for source in sources])
         lengths = torch.tensor([len(signal) for signal in signals], device=x.device)
         mask = (torch.arange(x.shape[1], device=x.device) < lengths[:, None])[..., None]
         run = functools.partial(_run_block, styles=styles, mask=mask, precision=precision)
@@ -41,11 +42,13 @@ def _padded(signals: list[Tensor]) -> Tensor:
 
 
 def _run_block(block: SnakeBlock, x: Tensor, styles: Tensor, mask: Tensor, precision: torch.dtype) -> Tensor:
-    """[utterances, frames, channels]. Laid end to end with silence between, they convolve as one signal.
+    """Take padded signals [utterances, frames, channels] through a block.
 
+    Laid end to end with silence between, they convolve as one signal.
     Only the convolutions are in `precision`: a norm's sums over 100,000 frames would overflow it.
     """
-    count, y = mask.sum(dim=1, keepdim=True), x
+    count = mask.sum(dim=1, keepdim=True)
+    y = x
     for index, (norm, alpha, conv) in enumerate(block.layers()):
         gain, shift = (part[:, None] for part in norm.gain_and_shift(styles))
         centred = (y - (y * mask).sum(dim=1, keepdim=True) / count) * mask
@@ -54,5 +57,6 @@ def _run_block(block: SnakeBlock, x: Tensor, styles: Tensor, mask: Tensor, preci
         with torch.autocast(x.device.type, precision, enabled=precision != torch.float32):
             y = conv(y.flatten(0, 1)).float().reshape(x.shape)
         if index % 2:
-            x = y = x + y
+            y = x + y
+            x = y
     return x

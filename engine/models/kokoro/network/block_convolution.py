@@ -21,7 +21,9 @@ def _transforms(kernel_size: int) -> tuple[Tensor, Tensor, Tensor]:
     """Return the transforms of the signal [M, BLOCK] and kernel [M, K], and the inverse [BLOCK - K + 1, M]."""
     frequencies = torch.arange(BLOCK // 2 + 1, dtype=torch.float64)
     angles = 2 * math.pi / BLOCK * frequencies[:, None] * torch.arange(BLOCK)
-    real_cos, cos, sin = angles[[0, -1]].cos(), angles[1:-1].cos(), angles[1:-1].sin()
+    real_cos = angles[[0, -1]].cos()
+    cos = angles[1:-1].cos()
+    sin = angles[1:-1].sin()
     signal = torch.cat([real_cos, cos - sin, cos, -sin])
     kernel = torch.cat([real_cos, cos, sin - cos, cos + sin])[:, :kernel_size]
     inverse = torch.cat([real_cos, 2 * (cos - sin), -2 * sin, -2 * cos]).T[: BLOCK - kernel_size + 1] / BLOCK
@@ -29,12 +31,12 @@ def _transforms(kernel_size: int) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def transform_kernel(weight: Tensor) -> Tensor:
-    """[out, in, K] -> [M, in, out]"""
+    """Take a kernel to the frequency domain: [out, in, K] -> [M, in, out]."""
     return torch.einsum("mk,oik->mio", _transforms(weight.shape[-1])[1], weight).contiguous()
 
 
 class _Convolve(torch.autograd.Function):
-    """Autograd's own way back through overlapping blocks is several times slower than the transposed products."""
+    """The block convolution with its own gradient. Autograd's way back through the blocks is several times slower."""
 
     @staticmethod
     def forward(context: Any, x: Tensor, spectrum: Tensor, kernel_size: int, dilation: int) -> Tensor:
@@ -42,7 +44,8 @@ class _Convolve(torch.autograd.Function):
         forward, _, inverse = _transforms(kernel_size)
         num_frames, channels = x.shape
         step = len(inverse)
-        num_blocks, left = math.ceil(num_frames / (step * dilation)), kernel_size // 2 * dilation
+        num_blocks = math.ceil(num_frames / (step * dilation))
+        left = kernel_size // 2 * dilation
         x = functional.pad(x, (0, 0, left, num_blocks * step * dilation - num_frames + left))
         # A dilated convolution is a plain one on interleaved sub-sequences, which lie side by side in a wider row.
         width = dilation * channels
@@ -53,9 +56,11 @@ class _Convolve(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
         spectrum, kernel_size, dilation = context.saved
         forward, _, inverse = _transforms(kernel_size)
-        num_frames, step = len(gradient), len(inverse)
+        num_frames = len(gradient)
+        step = len(inverse)
         # One block more than the signal needs takes the overlap of the last.
-        num_blocks, left = math.ceil(num_frames / (step * dilation)) + 1, kernel_size // 2 * dilation
+        num_blocks = math.ceil(num_frames / (step * dilation)) + 1
+        left = kernel_size // 2 * dilation
         gradient = functional.pad(gradient, (0, 0, 0, num_blocks * step * dilation - num_frames)).contiguous()
         blocks = _three_products(gradient.view(num_blocks, step, -1), inverse.T, spectrum.mT, forward.T)
         blocks[1:, : BLOCK - step] += blocks[:-1, step:]
@@ -63,7 +68,8 @@ class _Convolve(torch.autograd.Function):
 
 
 def _three_products(blocks: Tensor, transform: Tensor, spectrum: Tensor, inverse: Tensor) -> Tensor:
-    num_blocks, num_products = len(blocks), len(transform)
+    num_blocks = len(blocks)
+    num_products = len(transform)
     products = torch.bmm(transform.expand(num_blocks, -1, -1), blocks).transpose(0, 1)
     products = torch.bmm(products.reshape(num_products, -1, spectrum.shape[1]), spectrum)
     products = products.view(num_products, num_blocks, -1).transpose(0, 1)

@@ -17,7 +17,8 @@ from engine.runtime.device import return_freed_memory
 CONTOUR_HOP = 300  # Samples for each value of pitch and energy.
 TOKEN_HOP = 2 * CONTOUR_HOP  # Samples for each frame of a duration.
 NUM_STAGES = 2
-_FFT_SIZE, _FFT_HOP = 20, 5
+_FFT_SIZE = 20
+_FFT_HOP = 5
 _NUM_BINS = _FFT_SIZE // 2 + 1
 
 
@@ -34,7 +35,7 @@ class Trunk(nn.Module):
         )
 
     def forward(self, phonemes: Tensor, pitch_hz: Tensor, energy: Tensor, style: Tensor) -> Tensor:
-        """[frames, 512] with contours [2 * frames] -> [2 * frames, 512]"""
+        """Join phonemes [frames, 512] with their contours [2 * frames], giving [2 * frames, 512]."""
         contours = [self.pitch_conv(pitch_hz[:, None]), self.energy_conv(energy[:, None])]
         x = self.encode(torch.cat([phonemes, *contours], dim=1), style)
         skip = self.skip(phonemes)
@@ -52,11 +53,12 @@ class HarmonicSource(nn.Module):
 
     @torch.no_grad()
     def forward(self, pitch_hz: Tensor, generator: torch.Generator) -> Tensor:
-        """[frames] -> magnitudes and phases [60 * frames + 1, 22].
+        """Return the spectrum of the excitation for a pitch [frames]: magnitudes and phases [60 * frames + 1, 22].
 
         It is made on the CPU, so that a seed means the same noise on every device.
         """
-        device, pitch_hz = pitch_hz.device, pitch_hz.cpu()
+        device = pitch_hz.device
+        pitch_hz = pitch_hz.cpu()
         weights = self.mix.weight[0].cpu()
         cycles = (pitch_hz.double() / SAMPLE_RATE).cumsum(dim=0) * CONTOUR_HOP
         cycles = functional.interpolate(cycles[None, None], scale_factor=CONTOUR_HOP, mode="linear")[0, 0].frac()
@@ -73,8 +75,10 @@ class HarmonicSource(nn.Module):
 class SnakeBlock(nn.Module):
     def __init__(self, channels: int, kernel_size: int, dilations: tuple[int, ...] = (1, 3, 5)) -> None:
         super().__init__()
-        self.adain1, self.adain2 = (nn.ModuleList(StyleNorm(channels) for _ in dilations) for _ in range(2))
-        self.alpha1, self.alpha2 = (nn.ParameterList(torch.ones(1, channels, 1) for _ in dilations) for _ in range(2))
+        self.adain1 = nn.ModuleList(StyleNorm(channels) for _ in dilations)
+        self.adain2 = nn.ModuleList(StyleNorm(channels) for _ in dilations)
+        self.alpha1 = nn.ParameterList(torch.ones(1, channels, 1) for _ in dilations)
+        self.alpha2 = nn.ParameterList(torch.ones(1, channels, 1) for _ in dilations)
         self.convs1 = nn.ModuleList(SameConv(channels, channels, kernel_size, dilation) for dilation in dilations)
         self.convs2 = nn.ModuleList(SameConv(channels, channels, kernel_size) for _ in dilations)
 
@@ -105,12 +109,13 @@ class Generator(nn.Module):
         self.conv_post = Conv(128, 2 * _NUM_BINS, 7, padding=3)
 
     def forward(self, x: Tensor, pitch_hz: Tensor, style: Tensor, generator: torch.Generator) -> Tensor:
-        """The trunk's output [frames, 512] -> [300 * frames] samples."""
+        """Turn the trunk's output [frames, 512] into [300 * frames] samples."""
         source = self.source(pitch_hz, generator)
         for stage in range(NUM_STAGES):
             if not x.requires_grad:
                 return_freed_memory()
-            x = self.refine(stage, self.upsample(stage, x), self.noise_convs[stage](source), lambda f, y: f(y, style))
+            x = self.upsample(stage, x)
+            x = self.refine(stage, x, self.noise_convs[stage](source), lambda block, signal: block(signal, style))
         return self.waveform(x)
 
     def upsample(self, stage: int, x: Tensor) -> Tensor:
@@ -118,9 +123,9 @@ class Generator(nn.Module):
         return torch.cat([x[1:2], x]) if stage == 1 else x  # A centred STFT has one frame more than it has hops.
 
     def refine(self, stage: int, x: Tensor, excitation: Tensor, run: Callable[[Any, Tensor], Tensor]) -> Tensor:
-        """`run(block, x)` takes a signal through one `SnakeBlock`."""
+        """Add the excitation, and average a stage's three blocks. `run(block, x)` applies one `SnakeBlock`."""
         x = run(self.noise_res[stage], excitation).add_(x)
-        first, second, third = (self.resblocks[3 * stage + i] for i in range(3))
+        first, second, third = (self.resblocks[3 * stage + index] for index in range(3))
         return run(first, x).add_(run(second, x)).add_(run(third, x)).div_(3)
 
     def waveform(self, x: Tensor) -> Tensor:

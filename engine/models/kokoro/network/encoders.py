@@ -23,7 +23,10 @@ class Albert(nn.Module):
         self.token_type_embeddings = nn.Embedding(2, embedding_size)
         self.embedding_norm = nn.LayerNorm(embedding_size, eps=1e-12)
         self.widen = nn.Linear(embedding_size, width)
-        self.query, self.key, self.value, self.dense = (nn.Linear(width, width) for _ in range(4))
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, width)
+        self.value = nn.Linear(width, width)
+        self.dense = nn.Linear(width, width)
         self.attention_norm = nn.LayerNorm(width, eps=1e-12)
         self.ffn = nn.Linear(width, feed_forward_size)
         self.ffn_output = nn.Linear(feed_forward_size, width)
@@ -31,7 +34,7 @@ class Albert(nn.Module):
         self.narrow = nn.Linear(width, HIDDEN_SIZE)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """[tokens] -> [tokens, 512]"""
+        """Encode the tokens: [tokens] -> [tokens, 512]."""
         x = self.word_embeddings(tokens) + self.position_embeddings.weight[: len(tokens)]
         x = self.widen(self.embedding_norm(x + self.token_type_embeddings.weight[0]))
         for _ in range(self.num_layers):
@@ -56,7 +59,7 @@ class PhonemeEncoder(nn.Module):
         self.lstm = BiLSTM(HIDDEN_SIZE, HIDDEN_SIZE)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """[tokens] -> [tokens, 512]"""
+        """Encode the tokens: [tokens] -> [tokens, 512]."""
         x = self.embedding(tokens)
         for conv, norm in zip(self.convs, self.norms, strict=True):
             x = functional.leaky_relu(norm(conv(x)), 0.2)

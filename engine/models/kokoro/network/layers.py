@@ -23,14 +23,29 @@ def _as_image(x: Tensor) -> Tensor:
 
 class Conv(nn.Conv1d):
     def forward(self, x: Tensor) -> Tensor:
-        geometry = (1, self.stride[0]), (0, int(self.padding[0])), (1, self.dilation[0])
-        return functional.conv2d(_as_image(x), self.weight[:, :, None], self.bias, *geometry)[0, :, 0].T
+        image = functional.conv2d(
+            _as_image(x),
+            self.weight[:, :, None],
+            self.bias,
+            stride=(1, self.stride[0]),
+            padding=(0, int(self.padding[0])),
+            dilation=(1, self.dilation[0]),
+        )
+        return image[0, :, 0].T
 
 
 class TransposedConv(nn.ConvTranspose1d):
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        geometry = (1, self.stride[0]), (0, int(self.padding[0])), (0, self.output_padding[0]), self.groups
-        return functional.conv_transpose2d(_as_image(x), self.weight[:, :, None], self.bias, *geometry)[0, :, 0].T
+        image = functional.conv_transpose2d(
+            _as_image(x),
+            self.weight[:, :, None],
+            self.bias,
+            stride=(1, self.stride[0]),
+            padding=(0, int(self.padding[0])),
+            output_padding=(0, self.output_padding[0]),
+            groups=self.groups,
+        )
+        return image[0, :, 0].T
 
 
 class Upsample(nn.ConvTranspose1d):
@@ -41,7 +56,8 @@ class Upsample(nn.ConvTranspose1d):
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
         assert self.bias is not None
-        factor, padded = self.stride[0], functional.pad(x, (0, 0, 1, 1))
+        factor = self.stride[0]
+        padded = functional.pad(x, (0, 0, 1, 1))
         own, earlier = self.weight.mT.flatten(1).chunk(2, dim=1)
         rows = torch.addmm(torch.addmm(self.bias.repeat(factor), padded[1:], own), padded[:-1], earlier)
         return rows.view(-1, self.out_channels)[factor // 2 :][: factor * len(x)]
@@ -74,14 +90,15 @@ class LowRank(nn.Module):
 
     def __init__(self, layer: nn.Module, down: Tensor, up: Tensor) -> None:
         super().__init__()
-        self.layer, self.changes = layer, (down, up)
+        self.layer = layer
+        self.changes = (down, up)
 
     @property
     def up(self) -> Tensor:
         return self.changes[1]
 
     def narrowed(self, x: Tensor) -> Tensor:
-        """[frames, in] -> [frames, rank]"""
+        """Apply `down`: [frames, in] -> [frames, rank]."""
         _, num_taps, rank = self.changes[0].shape
         taps = x @ self.changes[0].flatten(1)
         if num_taps == 1:
@@ -136,13 +153,17 @@ class StyleBlock(nn.Module):
         shortcut = x if self.conv1x1 is None else self.conv1x1(x)
         x = functional.leaky_relu(self.norm1(x, style), 0.2)
         if self.pool is not None:
-            x, shortcut = self.pool(x), shortcut.repeat_interleave(2, dim=0)
+            x = self.pool(x)
+            shortcut = shortcut.repeat_interleave(2, dim=0)
         x = self.conv2(functional.leaky_relu(self.norm2(self.conv1(x), style), 0.2))
         return (x + shortcut) / math.sqrt(2)
 
 
 class _Snake(torch.autograd.Function):
-    """Its slope is 1 + sin(2αx), which takes a third of the passes that autograd would make. α is frozen."""
+    """Snake with its own gradient, 1 + sin(2αx), which takes a third of the passes that autograd would make.
+
+    α is frozen.
+    """
 
     @staticmethod
     def forward(context: Any, x: Tensor, alpha: Tensor) -> Tensor:
@@ -156,7 +177,7 @@ class _Snake(torch.autograd.Function):
 
 
 def snake(x: Tensor, alpha: Tensor) -> Tensor:
-    """x + sin²(αx) / α. Overwrites `x` when no gradient is wanted."""
+    """Return x + sin²(αx) / α. It overwrites `x` when no gradient is wanted."""
     alpha = alpha.flatten()
     if x.requires_grad:
         return _Snake.apply(x, alpha)

@@ -24,7 +24,7 @@ class ContourHead(nn.Module):
         self.output = Conv(half, 1, 1)
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        """[frames, 512] -> [2 * frames]"""
+        """Predict one contour: [frames, 512] -> [2 * frames]."""
         for block in self.blocks:
             x = block(x, style)
         return self.output(x)[:, 0]
@@ -43,7 +43,7 @@ class ProsodyPredictor(nn.Module):
         self.energy = ContourHead()
 
     def context(self, x: Tensor, style: Tensor) -> Tensor:
-        """ALBERT's output [tokens, 512] -> [tokens, 640]"""
+        """Read ALBERT's output [tokens, 512] in a style, giving [tokens, 640]."""
         for lstm, styled in zip(self.context_lstms, self.context_styles, strict=True):
             scale, shift = styled(style).chunk(2)
             x = functional.layer_norm(lstm(_with_style(x, style)), (HIDDEN_SIZE,), 1 + scale, shift)

@@ -1,10 +1,10 @@
 """Finds Kokoro's published files and loads them into our modules."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
+import pydantic
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
@@ -17,6 +17,14 @@ from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.atomic import replacing, sole_writer
 
 _IMPORT_VERSION = 2  # Raise it when names or layouts change, so that cached imports are made again.
+
+
+class _Vocabulary(pydantic.BaseModel):
+    vocab: dict[str, int]
+
+
+class _TokenizerFile(pydantic.BaseModel):
+    model: _Vocabulary
 
 
 @dataclass(frozen=True)
@@ -40,16 +48,17 @@ def load_pretrained(progress: Progress = ignore_progress) -> Pretrained:
         progress(0.0, "Preparing Kokoro (first use only)")
         with sole_writer(imported):
             weights_hash = _imported_hash(imported) or _import(source, imported, network)
-    network.load_state_dict({name: _turned(x) for name, x in load_file(imported).items()}, assign=True)
+    network.load_state_dict({name: _transposed(x) for name, x in load_file(imported).items()}, assign=True)
     return Pretrained(network.requires_grad_(False).eval(), read_symbols(folder), weights_hash)
 
 
-def _turned(value: torch.Tensor) -> torch.Tensor:
-    """Convolutions are kept with their channels last in memory, or torch would rearrange them on every call."""
+def _transposed(value: torch.Tensor) -> torch.Tensor:
+    """Swap a convolution's last two axes. Unless its channels are last in memory, torch moves them on every call."""
     return value.mT if value.dim() == 3 else value
 
 
 def _imported_hash(imported: Path) -> str | None:
+    """Return the hash of the ONNX file that a cached import came from, or None if there is no whole import."""
     try:
         with safe_open(imported, "pt") as file:
             return file.metadata()["source_sha256"]
@@ -58,6 +67,7 @@ def _imported_hash(imported: Path) -> str | None:
 
 
 def _import(source: Path, imported: Path, network: KokoroNetwork) -> str:
+    """Write the ONNX file's weights to `imported`, and return that file's hash."""
     from engine.models.kokoro.weights.onnx_import import read_onnx
 
     state = read_onnx(source)
@@ -70,15 +80,16 @@ def _import(source: Path, imported: Path, network: KokoroNetwork) -> str:
         )
     with source.open("rb") as file:
         weights_hash = hashlib.file_digest(file, "sha256").hexdigest()
-    turned = {name: _turned(state[name]).float().contiguous() for name in wanted}
+    transposed = {name: _transposed(state[name]).float().contiguous() for name in wanted}
     with replacing(imported) as partial:
-        save_file(turned, partial, {"source_sha256": weights_hash})
+        save_file(transposed, partial, {"source_sha256": weights_hash})
     return weights_hash
 
 
 def read_symbols(folder: Path) -> dict[str, int]:
+    """Return the token of each of Kokoro's symbols."""
     path = folder / "tokenizer.json"
     try:
-        return dict(json.loads(path.read_bytes())["model"]["vocab"])
-    except (ValueError, KeyError, TypeError) as error:
+        return _TokenizerFile.model_validate_json(path.read_bytes()).model.vocab
+    except pydantic.ValidationError as error:
         raise SwaraError(f"{path} is not Kokoro's tokenizer. Download it again from {KOKORO.repo}.") from error

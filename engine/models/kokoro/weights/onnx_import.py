@@ -46,6 +46,7 @@ _PREFIX = re.compile(r"^(encoder\.predictor|encoder|decoder\.decoder)\.")
 
 
 def read_onnx(path: Path) -> dict[str, torch.Tensor]:
+    """Return the export's weights under the names of our modules."""
     try:
         graph = onnx.load(path, load_external_data=False).graph
     except DecodeError as error:
@@ -77,7 +78,9 @@ def _parameters(graph: onnx.GraphProto) -> Iterator[tuple[str, np.ndarray]]:
             if bias:
                 yield bias.removesuffix("bias") + "weight", weight.T
         elif node.op_type in ("Conv", "ConvTranspose"):
-            yield (node.input[2].removesuffix(".bias") if len(node.input) > 2 else module) + ".weight", weight
+            if len(node.input) > 2:
+                module = node.input[2].removesuffix(".bias")
+            yield f"{module}.weight", weight
         elif node.op_type == "LSTM":
             yield from _lstm_parameters(module, weight, constants[node.input[2]], constants[node.input[3]])
 
@@ -85,6 +88,7 @@ def _parameters(graph: onnx.GraphProto) -> Iterator[tuple[str, np.ndarray]]:
 def _lstm_parameters(
     module: str, inputs: np.ndarray, hidden: np.ndarray, biases: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield an LSTM's weights, with the gates in torch's order and not ONNX's."""
     for direction, suffix in enumerate(("l0", "l0_reverse")):
         parts = (inputs[direction], hidden[direction], *np.split(biases[direction], 2))
         for name, value in zip(("weight_ih", "weight_hh", "bias_ih", "bias_hh"), parts, strict=True):
