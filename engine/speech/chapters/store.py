@@ -17,7 +17,7 @@ from engine.models.controls import Controls
 from engine.models.protocol import TimedWord
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage.atomic import write_bytes
-from engine.storage.stored_json import read_json
+from engine.storage.stored_json import parse_json, read_json
 from engine.storage.workspace import check_name, name_key, workspace_root
 from engine.text.prepare import Chunk
 

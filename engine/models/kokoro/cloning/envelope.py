@@ -42,7 +42,7 @@ def samples_of(frames: Tensor, length: int) -> Tensor:
 
 
 def envelope(frames: Tensor, pitch_hz: Tensor) -> Tensor:
-    """Smooth a spectrum over its harmonics: complex [frames, bins], pitch [frames] -> log amplitudes [frames, bands]."""
+    """Smooth a spectrum [frames, bins] over the harmonics of its pitch, giving log amplitudes [frames, bands]."""
     half_width = (_SMOOTHING_HARMONICS / 2 * pitch_hz / _BIN_HZ).clamp(min=0.5)[:, None].double()
     below = torch.nn.functional.pad(frames.abs().double().square().cumsum(dim=1), (1, 0))
     centres = torch.arange(frames.shape[1]) + 0.5
