@@ -10,7 +10,7 @@ from typing import Any
 import tomli_w
 
 from engine.errors import SwaraError
-from engine.hub.published import REPO
+from engine.hub.names import is_repo_id
 from engine.runtime.settings import check_values, setting
 from engine.storage.assets import shipped
 from engine.storage.atomic import write_bytes
@@ -20,7 +20,6 @@ from engine.training.tasks.registry import TASKS
 
 FORMAT_VERSION = 1
 LENGTHS = ("epochs", "max_steps", "max_minutes")
-_FLOW_ONLY = ("train_vocoder", "vocoder_from", "gradient_checkpointing", "compile")
 _MAX_BYTES = 100_000
 
 
@@ -61,13 +60,20 @@ class TrainConfig:
     hf_repo: str = setting("", "a private Hub repository, as owner/name")
 
     def __post_init__(self) -> None:
-        for name in _FLOW_ONLY:
-            if self.task != "flow" and getattr(self, name):
-                raise SwaraError(f"{name} is for the flow presets, and this run trains {self.task}. Leave it out.")
+        self._refuse_settings_of_other_tasks()
         if self.push_to_hub and not self.hf_repo:
             raise SwaraError("A backup needs a place: give hf_repo, as owner/name.")
-        if self.hf_repo and not REPO.fullmatch(self.hf_repo):
+        if self.hf_repo and not is_repo_id(self.hf_repo):
             raise SwaraError("hf_repo must be the name of a Hub repository, as owner/name.")
+
+    def _refuse_settings_of_other_tasks(self) -> None:
+        for other in TASKS.values():
+            for name in other.own_settings:
+                is_set = getattr(self, name) != getattr(TrainConfig, name)
+                if is_set and name not in TASKS[self.task].own_settings:
+                    raise SwaraError(
+                        f"{name} is for the {other.name} presets, and this run trains {self.task}. Leave it out."
+                    )
 
     def task_options(self) -> Any:
         return TASKS[self.task].options(**self.options)

@@ -1,7 +1,6 @@
 """One sitting of a run, from wherever it was to its end or its stop."""
 
 import contextlib
-import importlib
 import shutil
 import time
 from collections.abc import Callable
@@ -22,8 +21,8 @@ _HURRIED_UPLOAD_S = 20.0  # Most schedulers kill a process 30 s after they signa
 
 
 def make_task(setup: Setup) -> Task:
-    module, _, function = TASKS[setup.config.task].builder.partition(":")
-    return getattr(importlib.import_module(module), function)(setup)
+    """Build the task that the run's config names."""
+    return TASKS[setup.config.task].build(setup)
 
 
 def train(

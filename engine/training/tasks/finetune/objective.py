@@ -14,7 +14,7 @@ from engine.models.kokoro.speaker import Speaker
 from engine.training.task import Group, Objective
 from engine.training.tasks.finetune.examples import Example
 from engine.training.tasks.finetune.losses import choose_frames, prosody_loss, spectral_loss
-from engine.training.tasks.registry import FinetuneOptions
+from engine.training.tasks.finetune.record import FinetuneOptions
 
 # Prosody has its own parameters, whose steps this hardly changes. It keeps a noisy loss from choosing the best step.
 _PROSODY_WEIGHT = 0.1

@@ -1,0 +1,47 @@
+"""The record of fine-tuning, which adapts Kokoro to one speaker."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from engine.runtime.settings import setting
+from engine.training.tasks.record import Needs, TaskRecord
+
+if TYPE_CHECKING:
+    from engine.training.task import Setup, Task
+
+
+@dataclass(frozen=True)
+class FinetuneOptions:
+    """The keys of a preset's [finetune] table."""
+
+    rank: int = setting(16, "the rank of each layer's change", low=1, high=64)
+    crop_s: float = setting(1.8, "how much of a clip the waveform generator hears in a step", low=0.3, high=6)
+    speech_minutes: float = setting(60.0, "the most speech to learn from", low=0.05, high=240)
+    prosody: bool = setting(True, "also learn timing and intonation, which takes a minute or more of speech")
+    timbre_filter: bool = setting(True, "fit the timbre filter to each checkpoint")
+    batch_scale = 0.25
+
+    def needs(self, clip_s: float) -> Needs:
+        return Needs(
+            num_parameters=85_000 * self.rank + 100_000,
+            memory_gb=3.0,
+            gflop_per_clip=40 + 90 * self.crop_s,
+            cache_bytes_per_s=1_000,
+        )
+
+
+def _build(setup: Setup) -> Task:
+    from engine.training.tasks.finetune.task import from_dataset
+
+    return from_dataset(setup)
+
+
+FINETUNE = TaskRecord(
+    name="finetune",
+    options=FinetuneOptions,
+    build=_build,
+    usage='swara speak --voice {repo} --text "Hello." --out hello.wav',
+    one_speaker=True,
+)

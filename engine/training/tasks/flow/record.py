@@ -1,0 +1,54 @@
+"""The record of the flow task, which trains a speech model from nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from engine.models.flow.sizes import KIND, FlowSizes
+from engine.runtime.settings import setting
+from engine.training.tasks.record import Needs, TaskRecord, training_memory_gb
+
+if TYPE_CHECKING:
+    from engine.training.task import Setup, Task
+
+
+@dataclass(frozen=True)
+class FlowOptions(FlowSizes):
+    """The keys of a preset's [flow] table."""
+
+    guided_steps: int = setting(300, "steps for which the alignment is drawn towards an even pace")
+    vocoder_width: int = setting(256, "of the vocoder that train_vocoder makes", low=8, high=4096)
+    vocoder_depth: int = setting(6, "blocks in that vocoder", low=1, high=64)
+
+    @property
+    def batch_scale(self) -> float:
+        """Return 1 at the full size, and up to 4 for a smaller transformer."""
+        return min(4.0, (1024 * 14 / (self.width * self.depth)) ** 0.5)
+
+    def needs(self, clip_s: float) -> Needs:
+        in_transformer = self.width**2 * (self.depth * (4 + 2 * self.expansion) + 6)
+        in_text_blocks = self.text_width**2 * (4 * (self.text_depth + self.sketch_depth) + 14)
+        num_parameters = in_transformer + in_text_blocks + 100_000
+        num_tokens = 47 * clip_s + 328 / self.reference_frames
+        return Needs(
+            num_parameters=num_parameters,
+            memory_gb=training_memory_gb(num_parameters),
+            gflop_per_clip=0.4 + 10 * num_parameters * num_tokens / 1e9,
+            cache_bytes_per_s=16_000,
+        )
+
+
+def _build(setup: Setup) -> Task:
+    from engine.training.tasks.flow.task import FlowTask
+
+    return FlowTask(setup)
+
+
+FLOW = TaskRecord(
+    name=KIND,
+    options=FlowOptions,
+    build=_build,
+    usage='swara speak --checkpoint {repo} --reference clip.wav --consent --text "Hello." --out a.wav',
+    own_settings=("train_vocoder", "vocoder_from", "gradient_checkpointing", "compile"),
+)

@@ -1,0 +1,75 @@
+"""What Swara knows of a training task without loading torch. Presets, forecasts, lists and cards draw on this."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from engine.models.record import ModelRecord
+from engine.models.registry import model_trained_by
+
+if TYPE_CHECKING:
+    from engine.training.task import Setup, Task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What a run roughly takes, for the forecast before a launch."""
+
+    num_parameters: int  # Those that are trained, and so saved.
+    memory_gb: float  # With one clip in a batch.
+    gflop_per_clip: float  # In the time that a large matrix product would take.
+    cache_bytes_per_s: int  # For each second of speech.
+
+
+class TaskOptions(Protocol):
+    """A frozen dataclass of settings. They are the keys of the task's own table in a preset."""
+
+    @property
+    def batch_scale(self) -> float:
+        """Return the factor by which `Hardware.batch_size` scales the automatic batch."""
+
+    def needs(self, clip_s: float) -> Needs:
+        """Estimate what a run takes, if its clips are this long on average."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRecord:
+    """One thing that can be trained. Its module is read at start-up, so `build` imports torch only when called."""
+
+    name: str  # What a preset gives as its `task`, and what its checkpoints store.
+    options: type[TaskOptions]
+    build: Callable[[Setup], Task]
+    usage: str  # The command on a published checkpoint's card, with `{repo}` for the repository.
+    pipeline_tag: str = "text-to-speech"  # The Hub's name for what its checkpoints do.
+    own_settings: tuple[str, ...] = ()  # Fields of `TrainConfig` that are refused for tasks that do not list them.
+    one_speaker: bool = False  # True if it learns one voice, from clips.
+    vocodes: bool = False  # True if its checkpoints say nothing but a recording, from its mels.
+    transcribes: bool = False  # True if its checkpoints are recognisers, which can check a dataset.
+
+    @property
+    def model(self) -> ModelRecord | None:
+        """Return the model that its checkpoints speak with, which names the task as `trained_by`."""
+        return model_trained_by(self.name)
+
+    @property
+    def speaks(self) -> bool:
+        """Return whether its checkpoints speak text."""
+        return self.model is not None
+
+    @property
+    def makes_audio(self) -> bool:
+        """Return whether its checkpoints can be listened to and scored."""
+        return self.speaks or self.vocodes
+
+    @property
+    def languages(self) -> tuple[str, ...] | None:
+        """Return the languages that it can learn from, or None for any."""
+        model = self.model
+        return model.languages if model and model.languages else None
+
+
+def training_memory_gb(num_parameters: int) -> float:
+    """Estimate the memory for a network that is trained whole: 1 GB, and 30 bytes for each parameter."""
+    return 1 + 30 * num_parameters / 2**30
