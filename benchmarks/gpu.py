@@ -37,7 +37,7 @@ from engine.training.hardware import Hardware
 from engine.training.learner import Learner
 from engine.training.task import Phase
 from engine.training.tasks.finetune.examples import Example
-from engine.training.tasks.finetune.objective import Adaptation, Lesson
+from engine.training.tasks.finetune.objective import Adaptation, EncodedExample
 
 Check = tuple[str, bool]
 """What was found, and whether that is right."""
@@ -103,11 +103,13 @@ def step_finetune(network: KokoroNetwork, speaker: Speaker, device: torch.device
     samples = 0.1 * torch.randn(TOKEN_HOP * int(prosody.durations.sum()))
     scored = torch.ones(len(prosody.pitch_hz), dtype=torch.bool)
     example = Example(tokens, slice(0, len(tokens)), prosody, samples, scored, bandwidth_hz=12_000)
-    lesson = Lesson(example, network.albert(tokens.to(device)), network.phoneme_encoder(tokens.to(device)), seed=0)
+    item = EncodedExample(
+        example, network.albert(tokens.to(device)), network.phoneme_encoder(tokens.to(device)), seed=0
+    )
     objective = Adaptation(network, speaker, config.task_options(), config.seed)
     precision = Hardware.of(device).precision("auto")
     learner = Learner([Phase("kokoro", objective, objective.groups())], Ranks(device), precision, 0, config.ema_decay)
-    losses = [learner.step([[lesson]], step, config.lr)["loss"] for step in range(1, 1 + _NUM_STEPS)]
+    losses = [learner.step([[item]], step, config.lr)["loss"] for step in range(1, 1 + _NUM_STEPS)]
     return check_losses(f"finetune in {precision}", losses)
 
 

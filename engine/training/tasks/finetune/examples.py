@@ -1,5 +1,6 @@
 """Recordings as what Kokoro would have to be given to say them: phonemes, with their real timing, pitch and energy."""
 
+import contextlib
 import dataclasses
 import hashlib
 import itertools
@@ -33,12 +34,16 @@ from engine.models.kokoro.utterances import tokens_of
 from engine.storage.atomic import write_bytes
 
 CACHE_FOLDER = "aligned-1"
-_LEAD_S, _TAIL_S = 0.3, 0.45  # About the silence that Kokoro puts round an utterance.
+# About the silence that Kokoro puts round an utterance.
+_LEAD_S = 0.3
+_TAIL_S = 0.45
 _MAX_FRAMES = 6 * SAMPLE_RATE // TOKEN_HOP  # The trunk runs on all of an example, so a longer one slows the step.
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
+    """A few seconds of a recording, aligned with its phonemes."""
+
     utterance: Tensor  # All its tokens, which the encoders read.
     span: slice  # The tokens that this example says.
     prosody: Prosody
@@ -54,64 +59,100 @@ class Example:
 def make_examples(
     model: KokoroModel, speaker: Speaker, samples: Samples, text: str, language: str, cache: Path | None = None
 ) -> list[Example]:
-    """Return nothing for a recording that is too short for its words."""
-    utterances, samples = tokens_of(text, language, model.symbols), _tidied(samples)
+    """Align a recording with its text and cut it into examples. One that is too short for its words gives none.
+
+    `cache` is a folder that keeps the alignments.
+    """
+    utterances = tokens_of(text, language, model.symbols)
+    samples = _level_and_trim(samples)
     if cache is None:
         prosody = align(model.network, utterances, speaker, samples)
     else:
-        key = hashlib.sha256(samples.tobytes() + torch.cat(utterances).numpy().tobytes()).hexdigest()[:32]
-        path = cache / f"{key}.safetensors"
-        try:
-            prosody = Prosody(**safetensors.torch.load(path.read_bytes()))
-        except (OSError, SafetensorError):
-            if prosody := align(model.network, utterances, speaker, samples):
-                write_bytes(path, safetensors.torch.save(vars(prosody)))
-    return list(_cut(utterances, prosody, samples)) if prosody else []
+        prosody = _cached_alignment(model, utterances, speaker, samples, cache)
+    if prosody is None:
+        return []
+    return list(_cut(utterances, prosody, samples))
 
 
 def hold_out(examples: list[Example], duration_s: float) -> tuple[list[Example], Example]:
-    """From a few seconds of speech, spare only a stretch: the one with the most speech in the longest example."""
+    """Split a few seconds of speech into training examples and one held-out example.
+
+    Only a stretch can be spared: the one with the most speech in the longest example.
+    """
     if not examples:
         raise SwaraError("The transcript has more words than the recording has room for. Correct it.")
     longest = max(examples, key=lambda example: example.duration_s)
     energy = longest.prosody.energy
     length = min(2 * round(duration_s * SAMPLE_RATE / TOKEN_HOP), len(energy) // 3)
-    start = int(energy.clamp(max=0).unfold(0, length, 1).sum(dim=1).argmax())
-    spared = torch.zeros_like(longest.scored)
-    spared[start : start + length] = True
-    others = [example for example in examples if example is not longest]
-    return [*others, dataclasses.replace(longest, scored=~spared)], dataclasses.replace(longest, scored=spared)
+    speech_by_start = energy.clamp(max=0).unfold(0, length, 1).sum(dim=1)
+    start = int(speech_by_start.argmax())
+    is_held_out = torch.zeros_like(longest.scored)
+    is_held_out[start : start + length] = True
+    train = [example for example in examples if example is not longest]
+    train.append(dataclasses.replace(longest, scored=~is_held_out))
+    return train, dataclasses.replace(longest, scored=is_held_out)
 
 
-def _tidied(samples: Samples) -> Samples:
-    """Instance norm takes its statistics over time, so there must be about as much silence as Kokoro makes."""
+def _cached_alignment(
+    model: KokoroModel, utterances: list[Tensor], speaker: Speaker, samples: Samples, cache: Path
+) -> Prosody | None:
+    key = hashlib.sha256(samples.tobytes() + torch.cat(utterances).numpy().tobytes()).hexdigest()[:32]
+    path = cache / f"{key}.safetensors"
+    with contextlib.suppress(OSError, SafetensorError):
+        return Prosody(**safetensors.torch.load(path.read_bytes()))
+    prosody = align(model.network, utterances, speaker, samples)
+    if prosody is not None:
+        write_bytes(path, safetensors.torch.save(vars(prosody)))
+    return prosody
+
+
+def _level_and_trim(samples: Samples) -> Samples:
+    """Level a recording, and leave about as much silence at its ends as Kokoro makes.
+
+    Instance norm takes its statistics over time, so the share of silence matters.
+    """
     samples = at_level(high_pass(samples), LEVEL_DB)
-    loud = np.flatnonzero(frame_levels_db(samples) >= speech_level_db(samples) - 30) * LEVEL_FRAME
-    lead, tail = to_samples(_LEAD_S), to_samples(_TAIL_S)
-    return np.pad(samples, (lead, tail + LEVEL_FRAME))[loud[0] : loud[-1] + LEVEL_FRAME + lead + tail]
+    loud_starts = np.flatnonzero(frame_levels_db(samples) >= speech_level_db(samples) - 30) * LEVEL_FRAME
+    lead = to_samples(_LEAD_S)
+    tail = to_samples(_TAIL_S)
+    padded = np.pad(samples, (lead, tail + LEVEL_FRAME))
+    return padded[loud_starts[0] : loud_starts[-1] + LEVEL_FRAME + lead + tail]
 
 
 def _cut(utterances: list[Tensor], prosody: Prosody, samples: Samples) -> Iterator[Example]:
-    audio, top_hz = torch.from_numpy(samples), bandwidth_hz(samples)
-    edges = [0, *prosody.durations.cumsum(0).tolist()]
+    """Yield each utterance of an aligned recording, in parts of about `_MAX_FRAMES` at most."""
+    audio = torch.from_numpy(samples)
+    top_hz = bandwidth_hz(samples)
+    all_edges = [0, *prosody.durations.cumsum(0).tolist()]  # The frame at which each token starts, and the end.
     offset = 0
     for tokens in utterances:
-        own = edges[offset : offset + len(tokens) + 1]
-        for first, last in itertools.pairwise(_cuts(own, prosody.energy)):
-            start, end = own[first], own[last]
-            durations = prosody.durations[offset + first : offset + last]
-            part = Prosody(durations, prosody.pitch_hz[2 * start : 2 * end], prosody.energy[2 * start : 2 * end])
-            scored = torch.ones(2 * (end - start), dtype=torch.bool)
-            yield Example(tokens, slice(first, last), part, audio[start * TOKEN_HOP : end * TOKEN_HOP], scored, top_hz)
+        edges = all_edges[offset : offset + len(tokens) + 1]
+        for first, last in itertools.pairwise(_cut_points(edges, prosody.energy)):
+            start = edges[first]
+            end = edges[last]
+            yield Example(
+                utterance=tokens,
+                span=slice(first, last),
+                prosody=Prosody(
+                    durations=prosody.durations[offset + first : offset + last],
+                    pitch_hz=prosody.pitch_hz[2 * start : 2 * end],
+                    energy=prosody.energy[2 * start : 2 * end],
+                ),
+                samples=audio[start * TOKEN_HOP : end * TOKEN_HOP],
+                scored=torch.ones(2 * (end - start), dtype=torch.bool),
+                bandwidth_hz=top_hz,
+            )
         offset += len(tokens)
 
 
-def _cuts(edges: list[int], energy: Tensor) -> list[int]:
-    """Return tokens that share an utterance into nearly equal parts, each cut where it is quietest."""
-    length = edges[-1] - edges[0]
-    num_parts, inner = math.ceil(length / _MAX_FRAMES), torch.tensor(edges[1:-1])
+def _cut_points(edges: list[int], energy: Tensor) -> list[int]:
+    """Return the tokens that divide an utterance into nearly equal parts, each cut where it is quietest."""
+    num_frames = edges[-1] - edges[0]
+    num_parts = math.ceil(num_frames / _MAX_FRAMES)
+    inner_edges = torch.tensor(edges[1:-1])
     cuts = {0, len(edges) - 1}
     for part in range(1, num_parts):
-        distance = (inner - edges[0] - part * length / num_parts).abs() / _MAX_FRAMES
-        cuts.add(1 + int((energy[2 * inner] + 200 * distance**2).argmin()))
+        distance = (inner_edges - edges[0] - part * num_frames / num_parts).abs() / _MAX_FRAMES
+        cost = energy[2 * inner_edges] + 200 * distance**2
+        cuts.add(1 + int(cost.argmin()))
     return sorted(cuts)

@@ -26,54 +26,71 @@ def choose_frames(scored: Tensor, num_frames: int, generator: torch.Generator) -
     frames = scored.nonzero()[:, 0]
     if len(frames) <= num_frames:
         return frames
-    count = max(1, round(num_frames / _STRETCH_FRAMES))
-    length = num_frames // count
-    centres = (torch.arange(count) + torch.rand(count, generator=generator)) * len(frames) / count
+    num_stretches = max(1, round(num_frames / _STRETCH_FRAMES))
+    length = num_frames // num_stretches
+    jitter = torch.rand(num_stretches, generator=generator)
+    centres = (torch.arange(num_stretches) + jitter) * len(frames) / num_stretches
     starts = (centres - length / 2).clamp(0, len(frames) - length).long()
     return frames[(starts[:, None] + torch.arange(length)).flatten()]
 
 
-def spectral_loss(made: Tensor, frames: Tensor, example: Example) -> Tensor:
+def spectral_loss(generated: Tensor, frames: Tensor, example: Example) -> Tensor:
     """Compare the scored ones of `frames` at equal loudness, below the recording's real bandwidth."""
-    real = example.samples.view(-1, CONTOUR_HOP)[frames].flatten()
-    joints = functional.pad((frames.diff() != 1).float(), (1, 1), value=1)
-    near = functional.max_pool1d(joints[None], 2 * _JOINT_FRAMES + 1, 1, _JOINT_FRAMES)[0]
-    near[:-1] += ~example.scored[frames]
-    clean = near.repeat_interleave(2)[:-1] == 0
-    clean = clean if clean.any() else ~clean
-    total = made.new_zeros(())
+    recorded = example.samples.view(-1, CONTOUR_HOP)[frames].flatten()
+    usable = _usable_frames(frames, example.scored)
+    total = generated.new_zeros(())
     for fft_size, num_mels in _RESOLUTIONS:
         filters = mel_filters(fft_size, num_mels)
-        num_heard = max(8, int((filters.argmax(dim=0) * SAMPLE_RATE / fft_size < example.bandwidth_hz).sum()))
-        ours, theirs = (_power(samples, filters)[clean] for samples in (made, real))
-        ours, theirs = ours * theirs[:, :num_heard].sum() / (ours[:, :num_heard].sum() + 1e-9) + _FLOOR, theirs + _FLOOR
+        centres_hz = filters.argmax(dim=0) * SAMPLE_RATE / fft_size
+        num_bands = max(8, int((centres_hz < example.bandwidth_hz).sum()))
+        power = _band_power(generated, filters)[usable]
+        target = _band_power(recorded, filters)[usable]
+        power = power * target[:, :num_bands].sum() / (power[:, :num_bands].sum() + 1e-9) + _FLOOR
+        target = target + _FLOOR
+
         # Above the bandwidth there is no evidence, but the model must not grow louder there than just below it.
-        excess = (ours[:, num_heard:] / ours[:, num_heard - 3 : num_heard].detach().mean(dim=1, keepdim=True)).log()
-        ours, theirs = ours[:, :num_heard], theirs[:, :num_heard]
-        total += (ours.log() - theirs.log()).abs().mean() / 4 + excess.relu().sum() / ours.numel() / 4
-        total += (ours**_COMPRESSION - theirs**_COMPRESSION).norm() / (theirs**_COMPRESSION).norm()
+        just_below = power[:, num_bands - 3 : num_bands].detach().mean(dim=1, keepdim=True)
+        excess = (power[:, num_bands:] / just_below).log()
+        power = power[:, :num_bands]
+        target = target[:, :num_bands]
+        total += (power.log() - target.log()).abs().mean() / 4 + excess.relu().sum() / power.numel() / 4
+        total += (power**_COMPRESSION - target**_COMPRESSION).norm() / (target**_COMPRESSION).norm()
     return total
 
 
 def prosody_loss(durations: Tensor, pitch_hz: Tensor, energy: Tensor, example: Example) -> Tensor:
-    real, scored = example.prosody, example.scored
-    places = torch.arange(len(example.utterance))[example.span]
+    """Compare predicted durations [tokens], and pitch and energy [2 * frames], with the recording's."""
+    target = example.prosody
+    scored = example.scored
+    positions = torch.arange(len(example.utterance))[example.span]
     # The silence round an utterance is the editor's, not the speaker's.
-    timed = scored[2 * real.durations.cumsum(0) - 1] & (places > 0) & (places < len(example.utterance) - 3)
-    timing = functional.smooth_l1_loss(durations.log1p(), real.durations.log1p(), reduction="none", beta=0.3)
-    voiced = (real.pitch_hz > 0) & (pitch_hz > VOICED_HZ)
-    melody = (pitch_hz.clamp(min=VOICED_HZ).log() - real.pitch_hz.clamp(min=VOICED_HZ).log()).abs()
-    voicing = (pitch_hz - real.pitch_hz).abs() * ~voiced / 250
-    contours = voicing + (energy - real.energy).abs() / 10
-    return _mean(timing, timed) + 2 * _mean(melody, voiced & scored) + _mean(contours, scored)
+    is_inner = (positions > 0) & (positions < len(example.utterance) - 3)
+    timed = scored[2 * target.durations.cumsum(0) - 1] & is_inner
+    timing = functional.smooth_l1_loss(durations.log1p(), target.durations.log1p(), reduction="none", beta=0.3)
+    voiced = (target.pitch_hz > 0) & (pitch_hz > VOICED_HZ)
+    melody = (pitch_hz.clamp(min=VOICED_HZ).log() - target.pitch_hz.clamp(min=VOICED_HZ).log()).abs()
+    voicing = (pitch_hz - target.pitch_hz).abs() * ~voiced / 250
+    contours = voicing + (energy - target.energy).abs() / 10
+    return _masked_mean(timing, timed) + 2 * _masked_mean(melody, voiced & scored) + _masked_mean(contours, scored)
 
 
-def _power(samples: Tensor, filters: Tensor) -> Tensor:
+def _usable_frames(frames: Tensor, scored: Tensor) -> Tensor:
+    """Return a mask of the spectrum's frames that are scored and away from the joints, or of all if none is."""
+    joints = functional.pad((frames.diff() != 1).float(), (1, 1), value=1)
+    excluded = functional.max_pool1d(joints[None], 2 * _JOINT_FRAMES + 1, 1, _JOINT_FRAMES)[0]
+    excluded[:-1] += ~scored[frames]
+    usable = excluded.repeat_interleave(2)[:-1] == 0
+    return usable if usable.any() else torch.ones_like(usable)
+
+
+def _band_power(samples: Tensor, filters: Tensor) -> Tensor:
     """Return the mean power in each band, smoothed over pitch pulses: [frames, bands]."""
     fft_size = 2 * (len(filters) - 1)
     power = torch.view_as_real(spectrum(samples, fft_size, _HOP)).square().sum(dim=-1)
-    return functional.avg_pool1d((power @ (filters / filters.sum(dim=0))).T, 3, 1, 1).T / (0.375 * fft_size)
+    bands = power @ (filters / filters.sum(dim=0))
+    smoothed = functional.avg_pool1d(bands.T, kernel_size=3, stride=1, padding=1).T
+    return smoothed / (0.375 * fft_size)  # The energy of a Hann window.
 
 
-def _mean(values: Tensor, mask: Tensor) -> Tensor:
+def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum() / mask.sum().clamp(min=1)

@@ -26,6 +26,8 @@ _CPU_SPEECH_PER_BUDGET = 0.25
 
 @dataclass(frozen=True, eq=False)
 class Material:
+    """The aligned speech of one speaker, and the voice that training starts from."""
+
     train: Sequence[Example]
     held_out: Sequence[Example]
     start: Speaker  # The blend that the changes are added to.
@@ -41,11 +43,9 @@ def load_kokoro(progress: Progress) -> KokoroModel:
 
 
 def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
-    config, options = setup.config, setup.config.task_options()
-    dataset, selection = open_data(config, progress_span(setup.progress, 0.0, 0.1), lambda message: None)
-    allowed_s = 60 * options.speech_minutes
-    if config.max_minutes and setup.device.type == "cpu":
-        allowed_s = min(allowed_s, 60 * max(1.0, _CPU_SPEECH_PER_BUDGET * config.max_minutes))
+    """Choose as many of the dataset's clips as the preset and the time allow, and align them."""
+    dataset, selection = open_data(setup.config, progress_span(setup.progress, 0.0, 0.1), lambda message: None)
+    allowed_s = _allowed_speech_s(setup)
     train = first_clips(dataset, selection.train, allowed_s)
     held_out = first_clips(dataset, selection.validation, min(_MAX_HELD_OUT_S, allowed_s / 10))
     if len(train) < len(selection.train):
@@ -56,27 +56,44 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     if not pitches_hz:
         raise SwaraError(f"No pitch was found in {dataset.name}. Fine-tuning needs a normal speaking voice.")
     languages = Counter(clip["language"] for clip in train)
-    origin = setup.origin or {
-        "start_hz": round(statistics.median(pitches_hz)),
-        "language": max(languages, key=languages.__getitem__),
-    }
-    start = Speaker(starting_table(origin["start_hz"], origin["language"]), pitch_hz=origin["start_hz"])
+    if setup.origin:
+        start_hz = setup.origin["start_hz"]
+        start_language = setup.origin["language"]
+    else:
+        start_hz = round(statistics.median(pitches_hz))
+        start_language = languages.most_common(1)[0][0]
+    start = Speaker(starting_table(start_hz, start_language), pitch_hz=start_hz)
 
-    examples: tuple[list[Example], list[Example]] = [], []
-    for number, clip in enumerate(clips := [*train, *held_out]):
+    train_examples: list[Example] = []
+    held_out_examples: list[Example] = []
+    clips = [*train, *held_out]
+    cache = dataset.folder / CACHE_FOLDER
+    for number, clip in enumerate(clips):
         setup.progress(0.1 + 0.9 * number / len(clips), f"Aligning clip {number + 1:,} of {len(clips):,}")
         samples = samples_of(dataset, clip)
         try:
-            made = make_examples(kokoro, start, samples, clip["text"], clip["language"], dataset.folder / CACHE_FOLDER)
+            examples = make_examples(kokoro, start, samples, clip["text"], clip["language"], cache)
         except SwaraError as error:
             setup.say(f"{clip['audio_file']} is left out. {error}")
+            continue
+        if number < len(train):
+            train_examples.extend(examples)
         else:
-            examples[number >= len(train)].extend(made)
-    if not all(examples):
+            held_out_examples.extend(examples)
+    if not train_examples or not held_out_examples:
         raise SwaraError(f"Too few clips of {dataset.name} match their transcripts. Check them in the Dataset tab.")
 
     reference = joined_reference(dataset, train, min(_REFERENCE_S, allowed_s))
     if setup.folder:
         keep_reference(setup.folder, reference, kokoro.base)
     previews = [(language, train[0]["gender"]) for language in sorted(languages)]
-    return Material(*examples, start, origin["language"], reference, previews)
+    return Material(train_examples, held_out_examples, start, start_language, reference, previews)
+
+
+def _allowed_speech_s(setup: Setup) -> float:
+    """Return the most speech to learn from. On a CPU, a time budget limits how much can be aligned."""
+    config = setup.config
+    minutes = config.task_options().speech_minutes
+    if config.max_minutes and setup.device.type == "cpu":
+        minutes = min(minutes, max(1.0, _CPU_SPEECH_PER_BUDGET * config.max_minutes))
+    return 60 * minutes

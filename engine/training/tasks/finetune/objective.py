@@ -18,10 +18,11 @@ from engine.training.tasks.finetune.record import FinetuneOptions
 
 # Prosody has its own parameters, whose steps this hardly changes. It keeps a noisy loss from choosing the best step.
 _PROSODY_WEIGHT = 0.1
+_STYLE_LR_SCALE = 2.5
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class EncodedExample:
     """An example, with what the frozen encoders make of its tokens."""
 
     example: Example
@@ -31,17 +32,19 @@ class Lesson:
 
 
 class Adaptation(Objective):
+    """Low-rank changes to Kokoro's layers and an offset to its style, with the losses that train them."""
+
     def __init__(self, network: KokoroNetwork, start: Speaker, options: FinetuneOptions, seed: int) -> None:
         super().__init__()
-        self.start, self.options = start, options
+        self.start = start
+        self.options = options
         self.num_frames = round(options.crop_s * SAMPLE_RATE / CONTOUR_HOP)
-        fresh = new_changes(network, options.rank, torch.Generator().manual_seed(seed))
-        self.changes = {name: value.to(network.device) for name, value in fresh.items()}
-        self.trained = {
-            name: nn.Parameter(x)
-            for name, x in self.changes.items()
-            if options.prosody or not name.startswith("prosody")
-        }
+        initial = new_changes(network, options.rank, torch.Generator().manual_seed(seed))
+        self.changes = {name: value.to(network.device) for name, value in initial.items()}
+        self.trained: dict[str, nn.Parameter] = {}
+        for name, value in self.changes.items():
+            if options.prosody or not name.startswith("prosody"):
+                self.trained[name] = nn.Parameter(value)
         self.changes |= self.trained
         self.style = nn.Parameter(torch.zeros(2 * STYLE_SIZE, device=network.device))
         self.layers = nn.ParameterDict({name.replace(".", "/"): value for name, value in self.trained.items()})
@@ -49,57 +52,73 @@ class Adaptation(Objective):
         self._adapted = (adapt(network.train(), self.changes),)
 
     def groups(self) -> list[Group]:
-        by_scale: dict[float, list[nn.Parameter]] = {2.5: [self.style]}
+        """Return the trained parameters, grouped by their share of the learning rate."""
+        by_scale: dict[float, list[nn.Parameter]] = {_STYLE_LR_SCALE: [self.style]}
         for name, value in self.trained.items():
             by_scale.setdefault(_lr_scale(name), []).append(value)
         return [Group(parameters, scale) for scale, parameters in by_scale.items()]
 
     def speaker(self) -> Speaker:
+        """Return the starting speaker with what has been learned so far."""
         changes = {name: value.detach().cpu() for name, value in self.changes.items()}
         return self.start.with_learned(self.start.styles + self.style.detach().cpu(), changes)
 
-    def sizes(self, batch: list[Lesson]) -> dict[str, float]:
-        num_frames = float(sum(self._weight(lesson.example) for lesson in batch))
-        return dict.fromkeys(("spectrum", "prosody") if self.options.prosody else ("spectrum",), num_frames)
-
-    def forward(self, batch: list[Lesson], step: int) -> dict[str, Tensor]:
-        """The network takes one utterance at a time, so there is no padding to mask."""
-        losses: dict[str, Tensor | float] = {
-            "spectrum": sum(self._spectrum(lesson) * self._weight(lesson.example) for lesson in batch)
-        }
+    def sizes(self, batch: list[EncodedExample]) -> dict[str, float]:
+        num_frames = float(sum(_num_scored(item.example) for item in batch))
+        sizes = {"spectrum": num_frames}
         if self.options.prosody:
-            total = sum(self._prosody(lesson) * self._weight(lesson.example) for lesson in batch)
+            sizes["prosody"] = num_frames
+        return sizes
+
+    def forward(self, batch: list[EncodedExample], step: int) -> dict[str, Tensor]:
+        """Return the summed losses. The network takes one utterance at a time, so there is no padding to mask."""
+        losses: dict[str, Tensor | float] = {}
+        losses["spectrum"] = sum(self._spectrum(item) * _num_scored(item.example) for item in batch)
+        if self.options.prosody:
+            total = sum(self._prosody(item) * _num_scored(item.example) for item in batch)
             losses["prosody"] = _PROSODY_WEIGHT * total
         return {name: torch.as_tensor(value).to(self.style.device) for name, value in losses.items()}
-
-    def _weight(self, example: Example) -> int:
-        return int(example.scored.sum())
 
     def _style(self, example: Example) -> Tensor:
         return self.start.style_for(example.utterance).to(self.style.device) + self.style
 
-    def _spectrum(self, lesson: Lesson) -> Tensor:
-        """The decoder is given the recording's own timing, pitch and energy, and must make the recording."""
-        (network,), example, style = self._adapted, lesson.example, self._style(lesson.example)[:STYLE_SIZE]
-        durations, pitch_hz, energy = (part.to(style.device) for part in vars(example.prosody).values())
-        features = network.trunk(lesson.phonemes.repeat_interleave(durations, dim=0), pitch_hz, energy, style)
-        generator = torch.Generator().manual_seed(lesson.seed)
+    def _spectrum(self, item: EncodedExample) -> Tensor:
+        """Return the loss of the decoder, which is given the recording's own timing, pitch and energy."""
+        (network,) = self._adapted
+        example = item.example
+        style = self._style(example)[:STYLE_SIZE]
+        durations = example.prosody.durations.to(style.device)
+        pitch_hz = example.prosody.pitch_hz.to(style.device)
+        energy = example.prosody.energy.to(style.device)
+        features = network.trunk(item.phonemes.repeat_interleave(durations, dim=0), pitch_hz, energy, style)
+        generator = torch.Generator().manual_seed(item.seed)
         frames = choose_frames(example.scored, self.num_frames, generator)
-        if not self.training and not example.scored.all():  # A held-out stretch is heard among the rest.
+        if not self.training and not example.scored.all():  # A held-out stretch is generated among the rest.
             frames = torch.cat([frames, choose_frames(~example.scored, self.num_frames, generator)])
-        made = network.generator(features[frames], pitch_hz[frames], style, generator)
+        generated = network.generator(features[frames], pitch_hz[frames], style, generator)
         with torch.autocast("cpu", enabled=False):
-            return spectral_loss(made, frames, example)
+            return spectral_loss(generated, frames, example)
 
-    def _prosody(self, lesson: Lesson) -> Tensor:
-        (network,), example, style = self._adapted, lesson.example, self._style(lesson.example)[STYLE_SIZE:]
-        context = network.prosody.context(lesson.context, style)
-        contours = network.prosody.contours(context, example.prosody.durations.to(style.device), style)
-        durations, pitch_hz, energy = (part.float().cpu() for part in (network.prosody.durations(context), *contours))
-        return prosody_loss(durations, pitch_hz, energy, example)
+    def _prosody(self, item: EncodedExample) -> Tensor:
+        """Return the loss of the prosody predictor. Its contours follow the recording's own timing."""
+        (network,) = self._adapted
+        example = item.example
+        style = self._style(example)[STYLE_SIZE:]
+        context = network.prosody.context(item.context, style)
+        pitch_hz, energy = network.prosody.contours(context, example.prosody.durations.to(style.device), style)
+        durations = network.prosody.durations(context)
+        return prosody_loss(durations.float().cpu(), pitch_hz.float().cpu(), energy.float().cpu(), example)
+
+
+def _num_scored(example: Example) -> int:
+    return int(example.scored.sum())
 
 
 def _lr_scale(name: str) -> float:
+    """Return the share of the learning rate that the change of this name takes."""
     if name.endswith(".shift"):
         return 1.0
-    return (0.1 if "conv_post" in name else 0.4) * (0.3 if name.endswith(".down") else 1.0)
+    scale = 0.1 if "conv_post" in name else 0.4
+    if name.endswith(".down"):
+        scale *= 0.3
+    return scale

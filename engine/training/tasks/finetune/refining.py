@@ -26,9 +26,13 @@ _KEPT_SHARE = 0.7  # Of what was learned. Part of it suits only the few words of
 def refine_voice(
     reference: Reference, name: str, consent: Consent | None, folder: Path, progress: Progress, **choices: object
 ) -> Voice:
-    """The run is kept in `folder`, and goes on from there if it was stopped. `choices` override the recipe."""
+    """Fine-tune on a reference, and return the voice of the best step.
+
+    The run is kept in `folder`, and goes on from there if it was stopped. `choices` override the preset.
+    """
     check_refinable(reference, name)
-    run, kokoro = Run(folder), load_kokoro(progress)
+    run = Run(folder)
+    kokoro = load_kokoro(progress)
     if not run.exists:
         run.store(load_preset(str(_PRESET)).changed(choices))
     start = starting_speaker(reference)

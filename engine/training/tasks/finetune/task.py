@@ -19,21 +19,25 @@ from engine.models.registry import checkpoint_voice
 from engine.runtime.progress import ignore_progress
 from engine.training.previews import speak_golden_prompt
 from engine.training.task import Phase, Setup, Task
-from engine.training.tasks.finetune.examples import Example
 from engine.training.tasks.finetune.material import Material, gather_material, load_kokoro
-from engine.training.tasks.finetune.objective import Adaptation, Lesson
+from engine.training.tasks.finetune.objective import Adaptation, EncodedExample
 
 
 class Finetune(Task):
+    """Adapts Kokoro to the speaker of `material`. A checkpoint holds only the changes, and the timbre filter."""
+
     save_cost = 3.0
 
     def __init__(self, setup: Setup, kokoro: KokoroModel, material: Material) -> None:
-        self.kokoro, self.material, self.options = kokoro, material, setup.config.task_options()
+        self.kokoro = kokoro
+        self.material = material
+        self.options = setup.config.task_options()
         self.objective = Adaptation(kokoro.network, material.start, self.options, setup.config.seed)
         self.phases = [Phase("kokoro", self.objective, self.objective.groups())]
         self.examples = [*material.train, *material.held_out]
         clips = np.zeros(len(self.examples), CLIP)
-        clips["id"], clips["frames"] = range(len(clips)), [len(example.scored) for example in self.examples]
+        clips["id"] = range(len(clips))
+        clips["frames"] = [len(example.scored) for example in self.examples]
         self.train_clips, self.held_out_clips = np.split(clips, [len(material.train)])
         self.model = {
             "base": dataclasses.asdict(kokoro.base),
@@ -44,13 +48,13 @@ class Finetune(Task):
         self._encoded: dict[int, tuple[Tensor, Tensor]] = {}
         self._last_enrolled = material.start
 
-    def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[list[Lesson]]:
-        """The examples are in memory, so no worker is needed."""
+    def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[list[EncodedExample]]:
+        """Yield each batch's examples. They are in memory, so no worker is needed."""
         for items in batches:
-            yield [Lesson(self.examples[item.clip_id], *self._encode(item.clip_id), item.seed) for item in items]
+            yield [self._encode(item) for item in items]
 
-    def audio_s(self, batch: list[Lesson]) -> float:
-        return sum(min(lesson.example.duration_s, self.options.crop_s) for lesson in batch)
+    def audio_s(self, batch: list[EncodedExample]) -> float:
+        return sum(min(item.example.duration_s, self.options.crop_s) for item in batch)
 
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
         trained = self.objective.speaker()
@@ -64,7 +68,7 @@ class Finetune(Task):
     @torch.no_grad()
     def start_from(self, exported: dict[str, Tensor]) -> None:
         earlier = Speaker.parse(exported)
-        if {n: x.shape for n, x in earlier.changes.items()} != {n: x.shape for n, x in self.objective.changes.items()}:
+        if _shapes(earlier.changes) != _shapes(self.objective.changes):
             raise SwaraError(f"That checkpoint's changes are not of rank {self.options.rank}. Use its own preset.")
         for name, value in self.objective.changes.items():
             value.copy_(earlier.changes[name])
@@ -75,15 +79,24 @@ class Finetune(Task):
             speak_golden_prompt(checkpoint_voice(checkpoint), language, gender, folder)
 
     @torch.no_grad()
-    def _encode(self, index: int) -> tuple[Tensor, Tensor]:
-        if index not in self._encoded:
-            example: Example = self.examples[index]
+    def _encode(self, item: Item) -> EncodedExample:
+        """Return an item's example with the outputs of the frozen encoders, which are computed once."""
+        example = self.examples[item.clip_id]
+        if item.clip_id not in self._encoded:
             network = self.kokoro.network
             tokens = example.utterance.to(network.device)
-            self._encoded[index] = network.albert(tokens)[example.span], network.phoneme_encoder(tokens)[example.span]
-        return self._encoded[index]
+            context = network.albert(tokens)[example.span]
+            phonemes = network.phoneme_encoder(tokens)[example.span]
+            self._encoded[item.clip_id] = (context, phonemes)
+        context, phonemes = self._encoded[item.clip_id]
+        return EncodedExample(example, context, phonemes, item.seed)
+
+
+def _shapes(tensors: Mapping[str, Tensor]) -> dict[str, torch.Size]:
+    return {name: value.shape for name, value in tensors.items()}
 
 
 def from_dataset(setup: Setup) -> Finetune:
+    """Build the task from the dataset that the run names."""
     kokoro = load_kokoro(setup.progress)
     return Finetune(setup, kokoro, gather_material(setup, kokoro))
