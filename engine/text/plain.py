@@ -5,14 +5,15 @@ import textwrap
 import unicodedata
 
 from engine.errors import SwaraError
-from engine.text.prepare import MAX_TEXT_CHARS, Chunk, PreparedText, prepare_text
+from engine.text.languages.registry import codes_with_rules, get_language
+from engine.text.prepare import Chunk, PreparedText, check_length, prepare_text
 
-READ_LANGUAGES = ("en", "hi")
+READ_LANGUAGES = codes_with_rules()
 
 
 def prepare_plain(text: str, language: str, max_chars: int) -> PreparedText:
-    if len(text) > MAX_TEXT_CHARS:
-        raise SwaraError(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Split it up.")
+    """Split `text` into sentences, and those into parts of at most `max_chars`, without changing a word."""
+    check_length(text)
     chunks = []
     for sentence in re.split(r"(?<=[.?!。])\s+|\n\s*\n", unicodedata.normalize("NFC", text)):
         parts = [part for part in textwrap.wrap(sentence, max_chars) if any(map(str.isalnum, part))]
@@ -23,12 +24,14 @@ def prepare_plain(text: str, language: str, max_chars: int) -> PreparedText:
 
 
 def spoken_form(text: str, language: str) -> str:
-    if language not in READ_LANGUAGES:
+    """Return all that is said for `text`. In a language with no rules, that is the text itself."""
+    if not get_language(language).has_rules:
         return text
     return " ".join(chunk.spoken for chunk in prepare_text(text, language).chunks)
 
 
 def bare_letters(spoken: str) -> str:
     """Return what a recogniser should write: no case or punctuation, and Hangul as its letters."""
-    kept = (char if unicodedata.category(char)[0] in "LMN" else " " for char in re.sub("['’]", "", spoken.lower()))
+    words = re.sub("['’]", "", spoken.lower())
+    kept = (char if unicodedata.category(char)[0] in "LMN" else " " for char in words)
     return " ".join(unicodedata.normalize("NFD", "".join(kept)).split())

@@ -7,21 +7,22 @@ from itertools import pairwise
 from typing import Literal
 
 from engine.errors import SwaraError
-from engine.text.languages.detection import detect_language, looks_like_romanised_hindi, parse_language
+from engine.text.languages.detection import detect_language, parse_language
+from engine.text.languages.registry import languages_with_rules, names_with_rules
 from engine.text.normalise.cleaning import clean
 from engine.text.normalise.reading import read_words, sentence_language
 from engine.text.pronunciations import Respellings
+from engine.text.quoting import quoted
 from engine.text.segment.chunking import Limit, split_sentence
 from engine.text.segment.layout import Block, split_blocks
 from engine.text.segment.sentences import split_sentences
-from engine.text.segment.tokens import tokenize
+from engine.text.segment.tokens import Scanner
 from engine.text.segment.tracked_text import TrackedText
 
 MAX_TEXT_CHARS = 1_000_000
 MIN_CHUNK_CHARS = 10
 
 _MAX_LISTED = 20
-_MAX_QUOTED_CHARS = 30
 
 Ending = Literal["paragraph", "sentence", "clause", "word"]
 
@@ -38,6 +39,8 @@ class Chunk:
 
 @dataclass(frozen=True)
 class PreparedText:
+    """The chunks of a text, and what its writer should be told."""
+
     chunks: tuple[Chunk, ...]
     warnings: tuple[str, ...]
     unspeakable: tuple[str, ...]  # What was left out. The warnings list it too.
@@ -65,6 +68,12 @@ class _Findings:
         self.doubts[message] = None
 
 
+def check_length(text: str) -> None:
+    """Refuse a text of more than `MAX_TEXT_CHARS` characters."""
+    if len(text) > MAX_TEXT_CHARS:
+        raise SwaraError(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Split it up.")
+
+
 def prepare_text(
     text: str,
     language: str | None = None,
@@ -77,22 +86,20 @@ def prepare_text(
     Joined, the written forms are `text` but for white space. Numbers are read in `language`, or with none given, in
     the language of the words around them. With `quick_start` the first parts are shorter, for streaming.
     """
-    if len(text) > MAX_TEXT_CHARS:
-        raise SwaraError(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Split it up.")
+    check_length(text)
     if max_chars < MIN_CHUNK_CHARS:
         raise SwaraError(f"Chunks of {max_chars} characters are too short. Use at least {MIN_CHUNK_CHARS}.")
     chosen = parse_language(language)
-    respellings = Respellings(pronunciations or {})
-    fallback = chosen or detect_language(text)
-    findings, limit = _Findings(), Limit(max_chars, quick_start)
-    drafts = [
-        draft
-        for block in split_blocks(clean(TrackedText.of(text)))
-        for draft in _draft_block(block, chosen, fallback, respellings, limit, findings)
-    ]
+    main_language = chosen or detect_language(text)
+    scanner = Scanner(Respellings(pronunciations or {}), main_language)
+    limit = Limit(max_chars, quick_start)
+    findings = _Findings()
+    drafts: list[_Draft] = []
+    for block in split_blocks(clean(TrackedText.of(text))):
+        drafts += _draft_block(block, chosen, main_language, scanner, limit, findings)
     if not drafts:
         found = f"only {_listed(findings.unspeakable)}" if findings.unspeakable else "no words"
-        raise SwaraError(f"There is nothing to speak: the text has {found}. Type some English or Hindi.")
+        raise SwaraError(f"There is nothing to speak: the text has {found}. Type some {names_with_rules()}.")
     cuts = [0, *(_cut_between(text, one.last, other.first) for one, other in pairwise(drafts)), len(text)]
     chunks = tuple(
         Chunk(text[start:end].strip(), draft.spoken, draft.language, draft.ending)
@@ -102,18 +109,21 @@ def prepare_text(
 
 
 def _draft_block(
-    block: Block, chosen: str | None, fallback: str, respellings: Respellings, limit: Limit, findings: _Findings
+    block: Block, chosen: str | None, main_language: str, scanner: Scanner, limit: Limit, findings: _Findings
 ) -> Iterator[_Draft]:
-    content, origins = block.content.text, block.content.origins
-    tokens = list(tokenize(content, respellings))
+    """Yield the chunks of a block. A sentence with no words of its own is read in `main_language`."""
+    content = block.content.text
+    origins = block.content.origins
+    tokens = list(scanner.tokens(content))
     findings.unspeakable.update({token.text: None for token in tokens if token.kind == "unspeakable"})
     sentences = list(split_sentences(tokens, content))
     for sentence in sentences:
-        language = chosen or sentence_language(sentence) or fallback
+        language = chosen or sentence_language(sentence) or main_language
         spoken = read_words(sentence, language, is_chosen=chosen is not None, warn=findings.warn)
         for part in split_sentence(sentence, spoken, limit):
             is_last = block.ends_paragraph and sentence is sentences[-1] and part.ending == "sentence"
-            first, last = origins[part.start], origins[max(part.start, part.end - 1)]
+            first = origins[part.start]
+            last = origins[max(part.start, part.end - 1)]
             yield _Draft(first, last, part.spoken, language, "paragraph" if is_last else part.ending)
 
 
@@ -131,19 +141,13 @@ def _warnings(findings: _Findings, chunks: tuple[Chunk, ...], chosen: str | None
     if findings.unspeakable:
         warnings.append(
             f"These cannot be spoken and were left out: {_listed(findings.unspeakable)}. "
-            "Write them in English or Hindi words, or add them to the pronunciation list."
+            f"Write them in {names_with_rules()} words, or add them to the pronunciation list."
         )
-    has_no_hindi = not any(re.search("[\u0904-\u0939]", chunk.written) for chunk in chunks)
-    if chosen == "hi" and has_no_hindi and any(re.search("[A-Za-z]{2}", chunk.spoken) for chunk in chunks):
-        warnings.append(
-            "Hindi was chosen, but the text is in Latin letters. Romanised Hindi is read as English. "
-            "Write it in Devanagari."
-        )
-    elif romanised := next((chunk for chunk in chunks if looks_like_romanised_hindi(chunk.spoken)), None):
-        warnings.append(
-            f"{_quoted(romanised.written)} looks like romanised Hindi, which is read as English. "
-            "Write it in Devanagari."
-        )
+    for language in languages_with_rules():
+        if language.rules and language.rules.find_warning:
+            warning = language.rules.find_warning(chunks, language.code == chosen)
+            if warning:
+                warnings.append(warning)
     doubts = list(findings.doubts)
     if len(doubts) > _MAX_LISTED:
         doubts[_MAX_LISTED:] = [f"{len(doubts) - _MAX_LISTED:,} more warnings of this kind are not shown."]
@@ -151,11 +155,6 @@ def _warnings(findings: _Findings, chunks: tuple[Chunk, ...], chosen: str | None
 
 
 def _listed(items: Mapping[str, None]) -> str:
-    shown = ", ".join(map(_quoted, list(items)[:_MAX_LISTED]))
-    return shown + (f" and {len(items) - _MAX_LISTED:,} more" if len(items) > _MAX_LISTED else "")
-
-
-def _quoted(text: str) -> str:
-    text = " ".join(text.split())
-    shown = "".join(char if char.isprintable() else f"U+{ord(char):04X}" for char in text[:_MAX_QUOTED_CHARS])
-    return f'"{shown}…"' if len(text) > _MAX_QUOTED_CHARS else f'"{shown}"'
+    shown = ", ".join(map(quoted, list(items)[:_MAX_LISTED]))
+    num_hidden = len(items) - _MAX_LISTED
+    return f"{shown} and {num_hidden:,} more" if num_hidden > 0 else shown

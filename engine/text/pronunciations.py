@@ -1,48 +1,54 @@
 """The user's list of how names are said: its file, its text-box form and its matching."""
 
+import functools
 import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
+from engine.storage.stored_json import check_shape, read_json
 from engine.storage.versions import check_version
 from engine.storage.workspace import workspace_root
+from engine.text.languages.registry import scripts_with_rules
 from engine.text.normalise.cleaning import clean
-from engine.text.scripts import DEVANAGARI, DEVANAGARI_LETTERS, LATIN, WORD_END, WORD_START
+from engine.text.quoting import in_series
+from engine.text.scripts import LATIN, Script
 from engine.text.segment.tracked_text import TrackedText
 
 FORMAT_VERSION = 1
 MAX_ENTRIES = 2000
 MAX_ENTRY_CHARS = 100
 
-_FIRST_WORD = re.compile(f"{WORD_START}(?:[0-9{LATIN}{DEVANAGARI}]{{1,{MAX_ENTRY_CHARS}}}|.)|[^0-9{LATIN}{DEVANAGARI}]")
-# A possessive may follow a name, but "don" is not found in "don't".
-_NAME_END = re.compile(f"(?:(?<![0-9{LATIN}{DEVANAGARI}])|{WORD_END}(?!'(?![sS]{WORD_END})[{LATIN}]))")
-_DIGITS = str.maketrans("०१२३४५६७८९", "0123456789")
+_REMEDY = "Repair or delete the file."
+
+
+@dataclass(frozen=True)
+class _StoredList:
+    version: int
+    entries: dict[str, str]
 
 
 def load_pronunciations() -> dict[str, str]:
     """Return the saved list, which is empty until one is saved."""
     path = _path()
-    try:
-        stored = json.loads(path.read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
+    if not path.exists():
         return {}
-    except (OSError, ValueError, RecursionError) as error:
-        raise SwaraError(f"Cannot read the pronunciation list {path}: {error}. Repair or delete the file.") from error
-    check_version(str(path), stored.get("version") if isinstance(stored, dict) else None, FORMAT_VERSION)
-    if not isinstance(stored.get("entries"), dict):
-        raise SwaraError(f'The pronunciation list {path} has no "entries" object. Repair or delete the file.')
-    return _checked(stored["entries"], where=str(path))
+    # This format calls its version "version". It is checked first, since a newer one may have other fields.
+    fields = read_json(dict[str, Any], path, None, _REMEDY)
+    check_version(str(path), fields.get("version"), FORMAT_VERSION)
+    stored = check_shape(_StoredList, fields, str(path), _REMEDY)
+    return _checked(stored.entries, where=str(path))
 
 
 def save_pronunciations(entries: Mapping[str, str]) -> None:
     """Replace the saved list. Nothing is written if an entry is wrong."""
-    stored = {"version": FORMAT_VERSION, "entries": _checked(entries)}
-    write_bytes(_path(), (json.dumps(stored, ensure_ascii=False, indent=2) + "\n").encode())
+    stored = _StoredList(FORMAT_VERSION, _checked(entries))
+    write_bytes(_path(), (json.dumps(asdict(stored), ensure_ascii=False, indent=2) + "\n").encode())
 
 
 def parse_pronunciations(text: str) -> dict[str, str]:
@@ -60,6 +66,7 @@ def parse_pronunciations(text: str) -> dict[str, str]:
 
 
 def format_pronunciations(entries: Mapping[str, str]) -> str:
+    """Write the list as `parse_pronunciations` reads it."""
     return "\n".join(f"{written} = {spoken}" for written, spoken in entries.items())
 
 
@@ -68,21 +75,34 @@ class Respellings:
 
     def __init__(self, entries: Mapping[str, str]) -> None:
         self._spoken = {_key(written): _tidy(spoken) for written, spoken in _checked(entries).items()}
+        self._first_word, self._name_end = _name_patterns(scripts_with_rules())
         lengths: defaultdict[str, set[int]] = defaultdict(set)
         for key in self._spoken:
-            if first := _FIRST_WORD.match(key):
+            if first := self._first_word.match(key):
                 lengths[first.group()].add(len(key))
         self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
 
     def match(self, text: str, start: int) -> tuple[int, str] | None:
         """Return the end and the respelling of the entry at `start`."""
-        first = _FIRST_WORD.match(text, start) if self._spoken else None
-        for length in self._lengths.get(_fold(first.group()), []) if first else []:
+        first = self._first_word.match(text, start) if self._spoken else None
+        if first is None:
+            return None
+        for length in self._lengths.get(_fold(first.group()), []):
             end = start + length
             spoken = self._spoken.get(_fold(text[start:end]))
-            if spoken and end <= len(text) and _NAME_END.match(text, end):
+            if spoken and end <= len(text) and self._name_end.match(text, end):
                 return end, spoken
         return None
+
+
+@functools.lru_cache(maxsize=1)
+def _name_patterns(scripts: tuple[Script, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
+    """Return the patterns of a name's first word or sign, and of a place where a name can end."""
+    inside = "0-9" + "".join(script.characters for script in scripts)
+    first_word = f"(?<![{inside}])(?:[{inside}]{{1,{MAX_ENTRY_CHARS}}}|.)|[^{inside}]"
+    # A possessive may follow a name, but "don" is not found in "don't".
+    name_end = f"(?<![{inside}])|(?![{inside}])(?!'(?![sS](?![{inside}]))[{LATIN}])"
+    return re.compile(first_word), re.compile(name_end)
 
 
 def _path() -> Path:
@@ -95,7 +115,7 @@ def _tidy(text: str) -> str:
 
 def _fold(text: str) -> str:
     # İ is the one letter whose small form is longer.
-    return text.replace("İ", "i").lower().translate(_DIGITS)
+    return text.replace("İ", "i").lower()
 
 
 def _key(written: str) -> str:
@@ -113,8 +133,11 @@ def _checked(entries: Mapping[str, str], where: str = "The pronunciation list") 
 
 
 def _add(entries: dict[str, str], seen: dict[str, str], written: str, spoken: str, where: str) -> None:
-    written, spoken = " ".join(written.split()), " ".join(spoken.split())
-    if (length := max(len(written), len(spoken))) > MAX_ENTRY_CHARS:
+    """Check an entry and put it in `entries`. `seen` holds the respelling of each key so far."""
+    written = " ".join(written.split())
+    spoken = " ".join(spoken.split())
+    length = max(len(written), len(spoken))
+    if length > MAX_ENTRY_CHARS:
         raise SwaraError(
             f"{where}: the entry for {written[:20]!r} has {length} characters on one side. "
             f"Use at most {MAX_ENTRY_CHARS}."
@@ -122,15 +145,20 @@ def _add(entries: dict[str, str], seen: dict[str, str], written: str, spoken: st
     key = _key(written)
     if not key or re.search("[\ud800-\udfff]", written):
         raise SwaraError(f"{where}: the written form for {spoken!r} is empty or damaged. Put it before the '='.")
-    if odd := re.search(f"[^{LATIN}{DEVANAGARI} ',.-]", _tidy(spoken)):
-        raise SwaraError(
-            f"{where}: the respelling of {written!r} contains {odd.group()!r}. "
-            "Spell it out in Latin or Devanagari letters."
-        )
-    if not re.search(f"[{LATIN}{DEVANAGARI_LETTERS}]", _tidy(spoken)):
-        raise SwaraError(f"{where}: {written!r} has no respelling. Spell it out in Latin or Devanagari letters.")
+    _check_respelling(written, spoken, where)
     if seen.setdefault(key, spoken) != spoken:
         raise SwaraError(f"{where}: {written!r} is already said as {seen[key]!r}. Keep one of the two.")
     if len(entries) >= MAX_ENTRIES and written not in entries:
         raise SwaraError(f"{where}: there are more than {MAX_ENTRIES} entries. Remove some.")
     entries[written] = spoken
+
+
+def _check_respelling(written: str, spoken: str, where: str) -> None:
+    scripts = scripts_with_rules()
+    advice = f"Spell it out in {in_series([script.name for script in scripts])} letters."
+    tidied = _tidy(spoken)
+    characters = "".join(script.characters for script in scripts)
+    if odd := re.search(f"[^{characters} ',.-]", tidied):
+        raise SwaraError(f"{where}: the respelling of {written!r} contains {odd.group()!r}. {advice}")
+    if not any(script.find_words(tidied) for script in scripts):
+        raise SwaraError(f"{where}: {written!r} has no respelling. {advice}")

@@ -1,37 +1,34 @@
-"""Spoken text as numbered symbols, for a model that learns its own: characters, phonemes or Korean morphemes."""
+"""Spoken text as numbered symbols, for a model that learns its own: characters, phonemes or morphemes."""
 
-import string
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from engine.errors import SwaraError
-from engine.text.languages.ko import morphemes as korean
+from engine.text.languages.record import Language
+from engine.text.languages.registry import LANGUAGES, get_language
+from engine.text.morphemes import join_pieces, split_word
 from engine.text.phonemes.words import phonemize
 
-PADDING, EDGE = 0, 1
+PADDING = 0
+EDGE = 1
 _RESERVED = 2
 _PUNCTUATION = " ,.?!"
 _SAME_MARK = str.maketrans({"।": ".", "॥": ".", "…": ".", ";": ",", ":": ",", "—": ",", "–": ",", "’": "'"})
-_DEVANAGARI = "".join(char for char in map(chr, range(0x901, 0x94E)) if unicodedata.category(char)[0] in "LM")
-# A language brings its whole alphabet, so that a letter that was rare in the data is not an error in a text.
-_ALPHABETS = {
-    ("characters", "en"): string.ascii_lowercase + "'",
-    ("characters", "hi"): _DEVANAGARI,
-    ("phonemes", "en"): "AIOTWYbdfhijklmnpstuvwzæðŋɐɑɔəɛɜɡɪɹʃʊʌʒʤʧˈˌθᵊᵻ",
-    ("phonemes", "hi"): "abcdefhijklmnopqrstuxzŋɔɕɖəɛɟɡɣɪɲɳɽɾʂʃʈʊʋʌʒʤʧʰˈˌː\u0303",
-}
 
 
-def spell(spoken: str, spelling: str) -> list[tuple[str, str]]:
+def spell(spoken: str, spelling: str, language: str | None = None) -> list[tuple[str, str]]:
     """Return each word with its symbols. Marks that do not change how a text is said are dropped."""
     if spelling == "phonemes":
-        words = [(word.text, word.phonemes) for word in phonemize(spoken)]
+        words = [(word.text, word.phonemes) for word in phonemize(spoken, language=language)]
     else:
         words = [(word, unicodedata.normalize("NFC", word.lower())) for word in spoken.split()]
-    spelled = ((word, "".join(filter(_is_said, symbols.translate(_SAME_MARK)))) for word, symbols in words)
-    return [(word, symbols) for word, symbols in spelled if symbols]
+    spelled = []
+    for word, symbols in words:
+        if said := "".join(filter(_is_said, symbols.translate(_SAME_MARK))):
+            spelled.append((word, said))
+    return spelled
 
 
 def _is_said(char: str) -> bool:
@@ -40,6 +37,8 @@ def _is_said(char: str) -> bool:
 
 @dataclass(frozen=True)
 class Tokenizer:
+    """Numbers the symbols of one spelling: "characters", "phonemes", "morphemes" or a recogniser's letters."""
+
     spelling: str
     symbols: str | list[str] = _PUNCTUATION  # New ones go at the end, so that a trained symbol keeps its number.
 
@@ -48,22 +47,37 @@ class Tokenizer:
 
     @property
     def marks_words(self) -> bool:
-        """A word's first token says that it is the first, and no space comes before it."""
+        """Whether a word's first token says that it is the first, so that no space comes before it."""
         return self.spelling == "morphemes"
 
     def grown(self, languages: Iterable[str], texts: Iterable[str]) -> "Tokenizer":
-        alphabets = (_ALPHABETS.get((self.spelling, language), "") for language in languages)
-        wanted = korean.build_vocabulary(texts) if self.marks_words else set().union(*texts, *alphabets)
+        """Return a tokenizer that also has the symbols of `texts`.
+
+        A language brings its whole alphabet, so that a letter that was rare in the data is not an error in a text.
+        """
+        records = [get_language(code) for code in languages]
+        if self.marks_words:
+            wanted = _morphemes(records, list(texts))
+        else:
+            wanted = set().union(*texts, *map(self._alphabet, records))
         symbols = [*self.symbols, *sorted(wanted - set(self.symbols))]
         return Tokenizer(self.spelling, symbols if self.marks_words else "".join(symbols))
 
+    def _alphabet(self, language: Language) -> str:
+        if self.spelling == "characters":
+            return language.alphabet
+        if self.spelling == "phonemes" and language.phonemiser:
+            return language.phonemiser.alphabet
+        return ""
+
     def split(self, text: str) -> Sequence[str]:
+        """Return the symbols that spell `text`."""
         if self.marks_words:
-            return [piece for word in text.split() for piece in korean.split_word(word, self._numbers)]
+            return [piece for word in text.split() for piece in split_word(word, self._numbers)]
         return text
 
     def encode(self, words: Sequence[str]) -> list[int]:
-        """The words lie between two tokens that stand for silence."""
+        """Return the tokens of `words`, between two that stand for silence."""
         symbols = self.split(" ".join(words))
         if unknown := set(symbols) - self._numbers.keys():
             listed = " ".join(sorted(unknown))
@@ -71,9 +85,18 @@ class Tokenizer:
         return [EDGE, *(self._numbers[symbol] for symbol in symbols), EDGE]
 
     def decode(self, tokens: Iterable[int]) -> str:
+        """Return the text that `tokens` spell, without padding and silence."""
         symbols = (self.symbols[token - _RESERVED] for token in tokens if token >= _RESERVED)
-        return korean.join_pieces(symbols) if self.marks_words else "".join(symbols)
+        return join_pieces(symbols) if self.marks_words else "".join(symbols)
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
         return {symbol: number for number, symbol in enumerate(self.symbols, _RESERVED)}
+
+
+def _morphemes(languages: list[Language], texts: list[str]) -> set[str]:
+    """Return the pieces for `texts`. If none of `languages` can find morphemes, any language that can does it."""
+    builders = {language.morpheme_vocabulary for language in languages if language.morpheme_vocabulary}
+    if not builders:
+        builders = {language.morpheme_vocabulary for language in LANGUAGES.values() if language.morpheme_vocabulary}
+    return set().union(*(build(texts) for build in builders))

@@ -7,19 +7,20 @@ from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.recognition.matching import Heard, hear_letters, match_transcript
 from engine.recognition.wav2vec2 import load_wav2vec2
-from engine.recognition.whisper import Transcript, Whisper, load_whisper
+from engine.recognition.whisper import Transcript, load_whisper
 from engine.runtime.progress import Progress
 from engine.text.languages.detection import detect_language
+from engine.text.languages.registry import get_language
 from engine.text.prepare import prepare_text
 
 MAX_TRANSCRIPT_CHARS = 100_000
-MIN_FIT = {"en": 0.55, "hi": 0.4}  # Right Hindi transcripts mostly fit above 0.44, and wrong ones below 0.36.
 _MIN_LOG_PROBABILITY = -0.8
-_NO_HINDI = ("tiny", "base")  # These sizes answer Hindi in Urdu script, or with noise.
 
 
 @dataclass(frozen=True)
 class Settled:
+    """What a reference says, if that is known, with what its owner should be told."""
+
     transcript: str | None
     language: str
     advice: tuple[str, ...] = ()
@@ -41,6 +42,7 @@ def check_typed(typed: str | None, language: str | None) -> str | None:
 def settle_transcript(
     samples: Samples, typed: str | None, language: str | None, is_whole: bool, progress: Progress
 ) -> Settled:
+    """Choose the transcript of a reference. `is_whole` says that `samples` are all of the clip that was given."""
     load_wav2vec2(progress)
     progress(0.0, "Listening to the clip")
     heard = hear_letters(samples)
@@ -56,35 +58,33 @@ def settle_transcript(
     model = os.environ.get("SWARA_WHISPER") or "base"
     whisper = load_whisper(model, progress)
     progress(0.4, "Transcribing")
-    guess, language = _guess(whisper, samples, language, reads_hindi=model not in _NO_HINDI)
-    if guess and _is_trustworthy(guess, heard):
-        return Settled(guess.text, language, advice)
+    language = language or whisper.detect_language(samples)
+    if model not in get_language(language).recognition.unfit_whispers:
+        guess = whisper.transcribe(samples, language)
+        if _is_trustworthy(guess, heard):
+            return Settled(guess.text, language, advice)
     missing = "No trustworthy transcript could be made, so the voice is cloned without one. Typing it would help."
     return Settled(None, language, (*advice, missing))
 
 
 def _words_said(heard: Heard, typed: str, language: str, is_whole: bool) -> str | None:
+    """Return the part of the typed transcript that the clip says, or None if no part fits."""
+    min_fit = get_language(language).recognition.min_fit
     part = match_transcript(heard, typed, language, whole=False)
     if is_whole:
         everything = match_transcript(heard, typed, language, whole=True)
-        if everything.fit >= max(MIN_FIT[language], part.fit - 0.1):
+        if everything.fit >= max(min_fit, part.fit - 0.1):
             return typed
     # The best of many places fits better by chance, so a part has to clear a higher bar.
-    return part.text if part.fit >= MIN_FIT[language] + 0.05 else None
-
-
-def _guess(
-    whisper: Whisper, samples: Samples, language: str | None, reads_hindi: bool
-) -> tuple[Transcript | None, str]:
-    language = language or whisper.detect_language(samples)
-    return (whisper.transcribe(samples, language) if language == "en" or reads_hindi else None), language
+    return part.text if part.fit >= min_fit + 0.05 else None
 
 
 def _is_trustworthy(guess: Transcript, heard: Heard) -> bool:
-    """Whisper can be sure of words that it made up, so a second recogniser has to agree."""
+    """Say whether a second recogniser agrees. Whisper can be sure of words that it made up."""
+    min_fit = get_language(guess.language).recognition.min_fit
     return (
         guess.finished
         and guess.log_probability >= _MIN_LOG_PROBABILITY
         and detect_language(guess.text) == guess.language
-        and match_transcript(heard, guess.text, guess.language, whole=True).fit >= MIN_FIT[guess.language]
+        and match_transcript(heard, guess.text, guess.language, whole=True).fit >= min_fit
     )

@@ -68,5 +68,10 @@ def test_entries_match_whole_words_literally_in_any_case_and_longest_first(say, 
     assert say(text, pronunciations=ENTRIES) == spoken
 
 
+def test_a_list_saved_with_a_byte_order_mark_is_read(stored):
+    stored.write_text('{"version": 1, "entries": {"SQL": "sequel"}}', encoding="utf-8-sig")
+    assert load_pronunciations() == {"SQL": "sequel"}
+
+
 def test_an_entry_gives_a_voice_to_what_has_none(say):
     assert say("I ❤ 北京", pronunciations={"❤": "love", "北京": "Beijing"}) == "I love Beijing"

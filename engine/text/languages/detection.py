@@ -1,60 +1,100 @@
-"""Naming and detecting the two languages."""
+"""Finding a language by its name, and the language of a text, a sentence or a word.
+
+A word's script narrows the choice. Among the languages that share it, their marker words decide.
+"""
 
 import re
 from collections import Counter
 
 from engine.errors import SwaraError
-from engine.text.scripts import DEVANAGARI_WORD, LATIN_WORD
+from engine.text.languages.record import Language
+from engine.text.languages.registry import LANGUAGES, languages_with_rules, scripts_with_rules
+from engine.text.quoting import in_series
+from engine.text.scripts import Script
 
-_NAMES = {
-    "en": "en", "eng": "en", "english": "en", "अंग्रेज़ी": "en", "अंग्रेजी": "en",
-    "hi": "hi", "hin": "hi", "hindi": "hi", "हिन्दी": "hi", "हिंदी": "hi",
-}  # fmt: skip
 _NAME_WITH_REGION = re.compile(r"([^-_(\s]+)(?:(?:[-_][a-z0-9]{2,4}){1,2}| ?\([^()]{1,30}\))?")
-_WORD = re.compile(f"(?P<en>{LATIN_WORD})|(?P<hi>{DEVANAGARI_WORD})")
-
-# Hindi borrows English nouns freely, so its grammar words say more about a sentence than a count of words does.
-_HINDI_GRAMMAR = re.compile("है|हैं|हूँ|हूं|हो|था|थी|थे|का|की|के|को|में|से|पर|ने|और|नहीं|करो|करें|बजे")
-_GRAMMAR_WEIGHT = 3
-
-# Common Hindi words whose Latin spelling is no English word.
-_ROMANISED_HINDI = re.compile(
-    "hai|hain|hoon|hun|tha|thi|ka|ki|ke|ko|se|ne|mein|mai|aur|nahi|nahin|kya|kyun|kyon|kaise|kaisa|kaisi|kahan|kab"
-    "|kaun|kal|aaj|abhi|yaar|bhai|aap|aapka|aapki|tum|tumhara|mera|meri|mujhe|tujhe|hum|yeh|woh|wo|bahut|bohot|accha"
-    "|achha|acha|theek|thik|chalo|karo|karna|karte|raha|rahi|rahe|gaya|gayi|hoga|hogi|milte|namaste|dhanyavad"
-    "|shukriya|haan|ji|bhi|kuch|lekin|naam|ghar|khana|pyaar|dost|wala|wali"
-)
+# Languages borrow nouns freely, so marker words say more about a sentence than a count of words does.
+_MARKER_WEIGHT = 3
 
 
 def parse_language(value: str | None) -> str | None:
-    """Return "en" or "hi" for a language's code or name, and None where it is to be detected."""
+    """Return the code for the code or name of a language with reading rules, and None where it is to be detected."""
     name = (value or "").strip().casefold()
     if name in ("", "auto"):
         return None
-    match = _NAME_WITH_REGION.fullmatch(name)
-    if match is None or match[1] not in _NAMES:
-        raise SwaraError(f"The language {str(value)[:40]!r} is not supported. Use en (English), hi (Hindi) or auto.")
-    return _NAMES[match[1]]
+    codes = _codes_by_name()
+    if name in codes:
+        return codes[name]
+    with_region = _NAME_WITH_REGION.fullmatch(name)
+    if with_region and with_region[1] in codes:
+        return codes[with_region[1]]
+    choices = [f"{language.code} ({language.name})" for language in languages_with_rules()]
+    raise SwaraError(f"The language {str(value)[:40]!r} is not supported. Use {in_series([*choices, 'auto'])}.")
+
+
+def _codes_by_name() -> dict[str, str]:
+    codes: dict[str, str] = {}
+    for language in languages_with_rules():
+        for name in (language.code, language.name, language.native_name, *language.aliases):
+            codes.setdefault(name.casefold(), language.code)
+    return codes
 
 
 def detect_language(text: str) -> str:
-    """Return the main language of `text` by the script of its words. With no words, digits decide."""
-    return language_of_words(text) or ("hi" if re.search("[०-९]", text) else "en")
+    """Return the main language of `text`, among those with reading rules. With no words, its digits decide."""
+    if code := language_of_words(text):
+        return code
+    languages = languages_with_rules()
+    for language in languages:
+        if language.script.digits and re.search(f"[{language.script.digits}]", text):
+            return language.code
+    return languages[0].code
 
 
 def language_of_words(text: str) -> str | None:
-    """Like `detect_language`, but None for a text with no words."""
-    weights: Counter[str | None] = Counter()
-    for word in _WORD.finditer(text):
-        weights[word.lastgroup] += _GRAMMAR_WEIGHT if _HINDI_GRAMMAR.fullmatch(word.group()) else 1
+    """Return the main language of the words of `text`, or None if it has none. In a tie, the later language wins."""
+    weights: Counter[str] = Counter()
+    for script in scripts_with_rules():
+        candidates = languages_in(script)
+        for word in script.find_words(text):
+            if marked := _marked_language(word, candidates):
+                weights[marked.code] += _MARKER_WEIGHT
+            else:
+                weights[candidates[0].code] += 1
     if not weights:
         return None
-    return "hi" if weights["hi"] >= weights["en"] else "en"
+    return max(reversed(LANGUAGES), key=lambda code: weights[code])
+
+
+def language_of_word(word: str, candidates: list[Language], sentence_language: str | None) -> Language:
+    """Choose among the languages of a word's script: the one that it marks, else its sentence's, else the first."""
+    if marked := _marked_language(word, candidates):
+        return marked
+    return next((language for language in candidates if language.code == sentence_language), candidates[0])
+
+
+def languages_in(script: Script) -> list[Language]:
+    """Return the languages with reading rules that are written in `script`."""
+    return [language for language in languages_with_rules() if language.script == script]
+
+
+def _marked_language(word: str, candidates: list[Language]) -> Language | None:
+    return next((language for language in candidates if word.lower() in language.marker_words), None)
 
 
 def detect_plain_language(text: str) -> str | None:
-    """Return the language that most words of `text` are in, if it is one that has no reading rules."""
-    return "ko" if is_korean(text) else None
+    """Return the language with no reading rules whose script at least half of the words of `text` hold, if any.
+
+    A script that a language with rules also uses tells nothing.
+    """
+    shared = scripts_with_rules()
+    words = [word for word in text.split() if any(map(str.isalpha, word))]
+    for language in LANGUAGES.values():
+        if language.script in shared or not language.script.is_in(text):
+            continue
+        if 2 * sum(map(language.script.is_in, words)) >= max(1, len(words)):
+            return language.code
+    return None
 
 
 def guess_language(text: str) -> str | None:
@@ -63,15 +103,4 @@ def guess_language(text: str) -> str | None:
 
 
 def is_korean(text: str) -> bool:
-    """Say whether most of its words hold Hangul."""
-    if text.isascii():
-        return False
-    words = [word for word in text.split() if any(map(str.isalpha, word))]
-    return 2 * sum(bool(re.search("[가-힣\u1100-\u11ff]", word)) for word in words) >= max(1, len(words))
-
-
-def looks_like_romanised_hindi(text: str) -> bool:
-    """Say whether the Latin words of `text` seem to be Hindi."""
-    words = [word.lower() for word in re.findall(LATIN_WORD, text)]
-    num_hindi = sum(1 for word in words if _ROMANISED_HINDI.fullmatch(word))
-    return num_hindi >= 2 and num_hindi >= len(words) / 4
+    return detect_plain_language(text) is not None

@@ -1,6 +1,58 @@
 """The record that says all that is particular to one language."""
 
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from engine.text.languages.cues import Cues
+from engine.text.languages.number_words import NumberWords
+from engine.text.languages.vocabulary import DateWords, MoneyWords, UnitWords
+from engine.text.normalise.figures import Clock
+from engine.text.normalise.rules import Context, Match, Rule, Stage
+from engine.text.phonemes.notation import Accent
+from engine.text.scripts import LATIN_SCRIPT, Script
+from engine.text.segment.tracked_text import TrackedText
+
+if TYPE_CHECKING:
+    from engine.text.prepare import Chunk
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """How a language reads figures and signs.
+
+    Only `numbers` is required. A word, unit or currency that is left out is said in English, and a date or a time
+    with no wording of its own is said as its numbers.
+    """
+
+    numbers: NumberWords
+    words: Mapping[str, str] = field(default_factory=dict)  # For signs. `en/words.py` has every key.
+    cues: Cues = field(default_factory=Cues)
+    dates: DateWords = field(default_factory=DateWords)
+    money: MoneyWords = field(default_factory=MoneyWords)
+    units: UnitWords = field(default_factory=UnitWords)
+    say_time: Callable[[Clock, Match, Context], str] | None = None
+    # Forms that only this language writes. They are tried in any text, before the shared rules of their stage.
+    own_rules: Mapping[Stage, tuple[Rule, ...]] = field(default_factory=dict)
+    # Repairs common slips of typing, in any text.
+    repair_typing: Callable[[TrackedText], TrackedText] | None = None
+    # Returns a warning about any text, or None. The flag says whether the user chose this language.
+    find_warning: Callable[[Sequence["Chunk"], bool], str | None] | None = None
+
+
+@dataclass(frozen=True)
+class Phonemiser:
+    """How espeak-ng says the words of a language."""
+
+    accent: Accent
+    british_accent: Accent | None = None
+    alphabet: str = ""  # Its phonemes. A model learns them all, even those that are rare in its data.
+    # Returns a word in letters that espeak-ng has rules for.
+    plain_letters: Callable[[str], str] | None = None
+    # Returns the words of a clause in spellings that lead espeak-ng to the right sounds.
+    respell: Callable[[list[str]], list[str]] | None = None
+    # The phonemes to use, by a word in small letters and the phonemes that it got.
+    corrections: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -31,16 +83,32 @@ class Recognition:
     has_loose_spacing: bool = False  # If so, errors are counted by characters, without the spaces.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Language:
     """One language. Add one with `register_language`."""
 
     code: str
     name: str  # In English.
     native_name: str
+    script: Script = LATIN_SCRIPT
     aliases: tuple[str, ...] = ()  # Other codes and names that people and datasets use for it.
-    has_rules: bool = False  # Whether `prepare_text` reads it. Other text goes to a model as it is written.
-    has_phonemes: bool = False  # Whether `phonemize` can say its words.
+    # Very common words, in small letters, that give it away. They tell it from other languages in its script.
+    marker_words: Container[str] = frozenset()
+    rules: Rules | None = None  # With none, its text goes to a model as it is written.
+    phonemiser: Phonemiser | None = None  # With none, its words are said as in the first language in its script.
+    alphabet: str = ""  # Its small letters. A model learns them all, even those that are rare in its data.
+    # Returns the pieces that a model of morphemes needs for these texts.
+    morpheme_vocabulary: Callable[[Iterable[str]], set[str]] | None = None
     voices: tuple[str, ...] = ()  # Built-in voices that speak the demo dataset. The first is the default voice.
     sentences: Sentences = field(default_factory=Sentences)
     recognition: Recognition = field(default_factory=Recognition)
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether `prepare_text` reads it."""
+        return self.rules is not None
+
+    @property
+    def has_phonemes(self) -> bool:
+        """Whether it has a phonemiser of its own."""
+        return self.phonemiser is not None

@@ -4,6 +4,7 @@ import functools
 import re
 import unicodedata
 
+from engine.text.languages.registry import all_rules
 from engine.text.scripts import DEVANAGARI, LATIN
 from engine.text.segment.tracked_text import TrackedText
 
@@ -18,7 +19,7 @@ _SAME_AS = (
 # Compatibility normalisation would change what these mean.
 _KEPT = frozenset("…™µ⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_COLON_FOR_VISARGA = f"(?:(?<=अत)|(?<=पुन)|(?<=(?<![{DEVANAGARI}])छ)|(?<=प्रात|प्राय|क्रमश)|(?<=मुख्यत)):|(?<=दु|नि):(?=[क-ह])"
+_EXPONENT = r"(?<=\d)(?![²³](?![⁰¹²³⁴-⁹]))⁻?[⁰¹²³⁴-⁹]+"
 
 
 def clean(source: TrackedText) -> TrackedText:
@@ -27,10 +28,11 @@ def clean(source: TrackedText) -> TrackedText:
     text = text.replace(r"[^\x00-\x7f\u0900-\u0957]", lambda match: _plain_character(match.group()))
     text = text.replace(f"[{LATIN}][\u0300-\u036f]+", _compose_accents)
     text = text.replace("[नरळ]\u093c", lambda match: unicodedata.normalize("NFC", match.group()))
-    text = text.replace(r"(?<=\d)(?![²³](?![⁰¹²³⁴-⁹]))⁻?[⁰¹²³⁴-⁹]+", lambda m: "^" + m.group().translate(_SUPERSCRIPTS))
-    # The colon and the visarga are often typed for each other.
-    text = text.replace(_COLON_FOR_VISARGA, "ः")
-    return text.replace(f"(?<=[ीें])ः(?![{DEVANAGARI}])", ":")
+    text = text.replace(_EXPONENT, lambda match: "^" + match.group().translate(_SUPERSCRIPTS))
+    for rules in all_rules():
+        if rules.repair_typing:
+            text = rules.repair_typing(text)
+    return text
 
 
 @functools.lru_cache(maxsize=4096)

@@ -1,92 +1,102 @@
 """Sums of money."""
 
 import re
-from dataclasses import dataclass
 
-from engine.text.normalise import number_words as words
-from engine.text.normalise.number_words import NUMBER
-from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_after, comes_before, join_words
+from engine.text.languages.registry import all_cues, all_rules
+from engine.text.languages.vocabulary import Currency
+from engine.text.normalise.figures import NUMBER, whole_number
+from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_before, join_words, merged
 from engine.text.scripts import WORD_END
 
-
-@dataclass(frozen=True)
-class _Currency:
-    """Each name is a singular and a plural."""
-
-    english: tuple[str, str]
-    hindi: tuple[str, str]
-    english_cents: tuple[str, str] | None = ("cent", "cents")
-    hindi_cents: tuple[str, str] = ("सेंट", "सेंट")
-
-
-def _dollar(english: str, hindi: str) -> _Currency:
-    return _Currency((f"{english} dollar", f"{english} dollars"), (f"{hindi} डॉलर", f"{hindi} डॉलर"))
-
-
-_RUPEE = _Currency(("rupee", "rupees"), ("रुपया", "रुपये"), ("paisa", "paise"), ("पैसा", "पैसे"))
-_DOLLAR = _Currency(("dollar", "dollars"), ("डॉलर", "डॉलर"))
-_CURRENCIES = (
-    dict.fromkeys(("₹", "Rs", "RS", "rs", "INR", "रु", "रू", "रु॰", "रू॰"), _RUPEE)
-    | dict.fromkeys(("US$", "USD"), _dollar("U S", "अमेरिकी"))
-    | dict.fromkeys(("A$", "AU$", "AUD"), _dollar("Australian", "ऑस्ट्रेलियाई"))
-    | dict.fromkeys(("C$", "CA$", "CAD"), _dollar("Canadian", "कनाडाई"))
-    | dict.fromkeys(("S$", "SGD"), _dollar("Singapore", "सिंगापुर"))
-    | dict.fromkeys(("£", "GBP"), _Currency(("pound", "pounds"), ("पाउंड", "पाउंड"), ("penny", "pence"), ("पेनी", "पेंस")))
-    | dict.fromkeys(("€", "EUR"), _Currency(("euro", "euros"), ("यूरो", "यूरो")))
-    | dict.fromkeys(("¥", "JPY"), _Currency(("yen", "yen"), ("येन", "येन"), None))
-    | {"$": _DOLLAR, "AED": _Currency(("dirham", "dirhams"), ("दिरहम", "दिरहम"), None)}
-)
-_NAMED = dict.fromkeys(("rupee", "rupees", "रुपये", "रुपए", "रूपये", "रूपए", "रुपया"), _RUPEE) | dict.fromkeys(
-    ("dollar", "dollars", "डॉलर"), _DOLLAR
-)
-
-_SCALE_FORMS = {
-    ("thousand", "हज़ार"): "k thousand हज़ार हजार",
-    ("lakh", "लाख"): "l lac lacs lakh lakhs लाख",
-    ("million", "मिलियन"): "m mm mn mil million मिलियन",
-    ("crore", "करोड़"): "cr crore crores करोड़ करोड",
-    ("billion", "अरब"): "b bn billion अरब",
-    ("billion", "बिलियन"): "बिलियन",
-    ("trillion", "ट्रिलियन"): "t tn trillion ट्रिलियन",
-    ("kharab", "खरब"): "खरब",
-}
-_SCALES = {form: names for names, forms in _SCALE_FORMS.items() for form in forms.split()}
-# A scale of one letter has to touch its number.
-_SCALE = rf"(?i:(?:[ -]?(?:{any_of(form for form in _SCALES if len(form) > 1)})|[klmbt]){WORD_END}){{0,2}}"
-_SIGN = any_of(_CURRENCIES)
-_SUM = rf"(?P<low>{NUMBER})(?P<low_scale>{_SCALE})"
-_UP_TO = rf"(?:(?:[-–]| [-–] (?=\D))(?:(?:{_SIGN})\.? ?)?(?P<high>{NUMBER})(?P<high_scale>{_SCALE})(?![%/:]\d|%))?"
+_SYMBOL = "[$₹£€¥]"
 _ROUND_SUM_MARK = "(?:/-)?"
-_NOUN_FOLLOWS = r" (?!(?:a|an|per|each|in|on|for|to|of|and|or|is|was|at)\b)[a-z]"
+_RUPEE = "rupee"  # It is counted in lakhs and crores.
+
+
+def money_rules() -> tuple[Rule, ...]:
+    """Return the rules for sums, with the signs, currencies and scales of every language."""
+    signs = _signs()
+    names = _written_names()
+    # A scale of one letter has to touch its number.
+    long_scales = any_of(form for form in _scale_forms() if len(form) > 1)
+    scale = rf"(?i:(?:[ -]?(?:{long_scales})|[klmbt]){WORD_END}){{0,2}}"
+    low = rf"(?P<low>{NUMBER})(?P<low_scale>{scale})"
+    high = rf"(?:(?:{any_of(signs)})\.? ?)?(?P<high>{NUMBER})(?P<high_scale>{scale})(?![%/:]\d|%)"
+    amount = rf"{low}(?:(?:[-–]| [-–] (?=\D)){high})?{_ROUND_SUM_MARK}"
+    sign_first = (
+        rf"(?P<currency>{any_of(signs)})(?:(?<!{_SYMBOL})\.)? ?(?P<minus>[-−])?{amount}"
+        rf"(?: (?:{any_of(names)}){WORD_END})?"
+    )
+    dotted = [sign for rules in all_rules() for sign in rules.money.dotted_signs]
+    after_dotted = "|".join(f"(?<={re.escape(sign)})" for sign in dotted)
+    sign_last = (
+        rf"{amount} ?(?P<currency>{any_of([*signs, *names])}){WORD_END}(?!\.? ?\d)"
+        rf"(?:(?:{after_dotted})\.(?= [^A-Z]))?"
+    )
+    return (
+        Rule(sign_first, _read_money),
+        Rule(sign_last, _read_money),
+        Rule(rf"Re\.? ?1(?![.,]?\d){_ROUND_SUM_MARK}", _read_one_rupee),
+        Rule(low, _read_scaled, _has_clear_scale),
+        Rule(_SYMBOL, _read_symbol),
+    )
+
+
+def _signs() -> dict[str, str]:
+    return merged(rules.money.signs for rules in all_rules())
+
+
+def _written_names() -> dict[str, str]:
+    return merged(rules.money.written_names for rules in all_rules())
+
+
+def _scale_forms() -> dict[str, str]:
+    return merged(rules.money.scale_forms for rules in all_rules())
+
+
+def _currency(key: str, context: Context) -> Currency:
+    """Return the language's names for a currency, or else those of the first language that has any."""
+    every_rules = (context.rules, *all_rules())
+    return next(rules.money.currencies[key] for rules in every_rules if key in rules.money.currencies)
 
 
 def _read_money(match: Match, context: Context) -> str:
-    currency = _CURRENCIES.get(match["currency"]) or _NAMED[match["currency"]]
-    language, indian = context.language, currency is _RUPEE
-    singular, plural = currency.hindi if language == "hi" else currency.english
-    if language == "en" and comes_after(match, r"\b[Aa]n? ") and comes_before(match, _NOUN_FOLLOWS):
-        plural = singular
-    minus = context.pick("minus", "माइनस") if match.groupdict().get("minus") else ""
+    key = _signs().get(match["currency"]) or _written_names()[match["currency"]]
+    currency = _currency(key, context)
+    indian = key == _RUPEE
+    money = context.rules.money
+    is_adjective = money.is_adjective is not None and money.is_adjective(match)
+    name = currency.unit.form(is_plural=not is_adjective)
+    minus = context.word("minus") if match.groupdict().get("minus") else ""
     low = _scaled(match["low"], match["low_scale"], context, indian)
     if match["high"]:
         high = _scaled(match["high"], match["high_scale"], context, indian)
-        return join_words(minus, low, context.pick("to", "से"), high, plural)
+        return join_words(minus, low, context.word("to"), high, name)
     whole, _, fraction = match["low"].partition(".")
-    if match["low_scale"] or len(fraction) > 2 or currency.english_cents is None:
-        return join_words(minus, low, plural)
-    units, cents = int(whole.replace(",", "") or 0), int(fraction.ljust(2, "0"))
-    cent_names = currency.hindi_cents if language == "hi" else currency.english_cents
-    parts = []
-    if units or not cents:
-        parts.append(f"{words.decimal(whole or '0', language, indian)} {singular if units == 1 else plural}")
-    if cents:
-        parts.append(f"{words.cardinal(cents, language)} {cent_names[cents != 1]}")
-    return join_words(minus, context.pick(" and ", " ").join(parts))
+    if match["low_scale"] or len(fraction) > 2 or currency.cent is None:
+        return join_words(minus, low, name)
+
+    whole = whole or "0"
+    num_units = whole_number(whole)
+    num_cents = int(fraction.ljust(2, "0"))
+    units = join_words(context.numbers.decimal(whole, indian), currency.unit.singular if num_units == 1 else name)
+    if not num_cents:
+        return join_words(minus, units)
+    cents = join_words(context.numbers.cardinal(num_cents), currency.cent.form(is_plural=num_cents != 1))
+    if not num_units:
+        return join_words(minus, cents)
+    return join_words(minus, units, money.before_cents, cents)
 
 
-def _scaled(number: str, scale: str, context: Context, indian: bool) -> str:
-    forms = re.findall(any_of(_SCALES), scale.casefold())
-    return join_words(words.decimal(number, context.language, indian), *(context.pick(*_SCALES[f]) for f in forms))
+def _scaled(number: str, written_scale: str, context: Context, indian: bool) -> str:
+    words = [context.numbers.decimal(number, indian)]
+    if written_scale:
+        forms = _scale_forms()
+        own = context.rules.money.scales
+        for form in re.findall(any_of(forms), written_scale.casefold()):
+            scale = forms[form]
+            words.append(own.get(form) or own.get(scale, scale))
+    return join_words(*words)
 
 
 def _read_scaled(match: Match, context: Context) -> str:
@@ -94,32 +104,18 @@ def _read_scaled(match: Match, context: Context) -> str:
 
 
 def _has_clear_scale(match: Match) -> bool:
-    """With no currency, "5m" is a length, "5L" a volume, "5B" a seat and "4K" a screen."""
+    """Tell a scale with no currency from the length "5m", the volume "5L", the seat "5B" and the screen "4K"."""
     scale = match["low_scale"]
     if scale == "m":
-        return comes_before(match, " (?:users|people|views|followers|subscribers|downloads|copies|customers|jobs)")
+        return comes_before(match, all_cues().after_millions)
     if scale in ("K", "M", "B"):
-        return "." in match["low"] or comes_before(match, r"\+| (?:[a-z]+s|people)\b")
+        return "." in match["low"] or comes_before(match, rf"\+|{all_cues().after_large_count}")
     return scale == "k" or (len(scale) > 1 and scale.strip().lower() not in ("mm", "mil") and scale[0] != "-")
 
 
-def _read_sign(match: Match, context: Context) -> str:
-    currency = _CURRENCIES[match.group()]
-    return context.pick(currency.english[1], currency.hindi[1])
+def _read_one_rupee(match: Match, context: Context) -> str:
+    return f"{context.numbers.cardinal(1)} {_currency(_RUPEE, context).unit.singular}"
 
 
-MONEY_RULES = (
-    Rule(
-        rf"(?P<currency>{_SIGN})(?:(?<![$₹£€¥])\.)? ?(?P<minus>[-−])?{_SUM}{_UP_TO}{_ROUND_SUM_MARK}"
-        rf"(?: (?:{any_of(_NAMED)}){WORD_END})?",
-        _read_money,
-    ),
-    Rule(
-        rf"{_SUM}{_UP_TO}{_ROUND_SUM_MARK} ?(?P<currency>{any_of([*_CURRENCIES, *_NAMED])}){WORD_END}(?!\.? ?\d)"
-        r"(?:(?:(?<=[Rr]s)|(?<=र[ुू]))\.(?= [^A-Z]))?",
-        _read_money,
-    ),
-    Rule(r"Re\.? ?1(?![.,]?\d)(?:/-)?", lambda match, context: context.pick("one rupee", "एक रुपया")),
-    Rule(_SUM, _read_scaled, _has_clear_scale),
-    Rule("[$₹£€¥]", _read_sign),
-)
+def _read_symbol(match: Match, context: Context) -> str:
+    return _currency(_signs()[match.group()], context).unit.plural

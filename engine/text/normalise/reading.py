@@ -3,49 +3,63 @@
 import re
 from collections.abc import Callable
 
-from engine.text.languages.detection import language_of_words
-from engine.text.normalise import capitals
+from engine.text.languages.detection import language_of_word, language_of_words, languages_in
+from engine.text.languages.en import capitals
+from engine.text.languages.registry import rules_of, scripts_with_rules
 from engine.text.normalise.rules import Context
+from engine.text.scripts import LATIN
 from engine.text.segment.sentences import Word
 
 
 def sentence_language(sentence: list[Word]) -> str | None:
     """Return the main language of the sentence's words, or None if it has only figures and signs."""
-    plain = " ".join(word.token.text for word in sentence if word.token.kind != "rule")
-    ruled = " ".join(word.token.text for word in sentence if word.token.kind == "rule")
-    hindi_forms = " ".join(re.findall("[\u0900-\u0963]+", ruled))
-    return language_of_words(f"{plain} {hindi_forms}") or ("hi" if re.search("[०-९]", ruled) else None)
+    return language_of_words(" ".join(map(_telling_text, sentence)))
 
 
 def read_words(sentence: list[Word], language: str, is_chosen: bool, warn: Callable[[str], None]) -> list[str]:
     """Return what is said for each word, without its marks. `is_chosen` says that the user set `language`."""
+    # Shouting and initialisms are told apart by English word lists, whatever the language.
     plain = iter(capitals.read_sentence([word.token.text for word in sentence if word.token.kind == "word"]))
-    languages = [language] * len(sentence) if is_chosen else _local_languages(sentence, language)
+    languages = [language] * len(sentence)
+    if not is_chosen and any(word.token.reading for word in sentence):
+        languages = _local_languages(sentence, language)
     spoken = []
     for word, local_language in zip(sentence, languages, strict=True):
         if word.token.reading:
             rule, match = word.token.reading
-            spoken.append(rule.read(match, Context(local_language, warn)))
+            spoken.append(rule.read(match, Context(rules_of(local_language), warn)))
+        elif word.token.kind == "word":
+            spoken.append(next(plain))
         else:
-            spoken.append(next(plain) if word.token.kind == "word" else word.token.text)
+            spoken.append(word.token.text)
     return spoken
 
 
+def _telling_text(word: Word) -> str:
+    """Return the part of a word that shows its language. Every language writes "km" and "pm" beside its figures."""
+    if word.token.kind == "rule":
+        return re.sub(f"[-{LATIN}]", " ", word.token.text)
+    return word.token.text
+
+
 def _local_languages(sentence: list[Word], main: str) -> list[str]:
-    """A figure takes the language of the words on both sides of it, and where they differ, the sentence's."""
-    scripts = [_script(word) for word in sentence]
-    before, after = _carry_forward(scripts), _carry_forward(scripts[::-1])[::-1]
+    """Give each figure the language of the words on both sides of it, and where they differ, the sentence's."""
+    candidates = {script: languages_in(script) for script in scripts_with_rules()}
+    own: list[str | None] = []
+    for text in map(_telling_text, sentence):
+        scripts = [script for script in candidates if script.is_in(text)]
+        # A respelling may mix scripts. Latin, which comes first, then says the least.
+        own.append(language_of_word(text, candidates[scripts[-1]], main).code if scripts else None)
+    before = _carry_forward(own)
+    after = _carry_forward(own[::-1])[::-1]
     return [left if left and left == right else main for left, right in zip(before, after, strict=True)]
 
 
-def _script(word: Word) -> str | None:
-    if re.search("[\u0900-\u096f]", word.token.text):
-        return "hi"
-    return None if word.token.kind == "rule" else "en"
-
-
-def _carry_forward(scripts: list[str | None]) -> list[str | None]:
-    carried: list[str | None] = []
-    for script in scripts:
-        carried.append(script or (carried[-1] if carried else None))
+def _carry_forward(languages: list[str | None]) -> list[str | None]:
+    """Replace each None by the last language before it."""
+    carried = []
+    last = None
+    for language in languages:
+        last = language or last
+        carried.append(last)
     return carried

@@ -2,35 +2,41 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from engine.text.languages.en.words import WORDS as ENGLISH_WORDS
+
+if TYPE_CHECKING:
+    from engine.text.languages.number_words import NumberWords
+    from engine.text.languages.record import Rules
 
 Match = re.Match[str]
 
+# `rule_order.py` gives their order.
+Stage = Literal[
+    "addresses", "dates", "times", "money", "phones", "marked numerals", "units", "multiplication", "codes",
+    "plain numerals", "roman numerals", "abbreviations", "symbols",
+]  # fmt: skip
+
 _NEARBY_CHARS = 48
-
-_GAP = r"[\"'”)\]]{0,3} [\"'“(\[]{0,3}"
-_BLOCK_END = r"[\"'”)\]]{0,3}$"
-_OPENERS = (
-    "The|An|He|She|It|We|They|You|This|That|These|Those|There|Then|But|And|So|In|On|At|If|When|What|Why|How|Who|Where"
-    "|His|Her|Its|Our|Their|My|Your|Now|Please|However|After|Yes|Is|Are|Was|Did|Do|Let|Many|Most|Some|All|Not|Thanks"
-)
-_CALENDAR_WORDS = r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Pacific|Central|[A-Z]{1,3}T|UTC)\b"
-
-# An abbreviation takes its dot with one of these. A dot that is left behind ends the sentence.
-DOT_UNLESS_CAPITAL = rf"(?:\.(?!\.|{_BLOCK_END}|{_GAP}(?!{_CALENDAR_WORDS})[A-Z]))?"
-DOT_UNLESS_OPENER = rf"(?:\.(?!\.|{_BLOCK_END}|{_GAP}(?:(?:{_OPENERS})\b|A [a-z]|I[ '])))?"
 
 
 @dataclass(frozen=True)
 class Context:
-    """The language that a match is read in, and where to send a warning about it."""
+    """The rules of the language that a match is read in, and where to send a warning about it."""
 
-    language: str
+    rules: "Rules"
     warn: Callable[[str], None]
 
-    def pick(self, english: str, hindi: str) -> str:
-        return hindi if self.language == "hi" else english
+    @property
+    def numbers(self) -> "NumberWords":
+        return self.rules.numbers
+
+    def word(self, key: str) -> str:
+        """Return the language's word for a sign, or the English one if it has none."""
+        return self.rules.words.get(key, ENGLISH_WORDS[key])
 
 
 @dataclass(frozen=True)
@@ -70,4 +76,13 @@ def any_of(literals: Iterable[str]) -> str:
 
 
 def join_words(*words: str | None) -> str:
+    """Join with spaces the words that are neither empty nor None."""
     return " ".join(word for word in words if word)
+
+
+def merged(tables: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Return the entries of all `tables`. The first table that has a key decides it."""
+    entries: dict[str, str] = {}
+    for table in tables:
+        entries = {**table, **entries}
+    return entries

@@ -10,15 +10,11 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
-from typing import Literal
 
 import espeakng_loader
 
 from engine.errors import SwaraError
-
-Accent = Literal["en-us", "en", "hi"]
-
-TIE = "^"
+from engine.text.phonemes.notation import TIE, Accent
 
 # From espeak-ng's speak_lib.h.
 _OUTPUT_SYNCHRONOUS = 2
@@ -28,17 +24,9 @@ _IPA_WITH_TIES = 0x02 | 0x80 | ord(TIE) << 8
 
 # espeak-ng builds file names in buffers of about 160 bytes, and cuts off a path that does not fit.
 _MAX_PATH_BYTES = 130
-_DATA_FILES = (
-    "phontab",
-    "phonindex",
-    "phondata",
-    "intonations",
-    "en_dict",
-    "hi_dict",
-    "lang/gmw/en",
-    "lang/gmw/en-US",
-    "lang/inc/hi",
-)
+# Every voice needs these. espeak-ng turns to English for what a voice cannot read.
+_SHARED_FILES = ("phontab", "phonindex", "phondata", "intonations", "en_dict")
+_VOICES_FOLDER = "lang"
 
 # The library keeps the accent and its output buffer in globals.
 _lock = threading.Lock()
@@ -47,9 +35,10 @@ _lock = threading.Lock()
 def transcribe(texts: list[str], accent: Accent) -> list[str]:
     """Return the IPA of each text, with `TIE` between the letters of one sound. Safe to call from any thread."""
     with _lock:
-        library = _load_library()
-        if library.espeak_SetVoiceByName(accent.encode()) != 0:
-            raise SwaraError(f"espeak-ng has no data for '{accent}'. Reinstall the espeakng-loader package.")
+        library, folder = _load_library()
+        has_dictionary = _provide_file(accent.dictionary, folder)
+        if not has_dictionary or library.espeak_SetVoiceByName(accent.voice.encode()) != 0:
+            raise SwaraError(f"espeak-ng has no data for '{accent.voice}'. Reinstall the espeakng-loader package.")
         return [_transcribe_one(library, text) for text in texts]
 
 
@@ -66,7 +55,8 @@ def _transcribe_one(library: ctypes.CDLL, text: str) -> str:
 
 
 @functools.cache
-def _load_library() -> ctypes.CDLL:
+def _load_library() -> tuple[ctypes.CDLL, Path]:
+    """Start espeak-ng, and return it with the folder that it reads its data from."""
     try:
         library = ctypes.CDLL(espeakng_loader.get_library_path())
         folder = _readable_folder(Path(espeakng_loader.get_data_path()))
@@ -79,7 +69,7 @@ def _load_library() -> ctypes.CDLL:
     locale.setlocale(locale.LC_CTYPE, previous_locale)
     if sample_rate <= 0:
         raise SwaraError(f"espeak-ng could not read its data in {folder}. Reinstall the espeakng-loader package.")
-    return library
+    return library, folder
 
 
 def _readable_folder(installed: Path) -> Path:
@@ -93,10 +83,19 @@ def _readable_folder(installed: Path) -> Path:
         raise SwaraError(
             f"espeak-ng can open neither {installed} nor {copy}. Set TMPDIR to a folder with a short, plain path."
         )
-    for name in _DATA_FILES:
-        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+    shutil.copytree(installed / _VOICES_FOLDER, copy / _VOICES_FOLDER)
+    for name in _SHARED_FILES:
         shutil.copyfile(installed / name, copy / name)
     return copy
+
+
+@functools.cache
+def _provide_file(name: str, folder: Path) -> bool:
+    """Copy a data file into `folder` if that is a temporary copy without it. Say whether the file exists."""
+    installed = Path(espeakng_loader.get_data_path()) / name
+    if installed.is_file() and not (folder / name).exists():
+        shutil.copyfile(installed, folder / name)
+    return installed.is_file()
 
 
 def _can_open(folder: Path) -> bool:

@@ -6,12 +6,13 @@ clause with the same words transcribed one at a time.
 
 import math
 
-from engine.text.phonemes.kokoro_symbols import STRESS_MARKS, VOWELS
+from engine.text.phonemes.notation import STRESS_MARKS, VOWELS
 
 _BOUNDARY = "|"
 _MARKS = STRESS_MARKS + "ːʰ\u0303"
 # How far, in symbols, the alignment may stray from the diagonal.
 _BAND = 16
+_GAP_COST = 2
 
 
 def split_clause(clause: str, alone: list[str]) -> list[str]:
@@ -41,7 +42,6 @@ def _substitution_cost(expected: str, found: str) -> float:
 
 def _boundary_positions(reference: str, sounds: str) -> list[int]:
     """Align by edit distance, and return where in `sounds` each boundary of `reference` falls."""
-    gap_cost = 2
     band = _BAND + abs(len(reference) - len(sounds))
     cost: dict[tuple[int, int], float] = {(0, 0): 0}
     came_from: dict[tuple[int, int], tuple[int, int]] = {}
@@ -50,8 +50,8 @@ def _boundary_positions(reference: str, sounds: str) -> list[int]:
             step = _substitution_cost(reference[row - 1], sounds[column - 1]) if row and column else math.inf
             cost[row, column], came_from[row, column] = min(
                 (cost.get((row - 1, column - 1), math.inf) + step, (row - 1, column - 1)),
-                (cost.get((row - 1, column), math.inf) + gap_cost, (row - 1, column)),
-                (cost.get((row, column - 1), math.inf) + gap_cost, (row, column - 1)),
+                (cost.get((row - 1, column), math.inf) + _GAP_COST, (row - 1, column)),
+                (cost.get((row, column - 1), math.inf) + _GAP_COST, (row, column - 1)),
             )
     boundaries = []
     cell = (len(reference), len(sounds))

@@ -1,42 +1,33 @@
-"""Spoken words to Kokoro's symbols, one entry a word."""
+"""Spoken words to phonemes in Swara's notation, one entry a word."""
 
+import functools
 import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from engine.text.languages.detection import language_of_word, language_of_words, languages_in
+from engine.text.languages.record import Language, Phonemiser
+from engine.text.languages.registry import scripts_with_rules
 from engine.text.phonemes import espeak
-from engine.text.phonemes.espeak import Accent
-from engine.text.phonemes.kokoro_symbols import to_kokoro
+from engine.text.phonemes.notation import to_notation
 from engine.text.phonemes.word_boundaries import split_clause
-from engine.text.scripts import DEVANAGARI, LATIN, plain_devanagari, plain_latin
+from engine.text.scripts import Script
 
 # espeak-ng cuts a word short at 160 bytes, and a clause when its own buffers fill.
 _MAX_RUN_LETTERS = 32
 _MAX_CLAUSE_LETTERS = 200
 
-_PART = re.compile(
-    f"(?P<latin>(?:[0-9{LATIN}]|(?<=[{LATIN}])['-](?=[{LATIN}])){{1,{_MAX_RUN_LETTERS}}})"
-    f"|(?P<devanagari>[{DEVANAGARI}०-९]{{1,{_MAX_RUN_LETTERS}}})"
-    r"|\.{3,}|-{2,}|^-$|."
-)
 _PUNCTUATION = {mark: mark for mark in ";:,.!?—…()“”"} | {
     "।": ".", "॥": ".", "|": ".", "–": "—", "[": "(", "]": ")", "«": "“", "»": "”",
 }  # fmt: skip
 _QUOTES = "“”"
-
-# Spellings that lead espeak-ng to the right sound.
-_RESPELLINGS = {
-    "lakh": "lahk", "lakhs": "lahks", "paise": "pie-say", "paisa": "pie-sah", "rupee": "roopee", "xi": "shee",
-    "vi": "vye", "shh": "shush", "swara": "swahra",
-}  # fmt: skip
-_LETTER_NAMES = {"A": "eigh", "A's": "eighs", "I": "eye", "I's": "eyes"}
-_WEAK_ARTICLES = {("a", "ə"): "ɐ", ("an", "ən"): "ɐn", ("the", "ðɪ"): "ði"}
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200d]")
 
 
 @dataclass(frozen=True)
 class PhonemeWord:
-    """A word as spoken, and its Kokoro symbols with the punctuation next to it."""
+    """A word as spoken, and its phonemes with the punctuation next to it."""
 
     text: str
     phonemes: str
@@ -44,86 +35,109 @@ class PhonemeWord:
 
 @dataclass
 class _Part:
-    """A run of letters in one script, or (with no accent) a punctuation mark."""
+    """A run of letters in one script, or (with no phonemiser) a punctuation mark."""
 
     word_index: int
     text: str
-    accent: Accent | None
+    phonemiser: Phonemiser | None
     phonemes: str = ""
 
 
-def phonemize(spoken: str, british: bool = False) -> tuple[PhonemeWord, ...]:
-    """Return one entry for each word of `spoken.split()`. Latin letters are read as English, Devanagari as Hindi.
+def phonemize(spoken: str, british: bool = False, language: str | None = None) -> tuple[PhonemeWord, ...]:
+    """Return one entry for each word of `spoken.split()`, each read in a language of its own script.
 
-    `spoken` is meant to come from `prepare_text`, which has put symbols into words or warned of them.
+    `spoken` is meant to come from `prepare_text`, which has put symbols into words or warned of them. `language` is
+    that of the sentence, and is detected if it is not given. It matters only where languages share a script.
     """
+    language = language or language_of_words(spoken)
+    candidates = {script: languages_in(script) for script in scripts_with_rules()}
     words = spoken.split()
-    parts = [part for index, word in enumerate(words) for part in _parts(index, word, "en" if british else "en-us")]
-    for accent, clause in _clauses(parts):
-        _transcribe_clause(clause, accent)
+    parts: list[_Part] = []
+    for index, word in enumerate(words):
+        parts += _parts(index, word, candidates, language)
+    for phonemiser, clause in _clauses(parts):
+        _transcribe_clause(clause, phonemiser, british)
     phonemes = [""] * len(words)
     for part in parts:
         phonemes[part.word_index] += part.phonemes
     return tuple(map(PhonemeWord, words, phonemes))
 
 
-def _parts(word_index: int, word: str, english: Accent) -> Iterator[_Part]:
-    word = unicodedata.normalize("NFC", re.sub("[\u00ad\u200b-\u200d]", "", word)).replace("’", "'")
-    after_letters = False
-    for match in _PART.finditer(word):
+def _parts(
+    word_index: int, word: str, candidates: dict[Script, list[Language]], sentence_language: str | None
+) -> Iterator[_Part]:
+    word = unicodedata.normalize("NFC", _INVISIBLE.sub("", word)).replace("’", "'")
+    scripts = tuple(candidates)
+    is_after_letters = False
+    for match in _part_pattern(scripts).finditer(word):
         text = match.group()
-        if match.lastgroup == "latin":
-            yield _Part(word_index, plain_latin(text), english)
-        elif match.lastgroup == "devanagari":
-            if letters := plain_devanagari(text):
-                yield _Part(word_index, letters, "hi")
-        elif text == '"':
-            yield _Part(word_index, text, None, "”" if after_letters else "“")
-        elif text.startswith("..."):
-            yield _Part(word_index, text, None, "…")
-        elif text.startswith("--") or word == "-":
-            yield _Part(word_index, text, None, "—")
-        elif text in _PUNCTUATION:
-            yield _Part(word_index, text, None, _PUNCTUATION[text])
-        after_letters = after_letters or match.lastgroup is not None
+        if match.lastindex is None:
+            if mark := _punctuation(text, word, is_after_letters):
+                yield _Part(word_index, text, None, mark)
+            continue
+        is_after_letters = True
+        phonemiser = _phonemiser(text, candidates[scripts[match.lastindex - 1]], sentence_language)
+        if phonemiser and phonemiser.plain_letters:
+            text = phonemiser.plain_letters(text)
+        if phonemiser and text:
+            yield _Part(word_index, text, phonemiser)
 
 
-def _clauses(parts: list[_Part]) -> Iterator[tuple[Accent, list[_Part]]]:
-    """Group the runs of letters that have neither a pause nor a change of script between them."""
+@functools.lru_cache(maxsize=1)
+def _part_pattern(scripts: tuple[Script, ...]) -> re.Pattern[str]:
+    """Return a pattern for a run of letters, with a group for each script, or else for a mark."""
+    runs = []
+    for script in scripts:
+        character = f"[{script.characters}{script.digits or '0-9'}]"
+        if script.has_apostrophes:
+            character += f"|(?<=[{script.characters}])['-](?=[{script.letters}])"
+        runs.append(f"((?:{character}){{1,{_MAX_RUN_LETTERS}}})")
+    return re.compile("|".join([*runs, r"\.{3,}|-{2,}|^-$|."]))
+
+
+def _phonemiser(word: str, candidates: list[Language], sentence_language: str | None) -> Phonemiser | None:
+    """Return the phonemiser of the word's language, or else the first that its script has."""
+    own = language_of_word(word, candidates, sentence_language)
+    return next((language.phonemiser for language in (own, *candidates) if language.phonemiser), None)
+
+
+def _punctuation(text: str, word: str, is_after_letters: bool) -> str | None:
+    if text == '"':
+        return "”" if is_after_letters else "“"
+    if text.startswith("..."):
+        return "…"
+    if text.startswith("--") or word == "-":
+        return "—"
+    return _PUNCTUATION.get(text)
+
+
+def _clauses(parts: list[_Part]) -> Iterator[tuple[Phonemiser, list[_Part]]]:
+    """Group the runs of letters that have neither a pause nor a change of language between them."""
     clause: list[_Part] = []
-    accent: Accent | None = None
+    phonemiser: Phonemiser | None = None
     num_letters = 0
     for part in parts:
-        if part.accent is None and part.phonemes in _QUOTES:
+        if part.phonemiser is None and part.phonemes in _QUOTES:
             continue
-        if part.accent != accent or num_letters > _MAX_CLAUSE_LETTERS:
-            if accent:
-                yield accent, clause
-            clause, accent, num_letters = [], part.accent, 0
+        if part.phonemiser is not phonemiser or num_letters > _MAX_CLAUSE_LETTERS:
+            if phonemiser:
+                yield phonemiser, clause
+            clause = []
+            phonemiser = part.phonemiser
+            num_letters = 0
         clause.append(part)
         num_letters += len(part.text) + 1
-    if accent:
-        yield accent, clause
+    if phonemiser:
+        yield phonemiser, clause
 
 
-def _transcribe_clause(clause: list[_Part], accent: Accent) -> None:
-    words = [part.text for part in clause]
-    spellings = [
-        _LETTER_NAMES[word] if _is_letter_name(words, index) else _RESPELLINGS.get(word.lower(), word)
-        for index, word in enumerate(words)
-    ]
-    together, *alone = (to_kokoro(ipa, accent) for ipa in espeak.transcribe([" ".join(spellings), *spellings], accent))
+def _transcribe_clause(clause: list[_Part], phonemiser: Phonemiser, british: bool) -> None:
+    """Set the phonemes of each part."""
+    accent = phonemiser.british_accent if british and phonemiser.british_accent else phonemiser.accent
+    spellings = [part.text for part in clause]
+    if phonemiser.respell:
+        spellings = phonemiser.respell(spellings)
+    transcriptions = espeak.transcribe([" ".join(spellings), *spellings], accent)
+    together, *alone = (to_notation(ipa, accent) for ipa in transcriptions)
     for part, phonemes in zip(clause, split_clause(together, alone), strict=True):
-        part.phonemes = _WEAK_ARTICLES.get((part.text.lower(), phonemes), phonemes)
-
-
-def _is_letter_name(words: list[str], index: int) -> bool:
-    """Tell the letters in "F B I" and "plan A is" from the pronoun and the article."""
-    word = words[index]
-    if word not in _LETTER_NAMES:
-        return False
-    before = words[index - 1] if index else ""
-    after = words[index + 1] if index + 1 < len(words) else ""
-    if word.endswith("'s") or any(re.fullmatch("[A-Z](?:'s)?", neighbour) for neighbour in (before, after)):
-        return True
-    return word == "A" and bool(before) and not after[:1].isupper()
+        part.phonemes = phonemiser.corrections.get((part.text.lower(), phonemes), phonemes)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Literal
 
+from engine.text.languages.registry import all_cues
 from engine.text.segment.sentences import Word
 
 # An amount, date or time up to this long stays whole even under a smaller limit.
 _MAX_UNDIVIDED_CHARS = 250
 _CLAUSE_MARKS = frozenset(",;:—…)!?.")
-_CONJUNCTION = re.compile("and|but|or|because|which|who|that|when|while|so|if|और|लेकिन|कि|क्योंकि|जो|तो|या|मगर|जबकि")
 
 # How far from the even length a part may be, as a fraction of it, to end at a clause instead of at such a place.
 _BEFORE_CONJUNCTION = 0.5
@@ -22,7 +22,9 @@ _AFTER_FIGURE = 0.9
 _INSIDE_WORD = 100.0
 
 # A quick start: about 4 s of speech, then chunks that keep playback fed if speech is made 3 times as fast as it plays.
-_FIRST_CHARS, _LEAST_CHARS, _GROWTH = 70, 30, 3
+_FIRST_CHARS = 70
+_LEAST_CHARS = 30
+_GROWTH = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,7 @@ class _Piece:
 
 @dataclass(frozen=True)
 class Part:
-    """`start:end` is its place in the block."""
+    """A sentence or a part of one. `start:end` is its place in the block."""
 
     start: int
     end: int
@@ -57,9 +59,9 @@ class Limit:
     def next_chars(self) -> int:
         if not self.quick_start:
             return self.max_chars
-        return min(
-            self.max_chars, max(_LEAST_CHARS, _GROWTH * self.chars_before) if self.chars_before else _FIRST_CHARS
-        )
+        if not self.chars_before:
+            return min(self.max_chars, _FIRST_CHARS)
+        return min(self.max_chars, max(_LEAST_CHARS, _GROWTH * self.chars_before))
 
 
 def split_sentence(sentence: list[Word], spoken: list[str], limit: Limit) -> Iterator[Part]:
@@ -80,6 +82,7 @@ def split_sentence(sentence: list[Word], spoken: list[str], limit: Limit) -> Ite
 
 
 def _best_stop(pieces: list[_Piece], offsets: list[int], first: int, max_chars: int) -> int:
+    """Return the index after the last piece of the part that starts at `first`."""
     remaining = offsets[-1] - offsets[first] - 1
     if remaining <= max_chars:
         return len(pieces)
@@ -94,7 +97,7 @@ def _best_stop(pieces: list[_Piece], offsets: list[int], first: int, max_chars: 
 
 
 def _pieces(sentence: list[Word], spoken: list[str], max_chars: int) -> Iterator[_Piece]:
-    """Every piece ends in one joining character: a space or a hyphen."""
+    """Yield each word as one piece, or several if it is too long. Every piece ends in a space or a hyphen."""
     for word, said, following in zip(sentence, spoken, [*sentence[1:], None], strict=True):
         text = word.opening + said + word.suffix + word.closing
         joint = "-" if word.hyphenated else " "
@@ -103,22 +106,27 @@ def _pieces(sentence: list[Word], spoken: list[str], max_chars: int) -> Iterator
         if len(text) <= limit:
             yield _Piece(word.start, word.end, text + joint, _penalty(word, following))
             continue
-        done, start = 0, word.start
+        done = 0
+        start = word.start
         for cut in _cuts(text, max_chars):
             end = word.token.start + (word.token.end - word.token.start) * cut // len(text)
             yield _Piece(start, end, text[done:cut].strip() + " ", _INSIDE_WORD)
-            done, start = cut, end
+            done = cut
+            start = end
         yield _Piece(start, word.end, text[done:].strip() + joint, _penalty(word, following))
 
 
 def _penalty(word: Word, following: Word | None) -> float:
+    """Return the cost of a cut after `word`."""
     if following is None or not _CLAUSE_MARKS.isdisjoint(word.closing) or "(" in following.opening:
         return 0
     if word.end == following.start:
         return _INSIDE_WORD / 2
     if word.token.kind == "rule":
         return _AFTER_FIGURE
-    return _BEFORE_CONJUNCTION if _CONJUNCTION.fullmatch(following.token.text.lower()) else _BETWEEN_WORDS
+    if re.fullmatch(all_cues().conjunctions, following.token.text.lower()):
+        return _BEFORE_CONJUNCTION
+    return _BETWEEN_WORDS
 
 
 def _cuts(text: str, max_chars: int) -> Iterator[int]:

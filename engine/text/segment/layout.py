@@ -1,35 +1,20 @@
 """Lines to blocks: paragraphs, headings, list items and table rows, without their Markdown."""
 
-import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
+from engine.text.languages.registry import all_cues
+from engine.text.segment.markdown_inline import strip_inline_marks
+from engine.text.segment.markdown_lines import strip_line_marks
 from engine.text.segment.tracked_text import TrackedText
 
-_INLINE_MARKUP = (
-    r"(?m)^ {0,8}(?:```|~~~)[\w+#-]{0,20} *$",
-    r"(?m)^ {0,8}(?:> ?){1,8}(?![\d=])",
-    r"(?m)^ {0,8}\|[-|: ]{2,400}\n",
-    r"(?m)^ {0,8}[-=*_][-=*_|: ]{2,400}$",
-    r"!(?=\[[^\[\]\n]{0,300}\]\()",
-    r"\[(?=[^\[\]]{0,300}\]\([^\s()]{1,500}[ )(])",
-    r"\]\((?:[^\s()]|\([^\s()]{0,99}\)){1,500}(?: \"[^\"\n]{0,200}\")?\)",
-    r"(?i)</?(?:a|b|i|u|em|strong|span|code|mark|sub|sup|small)(?: [a-z-]{1,20}=[^<>\n]{1,300})?>",
-    r"<(?=https?://)|\\(?=[*_#`\[\]().!$-])",
-    r"`+|~~|(?<![^\s(\"“])\*{1,3}(?=[^\s*])|(?<![\s*])\*{1,3}(?![\w*])",
-)
-_HTML_BREAK = r"(?i)</?(?:p|br|div|li|ul|ol|h[1-6]) ?/?>"
-_HTML_ENTITY = r"&(?:amp|lt|gt|quot|apos|#39|mdash|ndash|hellip);"
-
-_HEADING = re.compile(r"#{1,6} ")
-_BULLET = re.compile(r"(?:[-*+–] |[•◦▪●‣·] ?)(?:\[[ xX]\] )?")
+# The conventions of plain text, which are looser than Markdown's.
+_RULE_IN_TABLE = r"(?m)^ *\|[-|: ]{2,400}\n"
+_RULED_LINE = r"(?m)^ *[-=*_][-=*_|: ]{2,400}$"
+_BULLET = re.compile(r"(?:– |[•◦▪●‣·] ?)(?:\[[ xX]\] )?")
 _ITEM_NUMBER = re.compile(r"\d{1,3}[.)] ")
-_CARRIES_ON = re.compile(
-    r"(?i)(?:[,;&(—-]|(?<!\S)(?:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|that|is|was|mrs?\.|ms\.|dr\."
-    r"|का|की|के|को|में|से|पर|ने|और|कि|डॉ\.))$"
-)
 # Lines shorter than this were broken on purpose; no editor wraps so narrowly.
 _MIN_WRAP_CHARS = 40
 
@@ -44,16 +29,14 @@ class Block:
 
 def split_blocks(source: TrackedText) -> Iterator[Block]:
     """Join hard-wrapped lines, and keep apart those that were broken on purpose."""
-    source = source.replace(_HTML_BREAK, "\n\n").replace("&nbsp;", " ")
-    for pattern in _INLINE_MARKUP:
-        source = source.replace(pattern, "")
-    source = source.replace(_HTML_ENTITY, lambda match: html.unescape(match.group()))
+    source = source.replace(r"\r\n?", "\n").replace(r"[^\S\n ]", " ")
+    source = strip_line_marks(source).replace(_RULE_IN_TABLE, "").replace(_RULED_LINE, "")
+    source = strip_inline_marks(source)
     for lines in _paragraphs(source.text):
         starts = _block_starts([source.text[start:end] for start, end in lines])
         for first, stop in pairwise([*starts, len(lines)]):
             content = source.cut(lines[first][0], lines[stop - 1][1])
-            is_heading = _HEADING.match(content.text) is not None
-            yield Block(_without_markers(content), ends_paragraph=is_heading or stop == len(lines))
+            yield Block(_without_markers(content), ends_paragraph=stop == len(lines))
 
 
 def _paragraphs(text: str) -> Iterator[list[tuple[int, int]]]:
@@ -69,6 +52,7 @@ def _paragraphs(text: str) -> Iterator[list[tuple[int, int]]]:
 
 
 def _block_starts(lines: list[str]) -> list[int]:
+    """Return the index of each line of a paragraph that starts a block."""
     width = max(map(len, lines))
     starts = [0]
     for index, (line, following) in enumerate(pairwise(lines), start=1):
@@ -80,13 +64,14 @@ def _block_starts(lines: list[str]) -> list[int]:
 
 
 def _starts_block(line: str, following: str, in_list: bool) -> bool:
-    if _HEADING.match(line) or _HEADING.match(following) or _BULLET.match(following) or _is_table_row(following):
+    if _BULLET.match(following) or _is_table_row(following):
         return True
     return bool(_ITEM_NUMBER.match(following)) and (in_list or following.startswith(("1.", "1)")))
 
 
 def _is_wrapped(line: str, following: str, width: int) -> bool:
-    if following[0].islower() or _CARRIES_ON.search(line[-8:]):
+    """Say whether `line` was broken only because it had reached the paragraph's `width`, or in mid-phrase."""
+    if following[0].islower() or re.search(rf"(?:[,;&(—-]|(?<!\S){all_cues().unfinished_endings})$", line[-8:]):
         return True
     next_word = following.split(maxsplit=1)[0]
     return len(line) >= _MIN_WRAP_CHARS and len(line) + len(next_word) >= 0.85 * width
@@ -97,8 +82,9 @@ def _is_table_row(line: str) -> bool:
 
 
 def _without_markers(content: TrackedText) -> TrackedText:
+    """Put a block on one line, without its bullet, and with commas between the cells of a table's row."""
     content = content.replace(r"(?<=[a-z]-)\n *(?=[a-z])", "").replace(r"\s+", " ")
-    if marker := _HEADING.match(content.text) or _BULLET.match(content.text):
+    if marker := _BULLET.match(content.text):
         content = content.cut(marker.end(), len(content.text))
     if _is_table_row(content.text):
         return content.cut(1, len(content.text) - 1).replace(r" ?\|", ",")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from engine.text.languages.registry import all_cues
 from engine.text.scripts import DEVANAGARI
 from engine.text.segment.tokens import Token
 
@@ -30,6 +31,7 @@ class Word:
 
 
 def split_sentences(tokens: Iterable[Token], block: str) -> Iterator[list[Word]]:
+    """Yield the words of each sentence of `block`, given its tokens."""
     words = _words(tokens, block)
     first = 0
     for index, word in enumerate(words, start=1):
@@ -43,7 +45,8 @@ def _words(tokens: Iterable[Token], block: str) -> list[Word]:
     gap: list[Token] = []
     for token in tokens:
         if token.kind == "suffix" and words and not gap:
-            words[-1].suffix, words[-1].end = "'s", token.end
+            words[-1].suffix = "'s"
+            words[-1].end = token.end
         elif token.kind in ("mark", "unspeakable", "suffix"):
             gap.append(token)
         else:
@@ -71,6 +74,7 @@ def _take_opening(word: Word, gap: list[Token], block: str) -> None:
 
 
 def _take_closing(word: Word, gap: list[Token], next_start: int | None, block: str) -> None:
+    """Give `word` the marks of the gap after it, each once. `next_start` is where the next word starts."""
     is_tight = len(gap) == 1 and gap[0].start == word.end and gap[0].end == next_start
     word.end = gap[-1].end
     if is_tight and gap[0].text == "-":
@@ -98,14 +102,18 @@ def _spoken_mark(token: Token, block: str) -> str:
 
 
 def _ends_sentence(word: Word, following: Word) -> bool:
-    closing, initial = word.closing, following.token.text[0]
+    closing = word.closing
+    next_word = following.token.text
+    initial = next_word[0]
     if "।" in closing or "॥" in closing:
         return True
     if _SENTENCE_ENDS.isdisjoint(closing):
-        return "…" in closing and initial.isupper() and following.token.text != "I"
+        return "…" in closing and initial.isupper() and not re.fullmatch(all_cues().always_capital, next_word)
     if closing.endswith(","):
         return False
     if word.end == following.start:
         return not initial.islower() and not initial.isdigit()
+    if closing[-1] not in _CLOSING:
+        return True
     # "Why?" she asked.
-    return not (closing[-1] in _CLOSING and (initial.islower() or following.token.text in ("कहकर", "कहा")))
+    return not initial.islower() and not re.fullmatch(all_cues().speech_verbs, next_word)

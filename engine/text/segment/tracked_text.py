@@ -1,8 +1,17 @@
 """Text that remembers, through every rewrite, where each character came from."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Edit(NamedTuple):
+    """What to put in place of `start:end`."""
+
+    start: int
+    end: int
+    new: str
 
 
 @dataclass(frozen=True)
@@ -20,17 +29,25 @@ class TrackedText:
         return TrackedText(self.text[start:end], self.origins[start:end])
 
     def replace(self, pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> "TrackedText":
-        """Like `re.sub` with a literal or a function. What is put in comes from the start of what it replaces."""
+        """Replace each match by a literal, or by what a function returns for it."""
+        edits = []
+        for match in re.finditer(pattern, self.text):
+            new = replacement if isinstance(replacement, str) else replacement(match)
+            edits.append(Edit(match.start(), match.end(), new))
+        return self.edited(edits)
+
+    def edited(self, edits: Iterable[Edit]) -> "TrackedText":
+        """Apply edits that are in order and do not overlap. What is put in comes from the start of what it replaces."""
         pieces: list[str] = []
         origins: list[int] = []
         done = 0
-        for match in re.finditer(pattern, self.text):
-            new = replacement if isinstance(replacement, str) else replacement(match)
-            if new != match.group():
-                pieces += self.text[done : match.start()], new
-                origins += self.origins[done : match.start()]
-                origins += [self.origins[match.start()]] * len(new)
-                done = match.end()
+        for start, end, new in edits:
+            if new == self.text[start:end]:
+                continue
+            pieces += [self.text[done:start], new]
+            origins += self.origins[done:start]
+            origins += [self.origins[start]] * len(new)
+            done = end
         if not pieces:
             return self
         origins += self.origins[done:]

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.text.languages.ko.morphemes import join_pieces
+from engine.text.morphemes import join_pieces
 from engine.text.plain import bare_letters
 from engine.text.tokenizer import Tokenizer
 

@@ -1,19 +1,10 @@
-"""Abbreviations, titles and initials, and whether their dot also ends the sentence."""
+"""English abbreviations, titles and initials, and whether their dot also ends the sentence."""
 
-import re
 from dataclasses import replace
 
-from engine.text.normalise.capitals import spell
-from engine.text.normalise.rules import (
-    DOT_UNLESS_CAPITAL,
-    DOT_UNLESS_OPENER,
-    Context,
-    Match,
-    Rule,
-    any_of,
-    comes_after,
-    comes_before,
-)
+from engine.text.languages.en.capitals import spell
+from engine.text.languages.en.dots import DOT_UNLESS_CAPITAL, DOT_UNLESS_OPENER
+from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_after, comes_before
 from engine.text.scripts import WORD_END
 
 # Understood with or without their dot, and in capitals.
@@ -50,38 +41,32 @@ _TRAILING = {
     "Fri": "Friday", "ETC": "et cetera", "Etc": "et cetera", "LTD": "Limited", "a.m": "A M", "p.m": "P M",
 }  # fmt: skip
 _WEEKDAYS = {"Mon": "Monday", "Wed": "Wednesday", "Sat": "Saturday", "Sun": "Sunday"}
-_HINDI = {
-    "डॉ": "डॉक्टर", "डा": "डॉक्टर", "प्रो": "प्रोफ़ेसर", "पं": "पंडित", "स्व": "स्वर्गीय", "कु": "कुमारी", "मो": "मोहम्मद",
-    "नं": "नंबर", "सं": "संख्या", "क्र": "क्रमांक", "पृ": "पृष्ठ", "उदा": "उदाहरण", "रु": "रुपये", "प्रा": "प्राइवेट",
-    "लि": "लिमिटेड", "ई.पू": "ईसा पूर्व", "उ.प्र": "उत्तर प्रदेश", "म.प्र": "मध्य प्रदेश", "कि.मी": "किलोमीटर",
-}  # fmt: skip
-_HINDI_LETTER = "(?:ए|बी|सी|डी|ई|एफ़?|जी|एच|आई|जे|के|एल|एम|एन|ओ|पी|क्यू|आर|एस|टी|यू|वी|डब्ल्यू|एक्स|वाई|ज़?ेड)"
 
 _NAME_BEFORE = r"(?:[^.!?] [A-Z][a-z]+|\d(?:st|nd|rd|th)) "
+_ADDRESS_BEFORE = r"\d(?:st|nd|rd|th) |\d (?:[A-Z][a-z]+ ){1,2}"
 _NAME = r" ?(?!(?:The|He|She|It|We|They|You|This|Then|But|I)\b)[A-Z]"
 
 
 def _lookup(table: dict[str, str], after: str, any_case: bool = False) -> Rule:
+    """Return a rule that says the entries of `table` where the pattern `after` follows, which it also takes."""
     forms = f"(?ai:{any_of(table)})" if any_case else any_of(table)
-    return Rule(
-        f"(?P<short>{forms}){WORD_END}{after}",
-        lambda match, context: table[match["short"].lower() if any_case else match["short"]],
-    )
+
+    def read(match: Match, context: Context) -> str:
+        return table[match["short"].lower() if any_case else match["short"]]
+
+    return Rule(f"(?P<short>{forms}){WORD_END}{after}", read)
 
 
 def _read_title_or_road(match: Match, context: Context) -> str:
-    title, road = ("Doctor", "Drive") if match["short"].lower() == "dr" else ("Saint", "Street")
     has_name = comes_before(match, _NAME)
-    if title == "Doctor":
-        is_road = not has_name and comes_after(match, _NAME_BEFORE)
-    else:
-        is_road = not has_name or comes_after(match, r"\d(?:st|nd|rd|th) |\d (?:[A-Z][a-z]+ ){1,2}")
-    return road if is_road else title
+    if match["short"].lower() == "dr":
+        return "Drive" if not has_name and comes_after(match, _NAME_BEFORE) else "Doctor"
+    return "Street" if not has_name or comes_after(match, _ADDRESS_BEFORE) else "Saint"
 
 
 def _is_not_street_ending(match: Match) -> bool:
-    """In "12 Baker St. Nobody came", the dot also ends the sentence."""
-    return not comes_after(match, r"\d(?:st|nd|rd|th) |\d (?:[A-Z][a-z]+ ){1,2}") or match["short"] != "St"
+    """Leave out "12 Baker St. Nobody came", where the dot also ends the sentence."""
+    return match["short"] != "St" or not comes_after(match, _ADDRESS_BEFORE)
 
 
 def _is_not_answer(match: Match) -> bool:
@@ -100,17 +85,19 @@ def _read_letters(match: Match, context: Context) -> str:
     return spell(match.group().replace(".", ""))
 
 
-def _read_hindi(match: Match, context: Context) -> str:
-    return _HINDI[match["short"].replace("॰", ".")]
+def _read_letters_with_ampersand(match: Match, context: Context) -> str:
+    return f"{spell(match[1])} and {spell(match[2])}"
 
 
 _TITLES_IN_ANY_CASE = {short.lower(): full for short, full in _COMMON_TITLES.items()}
-_HINDI_FORMS = any_of(_HINDI).replace(r"\.", "[.॰]")
 
 ABBREVIATION_RULES = (
     _lookup(_TITLES_IN_ANY_CASE, DOT_UNLESS_OPENER, any_case=True),
-    Rule(rf"(?P<short>Dr|DR|St|ST(?=\.? [A-Z]{{3}})|dr(?=\.)){WORD_END}{DOT_UNLESS_OPENER}", _read_title_or_road,
-         _is_not_street_ending),
+    Rule(
+        rf"(?P<short>Dr|DR|St|ST(?=\.? [A-Z]{{3}})|dr(?=\.)){WORD_END}{DOT_UNLESS_OPENER}",
+        _read_title_or_road,
+        _is_not_street_ending,
+    ),
     _lookup({"St": "Street"}, DOT_UNLESS_CAPITAL),
     _lookup(_TITLES, rf"\.?(?={_NAME}| of\b)"),
     _lookup(_DOTTED_TITLES, rf"\.(?={_NAME})"),
@@ -121,13 +108,8 @@ ABBREVIATION_RULES = (
     _lookup({"Co": "Company"}, rf"(?=\.)(?:\.(?= Ltd))?{DOT_UNLESS_CAPITAL}"),
     _lookup(_WEEKDAYS, r"(?:\.(?=,? \d|,)|(?=,? \d\d? [A-Z]|, [A-Z][a-z]+\.? \d|[-–](?:Fri|Sat|Sun|Thu)))"),
     _lookup({"w/": "with", "b/w": "between"}, ""),
-    Rule(rf"([A-Z]{{1,2}})&([A-Z]{{1,2}}){WORD_END}", lambda m, context: f"{spell(m[1])} and {spell(m[2])}"),
+    Rule(rf"([A-Z]{{1,2}})&([A-Z]{{1,2}}){WORD_END}", _read_letters_with_ampersand),
     Rule(r"v\.(?= [A-Z])", lambda match, context: "versus"),
     Rule(rf"[A-Za-z](?:\.[A-Za-z]){{1,7}}{WORD_END}{DOT_UNLESS_OPENER}", _read_letters),
     Rule(rf"[A-Z](?=\.){DOT_UNLESS_OPENER}(?<=\.)", _read_letters, _is_initial),
-    Rule(rf"(?P<short>{_HINDI_FORMS})(?:॰|\.(?!$)|(?=\.)|(?<=डॉ)(?= ))", _read_hindi),
-    Rule(r"(?<=\d )ई(?:॰|\.(?!$)|(?=\.))", lambda match, context: "ईस्वी"),
-    # जी, आई and के are also words that end sentences, so they count as initials only beside another.
-    Rule(rf"(?:(?:{_HINDI_LETTER}[.॰] ?){{1,7}}{_HINDI_LETTER}{WORD_END}|(?!जी|आई|पी|के){_HINDI_LETTER}(?=[.॰]))"
-         r"(?:॰|\.(?!$))?", lambda match, context: " ".join(re.findall(r"[^.॰ ]+", match.group()))),
-)  # fmt: skip
+)

@@ -40,6 +40,7 @@ _LETTER_LABELS = _word_set("PLAN VITAMIN GRADE OPTION TYPE CLASS LETTER")
 
 
 def spell(letters: str) -> str:
+    """Write letters so that each is said by its name: "B B C"."""
     return " ".join(letter.upper() if letter.isascii() else letter for letter in letters)
 
 
@@ -57,7 +58,8 @@ def read_sentence(words: list[str]) -> list[str]:
     shouted: list[bool] = []
     for in_capitals, group in groupby(words, key=str.isupper):
         run = list(group)
-        shouted += [in_capitals and _is_shouted(run, whole_sentence=len(run) == len(words))] * len(run)
+        is_shouted = in_capitals and _is_shouted(run, whole_sentence=len(run) == len(words))
+        shouted += [is_shouted] * len(run)
     spoken = list(map(_read, words, shouted, ["", *words]))
     for index, word in enumerate(words[:-1]):
         # A small letter keeps the article apart from the letter A.
@@ -83,7 +85,8 @@ def _read(word: str, shouted: bool, before: str) -> str:
     match = _CAPITALS.fullmatch(word)
     if match is None or not match[1].isupper():
         return word.lower() if word.isupper() else _read_mixed_case(word)
-    stem, ending = match[1], (match[2] or "").lower()
+    stem = match[1]
+    ending = (match[2] or "").lower()
     if len(stem) == 1:
         return stem + ending
     if ending in ("", "s", "'s") and _is_initialism(stem, shouted, before):
@@ -105,8 +108,10 @@ def _is_initialism(word: str, shouted: bool, before: str) -> bool:
         return False
     if word in _INITIALISMS or has_no_vowel(word):
         return True
-    if word in ("WHO", "AM"):
-        return (word, before.lower()) == ("WHO", "the") or (word == "WHO" and not before and not shouted)
+    if word == "AM":
+        return False
+    if word == "WHO":
+        return before.lower() == "the" or (not before and not shouted)
     if shouted:
         return (word, before) == ("US", "THE") or (len(word) <= 3 and not _PRONOUNCEABLE.fullmatch(word))
     return len(word) <= 3 or (len(word) <= 6 and not _PRONOUNCEABLE.fullmatch(word))

@@ -2,8 +2,8 @@
 
 import re
 
-from engine.text.normalise import number_words as words
-from engine.text.normalise.capitals import has_no_vowel, read_alone, spell
+from engine.text.languages.en.capitals import has_no_vowel, read_alone, spell
+from engine.text.languages.en.numbers import NUMBERS
 from engine.text.normalise.rules import Context, Match, Rule
 
 _MARKS = {
@@ -27,7 +27,7 @@ def _read_address(match: Match, context: Context) -> str:
 def _read_part(part: str) -> str:
     if part.isdigit():
         is_small = len(part) <= 2 and not part.startswith("0")
-        return words.cardinal(int(part), "en") if is_small else words.digit_by_digit(part, "en")
+        return NUMBERS.cardinal(int(part)) if is_small else NUMBERS.digit_by_digit(part)
     if part in _MARKS:
         return _MARKS[part]
     return spell(part) if len(part) == 1 or part in _SPELLED or has_no_vowel(part) else read_alone(part)

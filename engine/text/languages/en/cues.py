@@ -1,0 +1,42 @@
+"""The English words that show how a figure or a break is meant."""
+
+from engine.text.languages.cues import Cues
+from engine.text.scripts import WORD_END
+
+CUES = Cues(
+    before_year=r"(?i:\b(?:in|since|until|till|year|circa|the|early|late|mid|ad|fy|copyright)[ -]|© ?)",
+    after_year=rf" ?(?:A\.?D|B\.?C|B?CE){WORD_END}",
+    before_decade=r"(?i:\b(?:the|his|her|their|my|our|your|early|late|mid|and|or)[ -]|0s(?:, |[-–]))",
+    before_score=r"(?i:\b(?:rated?|rating|scored?|got|gave it|give it|marks)(?: is| of| an?|:)? )",
+    before_version=r"(?i:\b(?:version|release|python|ios|macos|android|section) )",
+    after_indian_number="(?i: (?:lakh|crore))",
+    before_adjective=r"\b[Aa]n? ",
+    before_range=r"(?i:\bbetween )",
+    after_millions=" (?:users|people|views|followers|subscribers|downloads|copies|customers|jobs)",
+    after_large_count=r" (?:[a-z]+s|people)\b",
+    numeral_labels=(
+        r"Chapter|Part|Volume|Vol\.|Book|Act|Scene|Section|Article|Phase|Stage|Type|Class|Grade|Level|Tier|Title"
+        "|Schedule|Episode|Appendix|Table|Figure|War|Bowl|Mark"
+    ),
+    before_roman_one=r"(?i:\b(?:world war|^chapter|^part) )",
+    before_pronoun="Mark ",
+    rate_words="hour|day|night|week|month|year|person|user|unit|lit(?:er|re)|kilo",
+    before_day=r"(?i:\b(?:on|dated?|due|until):? )",
+    before_non_date=r"(?i:\bversion )",
+    after_hour=r" ?[ap]\.?m\b",
+    before_clock=r"(?i:\bat )",
+    before_ratio=r"(?i:\b(?:ratio|scale|odds)(?: of| is)? )",
+    after_ratio=" ratio",
+    code_names=(
+        "(?i:otp|pin|pincode|passcode|password|code|cvv|zip|pnr|id|aadhaa?r|a/c|ext|extension|phone|mobile|tel|helpline"
+        "|(?:account|card|order|ticket|reference|ref|tracking|serial|train|flight|policy|invoice|contact) (?:number|no)"
+        "|ending(?: in| with)?)"
+    ),
+    code_links=r"(?i:is|was|number|no|for \w+)",
+    code_owners="is (?:your|the)",
+    call_words=r"(?i:call|dial)(?: \w+ (?:on|at))?",
+    after_count=" (?:times|people|lines|users|customers)",
+    conjunctions="and|but|or|because|which|who|that|when|while|so|if",
+    unfinished_endings=r"(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|that|is|was|mrs?\.|ms\.|dr\.)",
+    always_capital="I",
+)

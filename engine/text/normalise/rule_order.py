@@ -1,0 +1,58 @@
+"""The shared rules and those of every language, in the order in which they are tried."""
+
+import functools
+import re
+
+from engine.text.languages.record import Rules
+from engine.text.languages.registry import all_rules, rules_of, scripts_with_rules
+from engine.text.normalise.codes import CODE_RULES, PHONE_RULES
+from engine.text.normalise.dates import date_rules
+from engine.text.normalise.money import money_rules
+from engine.text.normalise.numerals import MARKED_NUMERAL_RULES, PLAIN_NUMERAL_RULES
+from engine.text.normalise.roman_numerals import ROMAN_RULES
+from engine.text.normalise.rules import Rule, Stage
+from engine.text.normalise.symbols import MULTIPLICATION_RULES, SYMBOL_RULES
+from engine.text.normalise.times import TIME_RULES
+from engine.text.normalise.units import unit_rules
+from engine.text.scripts import WORD_END
+
+CompiledRules = list[tuple[re.Pattern[str], Rule]]
+
+
+def compiled_rules(main_language: str) -> CompiledRules:
+    """Return each rule with its compiled pattern. Where languages write the same form, `main_language` has it."""
+    main = rules_of(main_language)
+    others = [rules for rules in all_rules() if rules is not main]
+    characters = "".join(script.characters for script in scripts_with_rules())
+    return _compile((main, *others), characters)
+
+
+@functools.lru_cache(maxsize=8)
+def _compile(every_rules: tuple[Rules, ...], characters: str) -> CompiledRules:
+    ordered: list[Rule] = []
+    for stage, shared in _shared_rules().items():
+        for rules in every_rules:
+            ordered += rules.own_rules.get(stage, ())
+        ordered += shared
+    # A word goes on in the letters of any language, and one may have brought a new script.
+    word_end = f"(?![0-9{characters}])"
+    return [(re.compile(rule.pattern.replace(WORD_END, word_end)), rule) for rule in ordered]
+
+
+def _shared_rules() -> dict[Stage, tuple[Rule, ...]]:
+    """Return the rules of each stage. The first rule that accepts wins, so the more particular ones come first."""
+    return {
+        "addresses": (),
+        "dates": date_rules(),
+        "times": TIME_RULES,
+        "money": money_rules(),
+        "phones": PHONE_RULES,
+        "marked numerals": MARKED_NUMERAL_RULES,  # Before units, whose "s" and "th" they would lose to.
+        "units": unit_rules(),
+        "multiplication": MULTIPLICATION_RULES,  # Before codes, which would take an "x" that touches a number.
+        "codes": CODE_RULES,
+        "plain numerals": PLAIN_NUMERAL_RULES,
+        "roman numerals": ROMAN_RULES,
+        "abbreviations": (),
+        "symbols": SYMBOL_RULES,
+    }
