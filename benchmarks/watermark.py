@@ -16,39 +16,55 @@ from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
 from engine.evaluation.judges.quality import dnsmos
-from engine.evaluation.material import SENTENCES
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.speech.synthesis import plan_take
+from engine.text.languages.registry import languages_with_rules
 
 _NUM_OUTPUTS = 40
 
 
-def unmarked(text: str, voice: Voice) -> Samples:
+def speak_unmarked(text: str, voice: Voice) -> Samples:
     os.environ["SWARA_WATERMARK"] = "off"
     samples = np.concatenate([piece.samples for piece in plan_take(text, voice, None, Controls()).pieces()])
     del os.environ["SWARA_WATERMARK"]
     return samples
 
 
-def after(suffix: str, samples: Samples) -> float:
+def score_after_coding(suffix: str, samples: Samples) -> float:
+    """Return the watermark's score once the samples have been through a file of this kind."""
     with tempfile.TemporaryDirectory() as folder:
-        write_speech(path := Path(folder) / f"take.{suffix}", [samples])
+        path = Path(folder) / f"take.{suffix}"
+        write_speech(path, [samples])
         return watermark.score(decode(path).samples)
+
+
+def texts_to_say(turn: int) -> list[str]:
+    """Return all the English sentences, and one of each other language's, which changes with `turn`."""
+    english, *others = (language.sentences.evaluation for language in languages_with_rules())
+    return [*english, *(sentences[turn % len(sentences)] for sentences in others if sentences)]
+
+
+def measure(text: str, voice: Voice, speaker_embedding: np.ndarray) -> list[float]:
+    """Return the times to speak and to mark, the losses of similarity and DNSMOS, and the scores in MP3 and Opus."""
+    speaking_s, plain = timed(speak_unmarked, text, voice)
+    marking_s, marked = timed(watermark.mark, plain)
+    similarity_loss = (embed(plain) - embed(marked)) @ speaker_embedding
+    quality_loss = dnsmos(plain).overall - dnsmos(marked).overall
+    coded_scores = [score_after_coding(suffix, marked) for suffix in ("mp3", "opus")]
+    return [speaking_s, marking_s, similarity_loss, quality_loss, *coded_scores]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
-    dataset, rows = parser.parse_args().dataset, list[list[float]]()
+    dataset = parser.parse_args().dataset
     watermark.load_perth()
+    rows: list[list[float]] = []
     for speaker in read_speakers(dataset):
-        voice, own = clone(speaker, True), embed_speaker(decode(path).samples for path in speaker.held_out)
-        for text in (*SENTENCES["en"], SENTENCES["hi"][len(rows) % 3]):
-            speaking_s, plain = timed(unmarked, text, voice)
-            marking_s, marked = timed(watermark.mark, plain)
-            costs = [(embed(plain) - embed(marked)) @ own, dnsmos(plain).overall - dnsmos(marked).overall]
-            rows.append([speaking_s, marking_s, *costs, after("mp3", marked), after("opus", marked)])
+        voice = clone(speaker, True)
+        speaker_embedding = embed_speaker(decode(path).samples for path in speaker.held_out)
+        rows += [measure(text, voice, speaker_embedding) for text in texts_to_say(len(rows))]
         if len(rows) >= _NUM_OUTPUTS:
             break
     speaking, marking, similarity, quality, mp3, opus = np.array(rows).T

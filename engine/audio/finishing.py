@@ -24,11 +24,13 @@ def limit(samples: Samples) -> Samples:
     needed = ceiling / np.maximum(np.abs(samples), ceiling)
     # The average of a running minimum over the same width never exceeds the gain needed at its centre.
     width = 2 * to_samples(_LIMITER_S) + 1
-    gain = ndimage.uniform_filter1d(ndimage.minimum_filter1d(needed.astype(np.float64), width), width)
+    running_minimum = ndimage.minimum_filter1d(needed.astype(np.float64), width)
+    gain = ndimage.uniform_filter1d(running_minimum, width)
     return (samples * gain).astype(np.float32)
 
 
 def fade_edges(samples: Samples) -> Samples:
+    """Fade in and out over 10 ms, so that chunks join without a click."""
     length = min(to_samples(_FADE_S), len(samples) // 2)
     ramp = np.sin(np.linspace(0, np.pi / 2, length, dtype=np.float32)) ** 2
     faded = samples.copy()

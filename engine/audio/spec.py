@@ -11,8 +11,11 @@ Samples = npt.NDArray[np.float32]
 
 
 def resample(samples: Samples, from_rate: int, to_rate: int) -> Samples:
-    return samples if from_rate == to_rate else soxr.resample(samples, from_rate, to_rate).astype(np.float32)
+    if from_rate == to_rate:
+        return samples
+    return soxr.resample(samples, from_rate, to_rate).astype(np.float32)
 
 
 def to_samples(seconds: float) -> int:
+    """Return the number of samples in so many seconds."""
     return round(seconds * SAMPLE_RATE)

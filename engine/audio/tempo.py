@@ -7,12 +7,14 @@ from engine.audio.spec import SAMPLE_RATE, Samples
 
 
 def at_tempo(samples: Samples, tempo: float) -> Samples:
-    """`tempo` is from 0.5 to 100."""
+    """Return the audio `tempo` times as fast. FFmpeg's filter takes a tempo from 0.5 to 100."""
     graph = av.filter.Graph()
     source = graph.add_abuffer(format="flt", layout="mono", sample_rate=SAMPLE_RATE)
     graph.link_nodes(source, graph.add("atempo", str(tempo)), graph.add("abuffersink")).configure()
-    frame = av.AudioFrame.from_ndarray(np.pad(samples, (0, SAMPLE_RATE // 5))[None], "flt", "mono")
-    frame.rate, frame.pts = SAMPLE_RATE, 0
+    padded = np.pad(samples, (0, SAMPLE_RATE // 5))
+    frame = av.AudioFrame.from_ndarray(padded[None], "flt", "mono")
+    frame.rate = SAMPLE_RATE
+    frame.pts = 0
     graph.push(frame)
     graph.push(None)
     parts = []

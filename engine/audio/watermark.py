@@ -27,16 +27,21 @@ _STRENGTH = 0.8  # Of Perth's own change. With less, Opus begins to hide it in a
 # The mark fades in over these. The lowest harmonics carry much of a voice's likeness, and the detector can spare them.
 _FADE_IN_HZ = (150.0, 1100.0)
 _PACKAGE = "_perth"
-_FFT_SIZE, _HOP = 1536, 240  # At 24 kHz, these give the bins and frames that Perth has at 32 kHz.
+# At 24 kHz, these give the bins and frames that Perth has at 32 kHz.
+_FFT_SIZE = 1536
+_HOP = 240
 _WINDOW_S = 20
+_SILENT_PEAK = 1e-4
 _loading = threading.Lock()
 
 
 def is_wanted() -> bool:
+    """Return whether speech is to be marked, which it is unless `$SWARA_WATERMARK` is off."""
     return os.environ.get("SWARA_WATERMARK", "").strip().lower() not in ("off", "0", "false", "no")
 
 
 def load_perth() -> Any:
+    """Return Perth's network, loading it on first use."""
     with _loading:
         try:
             return _load()
@@ -49,7 +54,10 @@ def load_perth() -> Any:
 
 @functools.cache
 def _load() -> Any:
-    """Perth's outer packages import librosa and pkg_resources, which is no more. Its network needs neither."""
+    """Load Perth's inner package under a name of its own, and build its network.
+
+    The outer packages import librosa and pkg_resources, which is no more. The network needs neither.
+    """
     import yaml
 
     found = importlib.util.find_spec("perth")
@@ -59,10 +67,13 @@ def _load() -> Any:
     inner = importlib.machinery.ModuleSpec(_PACKAGE, None, is_package=True)
     inner.submodule_search_locations = [str(home / "perth_net_implicit")]
     sys.modules[_PACKAGE] = importlib.util.module_from_spec(inner)
-    module, weights = importlib.import_module(f"{_PACKAGE}.model.perth_net"), home / "pretrained" / "implicit"
-    with torch.random.fork_rng(devices=[]):
-        network = module.PerthNet(module.PerthConfig(**yaml.safe_load((weights / "hparams.yaml").read_bytes())))
-    network.load_state_dict(torch.load(weights / "perth_net_250000.pth.tar", "cpu", weights_only=True)["model"])
+    module = importlib.import_module(f"{_PACKAGE}.model.perth_net")
+    pretrained = home / "pretrained" / "implicit"
+    config = module.PerthConfig(**yaml.safe_load((pretrained / "hparams.yaml").read_bytes()))
+    with torch.random.fork_rng(devices=[]):  # Building it must not move the caller's random numbers.
+        network = module.PerthNet(config)
+    checkpoint = torch.load(pretrained / "perth_net_250000.pth.tar", "cpu", weights_only=True)
+    network.load_state_dict(checkpoint["model"])
     return network.requires_grad_(False).eval()
 
 
@@ -71,19 +82,26 @@ def mark(samples: Samples) -> Samples:
     """Return finished speech with the watermark in it, unless `$SWARA_WATERMARK` is off."""
     if not is_wanted():
         return samples
-    perth, window = load_perth(), torch.hann_window(_FFT_SIZE)
-    scales = importlib.import_module(f"{_PACKAGE}.utils")
+    perth = load_perth()
+    window = torch.hann_window(_FFT_SIZE)
     spectrum = torch.stft(
         torch.from_numpy(samples), _FFT_SIZE, _HOP, window=window, pad_mode="constant", return_complex=True
     )
-    low = spectrum[: perth.subband]
-    level_db = 20 * (low.abs() * DETECTION_RATE / SAMPLE_RATE).clamp(min=perth.hp.stft_magnitude_min).log10()
-    marked, _ = perth.encoder(scales.normalize(perth.hp, level_db)[None])
-    strength = _STRENGTH * np.interp(np.arange(len(low)) * SAMPLE_RATE / _FFT_SIZE, _FADE_IN_HZ, (0, 1))[:, None]
-    change_db = scales.denormalize_spectrogram(perth.hp, marked[0]) - level_db
-    low *= 10 ** (torch.from_numpy(strength).float() * change_db / 20)
-    changed = torch.istft(spectrum, _FFT_SIZE, _HOP, window=window, length=len(samples)).numpy()
-    return fade_edges(limit(at_level(changed, speech_level_db(samples))))  # The mark can shift a short chunk's level.
+    spectrum[: perth.subband] *= _marking_gains(perth, spectrum[: perth.subband])
+    marked = torch.istft(spectrum, _FFT_SIZE, _HOP, window=window, length=len(samples)).numpy()
+    return fade_edges(limit(at_level(marked, speech_level_db(samples))))  # The mark can shift a short chunk's level.
+
+
+def _marking_gains(perth: Any, low_band: torch.Tensor) -> torch.Tensor:
+    """Return the gains that put the mark into a complex spectrum: [bins, frames] -> [bins, frames]."""
+    scaling = importlib.import_module(f"{_PACKAGE}.utils")
+    magnitudes = low_band.abs() * DETECTION_RATE / SAMPLE_RATE
+    level_db = 20 * magnitudes.clamp(min=perth.hp.stft_magnitude_min).log10()
+    marked, _ = perth.encoder(scaling.normalize(perth.hp, level_db)[None])
+    change_db = scaling.denormalize_spectrogram(perth.hp, marked[0]) - level_db
+    frequencies_hz = np.arange(len(low_band)) * SAMPLE_RATE / _FFT_SIZE
+    strength = _STRENGTH * np.interp(frequencies_hz, _FADE_IN_HZ, (0, 1))[:, None]
+    return 10 ** (torch.from_numpy(strength).float() * change_db / 20)
 
 
 @torch.no_grad()
@@ -91,11 +109,13 @@ def score(samples: Samples, sample_rate: int = SAMPLE_RATE, progress: Progress =
     """Return about 1 for speech that has the watermark, and about 0 for other sound. Silence does not count."""
     if len(samples) < MIN_DETECTED_S * sample_rate:
         raise SwaraError(f"The audio is too short to look for a watermark in. It takes {MIN_DETECTED_S:g} s or more.")
-    perth, parts = load_perth(), np.array_split(samples, math.ceil(len(samples) / sample_rate / _WINDOW_S))
+    perth = load_perth()
+    parts = np.array_split(samples, math.ceil(len(samples) / sample_rate / _WINDOW_S))
     scores = []
     for number, part in enumerate(parts):
         progress(number / len(parts), "Looking for the watermark")
-        if np.abs(part).max() > 1e-4:
+        if np.abs(part).max() > _SILENT_PEAK:
             magnitudes, _ = perth.ap.signal_to_magphase(resample(part, sample_rate, DETECTION_RATE))
-            scores.append(float(perth.decoder(magnitudes[None])[0].nan_to_num(0.0).clamp(0, 1)))
+            confidence = perth.decoder(magnitudes[None])[0]
+            scores.append(float(confidence.nan_to_num(0.0).clamp(0, 1)))
     return float(np.mean(scores)) if scores else 0.0

@@ -12,11 +12,11 @@ from engine.errors import SwaraError
 from engine.layers.convolution import ConvStack
 from engine.recognition.encoders import encode
 
-KIND = "ctc"
+_CONFIG_KEYS = {"encoder", "symbols", "languages", "sizes"}  # No other checkpoint holds all of these.
 
 
 class CtcNetwork(nn.Module):
-    """Output 0 is the blank, and the symbols follow it."""
+    """Convolutions from an encoder's features to letters. Output 0 is the blank, and the symbols follow it."""
 
     def __init__(self, num_symbols: int, input_width: int, width: int, depth: int, dropout: float = 0.0) -> None:
         super().__init__()
@@ -25,35 +25,42 @@ class CtcNetwork(nn.Module):
         self.outlet = nn.Linear(width, 1 + num_symbols)
 
     def forward(self, features: Tensor, mask: Tensor) -> Tensor:
-        """[batch, frames, width] -> log probabilities [batch, frames, 1 + symbols]"""
-        return self.outlet(self.stack(self.inlet(features), mask)).float().log_softmax(dim=-1)
+        """Return log probabilities: [batch, frames, width] -> [batch, frames, 1 + symbols]."""
+        hidden = self.stack(self.inlet(features), mask)
+        return self.outlet(hidden).float().log_softmax(dim=-1)
 
 
 def frames_needed(letters: str) -> int:
-    """A letter that repeats the one before it needs a blank between them."""
+    """Return the fewest frames that can spell the letters. A repeated letter needs a blank before it."""
     return len(letters) + sum(one == other for one, other in itertools.pairwise(letters))
 
 
 def decode_greedily(scores: Tensor, symbols: Sequence[str]) -> str:
-    """[frames, 1 + symbols] -> letters"""
-    numbers = scores.argmax(dim=1).unique_consecutive().tolist()
-    return " ".join("".join(symbols[number - 1] for number in numbers if number).split())
+    """Spell the likeliest output of each frame of [frames, 1 + symbols], without repeats and blanks."""
+    outputs = scores.argmax(dim=1).unique_consecutive().tolist()
+    letters = "".join(symbols[output - 1] for output in outputs if output)
+    return " ".join(letters.split())
 
 
 class Recogniser:
+    """A trained CTC recogniser, from its checkpoint."""
+
     def __init__(self, checkpoint: Checkpoint) -> None:
-        if checkpoint.manifest.task != KIND:
+        config = checkpoint.manifest.model
+        if not _CONFIG_KEYS.issubset(config):
             raise SwaraError(f"{checkpoint.label} is no recogniser. Give a checkpoint of the ctc preset.")
-        about = checkpoint.manifest.model
-        self.encoder, self.symbols, self.languages = about["encoder"], about["symbols"], tuple(about["languages"])
-        self.network = CtcNetwork(len(self.symbols), **about["sizes"]).eval()
+        self.encoder = config["encoder"]
+        self.symbols = config["symbols"]
+        self.languages = tuple(config["languages"])
+        self.network = CtcNetwork(len(self.symbols), **config["sizes"]).eval()
         self.network.load_state_dict(checkpoint.tensors(MODEL))
 
     @torch.no_grad()
-    def hear(self, samples: Samples) -> str:
+    def transcribe(self, samples: Samples) -> str:
         features = torch.from_numpy(encode(self.encoder, samples))[None]
         if not features.shape[1]:
             return ""
-        return decode_greedily(
-            self.network(features, torch.ones(features.shape[:2], dtype=torch.bool))[0], self.symbols
-        )
+        mask = torch.ones(features.shape[:2], dtype=torch.bool)
+        return decode_greedily(self.network(features, mask)[0], self.symbols)
+
+    hear = transcribe

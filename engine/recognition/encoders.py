@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from engine.audio.analysis.levelled_mel import SETTINGS, levelled_mel
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
+from engine.recognition.loading import hidden_states
 from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.progress import Progress, ignore_progress
 
@@ -16,14 +17,18 @@ _WHISPER_HOP = 320
 
 
 def encoder_width(encoder: str, progress: Progress = ignore_progress) -> int:
-    return 2 * SETTINGS.num_mels if encoder == MEL else load_whisper(encoder, progress).model.config.d_model
+    """Return the width of each frame that `encode` gives."""
+    if encoder == MEL:
+        return 2 * SETTINGS.num_mels
+    return load_whisper(encoder, progress).model.config.d_model
 
 
 def count_frames(encoder: str, num_mel_frames: np.ndarray) -> np.ndarray:
     """Return the fewest frames that clips of so many mel frames can give."""
     if encoder == MEL:
         return num_mel_frames // 2
-    return (num_mel_frames.astype(np.int64) - 1) * SETTINGS.hop * RECOGNITION_RATE // SAMPLE_RATE // _WHISPER_HOP
+    min_samples = (num_mel_frames.astype(np.int64) - 1) * SETTINGS.hop
+    return min_samples * RECOGNITION_RATE // SAMPLE_RATE // _WHISPER_HOP
 
 
 @torch.no_grad()
@@ -31,22 +36,27 @@ def encode(encoder: str, samples: Samples) -> np.ndarray:
     """Return [frames, width]. `encoder` is `mel`, or a Whisper model."""
     if encoder == MEL:
         mels = levelled_mel(torch.from_numpy(samples))
-        return mels[: len(mels) // 2 * 2].reshape(-1, 2 * SETTINGS.num_mels).numpy()
-    heard = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
-    heard = np.pad(heard, (0, max(2 * _WHISPER_HOP - len(heard), -len(heard) % _WHISPER_HOP)))
-    frames = heard.reshape(-1, _WHISPER_HOP)
-    parts = np.array_split(frames, math.ceil(len(heard) / (WINDOW_S * RECOGNITION_RATE)))
-    return np.concatenate([_whisper(encoder, part.ravel()) for part in parts])
+        num_paired = len(mels) // 2 * 2
+        return mels[:num_paired].reshape(-1, 2 * SETTINGS.num_mels).numpy()
+    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
+    num_frames = max(2, math.ceil(len(resampled) / _WHISPER_HOP))
+    padded = np.pad(resampled, (0, num_frames * _WHISPER_HOP - len(resampled)))
+    num_windows = math.ceil(len(padded) / (WINDOW_S * RECOGNITION_RATE))
+    windows = np.array_split(padded.reshape(num_frames, _WHISPER_HOP), num_windows)
+    return np.concatenate([_encode_with_whisper(encoder, window.ravel()) for window in windows])
 
 
-def _whisper(model: str, heard: Samples) -> np.ndarray:
-    """Whisper's own forward pass pads to 30 s, which would make a short clip ten times as dear."""
+def _encode_with_whisper(model: str, samples_16k: Samples) -> np.ndarray:
+    """Run Whisper's encoder on only the frames that there are.
+
+    Its own forward pass pads to 30 s, which would make a short clip ten times as dear.
+    """
     whisper = load_whisper(model)
-    body = whisper.model.get_encoder()
-    mels = whisper.extractor(heard, sampling_rate=RECOGNITION_RATE, padding="longest", return_tensors="pt")
-    x = functional.gelu(body.conv2(functional.gelu(body.conv1(mels.input_features.to(whisper.model.device))))).mT
-    x = x + body.embed_positions.weight[: x.shape[1]]
-    for layer in body.layers:
-        x = layer(x, None)
-        x = x[0] if isinstance(x, tuple) else x
-    return body.layer_norm(x)[0].cpu().numpy()
+    encoder = whisper.model.get_encoder()
+    inputs = whisper.extractor(samples_16k, sampling_rate=RECOGNITION_RATE, padding="longest", return_tensors="pt")
+    x = functional.gelu(encoder.conv1(inputs.input_features.to(whisper.model.device)))
+    x = functional.gelu(encoder.conv2(x)).mT
+    x = x + encoder.embed_positions.weight[: x.shape[1]]
+    for layer in encoder.layers:
+        x = hidden_states(layer(x, None))
+    return encoder.layer_norm(x)[0].cpu().numpy()

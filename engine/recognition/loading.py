@@ -5,6 +5,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 from safetensors import SafetensorError
+from torch import Tensor
 
 from engine.errors import SwaraError
 from engine.runtime.device import choose_device
@@ -23,3 +24,8 @@ def load_frozen(model_class: Any, folder: Path) -> Any:
             f"The model in {folder} cannot be loaded ({error}). Delete it and download it again."
         ) from error
     return model.requires_grad_(False).eval().to(choose_device())
+
+
+def hidden_states(output: Tensor | tuple[Tensor, ...]) -> Tensor:
+    """Return a layer's hidden states, which some releases of transformers put in a tuple."""
+    return output[0] if isinstance(output, tuple) else output

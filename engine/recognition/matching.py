@@ -27,42 +27,58 @@ _IPA_TO_LATIN = str.maketrans(
 
 
 @dataclass(frozen=True)
-class Heard:
+class Transcription:
+    """The letters that wav2vec2 writes for a recording."""
+
     letters: str
     times_s: np.ndarray  # When each letter was heard.
 
 
 @dataclass(frozen=True)
 class Match:
+    """How a transcript agrees with a transcription."""
+
     text: str  # The words of the transcript that the recording says.
     fit: float  # 1 when every letter agrees; near 0.3 for unrelated speech.
 
 
-def hear_letters(samples: Samples) -> Heard:
+def transcribe_letters(samples: Samples) -> Transcription:
+    """Spell a recording in English letters, by greedy CTC decoding."""
     best = load_wav2vec2().letter_scores(samples).argmax(dim=1).numpy()
-    frames = [frame for frame in np.flatnonzero(np.diff(best, prepend=-1)) if LETTERS[best[frame]].lower() in _ALPHABET]
-    return Heard("".join(LETTERS[best[frame]] for frame in frames).lower(), np.array(frames) * FRAME_S + FIRST_FRAME_S)
+    changes = np.flatnonzero(np.diff(best, prepend=-1))
+    frames = [frame for frame in changes if LETTERS[best[frame]].lower() in _ALPHABET]
+    letters = "".join(LETTERS[best[frame]] for frame in frames).lower()
+    return Transcription(letters, np.array(frames) * FRAME_S + FIRST_FRAME_S)
 
 
-def match_transcript(heard: Heard, transcript: str, language: str | None = None, *, whole: bool) -> Match:
+Heard = Transcription
+hear_letters = transcribe_letters
+
+
+def match_transcript(
+    transcription: Transcription, transcript: str, language: str | None = None, *, whole: bool
+) -> Match:
     """Match all of the transcript, or with `whole=False` the run of its words that fits best."""
     words = transcript.split()
     spellings = [_spell(word, language) + " " for word in words]
-    written, said = _encode("".join(spellings)), _encode(heard.letters.strip() + " ")
+    written = _encode("".join(spellings))
+    said = _encode(transcription.letters.strip() + " ")
     if not words or len(said) < 2:
         return Match("", 0.0)
     if not whole:
         _, start, end = _align(said, written, free_ends=True)
-        ends = np.cumsum([len(spelling) for spelling in spellings])
-        middles = ends - 0.5 - np.diff(ends, prepend=0) / 2
+        lengths = np.array([len(spelling) for spelling in spellings])
+        middles = np.cumsum(lengths) - 0.5 - lengths / 2
         inside = np.flatnonzero((middles >= start) & (middles <= end))
-        return match_transcript(heard, " ".join(words[index] for index in inside), language, whole=True)
-    gaps, _ = _costs()
+        return match_transcript(transcription, " ".join(words[index] for index in inside), language, whole=True)
+    gap_costs, _ = _costs()
     cost, _, _ = _align(said, written, free_ends=False)
-    return Match(" ".join(words), float(1 - cost / max(gaps[said].sum(), gaps[written].sum())))
+    worst_cost = max(gap_costs[said].sum(), gap_costs[written].sum())
+    return Match(" ".join(words), float(1 - cost / worst_cost))
 
 
 def _spell(word: str, language: str | None) -> str:
+    """Return a word in the letters of `_ALPHABET`, roughly as it sounds."""
     if re.search(r"[\d%&+=@]", word):
         with contextlib.suppress(SwaraError):  # A lone symbol may have nothing to say.
             word = " ".join(chunk.spoken for chunk in prepare_text(word, language).chunks)
@@ -77,25 +93,35 @@ def _encode(letters: str) -> np.ndarray:
 
 def _costs() -> tuple[np.ndarray, np.ndarray]:
     """Return the cost of leaving out each letter, and of taking one letter for another."""
-    gaps = np.array([0.4 if letter in _FAINT else 1.0 for letter in _ALPHABET])
-    swaps = np.maximum.outer(gaps, gaps)
+    gap_costs = np.array([0.4 if letter in _FAINT else 1.0 for letter in _ALPHABET])
+    swap_costs = np.maximum.outer(gap_costs, gap_costs)
     for group in map(_encode, _ALIKE):
-        swaps[np.ix_(group, group)] = 0.25
-    np.fill_diagonal(swaps, 0)
-    return gaps, swaps
+        swap_costs[np.ix_(group, group)] = 0.25
+    np.fill_diagonal(swap_costs, 0)
+    return gap_costs, swap_costs
 
 
 def _align(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tuple[float, int, int]:
     """Return the edit distance, and the span of `written` that it covers. One row of the table is kept at a time."""
-    gaps, swaps = _costs()
+    gap_costs, swap_costs = _costs()
     columns = np.arange(len(written) + 1)
-    skipped = np.concatenate([[0], np.cumsum(gaps[written])])
-    total, starts = (np.zeros(len(columns)), columns) if free_ends else (skipped, np.zeros_like(columns))
+    cost_of_skipping = np.concatenate([[0], np.cumsum(gap_costs[written])])  # All of `written` before each column.
+    # For each column, the cost of the best path to it, and the column at which that path began.
+    if free_ends:
+        totals = np.zeros(len(columns))
+        starts = columns
+    else:
+        totals = cost_of_skipping
+        starts = np.zeros_like(columns)
     for letter in said:
-        swapped = np.concatenate([[np.inf], total[:-1] + swaps[letter, written]])
-        starts = np.where(swapped <= total + gaps[letter], np.roll(starts, 1), starts)
-        arrived = np.minimum(swapped, total + gaps[letter]) - skipped
+        by_swap = np.concatenate([[np.inf], totals[:-1] + swap_costs[letter, written]])
+        by_gap = totals + gap_costs[letter]
+        starts = np.where(by_swap <= by_gap, np.roll(starts, 1), starts)
+        # Skips along the row are a running minimum, once their accumulated cost is taken out.
+        arrived = np.minimum(by_swap, by_gap) - cost_of_skipping
         best = np.minimum.accumulate(arrived)
-        total, starts = best + skipped, starts[np.maximum.accumulate(np.where(arrived == best, columns, 0))]
-    end = int(total.argmin()) if free_ends else len(written)
-    return float(total[end]), int(starts[end]), end
+        best_columns = np.maximum.accumulate(np.where(arrived == best, columns, 0))
+        totals = best + cost_of_skipping
+        starts = starts[best_columns]
+    end = int(totals.argmin()) if free_ends else len(written)
+    return float(totals[end]), int(starts[end]), end

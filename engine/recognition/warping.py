@@ -4,10 +4,16 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional
 
+_STEPS = ((1, 1), (1, 0), (0, 1))  # In rows and columns: diagonal, down and across.
+
 
 def cosine_similarities(first: Tensor, second: Tensor) -> Tensor:
-    """[frames, D] and [other frames, D] -> [frames, other frames]. Removing each mean removes voice and room."""
-    first, second = (functional.normalize(x - x.mean(dim=0), dim=1) for x in (first, second))
+    """Compare every pair of frames: [frames, width] and [other frames, width] -> [frames, other frames].
+
+    Removing each recording's mean removes its voice and its room.
+    """
+    first = functional.normalize(first - first.mean(dim=0), dim=1)
+    second = functional.normalize(second - second.mean(dim=0), dim=1)
     return first @ second.T
 
 
@@ -24,10 +30,20 @@ def warping_path(cost: np.ndarray, step_penalty: float = 0.1) -> np.ndarray:
         # Steps along the row are a running minimum, once their accumulated cost is taken out.
         along = np.cumsum(cost[row] + step_penalty, dtype=np.float64)
         total[row + 1, 1:] = along + np.minimum.accumulate(from_above - along)
-    row, column, path = num_rows, num_columns, []
+    return _trace_back(total, step_penalty)
+
+
+def _trace_back(total: np.ndarray, step_penalty: float) -> np.ndarray:
+    """Follow the accumulated costs, which have one more row and column, back from the far corner."""
+    row = total.shape[0] - 1
+    column = total.shape[1] - 1
+    path = []
     while row > 0 and column > 0:
         path.append((row - 1, column - 1))
-        ways = total[row - 1, column - 1], total[row - 1, column] + step_penalty, total[row, column - 1] + step_penalty
-        way = int(np.argmin(ways))
-        row, column = row - (way != 2), column - (way != 1)
+        diagonal = total[row - 1, column - 1]
+        above = total[row - 1, column] + step_penalty
+        left = total[row, column - 1] + step_penalty
+        row_step, column_step = _STEPS[np.argmin([diagonal, above, left])]
+        row -= row_step
+        column -= column_step
     return np.array(path[::-1])

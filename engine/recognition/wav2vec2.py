@@ -8,13 +8,14 @@ from torch import Tensor
 
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.hub.catalogue import WAV2VEC2
-from engine.recognition.loading import load_frozen
+from engine.recognition.loading import hidden_states, load_frozen
 from engine.runtime.progress import Progress, ignore_progress
 
 FRAME_S = 0.02
 FIRST_FRAME_S = 0.0125  # The centre of the first frame's 25 ms.
 LETTERS = "____ ETAONIHSRDLUMWCFGYPBVK'XJQZ"  # The model's outputs in order; "_" is the blank or a special token.
-_PHONETIC_LAYER = 8  # It tells sounds apart and is nearly blind to the speaker, in Hindi as in English.
+_MIN_SAMPLES = 800
+_PHONETIC_LAYER = 8  # It tells sounds apart and is nearly blind to the speaker, and not only in English.
 
 
 class Wav2Vec2:
@@ -22,7 +23,7 @@ class Wav2Vec2:
         from transformers import Wav2Vec2ForCTC
 
         self.model = load_frozen(Wav2Vec2ForCTC, folder)
-        self._last: tuple[bytes, Tensor] | None = None
+        self._cached: tuple[bytes, Tensor] | None = None
 
     def features(self, samples: Samples) -> Tensor:
         """Return [frames, 768] on the CPU."""
@@ -33,33 +34,34 @@ class Wav2Vec2:
         """Return log probabilities of `LETTERS`: [frames, 32]."""
         x = self._phonetic(samples)
         for layer in self.model.wav2vec2.encoder.layers[_PHONETIC_LAYER:]:
-            x = _hidden(layer(x))
+            x = hidden_states(layer(x))
         return self.model.lm_head(x)[0].log_softmax(dim=1).cpu()
 
     @torch.no_grad()
     def _phonetic(self, samples: Samples) -> Tensor:
-        """The last result is kept, because a reference is heard once to check its transcript and once to enrol."""
-        last, key = self._last, samples.tobytes()
-        if last is not None and last[0] == key:
-            return last[1]
-        heard = torch.from_numpy(resample(samples, SAMPLE_RATE, RECOGNITION_RATE)).to(self.model.device)
-        heard = torch.nn.functional.pad((heard - heard.mean()) / (heard.std() + 1e-7), (0, max(0, 800 - len(heard))))
+        """Return the phonetic layer's output: [1, frames, 768].
+
+        The last result is cached, because a reference is encoded once to check its transcript and once to enrol.
+        """
+        key = samples.tobytes()
+        cached = self._cached  # Another thread may replace it.
+        if cached is not None and cached[0] == key:
+            return cached[1]
+        waveform = torch.from_numpy(resample(samples, SAMPLE_RATE, RECOGNITION_RATE)).to(self.model.device)
+        waveform = (waveform - waveform.mean()) / (waveform.std() + 1e-7)
+        waveform = torch.nn.functional.pad(waveform, (0, max(0, _MIN_SAMPLES - len(waveform))))
         body = self.model.wav2vec2
-        x = body.feature_projection(body.feature_extractor(heard[None]).mT)[0]
+        x = body.feature_projection(body.feature_extractor(waveform[None]).mT)[0]
         x = body.encoder.layer_norm(x + body.encoder.pos_conv_embed(x))
         for layer in body.encoder.layers[:_PHONETIC_LAYER]:
-            x = _hidden(layer(x))
-        self._last = key, x
+            x = hidden_states(layer(x))
+        self._cached = (key, x)
         return x
-
-
-def _hidden(output: Tensor | tuple[Tensor, ...]) -> Tensor:
-    """Layers return a tuple in some releases of transformers and a tensor in others."""
-    return output[0] if isinstance(output, tuple) else output
 
 
 _load = functools.cache(Wav2Vec2)
 
 
 def load_wav2vec2(progress: Progress = ignore_progress) -> Wav2Vec2:
+    """Return wav2vec2, downloading and loading it on first use."""
     return _load(WAV2VEC2.fetch(progress))

@@ -12,22 +12,24 @@ import torch
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
 from engine.hub.catalogue import WHISPER, other_whisper
+from engine.hub.names import is_repo_id
 from engine.recognition.loading import load_frozen
 from engine.runtime.progress import Progress, ignore_progress
+from engine.text.languages.registry import get_language, languages_with_rules, names_with_rules
 
 WINDOW_S = 30.0
-# Whisper spends several tokens on a Devanagari letter. Past these rates it is inventing.
-_MAX_TOKENS_PER_S = {"en": 9, "hi": 26}
+_SPARE_TOKENS = 12
 _MAX_TOKENS = 440
 _MIN_VOCABULARY = 50_000
 _MULTILINGUAL_VOCABULARY = 51_865
 # Half a letter, or a control token that an older tokenizer does not know to be one.
 _NOT_TEXT = re.compile(r"\ufffd|<\|[\w.]+\|>")
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 @dataclass(frozen=True)
 class Transcript:
+    """What Whisper wrote, and how far to trust it."""
+
     text: str
     language: str
     log_probability: float  # Mean per token.
@@ -45,15 +47,15 @@ class Whisper:
             raise SwaraError(f"{folder} has no tokenizer. Add tokenizer.json, or vocab.json and merges.txt.")
         _complete_generation_config(self.model, self.tokenizer)
         self._lock = threading.Lock()
-        self._last: tuple[bytes, torch.Tensor] | None = None
+        self._cached: tuple[bytes, torch.Tensor] | None = None
 
     @torch.no_grad()
     def transcribe(self, samples: Samples, language: str | None = None) -> Transcript:
-        """Transcribe up to 30 s greedily. With no `language`, it is English or Hindi, whichever is likelier."""
+        """Transcribe up to 30 s greedily. With no `language`, it is the one that `detect_language` gives."""
         duration_s = len(samples) / SAMPLE_RATE
         if duration_s > WINDOW_S:
             raise ValueError(f"Whisper hears at most {WINDOW_S:g} s at a time, and was given {duration_s:.1f} s.")
-        if language and f"<|{language}|>" not in getattr(self.model.generation_config, "lang_to_id", {}):
+        if language and self._language_token(language) is None:
             raise SwaraError(f"This Whisper model does not know the language {language!r}.")
         with self._lock:
             encoded = self._encode(samples)
@@ -62,29 +64,44 @@ class Whisper:
 
     @torch.no_grad()
     def detect_language(self, samples: Samples) -> str:
+        """Return the likeliest of the languages that Swara has reading rules for."""
         with self._lock:
             return self._language_of(self._encode(samples))
 
+    def _language_token(self, code: str) -> int | None:
+        """Return the token that stands for a language, or None if this model does not know it."""
+        return getattr(self.model.generation_config, "lang_to_id", {}).get(f"<|{code}|>")
+
     def _encode(self, samples: Samples) -> torch.Tensor:
-        """The last result is kept, so that finding the language and then transcribing encodes once."""
+        """Run the encoder. The last result is cached, so that detecting and then transcribing encodes once."""
         key = samples.tobytes()
-        if self._last is None or self._last[0] != key:
-            heard = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
-            features = self.extractor(heard, sampling_rate=RECOGNITION_RATE, return_tensors="pt").input_features
-            self._last = key, self.model.get_encoder()(features.to(self.model.device)).last_hidden_state
-        return self._last[1]
+        if self._cached is None or self._cached[0] != key:
+            resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
+            features = self.extractor(resampled, sampling_rate=RECOGNITION_RATE, return_tensors="pt").input_features
+            encoded = self.model.get_encoder()(features.to(self.model.device)).last_hidden_state
+            self._cached = (key, encoded)
+        return self._cached[1]
 
     def _language_of(self, encoded: torch.Tensor) -> str:
-        config = self.model.generation_config
-        start = torch.tensor([[config.decoder_start_token_id]], device=encoded.device)
+        """Choose a language by the first token. Each also gets the probability of those that Whisper takes it for."""
+        start = torch.tensor([[self.model.generation_config.decoder_start_token_id]], device=encoded.device)
         logits = self.model(encoder_outputs=(encoded,), decoder_input_ids=start).logits[0, -1]
-        english, hindi, urdu = (logits[config.lang_to_id[f"<|{code}|>"]] for code in ("en", "hi", "ur"))
-        return "en" if english >= torch.logaddexp(hindi, urdu) else "hi"  # Whisper takes much Hindi for Urdu.
+        scores = {}
+        for language in languages_with_rules():
+            if self._language_token(language.code) is None:
+                continue
+            tokens = [self._language_token(code) for code in (language.code, *language.recognition.mistaken_for)]
+            known_tokens = [token for token in tokens if token is not None]
+            scores[language.code] = float(logits[known_tokens].logsumexp(dim=0))
+        if not scores:
+            raise SwaraError(f"This Whisper model cannot detect {names_with_rules()}. Use a multilingual one.")
+        return max(scores, key=lambda code: scores[code])
 
     def _decode(self, encoded: torch.Tensor, language: str, duration_s: float) -> Transcript:
         from transformers.modeling_outputs import BaseModelOutput
 
-        max_tokens = min(_MAX_TOKENS, 12 + round(duration_s * _MAX_TOKENS_PER_S.get(language, 26)))
+        max_tokens_per_s = get_language(language).recognition.max_tokens_per_s
+        max_tokens = min(_MAX_TOKENS, _SPARE_TOKENS + round(duration_s * max_tokens_per_s))
         output = self.model.generate(
             encoder_outputs=BaseModelOutput(encoded),
             language=language,
@@ -99,7 +116,8 @@ class Whisper:
         log_probability = torch.stack([scores[0].log_softmax(0).max() for scores in output.scores]).mean()
         text = self.tokenizer.decode(tokens, skip_special_tokens=True)
         text = _NOT_TEXT.sub("", text).strip()
-        return Transcript(text, language, float(log_probability), int(tokens[-1]) == self.tokenizer.eos_token_id)
+        finished = int(tokens[-1]) == self.tokenizer.eos_token_id
+        return Transcript(text, language, float(log_probability), finished)
 
 
 def _complete_generation_config(model: Any, tokenizer: Any) -> None:
@@ -110,7 +128,8 @@ def _complete_generation_config(model: Any, tokenizer: Any) -> None:
     if getattr(config, "lang_to_id", None) or model.config.vocab_size < _MULTILINGUAL_VOCABULARY:
         return
     ids = tokenizer.get_vocab()
-    config.lang_to_id = {token: ids[token] for code in LANGUAGES if (token := f"<|{code}|>") in ids}
+    language_tokens = [f"<|{code}|>" for code in LANGUAGES]
+    config.lang_to_id = {token: ids[token] for token in language_tokens if token in ids}
     config.task_to_id = {task: ids[f"<|{task}|>"] for task in ("transcribe", "translate")}
     config.no_timestamps_token_id = ids["<|notimestamps|>"]
     config.is_multilingual = True
@@ -120,14 +139,21 @@ def _complete_generation_config(model: Any, tokenizer: Any) -> None:
 _load = functools.cache(Whisper)
 
 
+def _is_model_folder(model: str) -> bool:
+    return (Path(model) / "config.json").is_file()
+
+
 def check_whisper_name(model: str) -> None:
-    if model not in WHISPER and not (Path(model) / "config.json").is_file() and not _HUB_NAME.fullmatch(model):
+    """Refuse a name that is not a size of Whisper, a model's folder or a Hub name."""
+    if not (model in WHISPER or _is_model_folder(model) or is_repo_id(model)):
         raise SwaraError(f"{model!r} is not a Whisper model. Use {', '.join(WHISPER)}, a folder or a Hub name.")
 
 
 def load_whisper(model: str = "base", progress: Progress = ignore_progress) -> Whisper:
     """Return `tiny`, `base`, `small`, the model in a folder, or one from the Hub by name. Each is loaded once."""
     check_whisper_name(model)
-    if (Path(model) / "config.json").is_file() and model not in WHISPER:
+    if model in WHISPER:
+        return _load(WHISPER[model].fetch(progress))
+    if _is_model_folder(model):
         return _load(Path(model).resolve())
-    return _load((WHISPER.get(model) or other_whisper(model)).fetch(progress))
+    return _load(other_whisper(model).fetch(progress))

@@ -1,6 +1,7 @@
 """Where in a recording someone is speaking (Silero VAD)."""
 
 import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,12 @@ from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 Span = tuple[float, float]
 """Start and end in seconds."""
 
-FRAME_S = 512 / RECOGNITION_RATE
+_FRAME_SAMPLES = 512
+FRAME_S = _FRAME_SAMPLES / RECOGNITION_RATE
+# Speech must reach the first probability somewhere, and lasts while it stays above the second.
+_ONSET_PROBABILITY = 0.5
+_OFFSET_PROBABILITY = 0.3
+_MIN_SPEECH_S = 0.09
 
 
 @functools.cache
@@ -25,28 +31,30 @@ def _detector() -> Any:
 
 def speech_probability(samples: Samples, sample_rate: int = SAMPLE_RATE) -> Samples:
     """Return the probability of speech in each 32 ms frame, whatever the recording's level."""
-    heard = resample(samples, sample_rate, RECOGNITION_RATE)
-    if not heard.any():
-        return np.zeros(-(-len(heard) // 512), np.float32)
-    loud = np.quantile(np.abs(heard[:: 1 + len(heard) // 1_000_000]), 0.999) or np.abs(heard).max()
-    return _detector().audio_forward(heard * np.float32(0.4 / loud))
+    resampled = resample(samples, sample_rate, RECOGNITION_RATE)
+    if not resampled.any():
+        return np.zeros(math.ceil(len(resampled) / _FRAME_SAMPLES), np.float32)
+    stride = 1 + len(resampled) // 1_000_000
+    peak = np.quantile(np.abs(resampled[::stride]), 0.999) or np.abs(resampled).max()
+    return _detector().audio_forward(resampled * np.float32(0.4 / peak))
 
 
 def find_speech(samples: Samples, sample_rate: int = SAMPLE_RATE, min_pause_s: float = 0.1) -> list[Span]:
     """Return the stretches of speech, unpadded, that pauses of at least `min_pause_s` separate."""
     probability = speech_probability(samples, sample_rate)
-    # Speech must reach 0.5 somewhere, and lasts while it stays above 0.3.
-    edges = np.flatnonzero(np.diff(probability > 0.3, prepend=False, append=False)).reshape(-1, 2)
+    edges = np.flatnonzero(np.diff(probability > _OFFSET_PROBABILITY, prepend=False, append=False))
     spans: list[Span] = []
-    for first, last in edges.tolist():
-        if probability[first:last].max() < 0.5:
+    for first, last in edges.reshape(-1, 2).tolist():
+        if probability[first:last].max() < _ONSET_PROBABILITY:
             continue
-        start, end = first * FRAME_S, min(last * FRAME_S, len(samples) / sample_rate)
+        start = first * FRAME_S
+        end = min(last * FRAME_S, len(samples) / sample_rate)
         if spans and start - spans[-1][1] < min_pause_s:
             start = spans.pop()[0]
         spans.append((start, end))
-    return [(start, end) for start, end in spans if end - start >= 0.09]
+    return [(start, end) for start, end in spans if end - start >= _MIN_SPEECH_S]
 
 
 def total_s(spans: list[Span]) -> float:
+    """Return the length of all the spans together."""
     return sum(end - start for start, end in spans)

@@ -6,7 +6,10 @@ from torch import Tensor
 from engine.audio.analysis.mel import MelSettings, log_mel
 
 SETTINGS = MelSettings()
-_FLOOR, _MEAN, _SPREAD = -9.0, -5.5, 2.2  # Nats, against the level of speech.
+# In nats, against the level of speech.
+_FLOOR = -9.0
+_MEAN = -5.5
+_SPREAD = 2.2
 SILENCE = (_FLOOR - _MEAN) / _SPREAD
 
 
@@ -17,14 +20,16 @@ def mel_level(log_mels: Tensor) -> Tensor:
 
 
 def levelled(log_mels: Tensor) -> Tensor:
-    """[frames, mels] -> [frames, mels]"""
+    """Remove the level of log mels, and standardise them: [frames, mels] -> [frames, mels]."""
     return ((log_mels - mel_level(log_mels)).clamp(min=_FLOOR) - _MEAN) / _SPREAD
 
 
 def levelled_mel(samples: Tensor) -> Tensor:
+    """Return the levelled mels of audio: [samples] -> [frames, mels]."""
     return levelled(log_mel(samples, SETTINGS))
 
 
 def magnitudes(mels: Tensor) -> Tensor:
     """Undo the scaling. What lay on the floor becomes nearly silent."""
-    return ((mels * _SPREAD + _MEAN).clamp(max=4).exp() - 0.9 * torch.e**_FLOOR).clamp(min=SETTINGS.floor)
+    log_mels = (mels * _SPREAD + _MEAN).clamp(max=4)
+    return (log_mels.exp() - 0.9 * torch.e**_FLOOR).clamp(min=SETTINGS.floor)

@@ -7,7 +7,8 @@ from engine.audio.spec import SAMPLE_RATE, Samples
 
 LEVEL_FRAME = SAMPLE_RATE // 50
 SILENCE_DB = -120.0
-_SPECTRUM_FRAME, _FRAMES_AT_ONCE = 512, 1024
+_SPECTRUM_FRAME = 512
+_FRAMES_AT_ONCE = 1024
 
 
 def frame_levels_db(samples: Samples) -> np.ndarray:
@@ -24,6 +25,7 @@ def speech_level_db(samples: Samples) -> float:
 
 
 def at_level(samples: Samples, level_db: float) -> Samples:
+    """Scale the samples so that their `speech_level_db` is `level_db`."""
     return samples * np.float32(10 ** ((level_db - speech_level_db(samples)) / 20))
 
 
@@ -31,22 +33,25 @@ def signal_to_noise_db(samples: Samples) -> float:
     """Return how far speech stands above the quietest twentieth of the frames. Digital silence is not counted."""
     levels = frame_levels_db(samples)[: max(1, len(samples) // LEVEL_FRAME)]
     sounding = levels[levels > SILENCE_DB + 10]
-    return speech_level_db(samples) - float(np.quantile(sounding, 0.05)) if len(sounding) else 0.0
+    if not len(sounding):
+        return 0.0
+    return speech_level_db(samples) - float(np.quantile(sounding, 0.05))
 
 
 def bandwidth_hz(samples: Samples) -> float:
     """Return the frequency above which the recording holds nothing, whatever its sample rate claims."""
     frequencies = np.fft.rfftfreq(_SPECTRUM_FRAME, 1 / SAMPLE_RATE)
-    level = 10 * np.log10(_mean_spectrum(samples) + 1e-20)
-    voice = np.mean(level[(frequencies > 300) & (frequencies < 3000)])
+    levels_db = 10 * np.log10(_mean_spectrum(samples) + 1e-20)
+    voice_db = np.mean(levels_db[(frequencies > 300) & (frequencies < 3000)])
     # A low-pass shows as a cliff: all that lies 600 Hz or more above it is far below what lies just under it.
-    above = np.maximum.accumulate(level[::-1])[::-1]
     gap = round(600 / frequencies[1])
-    cliffs = np.flatnonzero((level[:-gap] - above[gap:] > 20) & (above[gap:] < voice - 30))
-    edge = np.flatnonzero(level > voice - 45).max(initial=0)
+    loudest_above_db = np.maximum.accumulate(levels_db[::-1])[::-1][gap:]
+    cliffs = np.flatnonzero((levels_db[:-gap] - loudest_above_db > 20) & (loudest_above_db < voice_db - 30))
+    edge = np.flatnonzero(levels_db > voice_db - 45).max(initial=0)
     if len(cliffs):
-        first = cliffs[0]
-        edge = min(edge, first + np.flatnonzero(level[first : first + gap] > level[first] - 12).max())
+        cliff = cliffs[0]
+        before_drop = np.flatnonzero(levels_db[cliff : cliff + gap] > levels_db[cliff] - 12)
+        edge = min(edge, cliff + before_drop.max())
     return float(frequencies[edge])
 
 
@@ -54,14 +59,17 @@ def _mean_spectrum(samples: Samples) -> np.ndarray:
     """Return the power in each hertz, by Welch's method. SciPy's loops in Python, and would double a check's time."""
     padded = np.pad(samples, (0, max(0, _SPECTRUM_FRAME - len(samples))))
     frames = np.lib.stride_tricks.sliding_window_view(padded, _SPECTRUM_FRAME)[:: _SPECTRUM_FRAME // 2]
-    window, total = np.hanning(_SPECTRUM_FRAME + 1)[:-1], np.zeros(_SPECTRUM_FRAME // 2 + 1)
+    window = np.hanning(_SPECTRUM_FRAME + 1)[:-1]
+    total = np.zeros(_SPECTRUM_FRAME // 2 + 1)
     for part in np.array_split(frames, 1 + len(frames) // _FRAMES_AT_ONCE):
-        total += (np.abs(np.fft.rfft((part - part.mean(axis=1, keepdims=True)) * window)) ** 2).sum(axis=0)
+        centred = part - part.mean(axis=1, keepdims=True)
+        total += (np.abs(np.fft.rfft(centred * window)) ** 2).sum(axis=0)
     total[1:-1] *= 2  # These stand for their negative frequencies too.
     return total / (len(frames) * SAMPLE_RATE * (window @ window))
 
 
 def high_pass(samples: Samples, cutoff_hz: float = 50.0) -> Samples:
+    """Remove DC, and rumble below the cutoff."""
     from scipy import signal
 
     sections = signal.butter(4, cutoff_hz, "highpass", fs=SAMPLE_RATE, output="sos")
@@ -69,7 +77,7 @@ def high_pass(samples: Samples, cutoff_hz: float = 50.0) -> Samples:
 
 
 def is_clipped(recording: Recording) -> bool:
-    """Tell flat tops, also where lossy coding or resampling has rippled them.
+    """Return whether the waveform has flat tops, also where lossy coding or resampling has rippled them.
 
     Speech has a thin tail of large samples. Clipping piles them up just under the top.
     """

@@ -22,19 +22,20 @@ class MelSettings:
 
 @functools.cache
 def mel_filters(fft_size: int, num_mels: int) -> Tensor:
-    """[bins, mels]"""
+    """Return the mel filter bank: [bins, mels]."""
     return torchaudio.functional.melscale_fbanks(
         fft_size // 2 + 1, 0.0, SAMPLE_RATE / 2, num_mels, SAMPLE_RATE, norm="slaney", mel_scale="slaney"
     )
 
 
 def spectrum(samples: Tensor, fft_size: int, hop: int, window_size: int | None = None) -> Tensor:
-    """[samples] -> complex [samples // hop + 1, bins]"""
+    """Return the short-time Fourier transform: [samples] -> complex [samples // hop + 1, bins]."""
     window = torch.hann_window(window_size or fft_size, device=samples.device)
     return torch.stft(samples, fft_size, hop, len(window), window, pad_mode="constant", return_complex=True).mT
 
 
 def log_mel(samples: Tensor, settings: MelSettings) -> Tensor:
-    """[samples] -> [frames, mels]"""
+    """Return the natural log of the mel magnitudes: [samples] -> [frames, mels]."""
     filters = mel_filters(settings.fft_size, settings.num_mels).to(samples.device)
-    return (spectrum(samples, settings.fft_size, settings.hop).abs() @ filters).clamp(min=settings.floor).log()
+    magnitudes = spectrum(samples, settings.fft_size, settings.hop).abs()
+    return (magnitudes @ filters).clamp(min=settings.floor).log()

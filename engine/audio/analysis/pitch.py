@@ -9,7 +9,9 @@ import numpy.typing as npt
 
 from engine.audio.spec import SAMPLE_RATE, Samples
 
-MIN_HZ, MAX_HZ = 50.0, 700.0
+MIN_HZ = 50.0
+MAX_HZ = 700.0
+_MIN_CONFIDENCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,14 @@ def _detector() -> Any:
 
 def track_pitch(samples: Samples, hop: int) -> Pitch:
     """Return `len(samples) // hop + 1` frames, the first centred on the first sample."""
-    times = np.arange(len(samples) // hop + 1) * hop / SAMPLE_RATE
-    if len(samples) >= hop and samples.any():
-        found = _detector().detect(samples * (0.5 / np.abs(samples).max()), SAMPLE_RATE, MIN_HZ, MAX_HZ)
-        sure = found.confidence >= 0.5
-        if sure.any():
-            hz = np.exp(np.interp(times, found.timestamps[sure], np.log(found.pitch_hz[sure])))
-            return Pitch(hz.astype(np.float32), np.interp(times, found.timestamps, found.confidence) >= 0.5)
-    return Pitch(np.zeros(len(times), np.float32), np.zeros(len(times), bool))
+    times_s = np.arange(len(samples) // hop + 1) * hop / SAMPLE_RATE
+    unvoiced = Pitch(np.zeros(len(times_s), np.float32), np.zeros(len(times_s), bool))
+    if len(samples) < hop or not samples.any():
+        return unvoiced
+    found = _detector().detect(samples * (0.5 / np.abs(samples).max()), SAMPLE_RATE, MIN_HZ, MAX_HZ)
+    is_confident = found.confidence >= _MIN_CONFIDENCE
+    if not is_confident.any():
+        return unvoiced
+    log_hz = np.interp(times_s, found.timestamps[is_confident], np.log(found.pitch_hz[is_confident]))
+    confidence = np.interp(times_s, found.timestamps, found.confidence)
+    return Pitch(np.exp(log_hz).astype(np.float32), confidence >= _MIN_CONFIDENCE)

@@ -20,6 +20,8 @@ _BLOCK_S = 30
 
 @dataclass(frozen=True)
 class Recording:
+    """A decoded file, with what decoding showed of its faults."""
+
     samples: Samples
     sample_rate: int
     clipped_fraction: float  # Share of samples that sit on the file's peak, before any mixing or resampling.
@@ -31,7 +33,7 @@ class Recording:
 
 
 class TooLong(SwaraError):
-    pass
+    """The file is longer than the caller allows."""
 
 
 def decode(path: Path, sample_rate: int | None = SAMPLE_RATE, max_duration_s: float = MAX_DURATION_S) -> Recording:
@@ -41,12 +43,76 @@ def decode(path: Path, sample_rate: int | None = SAMPLE_RATE, max_duration_s: fl
 
 
 def decode_file(file: BinaryIO, name: str, sample_rate: int | None, max_duration_s: float) -> Recording:
-    cut_wav = _is_cut_wav(file, file.seek(0, os.SEEK_END))
+    """Decode an open file as `decode` does. `name` is for messages."""
+    is_cut_wav = _is_cut_wav(file)
     with open_track(file, name) as track:
-        return _Decoder(track, max_duration_s).read(sample_rate, cut_wav)
+        _check_duration(name, track.header_s, max_duration_s)
+        return _decode_track(track, sample_rate or track.rate, max_duration_s, is_cut_wav)
 
 
-def _is_cut_wav(file: BinaryIO, file_size: int) -> bool:
+def _decode_track(track: Track, sample_rate: int, max_duration_s: float, is_cut_wav: bool) -> Recording:
+    """Mix a track to mono and resample it, a block at a time."""
+    needs_resampling = sample_rate != track.rate
+    resampler = soxr.ResampleStream(track.rate, sample_rate, 1)
+    covariance = np.zeros(())  # Of the channels, over all the blocks so far.
+    num_samples = 0
+    peaks = []
+    pieces = []
+    for block in _blocks(track):
+        track.check_numbers(block)
+        num_samples += block.shape[1]
+        _check_duration(track.name, num_samples / track.rate, max_duration_s)
+        peaks.append(_peak_of(block))
+        covariance = covariance + np.einsum("it,jt->ij", block, block, dtype=np.float64)
+        mono = np.einsum("i,it->t", mix_weights(covariance), block)
+        pieces.append(resampler.resample_chunk(mono) if needs_resampling else mono)
+    if not num_samples:
+        raise SwaraError(f"{track.name} holds no sound: it is empty or damaged.")
+    if needs_resampling:
+        pieces.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
+    clipped_fraction = _count_on_top(peaks) / num_samples
+    ends_early = _has_exact_length(track) and num_samples / track.rate < track.promised_s - 0.15
+    return Recording(np.concatenate(pieces), sample_rate, clipped_fraction, is_cut_wav or ends_early)
+
+
+def _blocks(track: Track) -> Iterator[Samples]:
+    """Yield [channels, samples], about 30 s at a time."""
+    pending: list[np.ndarray] = []
+    num_pending = 0
+    for _, frame in track.frames():
+        pending.append(frame)
+        num_pending += len(frame)
+        if num_pending >= _BLOCK_S * track.rate:
+            yield np.concatenate(pending).T
+            pending = []
+            num_pending = 0
+    if num_pending:
+        yield np.concatenate(pending).T
+
+
+def _peak_of(block: Samples) -> tuple[np.float32, int]:
+    """Return a block's largest magnitude, and how many of its samples sit on that."""
+    magnitude = np.abs(block).max(axis=0)
+    peak = magnitude.max()
+    return peak, int(np.count_nonzero(magnitude >= 0.995 * peak))
+
+
+def _count_on_top(peaks: list[tuple[np.float32, int]]) -> int:
+    """Return how many samples sit on the whole file's peak. A nearly silent file has none."""
+    top = max(peak for peak, _ in peaks)
+    if top <= 0.001:
+        return 0
+    return sum(count for peak, count in peaks if peak >= 0.99 * top)
+
+
+def _check_duration(name: str, duration_s: float, max_duration_s: float) -> None:
+    if duration_s > max_duration_s:
+        raise TooLong(f"{name} is longer than {max_duration_s / 60:g} minutes. Cut it shorter.")
+
+
+def _is_cut_wav(file: BinaryIO) -> bool:
+    """Return whether the file is a WAV that holds less than its header says."""
+    file_size = file.seek(0, os.SEEK_END)
     file.seek(0)
     header = file.read(12)
     if header[:4] != b"RIFF" or header[8:] != b"WAVE":
@@ -56,53 +122,12 @@ def _is_cut_wav(file: BinaryIO, file_size: int) -> bool:
     return not written_to_a_pipe and promised > file_size + 1024
 
 
-class _Decoder:
-    def __init__(self, track: Track, max_duration_s: float) -> None:
-        self.track, self.name, self.rate, self.max_duration_s = track, track.name, track.rate, max_duration_s
-        self._check_length(track.header_s)
+def _has_exact_length(track: Track) -> bool:
+    """Return whether the header's length can be trusted.
 
-    def read(self, sample_rate: int | None, truncated: bool) -> Recording:
-        sample_rate = sample_rate or self.rate
-        resampler = soxr.ResampleStream(self.rate, sample_rate, 1)
-        covariance, num_samples, peaks, pieces = np.zeros(()), 0, [], []
-        for block in self._blocks():
-            self.track.check_numbers(block)
-            num_samples += block.shape[1]
-            self._check_length(num_samples / self.rate)
-            magnitude = np.abs(block).max(axis=0)
-            peaks.append((magnitude.max(), np.count_nonzero(magnitude >= 0.995 * magnitude.max())))
-            covariance = covariance + np.einsum("it,jt->ij", block, block, dtype=np.float64)
-            mono = np.einsum("i,it->t", mix_weights(covariance), block)
-            pieces.append(mono if sample_rate == self.rate else resampler.resample_chunk(mono))
-        if not num_samples:
-            raise SwaraError(f"{self.name} holds no sound: it is empty or damaged.")
-        if sample_rate != self.rate:
-            pieces.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
-        top = max(peak for peak, _ in peaks)
-        on_peak = sum(count for peak, count in peaks if peak >= 0.99 * top) if top > 0.001 else 0
-        truncated = truncated or (self._length_is_exact() and num_samples / self.rate < self.track.promised_s - 0.15)
-        return Recording(np.concatenate(pieces), sample_rate, float(on_peak / num_samples), truncated)
-
-    def _length_is_exact(self) -> bool:
-        """Raw streams have a length guessed from the bit rate. An MP3's Xing header also sets a start time."""
-        kind = self.track.container.format.name
-        if kind == "mp3":
-            return bool(self.track.stream.start_time)
-        return kind not in ("aac", "ac3", "amr", "mpeg", "mpegts")
-
-    def _check_length(self, duration_s: float) -> None:
-        if duration_s > self.max_duration_s:
-            raise TooLong(f"{self.name} is longer than {self.max_duration_s / 60:g} minutes. Cut it shorter.")
-
-    def _blocks(self) -> Iterator[Samples]:
-        """Yield [channels, samples], about 30 s at a time."""
-        pending: list[np.ndarray] = []
-        num_pending = 0
-        for _, frame in self.track.frames():
-            pending.append(frame)
-            num_pending += len(frame)
-            if num_pending >= _BLOCK_S * self.rate:
-                yield np.concatenate(pending).T
-                pending, num_pending = [], 0
-        if num_pending:
-            yield np.concatenate(pending).T
+    Raw streams have a length guessed from the bit rate. An MP3's Xing header gives the true one, and a start time.
+    """
+    container = track.container.format.name
+    if container == "mp3":
+        return bool(track.stream.start_time)
+    return container not in ("aac", "ac3", "amr", "mpeg", "mpegts")

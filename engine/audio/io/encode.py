@@ -19,6 +19,8 @@ FILE_FORMATS = ("wav", "flac", "mp3", "opus")
 
 
 class Format(NamedTuple):
+    """A format by FFmpeg's names. A lossless one has no bit rate."""
+
     container: str
     codec: str
     media_type: str
@@ -39,7 +41,8 @@ def check_audio_path(path: Path) -> str:
     """Return the format that the name asks for."""
     if path.is_dir():
         raise SwaraError(f"{path} is a folder. Give a file name, such as {path / 'speech.wav'}.")
-    if (name := path.suffix.lower()[1:]) not in FILE_FORMATS:
+    name = path.suffix.lower().removeprefix(".")
+    if name not in FILE_FORMATS:
         raise SwaraError(f"Cannot write {path.name}: the name must end in .wav, .flac, .mp3 or .opus.")
     return name
 
@@ -58,18 +61,27 @@ def write_speech(path: Path, pieces: Iterable[Samples]) -> float:
 
 def stream_speech(name: str, pieces: Iterable[Samples]) -> Iterator[bytes]:
     """Yield bytes after each piece. FLAC comes at the end, since readers need the length in its header."""
-    buffer, sent = io.BytesIO(), 0
-    sink = buffer if name == "flac" else SimpleNamespace(write=buffer.write)
-    for _ in _encode(sink, name, pieces, SAMPLE_RATE, SYNTHETIC_TAG):
-        yield b"" if sink is buffer else bytes(buffer.getbuffer()[sent:])
-        sent = 0 if sink is buffer else buffer.tell()
-    yield bytes(buffer.getbuffer()[sent:])
+    buffer = io.BytesIO()
+    if name == "flac":
+        for _ in _encode(buffer, name, pieces, SAMPLE_RATE, SYNTHETIC_TAG):
+            yield b""
+        yield buffer.getvalue()
+        return
+    unseekable = SimpleNamespace(write=buffer.write)  # FFmpeg must not go back to bytes that have been sent.
+    num_sent = 0
+    for _ in _encode(unseekable, name, pieces, SAMPLE_RATE, SYNTHETIC_TAG):
+        yield bytes(buffer.getbuffer()[num_sent:])
+        num_sent = buffer.tell()
+    yield bytes(buffer.getbuffer()[num_sent:])
 
 
 def _encode(sink: Any, name: str, pieces: Iterable[Samples], sample_rate: int, tag: str) -> Iterator[int]:
-    """Yield each piece's length once it is written."""
-    chosen, position = FORMATS[name], 0
-    options = {"flush_packets": "1", "fflags": "bitexact"} | ({"write_id3v2": "1"} if name == "aac" else {})
+    """Encode the pieces into `sink`, and yield each one's length once it is written."""
+    chosen = FORMATS[name]
+    options = {"flush_packets": "1", "fflags": "bitexact"}
+    if name == "aac":
+        options["write_id3v2"] = "1"
+    position = 0
     with av.open(sink, "w", chosen.container, options=options) as container:
         stream: Any = container.add_stream(chosen.codec, rate=sample_rate, layout="mono")
         if chosen.bit_rate:
@@ -79,7 +91,9 @@ def _encode(sink: Any, name: str, pieces: Iterable[Samples], sample_rate: int, t
         container.start_encoding()
         for piece in filter(len, pieces):
             frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(to_pcm16(piece))[None], "s16", "mono")
-            frame.rate, frame.pts, position = sample_rate, position, position + len(piece)
+            frame.rate = sample_rate
+            frame.pts = position
+            position += len(piece)
             container.mux(stream.encode(frame))
             yield len(piece)
         container.mux(stream.encode())

@@ -1,7 +1,6 @@
 """Reads a span of a long file without decoding what comes before it."""
 
 import math
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,54 +28,72 @@ def survey(path: Path) -> tuple[float, list[Landmark]]:
     with opened(path) as file, open_track(file, path.name) as track:
         if track.container.format.name != "mp3":
             return track.header_s, []
-        zero, end, landmarks = track.sample_at(track.stream.start_time), 0, list[Landmark]()
-        for packet in (packet for packet in track.packets() if packet.pts is not None and packet.pos is not None):
-            time_s = (track.sample_at(packet.pts) - zero) / track.rate
-            end = track.sample_at((packet.pts or 0) + (packet.duration or 0)) - zero
-            if time_s >= _LANDMARK_EVERY_S * (len(landmarks) + 1):
-                landmarks.append(Landmark(time_s, packet.pos or 0))
-        return min(end / track.rate, track.promised_s if zero and track.promised_s else math.inf), landmarks
+        return _survey_mp3(track)
+
+
+def _survey_mp3(track: Track) -> tuple[float, list[Landmark]]:
+    origin = track.sample_at(track.stream.start_time)
+    end = 0
+    landmarks: list[Landmark] = []
+    for packet in track.packets():
+        if packet.pts is None or packet.pos is None:
+            continue
+        time_s = (track.sample_at(packet.pts) - origin) / track.rate
+        end = track.sample_at(packet.pts + (packet.duration or 0)) - origin
+        if time_s >= _LANDMARK_EVERY_S * (len(landmarks) + 1):
+            landmarks.append(Landmark(time_s, packet.pos))
+    duration_s = end / track.rate
+    if origin and track.promised_s:  # A Xing header, which sets the start time, also gives the true length.
+        duration_s = min(duration_s, track.promised_s)
+    return duration_s, landmarks
 
 
 def read_span(
     path: Path, start: int, count: int, sample_rate: int = SAMPLE_RATE, landmark: Landmark | None = None
 ) -> Samples:
     """Return `decode(path, sample_rate).samples[start : start + count]`. A `landmark` must lie `LEAD_S` before it."""
-    with opened(path) as file, open_track(file, path.name, landmark.byte if landmark else 0) as track:
+    first_byte = landmark.byte if landmark else 0
+    with opened(path) as file, open_track(file, path.name, first_byte) as track:
         # Starting on a sample that both rates share keeps the resampler in phase with a full decode.
         step = track.rate // math.gcd(track.rate, sample_rate)
         first = max(0, int((start / sample_rate - _MARGIN_S) * track.rate) // step * step)
         last = math.ceil(((start + count) / sample_rate + _MARGIN_S) * track.rate)
-        zero = -round(landmark.time_s * track.rate) if landmark else _seek(track, first)
-        block = _between(track.frames(), first, last, zero, track.name)
+        origin = -round(landmark.time_s * track.rate) if landmark else _seek(track, first)
+        block = _read_between(track, first, last, origin)
         if not len(block):
             return np.zeros(0, np.float32)
         track.check_numbers(block)
-    mono = np.einsum("i,ti->t", mix_weights(np.einsum("ti,tj->ij", block, block, dtype=np.float64)), block)
-    return resample(mono, track.rate, sample_rate)[start - first * sample_rate // track.rate :][:count]
+    covariance = np.einsum("ti,tj->ij", block, block, dtype=np.float64)
+    mono = np.einsum("i,ti->t", mix_weights(covariance), block)
+    margin = start - first * sample_rate // track.rate
+    return resample(mono, track.rate, sample_rate)[margin:][:count]
 
 
 def _seek(track: Track, first: int) -> int | None:
     """Go to before sample `first`, and return the timestamp of sample 0. It is None if no seek was needed."""
     if first <= 2 * _PREROLL_S * track.rate:
         return None
-    zero, _ = next(track.frames(), (0, None))
-    wanted_s = (zero + first) / track.rate - _PREROLL_S
+    origin, _ = next(track.frames(), (0, None))
+    wanted_s = (origin + first) / track.rate - _PREROLL_S
     track.container.seek(int(wanted_s / (track.stream.time_base or 1)), stream=track.stream)
-    return zero
+    return origin
 
 
-def _between(frames: Iterable[tuple[int, Samples]], first: int, last: int, zero: int | None, name: str) -> Samples:
-    """Timestamps are trusted until the span starts, and from there samples are counted."""
+def _read_between(track: Track, first: int, last: int, origin: int | None) -> Samples:
+    """Return [samples, channels], from sample `first` to at least `last`. `origin` is the timestamp of sample 0.
+
+    Timestamps are trusted until the span starts, and from there samples are counted.
+    """
     kept: list[Samples] = []
     position = 0
-    for timestamp, frame in frames:
-        if zero is not None and not kept:
-            position = timestamp - zero
+    for timestamp, frame in track.frames():
+        if origin is not None and not kept:
+            position = timestamp - origin
             if position > first + len(frame):
-                raise SwaraError(f"{name} is damaged, or cannot be read by seeking. Convert it to FLAC or Opus.")
+                raise SwaraError(f"{track.name} is damaged, or cannot be read by seeking. Convert it to FLAC or Opus.")
         if position + len(frame) > first:
             kept.append(frame[max(0, first - position) :])
-        if (position := position + len(frame)) >= last:
+        position += len(frame)
+        if position >= last:
             break
     return np.concatenate(kept) if kept else np.zeros((0, 1), np.float32)

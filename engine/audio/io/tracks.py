@@ -1,5 +1,6 @@
 """Opens the sound track of any audio or video file, by its content."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,10 +22,14 @@ _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__versio
 
 
 class Track:
+    """The first sound track of an open container."""
+
     def __init__(self, name: str, container: av.container.InputContainer) -> None:
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             raise SwaraError(f"{name} has no sound track that can be read. Use {_FORMATS_READ}.")
-        self.name, self.container, self.stream = name, container, container.streams.audio[0]
+        self.name = name
+        self.container = container
+        self.stream = container.streams.audio[0]
         self.rate = self.stream.rate
         if self.rate not in _RATES:
             raise SwaraError(f"{name} is damaged or has an unusable sample rate ({self.rate} Hz; 4 to 768 kHz work).")
@@ -32,28 +37,36 @@ class Track:
 
     @property
     def header_s(self) -> float:
+        """The length that the track's header gives, or else the container's, or else 0."""
         return self.promised_s or (self.container.duration or 0) / av.time_base
 
     def sample_at(self, timestamp: int | None) -> int:
+        """Convert a timestamp of the stream to a number of samples."""
         return round((timestamp or 0) * (self.stream.time_base or 0) * self.rate)
 
     def frames(self) -> Iterator[tuple[int, Samples]]:
         """Yield each frame's timestamp in samples, and its [samples, channels]. Damaged packets are passed over."""
-        converter, source, layout = None, None, None
+        converter = None
+        converter_input = None
+        layout = None  # The first frame's. A stream may change its format midway.
         for packet in self.packets():
             try:
                 frames = self.stream.decode(packet)
             except av.FFmpegError:
                 continue
             for frame in frames:
-                if converter is None or source != (frame.format.name, frame.layout.name, frame.rate):
-                    source, layout = (frame.format.name, frame.layout.name, frame.rate), layout or frame.layout
+                frame_format = (frame.format.name, frame.layout.name, frame.rate)
+                if converter is None or converter_input != frame_format:
+                    converter_input = frame_format
+                    layout = layout or frame.layout
                     converter = av.AudioResampler("flt", layout, self.rate)
-                position, frame.pts = self.sample_at(frame.pts), None
+                position = self.sample_at(frame.pts)
+                frame.pts = None
                 for converted in converter.resample(frame):
                     yield position, np.asarray(converted.to_ndarray(), np.float32).reshape(converted.samples, -1)
 
     def packets(self) -> Iterator[av.Packet]:
+        """Yield the track's packets, up to the end of the file or to damage that cannot be read past."""
         try:
             yield from self.container.demux(self.stream)
         except (av.InvalidDataError, av.EOFError):
@@ -66,6 +79,7 @@ class Track:
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
+    """Open a file for reading. A failure to read it, then or in the block, is a SwaraError."""
     try:
         with path.open("rb") as file:
             yield file
@@ -75,15 +89,21 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def open_track(file: BinaryIO, name: str, first_byte: int = 0) -> Iterator[Track]:
-    """Only a `.pcm` file is known by its name, since it has no header: it is mono, 16 kHz and 16-bit."""
+    """Open a file's sound track, from `first_byte` on.
+
+    Only a `.pcm` file is known by its name, since it has no header: it is mono, 16 kHz and 16-bit.
+    """
     file.seek(0)
-    if not (magic := file.read(4)):
+    magic = file.read(4)
+    if not magic:
         raise SwaraError(f"{name} is empty (0 bytes).")
-    is_headerless = name.lower().endswith(".pcm") and magic not in (b"RIFF", b"fLaC", b"OggS")
-    options = {"protocol_whitelist": "none", **(_HEADERLESS if is_headerless else {"format_whitelist": _CONTAINERS})}
-    kind = "s16le" if is_headerless else None
+    container_format = None
+    options = {"protocol_whitelist": "none", "format_whitelist": _CONTAINERS}
+    if name.lower().endswith(".pcm") and magic not in (b"RIFF", b"fLaC", b"OggS"):
+        container_format = "s16le"
+        options |= _HEADERLESS
     try:
-        with av.open(_Nameless(file, first_byte), "r", kind, options, **_LENIENT_TAGS) as container:
+        with av.open(_Nameless(file, first_byte), "r", container_format, options, **_LENIENT_TAGS) as container:
             yield Track(name, container)
     except av.FFmpegError as error:
         raise SwaraError(f"{name} is not audio that can be read. Use {_FORMATS_READ}.") from error
@@ -94,22 +114,27 @@ class _Nameless:
 
     def __init__(self, file: BinaryIO, first_byte: int) -> None:
         file.seek(first_byte)
-        self.read, self._file, self._first = file.read, file, first_byte
+        self.read = file.read
+        self._file = file
+        self._first_byte = first_byte
 
     def tell(self) -> int:
-        return self._file.tell() - self._first
+        return self._file.tell() - self._first_byte
 
-    def seek(self, offset: int, whence: int = 0) -> int:
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        if whence == os.SEEK_SET:
+            offset += self._first_byte
         try:
-            return self._file.seek(offset if whence else offset + self._first, whence) - self._first
+            return self._file.seek(offset, whence) - self._first_byte
         except (OSError, ValueError):  # Probing a tiny file seeks before its start.
             return -1
 
 
 def mix_weights(covariance: np.ndarray) -> Samples:
-    """Average the channels that carry sound, turning over any that would cancel the loudest."""
+    """Return weights that average the channels that carry sound, inverting any that would cancel the loudest."""
     power = covariance.diagonal()
     loudest = power.argmax()
     weights = np.where(covariance[loudest] < -0.3 * np.sqrt(power * power[loudest]), -1.0, 1.0)
-    weights *= power >= 0.01 * power[loudest]
+    carries_sound = power >= 0.01 * power[loudest]
+    weights *= carries_sound
     return (weights / np.abs(weights).sum()).astype(np.float32)
