@@ -7,10 +7,13 @@ from html import escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-INK, ACCENT, SECOND = "#8a837c", "#ea6a1c", "#2f86d6"
+INK = "#8a837c"
+ACCENT = "#ea6a1c"
+SECOND = "#2f86d6"
 
 
 def tone_down(axes: Axes, label: str = "", title: str = "") -> None:
+    """Label the axes in small grey type, and remove their frame and ticks."""
     axes.set_ylabel(label, color=INK, fontsize=8)
     axes.set_title(title, color=INK, fontsize=9, loc="left", parse_math=False, y=1)  # A given y is not searched for.
     axes.tick_params(colors=INK, labelsize=8, length=0)
@@ -26,6 +29,5 @@ def as_png(figure: Figure, dpi: int = 170) -> bytes:
 def as_image(picture: Figure | bytes, description: str) -> str:
     """Return an image element that holds the picture itself."""
     png = picture if isinstance(picture, bytes) else as_png(picture)
-    return (
-        f'<img class="plot" alt="{escape(description)}" src="data:image/png;base64,{base64.b64encode(png).decode()}">'
-    )
+    encoded = base64.b64encode(png).decode()
+    return f'<img class="plot" alt="{escape(description)}" src="data:image/png;base64,{encoded}">'

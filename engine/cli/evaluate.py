@@ -4,11 +4,17 @@ from argparse import Namespace
 
 from engine.cli.console import Commands, Result, add_command, report_progress, warn
 from engine.errors import SwaraError
+from engine.evaluation.scores import LABELS, Evaluation
+from engine.models.registry import pretrained_models
 
 
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "evaluate", "score checkpoints and voices on a dataset's held-out clips", run)
-    about = "a checkpoint's folder, a voice's name or file, or base for an instant clone of the speaker"
+    models = ", ".join(model.name for model in pretrained_models())
+    about = (
+        "a checkpoint's folder, a voice's name or file, or a model that clones the speaker at once: "
+        f"{models}, or base for the default"
+    )
     parser.add_argument("systems", nargs="+", metavar="CHECKPOINT_OR_VOICE", help=about)
     parser.add_argument("--data_dir", required=True, metavar="PATH", help="the speaker's dataset")
     parser.add_argument("--speaker", default="", metavar="NAME", help="(default: the one with the most speech)")
@@ -23,25 +29,33 @@ def run(arguments: Namespace) -> Result:
 
     from engine.evaluation.evaluating import evaluate
     from engine.evaluation.material import from_dataset
-    from engine.evaluation.scores import LABELS, spell_score
     from engine.evaluation.systems import name_system
 
-    systems, progress = [name_system(given) for given in arguments.systems], report_progress()
+    systems = [name_system(given) for given in arguments.systems]
+    progress = report_progress()
     material = from_dataset(arguments.data_dir, arguments.speaker, arguments.num_prompts, progress)
-    found = evaluate(systems, material, progress)
-    warn(f"{scores.name}: {alarm}" for scores in found.systems for alarm in scores.alarms)
+    evaluation = evaluate(systems, material, progress)
+    for scores in evaluation.systems:
+        warn(f"{scores.name}: {alarm}" for alarm in scores.alarms)
     value = {
-        "systems": [scores.as_json() for scores in found.systems],
-        "recordings": found.recordings and found.recordings.as_json(),
-        "judges": found.judges,
+        "systems": [scores.as_json() for scores in evaluation.systems],
+        "recordings": evaluation.recordings.as_json() if evaluation.recordings else None,
+        "judges": evaluation.judges,
         "num_prompts": len(material.prompts),
     }
-    lines = [f"Held-out prompts: {len(material.prompts)}. Intervals are 95%."]
-    rows = list(filter(None, [*found.systems, found.recordings]))
+    return Result(value, _as_text(evaluation, len(material.prompts)))
+
+
+def _as_text(evaluation: Evaluation, num_prompts: int) -> str:
+    """Lay the scores out as a block for each measure, with a row for each system."""
+    rows = list(evaluation.systems)
+    if evaluation.recordings:
+        rows.append(evaluation.recordings)
     width = max(len(scores.name) for scores in rows)
+    lines = [f"Held-out prompts: {num_prompts}. Intervals are 95%."]
     for measure, label in LABELS.items():
-        lines.append(f"\n{label}. Judge: {found.judges[measure]}")
+        lines.append(f"\n{label}. Judge: {evaluation.judges[measure]}")
         for scores in rows:
-            interval = " to ".join(spell_score(measure, end) for end in scores.intervals[measure] or ())
-            lines.append(f"  {scores.name:{width}}  {spell_score(measure, scores.values[measure]):>7}  {interval}")
-    return Result(value, "\n".join(lines))
+            value = scores.format_value(measure)
+            lines.append(f"  {scores.name:{width}}  {value:>7}  {scores.format_interval(measure)}")
+    return "\n".join(lines)

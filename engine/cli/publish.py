@@ -21,15 +21,16 @@ def add_to(commands: Commands) -> None:
 def run(arguments: Namespace) -> Result:
     from engine.evaluation.systems import name_system
     from engine.models.voice import Consent
-    from engine.publishing.release import Release, publish
+    from engine.publishing.contents import Release
+    from engine.publishing.release import publish
 
-    consent = Consent.now() if arguments.consent else None
     release = Release(
-        arguments.hf_repo,
-        arguments.licence.lower(),
-        arguments.public,
-        arguments.with_reference,
-        consent,
-        arguments.data_dir,
+        repo=arguments.hf_repo,
+        licence=arguments.licence.lower(),
+        is_public=arguments.public,
+        with_reference=arguments.with_reference,
+        consent=Consent.now() if arguments.consent else None,
+        data_dir=arguments.data_dir,
     )
-    return Result({"repo": release.repo}, publish(name_system(arguments.source), release, report_progress()))
+    outcome = publish(name_system(arguments.source), release, report_progress())
+    return Result({"repo": release.repo}, outcome)

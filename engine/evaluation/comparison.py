@@ -13,19 +13,21 @@ from engine.audio.finishing import finish
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_audio
 from engine.errors import SwaraError
-from engine.evaluation.evaluating import Evaluation
 from engine.evaluation.material import Material, Prompt
-from engine.evaluation.scores import Scores
-from engine.evaluation.store import listening_store
+from engine.evaluation.scores import Evaluation
+from engine.evaluation.store import listening_store, store_path
 from engine.evaluation.systems import System
 from engine.models.controls import Controls
 from engine.models.voice import BaseModel, Reference, Voice, read_voice, write_voice
 from engine.storage.files import remove_file
+from engine.storage.stored_json import parse_json
 from engine.storage.workspace import workspace_root
 from engine.text.pronunciations import load_pronunciations
 
-MAX_SYSTEMS, MAX_PROMPTS = 16, 30
+MAX_SYSTEMS = 16
+MAX_PROMPTS = 30
 MAX_TITLE_CHARS = 100
+_REFERENCE_FILE = "reference.safetensors"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Comparison:
+    """A stored comparison. Its methods take a system or a line by its index."""
+
     id: int
     title: str
     systems: Sequence[System]
@@ -56,29 +60,34 @@ class Comparison:
         return self.folder / "reference.wav"
 
     def recording(self, line: int) -> Path:
+        """Return the file of the speaker's own recording of a line, which may not exist."""
         return self.folder / f"recording-{line}.wav"
 
     def cell(self, system: int, line: int) -> Path:
-        """Cells are shared between comparisons. A cell's picture lies beside it, as a PNG."""
+        """Return a cell's audio file. Comparisons share cells, and a cell's picture lies beside it, as a PNG."""
         key = hashlib.sha256(f"{self.systems[system].fingerprint} {self.lines[line].key}".encode()).hexdigest()
         return _folder() / "cells" / f"{key[:32]}.wav"
 
     def cells(self) -> list[Path]:
+        """Return the file of every cell, whether it has been spoken or not."""
         return [self.cell(system, line) for system in range(len(self.systems)) for line in range(len(self.lines))]
 
     def reference(self) -> Reference:
-        reference = read_voice(self.folder / "reference.safetensors").reference
+        reference = read_voice(self.folder / _REFERENCE_FILE).reference
         assert reference
         return reference
 
     def material(self) -> Material:
-        prompts = [
-            Prompt(line.text, line.language, decode(self.recording(number)).samples if line.is_recorded else None)
-            for number, line in enumerate(self.lines)
-        ]
-        return Material(prompts, self.reference(), [decode(path).samples for path in self.folder.glob("speaker-*.wav")])
+        """Read the prompts and recordings back from the comparison's folder."""
+        prompts = []
+        for index, line in enumerate(self.lines):
+            recording = decode(self.recording(index)).samples if line.is_recorded else None
+            prompts.append(Prompt(line.text, line.language, recording))
+        speaker_clips = [decode(path).samples for path in self.folder.glob("speaker-*.wav")]
+        return Material(prompts, self.reference(), speaker_clips)
 
     def problems(self) -> dict[tuple[int, int], str]:
+        """Return why cells could not be spoken, by system and line."""
         with listening_store() as store:
             rows = store.execute("SELECT system, prompt, message FROM problems WHERE comparison = ?", [self.id])
             return {(system, line): message for system, line, message in rows}
@@ -88,14 +97,14 @@ class Comparison:
             store.execute("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?)", [self.id, system, line, message])
 
     def keep_scores(self, evaluation: Evaluation) -> None:
+        stored = json.dumps(dataclasses.asdict(evaluation))
         with listening_store() as store:
-            store.execute(
-                "UPDATE comparisons SET scores = ? WHERE id = ?", [json.dumps(dataclasses.asdict(evaluation)), self.id]
-            )
+            store.execute("UPDATE comparisons SET scores = ? WHERE id = ?", [stored, self.id])
 
 
 def create_comparison(title: str, systems: Sequence[System], material: Material, seed: int) -> Comparison:
-    Controls(seed=seed)
+    """Store a new comparison with its material. No cell is spoken yet."""
+    Controls(seed=seed)  # Refuses a seed that is out of range.
     title = " ".join(title.split()) or time.strftime("Comparison of %Y-%m-%d %H:%M")
     if len(title) > MAX_TITLE_CHARS:
         raise SwaraError(f"The title is {len(title):,} characters long. Use at most {MAX_TITLE_CHARS}.")
@@ -103,29 +112,22 @@ def create_comparison(title: str, systems: Sequence[System], material: Material,
         raise SwaraError(f"A comparison takes 2 to {MAX_SYSTEMS} systems, the base included, and has {len(systems)}.")
     if not 1 <= len(material.prompts) <= MAX_PROMPTS:
         raise SwaraError(f"A comparison takes 1 to {MAX_PROMPTS} prompts, and has {len(material.prompts)}.")
-    lines = [_line(prompt, material.reference, seed) for prompt in material.prompts]
+    lines = [_line_for(prompt, material.reference, seed) for prompt in material.prompts]
+    stored_systems = json.dumps([dataclasses.asdict(system) for system in systems])
+    stored_lines = json.dumps([dataclasses.asdict(line) for line in lines])
     with listening_store() as store:
-        stored = (json.dumps([dataclasses.asdict(part) for part in parts]) for parts in (systems, lines))
-        added = store.execute("INSERT INTO comparisons VALUES (NULL, ?, ?, ?, ?, NULL)", [title, *stored, seed])
+        values = [title, stored_systems, stored_lines, seed]
+        added = store.execute("INSERT INTO comparisons VALUES (NULL, ?, ?, ?, ?, NULL)", values)
         comparison = Comparison(added.lastrowid or 0, title, systems, lines, seed, None)
-        shutil.rmtree(comparison.folder, ignore_errors=True)  # One that was cut short may have had this number.
-        holder = Voice("reference", BaseModel("", "", "", ""), {}, reference=material.reference)
-        write_voice(holder, comparison.folder / "reference.safetensors")
-        clips = {comparison.folder / f"speaker-{number}.wav": x for number, x in enumerate(material.speaker_clips)}
-        clips |= {
-            comparison.recording(n): p.recording for n, p in enumerate(material.prompts) if p.recording is not None
-        }
-        for path, samples in (clips | {comparison.reference_audio: material.reference.samples}).items():
-            write_audio(path, [finish(samples)])
+        _write_material(comparison, material)
     return comparison
 
 
 def list_comparisons() -> list[tuple[str, int]]:
     """Return titles and numbers, newest first."""
     with listening_store() as store:
-        return [
-            (title, number) for title, number in store.execute("SELECT title, id FROM comparisons ORDER BY id DESC")
-        ]
+        rows = store.execute("SELECT title, id FROM comparisons ORDER BY id DESC")
+        return [(title, number) for title, number in rows]
 
 
 def load_comparison(number: int | None) -> Comparison:
@@ -133,33 +135,50 @@ def load_comparison(number: int | None) -> Comparison:
         row = store.execute("SELECT * FROM comparisons WHERE id = ?", [number]).fetchone()
     if row is None:
         raise SwaraError("That comparison is not there. Choose another, or build one.")
-    systems, lines = [System(**x) for x in json.loads(row["systems"])], [Line(**x) for x in json.loads(row["prompts"])]
-    evaluation = None
-    if scores := json.loads(row["scores"] or "null"):
-        recordings = scores["recordings"] and Scores(**scores["recordings"])
-        evaluation = Evaluation([Scores(**stored) for stored in scores["systems"]], recordings, scores["judges"])
+    what = f"Comparison {number} in {store_path()}"
+    remedy = "Build it again."
+    systems = parse_json(list[System], row["systems"], what, None, remedy)
+    lines = parse_json(list[Line], row["prompts"], what, None, remedy)
+    evaluation = parse_json(Evaluation, row["scores"], what, None, remedy) if row["scores"] else None
     return Comparison(row["id"], row["title"], systems, lines, row["seed"], evaluation)
 
 
 def delete_comparison(comparison: Comparison) -> None:
-    """Its votes go too, and the cells that no other comparison shows."""
+    """Delete a comparison, its votes, and the cells that no other comparison shows."""
     with listening_store() as store:
-        for table, column in (("comparisons", "id"), ("problems", "comparison"), ("votes", "comparison")):
-            store.execute(f"DELETE FROM {table} WHERE {column} = ?", [comparison.id])
-    shared = {cell for _, number in list_comparisons() for cell in load_comparison(number).cells()}
-    for cell in set(comparison.cells()) - shared:
+        store.execute("DELETE FROM comparisons WHERE id = ?", [comparison.id])
+        store.execute("DELETE FROM problems WHERE comparison = ?", [comparison.id])
+        store.execute("DELETE FROM votes WHERE comparison = ?", [comparison.id])
+    unused = set(comparison.cells())
+    for _, number in list_comparisons():
+        unused -= set(load_comparison(number).cells())
+    for cell in unused:
         remove_file(cell)
         remove_file(cell.with_suffix(".png"))
     shutil.rmtree(comparison.folder, ignore_errors=True)
 
 
-def _line(prompt: Prompt, reference: Reference, seed: int) -> Line:
-    about = json.dumps(
-        [prompt.text, prompt.language, seed, reference.transcript, sorted(load_pronunciations().items())]
-    )
-    recording = b"" if prompt.recording is None else prompt.recording.tobytes()
-    key = hashlib.sha256(about.encode() + reference.samples.tobytes() + recording).hexdigest()
-    return Line(prompt.text, prompt.language, prompt.recording is not None, key)
+def _write_material(comparison: Comparison, material: Material) -> None:
+    """Write the reference and the recordings into the comparison's folder, all at one loudness for listening."""
+    shutil.rmtree(comparison.folder, ignore_errors=True)  # One that was cut short may have had this number.
+    holder = Voice("reference", BaseModel("", "", "", ""), {}, reference=material.reference)
+    write_voice(holder, comparison.folder / _REFERENCE_FILE)
+    write_audio(comparison.reference_audio, [finish(material.reference.samples)])
+    for index, samples in enumerate(material.speaker_clips):
+        write_audio(comparison.folder / f"speaker-{index}.wav", [finish(samples)])
+    for line, prompt in enumerate(material.prompts):
+        if prompt.recording is not None:
+            write_audio(comparison.recording(line), [finish(prompt.recording)])
+
+
+def _line_for(prompt: Prompt, reference: Reference, seed: int) -> Line:
+    pronunciations = sorted(load_pronunciations().items())
+    settings = json.dumps([prompt.text, prompt.language, seed, reference.transcript, pronunciations])
+    digest = hashlib.sha256(settings.encode())
+    digest.update(reference.samples.tobytes())
+    if prompt.recording is not None:
+        digest.update(prompt.recording.tobytes())
+    return Line(prompt.text, prompt.language, prompt.recording is not None, digest.hexdigest())
 
 
 def _folder() -> Path:

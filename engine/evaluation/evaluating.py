@@ -1,33 +1,26 @@
 """Scores several systems on the same material."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 
-from engine.audio.spec import Samples
 from engine.errors import Cancelled, SwaraError
+from engine.evaluation.judges.panel import Panel, TakeOrProblem
 from engine.evaluation.judges.similarity import SpeakerJudge
 from engine.evaluation.material import Material, Prompt
-from engine.evaluation.scores import Panel, Scores
+from engine.evaluation.scores import Evaluation
 from engine.evaluation.systems import System
 from engine.models.voice import Reference
 from engine.runtime.progress import Progress, progress_span
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    systems: Sequence[Scores]  # In the order given.
-    recordings: Scores | None
-    judges: dict[str, str]
-
-
-def takes_of(
-    system: System, prompts: Sequence[Prompt], reference: Reference, seed: int, progress: Progress
-) -> Iterator[Samples | str]:
+def speak_prompts(
+    system: System, prompts: Iterable[Prompt], reference: Reference, seed: int, progress: Progress
+) -> Iterator[TakeOrProblem]:
     """Yield each prompt's audio, or why there is none. One system's trouble must not end the others' turn."""
     speak = None
     for prompt in prompts:
         try:
-            speak = speak or system.speaker(reference, seed, progress)
+            if speak is None:
+                speak = system.speaker(reference, seed, progress)
             yield speak(prompt)
         except Cancelled:
             raise
@@ -38,14 +31,14 @@ def takes_of(
 def evaluate(
     systems: Sequence[System], material: Material, progress: Progress, speaker_judge: SpeakerJudge | None = None
 ) -> Evaluation:
+    """Have each system say the prompts, and score it. The real recordings are scored last."""
     panel = Panel(material, progress_span(progress, 0.0, 0.0), speaker_judge)
-    spans = [
-        progress_span(progress, n / (len(systems) + 1), (n + 1) / (len(systems) + 1)) for n in range(len(systems) + 1)
-    ]
-    scores = [
-        panel.score(
-            system.name, takes_of(system, material.prompts, material.reference, 0, progress_span(span, 0, 0)), span
-        )
-        for system, span in zip(systems, spans, strict=False)
-    ]
-    return Evaluation(scores, panel.score_recordings(spans[-1]), panel.judges)
+    num_stages = len(systems) + 1
+    scores = []
+    for index, system in enumerate(systems):
+        stage = progress_span(progress, index / num_stages, (index + 1) / num_stages)
+        loading = progress_span(stage, 0.0, 0.0)
+        takes = speak_prompts(system, material.prompts, material.reference, seed=0, progress=loading)
+        scores.append(panel.score(system.name, takes, stage))
+    recordings = panel.score_recordings(progress_span(progress, len(systems) / num_stages, 1.0))
+    return Evaluation(scores, recordings, panel.judges)

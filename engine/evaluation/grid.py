@@ -14,8 +14,10 @@ from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
 from engine.drawing import as_png
 from engine.evaluation.comparison import Comparison
-from engine.evaluation.evaluating import Evaluation, takes_of
-from engine.evaluation.scores import Panel
+from engine.evaluation.evaluating import speak_prompts
+from engine.evaluation.judges.panel import Panel, TakeOrProblem
+from engine.evaluation.material import Material
+from engine.evaluation.scores import Evaluation
 from engine.runtime.progress import Progress, progress_span
 from engine.storage.atomic import write_bytes
 
@@ -23,52 +25,71 @@ _PITCH_RANGE_HZ = (50, 500)
 
 
 def render_cells(comparison: Comparison, progress: Progress) -> None:
-    """Cells that are there already are kept. The base comes last, because a running run may prune a checkpoint."""
-    material, count = comparison.material(), len(comparison.systems) * len(comparison.lines)
-    for number, prompt in enumerate(material.prompts):
+    """Speak and draw the cells that are missing. Checkpoints come first, because a running run may prune one."""
+    material = comparison.material()
+    for line, prompt in enumerate(material.prompts):
         if prompt.recording is not None:
-            _draw(prompt.recording, comparison.recording(number))
-    for index, system in sorted(enumerate(comparison.systems), key=lambda entry: entry[1].kind != "checkpoint"):
-        wanted = [line for line in range(len(comparison.lines)) if not comparison.cell(index, line).exists()]
-        share = sum(map(Path.exists, comparison.cells())) / count
-        prompts, waiting = [material.prompts[line] for line in wanted], progress_span(progress, share, share)
-        takes = takes_of(system, prompts, material.reference, comparison.seed, waiting)
-        for done, line in enumerate(wanted):
-            progress(share + done / count, f"Speaking prompt {line + 1} with {system.name}")
-            if isinstance(take := next(takes), str):
-                comparison.note_problem(index, line, take)
-            else:
-                _draw(take, comparison.cell(index, line))
-                write_speech(comparison.cell(index, line), [take])
+            _draw_beside(comparison.recording(line), prompt.recording)
+    checkpoints = [index for index, system in enumerate(comparison.systems) if system.kind == "checkpoint"]
+    others = [index for index in range(len(comparison.systems)) if index not in checkpoints]
+    for index in checkpoints + others:
+        _render_column(comparison, index, material, progress)
 
 
 def score_cells(comparison: Comparison, progress: Progress) -> None:
-    panel, problems = Panel(comparison.material(), progress_span(progress, 0.0, 0.0)), comparison.problems()
-    count = len(comparison.systems) + 1
-
-    def takes(system: int) -> Iterator[Samples | str]:
-        for line in range(len(comparison.lines)):
-            cell = comparison.cell(system, line)
-            yield decode(cell).samples if cell.exists() else problems.get((system, line), "A take is missing.")
-
-    scores = [
-        panel.score(system.name, takes(index), progress_span(progress, index / count, (index + 1) / count))
-        for index, system in enumerate(comparison.systems)
-    ]
-    recordings = panel.score_recordings(progress_span(progress, 1 - 1 / count, 1.0))
+    """Score each system's cells and the real recordings, and store the scores with the comparison."""
+    panel = Panel(comparison.material(), progress_span(progress, 0.0, 0.0))
+    num_stages = len(comparison.systems) + 1
+    scores = []
+    for index, system in enumerate(comparison.systems):
+        stage = progress_span(progress, index / num_stages, (index + 1) / num_stages)
+        scores.append(panel.score(system.name, _read_column(comparison, index), stage))
+    recordings = panel.score_recordings(progress_span(progress, 1 - 1 / num_stages, 1.0))
     comparison.keep_scores(Evaluation(scores, recordings, panel.judges))
 
 
-def _draw(samples: Samples, audio: Path) -> None:
-    """The mel, with the pitch over it. Both scales are the same in every cell."""
+def _render_column(comparison: Comparison, index: int, material: Material, progress: Progress) -> None:
+    """Speak the prompts that one system has yet to say, and note those that it cannot."""
+    system = comparison.systems[index]
+    cells = comparison.cells()
+    fraction_done = sum(cell.exists() for cell in cells) / len(cells)
+    missing = [line for line in range(len(comparison.lines)) if not comparison.cell(index, line).exists()]
+    prompts = [material.prompts[line] for line in missing]
+    loading = progress_span(progress, fraction_done, fraction_done)
+    takes = speak_prompts(system, prompts, material.reference, comparison.seed, loading)
+    for num_spoken, line in enumerate(missing):
+        progress(fraction_done + num_spoken / len(cells), f"Speaking prompt {line + 1} with {system.name}")
+        take = next(takes)
+        if isinstance(take, str):
+            comparison.note_problem(index, line, take)
+        else:
+            _draw_beside(comparison.cell(index, line), take)
+            write_speech(comparison.cell(index, line), [take])
+
+
+def _read_column(comparison: Comparison, index: int) -> Iterator[TakeOrProblem]:
+    """Yield one system's audio for each prompt, or why it has none."""
+    problems = comparison.problems()
+    for line in range(len(comparison.lines)):
+        cell = comparison.cell(index, line)
+        if cell.exists():
+            yield decode(cell).samples
+        else:
+            yield problems.get((index, line), "A take is missing.")
+
+
+def _draw_beside(audio_path: Path, samples: Samples) -> None:
+    """Draw the mel, with the pitch over it, as a PNG beside the audio. Both scales are the same in every cell."""
     figure = Figure(figsize=(2.6, 0.9))
-    mel = figure.add_axes((0, 0, 1, 1))
-    mel.imshow(
-        levelled_mel(torch.from_numpy(samples)).T.numpy(), "magma", origin="lower", aspect="auto", vmin=-1.4, vmax=2.6
-    )
-    contour, pitch = mel.twinx(), track_pitch(samples, SETTINGS.hop)
-    contour.plot(np.where(pitch.voiced, np.log(pitch.hz.clip(min=1)), np.nan), color="cyan", linewidth=1.2)
-    contour.set_ylim(*np.log(_PITCH_RANGE_HZ))
-    for axes in (mel, contour):
-        axes.set_axis_off()
-    write_bytes(audio.with_suffix(".png"), as_png(figure, dpi=130))
+    mel_axes = figure.add_axes((0, 0, 1, 1))
+    mels = levelled_mel(torch.from_numpy(samples)).T.numpy()
+    mel_axes.imshow(mels, "magma", origin="lower", aspect="auto", vmin=-1.4, vmax=2.6)
+    mel_axes.set_axis_off()
+
+    pitch = track_pitch(samples, SETTINGS.hop)
+    log_hz = np.where(pitch.voiced, np.log(pitch.hz.clip(min=1)), np.nan)
+    pitch_axes = mel_axes.twinx()
+    pitch_axes.plot(log_hz, color="cyan", linewidth=1.2)
+    pitch_axes.set_ylim(*np.log(_PITCH_RANGE_HZ))
+    pitch_axes.set_axis_off()
+    write_bytes(audio_path.with_suffix(".png"), as_png(figure, dpi=130))

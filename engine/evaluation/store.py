@@ -2,9 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
+from pathlib import Path
 
-from engine.errors import SwaraError
+from engine.storage.database import open_database
 from engine.storage.versions import check_version
 from engine.storage.workspace import workspace_root
 
@@ -27,19 +28,18 @@ COMMIT;
 """
 
 
+def store_path() -> Path:
+    return workspace_root() / "listening.sqlite"
+
+
 @contextmanager
 def listening_store() -> Iterator[sqlite3.Connection]:
-    """What the block changes is committed when it ends well."""
-    path = workspace_root() / "listening.sqlite"
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, timeout=60)) as connection:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version == 0:
-                connection.executescript(_SCHEMA)
-            check_version(str(path), version or FORMAT_VERSION, FORMAT_VERSION)
-            connection.row_factory = sqlite3.Row
-            with connection:
-                yield connection
-    except (OSError, sqlite3.DatabaseError) as error:
-        raise SwaraError(f"{path} cannot be used: {error}. Check free space, and try again.") from error
+    """Open the store for one block, making it on first use. Changes are committed if the block ends well."""
+    path = store_path()
+    with open_database(path, named_rows=True) as connection:
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            connection.executescript(_SCHEMA)
+        else:
+            check_version(str(path), version, FORMAT_VERSION)
+        yield connection

@@ -147,11 +147,6 @@ def name_system(given: str) -> System:
     return model_system(given)
 
 
-def makes_speech(checkpoint: Checkpoint) -> bool:
-    """Return whether a checkpoint can say a prompt, from its text or by copying its recording."""
-    return model_trained_by(checkpoint.manifest.task) is not None or _is_only_vocoder(checkpoint)
-
-
 def _is_only_vocoder(checkpoint: Checkpoint) -> bool:
     """Return whether a checkpoint holds a vocoder, and no model that speaks text."""
     manifest = checkpoint.manifest

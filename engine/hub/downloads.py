@@ -24,6 +24,8 @@ def cache_root() -> Path:
 
 @dataclass(frozen=True)
 class HubModel:
+    """The files of a pretrained model, and where on the Hub they are."""
+
     repo: str
     revision: str
     files: tuple[str, ...]  # The weights come last, so that a download that was stopped is never taken for whole.
@@ -41,15 +43,21 @@ class HubModel:
 
     @property
     def cache_folder(self) -> Path:
-        from huggingface_hub import constants
+        return self.local_folders()[-1]
 
-        folder = Path(constants.HF_HUB_CACHE) / f"models--{self.repo.replace('/', '--')}"
-        branch = folder / "refs" / self.revision
-        return folder / "snapshots" / (branch.read_text().strip() if branch.is_file() else self.revision)
+    def local_folders(self) -> list[Path]:
+        """Return where its files may be: its own folder, then its snapshot in the Hub's cache if there is one."""
+        from huggingface_hub import errors, snapshot_download
+
+        try:  # With no file asked for, the snapshot is found however little of the repository it holds.
+            snapshot = snapshot_download(self.repo, revision=self.revision, allow_patterns=[], local_files_only=True)
+        except (errors.LocalEntryNotFoundError, errors.HFValidationError):
+            return [self.own_folder]
+        return [self.own_folder, Path(snapshot)]
 
     def find(self) -> Path | None:
         """Return the folder that holds all the files, if one does. Never uses the network."""
-        for folder in (self.own_folder, self.cache_folder):
+        for folder in self.local_folders():
             if all(self._has(folder, file) for file in self.files):
                 return folder
         return None
@@ -59,12 +67,14 @@ class HubModel:
         return self.find() or self._download(progress)
 
     def fetch_optional(self, pattern: str) -> None:
-        """Download the files that match into `cache_folder`, if there are any and the Hub answers."""
+        """Download the files that match into the Hub's cache, if there are any and the Hub answers."""
         with contextlib.suppress(Exception):
-            for file in fnmatch.filter(hub_client().list_repo_files(self.repo, revision=self.revision), pattern):
+            files = hub_client().list_repo_files(self.repo, revision=self.revision)
+            for file in fnmatch.filter(files, pattern):
                 download_file(self.repo, file, revision=self.revision)
 
     def _has(self, folder: Path, file: str) -> bool:
+        """Return whether a folder holds a file, or all that serve instead of it."""
         if (folder / file).is_file():
             return True
         return file in self.substitutes and all((folder / other).is_file() for other in self.substitutes[file])
@@ -82,9 +92,10 @@ class HubModel:
                 f"https://huggingface.co/{self.repo}/tree/{self.revision} and put them, under the same names, "
                 f"in {self.own_folder}"
             ) from None
-        return self.cache_folder
+        return self.local_folders()[-1]
 
     def _download_file(self, file: str, progress: Progress) -> None:
+        """Download a file, or its substitutes if the repository lacks it."""
         from huggingface_hub.errors import RemoteEntryNotFoundError
 
         label = f"Downloading {self.name} (first use only)"

@@ -45,6 +45,7 @@ def describe_failure(error: BaseException) -> str:
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """Yield an error, and then each that led to it."""
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))
@@ -78,14 +79,14 @@ def _describe_answer(error: "HfHubHTTPError") -> str:
 
 
 def _is_full_disk(error: BaseException) -> bool:
-    """Xet gives the system's error only as text."""
+    """Return whether the disk is full. Xet gives the system's error only as text."""
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         return True
     return re.search("No space left on device|not enough space on the disk", str(error)) is not None
 
 
 def _is_transport_error(error: BaseException) -> bool:
-    """The client's HTTP library differs between its releases, so the class is known by its name."""
+    """Return whether the connection failed. The client's releases use different HTTP libraries, with one class name."""
     if isinstance(error, ConnectionError | TimeoutError):
         return True
     return any(kind.__name__ == "TransportError" for kind in type(error).__mro__)

@@ -1,28 +1,55 @@
 """What has been published on the Hub, fetched by its name. `swara.json` lists a repository's files."""
 
-import json
+import hashlib
 import re
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 
 from engine.errors import SwaraError
 from engine.hub.errors import describe_failure
+from engine.hub.names import is_repo_id
 from engine.hub.transfer import download_file
-from engine.storage.versions import check_version
+from engine.storage.stored_json import parse_json
 from engine.storage.workspace import workspace_root
 
 FORMAT_VERSION = 1
-LISTING, VOICE = "swara.json", "voice.safetensors"
+LISTING = "swara.json"
+VOICE = "voice.safetensors"
 REPO = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 _KNOWN_FILES = {VOICE, "checkpoint.json", "model.safetensors", "training.safetensors"}
 
 
+class Listing(BaseModel):
+    """What `swara.json` holds."""
+
+    format_version: int = FORMAT_VERSION
+    release: Annotated[str, Field(pattern="^[0-9a-f]{16}$")]  # A digest of the files. It names their folder here.
+    files: list[str]
+
+
+def write_listing(folder: Path) -> None:
+    """List the files that a folder holds now, in its `swara.json`."""
+    paths = sorted(folder.iterdir())
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    listing = Listing(release=digest.hexdigest()[:16], files=[path.name for path in paths])
+    (folder / LISTING).write_text(listing.model_dump_json(), encoding="utf-8")
+
+
 def published_folder() -> Path:
+    """Return the folder that fetched releases are kept in."""
     return workspace_root() / "published"
 
 
 def is_hub_name(path: Path) -> bool:
-    """`owner/name` is a path wherever `owner` is a folder."""
-    return bool(REPO.fullmatch(path.as_posix())) and path.suffix != ".safetensors" and not path.parent.exists()
+    """Return whether a path that a user gave means a repository. `owner/name` is a path if `owner` exists here."""
+    if path.suffix == ".safetensors" or path.parent.exists():
+        return False
+    return is_repo_id(path.as_posix())
 
 
 def fetch_published(repo: str) -> Path:
@@ -30,14 +57,15 @@ def fetch_published(repo: str) -> Path:
 
     Each release has its own folder, since a saved voice may need an older one's weights.
     """
-    if not REPO.fullmatch(repo):
+    if not is_repo_id(repo):
         raise SwaraError(f"{repo[:100]!r} is not the name of a Hub repository, which is written owner/name.")
     home = published_folder() / repo.replace("/", "--")
     try:
-        listing = json.loads(download_file(repo, LISTING, local_dir=home).read_bytes())
-        check_version(repo, listing["format_version"], FORMAT_VERSION)
-        folder = home / format(int(listing["release"], 16), "016x")
-        for name in sorted(_KNOWN_FILES.intersection(listing["files"]), reverse=True):
+        stored = download_file(repo, LISTING, local_dir=home).read_bytes()
+        listing = parse_json(Listing, stored, f"its {LISTING}", FORMAT_VERSION)
+        folder = home / listing.release
+        # The manifest sorts first and so comes last: a checkpoint is not found before its weights are here.
+        for name in sorted(_KNOWN_FILES.intersection(listing.files), reverse=True):
             if not (folder / name).is_file():
                 download_file(repo, name, local_dir=folder)
     except Exception as error:  # The client raises its own, its transport's and the file system's errors.

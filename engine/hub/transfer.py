@@ -57,7 +57,7 @@ class _Counter:
         self._bars: list[Any] = []
 
     def report(self, progress: Progress, label: str) -> None:
-        """Xet makes one bar for the bytes received and one for those written. The further one is reported."""
+        """Report the furthest bar. Xet makes one for the bytes received and one for those written."""
         bars = list(self._bars)
         total = bars[0].total if bars else None
         if not total:
@@ -67,6 +67,7 @@ class _Counter:
         progress(done / total, f"{label}: {done / 1e6:,.0f} of {total / 1e6:,.0f} MB")
 
     def bar_class(self) -> Any:
+        """Return a class for the client to make its bars from. Call this on the thread that downloads."""
         from tqdm import tqdm
 
         counter = self

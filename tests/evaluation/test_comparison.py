@@ -2,7 +2,6 @@ import csv
 import dataclasses
 import json
 import shutil
-import sqlite3
 import sys
 
 import numpy as np
@@ -14,10 +13,12 @@ from engine.cli.main import main
 from engine.errors import SwaraError
 from engine.evaluation.comparison import create_comparison, delete_comparison, list_comparisons, load_comparison
 from engine.evaluation.grid import render_cells
+from engine.evaluation.judges.panel import Panel
 from engine.evaluation.listening import trials as listening
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.reports.report import write_report
-from engine.evaluation.scores import Panel
+from engine.evaluation.scores import Evaluation, Scores
+from engine.evaluation.store import listening_store
 from engine.evaluation.systems import System, checkpoint_system, voice_system
 from engine.jobs.comparison_jobs import gather, keep_winner
 from engine.jobs.training_jobs import run_here
@@ -120,8 +121,22 @@ def test_evaluate_scores_in_the_order_given_beside_the_recordings(judges, rows, 
     assert main(["evaluate", "nobody", "--data_dir", str(one_speaker)]) == 2
 
 
+def test_scores_are_stored_and_a_damaged_comparison_names_its_fault(material, workspace):
+    systems = [System("voice", name, name, name) for name in ("मीरा", "caf\udce9")]
+    comparison = create_comparison("", systems, material, seed=0)
+    scores = Scores("मीरा", {"wer": 0.25, "rate": None}, {"wer": [0.1, 0.4], "rate": None}, ["Silent"])
+    evaluation = Evaluation([scores, scores], None, {"wer": "Whisper base"})
+    comparison.keep_scores(evaluation)
+    assert load_comparison(comparison.id) == dataclasses.replace(comparison, evaluation=evaluation)
+    with listening_store() as store:
+        store.execute("UPDATE comparisons SET scores = '{}'")
+    with pytest.raises(SwaraError, match=r"listening\.sqlite is damaged: systems is missing"):
+        load_comparison(comparison.id)
+
+
 def test_newer_votes_are_refused(workspace):
     assert list_comparisons() == []
-    sqlite3.connect(workspace / "listening.sqlite").execute("PRAGMA user_version = 2").connection.close()
+    with listening_store() as store:
+        store.execute("PRAGMA user_version = 2")
     with pytest.raises(SwaraError, match="format version 2"):
         list_comparisons()

@@ -2,6 +2,7 @@ import errno
 import os
 import socket
 import threading
+from pathlib import Path
 
 import pytest
 from huggingface_hub import constants
@@ -15,7 +16,7 @@ MODEL = HubModel("owner/model", "main", ("config.json", "weights.bin"))
 
 @pytest.fixture(params=["xet", "http"])
 def slow_hub(request, model_hub, monkeypatch):
-    """Serves a model in about two seconds. Plain HTTP reports every 10 MB, so there it is larger."""
+    """Serve a model in about two seconds. Plain HTTP reports every 10 MB, so there it is larger."""
     model_hub.uses_xet = request.param == "xet"
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", not model_hub.uses_xet)
     size = 6_000_000 if model_hub.uses_xet else 42_000_000
@@ -41,7 +42,8 @@ def test_a_cancelled_download_ends_leaves_nothing_and_can_be_made_again(slow_hub
     with pytest.raises(Cancelled):
         MODEL.fetch(cancel)
     assert slow_hub.num_sent < 0.8 * len(slow_hub.files["weights.bin"])
-    assert MODEL.find() is None and not list(MODEL.cache_folder.parents[1].rglob("*.incomplete"))
+    assert MODEL.find() is None
+    assert not list(Path(constants.HF_HUB_CACHE).rglob("*.incomplete"))
     assert "Traceback" not in capfd.readouterr().err
     slow_hub.chunk_delay_s = 0
     assert (MODEL.fetch() / "weights.bin").read_bytes() == slow_hub.files["weights.bin"]

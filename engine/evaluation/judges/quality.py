@@ -9,11 +9,14 @@ from engine.errors import SwaraError
 
 @dataclass(frozen=True)
 class Quality:
+    """Predicted mean opinion scores, from 1 to 5: P.835's overall score, and P.808's."""
+
     overall: float
     p808: float
 
 
 def load_dnsmos() -> Any:
+    """Return the module that runs DNSMOS, or say how to install it."""
     try:
         from speechmos import dnsmos as judge
     except ImportError as error:
@@ -22,5 +25,7 @@ def load_dnsmos() -> Any:
 
 
 def dnsmos(samples: Samples) -> Quality:
-    scores = load_dnsmos().run(resample(samples, SAMPLE_RATE, RECOGNITION_RATE).clip(-1, 1), RECOGNITION_RATE)
+    """Predict how listeners would rate the sound."""
+    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE).clip(-1, 1)
+    scores = load_dnsmos().run(resampled, RECOGNITION_RATE)
     return Quality(float(scores["ovrl_mos"]), float(scores["p808_mos"]))

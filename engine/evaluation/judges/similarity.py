@@ -16,20 +16,24 @@ from engine.hub.catalogue import SPEAKER_JUDGE, speaker_model
 from engine.runtime.progress import Progress, ignore_progress
 
 RESEMBLYZER = "resemblyzer"
-_MAX_HEARD = 20 * RECOGNITION_RATE
+_MIN_SAMPLES = RECOGNITION_RATE
+_MAX_SAMPLES = 20 * RECOGNITION_RATE
 
 
 @dataclass(frozen=True)
 class SpeakerJudge:
+    """A speaker encoder, with the name that its scores are shown under."""
+
     name: str
-    hear: Callable[[Samples], np.ndarray]  # At 16 kHz.
+    encode: Callable[[Samples], np.ndarray]  # From samples at 16 kHz to an embedding.
 
     def embed(self, samples: Samples) -> np.ndarray:
         """Return a unit vector, so that a dot product is the cosine."""
-        vector = self.hear(resample(samples, SAMPLE_RATE, RECOGNITION_RATE))
+        vector = self.encode(resample(samples, SAMPLE_RATE, RECOGNITION_RATE))
         return vector / np.linalg.norm(vector)
 
     def embed_speaker(self, clips: Iterable[Samples]) -> np.ndarray:
+        """Return the mean direction of the clips' embeddings, as a unit vector."""
         mean = np.mean([self.embed(clip) for clip in clips], axis=0)
         return mean / np.linalg.norm(mean)
 
@@ -37,8 +41,9 @@ class SpeakerJudge:
 def default_judge(progress: Progress = ignore_progress) -> SpeakerJudge:
     """Return `$SWARA_SPEAKER_JUDGE`, or else the first of the usual two that loads."""
     chosen = os.environ.get("SWARA_SPEAKER_JUDGE")
+    names = [chosen] if chosen else [SPEAKER_JUDGE.repo, RESEMBLYZER]
     causes = []
-    for name in [chosen] if chosen else [SPEAKER_JUDGE.repo, RESEMBLYZER]:
+    for name in names:
         try:
             return load_judge(name, progress)
         except Cancelled:
@@ -51,15 +56,15 @@ def default_judge(progress: Progress = ignore_progress) -> SpeakerJudge:
 def load_judge(name: str, progress: Progress = ignore_progress) -> SpeakerJudge:
     """Return Resemblyzer, or the speaker model in a folder or of a Hub name. Each is loaded once."""
     if name.lower() == RESEMBLYZER:
-        return _resemblyzer()
+        return _load_resemblyzer()
     folder = Path(name).expanduser()
     if not folder.is_dir():
         folder = speaker_model(name).fetch(progress)
-    return _x_vector(name, folder)
+    return _load_x_vector(name, folder)
 
 
 @functools.cache
-def _resemblyzer() -> SpeakerJudge:
+def _load_resemblyzer() -> SpeakerJudge:
     try:
         with warnings.catch_warnings(action="ignore"):  # It uses deprecated parts of setuptools and SciPy.
             import resemblyzer
@@ -68,11 +73,11 @@ def _resemblyzer() -> SpeakerJudge:
         raise SwaraError(
             f"Resemblyzer cannot load ({type(error).__name__}). Install requirements-judges.txt."
         ) from error
-    return SpeakerJudge("Resemblyzer", lambda heard: encoder.embed_utterance(resemblyzer.preprocess_wav(heard)))
+    return SpeakerJudge("Resemblyzer", lambda samples: encoder.embed_utterance(resemblyzer.preprocess_wav(samples)))
 
 
 @functools.cache
-def _x_vector(name: str, folder: Path) -> SpeakerJudge:
+def _load_x_vector(name: str, folder: Path) -> SpeakerJudge:
     from transformers import AutoFeatureExtractor, AutoModelForAudioXVector
 
     from engine.recognition.loading import load_frozen
@@ -84,9 +89,9 @@ def _x_vector(name: str, folder: Path) -> SpeakerJudge:
     model = load_frozen(AutoModelForAudioXVector, folder)
 
     @torch.no_grad()
-    def hear(heard: Samples) -> np.ndarray:
-        heard = np.pad(heard[:_MAX_HEARD], (0, max(0, RECOGNITION_RATE - len(heard))))
-        values = extractor(heard, sampling_rate=RECOGNITION_RATE, return_tensors="pt").input_values
+    def encode(samples: Samples) -> np.ndarray:
+        padded = np.pad(samples[:_MAX_SAMPLES], (0, max(0, _MIN_SAMPLES - len(samples))))
+        values = extractor(padded, sampling_rate=RECOGNITION_RATE, return_tensors="pt").input_values
         return model(values.to(model.device)).embeddings[0].cpu().numpy()
 
-    return SpeakerJudge(name, hear)
+    return SpeakerJudge(name, encode)

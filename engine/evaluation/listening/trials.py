@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import secrets
 import sqlite3
 from dataclasses import dataclass, field
@@ -24,6 +25,8 @@ MAX_LISTENER_CHARS = 100
 
 @dataclass(frozen=True)
 class Trial:
+    """One question about one line, as said by the systems on the sides A and B."""
+
     comparison: int
     question: str
     line: int
@@ -34,31 +37,38 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
+    """What the votes on one question add up to."""
+
     ranking: Ranking
     systems: list[int]  # Those that are ranked, by their places in the comparison.
     sentence: str
 
     @property
     def winner(self) -> int | None:
-        return None if self.ranking.winner is None else self.systems[self.ranking.winner]
+        """The winner's place in the comparison, once there is one."""
+        winner = self.ranking.winner
+        return None if winner is None else self.systems[winner]
 
 
 def next_trial(comparison: Comparison, question: str) -> Trial:
-    """The pair is the one that teaches most, and the prompt one that the pair has met on least."""
-    random, votes = np.random.default_rng(), votes_of(comparison, question)
-    systems = _entrants(comparison, votes)
-    heard = [{n for n in range(len(comparison.lines)) if comparison.cell(system, n).exists()} for system in systems]
-    pairs = [(first, second) for first, second in all_pairs(len(systems)) if heard[first] & heard[second]]
+    """Choose the pair that teaches most, and a prompt that the pair has met on least."""
+    random = np.random.default_rng()
+    votes = votes_of(comparison, question)
+    systems = _ranked_systems(comparison, votes)
+    spoken = [_spoken_lines(comparison, system) for system in systems]
+    pairs = [(first, second) for first, second in all_pairs(len(systems)) if spoken[first] & spoken[second]]
     if not pairs:
         raise SwaraError("No two systems have said the same prompt yet. Wait for the grid.")
     first, second = _rank(systems, votes).next_pair(pairs, random)
-    a, b = systems[first], systems[second]
-    met = [vote["prompt"] for vote in votes if {vote["a"], vote["b"]} == {a, b}]
-    line = min(heard[first] & heard[second], key=lambda line: met.count(line) + random.random())
-    return Trial(comparison.id, question, line, a, b)
+    side_a = systems[first]
+    side_b = systems[second]
+    lines_voted_on = [vote["prompt"] for vote in votes if {vote["a"], vote["b"]} == {side_a, side_b}]
+    line = min(spoken[first] & spoken[second], key=lambda line: lines_voted_on.count(line) + random.random())
+    return Trial(comparison.id, question, line, side_a, side_b)
 
 
 def check_listener(name: str) -> str:
+    """Return a listener's name as votes store it, or refuse it."""
     name = " ".join(name.split())
     if not 0 < len(name) <= MAX_LISTENER_CHARS:
         raise SwaraError(
@@ -68,49 +78,46 @@ def check_listener(name: str) -> str:
 
 
 def cast_vote(trial: Trial, answer: str, listener: str) -> None:
+    """Store a vote, unless this trial has one already."""
     if answer not in ANSWERS or trial.question not in QUESTIONS:
         raise SwaraError(f"A vote is one of {', '.join(ANSWERS)}, on {' or '.join(QUESTIONS)}.")
-    values = [
-        trial.token,
-        trial.comparison,
-        trial.question,
-        trial.line,
-        trial.a,
-        trial.b,
-        answer,
-        check_listener(listener),
-    ]
+    listener = check_listener(listener)
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    values = [trial.token, trial.comparison, trial.question, trial.line, trial.a, trial.b, answer, listener, now]
     with listening_store() as store:
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        store.execute("INSERT OR IGNORE INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [*values, now])
+        store.execute("INSERT OR IGNORE INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def undo_vote(comparison: Comparison, question: str, listener: str) -> Trial:
     """Take back this listener's last vote, and return its trial, to be asked again."""
-    own = [vote for vote in votes_of(comparison, question) if vote["listener"] == check_listener(listener)]
-    if not own:
+    own_votes = [vote for vote in votes_of(comparison, question) if vote["listener"] == check_listener(listener)]
+    if not own_votes:
         raise SwaraError("You have no vote to undo on this question.")
+    last = own_votes[-1]
     with listening_store() as store:
-        store.execute("DELETE FROM votes WHERE id = ?", [own[-1]["id"]])
-    return Trial(comparison.id, question, own[-1]["prompt"], own[-1]["a"], own[-1]["b"])
+        store.execute("DELETE FROM votes WHERE id = ?", [last["id"]])
+    return Trial(comparison.id, question, last["prompt"], last["a"], last["b"])
 
 
 def votes_of(comparison: Comparison, question: str | None = None) -> list[sqlite3.Row]:
+    """Return the votes on one question, or on all, oldest first."""
     with listening_store() as store:
         query = "SELECT * FROM votes WHERE comparison = ? AND question = coalesce(?, question) ORDER BY id"
         return store.execute(query, [comparison.id, question]).fetchall()
 
 
 def verdict_on(comparison: Comparison, question: str) -> Verdict | None:
-    """Return None until there is a vote."""
-    if not (votes := votes_of(comparison, question)):
+    """Rank the systems by the votes on a question. Return None until there is a vote."""
+    votes = votes_of(comparison, question)
+    if not votes:
         return None
-    systems = _entrants(comparison, votes)
+    systems = _ranked_systems(comparison, votes)
     ranking = _rank(systems, votes)
-    count = f"{len(votes):,} vote{'s' * (len(votes) > 1)}"
+    count = "1 vote" if len(votes) == 1 else f"{len(votes):,} votes"
     if ranking.winner is not None:
-        return Verdict(ranking, systems, f"{comparison.systems[systems[ranking.winner]].name} wins, after {count}.")
-    more = int(-(-ranking.trials_needed() // 5) * 5)
+        winner = comparison.systems[systems[ranking.winner]]
+        return Verdict(ranking, systems, f"{winner.name} wins, after {count}.")
+    more = 5 * math.ceil(ranking.trials_needed() / 5)
     sentence = (
         f"Too close to call after {count}. If there is a real difference, about {more:,} more trials should show it."
     )
@@ -118,34 +125,35 @@ def verdict_on(comparison: Comparison, question: str) -> Verdict | None:
 
 
 def export_votes(comparison: Comparison, path: Path) -> None:
-    """It has a byte-order mark, without which Excel misreads Hindi."""
+    """Write the votes as CSV. It has a byte-order mark, without which Excel misreads any script but Latin."""
     text = io.StringIO()
     table = csv.writer(text)
     table.writerow(["voted_at", "listener", "question", "prompt", "a", "b", "answer"])
     for vote in votes_of(comparison):
-        names = (comparison.systems[vote[side]].name for side in "ab")
-        cells = (
-            vote["voted_at"],
-            vote["listener"],
-            vote["question"],
-            comparison.lines[vote["prompt"]].text,
-            *names,
-            vote["answer"],
-        )
-        table.writerow(map(spreadsheet_text, cells))
+        prompt = comparison.lines[vote["prompt"]].text
+        name_a = comparison.systems[vote["a"]].name
+        name_b = comparison.systems[vote["b"]].name
+        cells = [vote["voted_at"], vote["listener"], vote["question"], prompt, name_a, name_b, vote["answer"]]
+        table.writerow([spreadsheet_text(cell) for cell in cells])
     write_bytes(path, text.getvalue().encode("utf-8-sig"))
 
 
-def _entrants(comparison: Comparison, votes: list[sqlite3.Row]) -> list[int]:
-    """A system that could say nothing can never be heard, and must not hold up the verdict."""
-    problems, voted_on = comparison.problems(), {vote[side] for vote in votes for side in "ab"}
-    return [
-        system
-        for system in range(len(comparison.systems))
-        if system in voted_on
-        or any(comparison.cell(system, n).exists() or (system, n) not in problems for n in range(len(comparison.lines)))
-    ]
+def _spoken_lines(comparison: Comparison, system: int) -> set[int]:
+    return {line for line in range(len(comparison.lines)) if comparison.cell(system, line).exists()}
+
+
+def _ranked_systems(comparison: Comparison, votes: list[sqlite3.Row]) -> list[int]:
+    """Return the systems to rank. One that could say nothing can never be heard, and must not hold up the verdict."""
+    problems = comparison.problems()
+    voted_on = {vote["a"] for vote in votes} | {vote["b"] for vote in votes}
+    ranked = []
+    for system in range(len(comparison.systems)):
+        may_yet_speak = any((system, line) not in problems for line in range(len(comparison.lines)))
+        if system in voted_on or may_yet_speak or _spoken_lines(comparison, system):
+            ranked.append(system)
+    return ranked
 
 
 def _rank(systems: list[int], votes: list[sqlite3.Row]) -> Ranking:
-    return rank(len(systems), ((systems.index(v["a"]), systems.index(v["b"]), ANSWERS[v["answer"]]) for v in votes))
+    outcomes = [(systems.index(vote["a"]), systems.index(vote["b"]), ANSWERS[vote["answer"]]) for vote in votes]
+    return rank(len(systems), outcomes)

@@ -28,23 +28,29 @@ body {{ max-width: 1200px; margin: auto; padding: 16px; font: 15px system-ui; }}
 
 
 def write_report(comparison: Comparison, path: Path) -> None:
+    """Write the verdicts, the scores and all the audio as one HTML file."""
     page = _PAGE.format(
         title=escape(comparison.title),
         style=STYLESHEET.read_text(encoding="utf-8"),
         verdict=verdict_tables(comparison),
         scores=scores_table(comparison),
-        grid=grid_table(comparison, _embedded),
+        grid=grid_table(comparison, _data_url),
     )
     write_bytes(path, page.encode())
 
 
-def _embedded(path: Path) -> str:
-    """FLAC halves the size, and adds no fault of its own to what is being judged."""
+def _data_url(path: Path) -> str:
+    """Return an address that holds a picture or a WAV file itself."""
     if path.suffix == ".png":
         return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+    return f"data:audio/flac;base64,{base64.b64encode(_as_flac(path)).decode()}"
+
+
+def _as_flac(wav_path: Path) -> bytes:
+    """Recode a WAV file, with its comment. FLAC halves the size, and adds no fault to what is being judged."""
     file = io.BytesIO()
-    with soundfile.SoundFile(path) as wav, soundfile.SoundFile(file, "w", wav.samplerate, 1, format="FLAC") as flac:
+    with soundfile.SoundFile(wav_path) as wav, soundfile.SoundFile(file, "w", wav.samplerate, 1, format="FLAC") as flac:
         if wav.comment:
             flac.comment = wav.comment
         flac.write(wav.read(dtype="int16"))
-    return f"data:audio/flac;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return file.getvalue()

@@ -14,7 +14,7 @@ from engine.hub.catalogue import SPEAKER_JUDGE
 
 @pytest.fixture
 def judge_folder(tmp_path):
-    """The files that the default judge's repository has."""
+    """Return the files that the default judge's repository has."""
     from transformers import Wav2Vec2FeatureExtractor, WavLMConfig, WavLMForXVector
 
     torch.manual_seed(0)

@@ -6,11 +6,12 @@ from engine.evaluation.listening.ranking import all_pairs, rank
 
 def listen(seed, num_systems, favourite=None):
     """Return the first system that is named within 200 trials, looking at the verdict after every vote."""
-    random, outcomes = np.random.default_rng(seed), []
+    random = np.random.default_rng(seed)
+    outcomes = []
     ranking = rank(num_systems, outcomes)
     while len(outcomes) < 200 and ranking.winner is None:
         a, b = ranking.next_pair(all_pairs(num_systems), random)
-        chance = 0.75 if a == favourite else 0.25 if b == favourite else 0.5
+        chance = {a: 0.75, b: 0.25}.get(favourite, 0.5)
         outcomes.append((a, b, float(random.random() < chance)))
         ranking = rank(num_systems, outcomes)
     return ranking.winner
@@ -42,5 +43,6 @@ def test_the_forecast_of_trials_comes_true_at_the_same_rate_of_preference():
 
 
 def test_sides_are_shuffled_and_a_beaten_system_is_left_alone():
-    ranking, random = rank(3, [(0, 2, 1.0), (1, 2, 1.0)] * 20), np.random.default_rng(0)
+    ranking = rank(3, [(0, 2, 1.0), (1, 2, 1.0)] * 20)
+    random = np.random.default_rng(0)
     assert {ranking.next_pair(all_pairs(3), random) for _ in range(30)} == {(0, 1), (1, 0)}

@@ -1,0 +1,173 @@
+"""All the judges together. They turn a system's takes into its scores."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from engine.audio.analysis.activity import find_speech, total_s
+from engine.audio.analysis.pitch import track_pitch
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.errors import Cancelled, SwaraError
+from engine.evaluation.judges.error_rates import count_character_errors, count_word_errors
+from engine.evaluation.judges.quality import dnsmos, load_dnsmos
+from engine.evaluation.judges.similarity import SpeakerJudge, default_judge
+from engine.evaluation.material import Material, Prompt
+from engine.evaluation.scores import LABELS, Scores
+from engine.recognition.whisper import WINDOW_S, load_whisper
+from engine.runtime.progress import Progress, progress_span
+from engine.text.languages.registry import get_language
+from engine.text.prepare import prepare_text
+
+RECORDINGS = "Real recordings"
+_PITCH_HOP = 256
+_NUM_RESAMPLES = 2000
+_MAX_ALARMS = 3
+_MAX_S_PER_CHAR = 0.16  # Ordinary speech takes about 0.07 s.
+_SPARE_S = 1.5
+
+TakeOrProblem = Samples | str
+"""A system's audio for one prompt, or why it has none."""
+
+Terms = dict[str, tuple[float, float]]
+"""For each measure, a take's amount and its weight. A score is the sum of the amounts over that of the weights."""
+
+
+class Panel:
+    """The judges. One that cannot load leaves its scores empty, and `judges` says why."""
+
+    def __init__(self, material: Material, progress: Progress, speaker_judge: SpeakerJudge | None = None) -> None:
+        self.material = material
+        self.progress = progress
+        self._speaker_judge: SpeakerJudge | None = None
+        self._speaker_embedding = np.zeros(0)
+        self._has_dnsmos = False
+        progress(0.0, "Loading the judges")
+        whispers = dict.fromkeys(f"Whisper {_whisper_for(prompt)}" for prompt in material.prompts)
+        self.judges = {
+            "wer": " and ".join(whispers),
+            "cer": " and ".join(whispers),
+            "similarity": self._load_speaker_judge(speaker_judge),
+            "dnsmos": self._load_quality_judge(),
+            "pitch_error_semitones": "SwiftF0, each take's median",
+            "rate": "Silero VAD",
+        }
+        self._reference_hz = _median_hz(material.reference.samples)
+
+    def score_recordings(self, progress: Progress) -> Scores | None:
+        """Score the speaker's own recordings of the prompts. Return None if there are none."""
+        recorded = [prompt for prompt in self.material.prompts if prompt.recording is not None]
+        if not recorded:
+            return None
+        takes = [prompt.recording for prompt in recorded if prompt.recording is not None]
+        return self.score(RECORDINGS, takes, progress, recorded)
+
+    def score(
+        self, name: str, takes: Iterable[TakeOrProblem], progress: Progress, prompts: Sequence[Prompt] = ()
+    ) -> Scores:
+        """Score a take for each of `prompts`, or of the material's. One that could not be made says nothing."""
+        prompts = prompts or self.material.prompts
+        terms = []
+        alarms = []
+        for index, (prompt, take) in enumerate(zip(prompts, takes, strict=True)):
+            progress(index / len(prompts), f"Scoring {name}: prompt {index + 1} of {len(prompts)}")
+            take_terms, alarm = self._judge_take(prompt, take)
+            terms.append(take_terms)
+            if alarm is not None and alarm not in alarms:
+                alarms.append(alarm)
+        scores = Scores(name, {}, {}, alarms[:_MAX_ALARMS])
+        for measure in LABELS:
+            pairs = np.array([take_terms[measure] for take_terms in terms if measure in take_terms])
+            scores.values[measure] = _weighted_mean(pairs)
+            scores.intervals[measure] = _bootstrap_interval(pairs)
+        return scores
+
+    def _load_speaker_judge(self, chosen: SpeakerJudge | None) -> str:
+        """Load the judge of similarity and embed the speaker. Return the judge's name, or why there is none."""
+        try:
+            judge = chosen or default_judge(progress_span(self.progress, 0.0, 0.0))
+            self._speaker_embedding = judge.embed_speaker(self.material.speaker_clips)
+        except Cancelled:
+            raise
+        except SwaraError as error:
+            return f"None. {error}"
+        self._speaker_judge = judge
+        return judge.name
+
+    def _load_quality_judge(self) -> str:
+        """Load DNSMOS. Return its name, or why it is missing."""
+        try:
+            load_dnsmos()
+        except SwaraError as error:
+            return f"None. {error}"
+        self._has_dnsmos = True
+        return "DNSMOS P.835, overall"
+
+    def _judge_take(self, prompt: Prompt, take: TakeOrProblem) -> tuple[Terms, str | None]:
+        """Return a take's terms, and its alarm if it raises one."""
+        expected = _expected_text(prompt)
+        if isinstance(take, str):
+            return _error_terms(expected, "", prompt.language), take
+        speech_s = total_s(find_speech(take))
+        if not speech_s:
+            return _error_terms(expected, "", prompt.language), "Silent: a take holds no speech."
+        whisper = load_whisper(_whisper_for(prompt), self.progress)
+        transcript = whisper.transcribe(take[: to_samples(WINDOW_S)], prompt.language)
+        terms = _error_terms(expected, transcript.text, prompt.language) | self._sound_terms(prompt, take, speech_s)
+        is_too_long = len(take) / SAMPLE_RATE > _SPARE_S + _MAX_S_PER_CHAR * len(expected)
+        if is_too_long and take is not prompt.recording:
+            return terms, "Runaway: a take is over twice as long as its words need."
+        return terms, None
+
+    def _sound_terms(self, prompt: Prompt, take: Samples, speech_s: float) -> Terms:
+        """Measure how a take sounds. Its pitch is compared with the prompt's recording, or else with the reference."""
+        terms = {}
+        if self._speaker_judge:
+            terms["similarity"] = (float(self._speaker_judge.embed(take) @ self._speaker_embedding), 1.0)
+        if self._has_dnsmos:
+            terms["dnsmos"] = (dnsmos(take).overall, 1.0)
+        real_hz = self._reference_hz
+        if prompt.recording is not None:
+            real_hz = _median_hz(prompt.recording)
+            terms["rate"] = (total_s(find_speech(prompt.recording)), speech_s)
+        take_hz = _median_hz(take)
+        if real_hz and take_hz:
+            terms["pitch_error_semitones"] = (abs(12 * float(np.log2(take_hz / real_hz))), 1.0)
+        return {measure: (amount, weight) for measure, (amount, weight) in terms.items() if np.isfinite(amount)}
+
+
+def _whisper_for(prompt: Prompt) -> str:
+    return get_language(prompt.language).recognition.whisper
+
+
+def _median_hz(samples: Samples) -> float | None:
+    return track_pitch(samples, _PITCH_HOP).median_hz
+
+
+def _expected_text(prompt: Prompt) -> str:
+    """Return what a transcript should say. Whisper's normaliser evens out English numbers, and others are spelt out."""
+    if prompt.language == "en":
+        return prompt.text
+    return " ".join(chunk.spoken for chunk in prepare_text(prompt.text, prompt.language).chunks)
+
+
+def _error_terms(expected: str, transcript: str, language: str) -> Terms:
+    return {
+        "wer": count_word_errors(expected, transcript, language),
+        "cer": count_character_errors(expected, transcript, language),
+    }
+
+
+def _weighted_mean(pairs: np.ndarray) -> float | None:
+    """Return the score of [takes, 2] amounts and weights."""
+    if not len(pairs):
+        return None
+    return float(pairs[:, 0].sum() / pairs[:, 1].sum())
+
+
+def _bootstrap_interval(pairs: np.ndarray) -> list[float] | None:
+    """Return the 95% interval of `_weighted_mean`, by resampling the takes."""
+    if len(pairs) < 2:
+        return None
+    draws = np.random.default_rng(0).integers(len(pairs), size=(_NUM_RESAMPLES, len(pairs)))
+    sums = pairs[draws].sum(axis=1)
+    return np.quantile(sums[:, 0] / sums[:, 1], [0.025, 0.975]).tolist()

@@ -1,0 +1,64 @@
+"""The chart of a comparison's scores against training steps."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from html import escape
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from engine.drawing import ACCENT, INK, SECOND, as_image, tone_down
+from engine.evaluation.scores import LABELS, Evaluation, Scores
+from engine.evaluation.systems import System
+
+_MEASURES = ("wer", "similarity", "dnsmos", "pitch_error_semitones")
+_COLOURS = (ACCENT, SECOND, "#16a34a", "#a855f7")
+
+RunScores = list[tuple[int, Scores]]
+"""The step and the scores of each of a run's checkpoints."""
+
+
+def scores_by_step(systems: Sequence[System], evaluation: Evaluation) -> str:
+    """Draw a line for each run, between the base and the real recordings, and return it as HTML.
+
+    There is no chart unless some run has several checkpoints here.
+    """
+    runs: dict[str, RunScores] = defaultdict(list)
+    anchors: list[tuple[Scores, str]] = []  # Each with its line's style.
+    if evaluation.recordings:
+        anchors.append((evaluation.recordings, "--"))
+    for system, scores in zip(systems, evaluation.systems, strict=True):
+        if system.kind == "checkpoint":
+            runs[system.run].append((system.step, scores))
+        elif system.is_base:
+            anchors.append((scores, ":"))
+    if not any(len(checkpoints) > 1 for checkpoints in runs.values()):
+        return ""
+
+    colours = {run: _COLOURS[index % len(_COLOURS)] for index, run in enumerate(runs)}
+    figure = Figure(figsize=(10, 2.3), layout="constrained")
+    for axes, measure in zip(figure.subplots(1, len(_MEASURES)), _MEASURES, strict=True):
+        for run, checkpoints in runs.items():
+            _plot_run(axes, measure, checkpoints, colours[run])
+        for scores, line_style in anchors:
+            value = scores.values[measure]
+            if value is not None:
+                axes.axhline(value, color=INK, linestyle=line_style, linewidth=1)
+        tone_down(axes, title=f"{LABELS[measure]}, by step")
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+    # The legend is HTML, because matplotlib's font lacks scripts that a run's name may be in.
+    legend = "".join(f'<b style="color:{colour}">{escape(run)}</b>. ' for run, colour in colours.items())
+    caption = f"<p><small>{legend}Dashes: the real recordings. Dots: the base.</small></p>"
+    return as_image(figure, "Scores by step") + caption
+
+
+def _plot_run(axes: Axes, measure: str, checkpoints: RunScores, colour: str) -> None:
+    points = []
+    for step, scores in checkpoints:
+        value = scores.values[measure]
+        if value is not None:
+            points.append((step, value))
+    if points:
+        steps, values = zip(*sorted(points), strict=True)
+        axes.plot(steps, values, marker="o", markersize=4, color=colour)
