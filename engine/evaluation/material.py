@@ -64,8 +64,8 @@ def from_dataset(data_dir: str, speaker: str, num_prompts: int, progress: Progre
     if not 0 <= num_prompts <= MAX_PROMPTS:
         raise SwaraError(f"The number of held-out prompts is {num_prompts}. It must be from 0 to {MAX_PROMPTS}.")
     dataset = open_dataset(data_dir, progress)
-    speaker = choose_speaker(dataset, speaker)
-    selection = select_clips(dataset, _MAX_CLIP_S, speaker=speaker, languages=codes_with_rules())
+    chosen = choose_speaker(dataset, speaker)
+    selection = select_clips(dataset, _MAX_CLIP_S, speaker=chosen, languages=codes_with_rules())
 
     held_out_ids = np.sort(selection.validation, order="draw")["id"][::-1]
     prompts = []
