@@ -21,19 +21,27 @@ from engine.audio.spec import SAMPLE_RATE
 from engine.corpus.long_recordings.recordings import open_recordings
 from engine.corpus.readers.labels import Labels, index_labels
 
-_RATE, _WINDOW = 48_000, 60 * SAMPLE_RATE  # A target and its context.
+_RATE = 48_000
+_WINDOW = 60 * SAMPLE_RATE  # A target and its context.
 _NUM_LABELS = 200_000
 
 
 def time_seeking(recording: Path, folder: Path) -> None:
     minute = np.resize(decode(recording, _RATE).samples, 60 * _RATE)
     for suffix, minutes in itertools.product(("opus", "flac", "mp3"), (10, 30)):
-        write_audio(path := folder / f"{minutes}.{suffix}", [minute] * minutes, _RATE)
-        (listed := folder / f"{path.name}.jsonl").write_text(json.dumps({"local_filepath": path.name}))
-        recordings, (whole_s, whole) = open_recordings(str(listed)), timed(decode, path)
+        path = folder / f"{minutes}.{suffix}"
+        write_audio(path, [minute] * minutes, _RATE)
+        manifest = folder / f"{path.name}.jsonl"
+        manifest.write_text(json.dumps({"local_filepath": path.name}))
+        recordings = open_recordings(str(manifest))
+        whole_s, whole = timed(decode, path)
         starts = np.linspace(0, len(whole.samples) - _WINDOW, 7).astype(int).tolist()
-        times_s, windows = zip(*(timed(recordings.read, path.name, start, _WINDOW) for start in starts), strict=True)
-        error = max(np.abs(x - whole.samples[at : at + _WINDOW]).max() for at, x in zip(starts, windows, strict=True))
+        times_s = []
+        error = 0.0
+        for start in starts:
+            seconds, window = timed(recordings.read, path.name, start, _WINDOW)
+            times_s.append(seconds)
+            error = max(error, np.abs(window - whole.samples[start : start + _WINDOW]).max())
         window_s = statistics.median(times_s)
         print(f"{path.name}: {window_s * 1000:.0f} ms, {whole_s / window_s:.1f} times faster, error {error:.1e}")
 
@@ -43,7 +51,9 @@ def _audio_path(number: int) -> str:
 
 
 def look_up_all(index: Path) -> tuple[int, float]:
-    before, labels = psutil.Process().memory_info().rss, Labels(index)
+    """Return how many labels are found, and the megabytes that finding them adds."""
+    before = psutil.Process().memory_info().rss
+    labels = Labels(index)
     found = sum(labels.text_of(_audio_path(7919 * n % _NUM_LABELS)) is not None for n in range(_NUM_LABELS))
     return found, (psutil.Process().memory_info().rss - before) / 1e6
 

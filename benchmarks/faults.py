@@ -13,9 +13,9 @@ import soundfile
 from engine.corpus.checks.checking import compare_with_speech
 from engine.corpus.dataset import Dataset
 from engine.corpus.importing.sources import open_dataset
+from engine.corpus.layouts.reading import read_dataset
 from engine.corpus.metadata_file import NAME, write_metadata
 from engine.corpus.queries import kept_clips
-from engine.corpus.readers.layouts import read_dataset
 from engine.corpus.readers.rows import Row
 
 _KINDS = ("swapped", "clipped", "silence", "cut", "duplicate")
@@ -29,14 +29,16 @@ def plant_faults(source: Path, folder: Path, seed: int, num_clips: int | None = 
         path.chmod(0o755)
     rows = [row for row in read_dataset(folder) if isinstance(row, Row)][:num_clips]
     chosen = np.random.default_rng(seed).choice(len(rows), (len(_KINDS), _EACH), replace=False)
-    texts, planted = [row.text for row in rows], {}
+    texts = [row.text for row in rows]
+    planted = {}
     for kind, indices in zip(_KINDS, chosen, strict=True):
         for number, index in enumerate(indices):
             row = rows[index]
             if kind == "swapped":
                 rows[index] = row._replace(text=texts[indices[number ^ 1]])
             elif kind == "duplicate":
-                rows.append(row := row._replace(audio_file=f"copy{number}{Path(row.audio_file).suffix}"))
+                row = row._replace(audio_file=f"copy{number}{Path(row.audio_file).suffix}")
+                rows.append(row)
                 shutil.copyfile(folder / rows[index].audio_file, folder / row.audio_file)
             else:
                 _spoil(folder / row.audio_file, kind, variant=number % 2 == 1)
@@ -64,6 +66,11 @@ def score(dataset: Dataset, planted: dict[str, str]) -> tuple[Counter[str], floa
     return found, float(np.mean([bool(value) for name, value in flags.items() if name not in planted]))
 
 
+def report(label: str, dataset: Dataset, planted: dict[str, str]) -> None:
+    found, false_share = score(dataset, planted)
+    print(f"{label}: {found.total()} of {len(planted)} {dict(found)}; clean clips flagged: {false_share:.1%}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
@@ -75,14 +82,10 @@ def main() -> None:
             os.environ["SWARA_HOME"] = scratch
             planted = plant_faults(arguments.dataset, Path(scratch) / "faulty", seed)
             dataset = open_dataset(str(Path(scratch) / "faulty"))
-            for listened in range(1 + arguments.listen):
-                if listened:
-                    compare_with_speech(dataset)
-                found, false_share = score(dataset, planted)
-                label = f"seed {seed}{', listening' * listened}"
-                print(
-                    f"{label}: {found.total()} of {len(planted)} {dict(found)}; clean clips flagged: {false_share:.1%}"
-                )
+            report(f"seed {seed}", dataset, planted)
+            if arguments.listen:
+                compare_with_speech(dataset)
+                report(f"seed {seed}, listening", dataset, planted)
 
 
 if __name__ == "__main__":

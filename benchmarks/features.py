@@ -33,14 +33,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["SWARA_HOME"] = scratch
         dataset = open_dataset(arguments.dataset)
-        clips, cache = list(kept_clips(dataset))[:: arguments.every], FeatureCache(dataset, ACOUSTIC)
+        clips = list(kept_clips(dataset))[:: arguments.every]
+        cache = FeatureCache(dataset, ACOUSTIC)
         with_librosa(dataset.root / clips[0]["audio_file"])  # Compiles pYIN.
         ours_s, _ = timed(cache.fill, [clip["id"] for clip in clips])
         theirs_s, theirs = timed(lambda: [with_librosa(dataset.root / clip["audio_file"]) for clip in clips])
         ratios = []
         for clip, pyin in zip(clips, theirs, strict=True):
             hz, voiced = cache.read([clip["audio_hash"]])[0]["pitch"][: len(pyin)].T
-            ratios.append((hz / pyin[: len(hz)])[(voiced == 1) & np.isfinite(pyin[: len(hz)])])
+            pyin_hz = pyin[: len(hz)]
+            both_voiced = (voiced == 1) & np.isfinite(pyin_hz)
+            ratios.append((hz / pyin_hz)[both_voiced])
     errors = np.abs(np.concatenate(ratios) - 1)
     print(f"{len(clips)} clips, {sum(clip['duration_s'] for clip in clips):.0f} s of audio")
     print(f"ours {ours_s:.1f} s, librosa {theirs_s:.1f} s: {theirs_s / ours_s:.1f} times faster")

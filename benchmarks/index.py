@@ -14,25 +14,30 @@ from engine.corpus.dataset import Dataset, register
 from engine.corpus.importing.indexing import update_index
 from engine.corpus.metadata_file import NAME, write_metadata
 from engine.corpus.queries import PAGE_SIZE, Filter, read_page
+from engine.text.languages.registry import LANGUAGES
 
 _PER_FOLDER = 5000
 
 
 def generate(folder: Path, num_rows: int) -> None:
-    """Every row has a real file, which is a hard link. Indexing looks at each file and opens none."""
+    """Write a dataset whose audio files are hard links. Indexing looks at each file and opens none."""
     chance = random.Random(0)
     words = ["".join(chance.choices("abcdefghijklmnopqrstuvwxyz", k=chance.randint(2, 9))) for _ in range(30_000)]
+    languages = list(LANGUAGES)
 
     def rows() -> Iterator[tuple[str, ...]]:
         for number in range(num_rows):
             name = f"{number // _PER_FOLDER}/{chance.getrandbits(48):012x}.wav"
             if number % _PER_FOLDER == 0:
-                (first := folder / name).parent.mkdir(parents=True)
+                first = folder / name
+                first.parent.mkdir(parents=True)
                 first.write_bytes(b"sound")
             else:
                 os.link(first, f"{folder}/{name}")
-            text = " ".join(["the", *chance.choices(words, k=11), "needle" * (number % 50_000 == 7)])
-            yield name, text, f"speaker{number % 5000}", "hi" if number % 10 == 0 else "en", "female"
+            text = " ".join(["the", *chance.choices(words, k=11)])
+            if number % 50_000 == 7:
+                text += " needle"
+            yield name, text, f"speaker{number % 5000}", languages[number % len(languages)], "female"
 
     write_metadata(folder / NAME, rows())
 
@@ -51,7 +56,8 @@ def main() -> None:
         os.environ["SWARA_HOME"] = scratch
         times_s = []
         for count in (num_rows // 10, num_rows):
-            generate(folder := Path(scratch) / f"rows{count}", count)
+            folder = Path(scratch) / f"rows{count}"
+            generate(folder, count)
             dataset = register(folder.name, str(folder))
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 seconds, peak_mb = pool.apply(index, [dataset])

@@ -21,7 +21,8 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
-    options, codec = read_settings(arguments, WindowOptions), (arguments.codec, arguments.model)
+    options = read_settings(arguments, WindowOptions)
+    codec = (arguments.codec, arguments.model)
 
     from engine.bench.loader import measure_loader
 

@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> Result:
 
     with joined_ranks() as ranks:
         progress = report_progress() if ranks.is_first else ignore_progress
-        outcome = tokenize(arguments.data_dir, arguments.out, options, ranks, progress)
-    if outcome is None:
+        result = tokenize(arguments.data_dir, arguments.out, options, ranks, progress)
+    if result is None:
         raise SystemExit(0)  # The first rank reports.
-    return Result(dataclasses.asdict(outcome), outcome.describe(arguments.out))
+    return Result(dataclasses.asdict(result), result.describe(arguments.out))

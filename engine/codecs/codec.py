@@ -1,8 +1,7 @@
 """EnCodec and XCodec2, through transformers, behind one interface."""
 
 import functools
-import json
-import re
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
@@ -17,6 +17,7 @@ from engine.codecs import stitching
 from engine.codecs.options import DEFAULT_MODELS
 from engine.errors import SwaraError
 from engine.hub.downloads import HubModel
+from engine.hub.names import is_repo_id
 from engine.recognition.loading import load_frozen
 from engine.runtime.device import is_out_of_memory
 from engine.runtime.progress import Progress, ignore_progress
@@ -27,6 +28,8 @@ _MIN_FRAMES = 16  # EnCodec pads anything shorter in another way.
 
 
 class Codec(ABC):
+    """A neural codec, which turns audio at `sample_rate` into tokens of `dtype` and back."""
+
     sample_rate: int
     dtype: type[np.integer]
     model: Any
@@ -36,24 +39,27 @@ class Codec(ABC):
         """Return [codebooks, ceil(samples / 320)] for each clip. It does not depend on the other clips."""
 
     @abstractmethod
-    def decode(self, tokens: np.ndarray) -> Samples: ...
+    def decode(self, tokens: np.ndarray) -> Samples:
+        """Return the audio for [codebooks, tokens]."""
 
     @abstractmethod
     def latents(self, clips: Sequence[Samples]) -> Tensor:
         """Return [clips, width, frames] for clips of one length."""
 
     def round_trip(self, samples: Samples) -> Samples:
-        """Both ends are at the engine's own rate."""
+        """Encode and decode a clip. Both ends are at the engine's own rate."""
         own = resample(samples, SAMPLE_RATE, self.sample_rate)
-        return resample(self.decode(self.encode([own], 1)[0])[: len(own)], self.sample_rate, SAMPLE_RATE)
+        (tokens,) = self.encode([own], 1)
+        return resample(self.decode(tokens)[: len(own)], self.sample_rate, SAMPLE_RATE)
 
     def _in_batches(
         self, encode: Callable[[list[Samples]], Tensor], clips: Sequence[Samples], batch_size: int
     ) -> list[np.ndarray]:
-        """A batch that does not fit in memory is encoded one clip at a time."""
+        """Encode clips a batch at a time. A batch that does not fit in memory is encoded one clip at a time."""
         tokens: list[np.ndarray] = []
         for start in range(0, len(clips), batch_size):
-            batch, codes = list(clips[start : start + batch_size]), None
+            batch = list(clips[start : start + batch_size])
+            codes = None
             try:
                 with torch.no_grad():
                     codes = encode(batch).cpu().numpy().astype(self.dtype)
@@ -65,12 +71,16 @@ class Codec(ABC):
             if codes is None:  # Outside the handler, where the failed batch's tensors have been let go.
                 tokens += self._in_batches(encode, batch, 1)
             else:
-                tokens += [x[:, : stitching.count_tokens(len(clip))] for x, clip in zip(codes, batch, strict=True)]
+                for padded, clip in zip(codes, batch, strict=True):
+                    tokens.append(padded[:, : stitching.count_tokens(len(clip))])
         return tokens
 
 
 class Encodec(Codec):
-    sample_rate, dtype = 24_000, np.int16
+    """EnCodec at 6 kbps: 8 codebooks, 75 times a second."""
+
+    sample_rate = 24_000
+    dtype = np.int16
 
     def __init__(self, folder: Path) -> None:
         from transformers import EncodecModel
@@ -84,7 +94,8 @@ class Encodec(Codec):
 
     def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
         order = sorted(range(len(clips)), key=lambda index: len(clips[index]))
-        tokens = dict(zip(order, self._in_batches(self._encode, [clips[i] for i in order], batch_size), strict=True))
+        encoded = self._in_batches(self._encode, [clips[index] for index in order], batch_size)
+        tokens = dict(zip(order, encoded, strict=True))
         return [tokens[index] for index in range(len(clips))]
 
     @torch.no_grad()
@@ -100,34 +111,41 @@ class Encodec(Codec):
         return self.model.encode(self._padded(clips), bandwidth=_KBPS).audio_codes[0]
 
     def _padded(self, clips: Sequence[Samples]) -> Tensor:
-        """The encoder is causal, so zeros after a clip's last whole frame change none of its tokens."""
+        """Pad clips to [clips, 1, samples]. The encoder is causal, so zeros after a whole frame change no token."""
         length = stitching.HOP * max(_MIN_FRAMES, stitching.count_tokens(max(map(len, clips))))
         padded = np.stack([np.pad(clip, (0, length - len(clip))) for clip in clips])
         return torch.from_numpy(padded)[:, None].to(self.model.device)
 
 
 class XCodec2(Codec):
-    sample_rate, dtype = stitching.RATE, np.int32  # It has 65,536 codes.
+    """XCodec2: one codebook, 50 times a second."""
+
+    sample_rate = stitching.RATE
+    dtype = np.int32  # It has 65,536 codes.
 
     def __init__(self, folder: Path) -> None:
         from transformers import Xcodec2FeatureExtractor, Xcodec2Model
 
         self.model = load_frozen(Xcodec2Model, folder)
-        has_own = (folder / "preprocessor_config.json").is_file()
-        self.extractor = Xcodec2FeatureExtractor.from_pretrained(folder) if has_own else Xcodec2FeatureExtractor()
+        if (folder / "preprocessor_config.json").is_file():
+            self.extractor = Xcodec2FeatureExtractor.from_pretrained(folder)
+        else:
+            self.extractor = Xcodec2FeatureExtractor()
         if (self.model.config.sampling_rate, self.model.config.hop_length) != (stitching.RATE, stitching.HOP):
             raise SwaraError(f"{folder} is not a 16 kHz XCodec2 with a hop of 320.")
 
     def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
-        """It attends both ways, so padding would change its tokens. Only full windows share a batch."""
-        windows = [[clip[span] for span in stitching.plan_windows(len(clip))] for clip in clips]
-        full = [window for own in windows for window in own if len(window) == stitching.WINDOW]
+        """Encode each clip in windows. Only full ones share a batch: it attends both ways, so padding would tell."""
+        windows_by_clip = [[clip[span] for span in stitching.plan_windows(len(clip))] for clip in clips]
+        full = [window for window in itertools.chain(*windows_by_clip) if len(window) == stitching.WINDOW]
         batched = iter(self._in_batches(self._encode, full, batch_size))
 
         def tokens_of(window: Samples) -> np.ndarray:
-            return next(batched) if len(window) == stitching.WINDOW else self._in_batches(self._encode, [window], 1)[0]
+            if len(window) == stitching.WINDOW:
+                return next(batched)
+            return self._in_batches(self._encode, [window], 1)[0]
 
-        return [stitching.stitch(list(map(tokens_of, own))) for own in windows]
+        return [stitching.stitch([tokens_of(window) for window in windows]) for windows in windows_by_clip]
 
     @torch.no_grad()
     def decode(self, tokens: np.ndarray) -> Samples:
@@ -151,22 +169,27 @@ class XCodec2(Codec):
 
 
 def load_codec(name: str, model: str = "", progress: Progress = ignore_progress) -> Codec:
-    """`model` is a folder or a Hub name. The last codec that was loaded stays in memory."""
+    """Load a codec with the weights `model`, a folder or a Hub name. The last one that was loaded stays in memory."""
     if name not in DEFAULT_MODELS:
         raise SwaraError(f"There is no codec called {name!r}. Use {' or '.join(DEFAULT_MODELS)}.")
     model = model.strip() or DEFAULT_MODELS[name]
-    if (folder := Path(model).expanduser()).is_dir():
+    folder = Path(model).expanduser()
+    if folder.is_dir():
         return _load(name, folder.resolve())
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", model, re.ASCII):
+    if not is_repo_id(model):
         raise SwaraError(f"The model {model!r} is neither a folder nor a Hub name such as {DEFAULT_MODELS[name]}.")
     return _load(name, HubModel(model, "main", _FILES).fetch(progress))
+
+
+class _ModelConfig(BaseModel):
+    model_type: str
 
 
 @functools.lru_cache(maxsize=1)
 def _load(name: str, folder: Path) -> Codec:
     try:
-        kind = json.loads((folder / "config.json").read_bytes())["model_type"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        kind = _ModelConfig.model_validate_json((folder / "config.json").read_bytes()).model_type
+    except (OSError, ValidationError) as error:
         raise SwaraError(f"{folder} has no config.json of a transformers model.") from error
     if kind != name:  # transformers would fill the missing weights with random ones.
         raise SwaraError(f"{folder} holds a model of the type {kind!r}, and the codec is {name}.")

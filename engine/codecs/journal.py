@@ -2,15 +2,17 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from engine.errors import SwaraError
+from engine.storage.database import open_database
 from engine.storage.files import remove_file
 
 
 class Entry(NamedTuple):
+    """One clip of the source, and what became of it."""
+
     key: str
     shard: int
     position: int
@@ -34,14 +36,18 @@ CREATE TABLE IF NOT EXISTS finished (shard INTEGER PRIMARY KEY);
 
 
 class Journal:
+    """One rank's view of the journal: it reads the merged file, and writes its own."""
+
     def __init__(self, out: Path, rank: int) -> None:
         self.folder = out / ".journal"
-        self._merged, self._own = self.folder / "merged.sqlite", self.folder / f"rank_{rank}.sqlite"
+        self._merged = self.folder / "merged.sqlite"
+        self._own = self.folder / f"rank_{rank}.sqlite"
 
     def merge(self) -> None:
+        """Move what the ranks have recorded into the merged file."""
         with self.merged() as merged:
             for path in sorted(self.folder.glob("rank_*.sqlite")):
-                with _opened(path):  # Rolls back what a kill left half written.
+                with _open_journal(path):  # Rolls back what a kill left half written.
                     pass
                 merged.execute("ATTACH ? AS rank", [str(path)])
                 merged.execute("INSERT OR REPLACE INTO entries SELECT * FROM rank.entries")
@@ -51,38 +57,42 @@ class Journal:
                 remove_file(path)
 
     def start_pass(self) -> None:
+        """Begin a pass over the source, in which no clip has been met yet."""
         self.merge()
         with self.merged() as merged:
             merged.execute("UPDATE entries SET current = 0 WHERE current")
 
     def merged(self) -> AbstractContextManager[sqlite3.Connection]:
-        return _opened(self._merged)
+        """Open the merged file."""
+        return _open_journal(self._merged)
 
     def earlier(self, keys: Iterable[str]) -> dict[str, Entry]:
+        """Return the entries that earlier passes made for any of these keys."""
+        entries = {}
         with self.merged() as merged:
-            found = (merged.execute(f"SELECT {_COLUMNS} FROM entries WHERE key = ?", [key]).fetchone() for key in keys)
-            return {row[0]: Entry(*row) for row in found if row}
+            for key in keys:
+                row = merged.execute(f"SELECT {_COLUMNS} FROM entries WHERE key = ?", [key]).fetchone()
+                if row:
+                    entries[key] = Entry(*row)
+        return entries
 
     def finished_shard(self, shard: int) -> list[Entry] | None:
-        """Return its entries if all of it was done, so that it need not be downloaded again."""
+        """Return a shard's entries if all of it was done, so that it need not be downloaded again."""
         with self.merged() as merged:
             if not merged.execute("SELECT 1 FROM finished WHERE shard = ?", [shard]).fetchone():
                 return None
             rows = merged.execute(f"SELECT {_COLUMNS} FROM entries WHERE shard = ? ORDER BY position", [shard])
-            return list(map(Entry._make, rows))
+            return [Entry(*row) for row in rows]
 
     def record(self, entries: Iterable[Entry], finished_shards: Iterable[int]) -> None:
-        with _opened(self._own) as own:
+        """Add entries, and the shards that they complete, to this rank's file."""
+        with _open_journal(self._own) as own:
             own.executemany(f"INSERT OR REPLACE INTO entries VALUES ({'?, ' * len(Entry._fields)} 1)", entries)
             own.executemany("INSERT OR IGNORE INTO finished VALUES (?)", ([shard] for shard in finished_shards))
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(path, timeout=600)) as connection, connection:
-            connection.executescript(_SCHEMA)
-            yield connection
-    except (sqlite3.DatabaseError, OSError) as error:
-        raise SwaraError(f"Cannot use {path}: {error}. Check the folder and free space.") from error
+def _open_journal(path: Path) -> Iterator[sqlite3.Connection]:
+    with open_database(path, timeout_s=600, remedy="Check the folder and free space.") as connection:
+        connection.executescript(_SCHEMA)
+        yield connection

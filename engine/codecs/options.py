@@ -1,6 +1,6 @@
 """What tokenising is told to do. Flags and form fields are made from it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from engine.errors import SwaraError
@@ -11,6 +11,8 @@ DEFAULT_MODELS = {"encodec": "facebook/encodec_24khz", "xcodec2": "HKUSTAudio/xc
 
 @dataclass(frozen=True)
 class TokenOptions:
+    """Which codec to use, and on which clips."""
+
     codec: str = setting("encodec", "the codec", choices=tuple(DEFAULT_MODELS))
     model: str = setting("", "other weights, as a Hub name or a folder")
     min_duration_s: float = setting(1.0, "shorter clips are skipped", high=600)
@@ -22,11 +24,11 @@ class TokenOptions:
     split: str = setting("", "which split of a Hub dataset; by default train, or else all")
 
     def __post_init__(self) -> None:
-        check_values(TokenOptions, {field.name: getattr(self, field.name) for field in fields(self)}, "Tokenising")
+        check_values(TokenOptions, asdict(self), "Tokenising")
         if self.min_duration_s > self.max_duration_s:
             raise SwaraError("min_duration_s is above max_duration_s, so every clip would be skipped.")
 
     def fixed(self) -> dict[str, Any]:
-        """What must stay the same for work to go on in the same folder."""
+        """Return what must stay the same for work to go on in the same folder."""
         kept = ("codec", "min_duration_s", "max_duration_s", "subset", "split")
         return {name: getattr(self, name) for name in kept} | {"model": self.model or DEFAULT_MODELS[self.codec]}

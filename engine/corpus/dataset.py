@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,8 @@ from filelock import FileLock
 
 from engine.errors import SwaraError
 from engine.storage.atomic import replacing
+from engine.storage.database import open_database
 from engine.storage.files import remove_folder
-from engine.storage.sqlite_uri import sqlite_uri
 from engine.storage.versions import check_version
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
@@ -65,12 +65,11 @@ END;
 
 @dataclass(frozen=True)
 class Dataset:
-    """It holds only paths, so any process can be handed one and open the index for itself."""
+    """A dataset in the workspace. It holds only paths, so any process can be handed one."""
 
     folder: Path
-    origin: (
-        str  # A folder, metadata file or zip by its full path; `hub:NAME`; or empty for files made or uploaded here.
-    )
+    # A folder, metadata file or zip by its full path; `hub:NAME`; or empty for files made or uploaded here.
+    origin: str
     synthetic: bool = False
 
     @property
@@ -84,10 +83,12 @@ class Dataset:
 
     @property
     def is_read_in_place(self) -> bool:
+        """Whether the files are the user's own, outside the workspace."""
         return Path(self.origin).is_absolute() and not self.origin.lower().endswith(".zip")
 
     @property
     def source(self) -> Path:
+        """The folder or metadata file to read."""
         return Path(self.origin) if self.is_read_in_place else self.own_files
 
     @property
@@ -98,7 +99,7 @@ class Dataset:
     @contextmanager
     def index(self) -> Iterator[sqlite3.Connection]:
         """Open the index. What the block changes is committed when it ends well."""
-        with _connect(self.folder / _INDEX) as connection:
+        with _open_index(self.folder / _INDEX) as connection:
             yield connection
 
 
@@ -107,15 +108,17 @@ def datasets_folder() -> Path:
 
 
 def list_datasets() -> list[str]:
+    """Return the names of the workspace's datasets, in order."""
     return sorted((path.parent.name for path in datasets_folder().glob(f"*/{_INDEX}")), key=str.casefold)
 
 
 def load_dataset(name: str) -> Dataset:
+    """Return the dataset that has this name, in any letter case."""
     found = next((known for known in list_datasets() if name_key(known) == name_key(name)), None)
     if found is None:
         raise SwaraError(f"There is no dataset called {name!r}.")
     folder = datasets_folder() / found
-    with _connect(folder / _INDEX) as index:
+    with _open_index(folder / _INDEX) as index:
         about = dict(index.execute("SELECT key, value FROM about"))
     return Dataset(folder, about["origin"], about["synthetic"] == "1")
 
@@ -130,7 +133,7 @@ def register(wanted_name: str, origin: str = "", synthetic: bool = False) -> Dat
         if origin and (known := find_dataset(origin)):
             return known
         dataset = Dataset(datasets_folder() / _free_name(wanted_name), origin, synthetic)
-        with replacing(dataset.folder / _INDEX) as partial, closing(sqlite3.connect(partial)) as index:
+        with replacing(dataset.folder / _INDEX) as partial, open_database(partial) as index:
             index.executescript(f"{_SCHEMA} PRAGMA user_version = {FORMAT_VERSION};")
             index.executemany("INSERT INTO about VALUES (?, ?)", [("origin", origin), ("synthetic", int(synthetic))])
             index.commit()
@@ -139,6 +142,7 @@ def register(wanted_name: str, origin: str = "", synthetic: bool = False) -> Dat
 
 
 def find_dataset(origin: str) -> Dataset | None:
+    """Find the dataset that came from `origin`, or whose own files are there."""
     for name in list_datasets():
         try:
             dataset = load_dataset(name)
@@ -157,26 +161,25 @@ def delete_dataset(name: str) -> None:
 
 
 def _free_name(wanted: str) -> str:
+    """Return a safe form of `wanted`, with a number after it if it is taken."""
+    plain = re.sub(r"[^\w\u0900-\u097f -]+", " ", wanted)  # `\w` lacks Devanagari's vowel signs.
     try:
-        stem = check_name(re.sub(r"[^\w\u0900-\u097f -]+", " ", wanted)[: MAX_NAME_CHARS - 5].strip(" -"), "dataset")
+        stem = check_name(plain[: MAX_NAME_CHARS - 5].strip(" -"), "dataset")
     except SwaraError:
         stem = "dataset"
     taken = {name_key(path.name) for path in datasets_folder().iterdir()}
-    names = (stem if number == 1 else f"{stem} {number}" for number in range(1, len(taken) + 2))
-    return next(name for name in names if name_key(name) not in taken)
+    name = stem
+    number = 1
+    while name_key(name) in taken:
+        number += 1
+        name = f"{stem} {number}"
+    return name
 
 
 @contextmanager
-def _connect(path: Path) -> Iterator[sqlite3.Connection]:
-    try:
-        with closing(sqlite3.connect(sqlite_uri(path, "rw"), uri=True, timeout=60)) as connection:
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
-            check_version(f"The dataset {path.parent.name}", version, FORMAT_VERSION)
-            connection.row_factory = sqlite3.Row
-            connection.execute("PRAGMA cache_size = -48000")  # KiB
-            with connection:
-                yield connection
-    except sqlite3.DatabaseError as error:
-        if type(error) not in (sqlite3.DatabaseError, sqlite3.OperationalError):
-            raise
-        raise SwaraError(f"The index {path} cannot be used: {error}. Check free space, and try again.") from error
+def _open_index(path: Path) -> Iterator[sqlite3.Connection]:
+    with open_database(path, "rw", named_rows=True) as index:
+        (version,) = index.execute("PRAGMA user_version").fetchone()
+        check_version(f"The dataset {path.parent.name}", version, FORMAT_VERSION)
+        index.execute("PRAGMA cache_size = -48000")  # KiB
+        yield index

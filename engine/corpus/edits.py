@@ -11,7 +11,7 @@ from engine.corpus.checks.faults import find_copies, raise_flags
 from engine.corpus.checks.text_measures import measure_texts
 from engine.corpus.dataset import Dataset
 from engine.corpus.queries import Filter
-from engine.corpus.readers.rows import BadRow, tidy_fields
+from engine.corpus.readers.rows import UNKNOWN_LANGUAGE, BadRow, tidy_fields
 from engine.errors import SwaraError
 
 _MACHINE_STEP = 0  # Transcripts that a recogniser filled in. They lie under the user's steps, and are not undone.
@@ -28,23 +28,24 @@ _TOUCHED = "audio_file IN (SELECT audio_file FROM touched)"
 def edit_clip(dataset: Dataset, clip_id: int, text: str, speaker: str) -> None:
     """Set a clip's transcript and speaker. That also counts as reviewing the transcript."""
     try:
-        text, speaker, _, _ = tidy_fields({"text": text, "speaker": speaker})
+        fields = tidy_fields({"text": text, "speaker": speaker})
     except BadRow as error:
         raise SwaraError(str(error)) from error
     with _changing(dataset) as (index, step):
         clip = index.execute("SELECT * FROM clips WHERE id = ?", [clip_id]).fetchone()
         if clip is None:
             raise SwaraError("That clip is no longer in the dataset.")
-        wanted = {"text": text, "speaker": speaker, "machine_made": 0}
-        if not clip["text"]:
-            wanted["language"] = tidy_fields({"text": text, "language": clip["language"].removesuffix("und")})[2]
-        changes = [(step, clip["audio_file"], field, value) for field, value in wanted.items() if clip[field] != value]
-        index.executemany("INSERT INTO edits VALUES (?, ?, ?, ?)", changes)
+        wanted = {"text": fields.text, "speaker": fields.speaker, "machine_made": 0}
+        if not clip["text"] and clip["language"] == UNKNOWN_LANGUAGE:
+            wanted["language"] = fields.language  # Its first transcript tells.
+        for field, value in wanted.items():
+            if clip[field] != value:
+                index.execute("INSERT INTO edits VALUES (?, ?, ?, ?)", [step, clip["audio_file"], field, value])
 
 
 def set_excluded(dataset: Dataset, chosen: int | Filter, excluded: bool) -> int:
     """Exclude or bring back one clip, or all that a filter shows. Return how many changed."""
-    where, values = ("id = ?", [chosen]) if isinstance(chosen, int) else chosen.as_sql()
+    where, values = chosen.as_sql() if isinstance(chosen, Filter) else ("id = ?", [chosen])
     with _changing(dataset) as (index, step):
         return index.execute(
             f"INSERT INTO edits SELECT ?, audio_file, 'excluded', ? FROM clips WHERE excluded != ? AND {where}",
@@ -55,15 +56,18 @@ def set_excluded(dataset: Dataset, chosen: int | Filter, excluded: bool) -> int:
 def undo(dataset: Dataset) -> str:
     """Take back the last step, and say what it was."""
     with _changing(dataset) as (index, step):
-        if step - 1 == _MACHINE_STEP:
+        last_step = step - 1
+        if last_step == _MACHINE_STEP:
             raise SwaraError("There is nothing to undo.")
-        index.execute("INSERT INTO touched SELECT DISTINCT audio_file FROM edits WHERE step = ?", [step - 1])
-        index.execute("DELETE FROM edits WHERE step = ?", [step - 1])
+        index.execute("INSERT INTO touched SELECT DISTINCT audio_file FROM edits WHERE step = ?", [last_step])
+        index.execute("DELETE FROM edits WHERE step = ?", [last_step])
         count, first = index.execute("SELECT count(*), min(audio_file) FROM touched").fetchone()
-    return f"The last change to {first if count == 1 else f'{count:,} clips'} is undone."
+    changed = first if count == 1 else f"{count:,} clips"
+    return f"The last change to {changed} is undone."
 
 
 def fill_in_transcript(dataset: Dataset, audio_file: str, text: str, language: str) -> None:
+    """Give a clip a machine's transcript, which stays marked until someone reviews it."""
     with _changing(dataset) as (index, _):
         changes = {"text": text, "language": language, "machine_made": 1}
         values = [(_MACHINE_STEP, audio_file, field, value) for field, value in changes.items()]
@@ -101,9 +105,9 @@ def _changing(dataset: Dataset) -> Iterator[tuple[sqlite3.Connection, int]]:
 
 
 def _apply_to_touched(index: sqlite3.Connection) -> None:
+    """Set each edited column of the touched clips to its newest value in the log."""
     newest = "(SELECT value FROM edits WHERE audio_file = clips.audio_file AND field = '{}' ORDER BY step DESC LIMIT 1)"
     values = {column: newest.format(field) for field, column in _COLUMNS.items()}
     values["excluded"] = f"coalesce({values['excluded']}, 0)"
-    index.execute(
-        f"UPDATE clips SET {', '.join(f'{name} = {value}' for name, value in values.items())} WHERE {_TOUCHED}"
-    )
+    assignments = ", ".join(f"{column} = {value}" for column, value in values.items())
+    index.execute(f"UPDATE clips SET {assignments} WHERE {_TOUCHED}")

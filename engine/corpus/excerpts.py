@@ -21,13 +21,16 @@ def first_clips(dataset: Dataset, clips: np.ndarray, total_s: float) -> list[sql
     """Return clips until they add up to `total_s`. The order is a hash of the audio, so the same on every machine."""
     chosen = []
     for clip_id in np.sort(clips, order="draw")["id"].tolist():
-        chosen.append(read_clip(dataset, clip_id))
-        if (total_s := total_s - chosen[-1]["duration_s"]) <= 0:
+        clip = read_clip(dataset, clip_id)
+        chosen.append(clip)
+        total_s -= clip["duration_s"]
+        if total_s <= 0:
             break
     return chosen
 
 
 def samples_of(dataset: Dataset, clip: sqlite3.Row) -> Samples:
+    """Decode a clip's audio."""
     return decode(dataset.root / clip["audio_file"]).samples
 
 
@@ -35,6 +38,7 @@ def joined_reference(dataset: Dataset, clips: Sequence[sqlite3.Row], duration_s:
     """Join the least flagged clips of the commonest language, up to `duration_s` if any one is that short."""
     ((language, _),) = Counter(clip["language"] for clip in clips).most_common(1)
     clips = sorted((clip for clip in clips if clip["language"] == language), key=lambda clip: clip["severity"])
-    clips = clips[: max(1, int(np.searchsorted(np.cumsum([clip["duration_s"] for clip in clips]), duration_s)))]
+    ends_s = np.cumsum([clip["duration_s"] for clip in clips])
+    clips = clips[: max(1, int(np.searchsorted(ends_s, duration_s)))]
     samples = [at_level(high_pass(samples_of(dataset, clip)), _LEVEL_DB) for clip in clips]
     return Reference(limit(np.concatenate(samples)), "\n\n".join(clip["text"] for clip in clips), language)

@@ -1,6 +1,5 @@
 """Reads clips out of the index: a page of the table, one clip, the rows left out, or a clean export."""
 
-import re
 import sqlite3
 import unicodedata
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from engine.errors import SwaraError
 
 PAGE_SIZE = 25
 _COUNTED_AHEAD = 10_000  # A search stops counting this far past the page.
+_MANY_MATCHES = 40_000  # From here on, a scan of the clips is quicker than looking each match up.
 _MAX_SEARCH_WORDS = 12
 _VIEWS = {
     "all": "TRUE",
@@ -22,6 +22,7 @@ _VIEWS = {
     "clean": f"NOT flags & {FAULTS} AND NOT excluded",
     "excluded": "excluded",
 } | {name: f"flags & {bit} AND NOT excluded" for name, bit in BITS.items()}
+_WORST_FIRST = "ORDER BY severity DESC, id"
 _LEFT_OUT = """
     SELECT source, line, reason FROM rejected
     UNION ALL SELECT source, line, problem FROM clips WHERE problem IS NOT NULL"""
@@ -29,6 +30,8 @@ _LEFT_OUT = """
 
 @dataclass(frozen=True)
 class Filter:
+    """Which clips the table shows."""
+
     view: str = "all"  # all, flagged, clean, excluded, or the name of a check
     search: str = ""  # The beginnings of words in the text, speaker or file name.
 
@@ -40,18 +43,23 @@ class Filter:
         return " ".join(f'"{word}"*' for word in words[:_MAX_SEARCH_WORDS])
 
     def as_sql(self, scan: bool = False) -> tuple[str, list[object]]:
-        """With `scan`, SQLite is kept from looking each match up, which is slower than a scan when many match."""
+        """Return a condition on `clips`, and its values. With `scan`, SQLite is kept from looking each match up."""
         if self.view not in _VIEWS:
             raise SwaraError(f"There is no view called {self.view!r}.")
         where = f"problem IS NULL AND {_VIEWS[self.view]}"
-        if not self.words:
+        if self.words:
+            column = "+id" if scan else "id"  # SQLite uses no index for an expression.
+            return f"{where} AND {column} IN (SELECT rowid FROM words WHERE words MATCH ?)", [self.words]
+        if self.search.strip():
             # A search with no letters must show nothing: "Exclude all shown" would otherwise take every clip.
-            return (f"{where} AND FALSE" if re.search(r"\S", self.search) else where), []
-        return f"{where} AND {'+' if scan else ''}id IN (SELECT rowid FROM words WHERE words MATCH ?)", [self.words]
+            return f"{where} AND FALSE", []
+        return where, []
 
 
 @dataclass(frozen=True)
 class Page:
+    """One page of the clips that a filter shows."""
+
     clips: list[sqlite3.Row]
     number: int  # From 0.
     total: int
@@ -60,32 +68,43 @@ class Page:
 
 def read_page(dataset: Dataset, shown: Filter, number: int = 0) -> Page:
     """Return a page of clips, worst first. A page past the end gives the last one."""
+    number = max(0, number)
     with dataset.index() as index:
-        number, limit, scan = max(0, number), -1, True
         if shown.words:
-            limit = number * PAGE_SIZE + _COUNTED_AHEAD
-            matches = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
-            scan = index.execute(matches, [shown.words, 4 * _COUNTED_AHEAD]).fetchone()[0] == 4 * _COUNTED_AHEAD
-        where, values = shown.as_sql(scan)
-        ids = f"SELECT id FROM clips {'INDEXED BY worst_first' if scan else ''} WHERE {where}"
-        order = "ORDER BY severity DESC, id"
-        if shown.words:
-            found = [row[0] for row in index.execute(f"{ids} {order} LIMIT ?", [*values, limit])]
-            total = len(found)
-        else:
-            (total,) = index.execute(f"SELECT count(*) FROM ({ids})").fetchone()
-        number = min(number, max(0, total - 1) // PAGE_SIZE)
-        if shown.words:
-            found = found[number * PAGE_SIZE :][:PAGE_SIZE]
-        else:
-            found = [
-                row[0] for row in index.execute(f"{ids} {order} LIMIT ? OFFSET ?", [PAGE_SIZE, number * PAGE_SIZE])
-            ]
-        clips = index.execute(f"SELECT * FROM clips WHERE id IN ({', '.join('?' * len(found))}) {order}", found)
-        return Page(clips.fetchall(), number, total, has_more=total == limit)
+            return _page_of_search(index, shown, number)
+        where, _ = shown.as_sql()
+        clips = f"FROM clips INDEXED BY worst_first WHERE {where}"
+        (total,) = index.execute(f"SELECT count(*) {clips}").fetchone()
+        number = min(number, _last_page(total))
+        rows = index.execute(f"SELECT id {clips} {_WORST_FIRST} LIMIT ? OFFSET ?", [PAGE_SIZE, number * PAGE_SIZE])
+        return Page(_clips_by_id(index, [row["id"] for row in rows]), number, total, has_more=False)
+
+
+def _page_of_search(index: sqlite3.Connection, shown: Filter, number: int) -> Page:
+    count_matches = "SELECT count(*) FROM (SELECT 1 FROM words WHERE words MATCH ? LIMIT ?)"
+    (num_matches,) = index.execute(count_matches, [shown.words, _MANY_MATCHES]).fetchone()
+    scan = num_matches == _MANY_MATCHES
+    where, values = shown.as_sql(scan)
+    table = "clips INDEXED BY worst_first" if scan else "clips"
+    limit = number * PAGE_SIZE + _COUNTED_AHEAD
+    rows = index.execute(f"SELECT id FROM {table} WHERE {where} {_WORST_FIRST} LIMIT ?", [*values, limit])
+    ids = [row["id"] for row in rows]
+    number = min(number, _last_page(len(ids)))
+    on_page = ids[number * PAGE_SIZE : (number + 1) * PAGE_SIZE]
+    return Page(_clips_by_id(index, on_page), number, len(ids), has_more=len(ids) == limit)
+
+
+def _last_page(num_clips: int) -> int:
+    return max(0, num_clips - 1) // PAGE_SIZE
+
+
+def _clips_by_id(index: sqlite3.Connection, ids: list[int]) -> list[sqlite3.Row]:
+    marks = ", ".join("?" * len(ids))
+    return index.execute(f"SELECT * FROM clips WHERE id IN ({marks}) {_WORST_FIRST}", ids).fetchall()
 
 
 def read_clip(dataset: Dataset, clip_id: int) -> sqlite3.Row:
+    """Return a clip's row of the index."""
     with dataset.index() as index:
         clip = index.execute("SELECT * FROM clips WHERE id = ?", [clip_id]).fetchone()
     if clip is None:
@@ -100,16 +119,19 @@ def kept_clips(dataset: Dataset) -> Iterator[sqlite3.Row]:
 
 
 def left_out(dataset: Dataset, with_excluded: bool = False) -> Iterator[Rejected]:
-    excluded = """
-        UNION ALL SELECT source, line, audio_file || ' was excluded in the Dataset tab.' FROM clips
-        WHERE excluded AND problem IS NULL"""
+    """Yield the rows that are not clips or cannot be read, in the order of the user's files."""
+    query = _LEFT_OUT
+    if with_excluded:
+        query += """
+            UNION ALL SELECT source, line, audio_file || ' was excluded in the Dataset tab.' FROM clips
+            WHERE excluded AND problem IS NULL"""
     with dataset.index() as index:
-        yield from map(Rejected._make, index.execute(f"{_LEFT_OUT} {excluded if with_excluded else ''} ORDER BY 1, 2"))
+        for row in index.execute(f"{query} ORDER BY 1, 2"):
+            yield Rejected(*row)
 
 
 def export_metadata(dataset: Dataset, path: Path) -> int:
     """Write the clips that are fit to train on, with their edits, and return how many there are."""
     with dataset.index() as index:
-        return write_metadata(
-            path, index.execute(f"SELECT {', '.join(COLUMNS)} FROM clips WHERE {USABLE} ORDER BY source, line")
-        )
+        rows = index.execute(f"SELECT {', '.join(COLUMNS)} FROM clips WHERE {USABLE} ORDER BY source, line")
+        return write_metadata(path, rows)

@@ -1,19 +1,28 @@
 """A dataset's totals, and a plain verdict on what it is enough for."""
 
+import sqlite3
 from collections import Counter
 from dataclasses import dataclass
 
 from engine.corpus.checks.faults import BITS, CHECKS, FAULTS, USABLE
-from engine.corpus.checks.text_measures import SPOKEN_LANGUAGES
 from engine.corpus.dataset import Dataset
+from engine.text.languages.registry import codes_with_rules, names_with_rules
 
-DURATION_BIN_S, PITCH_BIN_HZ = 0.5, 10
-_CLONE_S, _FINETUNE_S, _GOOD_FINETUNE_S = 5, 60, 15 * 60
-_SCRATCH_S, _SCRATCH_SPEAKERS = 200 * 3600, 200
+DURATION_BIN_S = 0.5
+PITCH_BIN_HZ = 10
+# The least speech for each use of a dataset.
+_CLONE_S = 5
+_FINETUNE_S = 60
+_GOOD_FINETUNE_S = 15 * 60
+_SCRATCH_S = 200 * 3600
+_SCRATCH_SPEAKERS = 200
+_MEASURED = f"FROM clips WHERE {USABLE} AND duration_s"
 
 
 @dataclass(frozen=True)
 class Summary:
+    """A dataset's totals."""
+
     num_clips: int
     num_usable: int
     num_flagged: int
@@ -22,7 +31,7 @@ class Summary:
     num_left_out: int
     flags: dict[str, int]  # Clips with each flag, among those not excluded.
     seconds: dict[str, Counter[str]]  # Usable audio by "speaker", "language" and "gender".
-    adaptable_s: Counter[str]  # Each speaker's usable English and Hindi.
+    adaptable_s: Counter[str]  # Each speaker's usable speech in the languages that have reading rules.
     durations: dict[float, int]  # Histograms of usable clips, by the start of each bin.
     pitches: dict[float, int]
 
@@ -32,28 +41,21 @@ class Summary:
 
 
 def summarise(dataset: Dataset) -> Summary:
+    """Add up a dataset's clips, flags and speech."""
     seconds: dict[str, Counter[str]] = {"speaker": Counter(), "language": Counter(), "gender": Counter()}
     adaptable_s: Counter[str] = Counter()
     with dataset.index() as index:
         states = index.execute(f"""
             SELECT flags, excluded, count(*) AS clips, sum({USABLE}) AS usable, sum(audio_hash IS NULL) AS unmeasured
             FROM clips WHERE problem IS NULL GROUP BY flags, excluded""").fetchall()
-        measured = f"FROM clips WHERE {USABLE} AND duration_s"
-        for group in index.execute(
-            f"SELECT speaker, language, gender, sum(duration_s) AS s {measured} GROUP BY 1, 2, 3"
-        ):
+        query = f"SELECT speaker, language, gender, sum(duration_s) AS total_s {_MEASURED} GROUP BY 1, 2, 3"
+        for group in index.execute(query):
             for key, totals in seconds.items():
-                totals[group[key] or "unknown"] += group["s"]
-            if group["language"] in SPOKEN_LANGUAGES:
-                adaptable_s[group["speaker"]] += group["s"]
-        durations, pitches = (
-            dict(
-                index.execute(
-                    f"SELECT CAST({name} / {step} AS INT) * {step}, count(*) {measured} AND {name} GROUP BY 1"
-                )
-            )
-            for name, step in (("duration_s", DURATION_BIN_S), ("pitch_hz", PITCH_BIN_HZ))
-        )
+                totals[group[key] or "unknown"] += group["total_s"]
+            if group["language"] in codes_with_rules():
+                adaptable_s[group["speaker"]] += group["total_s"]
+        durations = _histogram(index, "duration_s", DURATION_BIN_S)
+        pitches = _histogram(index, "pitch_hz", PITCH_BIN_HZ)
         (num_left_out,) = index.execute(
             "SELECT (SELECT count(*) FROM rejected) + (SELECT count(*) FROM clips WHERE problem IS NOT NULL)"
         ).fetchone()
@@ -61,6 +63,7 @@ def summarise(dataset: Dataset) -> Summary:
     def count_with(bits: int) -> int:
         return sum(state["clips"] for state in states if state["flags"] & bits and not state["excluded"])
 
+    flag_counts = {check.name: count_with(BITS[check.name]) for check in CHECKS}
     return Summary(
         num_clips=sum(state["clips"] for state in states),
         num_usable=sum(state["usable"] for state in states),
@@ -68,7 +71,7 @@ def summarise(dataset: Dataset) -> Summary:
         num_excluded=sum(state["clips"] for state in states if state["excluded"]),
         num_unmeasured=sum(state["unmeasured"] for state in states),
         num_left_out=num_left_out,
-        flags={check.name: count for check in CHECKS if (count := count_with(BITS[check.name]))},
+        flags={name: count for name, count in flag_counts.items() if count},
         seconds=seconds,
         adaptable_s=adaptable_s,
         durations=durations,
@@ -76,19 +79,27 @@ def summarise(dataset: Dataset) -> Summary:
     )
 
 
+def _histogram(index: sqlite3.Connection, column: str, bin_width: float) -> dict[float, int]:
+    bin_start = f"CAST({column} / {bin_width} AS INT) * {bin_width}"
+    return dict(index.execute(f"SELECT {bin_start}, count(*) {_MEASURED} AND {column} GROUP BY 1"))
+
+
 def spell_duration(seconds: float) -> str:
+    """Return a duration in seconds, minutes or hours, whichever reads best."""
     if seconds < 90:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:,.1f} h"
 
 
 def verdict(summary: Summary) -> str:
+    """Say what the dataset is enough for."""
     if summary.num_unmeasured:
         return f"{summary.num_unmeasured:,} clips are not checked yet, so there is no verdict."
     if not summary.num_usable:
         return "No clip is fit to train on yet. The table and the rows left out say why."
     sentences = [_for_one_voice(summary.adaptable_s)]
-    total, num_speakers = spell_duration(summary.total_s), len(summary.seconds["speaker"])
+    total = spell_duration(summary.total_s)
+    num_speakers = len(summary.seconds["speaker"])
     if summary.total_s >= _SCRATCH_S and num_speakers >= _SCRATCH_SPEAKERS:
         sentences.append(f"With {total} from {num_speakers:,} speakers, it is also enough for a model from scratch.")
     else:
@@ -100,7 +111,7 @@ def verdict(summary: Summary) -> str:
 
 def _for_one_voice(adaptable_s: Counter[str]) -> str:
     if not adaptable_s:
-        return "Cloning and fine-tuning need English or Hindi, and this has neither."
+        return f"Cloning and fine-tuning need {names_with_rules()}, and this has no such speech."
     ((speaker, seconds),) = adaptable_s.most_common(1)
     most = f"{speaker} has {spell_duration(seconds)}"
     if seconds >= _GOOD_FINETUNE_S:

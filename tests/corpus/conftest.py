@@ -3,14 +3,14 @@ import shutil
 import pytest
 
 from engine.corpus.importing.sources import open_dataset
-from engine.corpus.readers.layouts import read_dataset
+from engine.corpus.layouts.reading import read_dataset
 from engine.corpus.readers.rows import Rejected, Row
 from tests.made_speech import write_dataset
 
 
 @pytest.fixture
 def read(tmp_path):
-    """Makes the files in a folder named `मेरा data`, and returns its rows and what was left out.
+    """Make the files in a folder named `मेरा data`, and return its rows and what was left out.
 
     Readers open no audio, so a name on its own stands for a clip.
     """
@@ -30,7 +30,7 @@ def read(tmp_path):
 
 @pytest.fixture
 def corpus(made, tmp_path):
-    """A folder of twelve clips by Kokoro: six of a woman, five of a man, and one in Hindi."""
+    """Write a folder of twelve clips by Kokoro: six of a woman, five of a man, and one in Hindi."""
     return write_dataset(tmp_path / "corpus", [*made("woman"), *made("man", 5), *made("hindi")])
 
 

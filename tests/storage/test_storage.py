@@ -33,13 +33,36 @@ def test_a_name_that_is_accepted_stays_in_its_folder(tmp_path_factory, name):
     assert (folder / checked).resolve().parent == folder
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_text_files_read_the_same_however_they_were_saved(tmp_path, encoding):
-    (tmp_path / "a.txt").write_bytes("नमस्ते\r\nhello".encode(encoding))
-    assert read_text(tmp_path / "a.txt", 1000) == "नमस्ते\nhello"
+def read_saved(tmp_path, data):
+    (tmp_path / "a.txt").write_bytes(data)
+    return read_text(tmp_path / "a.txt", 1000)
 
 
-def test_a_text_file_in_an_old_encoding_names_the_line(tmp_path):
-    (tmp_path / "a.txt").write_bytes("fine\ncafé".encode("cp1252"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["नमस्ते\nhello", "क", "café", "“", "a \ufffd b"])
+def test_unicode_reads_the_same_however_it_was_saved(tmp_path, encoding, text):
+    assert read_saved(tmp_path, text.encode()) == text
+    assert read_saved(tmp_path, ("\ufeff" + text.replace("\n", "\r\n")).encode(encoding)) == text
+
+
+@pytest.mark.parametrize("text", ["", "café", "“", "It’s £5 – “naïve”."])
+def test_windows_1252_reads(tmp_path, text):
+    assert read_saved(tmp_path, text.encode("cp1252")) == text
+
+
+@pytest.mark.parametrize("before", ["fine", "Plain English words. " * 40])
+def test_a_damaged_byte_in_hindi_names_its_line(tmp_path, before):
+    data = f"{before}\nयह एक वाक्य है।".encode()
     with pytest.raises(SwaraError, match=r"Line 2 .* UTF-8"):
-        read_text(tmp_path / "a.txt", 1000)
+        read_saved(tmp_path, data[:-5] + b"\xff" + data[-4:])
+
+
+@pytest.mark.parametrize("data", [b"PK\3\4\x14\0\0\0", bytes(range(256)), "cut short".encode("utf-16")[:-1]])
+def test_a_file_that_is_not_text_is_refused(tmp_path, data):
+    with pytest.raises(SwaraError, match="not plain text"):
+        read_saved(tmp_path, data)
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(SwaraError, match=r"larger than 0\.001 MB"):
+        read_saved(tmp_path, b"a" * 1001)

@@ -13,6 +13,7 @@ from engine.audio.spec import Samples, to_samples
 from engine.errors import SwaraError
 
 _PITCH_S = 2.5  # Enough for a median, and pitch is the dearest measure.
+_PITCH_HOP = 256
 _SILENT_DB = -75.0
 _FINGERPRINT_PARTS = 49
 
@@ -41,13 +42,16 @@ def measure_audio(path: Path) -> dict[str, object]:
     }
     if not speech:
         return measures
+    start_s = speech[0][0]
+    end_s = speech[-1][1]
+    opening = samples[to_samples(start_s) :][: to_samples(_PITCH_S)]
     return measures | {
         "fingerprint": _fingerprint(samples),
-        "lead_s": speech[0][0],
-        "trail_s": recording.duration_s - speech[-1][1],
+        "lead_s": start_s,
+        "trail_s": recording.duration_s - end_s,
         "clearance_db": signal_to_noise_db(samples),
         "bandwidth_hz": bandwidth_hz(samples),
-        "pitch_hz": track_pitch(samples[to_samples(speech[0][0]) :][: to_samples(_PITCH_S)], 256).median_hz,
+        "pitch_hz": track_pitch(opening, _PITCH_HOP).median_hz,
     }
 
 

@@ -7,30 +7,33 @@ import unicodedata
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from engine.audio.io.decode import decode
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.checks.audio_measures import measure_audio
 from engine.corpus.checks.faults import MAX_DURATION_S, MIN_RECOGNISER_FIT, compare_clips, raise_flags
-from engine.corpus.checks.text_measures import SPOKEN_LANGUAGES, measure_texts, recogniser_fit
+from engine.corpus.checks.text_measures import measure_texts, recogniser_fit
 from engine.corpus.checks.transcribing import transcribe
 from engine.corpus.dataset import Dataset
 from engine.corpus.edits import fill_in_transcript
+from engine.corpus.excerpts import samples_of
 from engine.corpus.readers.rows import UNKNOWN_LANGUAGE
 from engine.errors import SwaraError
 from engine.recognition.ctc import Recogniser
 from engine.recognition.matching import hear_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.runtime.progress import Progress, ignore_progress
+from engine.text.languages.registry import codes_with_rules
 
 _NUM_THREADS = min(8, os.cpu_count() or 1)
-_HEARABLE = f"speech_s > 0 AND duration_s <= {MAX_DURATION_S} AND NOT excluded"
+_NUM_TRIAL_CLIPS = 20
+_RECOGNISABLE = f"speech_s > 0 AND duration_s <= {MAX_DURATION_S} AND NOT excluded"
 
 
 def check_clips(dataset: Dataset, progress: Progress = ignore_progress) -> None:
+    """Measure the audio and the text of every clip that needs it, then judge all the clips."""
     root = dataset.root
     unmeasured = "(audio_hash IS NULL OR num_letters IS NULL)"  # A file that could not be read is tried again.
     with dataset.index() as index, ThreadPoolExecutor(_NUM_THREADS) as pool:
-        for rows in _in_turn(index, unmeasured, 8 * _NUM_THREADS, "Checking clip", progress):
+        for rows in _in_batches(index, unmeasured, 8 * _NUM_THREADS, "Checking clip", progress):
             new = [row for row in rows if row["audio_hash"] is None]
             measured = list(pool.map(measure_audio, (root / row["audio_file"] for row in new)))
             measure_texts(index, rows)
@@ -42,64 +45,74 @@ def check_clips(dataset: Dataset, progress: Progress = ignore_progress) -> None:
 
 
 def compare_with_speech(dataset: Dataset, progress: Progress = ignore_progress) -> None:
-    """Spell out what each English or Hindi clip says, and flag those whose transcripts say something else."""
+    """Spell out what each clip says, and flag those whose transcripts differ. It needs a language's reading rules."""
     load_wav2vec2(progress)
-    unheard = f"(heard IS NULL OR heard_by IS NOT NULL) AND {_HEARABLE} AND language IN {SPOKEN_LANGUAGES}"
     with dataset.index() as index:
-        for (row,) in _in_turn(index, unheard, 1, "Listening to clip", progress):
-            heard = hear_letters(decode(dataset.root / row["audio_file"]).samples).letters
-            index.execute("UPDATE clips SET heard = ?, heard_by = NULL WHERE id = ?", [heard, row["id"]])
-            measure_texts(index, index.execute("SELECT * FROM clips WHERE id = ?", [row["id"]]).fetchall())
+        index.create_function("has_rules", 1, lambda language: language in codes_with_rules())
+        wanted = f"(heard IS NULL OR heard_by IS NOT NULL) AND {_RECOGNISABLE} AND has_rules(language)"
+        for (row,) in _in_batches(index, wanted, 1, "Listening to clip", progress):
+            _store_transcription(index, row["id"], hear_letters(samples_of(dataset, row)).letters, None)
 
 
 def compare_by_recogniser(dataset: Dataset, checkpoint: Checkpoint, progress: Progress = ignore_progress) -> None:
-    """Do the same with a `ctc` checkpoint, for the languages that it knows. One that is too weak is refused."""
+    """Flag the clips whose transcripts differ from what a trained recogniser writes. One too weak is refused."""
     recogniser = Recogniser(checkpoint)
 
-    def hear(row: sqlite3.Row) -> str:
-        return unicodedata.normalize("NFC", recogniser.hear(decode(dataset.root / row["audio_file"]).samples))
+    def recognise(row: sqlite3.Row) -> str:
+        return unicodedata.normalize("NFC", recogniser.hear(samples_of(dataset, row)))
 
     with dataset.index() as index:
-        index.create_function("is_known", 1, recogniser.languages.__contains__)
+        index.create_function("is_known", 1, lambda language: language in recogniser.languages)
         index.create_function("recogniser", 0, lambda: checkpoint.weights_hash)
-        hearable = f"{_HEARABLE} AND num_letters > 0 AND is_known(language)"
+        known = f"{_RECOGNISABLE} AND num_letters > 0 AND is_known(language)"
         progress(0.0, f"Trying {checkpoint.label}")
-        trial = index.execute(f"SELECT * FROM clips WHERE {hearable} ORDER BY audio_hash LIMIT 20").fetchall()
+        query = f"SELECT * FROM clips WHERE {known} ORDER BY audio_hash LIMIT ?"
+        trial = index.execute(query, [_NUM_TRIAL_CLIPS]).fetchall()
         if not trial:
+            languages = ", ".join(recogniser.languages)
+            raise SwaraError(f"{checkpoint.label} knows {languages}, and no clip here is in that.")
+        fits = [recogniser_fit(recognise(row), row["text"], row["language"]) or 0.0 for row in trial]
+        median_fit = statistics.median(fits)
+        if median_fit < MIN_RECOGNISER_FIT + 0.1:
             raise SwaraError(
-                f"{checkpoint.label} knows {', '.join(recogniser.languages)}, and no clip here is in that."
+                f"{checkpoint.label} agrees with only {median_fit:.0%} of the letters of a usual transcript here, so "
+                "it would flag good clips. Train it longer, or on speech more like this."
             )
-        usual = statistics.median(recogniser_fit(hear(row), row["text"], row["language"]) or 0.0 for row in trial)
-        if usual < MIN_RECOGNISER_FIT + 0.1:
-            raise SwaraError(
-                f"{checkpoint.label} agrees with only {usual:.0%} of the letters of a usual transcript here, so it "
-                "would flag good clips. Train it longer, or on speech more like this."
-            )
-        for (row,) in _in_turn(index, f"{hearable} AND heard_by IS NOT recogniser()", 1, "Listening to clip", progress):
-            index.execute("UPDATE clips SET heard = ?, heard_by = recogniser() WHERE id = ?", [hear(row), row["id"]])
-            measure_texts(index, index.execute("SELECT * FROM clips WHERE id = ?", [row["id"]]).fetchall())
+        for (row,) in _in_batches(index, f"{known} AND heard_by IS NOT recogniser()", 1, "Listening to clip", progress):
+            _store_transcription(index, row["id"], recognise(row), checkpoint.weights_hash)
 
 
 def transcribe_missing(dataset: Dataset, model: str, progress: Progress = ignore_progress) -> None:
+    """Have Whisper write a transcript for each clip that has none."""
     with dataset.index() as index:
-        for (row,) in _in_turn(index, f"text = '' AND {_HEARABLE}", 1, "Transcribing clip", progress):
+        for (row,) in _in_batches(index, f"text = '' AND {_RECOGNISABLE}", 1, "Transcribing clip", progress):
             language = None if row["language"] == UNKNOWN_LANGUAGE else row["language"]
-            text, language = transcribe(decode(dataset.root / row["audio_file"]).samples, language, model, progress)
+            text, language = transcribe(samples_of(dataset, row), language, model, progress)
             if text:
                 fill_in_transcript(dataset, row["audio_file"], text, language)
         compare_clips(index)
         raise_flags(index)
 
 
-def _in_turn(
-    index: sqlite3.Connection, where: str, at_once: int, doing: str, progress: Progress
+def _store_transcription(index: sqlite3.Connection, clip_id: int, transcription: str, weights_hash: str | None) -> None:
+    """Store what a recogniser wrote for a clip, and its fit to the clip's text. wav2vec2 has no `weights_hash`."""
+    index.execute("UPDATE clips SET heard = ?, heard_by = ? WHERE id = ?", [transcription, weights_hash, clip_id])
+    measure_texts(index, index.execute("SELECT * FROM clips WHERE id = ?", [clip_id]).fetchall())
+
+
+def _in_batches(
+    index: sqlite3.Connection, where: str, batch_size: int, doing: str, progress: Progress
 ) -> Iterator[list[sqlite3.Row]]:
-    """Yield the clips that `where` selects, a few at a time. Each lot is judged and committed before the next."""
+    """Yield the clips that `where` selects, a few at a time. Each batch is judged and committed before the next."""
     (total,) = index.execute(f"SELECT count(*) FROM clips WHERE {where}").fetchone()
-    query, done, last_id = f"SELECT * FROM clips WHERE id > ? AND {where} ORDER BY id LIMIT ?", 0, 0
-    while rows := index.execute(query, [last_id, at_once]).fetchall():
-        progress(min(1.0, done / max(1, total)), f"{doing} {done + 1:,} of {total:,}")
+    query = f"SELECT * FROM clips WHERE id > ? AND {where} ORDER BY id LIMIT ?"
+    num_done = 0
+    last_id = 0
+    while rows := index.execute(query, [last_id, batch_size]).fetchall():
+        progress(min(1.0, num_done / max(1, total)), f"{doing} {num_done + 1:,} of {total:,}")
         yield rows
-        done, last_id = done + len(rows), rows[-1]["id"]
-        raise_flags(index, f"id IN ({', '.join(str(row['id']) for row in rows)})")
+        num_done += len(rows)
+        last_id = rows[-1]["id"]
+        ids = ", ".join(str(row["id"]) for row in rows)
+        raise_flags(index, f"id IN ({ids})")
         index.commit()

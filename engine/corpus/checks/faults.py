@@ -3,12 +3,15 @@
 import sqlite3
 from dataclasses import dataclass
 
-MIN_DURATION_S, MAX_DURATION_S = 1.0, 30.0
+MIN_DURATION_S = 1.0
+MAX_DURATION_S = 30.0
 MIN_RECOGNISER_FIT = 0.4
 
 
 @dataclass(frozen=True)
 class Check:
+    """One fault, and how to tell it."""
+
     name: str
     label: str
     severity: int
@@ -20,6 +23,7 @@ _PACE = "num_letters / speech_s"
 _OWN_PACE = "(SELECT letters_per_s FROM paces WHERE (paces.speaker, paces.language) = (clips.speaker, clips.language))"
 # A short clip's pace varies more, so the allowed ratio to the speaker's usual pace widens as clips get shorter.
 _PACE_RATIO = "(1.16 + 0.6 / speech_s)"
+# wav2vec2 was trained on English, so right transcripts in other languages fit its letters far less well.
 _MIN_FIT = f"iif(heard_by IS NOT NULL, {MIN_RECOGNISER_FIT}, iif(language = 'en', 0.72, 0.38))"
 
 # A check's position is its bit in the stored flags, so new ones go at the end.
@@ -55,7 +59,9 @@ _MIN_CLIPS_FOR_PACE = 5
 
 
 def checks_in(flags: int) -> list[Check]:
-    return sorted((check for check in CHECKS if flags & BITS[check.name]), key=lambda check: -check.severity)
+    """Return the checks whose bits are set, the most severe first."""
+    failed = [check for check in CHECKS if flags & BITS[check.name]]
+    return sorted(failed, key=lambda check: -check.severity)
 
 
 def raise_flags(index: sqlite3.Connection, where: str = "TRUE") -> None:

@@ -7,17 +7,18 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from engine.errors import SwaraError
+from engine.text.languages.registry import codes_with_rules
 from engine.text.plain import bare_letters, spoken_form
 from engine.text.prepare import prepare_text
 
-SPOKEN_LANGUAGES = ("en", "hi")
+_UNSPEAKABLE_CATEGORIES = ("So", "Co", "Cn", "Cc")  # Symbols, and private, unassigned and control characters.
 
 
 def measure_text(text: str, language: str) -> tuple[int, str]:
     """Return the number of letters in the spoken form, and the symbols that cannot be spoken."""
-    if language not in SPOKEN_LANGUAGES:
-        odd = (char for char in text if unicodedata.category(char) in ("So", "Co", "Cn", "Cc"))
-        return _count_letters(unicodedata.normalize("NFD", text)), " ".join(dict.fromkeys(odd))
+    if language not in codes_with_rules():
+        symbols = [char for char in text if unicodedata.category(char) in _UNSPEAKABLE_CATEGORIES]
+        return _count_letters(unicodedata.normalize("NFD", text)), " ".join(dict.fromkeys(symbols))
     try:
         prepared = prepare_text(text, language)
     except SwaraError:
@@ -27,25 +28,30 @@ def measure_text(text: str, language: str) -> tuple[int, str]:
 
 def measure_texts(index: sqlite3.Connection, rows: list[sqlite3.Row]) -> None:
     """Store the measures of rows that have `id`, `text`, `language`, `heard` and `heard_by`."""
-    values = [(*measure_text(row["text"], row["language"]), _fit(row), row["id"], row["text"]) for row in rows]
+    values = []  # All are measured before any is stored, so that the index is locked only briefly.
+    for row in rows:
+        num_letters, unknown_symbols = measure_text(row["text"], row["language"])
+        values.append((num_letters, unknown_symbols, _fit(row), row["id"], row["text"]))
     index.executemany(
         "UPDATE clips SET num_letters = ?, unknown_symbols = ?, fit = ? WHERE id = ? AND text = ?", values
     )
 
 
-def recogniser_fit(heard: str, text: str, language: str) -> float | None:
+def recogniser_fit(transcription: str, text: str, language: str) -> float | None:
     """Return the share of letters that a `ctc` checkpoint and a transcript agree on."""
     try:
-        letters = bare_letters(spoken_form(text, language))
+        written = bare_letters(spoken_form(text, language))
     except SwaraError:
         return None
-    return Levenshtein.normalized_similarity(*(x.replace(" ", "") for x in (bare_letters(heard), letters)))
+    recognised = bare_letters(transcription)
+    return Levenshtein.normalized_similarity(recognised.replace(" ", ""), written.replace(" ", ""))
 
 
 def _fit(row: sqlite3.Row) -> float | None:
+    """Return how well a clip's text fits its transcription: `heard`, by the checkpoint `heard_by` or wav2vec2."""
     if row["heard_by"] and row["text"]:
         return recogniser_fit(row["heard"], row["text"], row["language"])
-    if row["heard"] is None or not row["text"] or row["language"] not in SPOKEN_LANGUAGES:
+    if row["heard"] is None or not row["text"] or row["language"] not in codes_with_rules():
         return None
     from engine.recognition.matching import Heard, match_transcript
 

@@ -4,11 +4,13 @@ from engine.audio.spec import Samples
 from engine.corpus.readers.rows import tidy_text
 from engine.recognition.whisper import load_whisper
 from engine.runtime.progress import Progress
+from engine.text.languages.registry import get_language
 
 AUTOMATIC = "auto"
 
 
 def detect_language(samples: Samples, model: str, progress: Progress) -> str:
+    """Return the language that Whisper hears."""
     return load_whisper("base" if model == AUTOMATIC else model, progress).detect_language(samples)
 
 
@@ -16,6 +18,7 @@ def transcribe(samples: Samples, language: str | None, model: str, progress: Pro
     """Return the text and its language. The text is empty where Whisper ran on, as it does when it is inventing."""
     language = language or detect_language(samples, model, progress)
     if model == AUTOMATIC:
-        model = "base" if language == "en" else "small"  # Smaller sizes cannot write Hindi.
+        model = get_language(language).recognition.whisper
     transcript = load_whisper(model, progress).transcribe(samples, language)
-    return tidy_text(transcript.text) if transcript.finished else "", language
+    text = tidy_text(transcript.text) if transcript.finished else ""
+    return text, language

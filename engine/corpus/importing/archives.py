@@ -5,7 +5,9 @@ import re
 import shutil
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from engine.corpus.importing.zip_names import member_name
 from engine.corpus.readers.rows import fields_named
@@ -16,22 +18,15 @@ from engine.storage.atomic import replacing
 MAX_UNPACKED_BYTES = 200 * 10**9
 MAX_FILES = 5_000_000
 _MAX_RATIO = 200  # Audio hardly compresses, so an archive that swells more than this is not a dataset.
-_SMALL_BYTES = 500 * 10**6
+_SMALL_BYTES = 500 * 10**6  # Up to here, any ratio is allowed.
 
 
 def unpack_zip(path: Path, folder: Path, progress: Progress) -> None:
-    """Files that are there whole already are skipped. Links are unpacked as plain files."""
+    """Unpack a zip, but for the files that are there whole already. Links are unpacked as plain files."""
     try:
         with zipfile.ZipFile(path) as archive:
-            members = {_parts(member, path.name): member for member in archive.infolist() if not member.is_dir()}
-            members = {parts: member for parts, member in members.items() if parts and parts[0] != "__MACOSX"}
-            if len({parts[0] for parts in members}) == 1 and all(len(parts) > 1 for parts in members):
-                members = {parts[1:]: member for parts, member in members.items()}  # A zipped folder.
-            missing = {
-                target: member
-                for parts, member in members.items()
-                if not (target := folder.joinpath(*parts)).is_file() or target.stat().st_size != member.file_size
-            }
+            members = _members_by_target(archive, path.name, folder)
+            missing = {target: member for target, member in members.items() if not _is_unpacked(member, target)}
             folder.mkdir(parents=True, exist_ok=True)
             _check_size(path, list(members.values()))
             check_room(path.name, sum(member.file_size for member in missing.values()), folder)
@@ -48,11 +43,30 @@ def unpack_zip(path: Path, folder: Path, progress: Progress) -> None:
 
 
 def check_room(what: str, num_bytes: int, folder: Path) -> None:
-    if num_bytes > (free := shutil.disk_usage(folder).free):
+    """Refuse `what` if the disk that holds `folder` has no room for it."""
+    free = shutil.disk_usage(folder).free
+    if num_bytes > free:
         raise SwaraError(f"{what} needs {num_bytes / 1e9:.1f} GB, and {folder} has {free / 1e9:.1f} GB free.")
 
 
+def _members_by_target(archive: zipfile.ZipFile, archive_name: str, folder: Path) -> dict[Path, zipfile.ZipInfo]:
+    """Return where each file goes. If all are in one folder, as when a folder is zipped, that level is dropped."""
+    members = {}
+    for member in archive.infolist():
+        parts = () if member.is_dir() else _parts(member, archive_name)
+        if parts and parts[0] != "__MACOSX":
+            members[parts] = member
+    is_one_folder = len({parts[0] for parts in members}) == 1 and all(len(parts) > 1 for parts in members)
+    first_kept = 1 if is_one_folder else 0
+    return {folder.joinpath(*parts[first_kept:]): member for parts, member in members.items()}
+
+
+def _is_unpacked(member: zipfile.ZipInfo, target: Path) -> bool:
+    return target.is_file() and target.stat().st_size == member.file_size
+
+
 def _parts(member: zipfile.ZipInfo, archive_name: str) -> tuple[str, ...]:
+    """Split a member's path, and refuse one that leads out of the folder."""
     name = member_name(member)
     parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
     if ".." in parts or name.startswith(("/", "\\")) or any(re.match("[A-Za-z]:", part) for part in parts):
@@ -79,30 +93,40 @@ def unpack_parquet(path: Path, folder: Path, progress: Progress) -> None:
         return
     try:
         shard = pyarrow.parquet.ParquetFile(path)
-        audio = [f.name for f in shard.schema_arrow if pyarrow.types.is_struct(f.type) and "bytes" in f.type.names]
-        if not audio:
-            raise SwaraError(f"{path.name} has no audio column.")
-        names = shard.schema_arrow.names
-        kept = [names[i] for field, found in fields_named(names).items() if field != "audio" for i in found]
-        labels = _class_labels(shard.schema_arrow.metadata or {})
         with replacing(folder / "metadata.jsonl") as partial, partial.open("w", encoding="utf-8") as manifest:
-            records = (row for batch in shard.iter_batches(32, columns=[audio[0], *kept]) for row in batch.to_pylist())
-            for number, record in enumerate(records):
+            for number, (audio, record) in enumerate(_read_shard(shard, path.name)):
                 progress(number / shard.metadata.num_rows, f"Unpacking {path.name}")
-                sound = record.pop(audio[0]) or {}
-                suffix = re.search(r"\.\w{2,4}$", sound.get("path") or "")
+                suffix = re.search(r"\.\w{2,4}$", audio.get("path") or "")
                 name = f"{number:07}{suffix[0] if suffix else '.wav'}"
-                (folder / name).write_bytes(sound.get("bytes") or b"")
-                record = {
-                    key: labels.get(key, {}).get(value, value) if isinstance(value, int) else value
-                    for key, value in record.items()
-                }
+                (folder / name).write_bytes(audio.get("bytes") or b"")
                 manifest.write(json.dumps({"audio_file": name, **record}, default=str) + "\n")
     except pyarrow.ArrowException as error:
         raise SwaraError(f"{path.name} is not a Parquet file that can be read ({error}).") from error
 
 
+def _read_shard(shard: Any, name: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Yield each row's audio, as `bytes` and `path`, and those of its other columns that name a field."""
+    from pyarrow.types import is_struct
+
+    schema = shard.schema_arrow
+    audio_columns = [column.name for column in schema if is_struct(column.type) and "bytes" in column.type.names]
+    if not audio_columns:
+        raise SwaraError(f"{name} has no audio column.")
+    columns = [audio_columns[0]]
+    for field, positions in fields_named(schema.names).items():
+        if field != "audio":
+            columns += [schema.names[position] for position in positions]
+    class_labels = _class_labels(schema.metadata or {})
+    for batch in shard.iter_batches(32, columns=columns):
+        for record in batch.to_pylist():
+            audio = record.pop(audio_columns[0]) or {}
+            for key, labels in class_labels.items():
+                if isinstance(record.get(key), int):
+                    record[key] = labels.get(record[key], record[key])
+            yield audio, record
+
+
 def _class_labels(metadata: dict[bytes, bytes]) -> dict[str, dict[int, str]]:
-    """Hub datasets store a gender or language as a number, and its names in the schema."""
+    """Return the names of each column's classes. Hub datasets store a gender or a language as a number."""
     features = json.loads(metadata.get(b"huggingface", b"{}")).get("info", {}).get("features", {})
     return {key: dict(enumerate(value["names"])) for key, value in features.items() if "names" in value}

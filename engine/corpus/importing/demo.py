@@ -6,32 +6,18 @@ from engine.corpus.dataset import Dataset
 from engine.models.controls import Controls
 from engine.runtime.progress import Progress
 from engine.speech.synthesis import plan_take
+from engine.text.languages.registry import LANGUAGES
 from engine.voices.library import load_voice
 
 NAME = "synthetic demo"
-_SENTENCES = {
-    "en": (
-        "The ferry leaves at dawn, whatever the weather.",
-        "Could you pass me the blue folder?",
-        "Nobody expected the garden to grow so fast.",
-        "We counted the stars until we fell asleep.",
-        "A good recording needs a quiet room.",
-        "He fixed the old radio with a piece of wire.",
-    ),
-    "hi": (
-        "बच्चे मैदान में पतंग उड़ा रहे हैं।",
-        "क्या आप मुझे स्टेशन का रास्ता बताएँगे?",
-        "बारिश के बाद हवा ठंडी हो गई।",
-        "दादी ने हमें एक पुरानी कहानी सुनाई।",
-        "कल सुबह हम जल्दी निकलेंगे।",
-        "इस दुकान की मिठाई बहुत मशहूर है।",
-    ),
-}
-_VOICES = {"american-female": "en", "british-male": "en", "hindi-female": "hi", "hindi-male": "hi"}
 
 
 def make_demo(dataset: Dataset, progress: Progress) -> None:
-    wanted = [(voice, language, text) for voice, language in _VOICES.items() for text in _SENTENCES[language]]
+    """Have each language's built-in voices speak its demo sentences. Clips that are there already are kept."""
+    wanted = []
+    for record in LANGUAGES.values():
+        for voice in record.voices:
+            wanted += [(voice, record.code, text) for text in record.sentences.demo]
     rows = []
     for number, (voice, language, text) in enumerate(wanted):
         progress(number / len(wanted), f"Speaking clip {number + 1} of {len(wanted)}")
@@ -39,5 +25,6 @@ def make_demo(dataset: Dataset, progress: Progress) -> None:
         if not (dataset.own_files / audio_file).exists():
             take = plan_take(text, load_voice(voice), language, Controls(), progress)
             write_speech(dataset.own_files / audio_file, (piece.samples for piece in take.pieces()))
-        rows.append((audio_file, text, f"synthetic {voice}", language, voice.rpartition("-")[2]))
+        gender = voice.rpartition("-")[2]
+        rows.append((audio_file, text, f"synthetic {voice}", language, gender))
     metadata_file.write_metadata(dataset.own_files / metadata_file.NAME, rows)

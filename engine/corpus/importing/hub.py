@@ -10,19 +10,19 @@ from engine.hub.transfer import download_file, hub_client
 from engine.runtime.progress import Progress, progress_span
 from engine.storage.files import remove_file
 
-HUB_NAME = re.compile(r"(?:https://huggingface\.co/datasets/)?(\w[\w.-]*/\w[\w.-]*)/?(?::([\w./-]+))?", re.ASCII)
-"""`owner/name`, or `owner/name:folder` for one part of a large dataset."""
+_UNPACKERS = {".zip": unpack_zip, ".parquet": unpack_parquet}
 
 
 def download_dataset(name: str, folder: Path, progress: Progress) -> None:
-    """Files that are there already are not fetched again. Zip and Parquet files are unpacked, and then removed."""
+    """Fetch what is missing of `owner/name` or `owner/name:folder`. Zip and Parquet files are unpacked and removed."""
     repo, _, part = name.partition(":")
     folder.mkdir(parents=True, exist_ok=True)
     try:
         tree = hub_client().list_repo_tree(repo, part.strip("/") or None, recursive=True, repo_type="dataset")
         files = {entry.path: entry.size for entry in tree if hasattr(entry, "size") and not _is_hidden(entry.path)}
         missing = {path: size for path, size in files.items() if not _is_here(folder / path)}
-        total, done = sum(missing.values()), 0
+        total = sum(missing.values())
+        done = 0
         check_room(name, total, folder)
         for path, size in missing.items():
             span = progress_span(progress, done / max(1, total), (done + size) / max(1, total))
@@ -44,15 +44,16 @@ def _is_hidden(path: str) -> bool:
 
 
 def _marker(path: Path) -> Path:
+    """Return the file that stands for an archive once it has been unpacked and removed."""
     return path.with_name(f".{path.name}.unpacked")
 
 
 def _is_here(path: Path) -> bool:
-    return (_marker(path) if path.suffix in (".zip", ".parquet") else path).exists()
+    return _marker(path).exists() if path.suffix in _UNPACKERS else path.exists()
 
 
 def _unpack(path: Path, progress: Progress) -> None:
-    if path.suffix in (".zip", ".parquet"):
-        (unpack_zip if path.suffix == ".zip" else unpack_parquet)(path, path.with_suffix(""), progress)
+    if path.suffix in _UNPACKERS:
+        _UNPACKERS[path.suffix](path, path.with_suffix(""), progress)
         _marker(path).touch()
         remove_file(path)

@@ -7,11 +7,13 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from engine.corpus.checks.faults import raise_flags
 from engine.corpus.dataset import Dataset
 from engine.corpus.edits import apply_edits
+from engine.corpus.layouts.reading import metadata_files, read_dataset
+from engine.corpus.layouts.registry import layout_names
 from engine.corpus.readers.labels import Labels, archives_in, index_labels
-from engine.corpus.readers.layouts import read_dataset, tables_in
 from engine.corpus.readers.rows import Rejected, Row
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
+from engine.storage.text_files import storable
 
 _ROWS_AT_ONCE = 5000
 _LISTED = "source, line, listed_text, listed_speaker, listed_language, gender, listed_machine_made"
@@ -22,7 +24,10 @@ _MEASURED = (
 
 
 def update_index(dataset: Dataset, progress: Progress = ignore_progress) -> None:
-    """Rows stream into a temporary table on disk, and only those that differ reach the index, in one transaction."""
+    """Read a dataset's rows into its index.
+
+    They stream into a temporary table on disk, and only those that differ reach the index, in one transaction.
+    """
     if not dataset.source.exists():
         raise SwaraError(f"{dataset.source} is not there. If it is on another drive, connect that drive.")
     with dataset.index() as index, _labels_of(dataset, progress) as labels:
@@ -37,36 +42,46 @@ def update_index(dataset: Dataset, progress: Progress = ignore_progress) -> None
 
 
 def _labels_of(dataset: Dataset, progress: Progress) -> AbstractContextManager[Labels | None]:
-    archives = archives_in(dataset.source) if dataset.source.is_dir() and not tables_in(dataset.source) else []
-    return closing(index_labels(archives, dataset.folder / "labels-1.sqlite", progress)) if archives else nullcontext()
+    """Open the index of a dataset's label archives, if it has any and no table lists its clips."""
+    if not dataset.source.is_dir() or metadata_files(dataset.source):
+        return nullcontext()
+    archives = archives_in(dataset.source)
+    if not archives:
+        return nullcontext()
+    return closing(index_labels(archives, dataset.folder / "labels-1.sqlite", progress))
 
 
 def _stage(index: sqlite3.Connection, dataset: Dataset, labels: Labels | None, progress: Progress) -> None:
+    """Fill the temporary tables `listed` and `left_out` from the dataset's files."""
     index.execute("PRAGMA temp_store = FILE")
     index.execute("PRAGMA temp.cache_size = -48000")
-    index.execute(f"CREATE TEMP TABLE listed ({', '.join(f'{name} {_affinity(name)}' for name in Row._fields)})")
+    columns = ", ".join(f"{name} {_affinity(name)}" for name in Row._fields)
+    index.execute(f"CREATE TEMP TABLE listed ({columns})")
     index.execute("CREATE TEMP TABLE left_out (source TEXT, line INTEGER, reason TEXT)")
-    rows, count = read_dataset(dataset.source, not dataset.is_read_in_place, labels), 0
-    while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
-        marks = ", ".join("?" * len(Row._fields))
-        index.executemany(f"INSERT INTO listed VALUES ({marks})", (row for row in some if isinstance(row, Row)))
-        index.executemany("INSERT INTO left_out VALUES (?, ?, ?)", (_safe(r) for r in some if isinstance(r, Rejected)))
-        count += len(some)
+    marks = ", ".join("?" * len(Row._fields))
+    rows = read_dataset(dataset.source, confined=not dataset.is_read_in_place, labels=labels)
+    count = 0
+    while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+        listed = [row for row in batch if isinstance(row, Row)]
+        left_out = [_storable_row(row) for row in batch if isinstance(row, Rejected)]
+        index.executemany(f"INSERT INTO listed VALUES ({marks})", listed)
+        index.executemany("INSERT INTO left_out VALUES (?, ?, ?)", left_out)
+        count += len(batch)
         progress(0.8 * count / (count + 500_000), f"Reading the list of clips: {count:,} so far")
     if not count:
-        raise SwaraError(f"No clips were found in {dataset.source}. It needs a metadata.csv, or audio files.")
+        raise SwaraError(f"No clips were found in {dataset.source}. These layouts are read: {layout_names()}.")
 
 
 def _affinity(field: str) -> str:
     return "TEXT" if Row.__annotations__[field] is str else "INTEGER"
 
 
-def _safe(rejected: Rejected) -> tuple[str, int, str]:
-    source, reason = (text.encode(errors="replace").decode() for text in (rejected.source, rejected.reason))
-    return source, rejected.line, reason
+def _storable_row(row: Rejected) -> Rejected:
+    return Rejected(storable(row.source), row.line, storable(row.reason))
 
 
 def _drop_repeats(index: sqlite3.Connection) -> None:
+    """Leave out every row whose audio file an earlier row has."""
     index.execute("CREATE INDEX temp.listed_by_file ON listed (audio_file)")
     index.execute("""
         CREATE TEMP TABLE repeats AS
@@ -81,6 +96,7 @@ def _drop_repeats(index: sqlite3.Connection) -> None:
 
 
 def _merge(index: sqlite3.Connection) -> None:
+    """Make `clips` agree with `listed`. A clip whose audio has changed loses its measurements."""
     new_values = "new.source, new.line, new.text, new.speaker, new.language, new.gender, new.machine_made"
     forgotten = ", ".join(f"{column} = NULL" for column in _MEASURED.split())
     index.execute("DELETE FROM clips WHERE NOT EXISTS (SELECT 1 FROM listed WHERE audio_file = clips.audio_file)")

@@ -1,6 +1,7 @@
 """From what a user names or uploads to a dataset whose index is up to date."""
 
 import shutil
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,16 +9,18 @@ from filelock import FileLock, Timeout
 
 from engine.corpus.dataset import Dataset, list_datasets, load_dataset, register
 from engine.corpus.importing.archives import unpack_zip
-from engine.corpus.importing.hub import HUB_NAME, download_dataset
+from engine.corpus.importing.hub import download_dataset
 from engine.corpus.importing.indexing import update_index
+from engine.corpus.layouts.reading import metadata_files
 from engine.corpus.readers.labels import holds_labels
-from engine.corpus.readers.layouts import tables_in
 from engine.corpus.readers.locating import is_audio_name
 from engine.errors import SwaraError
+from engine.hub.names import parse_dataset_id
 from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.storage.files import remove_file
 
 _HUB = "hub:"
+_FETCHED = "fetched"  # A file that is written once a download or a zip is all here.
 
 
 def name_dataset(given: str) -> Dataset:
@@ -30,26 +33,31 @@ def name_dataset(given: str) -> Dataset:
         raise SwaraError("Give a folder, a metadata file, a zip or the name of a Hub dataset.")
     try:
         path = Path(given).expanduser()
+        if path.is_file():
+            return _register_path(path.parent.resolve() / path.name)  # A link's clips lie beside the link.
         if path.exists():
-            return _register_path(path.parent.resolve() / path.name if path.is_file() else path.resolve())
+            return _register_path(path.resolve())
     except (OSError, ValueError, RuntimeError) as error:
         raise SwaraError(f"Cannot read {given[:200]}: {getattr(error, 'strerror', error)}.") from error
     if given in list_datasets():
         return load_dataset(given)
-    if (match := HUB_NAME.fullmatch(given)) and not path.parent.is_dir():
-        return register(match[1].partition("/")[2], _HUB + ":".join(filter(None, match.groups())))
+    on_hub = parse_dataset_id(given)
+    if on_hub and not path.parent.is_dir():
+        return register(on_hub.name, f"{_HUB}{on_hub}")
     raise SwaraError(f"{given} does not exist. Give a folder, a metadata file, a zip or a Hub name such as owner/name.")
 
 
 def _register_path(path: Path) -> Dataset:
     if path.suffix.lower() == ".zip" and holds_labels(path):
         raise SwaraError(f"{path.name} holds labels and no audio. Put it in the audio's folder, and give that folder.")
-    if path.is_dir() or path.suffix.lower() == ".zip":
-        return register(path.name if path.is_dir() else path.stem, str(path))
+    if path.is_dir():
+        return register(path.name, str(path))
+    if path.suffix.lower() == ".zip":
+        return register(path.stem, str(path))
     if is_audio_name(path.name):
         raise SwaraError(f"{path.name} is one recording. Give its folder, or slice it with `swara dataset slice`.")
     try:
-        is_the_folders_own = tables_in(path.parent) == [path.name]
+        is_the_folders_own = metadata_files(path.parent) == [path.name]
     except SwaraError:
         is_the_folders_own = False
     if is_the_folders_own:
@@ -62,8 +70,9 @@ def keep_uploads(uploads: Sequence[Path], subfolder: str) -> Dataset:
     if not uploads:
         raise SwaraError("Choose some files first.")
     names = [upload.name.casefold() for upload in uploads]
-    if repeated := next((name for name in names if names.count(name) > 1), None):
-        raise SwaraError(f"Two of the files are called {repeated}. Upload their folders as a zip.")
+    repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise SwaraError(f"Two of the files are called {repeated[0]}. Upload their folders as a zip.")
     dataset = register(uploads[0].stem if len(uploads) == 1 else "upload")
     try:
         (dataset.folder / subfolder).mkdir()
@@ -95,28 +104,43 @@ def refresh(dataset: Dataset, progress: Progress = ignore_progress, measure: boo
 
 
 def _fetch(dataset: Dataset, progress: Progress) -> None:
-    if dataset.is_read_in_place:
-        return
-    if not dataset.origin:
-        archives = sorted(path for path in dataset.own_files.glob("*") if path.suffix.lower() == ".zip")
-        archives = [archive for archive in archives if not holds_labels(archive)]
-        for archive in archives:
-            unpack_zip(archive, dataset.own_files if len(archives) == 1 else archive.with_suffix(""), progress)
-        for archive in archives:
-            remove_file(archive)
-        return
-    archive, stamp = Path(dataset.origin), dataset.folder / "fetched"
-    is_hub = dataset.origin.startswith(_HUB)
-    version = f"{archive.stat().st_size} {archive.stat().st_mtime_ns}" if not is_hub and archive.exists() else ""
-    if stamp.exists() and version in ("", stamp.read_text()):
-        return
-    if is_hub:
+    if dataset.origin.startswith(_HUB):
+        _download_once(dataset, progress)
+    elif not dataset.origin:
+        _unpack_uploads(dataset, progress)
+    elif not dataset.is_read_in_place:
+        _unpack_if_changed(dataset, progress)
+
+
+def _download_once(dataset: Dataset, progress: Progress) -> None:
+    stamp = dataset.folder / _FETCHED
+    if not stamp.exists():
         download_dataset(dataset.origin.removeprefix(_HUB), dataset.own_files, progress)
-    else:
-        if stamp.exists():  # The zip has changed.
-            shutil.rmtree(dataset.own_files, ignore_errors=True)
-            stamp.unlink()
-        unpack_zip(archive, dataset.own_files, progress)
+        stamp.touch()
+
+
+def _unpack_uploads(dataset: Dataset, progress: Progress) -> None:
+    """Replace the uploaded zips with their files. Zips of labels are read as they are."""
+    zips = sorted(path for path in dataset.own_files.glob("*") if path.suffix.lower() == ".zip")
+    archives = [path for path in zips if not holds_labels(path)]
+    for archive in archives:
+        folder = dataset.own_files if len(archives) == 1 else archive.with_suffix("")
+        unpack_zip(archive, folder, progress)
+    for archive in archives:
+        remove_file(archive)
+
+
+def _unpack_if_changed(dataset: Dataset, progress: Progress) -> None:
+    """Unpack the dataset's zip, unless that is done and the zip is the same or has gone."""
+    archive = Path(dataset.origin)
+    stamp = dataset.folder / _FETCHED
+    version = f"{archive.stat().st_size} {archive.stat().st_mtime_ns}" if archive.exists() else ""
+    if stamp.exists():
+        if version in ("", stamp.read_text()):
+            return
+        shutil.rmtree(dataset.own_files, ignore_errors=True)
+        stamp.unlink()
+    unpack_zip(archive, dataset.own_files, progress)
     stamp.write_text(version)
 
 
@@ -129,6 +153,7 @@ def discard_if_empty(dataset: Dataset) -> None:
 
 
 def open_dataset(given: str, progress: Progress = ignore_progress, measure: bool = True) -> Dataset:
+    """Return the dataset that `given` names, with its index up to date."""
     dataset = name_dataset(given)
     try:
         refresh(dataset, progress, measure)

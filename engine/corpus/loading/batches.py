@@ -29,11 +29,14 @@ _MAX_OWN_SHARE = 0.4  # Of a clip that has to be its own reference.
 
 @dataclass(frozen=True, eq=False)
 class Padded:
+    """Sequences of different lengths in one tensor."""
+
     values: Tensor  # [batch, frames, width], with frames a multiple of 16
     mask: Tensor  # [batch, frames], true on real frames
 
     @classmethod
     def of(cls, sequences: Sequence[np.ndarray]) -> "Padded":
+        """Pad sequences, each [frames, width], with zeros."""
         lengths = torch.tensor([len(sequence) for sequence in sequences])
         mask = torch.arange(padded_length(int(lengths.max()))) < lengths[:, None]
         values = torch.zeros(*mask.shape, sequences[0].shape[1])
@@ -48,6 +51,8 @@ class Padded:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    """What a task is given for one step."""
+
     clip_ids: list[int]
     texts: list[str]
     speakers: list[str]
@@ -58,7 +63,9 @@ class Batch:
     seeds: list[int]  # For each item's own noise.
 
 
-class About(NamedTuple):
+class ClipInfo(NamedTuple):
+    """What is known of a clip besides its audio."""
+
     name: str  # For messages.
     text: str
     speaker: str
@@ -66,8 +73,18 @@ class About(NamedTuple):
     gender: str
 
 
+class Example(NamedTuple):
+    """One item of a batch, before it is padded."""
+
+    item: Item
+    info: ClipInfo
+    features: dict[str, np.ndarray]  # [frames, width] for each
+    reference: np.ndarray | None  # The first feature of other speech by its speaker. None: a span of its own serves.
+
+
 def load_batches(reader: TorchDataset[Any], batches: Iterable[list[Item]], num_workers: int) -> Iterator[Any]:
-    """Workers are spawned. A forked one can hang for ever, freeing an FFmpeg object whose threads it lacks."""
+    """Read the batches in order, in so many worker processes."""
+    # A forked worker can hang for ever, freeing an FFmpeg object whose threads it lacks.
     context = "spawn" if num_workers else None
     return iter(DataLoader(reader, None, sampler=batches, num_workers=num_workers, multiprocessing_context=context))
 
@@ -78,6 +95,7 @@ class Reader(TorchDataset[Batch], ABC):
     folder: Path  # Where what is worked out about this data may be kept.
 
     def load(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[Batch]:
+        """Read the batches in order, in so many worker processes."""
         return load_batches(self, batches, num_workers)
 
     @abstractmethod
@@ -85,60 +103,81 @@ class Reader(TorchDataset[Batch], ABC):
         """Yield every clip's id, text and language."""
 
     @abstractmethod
-    def about(self, clip_id: int) -> About: ...
+    def about(self, clip_id: int) -> ClipInfo:
+        """Return a clip's name, text and speaker."""
 
     @abstractmethod
-    def samples(self, clip_id: int) -> Samples: ...
+    def samples(self, clip_id: int) -> Samples:
+        """Return a clip's audio."""
 
 
 class BatchReader(Reader):
+    """Reads a dataset's clips from its feature cache, which must have been filled."""
+
     def __init__(self, dataset: Dataset, features: Sequence[Feature] = ACOUSTIC) -> None:
-        self.dataset, self.cache, self.folder = dataset, FeatureCache(dataset, features), dataset.folder
+        self.dataset = dataset
+        self.cache = FeatureCache(dataset, features)
+        self.folder = dataset.folder
 
     def texts(self) -> Iterator[tuple[int, str, str]]:
         with self.dataset.index() as index:
             yield from index.execute("SELECT id, text, language FROM clips")
 
-    def about(self, clip_id: int) -> About:
-        return _about(read_clip(self.dataset, clip_id))
+    def about(self, clip_id: int) -> ClipInfo:
+        return _clip_info(read_clip(self.dataset, clip_id))
 
     def samples(self, clip_id: int) -> Samples:
         return decode(self.dataset.root / self.about(clip_id).name).samples
 
     def __getitem__(self, items: Sequence[Item]) -> Batch:
-        ids = list({clip_id for item in items for clip_id in (item.clip_id, item.reference_id)})
+        ids = list({item.clip_id for item in items} | {item.reference_id for item in items})
         with self.dataset.index() as index:
             query = f"SELECT * FROM clips WHERE id IN ({', '.join('?' * len(ids))})"
             clips = {row["id"]: row for row in index.execute(query, ids)}
         if len(clips) < len(ids):
             raise SwaraError(f"A clip was removed from {self.dataset.name} while it was being read. Start again.")
-        values = dict(zip(clips, self.cache.read([clip["audio_hash"] for clip in clips.values()]), strict=True))
-        first = self.cache.features[0].name
-        others = [None if x.reference_id == x.clip_id else values[x.reference_id][first] for x in items]
-        return assemble(items, [_about(clips[x.clip_id]) for x in items], [values[x.clip_id] for x in items], others)
+        audio_hashes = [clip["audio_hash"] for clip in clips.values()]
+        cached = dict(zip(clips, self.cache.read(audio_hashes), strict=True))
+        first_feature = self.cache.features[0].name
+        examples = []
+        for item in items:
+            reference = None if item.reference_id == item.clip_id else cached[item.reference_id][first_feature]
+            examples.append(Example(item, _clip_info(clips[item.clip_id]), cached[item.clip_id], reference))
+        return collate(examples)
 
 
-def _about(clip: sqlite3.Row) -> About:
-    return About(*(clip[key] for key in ("audio_file", "text", "speaker", "language", "gender")))
+def _clip_info(clip: sqlite3.Row) -> ClipInfo:
+    return ClipInfo(clip["audio_file"], clip["text"], clip["speaker"], clip["language"], clip["gender"])
 
 
-def assemble(
-    items: Sequence[Item],
-    abouts: Sequence[About],
-    values: Sequence[dict[str, np.ndarray]],
-    others: Sequence[np.ndarray | None],
-) -> Batch:
-    """Each reference is cut from the first feature of the item's other clip, or from its own where that is None."""
-    features = {name: Padded.of([own[name] for own in values]) for name in values[0]}
-    first = next(iter(features))
-    references, loss_mask = [], features[first].mask.clone()
-    for row, (item, other) in enumerate(zip(items, others, strict=True)):
-        source = values[row][first] if other is None else other
-        length = min(REFERENCE_FRAMES, max(1, int(_MAX_OWN_SHARE * len(source))) if other is None else len(source))
-        start = int(item.place * (len(source) - length + 1))
-        references.append(source[start : start + length])
-        if other is None:
-            loss_mask[row, start : start + length] = False
-    _, texts, speakers, languages, _ = map(list, zip(*abouts, strict=True))
-    clip_ids, seeds = [item.clip_id for item in items], [item.seed for item in items]
-    return Batch(clip_ids, texts, speakers, languages, features, Padded.of(references), loss_mask, seeds)
+def collate(examples: Sequence[Example]) -> Batch:
+    """Pad examples into a batch, and cut a reference for each."""
+    names = list(examples[0].features)
+    features = {name: Padded.of([example.features[name] for example in examples]) for name in names}
+    loss_mask = features[names[0]].mask.clone()
+    references = []
+    for row, example in enumerate(examples):
+        if example.reference is None:
+            source = example.features[names[0]]
+            span = _reference_span(example.item, len(source), max(1, int(_MAX_OWN_SHARE * len(source))))
+            loss_mask[row, span] = False
+        else:
+            source = example.reference
+            span = _reference_span(example.item, len(source), len(source))
+        references.append(source[span])
+    return Batch(
+        clip_ids=[example.item.clip_id for example in examples],
+        texts=[example.info.text for example in examples],
+        speakers=[example.info.speaker for example in examples],
+        languages=[example.info.language for example in examples],
+        features=features,
+        reference=Padded.of(references),
+        loss_mask=loss_mask,
+        seeds=[example.item.seed for example in examples],
+    )
+
+
+def _reference_span(item: Item, num_frames: int, max_frames: int) -> slice:
+    length = min(REFERENCE_FRAMES, max_frames)
+    start = int(item.offset * (num_frames - length + 1))
+    return slice(start, start + length)

@@ -4,8 +4,9 @@ import os
 import sqlite3
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from filelock import FileLock
@@ -15,110 +16,130 @@ from engine.corpus.dataset import Dataset
 from engine.corpus.loading.features import Feature
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
+from engine.storage.database import open_database
 
 FORMAT_VERSION = 1
 _NUM_THREADS = min(8, os.cpu_count() or 1)
+_BATCH_SIZE = 4 * _NUM_THREADS
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS places (
+    feature TEXT, audio_hash TEXT, first INTEGER, count INTEGER, PRIMARY KEY (feature, audio_hash)
+) WITHOUT ROWID"""
+
+
+class _Missing(NamedTuple):
+    """The features that one clip still needs."""
+
+    path: Path
+    features: list[Feature]
 
 
 class FeatureCache:
-    """It holds no open file, so loader workers can each be handed one. They share its pages through the system."""
+    """A dataset's computed features. It holds no open file, so loader workers can each be handed one.
+
+    They share its pages through the system.
+    """
 
     def __init__(self, dataset: Dataset, features: Sequence[Feature]) -> None:
-        self.dataset, self.features = dataset, tuple(features)
+        self.dataset = dataset
+        self.features = tuple(features)
         self.folder = dataset.folder / f"features-{FORMAT_VERSION}"
 
     def fill(self, clip_ids: Sequence[int] | np.ndarray, progress: Progress = ignore_progress) -> int:
         """Compute what is missing, and return for how many clips that was needed."""
         self.folder.mkdir(exist_ok=True)
-        computed = 0
-        with (
-            FileLock(self.folder / "lock"),
-            closing(self._places()) as places,
-            ThreadPoolExecutor(_NUM_THREADS) as pool,
-        ):
-            places.execute(
-                "CREATE TABLE IF NOT EXISTS places (feature TEXT, audio_hash TEXT, first INTEGER, count INTEGER, "
-                "PRIMARY KEY (feature, audio_hash)) WITHOUT ROWID"
-            )
-            self._forget_lost_frames(places)
-            for start in range(0, len(clip_ids), 4 * _NUM_THREADS):
+        num_computed = 0
+        with FileLock(self.folder / "lock"), self._open_table() as table, ThreadPoolExecutor(_NUM_THREADS) as pool:
+            table.execute(_SCHEMA)
+            self._forget_lost_frames(table)
+            for start in range(0, len(clip_ids), _BATCH_SIZE):
                 progress(start / len(clip_ids), f"Preparing features: clip {start + 1:,} of {len(clip_ids):,}")
-                wanted = dict(self._missing(places, clip_ids[start : start + 4 * _NUM_THREADS]))
-                self._append(places, zip(wanted, pool.map(_compute, wanted.values()), strict=True))
-                computed += len(wanted)
-        return computed
+                missing = self._find_missing(table, clip_ids[start : start + _BATCH_SIZE])
+                computed = dict(zip(missing, pool.map(_compute, missing.values()), strict=True))
+                for feature in self.features:
+                    frames = {key: values[feature] for key, values in computed.items() if feature in values}
+                    self._append(table, feature, frames)
+                table.commit()
+                num_computed += len(missing)
+        return num_computed
 
     def read(self, audio_hashes: Sequence[str]) -> list[dict[str, np.ndarray]]:
         """Return, for each clip, float32 [frames, width] for each feature by name."""
         clips: list[dict[str, np.ndarray]] = [{} for _ in audio_hashes]
-        with closing(self._places()) as places:
+        with self._open_table() as table:
             for feature in self.features:
-                found = [self._place(places, feature, audio_hash) for audio_hash in audio_hashes]
-                if None in found:
+                spans = [_find_frames(table, feature, audio_hash) for audio_hash in audio_hashes]
+                if None in spans:
                     raise SwaraError(f"A clip of {self.dataset.name} changed while it was being read. Start again.")
-                stored = np.asarray(np.memmap(self._file(feature), feature.dtype, "r", shape=self._shape(feature)))
-                for values, (first, count) in zip(clips, filter(None, found), strict=True):
-                    frames = stored[first : first + count].astype(np.float32)
-                    values[feature.name] = frames / 32767 if feature.dtype == "int16" else frames
+                shape = (self._count_frames(feature), feature.width)
+                stored = np.asarray(np.memmap(self._file(feature), feature.dtype, "r", shape=shape))
+                for values, span in zip(clips, spans, strict=True):
+                    values[feature.name] = feature.to_float(stored[span])
         return clips
 
-    def _shape(self, feature: Feature) -> tuple[int, int]:
-        return self._file(feature).stat().st_size // _frame_bytes(feature), feature.width
-
-    def _places(self) -> sqlite3.Connection:
-        return sqlite3.connect(self.folder / "places.sqlite", timeout=60)
+    def _open_table(self) -> AbstractContextManager[sqlite3.Connection]:
+        return open_database(self.folder / "places.sqlite")
 
     def _file(self, feature: Feature) -> Path:
         return self.folder / f"{feature.key}.bin"
 
-    def _place(self, places: sqlite3.Connection, feature: Feature, audio_hash: str) -> tuple[int, int] | None:
-        query = "SELECT first, count FROM places WHERE feature = ? AND audio_hash = ?"
-        return places.execute(query, [feature.key, audio_hash]).fetchone()
+    def _count_frames(self, feature: Feature) -> int:
+        return self._file(feature).stat().st_size // _frame_bytes(feature)
 
-    def _forget_lost_frames(self, places: sqlite3.Connection) -> None:
-        """A file may have been deleted to free space."""
+    def _forget_lost_frames(self, table: sqlite3.Connection) -> None:
+        """Drop the rows whose frames are gone. A file may have been deleted to free space."""
         for feature in self.features:
             self._file(feature).touch()
-            stored, _ = self._shape(feature)
-            places.execute("DELETE FROM places WHERE feature = ? AND first + count > ?", [feature.key, stored])
-        places.commit()
+            num_stored = self._count_frames(feature)
+            table.execute("DELETE FROM places WHERE feature = ? AND first + count > ?", [feature.key, num_stored])
+        table.commit()
 
-    def _missing(
-        self, places: sqlite3.Connection, clip_ids: Iterable[int]
-    ) -> Iterable[tuple[str, tuple[Path, list[Feature]]]]:
+    def _find_missing(self, table: sqlite3.Connection, clip_ids: Iterable[int]) -> dict[str, _Missing]:
+        """Return what the cache lacks for these clips, by the hash of their audio."""
         ids = [int(clip_id) for clip_id in clip_ids]
         with self.dataset.index() as index:
             query = f"SELECT audio_hash, audio_file FROM clips WHERE id IN ({', '.join('?' * len(ids))})"
-            for audio_hash, audio_file in index.execute(query, ids).fetchall():
-                if lacking := [feature for feature in self.features if not self._place(places, feature, audio_hash)]:
-                    yield audio_hash, (self.dataset.root / audio_file, lacking)
+            clips = index.execute(query, ids).fetchall()
+        missing = {}
+        for audio_hash, audio_file in clips:
+            features = [feature for feature in self.features if _find_frames(table, feature, audio_hash) is None]
+            if features:
+                missing[audio_hash] = _Missing(self.dataset.root / audio_file, features)
+        return missing
 
-    def _append(self, places: sqlite3.Connection, clips: Iterable[tuple[str, dict[Feature, np.ndarray]]]) -> None:
-        """Frames reach the disk before their place is committed, so a kill can only leave frames that nothing uses."""
-        computed = list(clips)
-        for feature in self.features if computed else ():
-            try:
-                with self._file(feature).open("rb+") as file:
-                    first = file.seek(0, os.SEEK_END) // _frame_bytes(feature)
-                    file.seek(first * _frame_bytes(feature))
-                    for audio_hash, frames in ((key, values[feature]) for key, values in computed if feature in values):
-                        file.write(frames.tobytes())
-                        places.execute(
-                            "INSERT INTO places VALUES (?, ?, ?, ?)", [feature.key, audio_hash, first, len(frames)]
-                        )
-                        first += len(frames)
-                    file.flush()
-                    os.fsync(file.fileno())
-            except OSError as error:
-                raise SwaraError(f"Cannot write features in {self.folder}: {error.strerror}.") from error
-        places.commit()
+    def _append(self, table: sqlite3.Connection, feature: Feature, clips: dict[str, np.ndarray]) -> None:
+        """Store clips' frames. They reach the disk before their rows are committed, so a kill only wastes space."""
+        if not clips:
+            return
+        try:
+            with self._file(feature).open("rb+") as file:
+                first = self._count_frames(feature)
+                file.seek(first * _frame_bytes(feature))  # Over any frame that a kill cut short.
+                for audio_hash, frames in clips.items():
+                    file.write(frames.tobytes())
+                    row = [feature.key, audio_hash, first, len(frames)]
+                    table.execute("INSERT INTO places VALUES (?, ?, ?, ?)", row)
+                    first += len(frames)
+                file.flush()
+                os.fsync(file.fileno())
+        except OSError as error:
+            raise SwaraError(f"Cannot write features in {self.folder}: {error.strerror}.") from error
+
+
+def _find_frames(table: sqlite3.Connection, feature: Feature, audio_hash: str) -> slice | None:
+    """Return where a clip lies in a feature's file, or None if it is not there."""
+    query = "SELECT first, first + count FROM places WHERE feature = ? AND audio_hash = ?"
+    found = table.execute(query, [feature.key, audio_hash]).fetchone()
+    return slice(*found) if found else None
 
 
 def _frame_bytes(feature: Feature) -> int:
     return 2 * feature.width
 
 
-def _compute(wanted: tuple[Path, list[Feature]]) -> dict[Feature, np.ndarray]:
-    path, features = wanted
-    samples = decode(path).samples
-    return {feature: feature.compute(samples).astype(feature.dtype).reshape(-1, feature.width) for feature in features}
+def _compute(missing: _Missing) -> dict[Feature, np.ndarray]:
+    samples = decode(missing.path).samples
+    values = {}
+    for feature in missing.features:
+        values[feature] = feature.compute(samples).astype(feature.dtype).reshape(-1, feature.width)
+    return values

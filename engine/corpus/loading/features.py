@@ -18,6 +18,8 @@ SETTINGS = MelSettings()
 
 @dataclass(frozen=True)
 class Feature:
+    """Something to compute from a clip, frame by frame."""
+
     name: str
     settings: str  # All that the values depend on besides the audio. A change here starts a new cache.
     width: int
@@ -26,16 +28,22 @@ class Feature:
 
     @functools.cached_property
     def key(self) -> str:
+        """The name of its file in the cache."""
         digest = hashlib.sha256(repr((SAMPLE_RATE, self.settings, self.width, self.dtype)).encode()).hexdigest()
         return f"{self.name}-{digest[:10]}"
 
     def of(self, samples: Samples) -> np.ndarray:
         """Return what the cache would, but for its rounding."""
-        values = self.compute(samples).astype(np.float32).reshape(-1, self.width)
+        return self.to_float(self.compute(samples).reshape(-1, self.width))
+
+    def to_float(self, stored: np.ndarray) -> np.ndarray:
+        """Return stored values as float32."""
+        values = stored.astype(np.float32)
         return values / 32767 if self.dtype == "int16" else values
 
 
 def num_frames(num_samples: int) -> int:
+    """Return how many frames the features of so many samples have."""
     return num_samples // SETTINGS.hop + 1
 
 

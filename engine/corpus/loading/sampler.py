@@ -14,23 +14,29 @@ _JITTER = 0.04  # Lengths are blurred this much, so that the same clips do not a
 
 
 class Item(NamedTuple):
+    """One clip of a batch, and its reference."""
+
     clip_id: int
     reference_id: int  # The clip itself, where its speaker has no other.
-    place: float  # Where in that clip the reference starts, from 0 to 1.
+    offset: float  # Where in that clip the reference starts, from 0 to 1.
 
     @property
     def seed(self) -> int:
-        """For the item's own noise, so that it does not depend on what else is in the batch."""
-        return int(self.place * 2**53)
+        """The seed of the item's own noise, so that it does not depend on what else is in the batch."""
+        return int(self.offset * 2**53)
 
 
 class Position(NamedTuple):
+    """How far the sampler has come."""
+
     epoch: int = 0
     batch: int = 0
 
 
 @dataclass(frozen=True)
 class Batching:
+    """How clips are drawn into batches and shared among ranks."""
+
     batch_size: int = 0  # The most clips in a batch, or 0 for no limit.
     max_frames: int = 0  # The most frames in a padded batch, or 0 for no limit.
     balance: float = 1.0  # 1 draws every group equally, and 0 every clip.
@@ -44,6 +50,7 @@ class Batching:
 
 
 def padded_length(frames: int) -> int:
+    """Round a length up to a multiple of `PAD_TO`."""
     return -(-frames // PAD_TO) * PAD_TO
 
 
@@ -65,8 +72,9 @@ def balanced_shares(clips: np.ndarray, balance: float) -> np.ndarray:
     languages = [np.flatnonzero(groups["language"] == code) for code in np.unique(groups["language"])]
     language_shares = tilted(np.ones(len(languages)), np.array([sizes[members].sum() for members in languages]))
     for members, language_share in zip(languages, language_shares, strict=True):
-        codes, equal = np.unique(groups["gender"][members], return_counts=True)
-        equal = np.where(codes > 0, equal[codes > 0].sum() / max(1, np.count_nonzero(codes)), equal)
+        codes, num_speakers = np.unique(groups["gender"][members], return_counts=True)
+        is_known = codes > 0
+        equal = np.where(is_known, num_speakers[is_known].sum() / max(1, is_known.sum()), num_speakers)
         genders = [members[groups["gender"][members] == code] for code in codes]
         gender_shares = tilted(equal, np.array([sizes[speakers].sum() for speakers in genders]))
         for speakers, gender_share in zip(genders, gender_shares, strict=True):
@@ -79,40 +87,51 @@ class References:
 
     def __init__(self, pool: np.ndarray) -> None:
         order = pool["speaker"].argsort(kind="stable")
-        self.speakers, self.ids = pool["speaker"][order], pool["id"][order]
+        self.speakers = pool["speaker"][order]
+        self.ids = pool["id"][order]
 
     def items(self, clips: np.ndarray, random: np.random.Generator) -> list[Item]:
+        """Give each clip a reference, and a random offset in it."""
         items = []
         for clip in clips:
-            own = self.ids[
-                self.speakers.searchsorted(clip["speaker"]) : self.speakers.searchsorted(clip["speaker"], "right")
-            ]
-            # Of two different clips, at most one is the clip itself.
-            picks = own[(random.integers(len(own)) + np.arange(2)) % len(own)] if len(own) else own
-            reference = next((pick for pick in picks if pick != clip["id"]), clip["id"])
-            items.append(Item(int(clip["id"]), int(reference), random.random()))
+            reference_id = self._pick(clip, random)
+            items.append(Item(int(clip["id"]), reference_id, random.random()))
         return items
+
+    def _pick(self, clip: np.ndarray, random: np.random.Generator) -> int:
+        first = self.speakers.searchsorted(clip["speaker"])
+        end = self.speakers.searchsorted(clip["speaker"], "right")
+        candidates = self.ids[first:end]
+        if not len(candidates):
+            return int(clip["id"])
+        index = random.integers(len(candidates))
+        if candidates[index] == clip["id"]:
+            index = (index + 1) % len(candidates)
+        return int(candidates[index])
 
 
 class Sampler:
+    """Deals one rank's batches from an array of `CLIP`."""
+
     def __init__(self, clips: np.ndarray, batching: Batching) -> None:
-        self.clips, self.batching = clips, batching
-        if batching.max_frames and (longest := padded_length(int(clips["frames"].max()))) > batching.max_frames:
+        self.clips = clips
+        self.batching = batching
+        longest = padded_length(int(clips["frames"].max(initial=0)))
+        if batching.max_frames and longest > batching.max_frames:
             raise SwaraError(f"The frame budget is {batching.max_frames}, and the longest clip needs {longest}.")
         self._shares = balanced_shares(clips, batching.balance)
         self._references = References(clips)
 
     def epoch(self, number: int) -> list[np.ndarray]:
         """Return this rank's batches, as positions in `clips`. Every rank gets as many, of like length step by step."""
-        random, count, ranks = (
-            np.random.default_rng([self.batching.seed, number]),
-            len(self.clips),
-            self.batching.world_size,
-        )
+        random = np.random.default_rng([self.batching.seed, number])
+        count = len(self.clips)
+        ranks = self.batching.world_size
         # Systematic sampling: a clip is drawn as often as its share says, to within one. Equal shares draw each once.
         order = random.permutation(count)
         marks = (np.arange(count) + random.uniform(0.001, 0.999)) / count
-        drawn = random.permutation(order[self._shares[order].cumsum().searchsorted(marks).clip(max=count - 1)])
+        hit = self._shares[order].cumsum().searchsorted(marks).clip(max=count - 1)
+        drawn = random.permutation(order[hit])
         batches = self._group(self._sort_in_pools(drawn, random))
         while len(batches) % ranks:  # Halve the largest, so that no clip is seen twice for the sake of a full step.
             largest = max(range(len(batches)), key=lambda index: len(batches[index]))
@@ -133,24 +152,30 @@ class Sampler:
                 random = np.random.default_rng([self.batching.seed, epoch, index, self.batching.rank + 1])
                 after = Position(epoch, index + 1) if index + 1 < len(batches) else Position(epoch + 1, 0)
                 yield after, self._references.items(self.clips[batches[index]], random)
-            epoch, first = epoch + 1, 0
+            epoch += 1
+            first = 0
 
     def _sort_in_pools(self, drawn: np.ndarray, random: np.random.Generator) -> np.ndarray:
         frames = self.clips["frames"]
-        usual = self.batching.batch_size or max(1, int(self.batching.max_frames / frames.mean()))
-        pool = np.arange(len(drawn)) // (usual * _POOL_BATCHES * self.batching.world_size)
+        usual_batch_size = self.batching.batch_size or max(1, int(self.batching.max_frames / frames.mean()))
+        pool = np.arange(len(drawn)) // (usual_batch_size * _POOL_BATCHES * self.batching.world_size)
         lengths = frames[drawn] * random.uniform(1 - _JITTER, 1 + _JITTER, len(drawn))
         # Pools rise and fall in turn, so that a batch that straddles two is still of like lengths.
         return drawn[np.lexsort((np.where(pool % 2, -lengths, lengths), pool))]
 
     def _group(self, ordered: np.ndarray) -> list[np.ndarray]:
-        limit, budget = self.batching.batch_size or len(ordered), self.batching.max_frames
-        if not budget:
-            return np.split(ordered, range(limit, len(ordered), limit))
-        cuts, count, longest = [], 0, 0
+        """Cut a run of clips into batches that keep to the clip count and the frame budget."""
+        max_clips = self.batching.batch_size or len(ordered)
+        if not self.batching.max_frames:
+            return np.split(ordered, range(max_clips, len(ordered), max_clips))
+        cuts = []
+        count = 0
+        longest = 0
         for index, frames in enumerate(map(padded_length, self.clips["frames"][ordered].tolist())):
-            count, longest = count + 1, max(longest, frames)
-            if count > limit or count * longest > budget:
+            count += 1
+            longest = max(longest, frames)
+            if count > max_clips or count * longest > self.batching.max_frames:
                 cuts.append(index)
-                count, longest = 1, frames
+                count = 1
+                longest = frames
         return np.split(ordered, cuts)

@@ -1,7 +1,8 @@
 """Which clips a run trains and validates on, and why the others are left out."""
 
+import sqlite3
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,11 @@ from engine.errors import SwaraError
 
 DEFAULT_MAX_S = 12.0
 MIN_S = 0.5
-_VALIDATION_SHARE, _MAX_VALIDATION = 0.05, 200
-# Speaker, language and gender are numbered, and gender 0 is unknown. An array costs a run 32 bytes a clip.
+_VALIDATION_SHARE = 0.05
+_MAX_VALIDATION = 200
+_MAX_LISTED_SPEAKERS = 20
+GENDERS = ("", "female", "male")  # By their numbers in `CLIP`.
+# Speaker, language and gender are numbered. `draw` is a hash of the audio, from 0 to 1. A clip takes 32 bytes.
 CLIP = np.dtype(
     [("id", "i8"), ("draw", "f8"), ("frames", "i4"), ("speaker", "i4"), ("language", "i4"), ("gender", "i4")]
 )
@@ -22,6 +26,8 @@ CLIP = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    """The clips of a run."""
+
     train: np.ndarray  # of CLIP
     validation: np.ndarray
     left_out: Counter[str]  # Clips for each cause.
@@ -38,42 +44,58 @@ def select_clips(
     speaker: str | None = None,
     languages: Collection[str] | None = None,
 ) -> Selection:
-    """A clip that is too long is left out whole: audio is never cut while its text is kept.
+    """Split the usable clips into training and validation.
+
+    A clip that is too long is left out whole: audio is never cut while its text is kept.
 
     Whether a clip is held out depends on a hash of its audio, so renaming, reordering or adding clips never moves one
     that was trained on into validation, unless that would otherwise be empty.
     """
     left_out: Counter[str] = Counter()
-    speakers: dict[str, int] = {}
-    codes: dict[str, int] = {}
 
-    def cause(row: dict) -> str | None:
-        if row["problem"] or row["audio_hash"] is None:
-            return "unreadable"
-        if row["excluded"]:
-            return "excluded"
-        if row["flags"] & BLOCKING:
-            return checks_in(row["flags"] & BLOCKING)[0].label.lower()
-        if speaker is not None and row["speaker"] != speaker:
-            return "another speaker"
-        if languages is not None and row["language"] not in languages:
-            return f"not in {' or '.join(languages)}"
-        if row["duration_s"] > max_duration_s:
-            return f"longer than {max_duration_s:g} s"
-        return f"shorter than {MIN_S:g} s" if row["duration_s"] < MIN_S else None
-
-    def record(row: dict) -> tuple | None:
-        if reason := cause(row):
-            left_out[reason] += 1
-            return None
-        numbers = speakers.setdefault(row["speaker"], len(speakers)), codes.setdefault(row["language"], len(codes))
-        draw = int(row["audio_hash"][:12], 16) / 16**12
-        return row["id"], draw, num_frames(row["num_samples"]), *numbers, ("", "female", "male").index(row["gender"])
+    def usable_clips(index: sqlite3.Connection) -> Iterator[tuple[int, float, int, int, int, int]]:
+        speaker_numbers: dict[str, int] = {}
+        language_numbers: dict[str, int] = {}
+        for row in index.execute("SELECT * FROM clips ORDER BY audio_file"):
+            cause = _why_left_out(row, max_duration_s, speaker, languages)
+            if cause:
+                left_out[cause] += 1
+                continue
+            yield (
+                row["id"],
+                int(row["audio_hash"][:12], 16) / 16**12,
+                num_frames(row["num_samples"]),
+                speaker_numbers.setdefault(row["speaker"], len(speaker_numbers)),
+                language_numbers.setdefault(row["language"], len(language_numbers)),
+                GENDERS.index(row["gender"]),
+            )
 
     with dataset.index() as index:
-        clips = np.fromiter(filter(None, map(record, index.execute("SELECT * FROM clips ORDER BY audio_file"))), CLIP)
-        left_out += Counter({"bad row or missing file": index.execute("SELECT count(*) FROM rejected").fetchone()[0]})
+        clips = np.fromiter(usable_clips(index), CLIP)
+        (num_rejected,) = index.execute("SELECT count(*) FROM rejected").fetchone()
+    if num_rejected:
+        left_out["bad row or missing file"] = num_rejected
     return hold_out(clips, left_out, dataset.name, validation_share, max_validation)
+
+
+def _why_left_out(
+    row: sqlite3.Row, max_duration_s: float, speaker: str | None, languages: Collection[str] | None
+) -> str | None:
+    if row["problem"] or row["audio_hash"] is None:
+        return "unreadable"
+    if row["excluded"]:
+        return "excluded"
+    if row["flags"] & BLOCKING:
+        return checks_in(row["flags"] & BLOCKING)[0].label.lower()
+    if speaker is not None and row["speaker"] != speaker:
+        return "another speaker"
+    if languages is not None and row["language"] not in languages:
+        return f"not in {' or '.join(languages)}"
+    if row["duration_s"] > max_duration_s:
+        return f"longer than {max_duration_s:g} s"
+    if row["duration_s"] < MIN_S:
+        return f"shorter than {MIN_S:g} s"
+    return None
 
 
 def hold_out(
@@ -83,6 +105,7 @@ def hold_out(
     validation_share: float = _VALIDATION_SHARE,
     max_validation: int = _MAX_VALIDATION,
 ) -> Selection:
+    """Take the clips with the lowest draws for validation. Each side gets at least one."""
     if len(clips) < 2:
         raise SwaraError(f"{name} has {len(clips)} clips to train on, and 2 are needed.{_causes(left_out)}")
     count = np.clip(np.count_nonzero(clips["draw"] < validation_share), 1, min(max_validation, len(clips) - 1))
@@ -105,7 +128,9 @@ def choose_speaker(dataset: Dataset, wanted: str) -> str | None:
     """Return `wanted`, or if that is empty, the speaker with the most speech. An empty dataset has none."""
     speakers = speaker_seconds(dataset)
     if wanted and wanted not in speakers:
-        known = ", ".join(list(speakers)[:20]) + ", ..." * (len(speakers) > 20)
+        known = ", ".join(list(speakers)[:_MAX_LISTED_SPEAKERS])
+        if len(speakers) > _MAX_LISTED_SPEAKERS:
+            known += ", ..."
         raise SwaraError(f"{dataset.name} has no usable clips by {wanted!r}. Its speakers are: {known}.")
     return wanted or next(iter(speakers), None)
 

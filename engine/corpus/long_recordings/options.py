@@ -9,6 +9,8 @@ ENCODERS = ("mel", "codec", "wav2vec2")  # What the loader benchmark can put aft
 
 @dataclass(frozen=True)
 class WindowOptions:
+    """How windows are cut. Flags and form fields are made from it."""
+
     target_s: float = setting(30.0, "the length of a target", low=0.5, high=600)
     context_s: float = setting(30.0, "the length of the context before it", high=600)
     context_share: float = setting(0.5, "how often a target has context, where there is room", high=1)

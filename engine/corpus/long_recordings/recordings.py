@@ -3,13 +3,12 @@
 import hashlib
 import json
 import math
-import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -17,15 +16,16 @@ from engine.audio.io.seeking import LEAD_S, Landmark, read_span, survey
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.corpus.dataset import Dataset
 from engine.corpus.importing.sources import open_dataset
+from engine.corpus.long_recordings.manifest import MAX_LINE_CHARS, Segment, manifests_of, parse_line
 from engine.corpus.readers.lines import numbered_lines
-from engine.corpus.readers.locating import Found, Locator
-from engine.corpus.readers.rows import BadRow, tidy_fields, tidy_text
+from engine.corpus.readers.locating import AudioFile, Locator
+from engine.corpus.readers.rows import BadRow, tidy_fields
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
+from engine.storage.database import open_database
+from engine.storage.text_files import storable
 from engine.storage.workspace import workspace_root
 
-_MAX_LINE_CHARS = 50_000_000
-_SLACK_S = 0.5  # A segment may end this long after its recording.
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
 CREATE TABLE IF NOT EXISTS about (stamp TEXT);
@@ -39,81 +39,68 @@ CREATE TABLE IF NOT EXISTS surveyed (audio_file TEXT PRIMARY KEY, size, modified
 CREATE TABLE IF NOT EXISTS landmarks (audio_file, time_s, byte, PRIMARY KEY (audio_file, time_s)) WITHOUT ROWID;
 """
 
-Segment = tuple[float, float, str]
+
+class _Line(NamedTuple):
+    source: str
+    number: int
+    text: str
 
 
 @dataclass(frozen=True)
 class Recordings:
-    """It holds only paths, so any process can be handed one. All of its folder can be made again."""
+    """An index of recordings. It holds only paths, so any process can be handed one."""
 
-    folder: Path
-    root: Path
+    folder: Path  # All that is in it can be made again.
+    root: Path  # Where audio paths start from.
 
     @classmethod
     def of(cls, origin: Path, root: Path) -> "Recordings":
+        """Return the index for a list or a dataset, which may not have been made yet."""
         key = hashlib.sha256(bytes(origin)).hexdigest()[:16]
         return cls(workspace_root() / "recordings-1" / key, root)
 
-    @contextmanager
-    def index(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self.folder / "index.sqlite", timeout=600)) as connection, connection:
-                connection.row_factory = sqlite3.Row
-                yield connection
-        except sqlite3.DatabaseError as error:
-            raise SwaraError(f"The index in {self.folder} cannot be used ({error}). Delete that folder.") from error
+    def index(self) -> AbstractContextManager[sqlite3.Connection]:
+        """Open the index. What the block changes is committed when it ends well."""
+        return open_database(self.folder / "index.sqlite", timeout_s=600, named_rows=True, remedy="Delete its folder.")
 
     def recording(self, number: int) -> sqlite3.Row:
+        """Return a recording's row. They are numbered from 1."""
         with self.index() as index:
             return index.execute("SELECT * FROM recordings WHERE id = ?", [number]).fetchone()
 
     def segments(self, number: int, start_s: float = 0.0, end_s: float = math.inf) -> list[Segment]:
-        """Return those that lie wholly between the two times."""
+        """Return a recording's segments that lie wholly between the two times."""
         query = "SELECT start_s, end_s, text FROM segments WHERE recording = ? AND start_s BETWEEN ? AND ? ORDER BY 1"
         with self.index() as index:
-            return [
-                (row[0], row[1], row[2]) for row in index.execute(query, [number, start_s, end_s]) if row[1] <= end_s
-            ]
+            return [Segment(*row) for row in index.execute(query, [number, start_s, end_s]) if row["end_s"] <= end_s]
 
     def read(self, audio_file: str, start: int, count: int, sample_rate: int = SAMPLE_RATE) -> Samples:
+        """Decode `count` samples from the sample `start`, by seeking."""
         query = "SELECT time_s, byte FROM landmarks WHERE audio_file = ? AND time_s <= ? ORDER BY 1 DESC LIMIT 1"
         with self.index() as index:
             found = index.execute(query, [audio_file, start / sample_rate - LEAD_S]).fetchone()
         return read_span(self.root / audio_file, start, count, sample_rate, Landmark(*found) if found else None)
 
     def left_out(self) -> list[str]:
+        """Return a sentence for each line that cannot be used."""
         with self.index() as index:
-            return ["{}, line {}: {}".format(*row) for row in index.execute("SELECT * FROM rejected")]
-
-
-def manifests_of(given: str) -> list[Path]:
-    """Return the lists of long recordings that a path names, if it names any."""
-    try:
-        path = Path(given.strip().strip('"')).expanduser().absolute()
-        files = sorted(path.glob("[!.]*.jsonl")) if path.is_dir() else [path]
-        return [file for file in files if given.strip() and file.is_file() and _lists_recordings(file)]
-    except (OSError, ValueError, RuntimeError, SwaraError):  # Whatever opens it as a dataset will say what is wrong.
-        return []
-
-
-def _lists_recordings(file: Path) -> bool:
-    if file.suffix.lower() not in (".jsonl", ".json", ".ndjson"):
-        return False
-    lines = zip(range(20), numbered_lines(file, _MAX_LINE_CHARS), strict=False)
-    return any(re.search(r'"(text_aligned|local_filepath)"\s*:', line) for _, (_, line) in lines)
+            rows = index.execute("SELECT source, line, reason FROM rejected")
+            return [f"{source}, line {line}: {reason}" for source, line, reason in rows]
 
 
 def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordings:
-    """An ordinary dataset serves too: each of its clips is a recording with one segment."""
-    lines: Iterator[tuple[str, int, str]]
-    if manifests := manifests_of(given):
+    """Index the lists that `given` names. An ordinary dataset serves too: each clip is a recording with one segment."""
+    manifests = manifests_of(given)
+    if manifests:
         origin = manifests[0] if len(manifests) == 1 else manifests[0].parent
         recordings = Recordings.of(origin.resolve(), manifests[0].parent.resolve())
         stamp = repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in manifests])
-        lines = ((file.name, *line) for file in manifests for line in numbered_lines(file, _MAX_LINE_CHARS))
+        lines = _lines_of(manifests)
     else:
         dataset = open_dataset(given, progress, measure=False)
-        recordings, stamp, lines = Recordings.of(dataset.folder, dataset.root), "", _clips_as_lines(dataset)
+        recordings = Recordings.of(dataset.folder, dataset.root)
+        stamp = ""  # A dataset is listed again each time, since it may have been edited.
+        lines = _clips_as_lines(dataset)
     try:
         recordings.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -129,94 +116,72 @@ def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordi
     return recordings
 
 
-def _clips_as_lines(dataset: Dataset) -> Iterator[tuple[str, int, str]]:
+def _lines_of(manifests: list[Path]) -> Iterator[_Line]:
+    for file in manifests:
+        for number, text in numbered_lines(file, MAX_LINE_CHARS):
+            yield _Line(file.name, number, text)
+
+
+def _clips_as_lines(dataset: Dataset) -> Iterator[_Line]:
     with dataset.index() as index:
         for clip in index.execute("SELECT * FROM clips WHERE NOT excluded ORDER BY source, line"):
             record = {key: clip[key] for key in ("text", "speaker", "language", "gender")}
-            yield clip["source"], clip["line"], json.dumps(record | {"local_filepath": clip["audio_file"]})
+            yield _Line(clip["source"], clip["line"], json.dumps(record | {"local_filepath": clip["audio_file"]}))
 
 
 def _is_current(index: sqlite3.Connection, locator: Locator, stamp: str) -> bool:
-    if [row[0] for row in index.execute("SELECT stamp FROM about")] != [stamp]:
+    """Return whether the lists and the audio files are as they were when the index was made."""
+    if [row["stamp"] for row in index.execute("SELECT stamp FROM about")] != [stamp]:
         return False
     if index.execute("SELECT 1 FROM rejected").fetchone():  # A file that was missing may be there now.
         return False
     files = index.execute("SELECT audio_file, size, modified_ns FROM recordings")
-    return all(locator.find(row[0], "") == tuple(row) for row in files)
+    return all(locator.find(row["audio_file"], "") == AudioFile(*row) for row in files)
 
 
 def _list_again(
-    index: sqlite3.Connection, locator: Locator, lines: Iterator[tuple[str, int, str]], stamp: str, progress: Progress
+    index: sqlite3.Connection, locator: Locator, lines: Iterator[_Line], stamp: str, progress: Progress
 ) -> None:
     for table in ("about", "recordings", "segments", "rejected"):
         index.execute(f"DELETE FROM {table}")
-    for count, (source, number, line) in enumerate(lines):
+    for count, line in enumerate(lines):
         progress(count / (count + 2000), f"Listing recordings: {count:,} so far")
         try:
-            _add(index, locator, line)
+            _add_recording(index, locator, line.text)
         except (BadRow, SwaraError) as error:
-            index.execute(
-                "INSERT INTO rejected VALUES (?, ?, ?)", [source, number, str(error).encode(errors="replace").decode()]
-            )
+            index.execute("INSERT INTO rejected VALUES (?, ?, ?)", [line.source, line.number, storable(str(error))])
     index.execute("INSERT INTO about VALUES (?)", [stamp])
 
 
-def _add(index: sqlite3.Connection, locator: Locator, line: str) -> None:
-    try:
-        record = json.loads(line.strip().removesuffix(","))
-        json.dumps(record, ensure_ascii=False).encode()
-    except (ValueError, RecursionError) as error:
-        raise BadRow("The line is not valid JSON in UTF-8.") from error
-    if not isinstance(record, dict) or not isinstance(written := record.get("local_filepath"), str):
-        raise BadRow("The line has no local_filepath.")
-    if (found := locator.find(written.strip(), "")) is None:
-        raise BadRow(f"The audio file {written[:200]!r} was not found.")
+def _add_recording(index: sqlite3.Connection, locator: Locator, line: str) -> None:
+    listed = parse_line(line)
+    found = locator.find(listed.local_filepath.strip(), "")
+    if found is None:
+        raise BadRow(f"The audio file {listed.local_filepath[:200]!r} was not found.")
     if index.execute("SELECT 1 FROM recordings WHERE audio_file = ?", [found.audio_file]).fetchone():
         raise BadRow(f"{found.audio_file} is on an earlier line too.")
     # The file's own length is believed before the list's.
-    if (duration_s := _duration_of(index, locator.root, found) or _seconds(record.get("duration_s"))) <= 0:
+    duration_s = _duration_of(index, locator.root, found) or listed.listed_duration_s()
+    if duration_s <= 0:
         raise BadRow(f"{found.audio_file} holds no sound.")
-    segments = _segments(record.get("text_aligned") or [[0, duration_s, record.get("text") or ""]], duration_s)
-    fields = {key: str(record.get(key) or "") for key in ("speaker", "language", "gender")}
-    _, *about = tidy_fields(fields | {"text": " ".join(text for _, _, text in segments[:50])[:2000]})
-    tags = record.get("tags") or ""
-    tags = tidy_text(", ".join(map(str, tags)) if isinstance(tags, list) else str(tags))
+    segments = listed.segments(duration_s)
+    opening = " ".join(segment.text for segment in segments[:50])[:2000]  # Enough to tell the language.
+    fields = tidy_fields(listed.labels() | {"text": opening})
     added = index.execute(
-        "INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", [*found, duration_s, tags, *about]
+        "INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+        [*found, duration_s, listed.joined_tags(), fields.speaker, fields.language, fields.gender],
     )
-    index.executemany("INSERT INTO segments VALUES (?, ?, ?, ?)", ((added.lastrowid, *row) for row in segments))
+    rows = [(added.lastrowid, *segment) for segment in segments]
+    index.executemany("INSERT INTO segments VALUES (?, ?, ?, ?)", rows)
 
 
-def _duration_of(index: sqlite3.Connection, root: Path, found: Found) -> float:
+def _duration_of(index: sqlite3.Connection, root: Path, found: AudioFile) -> float:
+    """Return a file's length. A new or changed file is surveyed, and its landmarks for seeking are stored."""
     query = "SELECT duration_s FROM surveyed WHERE (audio_file, size, modified_ns) = (?, ?, ?)"
     if known := index.execute(query, found).fetchone():
-        return known[0]
+        return known["duration_s"]
     duration_s, landmarks = survey(root / found.audio_file)
     index.execute("DELETE FROM landmarks WHERE audio_file = ?", [found.audio_file])
     index.executemany("INSERT INTO landmarks VALUES (?, ?, ?)", ((found.audio_file, *mark) for mark in landmarks))
     index.execute("INSERT OR REPLACE INTO surveyed VALUES (?, ?, ?, ?)", [*found, duration_s])
     return duration_s
-
-
-def _segments(aligned: Any, duration_s: float) -> list[Segment]:
-    segments = []
-    for entry in aligned if isinstance(aligned, list) else [aligned]:
-        if isinstance(entry, dict):
-            entry = [entry.get(key, entry.get(f"{key}_s")) for key in ("start", "end", "text")]
-        if not isinstance(entry, list) or len(entry) != 3 or not isinstance(entry[2], str):
-            raise BadRow(f"text_aligned has {json.dumps(entry)[:60]}, where a start, an end and a text were expected.")
-        start_s, end_s = map(_seconds, entry[:2])
-        if not 0 <= start_s <= end_s <= duration_s + _SLACK_S:
-            raise BadRow(f"A segment runs from {start_s:g} s to {end_s:g} s, and the audio has {duration_s:.1f} s.")
-        if text := tidy_text(entry[2]):
-            segments.append((start_s, min(end_s, duration_s), text))
-    return sorted(segments)
-
-
-def _seconds(value: Any) -> float:
-    try:
-        if math.isfinite(seconds := float(value)):
-            return seconds
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise BadRow(f"{str(value)[:40]!r} is not a time in seconds.")

@@ -1,1 +1,1 @@
-"""The layouts that datasets come in, each read as a stream of rows. A user's files are only ever read."""
+"""What the layouts share to read a list of clips: its lines, its columns, its audio paths and its rows."""

@@ -1,33 +1,47 @@
 """The numbered lines of a metadata file, and the cells on them."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from engine.errors import SwaraError
-from engine.storage.text_files import encoding_of
+from engine.storage.text_files import decode_text, read_bytes
 
+MAX_LIST_BYTES = 2_000_000_000  # About ten million rows. A list is held in memory while it is read.
 MAX_LINE_CHARS = 1_000_000
+_START_BYTES = 4 * MAX_LINE_CHARS + 8  # Enough to tell that the first line is too long.
+_BLANK = " \t\ufeff\xa0\x1a"
+
+NumberedLine = tuple[int, str]
 
 
-def numbered_lines(path: Path, max_chars: int = MAX_LINE_CHARS) -> Iterator[tuple[int, str]]:
-    """Yield the lines that are not blank. Bytes that are not UTF-8 come as surrogates, and spoil only their line."""
+def numbered_lines(path: Path, max_chars: int = MAX_LINE_CHARS) -> Iterator[NumberedLine]:
+    """Yield the lines that are not blank. A damaged byte comes as `UNDECODED`, and so spoils only its line."""
+    text = decode_text(read_bytes(path, MAX_LIST_BYTES), path.name)
+    yield from _split_lines(text, path.name, max_chars)
+
+
+def first_lines(path: Path, count: int, max_chars: int = MAX_LINE_CHARS) -> list[NumberedLine]:
+    """Return the first lines of a file that may be huge, to recognise it by. Only its first 4 MB are read."""
     try:
-        with path.open("rb") as binary:
-            encoding = encoding_of(binary.read(2))
-        with path.open(encoding=encoding, errors="surrogateescape") as file:
-            for number, line in enumerate(iter(functools.partial(file.readline, max_chars + 1), ""), start=1):
-                if "\0" in line:
-                    raise SwaraError(f"Line {number} of {path.name} is not plain text. Save it as CSV, in UTF-8.")
-                if len(line) > max_chars:
-                    raise SwaraError(f"Line {number} of {path.name} has over {max_chars:,} characters.")
-                if line.strip(" \t\n\ufeff\xa0\x1a"):
-                    yield number, line.rstrip("\n").lstrip("\ufeff")
+        with path.open("rb") as file:
+            start = file.read(_START_BYTES)
     except OSError as error:
         raise SwaraError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise SwaraError(f"{path.name} is damaged UTF-16 text. Save it again, as UTF-8.") from error
+    lines = _split_lines(decode_text(start, path.name), path.name, max_chars)
+    return list(itertools.islice(lines, count))
+
+
+def _split_lines(text: str, name: str, max_chars: int) -> Iterator[NumberedLine]:
+    """Yield one line at a time. A list of them all would double the memory."""
+    for number, match in enumerate(re.finditer("^.*", text, re.MULTILINE), start=1):
+        line = match[0]
+        if len(line) > max_chars:
+            raise SwaraError(f"Line {number} of {name} has over {max_chars:,} characters.")
+        if line.strip(_BLANK):
+            yield number, line.lstrip("\ufeff")  # Files that were joined have a byte-order mark at each join.
 
 
 @functools.cache
@@ -43,13 +57,16 @@ def split_cells(line: str, separator: str) -> list[str]:
     """
     if '"' not in line:
         return line.split(separator)
-    cells, position = [], 0
-    while position <= len(line):
-        if quoted := _quoted_cell(separator).match(line, position):
-            cell, end = quoted[1].replace('""', '"'), quoted.end()
+    cells = []
+    start = 0
+    while start <= len(line):
+        if quoted := _quoted_cell(separator).match(line, start):
+            end = quoted.end()
+            cells.append(quoted[1].replace('""', '"'))
         else:
-            end = line.find(separator, position) % (len(line) + 1)
-            cell = line[position:end]
-        cells.append(cell)
-        position = end + 1
+            end = line.find(separator, start)
+            if end < 0:
+                end = len(line)
+            cells.append(line[start:end])
+        start = end + 1
     return cells

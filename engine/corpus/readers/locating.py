@@ -4,7 +4,6 @@ import contextlib
 import os
 import posixpath
 import re
-import sqlite3
 import stat
 import unicodedata
 from collections.abc import Iterator, Mapping
@@ -12,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from engine.corpus.readers.rows import BadRow, Rejected, Row, tidy_fields
+from engine.storage.database import connect
+from engine.storage.text_files import is_storable
 
 AUDIO_SUFFIXES = (
     *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm", ".aac", ".oga", ".aif", ".aiff", ".wma", ".amr"),
@@ -21,13 +22,16 @@ AUDIO_FOLDERS = ("wavs", "clips", "audio", "wav")
 _ABSOLUTE = re.compile("/|[A-Za-z]:/")
 
 
-class Found(NamedTuple):
+class AudioFile(NamedTuple):
+    """A file that was found. Its size and time tell when it has changed."""
+
     audio_file: str
     size: int
     modified_ns: int
 
 
 def is_audio_name(name: str) -> bool:
+    """Return whether a file's name ends as an audio file's does."""
     return name.lower().endswith(AUDIO_SUFFIXES)
 
 
@@ -36,21 +40,24 @@ def _key(name: str) -> str:
 
 
 class Locator:
-    """Paths are plain strings here, because pathlib would take most of the time of indexing."""
+    """Finds audio files under `root`. Paths are strings here, as pathlib would take most of the time of indexing."""
 
     def __init__(self, root: Path, confined: bool) -> None:
-        """With `confined`, as for a download or an upload, no row may point outside `root`."""
-        self.root, self.confined = root, confined
+        self.root = root
+        self.confined = confined  # No row may point outside `root`, as for a download or an upload.
         self._prefix = root.as_posix().rstrip("/") + "/"
         self._listed: set[str] = set()
-        self._listings = sqlite3.connect("")  # On disk, since one folder may hold millions of names.
+        self._listings = connect(None)  # On disk, since one folder may hold millions of names.
         self._listings.execute("CREATE TABLE names (folder, key, name, PRIMARY KEY (folder, key, name)) WITHOUT ROWID")
 
     def close(self) -> None:
         self._listings.close()
 
     def row(self, source: str, line: int, fields: Mapping[str, str]) -> Row | Rejected:
-        """Turn the fields on a line of the file `source` into a row."""
+        """Turn the fields on a line of the file `source` into a row, or into the reason why it is left out.
+
+        The fields are `audio`, and any of `text`, `speaker`, `language` and `gender`.
+        """
         written = fields.get("audio", "").strip()
         try:
             if not written:
@@ -65,54 +72,61 @@ class Locator:
         except BadRow as error:
             return Rejected(source, line, str(error))
 
-    def find(self, written: str, folder: str) -> Found | None:
+    def find(self, written: str, folder: str) -> AudioFile | None:
         """Look for the path as written first, then in any letter case and with any audio suffix."""
-        for look in (self._exactly, self._loosely):
+        for look in (self._find_exactly, self._find_loosely):
             for candidate in self._candidates(written.replace("\\", "/"), folder):
-                if (found := look(candidate)) is not None:
+                found = look(candidate)
+                if found is not None:
                     return found
         return None
 
     def _candidates(self, written: str, folder: str) -> Iterator[str]:
+        """Yield the paths, from `root`, that a row of a list in `folder` may mean."""
         here = f"{folder}/" if folder else ""
         if _ABSOLUTE.match(written):
             yield posixpath.normpath(written).removeprefix(self._prefix)
             parts = written.split("/")  # It may be a path on the computer where the dataset was made.
-            yield from (posixpath.normpath(here + "/".join(parts[first:])) for first in range(1, len(parts)))
+            for first in range(1, len(parts)):
+                yield posixpath.normpath(here + "/".join(parts[first:]))
             return
         yield posixpath.normpath(here + written)
-        yield from (posixpath.normpath(f"{here}{sub}/{written}") for sub in AUDIO_FOLDERS)
+        for subfolder in AUDIO_FOLDERS:
+            yield posixpath.normpath(f"{here}{subfolder}/{written}")
         if folder:
             yield posixpath.normpath(written)
         elif written.startswith(f"{self.root.name}/"):
             yield posixpath.normpath(written.partition("/")[2])
 
-    def _exactly(self, path: str) -> Found | None:
+    def _find_exactly(self, path: str) -> AudioFile | None:
         is_absolute = _ABSOLUTE.match(path)
         if self.confined and (is_absolute or path.partition("/")[0] == ".."):
             return None
+        if not is_storable(path):
+            return None
         try:
-            path.encode()  # A name that is not valid text cannot be stored.
             status = os.stat(path if is_absolute else self._prefix + path)  # noqa: PTH116
         except (OSError, ValueError):
             return None
-        return Found(path, status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+        return AudioFile(path, status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
 
-    def _loosely(self, path: str) -> Found | None:
+    def _find_loosely(self, path: str) -> AudioFile | None:
         if _ABSOLUTE.match(path) or path.partition("/")[0] == "..":
             return None
         *folders, name = path.split("/")
         here = ""
         for part in folders:
-            if not (matches := self._names(here, _key(part))):
+            matches = self._names(here, _key(part))
+            if not matches:
                 return None
             here += (part if part in matches else matches[0]) + "/"
         stem = name.rpartition(".")[0] if is_audio_name(name) else name
         matches = self._names(here, _key(name)) or self._names(here, _key(stem))
         audio = sorted(filter(is_audio_name, matches), key=lambda name: AUDIO_SUFFIXES.index(Path(name).suffix.lower()))
-        return self._exactly(here + audio[0]) if audio else None
+        return self._find_exactly(here + audio[0]) if audio else None
 
     def _names(self, folder: str, key: str) -> list[str]:
+        """Return the names in a folder that have this key. A folder is listed when it is first asked for."""
         if folder not in self._listed:
             self._listed.add(folder)
             with contextlib.suppress(OSError), os.scandir(self._prefix + folder) as entries:
@@ -125,6 +139,7 @@ class Locator:
 
 
 def _keyed(folder: str, entries: Iterator[os.DirEntry[str]]) -> Iterator[tuple[str, str, str]]:
+    """Yield the rows of the table of names. An audio file is known by its stem too."""
     for entry in entries:
         name = entry.name
         if name.isprintable() and not name.startswith("."):

@@ -1,116 +1,160 @@
-"""Reads a table of clips: the native layout, LJSpeech, Common Voice, audiofolder and their variants."""
+"""Reads the rows of a table, however its cells were quoted and whatever separators were typed inside its texts."""
 
 import itertools
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
-from engine.corpus.readers.columns import DEVANAGARI, Cells, Columns, find_columns
-from engine.corpus.readers.lines import numbered_lines, split_cells
+from engine.corpus.readers.column_guessing import NamesAudio, guess_columns
+from engine.corpus.readers.columns import DEVANAGARI, Cells, Columns, find_header
+from engine.corpus.readers.lines import NumberedLine, numbered_lines, split_cells
 from engine.corpus.readers.locating import Locator, is_audio_name
 from engine.corpus.readers.rows import BadRow, Rejected, Row, gender_of, language_code
+from engine.corpus.slicing.journal import machine_transcripts
+from engine.errors import SwaraError
 
-_SAMPLE_LINES = 200
+SAMPLE_LINES = 200  # A table's shape is told from this many lines.
 _MAX_CELL_LINES = 20
 _MAX_JOINED_CELLS = 60
+_MAX_PATH_CHARS = 200
 _GUARDED_FORMULA = re.compile("^'(?=[-=+@])")  # The mark that keeps a spreadsheet from running a cell.
 
 
-def read_table(locator: Locator, source: str) -> Iterator[Row | Rejected]:
+def read_table(locator: Locator, source: str, columns: Columns | None = None) -> Iterator[Row | Rejected]:
+    """Yield the rows of the table `source`. Without `columns`, its header gives them, or else they are guessed."""
+    unreviewed = machine_transcripts((locator.root / source).parent)
+    for row in _read_rows(locator, source, columns):
+        if isinstance(row, Row) and unreviewed and row.text:
+            is_unreviewed = unreviewed.get(posixpath.basename(row.audio_file)) == row.text
+            yield row._replace(machine_made=is_unreviewed)
+        else:
+            yield row
+
+
+def _read_rows(locator: Locator, source: str, columns: Columns | None) -> Iterator[Row | Rejected]:
     def names_audio(cell: str) -> bool:
         cell = cell.strip()
-        return is_audio_name(cell) or (
-            0 < len(cell) < 200 and locator.find(cell, posixpath.dirname(source)) is not None
-        )
+        if is_audio_name(cell):
+            return True
+        return 0 < len(cell) < _MAX_PATH_CHARS and locator.find(cell, posixpath.dirname(source)) is not None
 
     lines = numbered_lines(locator.root / source)
-    sample = list(itertools.islice(lines, _SAMPLE_LINES))
+    sample = list(itertools.islice(lines, SAMPLE_LINES))
     if not sample:
         return
-    columns = find_columns(posixpath.basename(source), sample, names_audio)
+    columns = columns or _find_columns(posixpath.basename(source), sample, names_audio)
     for number, cells in _records(itertools.chain(sample, lines), columns, names_audio):
         if number <= columns.header_line:
             if any(is_audio_name(cell.strip()) for cell in cells):
                 yield Rejected(source, number, f"The row is above the header, which is on line {columns.header_line}.")
-        elif any(map(str.strip, cells)) and not _repeats_header(cells, columns):
+        elif not _are_blank(cells) and not _repeats_header(cells, columns):
             try:
                 yield locator.row(source, number, _fields(cells, columns))
             except BadRow as error:
                 yield Rejected(source, number, str(error))
 
 
+def _find_columns(name: str, sample: Sequence[NumberedLine], names_audio: NamesAudio) -> Columns:
+    columns = find_header(sample) or guess_columns(name, [line for _, line in sample], names_audio)
+    if "text" not in columns.positions and len(columns.header) > len(columns.positions):
+        raise SwaraError(f"{name} has no column called text (it has: {', '.join(columns.header)}). Rename it.")
+    return columns
+
+
+def _are_blank(cells: Cells) -> bool:
+    return not any(map(str.strip, cells))
+
+
 def _repeats_header(cells: Cells, columns: Columns) -> bool:
     return bool(columns.header) and all(cell.strip() == name for cell, name in zip(cells, columns.header, strict=False))
 
 
-def _records(
-    lines: Iterator[tuple[int, str]], columns: Columns, names_audio: Callable[[str], bool]
-) -> Iterator[tuple[int, Cells]]:
+def _records(lines: Iterator[NumberedLine], columns: Columns, names_audio: NamesAudio) -> Iterator[tuple[int, Cells]]:
     """Yield each row's first line and its cells. A quoted cell may run on over lines that are not rows."""
-    held: list[tuple[int, str]] = []
-    while held or (held := list(itertools.islice(lines, 1))):
-        number, line = held[0]
-        cells, used = split_cells(line, columns.separator), 1
+    pending = list(itertools.islice(lines, 1))
+    while pending:
+        number, line = pending[0]
+        cells = split_cells(line, columns.separator)
+        num_lines = 1
         if line.count('"') % 2 and number > columns.header_line:
-            held += itertools.islice(lines, _MAX_CELL_LINES - len(held))
-            for count, (_, more) in enumerate(held[1:], start=2):
-                own = split_cells(more, columns.separator)
-                if any(map(names_audio, own)) or (columns.separator != "," and len(own) >= columns.count):
-                    break
-                line += "\n" + more
-                joined = split_cells(line, columns.separator)
-                if line.count('"') % 2 == 0:
-                    if len(joined) <= columns.count and not any(cell.lstrip().startswith('"') for cell in joined):
-                        cells, used = joined, count
-                    break
-        del held[:used]
+            pending += itertools.islice(lines, _MAX_CELL_LINES - len(pending))
+            if joined := _join_lines([text for _, text in pending], columns, names_audio):
+                cells, num_lines = joined
         yield number, cells
+        pending = pending[num_lines:] or list(itertools.islice(lines, 1))
+
+
+def _join_lines(lines: list[str], columns: Columns, names_audio: NamesAudio) -> tuple[Cells, int] | None:
+    """Return the cells of a row whose quotation closes on a later line, and its number of lines, if it is one row."""
+    joined = lines[0]
+    for num_lines, line in enumerate(lines[1:], start=2):
+        own_cells = split_cells(line, columns.separator)
+        fills_a_row = columns.separator != "," and len(own_cells) >= columns.count
+        if fills_a_row or any(names_audio(cell) for cell in own_cells):
+            return None
+        joined += "\n" + line
+        if joined.count('"') % 2 == 0:
+            cells = split_cells(joined, columns.separator)
+            if len(cells) > columns.count or any(cell.lstrip().startswith('"') for cell in cells):
+                return None
+            return cells, num_lines
+    return None
 
 
 def _fields(cells: Cells, columns: Columns) -> dict[str, str]:
+    """Return a row's fields. Where a separator may belong to the text, take the least doubtful reading."""
     fields = columns.fields(cells)
     could_be_danda = columns.separator == "|" and DEVANAGARI.search(fields.get("text", ""))
-    if len(cells) > columns.count or (could_be_danda and _doubts(fields, columns)):
+    if len(cells) > columns.count or (could_be_danda and _count_doubts(fields, columns)):
         readings = [columns.fields(reading) for reading in _readings(cells, columns)]
         if not readings:
             raise BadRow(
                 f"The row has {len(cells)} columns and the file has {columns.count}. "
                 f"Put quotation marks round a text that holds {columns.separator!r}."
             )
-        fields = min(reversed(readings), key=lambda reading: _doubts(reading, columns))
+        fields = min(reversed(readings), key=lambda reading: _count_doubts(reading, columns))
     return {field: _GUARDED_FORMULA.sub("", value) if value[0] == "'" else value for field, value in fields.items()}
 
 
 def _readings(cells: Cells, columns: Columns) -> Iterator[Cells]:
     """Yield the ways to fit the cells into the columns, if separators were typed inside the text."""
-    if not any(map(str.strip, cells[columns.count :])):
+    if _are_blank(cells[columns.count :]):
         yield cells
     if "text" not in columns.positions:
         return
-    first, width = min(columns.positions["text"]), len(columns.positions["text"])
-    for extra in range(1, min((len(cells) - first) // width, _MAX_JOINED_CELLS)):
-        end = first + width * (extra + 1)
-        texts = [_rejoin(cells[start : start + extra + 1], columns.separator) for start in range(first, end, extra + 1)]
-        reading = [*cells[:first], *filter(None, texts), *cells[end:]]
-        if all(texts) and not any(map(str.strip, reading[columns.count :])):
+    first = min(columns.positions["text"])
+    num_texts = len(columns.positions["text"])
+    max_pieces = min((len(cells) - first) // num_texts, _MAX_JOINED_CELLS)
+    for num_pieces in range(2, max_pieces + 1):
+        end = first + num_texts * num_pieces
+        starts = range(first, end, num_pieces)
+        texts = [_rejoin(cells[start : start + num_pieces], columns.separator) for start in starts]
+        reading = cells[:first] + texts + cells[end:]
+        if all(texts) and _are_blank(reading[columns.count :]):
             yield reading
 
 
-def _rejoin(pieces: Cells, separator: str) -> str | None:
-    """Return the text that was split into `pieces`, or None if they do not look like one text."""
+def _rejoin(pieces: Cells, separator: str) -> str:
+    """Return the text that was split into `pieces`, or "" if they do not look like one text."""
     if separator == "|":
-        is_hindi = DEVANAGARI.search(pieces[0]) and all(DEVANAGARI.search(p) or not p.strip() for p in pieces)
-        return "। ".join(piece.strip() for piece in pieces).replace("। ।", "॥") if is_hindi else None
-    follows_comma = all(re.match(r" +\S|\d{2,3}\b", piece) for piece in pieces[1:])
-    return separator.join(pieces) if separator != "\t" and follows_comma else None
+        stripped = [piece.strip() for piece in pieces]
+        if stripped[0] and all(DEVANAGARI.search(piece) for piece in stripped if piece):
+            return "। ".join(stripped).replace("। ।", "॥")
+    elif separator != "\t" and all(re.match(r" +\S|\d{2,3}\b", piece) for piece in pieces[1:]):
+        return separator.join(pieces)  # In a text, a comma has a space or a group of digits after it.
+    return ""
 
 
-def _doubts(fields: dict[str, str], columns: Columns) -> int:
+def _count_doubts(fields: dict[str, str], columns: Columns) -> int:
     """Count the signs that the cells have slipped into the wrong columns."""
-    speaker, gender = fields.get("speaker", ""), fields.get("gender", "")
-    return (
-        3 * (language_code(fields.get("language", "")) is None)
-        + sum(field in columns.positions and field not in fields for field in ("speaker", "language"))
-        + (len(speaker.split()) > 3)
-        + bool(gender and not gender_of(gender))
-    )
+    doubts = 0
+    if language_code(fields.get("language", "")) is None:
+        doubts += 3
+    for field in ("speaker", "language"):
+        if field in columns.positions and field not in fields:
+            doubts += 1
+    if len(fields.get("speaker", "").split()) > 3:
+        doubts += 1
+    if "gender" in fields and not gender_of(fields["gender"]):
+        doubts += 1
+    return doubts

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -10,7 +11,8 @@ from engine.audio.analysis.activity import Span
 from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 
-MIN_CLIP_S, MAX_CLIP_S = 2.0, 12.0
+MIN_CLIP_S = 2.0
+MAX_CLIP_S = 12.0
 _MARGIN_S = 0.3  # The detector is late for soft consonants, and early to let go of them.
 _CLEAR_PAUSE_S = 0.5
 _BEST_S = 7.0
@@ -18,37 +20,57 @@ _FRAME_S = LEVEL_FRAME / SAMPLE_RATE
 _SLACK_S = 0.001  # Keeps rounding to whole samples inside the limits.
 
 
+class _Grouping(NamedTuple):
+    """A way to group the first so many stretches of speech into clips."""
+
+    cost: float
+    first: int  # The stretch that its last clip starts with.
+    last_clip: Span
+
+
 def choose_clips(samples: Samples, speech: list[Span]) -> list[Span]:
     """Find the cheapest way to group the stretches of speech into clips, by dynamic programming."""
-    spans = [part for span in speech for part in _split_unbroken(samples, span)]
-    pauses = [*(later[0] - earlier[1] for earlier, later in itertools.pairwise(spans)), math.inf]
-    middles = [0.0, *(span[1] + pause / 2 for span, pause in zip(spans, pauses[:-1], strict=False))]
-    middles.append(len(samples) / SAMPLE_RATE)
-    best: list[tuple[float, int, Span]] = [(0.0, 0, (0.0, 0.0))]
+    spans = []
+    for span in speech:
+        spans += _split_unbroken(samples, span)
+    pauses_s = [later[0] - earlier[1] for earlier, later in itertools.pairwise(spans)]
+    middles_s = [span[1] + pause_s / 2 for span, pause_s in zip(spans, pauses_s, strict=False)]
+    bounds_s = [0.0, *middles_s, len(samples) / SAMPLE_RATE]  # A clip's margins reach no further than these.
+    pauses_s.append(math.inf)
+
+    best = [_Grouping(0.0, 0, (0.0, 0.0))]  # By the number of stretches grouped.
     for end in range(1, len(spans) + 1):
-        ways = []
+        groupings = []
         for first in reversed(range(end)):
-            start_s, end_s = _padded((spans[first][0], spans[end - 1][1]), middles[first], middles[end])
+            start_s, end_s = _padded((spans[first][0], spans[end - 1][1]), bounds_s[first], bounds_s[end])
             if end_s - start_s > MAX_CLIP_S - _SLACK_S:
                 break
-            cost = (
-                ((end_s - start_s - _BEST_S) / 5) ** 2
-                + 12 * max(0.0, _CLEAR_PAUSE_S - pauses[end - 1])
-                + sum(4 * max(0.0, pause - 1.0) for pause in pauses[first : end - 1])
-                + 1000 * (end_s - start_s < MIN_CLIP_S)
-            )
-            ways.append((best[first][0] + cost, first, (start_s, end_s)))
-        best.append(min(ways))
-    clips, end = [], len(spans)
+            cost = _cost(end_s - start_s, pauses_s[first : end - 1], pauses_s[end - 1])
+            groupings.append(_Grouping(best[first].cost + cost, first, (start_s, end_s)))
+        best.append(min(groupings))
+
+    clips = []
+    end = len(spans)
     while end:
-        _, end, clip = best[end]
-        clips.append(clip)
+        clips.append(best[end].last_clip)
+        end = best[end].first
     return clips[::-1]
+
+
+def _cost(duration_s: float, inner_pauses_s: list[float], pause_after_s: float) -> float:
+    """Price a clip by its distance from the best length, a short pause at its end, and long pauses inside it."""
+    cost = ((duration_s - _BEST_S) / 5) ** 2
+    cost += 12 * max(0.0, _CLEAR_PAUSE_S - pause_after_s)
+    cost += sum(4 * max(0.0, pause_s - 1.0) for pause_s in inner_pauses_s)
+    if duration_s < MIN_CLIP_S:
+        cost += 1000
+    return cost
 
 
 def _padded(span: Span, earliest: float, latest: float) -> Span:
     """Add margins, and more of the surrounding silence if the clip is short."""
-    start, end = max(earliest, span[0] - _MARGIN_S), min(latest, span[1] + _MARGIN_S)
+    start = max(earliest, span[0] - _MARGIN_S)
+    end = min(latest, span[1] + _MARGIN_S)
     needed = MIN_CLIP_S + _SLACK_S
     start = max(earliest, start - max(0.0, needed - (end - start)) / 2)
     end = min(latest, max(end, start + needed))
@@ -56,12 +78,13 @@ def _padded(span: Span, earliest: float, latest: float) -> Span:
 
 
 def _split_unbroken(samples: Samples, span: Span) -> list[Span]:
-    """Where speech runs on for longer than a clip, cut it at its quietest moments."""
+    """Cut speech that runs on for longer than a clip at its quietest moments."""
     start, end = span
     longest = MAX_CLIP_S - 2 * _MARGIN_S - MIN_CLIP_S  # Leaves room for a short neighbour to join it.
     parts = []
     while end - start > longest:
-        low, high = start + MIN_CLIP_S, min(start + longest, end - MIN_CLIP_S)
+        low = start + MIN_CLIP_S
+        high = min(start + longest, end - MIN_CLIP_S)
         levels = ndimage.uniform_filter1d(frame_levels_db(samples[to_samples(low) : to_samples(high)])[:-1], 5)
         cut = low + (int(levels.argmin()) + 0.5) * _FRAME_S
         parts.append((start, cut))
@@ -70,5 +93,5 @@ def _split_unbroken(samples: Samples, span: Span) -> list[Span]:
 
 
 def headroom_gain(samples: Samples, peak: float = 0.89) -> np.float32:
-    """Decoding and resampling can overshoot full scale, so a loud recording is turned down as a whole."""
+    """Return the gain that turns a loud recording down to `peak`. Decoding and resampling can overshoot."""
     return np.float32(min(1.0, peak / max(float(samples.max()), -float(samples.min()), 1e-9)))

@@ -1,9 +1,10 @@
 """Turns long recordings into a dataset of short, transcribed clips. Run again, it goes on where it stopped."""
 
 import hashlib
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from engine.audio.analysis.activity import find_speech
 from engine.audio.finishing import fade_edges
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_audio
-from engine.audio.spec import to_samples
+from engine.audio.spec import Samples, to_samples
 from engine.corpus import metadata_file
 from engine.corpus.checks.transcribing import AUTOMATIC, detect_language, transcribe
 from engine.corpus.readers.lines import numbered_lines
@@ -24,32 +25,40 @@ from engine.corpus.slicing.journal import JOURNAL, Slice, add_to_journal, read_j
 from engine.errors import SwaraError
 from engine.recognition.whisper import check_whisper_name
 from engine.runtime.progress import Progress, ignore_progress, progress_span
+from engine.text.languages.registry import codes_with_rules
 
 
 @dataclass(frozen=True)
 class SliceOptions:
-    language: str | None = None  # None: English or Hindi, detected for each recording.
+    """How to transcribe and label the slices."""
+
+    language: str | None = None  # None: detected for each recording.
     model: str = AUTOMATIC
     speaker: str | None = None  # None: each recording's name.
 
     def __post_init__(self) -> None:
         if language_code(self.language or "") is None:
-            raise SwaraError(f"{self.language!r} is not a language. Use a code such as en or hi.")
+            codes = " or ".join(codes_with_rules())
+            raise SwaraError(f"{self.language!r} is not a language. Use a code such as {codes}.")
         if self.model != AUTOMATIC:
             check_whisper_name(self.model)
 
 
 @dataclass(frozen=True)
-class Sliced:
+class SlicingResult:
+    """All the slices in the folder, including those of earlier runs."""
+
     slices: list[Slice]
     skipped: list[str]  # Why each recording that gave nothing was passed over.
 
 
 def slice_recordings(
     recordings: Sequence[Path], out: Path, options: SliceOptions, progress: Progress = ignore_progress
-) -> Sliced:
-    """`recordings` are files, or folders of them."""
-    paths = [path for given in recordings for path in _files(given, out)]
+) -> SlicingResult:
+    """Slice files, or folders of them, into a dataset in `out`."""
+    paths: list[Path] = []
+    for given in recordings:
+        paths += _audio_files(given, out)
     if (out / metadata_file.NAME).exists() and not (out / JOURNAL).exists():
         raise SwaraError(f"{out} already has a {metadata_file.NAME} that slicing did not write. Choose a new folder.")
     skipped = []
@@ -67,26 +76,22 @@ def slice_recordings(
         raise SwaraError(f"Cannot use {error.filename or out}: {error.strerror}.") from error
     if len(skipped) == len(paths):
         raise SwaraError(" ".join(skipped) or "There are no audio files to slice.")
-    return Sliced(read_journal(out), skipped)
+    return SlicingResult(read_journal(out), skipped)
 
 
-def _files(given: Path, out: Path) -> Iterator[Path]:
+def _audio_files(given: Path, out: Path) -> list[Path]:
+    """Return a file, or the recordings under a folder. Slices that were written there earlier are not among them."""
     if not given.exists():
         raise SwaraError(f"{given} does not exist.")
     if not given.is_dir():
-        yield given
-        return
-    for path in sorted(given.rglob("*")):
-        if (
-            is_audio_name(path.name)
-            and path.name[0] != "."
-            and not path.resolve().is_relative_to(out.resolve() / "wavs")
-        ):
-            yield path
+        return [given]
+    slices_folder = out.resolve() / "wavs"
+    paths = [path for path in given.rglob("*") if is_audio_name(path.name) and not path.name.startswith(".")]
+    return sorted(path for path in paths if not path.resolve().is_relative_to(slices_folder))
 
 
 def _slice_one(path: Path, out: Path, options: SliceOptions, progress: Progress) -> str | None:
-    """Return why the recording was passed over, if it was."""
+    """Make the slices of one recording that are missing. Return why it was passed over, if it was."""
     progress(0.0, f"Reading {path.name}")
     with path.open("rb") as file:
         recording = hashlib.file_digest(file, "sha256").hexdigest()[:16]
@@ -102,37 +107,47 @@ def _slice_one(path: Path, out: Path, options: SliceOptions, progress: Progress)
     if not spans:
         return f"No speech was found in {path.name}."
     clips = [samples[to_samples(start) : to_samples(end)] for start, end in spans]
-    language = language_code(options.language or "")
-    if not language:
-        votes = Counter(detect_language(clip, options.model, progress) for clip in clips[:: 1 + len(clips) // 3])
-        language = votes.most_common(1)[0][0]
+    language = language_code(options.language or "") or _vote_on_language(clips, options.model, progress)
     stem = re.sub(r"[^\w\u0900-\u097f-]+", "_", path.stem)[:48].strip("-_") or "recording"
+    speaker = tidy_text(options.speaker or "") or stem
     for number in range(len(done), len(clips)):
         progress(number / len(clips), f"Transcribing clip {number + 1} of {len(clips)} from {path.name}")
         text, _ = transcribe(clips[number], language, options.model, progress)
         audio_file = f"wavs/{stem}_{recording[:6]}_{number + 1:04}.wav"
         write_audio(out / audio_file, [fade_edges(clips[number])])
-        speaker, is_last = tidy_text(options.speaker or "") or stem, number + 1 == len(clips)
-        entry = Slice(audio_file, text, speaker, language, recording, path.name, *spans[number], is_last)
+        start_s, end_s = spans[number]
+        is_last = number + 1 == len(clips)
+        entry = Slice(audio_file, text, speaker, language, recording, path.name, start_s, end_s, is_last)
         add_to_journal(out, entry)
-        _list(out, entry)
+        _add_row(out, entry)
     return None
 
 
-def _list(out: Path, entry: Slice) -> None:
-    """Rows are only ever added, so corrections that the user has typed into the file survive."""
+def _vote_on_language(clips: list[Samples], model: str, progress: Progress) -> str:
+    """Return the language that most of about three clips, spread over the recording, are heard in."""
+    votes = Counter(detect_language(clip, model, progress) for clip in clips[:: 1 + len(clips) // 3])
+    return votes.most_common(1)[0][0]
+
+
+def _add_row(out: Path, entry: Slice) -> None:
+    """Append a slice to the metadata. The file is never rewritten, so corrections that were typed into it survive."""
     path = out / metadata_file.NAME
     if not path.exists():
         metadata_file.write_metadata(path, [], metadata_file.COLUMNS[:4])
+    row = metadata_file.format_row([entry.audio_file, entry.text, entry.speaker, entry.language])
     with path.open("rb+") as file:
-        file.seek(-1, 2)
-        row = metadata_file.format_row([entry.audio_file, entry.text, entry.speaker, entry.language])
-        file.write((row if file.read(1) == b"\n" else "\n" + row).encode())
+        file.seek(-1, os.SEEK_END)
+        if file.read(1) != b"\n":
+            row = "\n" + row
+        file.write(row.encode())
 
 
 def _list_last_slice(out: Path) -> None:
-    """A kill may have come between the journal and the metadata."""
+    """Add the journal's last slice to the metadata, if a kill came between the two."""
+    slices = read_journal(out)
+    if not slices:
+        return
     path = out / metadata_file.NAME
-    for entry in read_journal(out)[-1:]:
-        if not path.exists() or not any(entry.audio_file in line for _, line in numbered_lines(path)):
-            _list(out, entry)
+    is_listed = path.exists() and any(slices[-1].audio_file in line for _, line in numbered_lines(path))
+    if not is_listed:
+        _add_row(out, slices[-1])

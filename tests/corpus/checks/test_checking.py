@@ -73,7 +73,8 @@ def test_missing_empty_truncated_and_repeated_rows_are_listed_by_the_command(cor
 
 
 def test_only_files_that_changed_are_measured_again(dataset, corpus, monkeypatch):
-    opened, measure = [], checking.measure_audio
+    opened = []
+    measure = checking.measure_audio
     monkeypatch.setattr(checking, "measure_audio", lambda path: opened.append(path.name) or measure(path))
     shutil.copy(corpus / "01.flac", corpus / "02.flac")
     header, _, *others = (corpus / "metadata.csv").read_text(encoding="utf-8").splitlines()
@@ -106,7 +107,8 @@ def test_swapped_transcripts_of_like_length_are_found_by_listening(rows, tmp_pat
     clean = [*rows("en_single")[:4], rows("en_single_male")[6], rows("hi")[0]]
     corpus = write_dataset(tmp_path / "corpus", clean)
     table = [line.split("|") for line in (corpus / "metadata.csv").read_text(encoding="utf-8").splitlines()]
-    table[2][1], table[3][1] = table[3][1], table[2][1]
+    table[2][1] = table[3][1]
+    table[3][1] = table[2][1]
     (corpus / "metadata.csv").write_text("\n".join(map("|".join, table)), encoding="utf-8")
     dataset = open_dataset(str(corpus))
     checking.compare_with_speech(dataset)

@@ -112,12 +112,13 @@ def test_a_path_with_nothing_in_it_leaves_no_dataset_behind(workspace, tmp_path)
 
 @pytest.fixture
 def dataset_hub(monkeypatch):
-    """A loopback stand-in for the Hub, which serves `files` as the dataset `owner/speech`."""
+    """Start a loopback stand-in for the Hub, which serves `files` as the dataset `owner/speech`."""
     files = {}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            path, body = unquote(urlsplit(self.path).path), None
+            path = unquote(urlsplit(self.path).path)
+            body = None
             if path.startswith("/api/datasets/owner/speech/tree/"):
                 tree = [{"type": "file", "path": name, "size": len(data), "oid": "0"} for name, data in files.items()]
                 body = json.dumps(tree).encode()

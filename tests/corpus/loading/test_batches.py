@@ -28,7 +28,8 @@ def test_loader_workers_serve_padded_batches_with_references(dataset, corpus):
     (batch,) = reader.load([items], num_workers=1)
 
     samples = torch.from_numpy(decode(corpus / "04.flac").samples)
-    mel, pitch = batch.features["mel"], batch.features["pitch"].item(0)
+    mel = batch.features["mel"]
+    pitch = batch.features["pitch"].item(0)
     assert batch.texts[0] == "Nobody has seen my keys." and batch.languages == ["en", "en", "hi"]
     assert mel.values.shape[1] % 16 == 0 and not mel.values[~mel.mask].any()
     assert all(torch.equal(feature.mask, mel.mask) for feature in batch.features.values())

@@ -68,7 +68,8 @@ def test_ranks_share_out_every_clip_within_the_limits(count, batch_size, world_s
 
 @given(st.integers(0, 25))
 def test_it_resumes_from_any_batch(stop):
-    clips, batching = make_clips((30, 0, 1), (7, 1, 2)), Batching(batch_size=4, seed=3)
+    clips = make_clips((30, 0, 1), (7, 1, 2))
+    batching = Batching(batch_size=4, seed=3)
     whole = list(itertools.islice(Sampler(clips, batching).batches(), 30))
     assert list(itertools.islice(Sampler(clips, batching).batches(whole[stop][0]), 29 - stop)) == whole[stop + 1 :]
 

@@ -35,14 +35,15 @@ def test_a_window_matches_a_full_decode_and_reads_little_of_the_file(
     chapter, write_media, container, codec, monkeypatch
 ):
     path = write_media(chapter[: 100 * SAMPLE_RATE], f"long.{container}", container, codec)
-    whole, reader = decode(path).samples, WindowReader(listed({"local_filepath": path}), WindowOptions(2.0, 2.0))
+    whole = decode(path).samples
+    reader = WindowReader(listed({"local_filepath": path}), WindowOptions(2.0, 2.0))
     slots = [
         Item(slot, 0, place) for slot, place in ((0, 0.0), (0, 0.6), (3, 0.123), (20, 0.5), (31, 0.77), (49, 0.99))
     ]
     windows = reader[slots]
-    assert 0 < windows.mask[:, 0].sum() < len(slots) and windows.mask[:, reader.context :].all()
+    assert 0 < windows.mask[:, 0].sum() < len(slots) and windows.mask[:, reader.context_samples :].all()
     for start, samples, mask in zip(windows.starts, windows.samples.numpy(), windows.mask.numpy(), strict=True):
-        expected = whole[start + reader.target - mask.sum() : start + reader.target]
+        expected = whole[start + reader.target_samples - mask.sum() : start + reader.target_samples]
         assert np.std(samples[mask] - expected) < 0.01 * np.std(expected) and not samples[~mask].any()
 
     class Counted(io.FileIO):
@@ -59,7 +60,8 @@ def test_a_window_matches_a_full_decode_and_reads_little_of_the_file(
 
 def test_windows_have_their_own_text_and_never_repeat(long_list):
     recordings = open_recordings(str(long_list))
-    reader, segments = WindowReader(recordings, WindowOptions(15.0, 3.0), 16_000), recordings.segments(1)
+    reader = WindowReader(recordings, WindowOptions(15.0, 3.0), 16_000)
+    segments = recordings.segments(1)
     by_rank = [itertools.islice(reader.batches(Batching(4, rank=rank, world_size=2)), 12) for rank in (0, 1)]
     batches = [*reader.load(by_rank[0]), *reader.load(by_rank[1], num_workers=2)]
     windows = [window for batch in batches for window in zip(batch.starts, batch.texts, batch.mask[:, 0], strict=True)]
@@ -76,7 +78,8 @@ def test_windows_have_their_own_text_and_never_repeat(long_list):
 
 
 def test_a_short_recording_is_padded_and_bad_lines_are_listed(clip, write_wav):
-    good, other = write_wav(clip["samples"], "a.wav"), write_wav(clip["samples"], "b.wav")
+    good = write_wav(clip["samples"], "a.wav")
+    other = write_wav(clip["samples"], "b.wav")
     recordings = listed(
         {"local_filepath": good, "duration_s": 999, "text_aligned": [{"start": 0, "end": "2.5", "text": "Hi."}]},
         {"local_filepath": "gone.wav", "text_aligned": []},

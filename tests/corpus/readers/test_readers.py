@@ -6,8 +6,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from engine.corpus.layouts.reading import read_dataset
 from engine.corpus.metadata_file import format_row
-from engine.corpus.readers.layouts import read_dataset
 from engine.corpus.readers.rows import Row, tidy_text
 from engine.errors import SwaraError
 
@@ -53,6 +53,25 @@ SAME_AS_CLEAN = {
 @pytest.mark.parametrize("variant", SAME_AS_CLEAN)
 def test_a_file_as_people_save_it_reads_like_the_clean_one(read, variant):
     assert read({"metadata.csv": SAME_AS_CLEAN[variant]}) == (ROWS, [])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"metadata.csv": "audio_file|text\nwavs/a.wav|It’s a café.\n"},
+        {"manifest.jsonl": '{"audio": "wavs/a.wav", "text": "It’s a café."}'},
+        {"wavs/a.txt": "It’s a café."},
+    ],
+)
+def test_windows_1252_reads(read, files):
+    saved = {name: text.encode("cp1252") for name, text in files.items()}
+    assert read(saved, ["wavs/a.wav"]) == ([("wavs/a.wav", "It’s a café.", "unnamed", "en")], [])
+
+
+def test_a_list_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr("engine.corpus.readers.lines.MAX_LIST_BYTES", 100)
+    with pytest.raises(SwaraError, match=r"metadata\.csv is larger than"):
+        read({"metadata.csv": CLEAN})
 
 
 @pytest.mark.parametrize("header", ["", "audio_file|text\n"])

@@ -47,7 +47,8 @@ def test_a_passage_is_sliced_with_no_speech_lost(shared, long_list, write_wav, w
     dataset = open_dataset(str(tmp_path / "out"))
     clips = list(kept_clips(dataset))
     assert all(MIN_CLIP_S <= clip["duration_s"] <= MAX_CLIP_S and clip["machine_made"] for clip in clips)
-    said, heard = " ".join(text for *_, text in segments), " ".join(clip["text"] for clip in clips)
+    said = " ".join(text for *_, text in segments)
+    heard = " ".join(clip["text"] for clip in clips)
     assert word_error_rate([said], [heard], "en") <= 0.12
 
     edits.edit_clip(dataset, 1, clips[0]["text"], clips[0]["speaker"])
@@ -64,8 +65,11 @@ def test_the_long_recordings_are_cut_whole(rows, number):
 
 def test_slicing_resumes_keeps_corrections_and_neither_clips_nor_touches_the_original(shared, write_wav, tmp_path):
     speech = decode(shared / CHAPTER).samples[: 24_000 * 25]
-    original, out = write_wav(speech / np.abs(speech).max(), "loud.wav", rate=48_000), tmp_path / "out"
-    digest, options, steps = hashlib.sha256(original.read_bytes()).digest(), SliceOptions("en", "base"), []
+    original = write_wav(speech / np.abs(speech).max(), "loud.wav", rate=48_000)
+    out = tmp_path / "out"
+    digest = hashlib.sha256(original.read_bytes()).digest()
+    options = SliceOptions("en", "base")
+    steps = []
 
     def cancel_at_second(fraction, message):
         if "clip 2 of" in message:

@@ -1,0 +1,39 @@
+"""Clips with no list: each may have a text file beside it, and each subfolder of the dataset is a speaker."""
+
+from collections.abc import Iterator
+
+from engine.corpus.layouts.folder import Folder
+from engine.corpus.layouts.record import Layout
+from engine.corpus.readers.locating import AUDIO_FOLDERS, Locator
+from engine.corpus.readers.rows import MAX_TEXT_CHARS, Rejected, Row
+from engine.errors import SwaraError
+from engine.storage.text_files import read_text
+
+_TEXT_SUFFIXES = (".normalized.txt", ".txt", ".lab")
+
+
+def _recognise(folder: Folder) -> list[str]:
+    return folder.audio_files
+
+
+def _read(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
+    try:
+        text = _read_sidecar(folder, name)
+    except SwaraError as error:
+        yield Rejected(folder.source(name), 1, str(error))
+        return
+    speaker = next((part for part in folder.relative.split("/") if part.casefold() not in AUDIO_FOLDERS), "")
+    yield locator.row(folder.source(name), 1, {"audio": name, "text": text, "speaker": speaker})
+
+
+def _read_sidecar(folder: Folder, audio_name: str) -> str:
+    """Return the text of `a.txt` or `a.wav.txt` for `a.wav`, or "" if it has no text file."""
+    for stem in (audio_name.rpartition(".")[0], audio_name):
+        for suffix in _TEXT_SUFFIXES:
+            name = folder.files_by_folded_name.get(stem.casefold() + suffix)
+            if name:
+                return read_text(folder.path / name, 4 * MAX_TEXT_CHARS)
+    return ""
+
+
+CLIPS = Layout("clips with or without text files", _recognise, _read, covers_subfolders=False, is_guess=True)
