@@ -22,8 +22,6 @@ _MAX_CLIP_S = 25.0
 _REFERENCE_S = 15.0
 _SPEAKER_S = 90.0
 
-SENTENCES = {code: get_language(code).sentences.evaluation for code in codes_with_rules()}
-
 
 @dataclass(frozen=True, eq=False)
 class Prompt:

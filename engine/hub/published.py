@@ -1,7 +1,6 @@
 """What has been published on the Hub, fetched by its name. `swara.json` lists a repository's files."""
 
 import hashlib
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -17,7 +16,6 @@ from engine.storage.workspace import workspace_root
 FORMAT_VERSION = 1
 LISTING = "swara.json"
 VOICE = "voice.safetensors"
-REPO = re.compile(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 _KNOWN_FILES = {VOICE, "checkpoint.json", "model.safetensors", "training.safetensors"}
 
 

@@ -1,7 +1,7 @@
-"""Finds which words of a transcript a recording says, and how well they fit, in English or Hindi.
+"""Finds which words of a transcript a recording says, and how well they fit.
 
 wav2vec2 spells what it hears in English letters, whatever the language. Those are aligned with the transcript's own
-spelling (Devanagari through its phonemes) by an edit distance that forgives like-sounding letters.
+spelling (other scripts through their phonemes) by an edit distance that forgives like-sounding letters.
 """
 
 import contextlib
@@ -14,12 +14,14 @@ import numpy as np
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, LETTERS, load_wav2vec2
+from engine.text.languages.registry import scripts_with_rules
 from engine.text.phonemes.words import phonemize
 from engine.text.prepare import prepare_text
+from engine.text.scripts import LATIN_SCRIPT
 
 _ALPHABET = " abcdefghijklmnopqrstuvwxyz"
 _ALIKE = ("aeiouy", "pb", "td", "kcgq", "szcx", "jgc", "mn", "vwfb", "rl", "rd")
-_FAINT = " aeiouyh"  # Often missed or added, above all in Hindi.
+_FAINT = " aeiouyh"  # Often missed or added, above all outside English.
 _IPA_TO_LATIN = str.maketrans(
     {"ʧ": "ch", "c": "ch", "ʃ": "sh", "ʂ": "sh", "ʰ": "h", "j": "y", "\u0303": "n"}
     | dict(zip("əʌɐɑæɛɜɪɨʊɔɒAIOWYʈɖɟʤʒɡɣŋɳɲɾɽɹʋθðxχT", "aaaaaeeiiuooaiooitdjjjggnnnrrrvtdkkt", strict=True))
@@ -82,9 +84,19 @@ def _spell(word: str, language: str | None) -> str:
     if re.search(r"[\d%&+=@]", word):
         with contextlib.suppress(SwaraError):  # A lone symbol may have nothing to say.
             word = " ".join(chunk.spoken for chunk in prepare_text(word, language).chunks)
-    if re.search("[\u0900-\u097f]", word):
+    if _holds_other_script(word):
         word = " ".join(part.phonemes for part in phonemize(word)).translate(_IPA_TO_LATIN)
     return re.sub("[^a-z ]", "", unicodedata.normalize("NFKD", word).lower().replace("-", " "))
+
+
+def _holds_other_script(word: str) -> bool:
+    """Return whether a word holds a letter, or even a sign, of a script that Swara reads and that is not Latin."""
+    names = [unicodedata.name(char, "") for char in word]
+    for script in scripts_with_rules():
+        has_sign = any(name.startswith(script.name.upper()) for name in names)
+        if script != LATIN_SCRIPT and (script.is_in(word) or has_sign):
+            return True
+    return False
 
 
 def _encode(letters: str) -> np.ndarray:
