@@ -100,7 +100,3 @@ def detect_plain_language(text: str) -> str | None:
 def guess_language(text: str) -> str | None:
     """Return the language of a transcript, with reading rules or without, or None if its words do not tell."""
     return detect_plain_language(text) or language_of_words(text)
-
-
-def is_korean(text: str) -> bool:
-    return detect_plain_language(text) is not None
