@@ -2,12 +2,10 @@
 
 import asyncio
 import base64
+import dataclasses
 import hmac
-import json
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from typing import Any
 
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
@@ -18,123 +16,107 @@ from engine.audio.io.encode import FORMATS, stream_speech
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.runtime.device import return_freed_memory
-from engine.speech.synthesis import plan_take
+from engine.speech.synthesis import Take, plan_take
 from engine.voices import library
+from studio.server.speech_request import ApiError, SpeechRequest, read_speech_request
 
-MAX_INPUT_CHARS = 4096
-MAX_CLIENTS = 6
-_MAX_BODY_BYTES = 100_000
+_MAX_CLIENTS = 6
 _MAX_ANSWER_S = 3600  # A client that stops reading gives up its place after this.
-
-
-class Refusal(Exception):
-    def __init__(self, message: str, param: str | None = None, status: int = 400, code: str | None = None) -> None:
-        kind = {429: "rate_limit_error", 500: "server_error"}.get(status, "invalid_request_error")
-        body = json.dumps({"error": {"message": message, "type": kind, "param": param, "code": code}})
-        headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}}.get(status)
-        self.response = Response(body, status, headers, "application/json")
+_MIN_MODEL_SPEED = 0.5
+_MAX_MODEL_SPEED = 2.0
 
 
 class SpeechApi:
-    """One thread speaks for every client, a chunk of each in turn."""
+    """The two routes. One thread speaks for every client, a chunk of each in turn."""
 
     def __init__(self, auth: tuple[str, str] | None) -> None:
-        self._auth, self._num_clients, self._speaker = auth, 0, ThreadPoolExecutor(1)
+        self._auth = auth
+        self._num_clients = 0
+        self._speaking_thread = ThreadPoolExecutor(1)
 
     def routes(self) -> list[Route]:
         return [Route("/v1/audio/speech", self, methods=["POST"]), Route("/v1/audio/voices", self._list_voices)]
 
-    def _list_voices(self, request: Request) -> Response:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer a request for speech. As an ASGI app, it holds the client's place until the last byte is sent."""
+        request = Request(scope, receive)
         try:
             self._check_key(request)
-        except Refusal as refusal:
-            return refusal.response
-        voices = [{"id": entry.name, "name": entry.name, "origin": entry.origin} for entry in library.list_voices()]
-        return JSONResponse({"object": "list", "data": voices})
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            self._check_key(request := Request(scope, receive))
-            text, voice, name, speed = _read_fields(await _read_json(request))
-            if self._num_clients >= MAX_CLIENTS:
-                raise Refusal("The studio is busy with other requests. Try again shortly.", None, 429, "busy")
-            self._num_clients += 1
-            try:
-                async with asyncio.timeout(_MAX_ANSWER_S):
-                    parts = _speak(text, voice, name, speed)
-                    first = await self._next(parts)  # What can go wrong mostly does so here, while a status can be set.
-                    await StreamingResponse(self._rest(first, parts), media_type=FORMATS[name].media_type)(
-                        scope, receive, send
-                    )
-            finally:
-                self._num_clients -= 1
-                self._speaker.submit(return_freed_memory)
-        except Refusal as refusal:
-            await refusal.response(scope, receive, send)
+            speech_request = await read_speech_request(request)
+            await self._send_speech(speech_request, scope, receive, send)
+        except ApiError as error:
+            await error.response()(scope, receive, send)
         except ClientDisconnect:
             pass
 
-    async def _next(self, parts: Iterator[bytes]) -> bytes | None:
-        return await asyncio.get_running_loop().run_in_executor(self._speaker, next, parts, None)
+    def _list_voices(self, request: Request) -> Response:
+        try:
+            self._check_key(request)
+        except ApiError as error:
+            return error.response()
+        voices = [{"id": entry.name, "name": entry.name, "origin": entry.origin} for entry in library.list_voices()]
+        return JSONResponse({"object": "list", "data": voices})
 
-    async def _rest(self, part: bytes | None, parts: Iterator[bytes]) -> AsyncIterator[bytes]:
-        """A failure from here on drops the connection, so that no client takes a part for the whole."""
+    async def _send_speech(self, request: SpeechRequest, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._num_clients >= _MAX_CLIENTS:
+            raise ApiError("The studio is busy with other requests. Try again shortly.", status=429, code="busy")
+        self._num_clients += 1
+        try:
+            async with asyncio.timeout(_MAX_ANSWER_S):
+                parts = _encoded_speech(request)
+                # What can go wrong mostly does so in the first part, while a status can still be set.
+                first_part = await self._next_part(parts)
+                media_type = FORMATS[request.response_format].media_type
+                response = StreamingResponse(self._stream(first_part, parts), media_type=media_type)
+                await response(scope, receive, send)
+        finally:
+            self._num_clients -= 1
+            self._speaking_thread.submit(return_freed_memory)
+
+    async def _next_part(self, parts: Iterator[bytes]) -> bytes | None:
+        return await asyncio.get_running_loop().run_in_executor(self._speaking_thread, next, parts, None)
+
+    async def _stream(self, first_part: bytes | None, parts: Iterator[bytes]) -> AsyncIterator[bytes]:
+        """Yield every part. A failure now drops the connection, so that no client takes a part for the whole."""
+        part = first_part
         try:
             while part is not None:
                 yield part
-                part = await self._next(parts)
-        except Refusal as refusal:
-            raise SwaraError(bytes(refusal.response.body).decode()) from None
+                part = await self._next_part(parts)
+        except ApiError as error:
+            raise SwaraError(str(error)) from None
 
     def _check_key(self, request: Request) -> None:
-        """The key is the studio's password, with or without `USER:` before it."""
+        """Refuse a request whose key is not the studio's password, with or without `USER:` before it."""
         if self._auth is None:
             return
-        whole, password = ":".join(self._auth).encode(), self._auth[1].encode()
-        given = request.headers.get("authorization", "").partition(" ")[2].strip().encode("latin-1")
-        if not any(hmac.compare_digest(given, key) for key in (password, whole, base64.b64encode(whole))):
-            raise Refusal("The API key is wrong. Use the password of --auth.", None, 401, "invalid_api_key")
+        user, password = self._auth
+        login = f"{user}:{password}".encode()
+        accepted_keys = (password.encode(), login, base64.b64encode(login))
+        _, _, credentials = request.headers.get("authorization", "").partition(" ")
+        given_key = credentials.strip().encode("latin-1")
+        if not any(hmac.compare_digest(given_key, key) for key in accepted_keys):
+            raise ApiError("The API key is wrong. Use the password of --auth.", status=401, code="invalid_api_key")
 
 
-async def _read_json(request: Request) -> dict[str, Any]:
-    body = b""
-    async for part in request.stream():
-        if len(body := body + part) > _MAX_BODY_BYTES:
-            raise Refusal(f"The request is over {_MAX_BODY_BYTES:,} bytes.", status=413)
+def _encoded_speech(request: SpeechRequest) -> Iterator[bytes]:
+    """Yield the answer's bytes as they are spoken. Nothing runs, and no model loads, until the first is asked for."""
+    take = _plan(request)
     try:
-        fields = json.loads(body)
-    except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise Refusal("The body must be a JSON object.")
-    return {name: value for name, value in fields.items() if value is not None}
-
-
-def _read_fields(fields: dict[str, Any]) -> tuple[str, str, str, float]:
-    text, voice = fields.get("input"), fields.get("voice")
-    voice = voice.get("id") if isinstance(voice, dict) else voice
-    name, speed = fields.get("response_format", "mp3"), fields.get("speed", 1.0)
-    if not isinstance(text, str) or not text.strip():
-        raise Refusal("input is empty. Give the text to speak.", "input")
-    if len(text) > MAX_INPUT_CHARS:
-        raise Refusal(f"input has {len(text):,} characters, and the limit is {MAX_INPUT_CHARS:,}.", "input")
-    if not isinstance(voice, str):
-        raise Refusal("voice must be a name from /v1/audio/voices.", "voice")
-    if not isinstance(name, str) or name not in FORMATS:
-        raise Refusal(f"response_format must be one of: {', '.join(FORMATS)}.", "response_format")
-    if type(speed) not in (int, float) or not 0.25 <= speed <= 4:
-        raise Refusal("speed must be a number from 0.25 to 4.", "speed")
-    if fields.get("stream_format", "audio") != "audio":
-        raise Refusal("stream_format must be audio.", "stream_format")
-    return text, voice, name, speed
-
-
-def _speak(text: str, voice_name: str, name: str, speed: float) -> Iterator[bytes]:
-    """The model's own pace goes from 0.5 to 2. Beyond that, its audio is stretched."""
-    param: str | None = "voice"
-    try:
-        voice, param, pace = library.load_voice(voice_name), "input", min(max(speed, 0.5), 2.0)
-        take, param = plan_take(text, voice, None, Controls(pace), quick_start=True), None
-        yield from stream_speech(name, (piece.samples for piece in replace(take, tempo=speed / pace).pieces()))
+        yield from stream_speech(request.response_format, (piece.samples for piece in take.pieces()))
     except SwaraError as error:
-        raise Refusal(str(error), param, 400 if param else 500) from None
+        raise ApiError(str(error), status=500) from None
+
+
+def _plan(request: SpeechRequest) -> Take:
+    """Check the voice and the text. A speed beyond the model's own range is reached by stretching its audio."""
+    try:
+        voice = library.load_voice(request.voice)
+    except SwaraError as error:
+        raise ApiError(str(error), param="voice") from None
+    model_speed = min(max(request.speed, _MIN_MODEL_SPEED), _MAX_MODEL_SPEED)
+    try:
+        take = plan_take(request.input, voice, None, Controls(speed=model_speed), quick_start=True)
+    except SwaraError as error:
+        raise ApiError(str(error), param="input") from None
+    return dataclasses.replace(take, tempo=take.tempo * request.speed / model_speed)

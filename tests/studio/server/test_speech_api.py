@@ -79,7 +79,8 @@ def test_other_sites_and_guessed_paths_get_nothing(studio):
     for headers in (*foreign, {"Host": "example.test"}, {"Sec-Fetch-Site": "cross-site"}):
         for route in ("v1/audio/speech", "gradio_api/queue/join", "gradio_api/upload"):
             assert requests.post(studio.url + route, json=body, headers=headers).status_code == 403
-    (secret := studio.home / "private.wav").write_bytes(b"private")
+    secret = studio.home / "private.wav"
+    secret.write_bytes(b"private")
     for route in (f"gradio_api/file={secret}", f"gradio_api/file/{secret}", "gradio_api/file=README.md"):
         assert requests.get(studio.url + route).status_code in (403, 404)
     assert requests.get(studio.url).headers["X-Frame-Options"] == "SAMEORIGIN"
