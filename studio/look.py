@@ -35,9 +35,11 @@ def theme() -> gr.themes.Base:
 
 
 def stylesheet() -> str:
+    """Return the page's CSS. It starts with the report's, because the Compare tab shows the same tables."""
     return "".join(path.read_text(encoding="utf-8") for path in (STYLESHEET, _STATIC / "studio.css"))
 
 
 def head() -> str:
+    """Return the page's scripts, as HTML for its head."""
     scripts = ((_STATIC / name).read_text(encoding="utf-8") for name in ("listening.js", "streaming.js"))
     return "".join(f"<script>{script}</script>" for script in scripts)

@@ -8,13 +8,16 @@ from studio.tabs.dataset.tab import DatasetTab
 from studio.tabs.speak.tab import SpeakTab
 from studio.tabs.train.tab import TrainTab
 from studio.tabs.voices.tab import VoicesTab
-from studio.widgets.markup import MASTHEAD
+from studio.widgets.markup import masthead
 from studio.widgets.work import forget_visitor
+
+_SWEEP_EVERY_S = 3600
 
 
 def build_page(file_life_s: int) -> gr.Blocks:
-    with gr.Blocks(title="Swara", analytics_enabled=False, delete_cache=(3600, file_life_s)) as page:
-        gr.HTML(MASTHEAD, padding=False)
+    """Build the studio's page. Uploads and takes are deleted once they are `file_life_s` old."""
+    with gr.Blocks(title="Swara", analytics_enabled=False, delete_cache=(_SWEEP_EVERY_S, file_life_s)) as page:
+        gr.HTML(masthead(), padding=False)
         with gr.Tabs() as tabs:
             SpeakTab(page)
             ChaptersTab()
@@ -22,9 +25,17 @@ def build_page(file_life_s: int) -> gr.Blocks:
             DatasetTab()
             TrainTab(tabs)
             CompareTab()
-        # Gradio places a tab by its index among all the children, so a timer there would hide another tab.
-        for stray in [child for child in tabs.children if not isinstance(child, gr.Tab)]:
-            stray.unrender()
-            stray.render()
+        _move_out_of(tabs)
         page.unload(forget_visitor)
     return page
+
+
+def _move_out_of(tabs: gr.Tabs) -> None:
+    """Move every child that is no tab to the page itself.
+
+    Gradio places a tab by its index among all the children, so a timer there would hide another tab.
+    """
+    strays = [child for child in tabs.children if not isinstance(child, gr.Tab)]
+    for stray in strays:
+        stray.unrender()
+        stray.render()

@@ -13,28 +13,35 @@ from engine.audio.io.decode import decode
 from engine.audio.io.seeking import survey
 from engine.errors import SwaraError
 from engine.evaluation.reports.tables import audio_element
-from engine.models.controls import Controls
-from engine.models.kokoro.styles import starting_styles, starting_voice
+from engine.models.record import BuiltInVoice
+from engine.models.registry import model_named
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.synthesis import plan_take
+from engine.speech.synthesis import Take, plan_take
 from engine.storage.workspace import check_name
 from engine.text.prepare import prepare_text
-from engine.voices.library import DEFAULT_VOICES
+from engine.voices.choosing import ModelChoice
+from engine.voices.library import default_voice_name
 from studio.demo import visitors
-from studio.tabs.speak.clip_panel import ClipPanel, Draft
-from studio.tabs.speak.text_panel import TextPanel
+from studio.tabs.speak.clip_panel import NEW_CLIP, ClipPanel, Draft
+from studio.tabs.speak.model_choice import SpeakingModel
+from studio.tabs.speak.text_panel import TextPanel, languages_hint
+from studio.widgets.choices import Choice, values_of
+from studio.widgets.events import Updates, Values, show_done
+from studio.widgets.files import address_of, current_visitor, uploaded_paths
 from studio.widgets.live_player import LivePlayer
-from studio.widgets.markup import MASTHEAD, heading, notes
-from studio.widgets.players import audio_file, player
+from studio.widgets.markup import heading, masthead, notes
+from studio.widgets.players import player, reference_file
 from studio.widgets.plots import clip_picture
-from studio.widgets.work import SlowWork, address_of, current_visitor, forget_visitor, tell
+from studio.widgets.work import SlowWork, forget_visitor
 
-MAX_TEXT_CHARS = 1000
-_MAX_SPOKEN_CHARS = 3 * MAX_TEXT_CHARS
-_MAX_CLIPS, _MAX_CLIPS_S = 5, 300
-_MAX_VOICES, _MAX_TAKES = 5, 6
-_NEW_CLIP = "/new"
+_MAX_TEXT_CHARS = 1000
+_MAX_SPOKEN_CHARS = 3 * _MAX_TEXT_CHARS
+_MAX_QUOTED_CHARS = 90
+_MAX_CLIPS = 5
+_MAX_CLIPS_S = 300
+_MAX_VOICES = 5
+_MAX_TAKES = 6
 _TERMS = (
     f"This is a demo. Your clips, voices and takes are private to this page, and go within {visitors.LIFE_S // 60} "
     "minutes. Clone only a voice whose owner agrees."
@@ -42,14 +49,17 @@ _TERMS = (
 
 
 @dataclass
-class Belongings:
+class Session:
+    """What one visitor has made."""
+
     voices: dict[str, Voice] = field(default_factory=dict)
     takes: list[str] = field(default_factory=list)  # As HTML, the newest first.
 
 
 def build_demo() -> gr.Blocks:
+    """Build the demo's page. Only the default model clones and speaks there."""
     with gr.Blocks(title="Swara", analytics_enabled=False) as page:
-        gr.HTML(MASTHEAD + notes([_TERMS]), padding=False)
+        gr.HTML(masthead() + notes([_TERMS]), padding=False)
         _Demo(page)
         page.unload(forget_visitor)
     return page
@@ -57,99 +67,146 @@ def build_demo() -> gr.Blocks:
 
 class _Demo:
     def __init__(self, page: gr.Blocks) -> None:
-        own = gr.State(Belongings(), time_to_live=visitors.LIFE_S)
+        self.model = model_named(None)
+        self.session = gr.State(Session(), time_to_live=visitors.LIFE_S)
+        self._lay_out()
+        self._connect(page)
+
+    def _lay_out(self) -> None:
         with gr.Row():
             with gr.Column(scale=5, min_width=300):
                 heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
-                choices = _choices(Belongings(), Draft())
-                self.voice = gr.Dropdown(choices, value=DEFAULT_VOICES["en"], label="Voice", filterable=False)
-                clip = self.clip = ClipPanel(visitors.LIFE_S)
+                choices = _voice_choices(Session(), Draft())
+                self.voice = gr.Dropdown(choices, value=default_voice_name(), label="Voice", filterable=False)
+                self.clip = ClipPanel(visitors.LIFE_S)
             with gr.Column(scale=6, min_width=300):
-                heading(
-                    "Type what it should say", f"English, Hindi or both, up to {MAX_TEXT_CHARS:,} characters.", step=2
-                )
-                words = TextPanel(page, MAX_TEXT_CHARS)
-                speak = gr.Button("Speak", variant="primary", elem_id="speak")
-                speaking, self.live = SlowWork("speak", [speak, clip.save]), LivePlayer()
+                heading("Type what it should say", f"{languages_hint()}, up to {_MAX_TEXT_CHARS:,} characters.", step=2)
+                self.words = TextPanel(demo_max_chars=_MAX_TEXT_CHARS)
+                self.speak = gr.Button("Speak", variant="primary", elem_id="speak")
+                self.speaking = SlowWork("speak", [self.speak, self.clip.save])
+                self.live = LivePlayer()
                 with gr.Row():
-                    self.result, self.reference = player("Result", "result"), player("Reference", "reference")
+                    self.result = player("Result", "result")
+                    self.reference = player("Reference", "reference")
         heading("Compare your takes", f"The last {_MAX_TAKES} stay here.", step=3)
         self.takes = gr.HTML(padding=False, elem_id="takes")
 
-        clip.work.buttons += speaking.buttons
+    def _connect(self, page: gr.Blocks) -> None:
+        clip = self.clip
+        self.words.connect(page, [], lambda values: SpeakingModel(self.model))
+        clip.work.buttons += self.speaking.buttons
         examined = [*clip.outputs, self.voice, self.reference]
-        clip.work.on([clip.files.change], self._examine, [own, clip.files], examined)
-        clip.work.on([clip.recording.stop_recording], self._examine, [own, clip.recording], examined)
-        cloning = [own, clip.draft, clip.transcript, clip.consent]
-        clip.work.on([clip.save.click, clip.name.submit], _save, [*cloning, clip.name], [self.voice])
-        inputs = [*cloning, self.voice, words.text, words.language, self.live.folder, *words.controls]
-        speaking.on([speak.click], self._speak, inputs, [self.result, self.takes, self.live.news, self.live.folder])
+        clip.work.on([clip.files.change], self._examine, inputs=[self.session, clip.files], outputs=examined)
+        clip.work.on(
+            [clip.recording.stop_recording], self._examine, inputs=[self.session, clip.recording], outputs=examined
+        )
+        clip.work.on(
+            [clip.save.click, clip.name.submit],
+            self._save,
+            inputs={self.session, clip.name, *clip.inputs},
+            outputs=[self.voice],
+        )
+        self.speaking.on(
+            [self.speak.click],
+            self._speak,
+            inputs={self.session, self.voice, self.live.folder, *clip.inputs, *self.words.inputs},
+            outputs=[self.result, self.takes, *self.live.outputs],
+        )
 
-    def _examine(self, progress: Progress, own: Belongings, paths: list[str] | str | None) -> dict[Any, Any]:
-        clips = list(map(Path, [paths] if isinstance(paths, str) else paths or ()))
-        if not all(visitors.may_read(clip, current_visitor()) for clip in clips):
-            raise SwaraError("That clip is not yours.")
-        if len(clips) > _MAX_CLIPS or sum(map(_duration_s, clips)) > _MAX_CLIPS_S:
-            raise SwaraError(f"The demo takes up to {_MAX_CLIPS} clips, and {_MAX_CLIPS_S // 60} minutes in all.")
-        updates = self.clip.examine(progress, paths)
-        draft: Draft = updates[self.clip.draft]
-        return updates | {
-            self.voice: gr.update(choices=(choices := _choices(own, draft)), value=choices[0][1]),
-            self.reference: audio_file("reference", [draft.prepared.reference.samples]) if draft.prepared else None,
-        }
+    def _examine(self, progress: Progress, session: Session, upload: list[str] | str | None) -> Updates:
+        """Show a new clip, and choose it as the voice."""
+        clips = uploaded_paths(upload)
+        _check_clips(clips)
+        draft, updates = self.clip.examine(progress, clips)
+        choices = _voice_choices(session, draft)
+        updates[self.voice] = gr.update(choices=choices, value=values_of(choices)[0])
+        updates[self.reference] = reference_file(draft.reference)
+        return updates
 
-    def _speak(
-        self,
-        progress: Progress,
-        own: Belongings,
-        draft: Draft,
-        transcript: str,
-        consent: bool,
-        name: str,
-        text: str,
-        language: str,
-        last_parts: Path | None,
-        *settings: Any,
-    ) -> Iterator[dict[Any, Any]]:
-        controls = Controls(*settings)
-        chunks = prepare_text(_within_limit(text), language or None).chunks
-        if sum(len(chunk.spoken) for chunk in chunks) > _MAX_SPOKEN_CHARS:
-            raise SwaraError(f"Read out, that is over the demo's {_MAX_SPOKEN_CHARS:,} characters. Make it shorter.")
-        if name == _NEW_CLIP:
-            voice = draft.cloned(_within_limit(transcript), consent, progress_span(progress, 0.0, 0.5))
-        elif name in own.voices or name in starting_styles():
-            voice = own.voices.get(name) or starting_voice(name)
+    def _save(self, progress: Progress, values: Values) -> Any:
+        """Clone the new clip, and keep it in the session without its recording."""
+        session: Session = values[self.session]
+        name = check_name(values[self.clip.name], "voice")
+        is_full = name not in session.voices and len(session.voices) >= _MAX_VOICES
+        if is_full or name in _starting_voices():
+            raise SwaraError(
+                f"The demo keeps {_MAX_VOICES} voices, under names of your own. Use one of those names again."
+            )
+        voice = self._clone(values, progress)
+        session.voices[name] = dataclasses.replace(voice, name=name, reference=None)
+        show_done(f"{name} is kept while this page is open.")
+        return gr.update(choices=_voice_choices(session, values[self.clip.draft]), value=name)
+
+    def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
+        """Speak the text in the chosen voice, and add the take to those that are compared."""
+        session: Session = values[self.session]
+        text = values[self.words.text]
+        language = values[self.words.language] or None
+        controls = self.words.controls.read(values, self.model)
+        self.words.check_length(text)
+        _check_spoken_length(text, language)
+        if values[self.voice] == NEW_CLIP:
+            voice = self._clone(values, progress_span(progress, 0.0, 0.5))
         else:
-            raise SwaraError("That voice has expired. Clone it again.")
-        take = plan_take(text, voice, language or None, controls, progress, quick_start=True)
-        path = Path((yield from self.live.play("swara", (x.samples for x in take.pieces(progress)), last_parts)))
-        about = f"{voice.name}: speed {controls.speed:g}, likeness {controls.strength:g}, seed {controls.seed}"
-        sound = audio_element(address_of(path), about) + clip_picture(decode(path).samples)
-        own.takes = [f"<div><b>{escape(about)}</b><p>{escape(text[:90])}</p>{sound}</div>", *own.takes][:_MAX_TAKES]
-        yield {self.result: str(path), self.takes: f'<div class="takes compared">{"".join(own.takes)}</div>'}
+            voice = _find_voice(session, values[self.voice])
+
+        take = plan_take(text, voice, language, controls, progress, quick_start=True)
+        pieces = (piece.samples for piece in take.pieces(progress))
+        path = yield from self.live.play("swara", pieces, values[self.live.folder])
+        session.takes.insert(0, _describe_take(take, text, Path(path)))
+        del session.takes[_MAX_TAKES:]
+        takes = "".join(session.takes)
+        yield {self.result: path, self.takes: f'<div class="takes compared">{takes}</div>'}
+
+    def _clone(self, values: Values, progress: Progress) -> Voice:
+        self.words.check_length(values[self.clip.transcript])
+        return self.clip.clone(values, ModelChoice(), progress)
 
 
-def _save(progress: Progress, own: Belongings, draft: Draft, transcript: str, consent: bool, name: str) -> Any:
-    name = check_name(name, "voice")
-    if name in starting_styles() or len(own.voices.keys() | {name}) > _MAX_VOICES:
-        raise SwaraError(f"The demo keeps {_MAX_VOICES} voices, under names of your own. Use one of those names again.")
-    voice = draft.cloned(_within_limit(transcript), consent, progress)
-    own.voices[name] = dataclasses.replace(voice, name=name, reference=None)
-    tell(f"{name} is kept while this page is open.")
-    return gr.update(choices=_choices(own, draft), value=name)
+def _starting_voices() -> dict[str, BuiltInVoice]:
+    return {voice.name: voice for voice in model_named(None).built_in_voices() if voice.origin == "starting"}
+
+
+def _voice_choices(session: Session, draft: Draft) -> list[Choice]:
+    own = [(name, name) for name in session.voices]
+    starting = [(f"{name} (starting voice)", name) for name in _starting_voices()]
+    return [*draft.choices(), *own, *starting]
+
+
+def _find_voice(session: Session, name: str) -> Voice:
+    if name in session.voices:
+        return session.voices[name]
+    starting = _starting_voices()
+    if name not in starting:
+        raise SwaraError("That voice has expired. Clone it again.")
+    return starting[name].load()
+
+
+def _check_clips(clips: list[Path]) -> None:
+    """Refuse clips that are another visitor's, or more than the demo takes."""
+    if not all(visitors.may_read(clip, current_visitor()) for clip in clips):
+        raise SwaraError("That clip is not yours.")
+    if len(clips) > _MAX_CLIPS or sum(map(_duration_s, clips)) > _MAX_CLIPS_S:
+        raise SwaraError(f"The demo takes up to {_MAX_CLIPS} clips, and {_MAX_CLIPS_S // 60} minutes in all.")
 
 
 def _duration_s(clip: Path) -> float:
-    """A browser's recording does not say how long it is."""
-    return survey(clip)[0] or decode(clip, 8000, _MAX_CLIPS_S).duration_s
+    """Return a clip's duration. A browser's recording does not state it, and so is decoded."""
+    stated_s = survey(clip)[0]
+    return stated_s or decode(clip, 8000, _MAX_CLIPS_S).duration_s
 
 
-def _within_limit(text: str) -> str:
-    if len(text) > MAX_TEXT_CHARS:
-        raise SwaraError(f"The text has {len(text):,} characters, and the demo takes {MAX_TEXT_CHARS:,}.")
-    return text
+def _check_spoken_length(text: str, language: str | None) -> None:
+    """Refuse a text that grows too long when its numbers and signs are read out."""
+    chunks = prepare_text(text, language).chunks
+    if sum(len(chunk.spoken) for chunk in chunks) > _MAX_SPOKEN_CHARS:
+        raise SwaraError(f"Read out, that is over the demo's {_MAX_SPOKEN_CHARS:,} characters. Make it shorter.")
 
 
-def _choices(own: Belongings, draft: Draft) -> list[tuple[str, str]]:
-    built_in = ((f"{name} (starting voice)", name) for name in starting_styles())
-    return [*[("My new clip", _NEW_CLIP)] * bool(draft.prepared), *((name, name) for name in own.voices), *built_in]
+def _describe_take(take: Take, text: str, path: Path) -> str:
+    """Return a take's settings, text, player and picture, as HTML."""
+    controls = take.controls
+    about = f"{take.voice.name}: speed {controls.speed:g}, likeness {controls.strength:g}, seed {controls.seed}"
+    audio = audio_element(address_of(path), about)
+    picture = clip_picture(decode(path).samples)
+    return f"<div><b>{escape(about)}</b><p>{escape(text[:_MAX_QUOTED_CHARS])}</p>{audio}{picture}</div>"

@@ -20,30 +20,44 @@ _MAX_OTHER_BYTES = 200_000
 _MAX_STORED_BYTES = 2 * 2**30
 _SWEEP_EVERY_S = 60
 
-_owners: dict[str, set[str]] = {}  # By folder, in Gradio's own.
+_owners: dict[str, set[str]] = {}  # The visitors who may read each folder in the scratch folder, by its name.
 
 
 def scratch_folder() -> Path:
+    """Return the folder that holds every upload, and every file that the page offers."""
     return Path(os.environ["GRADIO_TEMP_DIR"])
 
 
 def claim(path: Path, visitor: str | None) -> None:
-    """A browser that refuses cookies is no visitor. Its files are kept private by their random addresses alone."""
-    if visitor and (folder := _folder_of(path)):
+    """Make a visitor an owner of the folder that holds `path`.
+
+    A browser that refuses cookies is no visitor. Its files are kept private by their random addresses alone.
+    """
+    folder = _folder_of(path)
+    if visitor and folder:
         _owners.setdefault(folder, set()).add(visitor)
 
 
 def may_read(path: Path, visitor: str | None) -> bool:
+    """Tell whether `path` is in the scratch folder, and is either this visitor's or nobody's."""
     folder = _folder_of(path)
-    return folder is not None and visitor in _owners.get(folder, {visitor})
+    if folder is None:
+        return False
+    owners = _owners.get(folder)
+    return owners is None or visitor in owners
 
 
 def sweep() -> None:
+    """Delete the files that have expired."""
     for path in scratch_folder().iterdir():
         with contextlib.suppress(OSError):
-            if time.time() - path.stat().st_mtime > LIFE_S:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
-                _owners.pop(path.name, None)
+            if time.time() - path.stat().st_mtime <= LIFE_S:
+                continue
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+            _owners.pop(path.name, None)
 
 
 def sweep_for_ever() -> None:
@@ -52,20 +66,9 @@ def sweep_for_ever() -> None:
         sweep()
 
 
-def _folder_of(path: Path) -> str | None:
-    try:
-        return path.resolve().relative_to(scratch_folder().resolve()).parts[0]
-    except (ValueError, IndexError, OSError):
-        return None
-
-
-def _stored_bytes() -> int:
-    with contextlib.suppress(OSError):
-        return sum(path.stat().st_size for path in scratch_folder().glob("*/*"))
-    return 0  # A sweep is under way.
-
-
 class PrivateFiles:
+    """Middleware that names each browser with a cookie, keeps its files from the others, and limits its uploads."""
+
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
 
@@ -74,32 +77,57 @@ class PrivateFiles:
             await self.app(scope, receive, send)
             return
         request = Request(scope)
-        visitor, is_upload = request.cookies.get(COOKIE), scope["path"].rstrip("/").endswith("/upload")
+        visitor = request.cookies.get(COOKIE)
+        is_upload = scope["path"].rstrip("/").endswith("/upload")
 
-        async def watched(message: Message) -> None:
+        async def send_and_record(message: Message) -> None:
             if message["type"] == "http.response.start" and not visitor and scope["path"] == "/":
-                # On Spaces the page is in another site's frame.
-                is_secure = request.headers.get("x-forwarded-proto", scope["scheme"]) == "https"
-                rules = "SameSite=None; Secure; Partitioned" if is_secure else "SameSite=Lax"
-                cookie = f"{COOKIE}={secrets.token_urlsafe(24)}; Path=/; HttpOnly; {rules}"
-                MutableHeaders(scope=message).append("Set-Cookie", cookie)
-            if is_upload and message.get("body", b"").startswith(b"["):
+                MutableHeaders(scope=message).append("Set-Cookie", _new_cookie(request))
+            if is_upload and message.get("body", b"").startswith(b"["):  # Gradio lists the files that it stored.
                 for path in json.loads(message["body"]):
                     claim(Path(path), visitor)
             await send(message)
 
-        refusal = self._refusal(request, visitor, is_upload)
-        await (refusal(scope, receive, send) if refusal else self.app(scope, receive, watched))
+        refusal = _refusal(request, visitor, is_upload)
+        if refusal:
+            await refusal(scope, receive, send)
+        else:
+            await self.app(scope, receive, send_and_record)
 
-    def _refusal(self, request: Request, visitor: str | None, is_upload: bool) -> PlainTextResponse | None:
-        _, is_file, path = request.scope["path"].replace("/file/", "/file=", 1).partition("/file=")
-        if is_file and not may_read(Path(path), visitor):
-            return PlainTextResponse("This file is not yours.", 403)
-        limit = MAX_UPLOAD_BYTES + _MAX_OTHER_BYTES if is_upload else _MAX_OTHER_BYTES
-        if "transfer-encoding" in request.headers:
-            return PlainTextResponse("The request must say how long it is.", 411)
-        if int(request.headers.get("content-length", 0)) > limit:
-            return PlainTextResponse(f"The demo takes uploads of up to {MAX_UPLOAD_BYTES >> 20} MB.", 413)
-        if is_upload and _stored_bytes() > _MAX_STORED_BYTES:
-            return PlainTextResponse("The demo is full. Try again later.", 503)
+
+def _new_cookie(request: Request) -> str:
+    """Return a cookie that names a new visitor. On Spaces it has to work in another site's frame."""
+    is_secure = request.headers.get("x-forwarded-proto", request.scope["scheme"]) == "https"
+    rules = "SameSite=None; Secure; Partitioned" if is_secure else "SameSite=Lax"
+    return f"{COOKIE}={secrets.token_urlsafe(24)}; Path=/; HttpOnly; {rules}"
+
+
+def _refusal(request: Request, visitor: str | None, is_upload: bool) -> PlainTextResponse | None:
+    """Return the answer to a request that may not go on, or None if it may."""
+    route = request.scope["path"].replace("/file/", "/file=", 1)  # Gradio serves files under both.
+    _, asks_for_file, path = route.partition("/file=")
+    if asks_for_file and not may_read(Path(path), visitor):
+        return PlainTextResponse("This file is not yours.", 403)
+    if "transfer-encoding" in request.headers:
+        return PlainTextResponse("The request must say how long it is.", 411)
+    max_bytes = MAX_UPLOAD_BYTES + _MAX_OTHER_BYTES if is_upload else _MAX_OTHER_BYTES
+    if int(request.headers.get("content-length", 0)) > max_bytes:
+        return PlainTextResponse(f"The demo takes uploads of up to {MAX_UPLOAD_BYTES // 2**20} MB.", 413)
+    if is_upload and _stored_bytes() > _MAX_STORED_BYTES:
+        return PlainTextResponse("The demo is full. Try again later.", 503)
+    return None
+
+
+def _folder_of(path: Path) -> str | None:
+    """Return the name of the folder in the scratch folder that holds `path`, or None if it lies elsewhere."""
+    try:
+        return path.resolve().relative_to(scratch_folder().resolve()).parts[0]
+    except (ValueError, IndexError, OSError):
         return None
+
+
+def _stored_bytes() -> int:
+    try:
+        return sum(path.stat().st_size for path in scratch_folder().glob("*/*"))
+    except OSError:  # A sweep is under way.
+        return 0

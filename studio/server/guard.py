@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
 def is_loopback(host: str) -> bool:
+    """Tell whether a host's name or address can only mean this computer."""
     try:
         return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
@@ -16,33 +17,50 @@ def is_loopback(host: str) -> bool:
 
 
 class SameSiteOnly:
+    """Middleware that answers 403 to a request that another site's page has made.
+
+    `only_loopback_names` is for a studio with no login. A site could point its own name at 127.0.0.1, and so pass
+    for the studio's own page.
+    """
+
     def __init__(self, app: ASGIApp, only_loopback_names: bool, may_be_framed: bool) -> None:
-        """With no login, a site could point its own name at 127.0.0.1, and so pass for the studio's own page."""
-        self.app, self.only_loopback_names, self.may_be_framed = app, only_loopback_names, may_be_framed
+        self.app = app
+        self.only_loopback_names = only_loopback_names
+        self.may_be_framed = may_be_framed
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def unframed(message: Message) -> None:
+        async def send_unframed(message: Message) -> None:
             if message["type"] == "http.response.start" and not self.may_be_framed:
                 MutableHeaders(scope=message)["X-Frame-Options"] = "SAMEORIGIN"
             await send(message)
 
-        if scope["type"] != "lifespan" and (cause := self._objection(scope)):
-            error = {"message": cause, "type": "invalid_request_error", "param": None, "code": "forbidden"}
+        reason = None if scope["type"] == "lifespan" else self._reason_to_refuse(scope)
+        if reason:
+            error = {"message": reason, "type": "invalid_request_error", "param": None, "code": "forbidden"}
             await JSONResponse({"error": error}, 403)(scope, receive, send)
         else:
-            await self.app(scope, receive, unframed)
+            await self.app(scope, receive, send_unframed)
 
-    def _objection(self, scope: Scope) -> str | None:
+    def _reason_to_refuse(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
         try:
-            name, origin = urlsplit(f"//{headers.get('host', '')}").hostname, urlsplit(headers.get("origin", "")).netloc
+            host_name = urlsplit("//" + headers.get("host", "")).hostname
+            origin = urlsplit(headers.get("origin", "")).netloc
         except ValueError:
             return "The request's Host or Origin cannot be read."
-        if self.only_loopback_names and not is_loopback(name or ""):
+        if self.only_loopback_names and not is_loopback(host_name or ""):
             return "Open the studio as 127.0.0.1 or localhost. To reach it under another name, start it with --auth."
-        site = headers.get("sec-fetch-site")
-        is_link = scope.get("method") == "GET" and headers.get("sec-fetch-mode") == "navigate" and scope["path"] == "/"
-        is_foreign = "origin" in headers and origin not in (headers.get("host"), headers.get("x-forwarded-host"))
-        if (site in ("cross-site", "same-site") and not is_link) or (is_foreign and site != "same-origin"):
+        if _is_from_another_site(scope, headers, origin):
             return "A page of another site may not use this studio."
         return None
+
+
+def _is_from_another_site(scope: Scope, headers: Headers, origin: str) -> bool:
+    """Tell whether the browser says so, or else the Origin does. Following a link to the page is allowed."""
+    site = headers.get("sec-fetch-site")
+    if site == "same-origin":
+        return False
+    is_link = scope.get("method") == "GET" and headers.get("sec-fetch-mode") == "navigate" and scope["path"] == "/"
+    if site in ("cross-site", "same-site") and not is_link:
+        return True
+    return "origin" in headers and origin not in (headers.get("host"), headers.get("x-forwarded-host"))

@@ -42,9 +42,9 @@
         own.fetching = false;
     };
 
-    window.swaraPlayParts = (news) => {
-        if (!news || !context) return;
-        const { folder, count } = JSON.parse(news);
+    window.swaraPlayParts = (ready) => {
+        if (!ready || !context) return;
+        const { folder, count } = JSON.parse(ready);
         if (take?.folder !== folder) {
             stop();
             take = { folder, next: 0, end: 0, sources: new Set() };

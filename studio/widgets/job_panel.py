@@ -1,15 +1,17 @@
 """Shows a detached job: its progress or how it ended, with Stop and Resume."""
 
 from html import escape
-from typing import Any
 
 import gradio as gr
 
 from engine.jobs.state import JobState
+from studio.widgets.events import Updates
 from studio.widgets.markup import notes
 
 
 class JobPanel:
+    """A job's status line and buttons. The tab that holds it connects the buttons."""
+
     def __init__(self, elem_id: str) -> None:
         with gr.Row(equal_height=True, visible=False) as self.row:
             self.status = gr.HTML(padding=False, elem_id=elem_id, scale=6)
@@ -17,13 +19,19 @@ class JobPanel:
             self.resume = gr.Button("Resume", size="md", variant="primary", scale=0, min_width=110)
         self.outputs = [self.row, self.status, self.stop, self.resume]
 
-    def show(self, state: JobState | None) -> dict[Any, Any]:
+    def show(self, state: JobState | None) -> Updates:
+        """Show a job's state, or hide the panel if there is no job."""
         return {
             self.row: gr.update(visible=bool(state and state.message)),
             self.status: _describe(state) if state else "",
-            self.stop: gr.update(visible=bool(state and state.is_active)),
+            self.stop: gr.update(visible=is_active(state)),
             self.resume: gr.update(visible=bool(state and state.status in ("stopped", "failed"))),
         }
+
+
+def is_active(state: JobState | None) -> bool:
+    """Tell whether there is a job, and it is waiting or running."""
+    return state is not None and state.is_active
 
 
 def _describe(state: JobState) -> str:

@@ -4,7 +4,6 @@ import json
 import shutil
 from collections.abc import Generator, Iterable
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 import soundfile
@@ -12,28 +11,39 @@ import soundfile
 from engine.audio.finishing import from_pcm16
 from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
-from studio.widgets.players import speech_file
-from studio.widgets.work import address_of, new_folder
+from studio.widgets.events import Updates
+from studio.widgets.files import address_of, new_folder, speech_file
 
 _BAR = '<div class="live"><span>Playing</span><button type="button">Stop playing</button></div>'
 
 
 class LivePlayer:
+    """Writes each piece of a take to a numbered file, and tells the browser how many files are ready."""
+
     def __init__(self) -> None:
         gr.HTML(_BAR, padding=False, elem_id="live")
-        self.news = gr.Textbox(visible="hidden", label="Parts that are ready")
+        self.ready = gr.Textbox(visible="hidden", label="Parts that are ready")
         self.folder = gr.State(None, delete_callback=_discard)
-        self.news.change(None, self.news, js="(news) => window.swaraPlayParts(news)")
+        self.outputs = [self.ready, self.folder]
+        self.ready.change(None, self.ready, js="(ready) => window.swaraPlayParts(ready)")
 
-    def play(self, name: str, pieces: Iterable[Samples], earlier: Path | None) -> Generator[dict[Any, Any], None, str]:
-        """Yield an update for each piece, and return the file that holds them all."""
-        _discard(earlier)
-        folder, parts = new_folder(), list[Path]()
+    def play(self, name: str, pieces: Iterable[Samples], last_folder: Path | None) -> Generator[Updates, None, str]:
+        """Yield an update for each piece, and return the file that holds them all. The last take's parts go."""
+        _discard(last_folder)
+        folder = new_folder()
+        parts: list[Path] = []
         for piece in pieces:
-            parts.append(folder / f"{len(parts)}.wav")
-            write_speech(parts[-1], [piece])
-            yield {self.news: json.dumps({"folder": address_of(folder), "count": len(parts)}), self.folder: folder}
-        return speech_file(name, (from_pcm16(soundfile.read(part, dtype="int16")[0]) for part in parts))
+            part = folder / f"{len(parts)}.wav"
+            write_speech(part, [piece])
+            parts.append(part)
+            ready = {"folder": address_of(folder), "count": len(parts)}
+            yield {self.ready: json.dumps(ready), self.folder: folder}
+        return speech_file(name, map(_read_part, parts))
+
+
+def _read_part(path: Path) -> Samples:
+    pcm, _ = soundfile.read(path, dtype="int16")
+    return from_pcm16(pcm)
 
 
 def _discard(folder: Path | None) -> None:

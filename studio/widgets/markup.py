@@ -6,19 +6,31 @@ from typing import Literal
 
 import gradio as gr
 
-MASTHEAD = """<header class="masthead"><h1>Swara <span lang="hi">स्वर</span></h1>
-<p>Clone a voice from one clip, and hear it speak English or Hindi.</p></header>"""
+from engine.text.languages.detection import detect_language
+from engine.text.languages.registry import names_with_rules
+
+_NATIVE_NAME = "स्वर"
+
+
+def masthead() -> str:
+    """Return the page's title, and the line under it that says what Swara does."""
+    title = f'<h1>Swara <span lang="{escape(detect_language(_NATIVE_NAME))}">{_NATIVE_NAME}</span></h1>'
+    about = f"<p>Clone a voice from one clip, and hear it speak {escape(names_with_rules())}.</p>"
+    return f'<header class="masthead">{title}{about}</header>'
 
 
 def heading(title: str, hint: str = "", step: int | None = None) -> gr.HTML:
+    """Add a heading, with a line of help under it and the number of a step before it."""
     number = f'<span class="step">{step}</span>' if step else ""
     return gr.HTML(f'<div class="heading"><h2>{number}{escape(title)}</h2><p>{escape(hint)}</p></div>', padding=False)
 
 
 def notes(messages: Iterable[str], kind: Literal["good", "advice", "problem"] = "advice") -> str:
+    """Return a coloured paragraph for each message."""
     return "".join(f'<p class="note {kind}" role="status">{escape(message)}</p>' for message in messages)
 
 
 def facts(values: Mapping[str, str]) -> str:
+    """Return a table of names and their values."""
     rows = "".join(f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>" for name, value in values.items())
     return f'<dl class="facts">{rows}</dl>'

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from engine.audio.analysis.measures import frame_levels_db
@@ -12,31 +13,53 @@ from engine.drawing import ACCENT, as_image, tone_down
 
 _QUIETEST_DB = -80
 _MEL_RANGE = 8.0  # Nats below the loudest cell.
+_NUM_PEAKS = 1200
 
 
 def clip_picture(samples: Samples, energy: bool = False) -> str:
     """Return the waveform (or with `energy`, its level), mel spectrogram and pitch, as an image element."""
-    settings, duration_s = MelSettings(), len(samples) / SAMPLE_RATE
+    duration_s = len(samples) / SAMPLE_RATE
     figure = Figure(figsize=(6.4, 2.7), layout="constrained")
-    wave, mel, contour = figure.subplots(3, sharex=True, height_ratios=[2, 4, 2.5])
-
+    top, middle, bottom = figure.subplots(3, sharex=True, height_ratios=[2, 4, 2.5])
     if energy:
-        levels = frame_levels_db(samples).clip(min=_QUIETEST_DB)
-        wave.fill_between(np.linspace(0, duration_s, len(levels)), _QUIETEST_DB, levels, color=ACCENT, linewidth=0.3)
-        wave.set(ylim=(_QUIETEST_DB, 0), yticks=[-60, -20])
+        _draw_energy(top, samples, duration_s)
     else:
-        peaks = np.abs(np.pad(samples, (0, -len(samples) % 1200))).reshape(1200, -1).max(axis=1)
-        wave.fill_between(np.linspace(0, duration_s, len(peaks)), -peaks, peaks, color=ACCENT, linewidth=0.3)
-        wave.set_yticks([])
+        _draw_waveform(top, samples, duration_s)
+    _draw_mel(middle, samples, duration_s)
+    _draw_pitch(bottom, samples, duration_s)
+    figure.align_ylabels()
+    first_plot = "Energy" if energy else "Waveform"
+    return as_image(figure, f"{first_plot}, mel spectrogram and pitch")
+
+
+def _draw_energy(axes: Axes, samples: Samples, duration_s: float) -> None:
+    levels_db = frame_levels_db(samples).clip(min=_QUIETEST_DB)
+    times_s = np.linspace(0, duration_s, len(levels_db))
+    axes.fill_between(times_s, _QUIETEST_DB, levels_db, color=ACCENT, linewidth=0.3)
+    axes.set(ylim=(_QUIETEST_DB, 0), yticks=[-60, -20])
+    tone_down(axes, "Energy, dB")
+
+
+def _draw_waveform(axes: Axes, samples: Samples, duration_s: float) -> None:
+    padded = np.pad(samples, (0, -len(samples) % _NUM_PEAKS))
+    peaks = np.abs(padded).reshape(_NUM_PEAKS, -1).max(axis=1)
+    axes.fill_between(np.linspace(0, duration_s, _NUM_PEAKS), -peaks, peaks, color=ACCENT, linewidth=0.3)
+    axes.set_yticks([])
+    tone_down(axes, "Wave")
+
+
+def _draw_mel(axes: Axes, samples: Samples, duration_s: float) -> None:
+    settings = MelSettings()
     cells = log_mel(torch.from_numpy(samples), settings).numpy().T
     extent = (0, duration_s, 0, settings.num_mels)
-    mel.imshow(cells, "magma", origin="lower", aspect="auto", extent=extent, vmin=cells.max() - _MEL_RANGE)
-    pitch = track_pitch(samples, settings.hop)
-    contour.plot(np.linspace(0, duration_s, len(pitch.hz)), np.where(pitch.voiced, pitch.hz, np.nan), color=ACCENT)
+    axes.imshow(cells, "magma", origin="lower", aspect="auto", extent=extent, vmin=cells.max() - _MEL_RANGE)
+    tone_down(axes, "Mel")
+    axes.set_yticks([])
 
-    for axes, label in ((wave, "Energy, dB" if energy else "Wave"), (mel, "Mel"), (contour, "Pitch, Hz")):
-        tone_down(axes, label)
-    mel.set_yticks([])
-    contour.xaxis.set_major_formatter("{x:g} s")
-    figure.align_ylabels()
-    return as_image(figure, f"{'Energy' if energy else 'Waveform'}, mel spectrogram and pitch")
+
+def _draw_pitch(axes: Axes, samples: Samples, duration_s: float) -> None:
+    pitch = track_pitch(samples, MelSettings().hop)
+    voiced_hz = np.where(pitch.voiced, pitch.hz, np.nan)
+    axes.plot(np.linspace(0, duration_s, len(voiced_hz)), voiced_hz, color=ACCENT)
+    tone_down(axes, "Pitch, Hz")
+    axes.xaxis.set_major_formatter("{x:g} s")

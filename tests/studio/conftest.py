@@ -20,7 +20,9 @@ class Studio:
     """`python app.py` in a process of its own."""
 
     def __init__(self, home, *flags, **environment):
-        self.home, self.flags, self.environment = home, flags, environment
+        self.home = home
+        self.flags = flags
+        self.environment = environment
         self.start()
 
     def start(self):
@@ -37,7 +39,7 @@ class Studio:
 
 @pytest.fixture(scope="package")
 def browser(missing):
-    """Chromium, or else the Chrome or Edge that this computer has."""
+    """Launch Chromium, or else the Chrome or Edge that this computer has."""
     path = os.environ.get("SWARA_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     expect.set_options(timeout=WAIT_MS)
     with sync_playwright() as playwright:
@@ -56,14 +58,16 @@ def browser(missing):
 
 @pytest.fixture(scope="package")
 def studio(tmp_path_factory):
-    running = Studio(tmp_path_factory.mktemp("studio"))
+    """Start the studio that most tests share. It has the toy model too, registered from outside the package."""
+    python_path = os.pathsep.join([str(ROOT / "tests" / "toy_model"), str(ROOT)])
+    running = Studio(tmp_path_factory.mktemp("studio"), PYTHONPATH=python_path)
     yield running
     running.stop()
 
 
 @pytest.fixture
 def other_studio(tmp_path):
-    """Starts one with flags of its own."""
+    """Return a function that starts a studio with flags of its own."""
     started = []
 
     def start(*flags, **environment):
@@ -77,7 +81,7 @@ def other_studio(tmp_path):
 
 @pytest.fixture(scope="package")
 def owner(browser):
-    """One profile for many pages, so that the studio's scripts are fetched and compiled once."""
+    """Make one profile for many pages, so that the studio's scripts are fetched and compiled once."""
     context = browser.new_context(viewport={"width": 1280, "height": 1000}, reduced_motion="reduce")
     context.set_default_timeout(WAIT_MS)
     return context
@@ -85,9 +89,10 @@ def owner(browser):
 
 @pytest.fixture
 def page(owner, studio, monkeypatch):
-    """An open studio, whose workspace the test shares. It must ask nothing of any other site."""
+    """Open the studio, whose workspace the test shares. It must ask nothing of any other site."""
     monkeypatch.setenv("SWARA_HOME", str(studio.home))
-    opened, asked = owner.new_page(), []
+    opened = owner.new_page()
+    asked = []
     opened.on("request", lambda request: asked.append(request.url))
     opened.goto(studio.url)
     expect(opened.locator("#speak")).to_be_visible()

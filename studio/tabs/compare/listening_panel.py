@@ -1,14 +1,13 @@
 """Blind listening. Nothing that this panel sends to the browser says which system is which."""
 
+import functools
 import shutil
 from html import escape
-from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
 from engine.errors import SwaraError
-from engine.evaluation.comparison import load_comparison
+from engine.evaluation.comparison import Comparison, load_comparison
 from engine.evaluation.listening.trials import (
     ANSWERS,
     QUESTIONS,
@@ -20,58 +19,81 @@ from engine.evaluation.listening.trials import (
     votes_of,
 )
 from engine.evaluation.reports.tables import audio_element
-from studio.widgets.work import QUICK, address_of, new_folder, plain_errors
+from studio.widgets.events import Updates, on_event
+from studio.widgets.files import address_of, new_folder
 
-_LABELS = {"A": "A (a)", "same": "No difference (n)", "B": "B (b)"}
+# `studio/static/listening.js` acts on the keys that these name.
+_ANSWER_LABELS = {"A": "A (a)", "same": "No difference (n)", "B": "B (b)"}
+_PLAY_KEYS = {"Reference": "r", "A": "1", "B": "2"}
 
 
 class ListeningPanel:
+    """One trial, and the buttons that answer it. The tab connects Finish, because it then shows the verdict."""
+
     def __init__(self, listener: gr.Textbox) -> None:
         self.trial = gr.State(None)
         with gr.Column(visible=False, elem_id="blind") as self.box:
             self.shown = gr.HTML(padding=False, elem_id="trial")
             with gr.Row():
-                votes = {
-                    answer: gr.Button(_LABELS[answer], elem_id=f"vote-{answer}", min_width=90) for answer in ANSWERS
+                buttons = {
+                    answer: gr.Button(_ANSWER_LABELS[answer], elem_id=f"vote-{answer}", min_width=90)
+                    for answer in ANSWERS
                 }
             with gr.Row():
                 undo = gr.Button("Undo my last vote (u)", size="md", elem_id="undo-vote")
                 self.finish = gr.Button("Finish, and see the verdict", size="md", variant="primary")
         self.outputs = [self.trial, self.shown]
-        for answer, button in votes.items():
-            button.click(plain_errors(self._vote), [self.trial, listener, gr.State(answer)], self.outputs, **QUICK)
-        undo.click(plain_errors(self._undo), [self.trial, listener], self.outputs, **QUICK)
+        inputs = [self.trial, listener]
+        for answer, button in buttons.items():
+            on_event([button.click], functools.partial(self._vote, answer), inputs=inputs, outputs=self.outputs)
+        on_event([undo.click], self._undo, inputs=inputs, outputs=self.outputs)
 
-    def ask(self, trial: Trial) -> dict[Any, Any]:
-        """The takes are copied to a new folder for every trial, under the names of their sides."""
-        comparison, folder = load_comparison(trial.comparison), new_folder()
-        sources = {"A": comparison.cell(trial.a, trial.line), "B": comparison.cell(trial.b, trial.line)}
-        if trial.question == "likeness":
-            sources = {"Reference": comparison.reference_audio} | sources
-        if not all(map(Path.exists, sources.values())):
-            raise SwaraError("The audio of that trial has been deleted. Finish, and listen again.")
-        keys = {"Reference": "r", "A": "1", "B": "2"}
-        players = "".join(
-            f"<div><b>{side}</b> <small>press {keys[side]}</small>"
-            f"{audio_element(address_of(Path(shutil.copyfile(source, folder / f'{side}.wav'))), side)}</div>"
-            for side, source in sources.items()
-        )
+    def ask(self, trial: Trial) -> Updates:
+        """Show a trial: its question, its text, its players and the number of votes so far."""
+        comparison = load_comparison(trial.comparison)
+        players = _players(comparison, trial)
+        status = f"Votes so far: {len(votes_of(comparison, trial.question)):,}."
         verdict = verdict_on(comparison, trial.question)
-        settled = " There is a winner now, so you can finish." if verdict and verdict.winner is not None else ""
-        count = len(votes_of(comparison, trial.question))
+        if verdict and verdict.winner is not None:
+            status += " There is a winner now, so you can finish."
         shown = (
             f'<div class="trial"><h2>{QUESTIONS[trial.question]}</h2><p>{escape(comparison.lines[trial.line].text)}</p>'
-            f'<div class="sides">{players}</div><p class="position">Votes so far: {count:,}.{settled}</p></div>'
+            f'<div class="sides">{players}</div><p class="position">{status}</p></div>'
         )
         return {self.trial: trial, self.shown: shown}
 
-    def _vote(self, trial: Trial | None, listener: str, answer: str) -> dict[Any, Any]:
-        comparison = load_comparison(trial.comparison if trial else None)
-        assert trial
+    def _vote(self, answer: str, trial: Trial | None, listener: str) -> Updates:
+        trial = _open_trial(trial)
+        comparison = load_comparison(trial.comparison)
         cast_vote(trial, answer, listener)
         return self.ask(next_trial(comparison, trial.question))
 
-    def _undo(self, trial: Trial | None, listener: str) -> dict[Any, Any]:
-        comparison = load_comparison(trial.comparison if trial else None)
-        assert trial
-        return self.ask(undo_vote(comparison, trial.question, listener))
+    def _undo(self, trial: Trial | None, listener: str) -> Updates:
+        trial = _open_trial(trial)
+        return self.ask(undo_vote(load_comparison(trial.comparison), trial.question, listener))
+
+
+def _open_trial(trial: Trial | None) -> Trial:
+    """Refuse an answer that comes when no trial is open, as after the studio has been restarted."""
+    if trial is None:
+        raise SwaraError("That trial is over. Finish, and listen again.")
+    return trial
+
+
+def _players(comparison: Comparison, trial: Trial) -> str:
+    """Return a trial's players. Its takes are copied to a new folder every time, under the names of their sides."""
+    sources = {}
+    if trial.question == "likeness":
+        sources["Reference"] = comparison.reference_audio
+    sources["A"] = comparison.cell(trial.a, trial.line)
+    sources["B"] = comparison.cell(trial.b, trial.line)
+    if not all(source.exists() for source in sources.values()):
+        raise SwaraError("The audio of that trial has been deleted. Finish, and listen again.")
+    folder = new_folder()
+    players = []
+    for side, source in sources.items():
+        copy = folder / f"{side}.wav"
+        shutil.copyfile(source, copy)
+        audio = audio_element(address_of(copy), side)
+        players.append(f"<div><b>{side}</b> <small>press {_PLAY_KEYS[side]}</small>{audio}</div>")
+    return "".join(players)

@@ -1,7 +1,5 @@
 """The Compare tab: a grid of takes, blind listening, the verdict and the scores."""
 
-import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +7,7 @@ import gradio as gr
 
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, list_comparisons, load_comparison
-from engine.evaluation.listening.trials import QUESTIONS, check_listener, export_votes, next_trial, verdict_on
+from engine.evaluation.listening.trials import QUESTIONS, Trial, check_listener, export_votes, next_trial, verdict_on
 from engine.evaluation.reports.report import write_report
 from engine.evaluation.reports.tables import grid_table, scores_table, verdict_tables
 from engine.jobs.comparison_jobs import job_of, keep_winner, remove_comparison
@@ -17,41 +15,36 @@ from engine.jobs.launching import resume
 from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import Progress
 from engine.voices.cloning import confirm_consent
-from studio.tabs.compare.form import CompareForm, build_comparison
+from studio.tabs.compare.form import CompareForm
 from studio.tabs.compare.listening_panel import ListeningPanel
-from studio.widgets.job_panel import JobPanel
+from studio.widgets.choices import kept_or_first
+from studio.widgets.events import Handler, Updates, Values, on_event, show_done
+from studio.widgets.files import address_of, new_folder, offered_copy
+from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import heading
-from studio.widgets.work import QUICK, SlowWork, address_of, new_folder, plain_errors, tell
+from studio.widgets.players import emptied_and_hidden
+from studio.widgets.work import SlowWork
 
 
 class CompareTab:
+    """The tab shows either its `sighted` part, which names the systems, or the `blind` panel."""
+
     def __init__(self) -> None:
-        self._copies: dict[Path, str] = {}
+        self._addresses: dict[Path, str] = {}
         with gr.Tab("Compare") as tab:
             with gr.Column() as self.sighted:
                 self.form = CompareForm()
                 with gr.Column(visible=False) as self.contents:
-                    self._lay_out()
+                    self._lay_out_comparison()
             self.blind = ListeningPanel(self.listener)
-        self.timer, self.num_cells = gr.Timer(1.5, active=False), gr.State(0)
+        self.timer = gr.Timer(1.5, active=False)
+        self.num_cells = gr.State(0)  # How many were done when the grid was last sent.
+        frame = [self.sighted, self.blind.box, self.contents, self.choice, self.exported, self.sure]
+        results = [self.grid, self.verdict, self.scores, self.keeping, self.timer, self.num_cells]
+        self.outputs = [*frame, *results, *self.job.outputs, *self.form.outputs, *self.blind.outputs]
+        self._connect(tab)
 
-        self.outputs = [self.sighted, self.contents, self.choice, self.grid, self.verdict, self.scores, self.keeping]
-        self.outputs += [self.exported, self.timer, self.num_cells, self.sure, *self.job.outputs]
-        self.outputs += [self.form.accordion, self.form.systems, self.form.dataset, self.blind.box, *self.blind.outputs]
-        chosen = [self.choice, self.question]
-        self._on([tab.select, self.blind.finish.click], self._return_to, *chosen, self.form.systems)
-        self._on([self.choice.input, self.question.input], self._show, *chosen)
-        self._on([self.timer.tick], self._tick, *chosen, self.num_cells, self.blind.trial)
-        self._on([self.listen.click, self.listener.submit], self._listen, *chosen, self.listener)
-        self._on([self.job.resume.click], self._resume, *chosen)
-        self._on([self.remove.click], self._remove, *chosen, self.sure)
-        self.job.stop.click(plain_errors(lambda number: job_of(load_comparison(number)).stop()), self.choice, **QUICK)
-        self.form.work.on([self.form.build.click], self._build, [self.question, *self.form.inputs], self.outputs)
-        self.saving.on([self.keep.click], _keep, [*chosen, self.name, self.consent], [self.name, self.consent])
-        self.report.click(_exporting(write_report, "comparison.html"), self.choice, self.exported, **QUICK)
-        self.votes.click(_exporting(export_votes, "votes.csv"), self.choice, self.exported, **QUICK)
-
-    def _lay_out(self) -> None:
+    def _lay_out_comparison(self) -> None:
         with gr.Row(equal_height=True):
             self.choice = gr.Dropdown([], label="Comparison", container=False, filterable=False, scale=4)
             self.report = gr.Button("Export a report", size="md", min_width=150)
@@ -83,36 +76,56 @@ class CompareTab:
             self.sure = gr.Checkbox(label="I want to delete this comparison and its votes", container=False, scale=4)
             self.remove = gr.Button("Delete comparison", variant="stop", size="md")
 
-    def _on(self, triggers: list[Any], handler: Callable[..., Any], *inputs: Any) -> None:
-        options: dict[str, Any] = QUICK | {"concurrency_id": "comparisons", "concurrency_limit": 1}
-        gr.on(triggers, plain_errors(handler), list(inputs), self.outputs, **options)
+    def _connect(self, tab: gr.Tab) -> None:
+        form = self.form
+        chosen = [self.choice, self.question]
+        self._on([tab.select, self.blind.finish.click], self._return_to, inputs=[*chosen, form.systems])
+        self._on([self.choice.input, self.question.input], self._show, inputs=chosen)
+        self._on([self.timer.tick], self._tick, inputs=[*chosen, self.num_cells, self.blind.trial])
+        self._on([self.listen.click, self.listener.submit], self._listen, inputs=[*chosen, self.listener])
+        self._on([self.job.resume.click], self._resume, inputs=chosen)
+        self._on([self.remove.click], self._remove, inputs=[*chosen, self.sure])
 
-    def _return_to(self, number: int | None, question: str, picked: list[str]) -> dict[Any, Any]:
-        return self.form.refresh(picked) | self._show(number, question)
+        on_event([self.job.stop.click], _stop, inputs=[self.choice])
+        on_event([self.report.click], _export_report, inputs=[self.choice], outputs=[self.exported])
+        on_event([self.votes.click], _export_votes, inputs=[self.choice], outputs=[self.exported])
 
-    def _show(self, number: int | None, question: str) -> dict[Any, Any]:
-        listed = list_comparisons()
-        number = number if any(number == known for _, known in listed) else listed[0][1] if listed else None
-        updates: dict[Any, Any] = {
+        form.work.on([form.build.click], self._build, inputs={self.question, *form.inputs}, outputs=self.outputs)
+        winner = [self.name, self.consent]
+        self.saving.on([self.keep.click], _keep_winner, inputs=[*chosen, *winner], outputs=winner)
+
+    def _on(self, triggers: list[Any], handler: Handler, inputs: list[Any]) -> None:
+        """Connect a handler that may update any part of the tab."""
+        on_event(triggers, handler, inputs=inputs, outputs=self.outputs, queue="comparisons")
+
+    def _return_to(self, number: int | None, question: str, chosen_systems: list[str]) -> Updates:
+        return self.form.refresh(chosen_systems) | self._show(number, question)
+
+    def _show(self, number: int | None, question: str) -> Updates:
+        """Show a comparison, or the first if that one is gone. Any blind listening ends."""
+        choices = list_comparisons()
+        number = kept_or_first(number, [listed for _, listed in choices])
+        updates: Updates = {
             self.sighted: gr.update(visible=True),
             self.blind.box: gr.update(visible=False),
             self.blind.trial: None,
             self.blind.shown: "",
             self.form.accordion: gr.update(open=number is None),
             self.contents: gr.update(visible=number is not None),
-            self.choice: gr.update(choices=listed, value=number),
-            self.exported: gr.update(value=None, visible=False),
+            self.choice: gr.update(choices=choices, value=number),
+            self.exported: emptied_and_hidden(),
             self.sure: False,
         }
         if number is None:
             return updates | {self.timer: gr.update(active=False)}
-        return updates | self._results(load_comparison(number), question)
+        return updates | self._show_results(load_comparison(number), question)
 
-    def _results(self, comparison: Comparison, question: str) -> dict[Any, Any]:
-        state, verdict = job_of(comparison).state(), verdict_on(comparison, question)
+    def _show_results(self, comparison: Comparison, question: str) -> Updates:
+        state = job_of(comparison).state()
+        verdict = verdict_on(comparison, question)
         comparison = load_comparison(comparison.id)  # The job may have stored its scores just now.
         return self.job.show(state) | {
-            self.timer: gr.update(active=bool(state and state.is_active)),
+            self.timer: gr.update(active=is_active(state)),
             self.num_cells: _count_cells(comparison),
             self.grid: grid_table(comparison, self._address),
             self.verdict: verdict_tables(comparison),
@@ -120,65 +133,76 @@ class CompareTab:
             self.keeping: gr.update(visible=bool(verdict and verdict.winner is not None)),
         }
 
-    def _tick(self, number: int | None, question: str, num_cells: int, trial: object) -> dict[Any, Any]:
-        """The grid is sent again only when it has a new cell, so that a take that is playing goes on."""
+    def _tick(self, number: int | None, question: str, num_cells: int, trial: Trial | None) -> Updates:
+        """Move the job's bar. The grid is sent only when it has a new cell, so that a take that is playing goes on."""
         if trial or number is None:
             return {self.timer: gr.update(active=False)}
         comparison = load_comparison(number)
         state = job_of(comparison).state()
-        if state and state.is_active and _count_cells(comparison) == num_cells:
+        if is_active(state) and _count_cells(comparison) == num_cells:
             return self.job.show(state)
-        return self._results(comparison, question)
+        return self._show_results(comparison, question)
 
-    def _listen(self, number: int, question: str, listener: str) -> dict[Any, Any]:
-        """All that names a system is taken out of the page, and not only hidden."""
+    def _listen(self, number: int, question: str, listener: str) -> Updates:
+        """Start blind listening. All that names a system is taken out of the page, and not only hidden."""
         check_listener(listener)
-        asked = self.blind.ask(next_trial(load_comparison(number), question))
-        emptied: dict[Any, Any] = dict.fromkeys((self.grid, self.verdict, self.scores, self.job.status), "")
-        return (
-            asked
-            | emptied
-            | {
-                self.form.systems: gr.update(choices=[], value=[]),
-                self.sighted: gr.update(visible=False),
-                self.blind.box: gr.update(visible=True),
-                self.timer: gr.update(active=False),
-            }
-        )
+        trial = next_trial(load_comparison(number), question)
+        return self.blind.ask(trial) | {
+            self.grid: "",
+            self.verdict: "",
+            self.scores: "",
+            self.job.status: "",
+            self.form.systems: gr.update(choices=[], value=[]),
+            self.sighted: gr.update(visible=False),
+            self.blind.box: gr.update(visible=True),
+            self.timer: gr.update(active=False),
+        }
 
-    def _build(self, progress: Progress, question: str, *values: Any) -> dict[Any, Any]:
-        return self._show(build_comparison(progress, *values), question)
+    def _build(self, progress: Progress, values: Values) -> Updates:
+        number = self.form.launch(progress, values)
+        return self._show(number, values[self.question])
 
-    def _resume(self, number: int, question: str) -> dict[Any, Any]:
+    def _resume(self, number: int, question: str) -> Updates:
         resume(job_of(load_comparison(number)))
         return self._show(number, question)
 
-    def _remove(self, number: int, question: str, sure: bool) -> dict[Any, Any]:
+    def _remove(self, number: int, question: str, sure: bool) -> Updates:
         if not sure:
             raise SwaraError("Tick the box to confirm that you want to delete this comparison.")
         remove_comparison(load_comparison(number))
         return self._show(None, question)
 
     def _address(self, path: Path) -> str:
-        """The page may not read the workspace, so it is given a copy, once."""
-        if path not in self._copies:
-            self._copies[path] = address_of(Path(shutil.copy(path, new_folder())))
-        return self._copies[path]
+        """Return where the browser finds a file of a comparison. Each is copied out of the workspace once."""
+        if path not in self._addresses:
+            self._addresses[path] = address_of(offered_copy(path))
+        return self._addresses[path]
 
 
 def _count_cells(comparison: Comparison) -> int:
-    return sum(map(Path.exists, comparison.cells())) + len(comparison.problems())
+    """Count the cells that have been spoken, or have failed."""
+    return sum(cell.exists() for cell in comparison.cells()) + len(comparison.problems())
 
 
-def _keep(progress: Progress, number: int, question: str, name: str, consent: bool) -> tuple[str, bool]:
-    tell(keep_winner(load_comparison(number), question, name, confirm_consent(consent, "Tick the box"), progress))
+def _stop(number: int) -> None:
+    job_of(load_comparison(number)).stop()
+
+
+def _keep_winner(progress: Progress, number: int, question: str, name: str, has_consent: bool) -> tuple[str, bool]:
+    """Save the winner as a voice, and clear the name and the consent for the next one."""
+    comparison = load_comparison(number)
+    consent = confirm_consent(has_consent, "Tick the box")
+    show_done(keep_winner(comparison, question, name, consent, progress))
     return "", False
 
 
-def _exporting(write: Callable[[Comparison, Path], None], name: str) -> Callable[[int], Any]:
-    @plain_errors
-    def export(number: int) -> Any:
-        write(load_comparison(number), path := new_folder() / name)
-        return gr.update(value=str(path), visible=True)
+def _export_report(number: int) -> Any:
+    path = new_folder() / "comparison.html"
+    write_report(load_comparison(number), path)
+    return gr.update(value=str(path), visible=True)
 
-    return export
+
+def _export_votes(number: int) -> Any:
+    path = new_folder() / "votes.csv"
+    export_votes(load_comparison(number), path)
+    return gr.update(value=str(path), visible=True)

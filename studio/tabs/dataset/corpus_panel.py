@@ -1,5 +1,6 @@
 """The part of the Dataset tab for large corpora: codec tokens, and the speed of the loader."""
 
+import functools
 from typing import Any
 
 import gradio as gr
@@ -8,53 +9,72 @@ from engine.codecs.options import TokenOptions
 from engine.corpus.long_recordings.options import ENCODERS
 from engine.jobs.corpus_jobs import corpus_job, start_timing, start_tokenizing
 from engine.jobs.launching import resume
-from engine.runtime.settings import check_values, offered
-from studio.widgets.fields import read_fields, setting_widget
-from studio.widgets.job_panel import JobPanel
-from studio.widgets.work import QUICK, plain_errors
+from engine.runtime.settings import offered
+from studio.widgets.events import Updates, Values, after_event, on_event
+from studio.widgets.fields import read_settings, setting_widget
+from studio.widgets.job_panel import JobPanel, is_active
 
 
 class CorpusPanel:
     def __init__(self, tab: gr.Tab) -> None:
-        declared = {field.name: field for field in offered(TokenOptions)}
         with gr.Accordion("Large corpora: codec tokens and loader speed", open=False):
-            about = "A dataset's name or folder, Parquet files, a Hub dataset to stream, or a list of long recordings."
-            source = gr.Textbox(label="Corpus", info=about, max_lines=1, elem_id="corpus-source")
-            with gr.Row():
-                fields = {name: setting_widget(declared[name]) for name in ("codec", "model")}
-            self.codec = list(fields.values())
-            with gr.Tabs():
-                with gr.Tab("Codec tokens"):
-                    out = gr.Textbox(label="Folder for the tokens", max_lines=1, elem_id="tokens-out")
-                    with gr.Row():
-                        fields |= {name: setting_widget(x) for name, x in declared.items() if name not in fields}
-                    tokenize = gr.Button("Tokenise", variant="primary")
-                    tokens = JobPanel("tokens-job")
-                with gr.Tab("Loader speed"):
-                    encoders = gr.CheckboxGroup(list(ENCODERS), value=["mel"], label="Also time these encoders")
-                    measure = gr.Button("Time the loader", variant="primary")
-                    self.jobs = {"tokenize": tokens, "loader": JobPanel("loader-job")}
+            self._lay_out()
         self.timer = gr.Timer(1.0, active=False)
-        outputs = [self.timer, *(widget for panel in self.jobs.values() for widget in panel.outputs)]
+        self._connect(tab)
 
-        def start(given: str, folder: str, *values: Any) -> None:
-            chosen = check_values(
-                TokenOptions, read_fields(TokenOptions, dict(zip(fields, values, strict=True))), "The form"
-            )
-            start_tokenizing(given, folder, TokenOptions(**chosen))
+    def _lay_out(self) -> None:
+        declared = {field.name: field for field in offered(TokenOptions)}
+        about = "A dataset's name or folder, Parquet files, a Hub dataset to stream, or a list of long recordings."
+        self.source = gr.Textbox(label="Corpus", info=about, max_lines=1, elem_id="corpus-source")
+        with gr.Row():
+            self.codec = setting_widget(declared["codec"])
+            self.weights = setting_widget(declared["model"])
+        self.fields = {"codec": self.codec, "model": self.weights}
+        with gr.Tabs():
+            with gr.Tab("Codec tokens"):
+                self.folder = gr.Textbox(label="Folder for the tokens", max_lines=1, elem_id="tokens-out")
+                with gr.Row():
+                    for name, field in declared.items():
+                        if name not in self.fields:
+                            self.fields[name] = setting_widget(field)
+                self.tokenize = gr.Button("Tokenise", variant="primary")
+                tokens_job = JobPanel("tokens-job")
+            with gr.Tab("Loader speed"):
+                self.encoders = gr.CheckboxGroup(list(ENCODERS), value=["mel"], label="Also time these encoders")
+                self.measure = gr.Button("Time the loader", variant="primary")
+                loader_job = JobPanel("loader-job")
+        self.jobs = {"tokenize": tokens_job, "loader": loader_job}
 
-        events = [
-            tokenize.click(plain_errors(start), [source, out, *fields.values()], **QUICK),
-            measure.click(plain_errors(start_timing), [source, encoders, *self.codec], **QUICK),
+    def _connect(self, tab: gr.Tab) -> None:
+        shown: list[Any] = [self.timer]
+        launches = [
+            on_event([self.tokenize.click], self._tokenize, inputs={self.source, self.folder, *self.fields.values()}),
+            on_event([self.measure.click], start_timing, inputs=[self.source, self.encoders, self.codec, self.weights]),
         ]
         for kind, panel in self.jobs.items():
-            panel.stop.click(plain_errors(lambda kind=kind: corpus_job(kind).stop()), **QUICK)
-            events.append(panel.resume.click(plain_errors(lambda kind=kind: resume(corpus_job(kind))), **QUICK))
-        gr.on([tab.select, self.timer.tick], plain_errors(self._show), None, outputs, **QUICK)
-        for event in events:
-            event.then(plain_errors(self._show), None, outputs, **QUICK)
+            shown += panel.outputs
+            on_event([panel.stop.click], functools.partial(_stop, kind))
+            launches.append(on_event([panel.resume.click], functools.partial(_resume, kind)))
+        on_event([tab.select, self.timer.tick], self._show, outputs=shown)
+        for launch in launches:
+            after_event(launch, self._show, outputs=shown)
 
-    def _show(self) -> dict[Any, Any]:
-        states = {panel: corpus_job(kind).state() for kind, panel in self.jobs.items()}
-        updates = {self.timer: gr.update(active=any(state and state.is_active for state in states.values()))}
-        return updates | {key: value for panel, state in states.items() for key, value in panel.show(state).items()}
+    def _tokenize(self, values: Values) -> None:
+        settings = read_settings(TokenOptions, {name: values[widget] for name, widget in self.fields.items()})
+        start_tokenizing(values[self.source], values[self.folder], TokenOptions(**settings))
+
+    def _show(self) -> Updates:
+        """Show both jobs, and keep the timer going while either is active."""
+        states = {kind: corpus_job(kind).state() for kind in self.jobs}
+        updates: Updates = {self.timer: gr.update(active=any(map(is_active, states.values())))}
+        for kind, panel in self.jobs.items():
+            updates |= panel.show(states[kind])
+        return updates
+
+
+def _stop(kind: str) -> None:
+    corpus_job(kind).stop()
+
+
+def _resume(kind: str) -> None:
+    resume(corpus_job(kind))

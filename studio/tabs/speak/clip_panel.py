@@ -1,19 +1,25 @@
 """The part of the Speak tab where a new clip is brought in, looked at and cloned."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
 from engine.errors import Cancelled, SwaraError
-from engine.models.voice import CONSENT_STATEMENT, Voice
+from engine.models.voice import CONSENT_STATEMENT, Reference, Voice
 from engine.runtime.progress import Progress, progress_span
-from engine.voices.cloning import clone_voice, confirm_consent
+from engine.voices.choosing import ModelChoice
+from engine.voices.cloning import confirm_consent
 from engine.voices.reference import PreparedReference, prepare_reference
+from studio.widgets.choices import Choice
+from studio.widgets.events import Updates, Values
 from studio.widgets.markup import notes
 from studio.widgets.plots import clip_picture
 from studio.widgets.work import SlowWork
+
+NEW_CLIP = "/new"  # Stands for the clip in the list of voices. No voice can have this name.
+_PREPARING_SHARE = 0.2  # Of the progress bar, when a clone needs its reference prepared again.
 
 
 @dataclass
@@ -23,30 +29,52 @@ class Draft:
     clips: tuple[Path, ...] = ()
     prepared: PreparedReference | None = None
     transcript: str = ""  # As it stood in the box when `prepared` was made.
-    voice: Voice | None = None
+    voice: Voice | None = None  # The last clone by a model. A checkpoint's is not kept.
 
-    def cloned(self, transcript: str, consent: bool, progress: Progress, trained: Voice | None = None) -> Voice:
-        """Return the clone, making it again only if the transcript has been edited. A checkpoint's is not kept."""
+    @property
+    def reference(self) -> Reference | None:
+        return self.prepared.reference if self.prepared else None
+
+    def clone(self, transcript: str, has_consent: bool, choice: ModelChoice, progress: Progress) -> Voice:
+        """Return the clone. It is made again only if the transcript has been edited, or another model is chosen."""
         if self.prepared is None:
             raise SwaraError("There is no clip yet. Upload or record one.")
-        record = confirm_consent(consent, "Tick the box under the transcript")
+        consent = confirm_consent(has_consent, "Tick the box under the transcript")
         if transcript.split() != self.transcript.split():
-            self.prepared = prepare_reference(self.clips, transcript, None, progress_span(progress, 0.0, 0.2))
-            self.transcript, self.voice = transcript, None
-        if trained:
-            return clone_voice(self.prepared.reference, "clone", record, progress_span(progress, 0.2, 1.0), trained)
-        if self.voice is None:
-            self.voice = clone_voice(self.prepared.reference, "clone", record, progress_span(progress, 0.2, 1.0))
-        return self.voice
+            preparing = progress_span(progress, 0.0, _PREPARING_SHARE)
+            self.prepared = prepare_reference(self.clips, transcript, None, preparing)
+            self.transcript = transcript
+            self.voice = None
+        if kept := self.kept_clone(choice):
+            return kept
+        voice = choice.clone(self.prepared.reference, "clone", consent, progress_span(progress, _PREPARING_SHARE, 1.0))
+        if choice.trained is None:
+            self.voice = voice
+        return voice
+
+    def kept_clone(self, choice: ModelChoice) -> Voice | None:
+        """Return the last clone, if the chosen model made it."""
+        if self.voice is None or choice.trained is not None:
+            return None
+        return self.voice if self.voice.base.kind == choice.record_for(None).name else None
 
     def advice(self) -> str:
+        """Return what is wrong with the clip, or that nothing is, as HTML."""
         if self.prepared is None:
             return ""
-        fine = f"This clip is good to clone from: {self.prepared.reference.duration_s:.0f} s, clean and clear."
-        return notes(self.prepared.advice) or notes([fine], "good")
+        if self.prepared.advice:
+            return notes(self.prepared.advice)
+        duration_s = self.prepared.reference.duration_s
+        return notes([f"This clip is good to clone from: {duration_s:.0f} s, clean and clear."], "good")
+
+    def choices(self) -> list[Choice]:
+        """Return the clip's entry for the list of voices, if there is a clip."""
+        return [("My new clip", NEW_CLIP)] if self.prepared else []
 
 
 class ClipPanel:
+    """The clip's widgets. The page that holds them connects them, because they change its list of voices."""
+
     def __init__(self, life_s: int | None = None) -> None:
         self.draft = gr.State(Draft(), time_to_live=life_s)
         with gr.Tabs():
@@ -66,25 +94,31 @@ class ClipPanel:
             with gr.Row(equal_height=True):
                 self.name = gr.Textbox(label="Voice name", placeholder="Name it, to keep it", container=False, scale=3)
                 self.save = gr.Button("Save voice", scale=1, min_width=120)
+        self.inputs = {self.draft, self.transcript, self.consent}
         self.outputs = [self.advice, self.details, self.picture, self.transcript, self.consent, self.draft]
 
-    def examine(self, progress: Progress, paths: list[str] | str | None) -> dict[Any, Any]:
-        """Return the panel's updates for new clips. A refusal stays on the page, beside the clip."""
-        clips = tuple(map(Path, [paths] if isinstance(paths, str) else paths or ()))
-        draft, problem = Draft(), ""
+    def examine(self, progress: Progress, clips: Sequence[Path]) -> tuple[Draft, Updates]:
+        """Prepare new clips, and return their draft and the panel's updates. A refusal stays beside the clip."""
+        draft = Draft()
+        problem = ""
         try:
             if clips:
                 prepared = prepare_reference(clips, progress=progress)
-                draft = Draft(clips, prepared, prepared.reference.transcript or "")
+                draft = Draft(tuple(clips), prepared, prepared.reference.transcript or "")
         except Cancelled:
             problem = notes(["Cancelled. Add the clip again to use it."])
         except SwaraError as error:
             problem = notes([str(error)], "problem")
-        return {
+        return draft, {
             self.advice: problem or draft.advice(),
-            self.details: gr.update(visible=draft.prepared is not None),
-            self.picture: clip_picture(draft.prepared.reference.samples) if draft.prepared else "",
+            self.details: gr.update(visible=draft.reference is not None),
+            self.picture: clip_picture(draft.reference.samples) if draft.reference else "",
             self.transcript: draft.transcript,
             self.consent: False,  # Consent is given for one speaker at a time.
             self.draft: draft,
         }
+
+    def clone(self, values: Values, choice: ModelChoice, progress: Progress) -> Voice:
+        """Clone the clip, with the transcript and the consent as they stand on the page."""
+        draft: Draft = values[self.draft]
+        return draft.clone(values[self.transcript], values[self.consent], choice, progress)

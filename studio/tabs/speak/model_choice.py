@@ -1,33 +1,65 @@
-"""The Speak tab's list of models: Kokoro, and the checkpoints of the user's runs that can speak."""
+"""The Speak tab's list of models: those that need no checkpoint, and the checkpoints that speak."""
 
-from engine.checkpoints.checkpoint import Checkpoint, read_checkpoint
-from engine.errors import SwaraError
+from dataclasses import dataclass
+from typing import Any
+
+import gradio as gr
+
+from engine.models.record import ModelRecord
+from engine.models.registry import checkpoint_voice, load_model, model_of, pretrained_models
 from engine.models.voice import Voice
-from engine.training.runs.folder import list_runs, load_run
-from engine.voices.trained import trained_voice
+from engine.voices.choosing import ModelChoice, choose_model
+from studio.widgets.choices import checkpoint_choices, chosen_checkpoint, kept_or_first, values_of
 
-KOKORO = ""
-_SPEAKING_TASKS = ("finetune", "flow")
-
-
-def model_choices() -> list[tuple[str, str]]:
-    choices = [("Kokoro", KOKORO)]
-    for run in list_runs():
-        best = run.checkpoints.best()
-        for checkpoint in reversed(run.checkpoints.readable()):
-            if checkpoint.manifest.task in _SPEAKING_TASKS:
-                label = f"{checkpoint.label} ({checkpoint.manifest.task}{', best' * (checkpoint == best)})"
-                choices.append((label, f"{run.name}/{checkpoint.step}"))
-    return choices
+_NO_CHOICE = ("The voice's own", "")
 
 
-def checkpoint_of(run_name: str, step: int | str | None) -> Checkpoint:
-    folder = load_run(run_name).checkpoints.folder_of(int(step or 0))
-    if not folder.is_dir():
-        raise SwaraError(f"Step {step} of {run_name} is no longer kept. Choose another checkpoint.")
-    return read_checkpoint(folder)
+@dataclass(frozen=True)
+class SpeakingModel:
+    """The model that would speak if Speak were pressed now. The sliders and the languages on offer are its own."""
+
+    record: ModelRecord
+    voice: Voice | None = None  # It names the checkpoint, where the model needs one.
+
+    def languages(self) -> tuple[str, ...]:
+        """Return the codes of the languages that it speaks. A checkpoint is loaded to learn them."""
+        if self.voice and self.record.needs_checkpoint:
+            return tuple(load_model(self.voice.base).languages)
+        return self.record.languages
 
 
-def chosen_model(choice: str | None) -> Voice | None:
-    """Return the chosen checkpoint's own voice, or None for Kokoro."""
-    return trained_voice(checkpoint_of(*choice.split("/"))) if choice else None
+def model_list() -> gr.Dropdown:
+    """Add the list, hidden until `refresh_model_list` finds something to choose."""
+    about = "Another model clones the voice's recording. If there is none, a checkpoint speaks as it was trained."
+    return gr.Dropdown([_NO_CHOICE], value="", label="Model", info=about, filterable=False, visible=False)
+
+
+def refresh_model_list(chosen: str) -> Any:
+    """Offer the models and checkpoints that there are now. While there is only one, the page stays plain."""
+    models = [(record.title, record.name) for record in pretrained_models()]
+    models += checkpoint_choices()
+    if len(models) == 1:
+        return gr.update(choices=[_NO_CHOICE], value="", visible=False)
+    choices = [_NO_CHOICE, *models]
+    return gr.update(choices=choices, value=kept_or_first(chosen, values_of(choices)), visible=True)
+
+
+def read_model_choice(chosen: str) -> ModelChoice:
+    """Return what the list's value stands for. For a checkpoint, that may load it and clone its run's reference."""
+    if _is_checkpoint(chosen):
+        return choose_model(checkpoint=chosen_checkpoint(chosen))
+    return choose_model(chosen or None)
+
+
+def find_speaking_model(chosen: str, voice: Voice | None) -> SpeakingModel:
+    """Find the model that would speak `voice`, or a new clip if that is None. It clones nothing, and so is quick."""
+    if _is_checkpoint(chosen):
+        own_voice = checkpoint_voice(chosen_checkpoint(chosen))
+        return SpeakingModel(model_of(own_voice.base), own_voice)
+    if chosen:
+        return SpeakingModel(read_model_choice(chosen).record_for(voice))
+    return SpeakingModel(ModelChoice().record_for(voice), voice)
+
+
+def _is_checkpoint(chosen: str) -> bool:
+    return "/" in chosen

@@ -2,119 +2,135 @@
 
 import dataclasses
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from engine.models.controls import Controls
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.cache import Recall
+from engine.speech.cache import ChunkCache
 from engine.speech.synthesis import plan_take
-from engine.text.prepare import prepare_text
 from engine.voices import library
-from engine.voices.trained import through_checkpoint
-from studio.tabs.speak.clip_panel import ClipPanel, Draft
-from studio.tabs.speak.model_choice import KOKORO, chosen_model, model_choices
-from studio.tabs.speak.text_panel import TextPanel
+from studio.tabs.speak.clip_panel import NEW_CLIP, ClipPanel, Draft
+from studio.tabs.speak.model_choice import (
+    SpeakingModel,
+    find_speaking_model,
+    model_list,
+    read_model_choice,
+    refresh_model_list,
+)
+from studio.tabs.speak.text_panel import TextPanel, languages_hint
+from studio.widgets.choices import kept_or_first, values_of, voice_choices
+from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.widgets.files import uploaded_paths
 from studio.widgets.live_player import LivePlayer
-from studio.widgets.markup import heading
-from studio.widgets.players import audio_file, player, voice_choices
-from studio.widgets.work import QUICK, SlowWork, tell
+from studio.widgets.markup import heading, notes
+from studio.widgets.players import player, reference_file
+from studio.widgets.work import SlowWork
 
-_NEW_CLIP = "/new"  # No voice can have this name.
+_CLONING_SHARE = 0.7  # Of the progress bar, when a new clip is cloned before it speaks.
 
 
 class SpeakTab:
     def __init__(self, page: gr.Blocks) -> None:
+        self._cache = ChunkCache()
         with gr.Tab("Speak") as tab, gr.Row():
             with gr.Column(scale=5, min_width=340):
-                heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
-                first = library.DEFAULT_VOICES["en"]
-                self.voice = gr.Dropdown(voice_choices(), value=first, label="Voice", filterable=False)
-                about = "A checkpoint clones the chosen voice's recording. With none, it speaks as it was trained."
-                self.model = gr.Dropdown(
-                    [("Kokoro", KOKORO)], value=KOKORO, label="Model", info=about, filterable=False, visible=False
-                )
-                self.clip = ClipPanel()
+                self._lay_out_voice()
             with gr.Column(scale=6, min_width=340):
-                heading("Type what it should say", "English, Hindi or both, of any length.", step=2)
-                words = TextPanel(page)
-                speak = gr.Button("Speak", variant="primary", elem_id="speak")
-                speaking = SlowWork("speak", [speak, self.clip.save])
-                self.live, self.recall = LivePlayer(), Recall()
-                with gr.Row():
-                    self.result = player("Result", "result")
-                    self.reference = player("Reference", "reference")
-                self.download = gr.DownloadButton("Download WAV", visible=False, size="md")
+                self._lay_out_speech()
+        self._connect(page, tab)
 
-        clip, work = self.clip, self.clip.work
-        work.buttons += speaking.buttons
+    def _lay_out_voice(self) -> None:
+        heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
+        self.voice = gr.Dropdown(voice_choices(), value=library.default_voice_name(), label="Voice", filterable=False)
+        self.model = model_list()
+        self.clip = ClipPanel()
+
+    def _lay_out_speech(self) -> None:
+        heading("Type what it should say", f"{languages_hint()}, of any length.", step=2)
+        self.words = TextPanel()
+        self.speak = gr.Button("Speak", variant="primary", elem_id="speak")
+        self.speaking = SlowWork("speak", [self.speak, self.clip.save])
+        self.live = LivePlayer()
+        with gr.Row():
+            self.result = player("Result", "result")
+            self.reference = player("Reference", "reference")
+        self.download = gr.DownloadButton("Download WAV", visible=False, size="md")
+
+    def _connect(self, page: gr.Blocks, tab: gr.Tab) -> None:
+        clip = self.clip
+        opening = [page.load, tab.select]
+        on_event(opening, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
+        on_event(opening, refresh_model_list, inputs=[self.model], outputs=[self.model])
+        self.words.connect(page, [self.voice, self.model], self._find_speaking_model)
+
+        clip.work.buttons += self.speaking.buttons
         examined = [*clip.outputs, self.voice, self.reference]
-        work.on([clip.files.change], self._examine, [clip.files], examined)
-        work.on([clip.recording.stop_recording], self._examine, [clip.recording], examined)
-        cloning = [self.model, clip.draft, clip.transcript, clip.consent]
-        work.on([clip.save.click, clip.name.submit], self._save, [clip.name, *cloning], [clip.advice, self.voice])
-        inputs = [words.text, words.language, self.voice, *cloning, self.live.folder, *words.controls]
-        outputs = [self.result, self.reference, self.download, clip.advice, self.live.news, self.live.folder]
-        speaking.on([speak.click], self._speak, inputs, outputs)
-        gr.on([page.load, tab.select], _voice_list, [self.voice, clip.draft], self.voice, **QUICK)
-        gr.on([page.load, tab.select], _model_list, self.model, [self.model, words.flow_controls], **QUICK)
+        clip.work.on([clip.files.change], self._examine, inputs=[clip.files], outputs=examined)
+        clip.work.on([clip.recording.stop_recording], self._examine, inputs=[clip.recording], outputs=examined)
+        clip.work.on(
+            [clip.save.click, clip.name.submit],
+            self._save,
+            inputs={clip.name, self.model, *clip.inputs},
+            outputs=[clip.advice, self.voice],
+        )
+        self.speaking.on(
+            [self.speak.click],
+            self._speak,
+            inputs={self.voice, self.model, self.live.folder, *clip.inputs, *self.words.inputs},
+            outputs=[self.result, self.reference, self.download, clip.advice, self.words.warnings, *self.live.outputs],
+        )
 
-    def _examine(self, progress: Progress, paths: list[str] | str | None) -> dict[Any, Any]:
-        updates = self.clip.examine(progress, paths)
-        draft: Draft = updates[self.clip.draft]
-        reference = audio_file("reference", [draft.prepared.reference.samples]) if draft.prepared else None
-        return updates | {self.voice: _voice_list(_NEW_CLIP, draft), self.reference: reference}
+    def _find_speaking_model(self, values: Values) -> SpeakingModel:
+        name = values[self.voice]
+        voice = None if name == NEW_CLIP else library.load_voice(name)
+        return find_speaking_model(values[self.model], voice)
 
-    def _save(
-        self, progress: Progress, name: str, model: str, draft: Draft, transcript: str, consent: bool
-    ) -> tuple[str, Any]:
-        name = library.check_new_name(name)
-        voice = draft.cloned(transcript, consent, progress, chosen_model(model))
+    def _examine(self, progress: Progress, upload: list[str] | str | None) -> Updates:
+        """Show a new clip, and choose it as the voice."""
+        draft, updates = self.clip.examine(progress, uploaded_paths(upload))
+        updates[self.voice] = _refresh_voice_list(NEW_CLIP, draft)
+        updates[self.reference] = reference_file(draft.reference)
+        return updates
+
+    def _save(self, progress: Progress, values: Values) -> Updates:
+        """Clone the new clip, keep it in the library, and choose it as the voice."""
+        name = library.check_new_name(values[self.clip.name])
+        voice = self.clip.clone(values, read_model_choice(values[self.model]), progress)
         library.save_voice(dataclasses.replace(voice, name=name))
-        tell(f"{name} is saved with your voices.")
-        return draft.advice(), _voice_list(name, draft)
+        show_done(f"{name} is saved with your voices.")
+        draft: Draft = values[self.clip.draft]
+        return {self.clip.advice: draft.advice(), self.voice: _refresh_voice_list(name, draft)}
 
-    def _speak(
-        self,
-        progress: Progress,
-        text: str,
-        language: str,
-        name: str,
-        model: str,
-        draft: Draft,
-        transcript: str,
-        consent: bool,
-        last_parts: Path | None,
-        *settings: Any,
-    ) -> Iterator[dict[Any, Any]]:
-        controls, trained = Controls(*settings), chosen_model(model)
-        updates: dict[Any, Any] = {}
-        if name == _NEW_CLIP:
-            prepare_text(text, language or None)  # Refuses bad text before the wait for a clone.
-            share = 0.0 if draft.voice else 0.7
-            voice = draft.cloned(transcript, consent, progress_span(progress, 0.0, share), trained)
-            progress = progress_span(progress, share, 1.0)
-            updates[self.clip.advice] = draft.advice()
+    def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
+        """Speak the text in the chosen voice. Each piece is played as soon as it is made."""
+        text = values[self.words.text]
+        language = values[self.words.language] or None
+        choice = read_model_choice(values[self.model])
+        draft: Draft = values[self.clip.draft]
+        if values[self.voice] == NEW_CLIP:
+            controls = self.words.controls.read(values, choice.record_for(None))
+            choice.check_text(text, language, progress)
+            cloning_share = 0.0 if draft.kept_clone(choice) else _CLONING_SHARE
+            voice = self.clip.clone(values, choice, progress_span(progress, 0.0, cloning_share))
+            progress = progress_span(progress, cloning_share, 1.0)
+            yield {self.clip.advice: draft.advice()}
         else:
-            voice = library.load_voice(name)
-            if trained:
-                voice = through_checkpoint(voice, trained, progress) if voice.reference else trained
-        take = plan_take(text, voice, language or None, controls, progress, quick_start=True, recall=self.recall)
+            chosen_voice = library.load_voice(values[self.voice])
+            controls = self.words.controls.read(values, choice.record_for(chosen_voice))
+            voice = choice.voice_for(chosen_voice, progress, fall_back=True) or chosen_voice
+
+        take = plan_take(text, voice, language, controls, progress, quick_start=True, cache=self._cache)
+        yield {self.words.warnings: notes(take.warnings)}
         pieces = (piece.samples for piece in take.pieces(progress))
-        path = yield from self.live.play(f"swara-{voice.name}", pieces, last_parts)
-        updates[self.reference] = voice.reference and audio_file("reference", [voice.reference.samples])
-        yield updates | {self.result: path, self.download: gr.update(value=path, visible=True)}
+        path = yield from self.live.play(f"swara-{voice.name}", pieces, values[self.live.folder])
+        yield {
+            self.result: path,
+            self.reference: reference_file(voice.reference),
+            self.download: gr.update(value=path, visible=True),
+        }
 
 
-def _model_list(wanted: str) -> tuple[Any, Any]:
-    """Until a run has a checkpoint there is nothing to choose, and the page stays plain."""
-    choices = model_choices()
-    value, visible = wanted if wanted in dict(choices).values() else KOKORO, len(choices) > 1
-    return gr.update(choices=choices, value=value, visible=visible), gr.update(visible=visible)
-
-
-def _voice_list(wanted: str | None, draft: Draft) -> Any:
-    choices = [*([("My new clip", _NEW_CLIP)] if draft.prepared else []), *voice_choices()]
-    return gr.update(choices=choices, value=wanted if wanted in dict(choices).values() else choices[0][1])
+def _refresh_voice_list(wanted: str | None, draft: Draft) -> Any:
+    choices = [*draft.choices(), *voice_choices()]
+    return gr.update(choices=choices, value=kept_or_first(wanted, values_of(choices)))

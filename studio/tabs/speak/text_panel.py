@@ -1,101 +1,138 @@
 """The part of the Speak tab where the text is typed, and how it will be read is shown and corrected."""
 
-import functools
-from dataclasses import fields
+from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
 
 from engine.errors import SwaraError
-from engine.models.controls import Controls
-from engine.text.prepare import prepare_text
+from engine.models.record import ModelRecord
+from engine.models.registry import model_named
+from engine.text.languages.registry import get_language, languages_with_rules
+from engine.text.prepare import PreparedText, prepare_text
 from engine.text.pronunciations import (
     format_pronunciations,
     load_pronunciations,
     parse_pronunciations,
     save_pronunciations,
 )
+from engine.voices.choosing import prepare_as_written
+from studio.tabs.speak.controls_panel import ControlsPanel
+from studio.tabs.speak.model_choice import SpeakingModel
+from studio.widgets.choices import kept_or_first, language_choices, values_of
+from studio.widgets.events import Updates, Values, after_event, on_event, show_done
 from studio.widgets.markup import notes
-from studio.widgets.work import QUICK, plain_errors, tell
 
-_FIRST_TEXT = "Hello! I can read dates like 3rd May, sums like ₹1,25,000, और हिंदी भी।"
-LANGUAGES = [("Detect", ""), ("English", "en"), ("हिंदी", "hi")]
-_LABELS = {"strength": "Likeness strength", "num_steps": "Steps", "cfg_scale": "Guidance"}
-_COMMON = ("speed", "strength", "seed")
+_ENGLISH_EXAMPLE = "Hello! I can read dates like 3rd May, and sums like ₹1,25,000."
 
 
 class TextPanel:
-    def __init__(self, page: gr.Blocks, demo_chars: int = 0) -> None:
-        """The demo has a limit on the text, and no pronunciation list."""
+    """The text, its language, the sliders and the spoken form. The demo limits the text, and has no pronunciations."""
+
+    def __init__(self, demo_max_chars: int | None = None) -> None:
+        self._demo_max_chars = demo_max_chars
+        model = model_named(None)
         with gr.Group():
-            self.text = gr.Textbox(_FIRST_TEXT, label="Text", show_label=False, lines=5, max_lines=14, elem_id="text")
-            self.language = gr.Radio(LANGUAGES, value="", label="Language", show_label=False)
-        warnings = gr.HTML(padding=False, elem_id="text-warnings", elem_classes="status")
-        with gr.Accordion("Speed, likeness and seed", open=False), gr.Row():
-            widgets = {name: control_widget(name) for name in _COMMON}
-        with (
-            gr.Accordion("Sampling, pitch and energy of a flow model", open=False, visible=False) as self.flow_controls,
-            gr.Row(),
-        ):
-            widgets |= {
-                control.name: control_widget(control.name)
-                for control in fields(Controls)
-                if control.name not in _COMMON
-            }
-        self.controls = [widgets[control.name] for control in fields(Controls)]
-        with gr.Accordion("Spoken form" + " and pronunciations" * (not demo_chars), open=False):
-            spoken = gr.Textbox(label="What will be said", interactive=False, lines=2, max_lines=10)
-            reading = (functools.partial(_read, demo_chars), [self.text, self.language], [spoken, warnings])
-            if not demo_chars:
-                _offer_pronunciations(page).success(*reading, **QUICK)
-        gr.on([page.load, self.text.change, self.language.change], *reading, trigger_mode="always_last", **QUICK)
+            self.text = gr.Textbox(
+                _example_text(model), label="Text", show_label=False, lines=5, max_lines=14, elem_id="text"
+            )
+            self.language = gr.Radio(
+                language_choices(model.languages), value="", label="Language", show_label=False, elem_id="language"
+            )
+        self.warnings = gr.HTML(padding=False, elem_id="text-warnings", elem_classes="status")
+        self.controls = ControlsPanel(model)
+        with gr.Accordion("Spoken form" if demo_max_chars else "Spoken form and pronunciations", open=False):
+            self.spoken = gr.Textbox(label="What will be said", interactive=False, lines=2, max_lines=10)
+            self._pronunciations = None if demo_max_chars else _PronunciationList()
+        self.inputs = {self.text, self.language, *self.controls.inputs}
+
+    def connect(self, page: gr.Blocks, choosers: list[Any], find_model: Callable[[Values], SpeakingModel]) -> None:
+        """Keep the panel in step with the text, and with the model that `find_model` reads from the `choosers`."""
+
+        def show_model(values: Values) -> Updates:
+            return self._show_model(find_model(values), values[self.language])
+
+        def show_reading(values: Values) -> Updates:
+            try:
+                return self._show_reading(find_model(values), values[self.text], values[self.language] or None)
+            except SwaraError as error:
+                return {self.spoken: "", self.warnings: notes([str(error)], "problem")}
+
+        inputs = {self.text, self.language, *choosers}
+        reading = [self.spoken, self.warnings]
+        typing = [page.load, self.text.change, self.language.change]
+        on_event(typing, show_reading, inputs=inputs, outputs=reading, keep_last=True)
+        if choosers:
+            choosing = [widget.change for widget in choosers]
+            outputs = [self.language, *self.controls.outputs]
+            chosen = on_event(choosing, show_model, inputs=inputs, outputs=outputs, keep_last=True)
+            after_event(chosen, show_reading, inputs=inputs, outputs=reading)
+        if self._pronunciations:
+            self._pronunciations.load_with(page)
+            after_event(self._pronunciations.saved, show_reading, inputs=inputs, outputs=reading)
+
+    def check_length(self, text: str) -> None:
+        """Refuse a text that is longer than the demo takes."""
+        if self._demo_max_chars and len(text) > self._demo_max_chars:
+            raise SwaraError(f"The text has {len(text):,} characters, and the demo takes {self._demo_max_chars:,}.")
+
+    def _show_model(self, model: SpeakingModel, language: str) -> Updates:
+        choices = language_choices(model.languages())
+        language_list = gr.update(choices=choices, value=kept_or_first(language, values_of(choices)))
+        return self.controls.show(model.record) | {self.language: language_list}
+
+    def _show_reading(self, model: SpeakingModel, text: str, language: str | None) -> Updates:
+        self.check_length(text)
+        if not text.strip():
+            return {self.spoken: "", self.warnings: ""}
+        prepared = _prepare(model, text, language)
+        spoken = "\n".join(chunk.spoken for chunk in prepared.chunks)
+        return {self.spoken: spoken, self.warnings: notes(prepared.warnings)}
 
 
-def _offer_pronunciations(page: gr.Blocks) -> Any:
-    """Return the event that saves them."""
-    entries = gr.Textbox(
-        label="Pronunciation list",
-        info="One name a line, respelled in Latin or Devanagari letters.",
-        placeholder="Siobhan = shivawn",
-        lines=3,
-        max_lines=10,
-        interactive=False,
-    )
-    save = gr.Button("Save list", size="md", interactive=False)
-    page.load(_load_list, None, [entries, save], **QUICK)
-    return save.click(_save_list, entries, entries, **QUICK)
+class _PronunciationList:
+    """The list can be saved only once it has been loaded, so that an empty box never replaces it."""
+
+    def __init__(self) -> None:
+        self.entries = gr.Textbox(
+            label="Pronunciation list",
+            info="One name a line, respelled in the letters of any language that Swara reads.",
+            placeholder="Siobhan = shivawn",
+            lines=3,
+            max_lines=10,
+            interactive=False,
+        )
+        self.save = gr.Button("Save list", size="md", interactive=False)
+        self.saved = on_event([self.save.click], self._save, inputs=[self.entries], outputs=[self.entries])
+
+    def load_with(self, page: gr.Blocks) -> None:
+        on_event([page.load], self._load, outputs=[self.entries, self.save])
+
+    def _load(self) -> Updates:
+        return {
+            self.entries: gr.update(value=format_pronunciations(load_pronunciations()), interactive=True),
+            self.save: gr.update(interactive=True),
+        }
+
+    def _save(self, text: str) -> str:
+        entries = parse_pronunciations(text)
+        save_pronunciations(entries)
+        show_done("The pronunciation list is saved.")
+        return format_pronunciations(entries)
 
 
-def control_widget(name: str) -> gr.Slider | gr.Number:
-    (control,) = (control for control in fields(Controls) if control.name == name)
-    label, about = _LABELS.get(name, name.replace("_", " ").capitalize()), control.metadata["about"]
-    value = getattr(Controls, name)
-    if control.type is int:
-        return gr.Number(value, label=label, info=about, precision=0, min_width=140)
-    return gr.Slider(control.metadata["low"], control.metadata["high"], value, step=0.05, label=label, info=about)
+def languages_hint() -> str:
+    """Return what a text may be written in, for a heading: "English, Hindi or a mix"."""
+    names = ", ".join(language.name for language in languages_with_rules())
+    return f"{names} or a mix"
 
 
-def _read(demo_chars: int, text: str, language: str) -> tuple[str, str]:
-    if 0 < demo_chars < len(text):
-        return "", notes([f"The text has {len(text):,} characters, and the demo takes {demo_chars:,}."], "problem")
-    if not text.strip():
-        return "", ""
-    try:
-        prepared = prepare_text(text, language or None, load_pronunciations())
-    except SwaraError as error:
-        return "", notes([str(error)], "problem")
-    return "\n".join(chunk.spoken for chunk in prepared.chunks), notes(prepared.warnings)
+def _example_text(model: ModelRecord) -> str:
+    """Return the text that the page opens with. It has a sentence in each of the model's languages."""
+    others = [get_language(code).sentences.golden_prompt for code in model.languages if code != "en"]
+    return " ".join([_ENGLISH_EXAMPLE, *others]).strip()
 
 
-@plain_errors
-def _load_list() -> tuple[Any, Any]:
-    """The list can be saved only once it is shown, so that an empty box never replaces it."""
-    return gr.update(value=format_pronunciations(load_pronunciations()), interactive=True), gr.update(interactive=True)
-
-
-@plain_errors
-def _save_list(text: str) -> str:
-    entries = parse_pronunciations(text)
-    save_pronunciations(entries)
-    tell("The pronunciation list is saved.")
-    return format_pronunciations(entries)
+def _prepare(model: SpeakingModel, text: str, language: str | None) -> PreparedText:
+    as_written = prepare_as_written(text, language, model.record, model.voice)
+    return as_written or prepare_text(text, language, load_pronunciations())

@@ -1,37 +1,34 @@
 """The part of the Train tab where a run's checkpoints are heard, pinned and kept as voices."""
 
-import shutil
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.drawing import as_image
 from engine.models.voice import CONSENT_STATEMENT
+from engine.text.languages.registry import get_language
 from engine.training.runs.folder import Run
 from engine.voices.cloning import confirm_consent
 from engine.voices.trained import save_trained_voice
-from studio.tabs.speak.model_choice import checkpoint_of
+from studio.widgets.choices import checkpoint_of
+from studio.widgets.events import Updates, on_event, show_done
+from studio.widgets.files import offered_copy
 from studio.widgets.markup import heading, notes
-from studio.widgets.players import player
-from studio.widgets.work import QUICK, new_folder, plain_errors, tell
+from studio.widgets.players import emptied_and_hidden, player
 
 _NUM_PLAYERS = 5
-_PICTURE, _HEARD = "alignment.png", "transcripts.txt"
-_WORDS = {
-    "en": "English",
-    "hi": "Hindi",
-    "ko": "Korean",
-    "vocoder": "A recording through the neural vocoder",
-    "ema": "averaged weights",
-}
+_MAX_LABEL_CHARS = 60  # Of a checkpoint's label, when that becomes a voice's name.
+_ALIGNMENT_FILE = "alignment.png"
+_TRANSCRIPTS_FILE = "transcripts.txt"
+# What the words in a sample's file name stand for. Any other word is a language's code.
+_SAMPLE_WORDS = {"vocoder": "A recording through the neural vocoder", "ema": "averaged weights"}
 
 
 @dataclass(frozen=True)
-class Shown:
+class CheckpointSnapshot:
     """One reading of a run's folder. The worker writes there meanwhile, so all that is shown comes from this."""
 
     choices: list[tuple[str, int]] = field(default_factory=list)
@@ -41,6 +38,8 @@ class Shown:
 
 
 class CheckpointPanel:
+    """A run's checkpoints. The tab connects the list and Pin, because they refresh the whole run."""
+
     def __init__(self, run_name: gr.Radio) -> None:
         with gr.Column(visible=False) as self.box:
             heading("Checkpoints", "The last few, the best and the pinned are kept.")
@@ -60,64 +59,81 @@ class CheckpointPanel:
                 )
                 keep = gr.Button("Use this checkpoint as a voice", size="md", scale=3, min_width=240)
         self.outputs = [self.box, self.step, self.pin, self.note, self.alignment, *self.players]
+        on_event(
+            [keep.click, name.submit],
+            _keep_as_voice,
+            inputs=[run_name, self.step, name, consent],
+            outputs=[name, consent],
+        )
 
-        keeping = [run_name, self.step, name, consent]
-        gr.on([keep.click, name.submit], _keep, keeping, [name, consent], **QUICK)
+    def hide(self) -> Updates:
+        return {self.box: gr.update(visible=False), self.step: gr.update(choices=[], value=None)}
 
-    def show(self, run: Run | None, now: Shown, before: Shown | None, step: int | None) -> dict[Any, Any]:
-        """Send only what has changed, so that players keep playing. `step` is the page's choice."""
-        updates: dict[Any, Any] = {self.box: gr.update(visible=bool(now.choices))}
-        if before is None or now.step != step:
+    def show(
+        self, run: Run, now: CheckpointSnapshot, before: CheckpointSnapshot | None, chosen_step: int | None
+    ) -> Updates:
+        """Send only what has changed since `before`, so that players keep playing."""
+        updates: Updates = {self.box: gr.update(visible=bool(now.choices))}
+        if before is None or now.step != chosen_step:
             updates[self.step] = gr.update(choices=now.choices, value=now.step)
         elif now.choices != before.choices:
             updates[self.step] = gr.update(choices=now.choices)
-        if run is None or now.step is None:
+        if now.step is None:
             return updates
         updates[self.pin] = "Unpin" if now.is_pinned else "Pin"
-        if before is None or (now.step, now.files) != (before.step, before.files):
-            updates |= self._samples(run.samples_of(now.step), now.files)
+        if before is None or now.step != before.step or now.files != before.files:
+            updates |= self._show_samples(run.samples_of(now.step), now.files)
         return updates
 
-    def _samples(self, folder: Path, files: list[str]) -> dict[Any, Any]:
+    def _show_samples(self, folder: Path, files: list[str]) -> Updates:
         samples = [folder / name for name in files if name.endswith(".wav")]
-        updates: dict[Any, Any] = {self.alignment: "", self.note: ""}
-        if _PICTURE in files:
-            updates[self.alignment] = as_image((folder / _PICTURE).read_bytes(), "Alignment")
-        if _HEARD in files:
-            updates[self.note] = f'<pre class="heard">{escape((folder / _HEARD).read_text(encoding="utf-8"))}</pre>'
+        updates: Updates = {self.alignment: "", self.note: ""}
+        if _ALIGNMENT_FILE in files:
+            updates[self.alignment] = as_image((folder / _ALIGNMENT_FILE).read_bytes(), "Alignment")
+        if _TRANSCRIPTS_FILE in files:
+            transcripts = (folder / _TRANSCRIPTS_FILE).read_text(encoding="utf-8")
+            updates[self.note] = f'<pre class="transcripts">{escape(transcripts)}</pre>'
         elif not samples:
             updates[self.note] = notes(["This checkpoint has no samples. The log says why, or they are on the way."])
-        updates |= {widget: gr.update(value=None, visible=False) for widget in self.players}
-        return updates | {widget: _playing(path) for widget, path in zip(self.players, samples, strict=False)}
+        for widget, sample in zip(self.players, samples, strict=False):
+            updates[widget] = gr.update(value=str(offered_copy(sample)), label=_sample_label(sample), visible=True)
+        for widget in self.players[len(samples) :]:
+            updates[widget] = emptied_and_hidden()
+        return updates
 
 
-def look_at(run: Run, step: int | None) -> Shown:
+def read_snapshot(run: Run, step: int | None) -> CheckpointSnapshot:
     """Return what to show of `step`, or of the newest checkpoint if that one is not there."""
-    checkpoints, best = run.checkpoints.readable(), run.checkpoints.best()
+    checkpoints = run.checkpoints.readable()
     if not checkpoints:
-        return Shown()
+        return CheckpointSnapshot()
+    best = run.checkpoints.best()
     shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), checkpoints[-1])
-    choices = [(_describe(checkpoint, best), checkpoint.step) for checkpoint in reversed(checkpoints)]
+    choices = [(_checkpoint_label(checkpoint, best), checkpoint.step) for checkpoint in reversed(checkpoints)]
     files = sorted(path.name for path in run.samples_of(shown.step).glob("[!.]*"))
-    return Shown(choices, shown.step, shown.is_pinned, files)
+    return CheckpointSnapshot(choices, shown.step, shown.is_pinned, files)
 
 
-def _describe(checkpoint: Checkpoint, best: Checkpoint | None) -> str:
+def _checkpoint_label(checkpoint: Checkpoint, best: Checkpoint | None) -> str:
     parts = [f"Step {checkpoint.step:,}"]
     if checkpoint.manifest.val_loss is not None:
         parts.append(f"held-out loss {checkpoint.manifest.val_loss:.3f}")
-    return ", ".join([*parts, *["best"] * (checkpoint == best), *["pinned"] * checkpoint.is_pinned])
+    if checkpoint == best:
+        parts.append("best")
+    if checkpoint.is_pinned:
+        parts.append("pinned")
+    return ", ".join(parts)
 
 
-def _playing(sample: Path) -> Any:
-    """The page is given a copy, because it may not read the workspace."""
-    label = ", ".join(_WORDS.get(word, word) for word in sample.stem.split("_"))
-    return gr.update(value=str(shutil.copy(sample, new_folder())), label=label, visible=True)
+def _sample_label(sample: Path) -> str:
+    return ", ".join(_SAMPLE_WORDS.get(word) or get_language(word).name for word in sample.stem.split("_"))
 
 
-@plain_errors
-def _keep(run_name: str, step: int, name: str, consent: bool) -> tuple[str, bool]:
-    record, checkpoint = confirm_consent(consent, "Tick the box"), checkpoint_of(run_name, step)
-    saved = save_trained_voice(checkpoint, name.strip() or checkpoint.label[-60:], record)
-    tell(f"{saved} is saved with your voices. Choose it in the Speak tab.")
+def _keep_as_voice(run_name: str, step: int, name: str, has_consent: bool) -> tuple[str, bool]:
+    """Save a checkpoint as a voice, and clear the name and the consent for the next one."""
+    consent = confirm_consent(has_consent, "Tick the box")
+    checkpoint = checkpoint_of(run_name, step)
+    name = name.strip() or checkpoint.label[-_MAX_LABEL_CHARS:]
+    saved_name = save_trained_voice(checkpoint, name, consent)
+    show_done(f"{saved_name} is saved with your voices. Choose it in the Speak tab.")
     return "", False

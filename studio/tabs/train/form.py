@@ -9,104 +9,135 @@ from engine.corpus.dataset import list_datasets
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import check_run, start_run
 from engine.runtime.progress import Progress
-from engine.runtime.settings import check_values, offered
+from engine.runtime.settings import offered
 from engine.training.config import TrainConfig, describe_preset, list_presets, load_preset
 from engine.training.runs.folder import load_run, name_run, unused_run_name
 from engine.training.runs.planning import DEFAULT_PRESET, shell_command
-from studio.widgets.fields import read_fields, setting_widget
+from studio.widgets.events import Updates, Values, on_event
+from studio.widgets.fields import read_settings, setting_widget
 from studio.widgets.markup import heading, notes
-from studio.widgets.work import QUICK, SlowWork, plain_errors
+from studio.widgets.work import SlowWork
 
-_FIELDS = {field.name: field for field in offered(TrainConfig)}
-_MAIN = {"max_minutes": "Minutes to train", "speaker": "Speaker"}
+_MAIN_LABELS = {"max_minutes": "Minutes to train", "speaker": "Speaker"}  # These stand outside "All settings".
+_KEPT_ACROSS_PRESETS = ("data_dir", "speaker", "hf_repo", "push_to_hub")
+
+
+@dataclasses.dataclass(frozen=True)
+class _RunRequest:
+    name: str
+    preset: str | None  # None for a run that exists, which goes on from its own settings.
+    settings: dict[str, Any]
 
 
 class TrainForm:
-    def __init__(self) -> None:
+    """A run's settings. The tab connects Start, because it then shows the run."""
+
+    def __init__(self, tab: gr.Tab) -> None:
+        self._lay_out()
+        editable: list[Any] = [self.preset, self.name, *self.fields.values()]
+        self.inputs = {self.edited_run, *editable}
+        self.outputs = [self.edited_run, *editable, self.forecast]
+
+        on_event([tab.select], _list_datasets, inputs=[self.dataset], outputs=[self.dataset])
+        on_event([self.preset.input], self._use_preset, inputs=[self.preset], outputs=self.outputs)
+        changes = [widget.change for widget in editable]
+        on_event(changes, self._shell_command, inputs=self.inputs, outputs=[self.command], keep_last=True)
+        self.work.on([self.check.click], self._check, inputs=self.inputs, outputs=[self.forecast])
+
+    def _lay_out(self) -> None:
         heading("Start a run", "It goes on when you close this page or the studio.")
-        preset = load_preset(DEFAULT_PRESET)
-        self.editing = gr.State("")  # The run whose settings the form was filled from.
+        declared = {field.name: field for field in offered(TrainConfig)}
+        defaults = load_preset(DEFAULT_PRESET)
+        self.edited_run = gr.State("")  # The run whose settings the form was filled from.
         with gr.Group():
             about = "One from the Dataset tab, or type a folder, a Hub name or a list of long recordings."
-            dataset = gr.Dropdown([], label="Dataset", info=about, allow_custom_value=True, elem_id="train-dataset")
+            self.dataset = gr.Dropdown(
+                [], label="Dataset", info=about, allow_custom_value=True, elem_id="train-dataset"
+            )
             about = describe_preset(DEFAULT_PRESET)
             self.preset = gr.Dropdown(
                 list_presets(), value=DEFAULT_PRESET, label="Preset", info=about, filterable=False
             )
             self.name = gr.Textbox(label="Run name", placeholder="The dataset's name", max_lines=1)
-            self.fields: dict[str, Any] = {"data_dir": dataset}
+            self.fields: dict[str, Any] = {"data_dir": self.dataset}
             with gr.Row():
-                self.fields |= {name: _widget(name, preset) for name in _MAIN}
+                for name, label in _MAIN_LABELS.items():
+                    self.fields[name] = setting_widget(declared[name], getattr(defaults, name), label)
         with gr.Accordion("All settings", open=False), gr.Row():
-            self.fields |= {name: _widget(name, preset) for name in _FIELDS if name not in self.fields}
+            for name, field in declared.items():
+                if name not in self.fields:
+                    self.fields[name] = setting_widget(field, getattr(defaults, name))
         with gr.Row():
-            check = gr.Button("Check first", min_width=120)
+            self.check = gr.Button("Check first", min_width=120)
             self.start = gr.Button("Start", variant="primary", elem_id="start-run", scale=2, min_width=120)
-        self.work = SlowWork("run", [check, self.start])
+        self.work = SlowWork("run", [self.check, self.start])
         self.forecast = gr.HTML(padding=False, elem_id="forecast", elem_classes="status")
         self.command = command_box("This run from the shell", "form-command")
 
-        self.inputs: list[Any] = [self.editing, self.preset, self.name, *self.fields.values()]
-        self.outputs = [*self.inputs, self.forecast]
-        self.preset.input(plain_errors(self._use_preset), self.preset, self.outputs, **QUICK)
-        changes = [widget.change for widget in self.inputs[1:]]
-        gr.on(changes, self._command, self.inputs, self.command, trigger_mode="always_last", **QUICK)
-        self.work.on([check.click], self._check, self.inputs, [self.forecast])
-
-    def list_datasets(self, chosen: str | None) -> Any:
-        names = list_datasets()
-        return gr.update(choices=names, value=chosen or next(iter(names), None))
-
-    def fill_from(self, name: str) -> dict[Any, Any]:
-        config = dataclasses.replace(load_run(name).config(), resume="auto")
-        choices = list(dict.fromkeys([*list_presets(), config.preset]))
-        return {widget: getattr(config, key) for key, widget in self.fields.items()} | {
-            self.editing: name,
-            self.name: name,
-            self.preset: gr.update(choices=choices, value=config.preset, info=""),
-            self.forecast: notes([f"Start goes on with {name}, using the settings as you leave them."]),
+    def fill_from(self, run_name: str) -> Updates:
+        """Put a run's settings in the form, so that Start resumes it with any that are changed."""
+        config = dataclasses.replace(load_run(run_name).config(), resume="auto")
+        presets = list(list_presets())
+        if config.preset not in presets:
+            presets.append(config.preset)
+        updates = {widget: getattr(config, name) for name, widget in self.fields.items()}
+        return updates | {
+            self.edited_run: run_name,
+            self.name: run_name,
+            self.preset: gr.update(choices=presets, value=config.preset, info=""),
+            self.forecast: notes([f"Start goes on with {run_name}, using the settings as you leave them."]),
         }
 
-    def launch(self, progress: Progress, *values: Any) -> tuple[str | None, dict[Any, Any]]:
-        """Return the name of the run that was started, and the form's updates. A refusal stays on the page."""
-        said: list[str] = []
+    def launch(self, progress: Progress, values: Values) -> tuple[str | None, Updates]:
+        """Start the run, and return its name and the form's updates. A refusal stays on the page, with no name."""
+        forecast: list[str] = []
         try:
-            run = start_run(*self._request(*values), progress, said.append)
+            request = self._read(values)
+            run = start_run(request.name, request.preset, request.settings, progress, forecast.append)
         except SwaraError as error:
             return None, {self.forecast: notes([str(error)], "problem")}
-        return run.name, {self.forecast: notes([" ".join(said)], "good"), self.editing: "", self.name: ""}
+        return run.name, {self.forecast: notes([" ".join(forecast)], "good"), self.edited_run: "", self.name: ""}
 
-    def _check(self, progress: Progress, *values: Any) -> str:
-        said: list[str] = []
+    def _check(self, progress: Progress, values: Values) -> str:
+        """Return the run's forecast, or why it could not start."""
+        forecast: list[str] = []
         try:
-            check_run(*self._request(*values), progress, said.append)
+            request = self._read(values)
+            check_run(request.name, request.preset, request.settings, progress, forecast.append)
         except SwaraError as error:
             return notes([str(error)], "problem")
-        return notes([" ".join(said)], "good")
+        return notes([" ".join(forecast)], "good")
 
-    def _use_preset(self, name: str) -> dict[Any, Any]:
-        preset, own = load_preset(name), ("data_dir", "speaker", "hf_repo", "push_to_hub")
-        updates = {widget: getattr(preset, key) for key, widget in self.fields.items() if key not in own}
-        return updates | {self.preset: gr.update(info=describe_preset(name)), self.editing: "", self.forecast: ""}
+    def _use_preset(self, preset_name: str) -> Updates:
+        preset = load_preset(preset_name)
+        updates = {self.preset: gr.update(info=describe_preset(preset_name)), self.edited_run: "", self.forecast: ""}
+        for name, widget in self.fields.items():
+            if name not in _KEPT_ACROSS_PRESETS:
+                updates[widget] = getattr(preset, name)
+        return updates
 
-    def _request(self, editing: str, preset: str, name: str, *values: Any) -> tuple[str, str | None, dict[str, Any]]:
-        choices = read_fields(TrainConfig, dict(zip(self.fields, values, strict=True)))
-        run = name_run((name or "").strip() or unused_run_name(choices["data_dir"]))
-        if run.exists and run.name != editing:
+    def _read(self, values: Values) -> _RunRequest:
+        """Check the form. A run that exists is refused, unless the form was filled from it."""
+        settings = read_settings(TrainConfig, {name: values[widget] for name, widget in self.fields.items()})
+        typed_name = (values[self.name] or "").strip()
+        run = name_run(typed_name or unused_run_name(settings["data_dir"]))
+        if run.exists and run.name != values[self.edited_run]:
             raise SwaraError(f"There is already a run called {run.name!r}. Resume it, or choose another name.")
-        return run.name, None if run.exists else preset, check_values(TrainConfig, choices, "The form")
+        return _RunRequest(run.name, None if run.exists else values[self.preset], settings)
 
-    def _command(self, editing: str, preset: str, *values: Any) -> str:
+    def _shell_command(self, values: Values) -> str:
         try:
-            name, _, choices = self._request(editing, preset, *values)
-            return shell_command(name, load_preset(preset).changed(choices))
+            request = self._read(values)
+            return shell_command(request.name, load_preset(values[self.preset]).changed(request.settings))
         except SwaraError as error:
             return f"# {error}"
 
 
 def command_box(label: str, elem_id: str) -> gr.Textbox:
+    """Add a box for a shell command, with a button that copies it."""
     return gr.Textbox(label=label, interactive=False, buttons=["copy"], lines=2, elem_id=elem_id, elem_classes="shell")
 
 
-def _widget(name: str, preset: TrainConfig) -> Any:
-    return setting_widget(_FIELDS[name], getattr(preset, name), _MAIN.get(name))
+def _list_datasets(chosen: str | None) -> Any:
+    names = list_datasets()
+    return gr.update(choices=names, value=chosen or next(iter(names), None))

@@ -1,129 +1,171 @@
 """The Train tab: start runs, and watch any run of the workspace, whoever started it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import gradio as gr
 
 from engine.errors import SwaraError
-from engine.jobs.training_jobs import Summary, job_of, remove_run, start_run, summarise
+from engine.jobs.state import JobState
+from engine.jobs.training_jobs import job_of, remove_run, start_run, summarise
 from engine.runtime.progress import Progress
 from engine.training.runs.folder import Run, list_runs, load_run
 from engine.training.runs.planning import shell_command
-from studio.tabs.speak.model_choice import checkpoint_of
-from studio.tabs.train.checkpoint_panel import CheckpointPanel, Shown, look_at
+from studio.tabs.train.checkpoint_panel import CheckpointPanel, CheckpointSnapshot, read_snapshot
 from studio.tabs.train.curves import curves_picture, growth_stage
 from studio.tabs.train.form import TrainForm, command_box
+from studio.widgets.choices import Choice, checkpoint_of
+from studio.widgets.events import Updates, Values, on_event, show_done
 from studio.widgets.job_panel import JobPanel
 from studio.widgets.markup import heading
-from studio.widgets.work import QUICK, plain_errors, tell
 
-Seen = dict[str, Any]
-"""What each part of the page last showed. A part is sent again only when that changes, so players keep playing."""
+_TITLE = "Train"
+_QUEUE = "runs"
+
+
+@dataclass(frozen=True)
+class RunSnapshot:
+    """What the page last showed of a run. A part is sent again only when it changes, so that players keep playing."""
+
+    name: str | None
+    run_choices: list[Choice]
+    curves_version: tuple[int, str] | None = None
+    log: str | None = None
+    checkpoints: CheckpointSnapshot | None = None
 
 
 class TrainTab:
     def __init__(self, tabs: gr.Tabs) -> None:
-        with gr.Tab("Train") as tab, gr.Row():
+        with gr.Tab(_TITLE) as tab, gr.Row():
             with gr.Column(scale=4, min_width=320):
-                self.form = TrainForm()
+                self.form = TrainForm(tab)
             with gr.Column(scale=7, min_width=340):
-                heading("Runs", "Those started from the shell show here too.")
-                self.run = gr.Radio([], label="Runs", show_label=False, visible=False, elem_id="run-list")
-                self.job = JobPanel("run-job")
-                self.curves = gr.HTML(padding=False, elem_id="curves")
-                self.checkpoints = CheckpointPanel(self.run)
-                with gr.Accordion("Log and settings", open=False, visible=False) as self.more:
-                    self.log = gr.Textbox(label="Log", interactive=False, lines=12, max_lines=12, elem_classes="shell")
-                    self.command = command_box("The same run from the shell", "run-command")
-                    edit = gr.Button("Change its settings", size="md")
-                    with gr.Row(equal_height=True):
-                        self.sure = gr.Checkbox(
-                            label="I want to delete this run and its checkpoints", container=False, scale=4
-                        )
-                        remove = gr.Button("Delete run", variant="stop", size="md")
-        self.seen, self.timer = gr.State(Seen()), gr.Timer(2.0, active=False)
+                self._lay_out_runs()
+        self.snapshot = gr.State(None)
+        self.timer = gr.Timer(2.0, active=False)
+        self.watched = [self.run, self.checkpoints.step, self.snapshot]
+        self._connect(tabs, tab)
 
-        self.outputs = [self.run, self.curves, self.more, self.log, self.command, self.seen]
-        self.outputs += [*self.job.outputs, *self.checkpoints.outputs]
-        form, self.watching = self.form, [self.run, self.checkpoints.step, self.seen]
-        in_turn: dict[str, Any] = QUICK | {"concurrency_id": "runs", "concurrency_limit": 1}
+    def _lay_out_runs(self) -> None:
+        heading("Runs", "Those started from the shell show here too.")
+        self.run = gr.Radio([], label="Runs", show_label=False, visible=False, elem_id="run-list")
+        self.job = JobPanel("run-job")
+        self.curves = gr.HTML(padding=False, elem_id="curves")
+        self.checkpoints = CheckpointPanel(self.run)
+        with gr.Accordion("Log and settings", open=False, visible=False) as self.more:
+            self.log = gr.Textbox(label="Log", interactive=False, lines=12, max_lines=12, elem_classes="shell")
+            self.command = command_box("The same run from the shell", "run-command")
+            self.edit = gr.Button("Change its settings", size="md")
+            with gr.Row(equal_height=True):
+                self.sure = gr.Checkbox(label="I want to delete this run and its checkpoints", container=False, scale=4)
+                self.remove = gr.Button("Delete run", variant="stop", size="md")
+
+    def _connect(self, tabs: gr.Tabs, tab: gr.Tab) -> None:
+        form = self.form
+        shown = [self.run, self.curves, self.more, self.log, self.command, self.snapshot]
+        shown += self.job.outputs + self.checkpoints.outputs
+
         choosing = [tab.select, self.run.input, self.checkpoints.step.input]
-        gr.on(choosing, plain_errors(self._show), self.watching, self.outputs, trigger_mode="always_last", **in_turn)
-        self.timer.tick(self._tick, self.watching, self.outputs, **in_turn)
-        self.checkpoints.pin.click(plain_errors(self._toggle_pin), self.watching, self.outputs, **in_turn)
-        tabs.select(_only_while_shown, None, self.timer, **QUICK)
-        tab.select(form.list_datasets, form.fields["data_dir"], form.fields["data_dir"], **QUICK)
-        form.work.on([form.start.click], self._start, form.inputs, [*form.outputs, *self.outputs])
-        form.work.on([self.job.resume.click], self._resume, [self.run], self.outputs)
-        self.job.stop.click(_stop, self.run, **QUICK)
-        edit.click(plain_errors(form.fill_from), self.run, form.outputs, scroll_to_output=True, **QUICK)
-        remove.click(plain_errors(self._remove), [self.run, self.sure], [*self.outputs, self.sure], **in_turn)
+        on_event(choosing, self._show, inputs=self.watched, outputs=shown, queue=_QUEUE, keep_last=True)
+        on_event([self.timer.tick], self._tick, inputs=self.watched, outputs=shown, queue=_QUEUE)
+        on_event([self.checkpoints.pin.click], self._toggle_pin, inputs=self.watched, outputs=shown, queue=_QUEUE)
+        on_event(
+            [self.remove.click], self._remove, inputs=[self.run, self.sure], outputs=[*shown, self.sure], queue=_QUEUE
+        )
+        on_event([tabs.select], _tick_only_while_open, outputs=[self.timer])
+        on_event([self.job.stop.click], _stop, inputs=[self.run])
+        on_event([self.edit.click], form.fill_from, inputs=[self.run], outputs=form.outputs, scroll_to_output=True)
+        form.work.on([form.start.click], self._start, inputs=form.inputs, outputs=[*form.outputs, *shown])
+        form.work.on([self.job.resume.click], self._resume, inputs=[self.run], outputs=shown)
 
-    def _tick(self, name: str | None, step: int | None, seen: Seen) -> dict[Any, Any]:
-        """If it crossed with the choice of another run, either may be stale, so the next tick shows all afresh."""
-        return self._show(name, step, seen) if name == seen.get("run", name) else {self.seen: Seen()}
+    def _tick(self, name: str | None, step: int | None, before: RunSnapshot | None) -> Updates:
+        """Refresh the run that is shown.
 
-    def _show(self, name: str | None, step: int | None = None, seen: Seen | None = None) -> dict[Any, Any]:
-        runs = {run.name: (run, summarise(run)) for run in list_runs()}
-        order = sorted(runs, key=lambda key: (not runs[key][1].state.is_active, -runs[key][1].state.updated_at))
-        name = name if name in runs else next(iter(order), None)
-        seen, step = (seen, step) if seen and seen.get("run") == name else ({}, None)
-        now: Seen = {"run": name, "list": [(_label(summary), summary.name) for _, summary in runs.values()]}
-        updates: dict[Any, Any] = {self.seen: now, self.more: gr.update(visible=name is not None)}
-        if now["list"] != seen.get("list"):
-            updates[self.run] = gr.update(choices=now["list"], visible=bool(runs), **({} if seen else {"value": name}))
+        If this tick crossed with the choice of another run, either may be stale, so the next tick shows all afresh.
+        """
+        if before and before.name != name:
+            return {self.snapshot: None}
+        return self._show(name, step, before)
+
+    def _show(self, name: str | None, step: int | None = None, before: RunSnapshot | None = None) -> Updates:
+        """Show a run, or the busiest if that one is gone. What is the same as `before` is not sent."""
+        runs = {run.name: run for run in list_runs()}
+        states = {run.name: summarise(run).state for run in runs.values()}
+        if name not in runs:
+            name = _busiest_run(states)
+        if before is None or before.name != name:
+            before = None
+            step = None
+
+        choices = [(f"{run_name}: {state.status}", run_name) for run_name, state in states.items()]
+        updates: Updates = {self.more: gr.update(visible=name is not None)}
+        if before is None:
+            updates[self.run] = gr.update(choices=choices, visible=bool(runs), value=name)
+        elif choices != before.run_choices:
+            updates[self.run] = gr.update(choices=choices, visible=bool(runs))
+
         if name is None:
-            return updates | self.job.show(None) | self.checkpoints.show(None, Shown(), None, None) | {self.curves: ""}
-        run, summary = runs[name]
-        num_bytes = run.metrics.path.stat().st_size if run.metrics.path.exists() else 0
-        now |= {
-            "metrics": [growth_stage(num_bytes), summary.state.status],
-            "log": run.log_tail(),
-            "checkpoints": look_at(run, step),
-        }
-        updates |= self.checkpoints.show(run, now["checkpoints"], seen.get("checkpoints"), step)
-        if now["metrics"] != seen.get("metrics"):
-            updates[self.curves] = curves_picture(run.metrics.read())
-        if now["log"] != seen.get("log"):
-            updates |= {self.log: now["log"], self.command: _command(run)}
-        return updates | self.job.show(summary.state)
+            nothing = {self.curves: "", self.snapshot: RunSnapshot(None, choices)}
+            return updates | self.job.show(None) | self.checkpoints.hide() | nothing
+        return updates | self._show_run(runs[name], states[name], step, choices, before or RunSnapshot(name, choices))
 
-    def _toggle_pin(self, name: str, step: int, seen: Seen) -> dict[Any, Any]:
+    def _show_run(
+        self, run: Run, state: JobState, step: int | None, run_choices: list[Choice], before: RunSnapshot
+    ) -> Updates:
+        num_bytes = run.metrics.path.stat().st_size if run.metrics.path.exists() else 0
+        curves_version = (growth_stage(num_bytes), state.status)
+        log = run.log_tail()
+        checkpoints = read_snapshot(run, step)
+
+        updates = self.job.show(state) | self.checkpoints.show(run, checkpoints, before.checkpoints, step)
+        if curves_version != before.curves_version:
+            updates[self.curves] = curves_picture(run.metrics.read())
+        if log != before.log:
+            updates[self.log] = log
+            updates[self.command] = _shell_command(run)
+        updates[self.snapshot] = RunSnapshot(run.name, run_choices, curves_version, log, checkpoints)
+        return updates
+
+    def _toggle_pin(self, name: str, step: int, before: RunSnapshot | None) -> Updates:
         checkpoint = checkpoint_of(name, step)
         checkpoint.pin(not checkpoint.is_pinned)
-        return self._show(name, step, seen)
+        return self._show(name, step, before)
 
-    def _start(self, progress: Progress, *values: Any) -> dict[Any, Any]:
-        name, updates = self.form.launch(progress, *values)
-        return updates | self._show(name) if name else updates
+    def _start(self, progress: Progress, values: Values) -> Updates:
+        name, updates = self.form.launch(progress, values)
+        if name:
+            updates |= self._show(name)
+        return updates
 
-    def _resume(self, progress: Progress, name: str) -> dict[Any, Any]:
-        return self._show(start_run(load_run(name).name, None, {}, progress, lambda message: None).name)
+    def _resume(self, progress: Progress, name: str) -> Updates:
+        run = load_run(name)
+        start_run(run.name, None, {}, progress, lambda forecast: None)
+        return self._show(run.name)
 
-    def _remove(self, name: str, sure: bool) -> dict[Any, Any]:
+    def _remove(self, name: str, sure: bool) -> Updates:
         if not sure:
             raise SwaraError("Tick the box to confirm that you want to delete this run.")
         remove_run(name)
-        tell(f"{name} is deleted.")
+        show_done(f"{name} is deleted.")
         return self._show(None) | {self.sure: False}
 
 
-def _only_while_shown(event: gr.SelectData) -> Any:
-    return gr.update(active=event.value == "Train")
+def _busiest_run(states: dict[str, JobState]) -> str | None:
+    """Return the name of the active run that changed last, or else of any run that did."""
+    return max(states, key=lambda name: (states[name].is_active, states[name].updated_at), default=None)
 
 
-def _label(summary: Summary) -> str:
-    return f"{summary.name}: {summary.state.status}"
+def _tick_only_while_open(event: gr.SelectData) -> Any:
+    return gr.update(active=event.value == _TITLE)
 
 
-def _command(run: Run) -> str:
+def _shell_command(run: Run) -> str:
     try:
         return shell_command(run.name, run.config())
     except SwaraError as error:
         return f"# {error}"
 
 
-@plain_errors
 def _stop(name: str) -> None:
     job_of(load_run(name)).stop()
     gr.Info("It saves a checkpoint, and then stops.", title="Stopping", duration=5)

@@ -9,20 +9,20 @@ from engine.errors import SwaraError
 from engine.jobs.launching import resume
 from engine.jobs.voice_jobs import refining_job, start_refining
 from engine.models.controls import Controls
+from engine.models.registry import model_of
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.speech.synthesis import plan_take
+from engine.text.languages.registry import LANGUAGES, get_language
 from engine.voices import library
 from studio.tabs.voices.hub_panel import HubPanel
-from studio.widgets.job_panel import JobPanel
+from studio.widgets.choices import voice_choice, voice_choices
+from studio.widgets.events import Updates, after_event, on_event, show_done
+from studio.widgets.files import new_folder, speech_file
+from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import facts, heading, notes
-from studio.widgets.players import audio_file, player, speech_file, voice_choices
-from studio.widgets.work import QUICK, SlowWork, new_folder, plain_errors, tell
-
-_PREVIEWS = {
-    "en": "This is how I sound. Give me anything to read, and I will say it for you.",
-    "hi": "मेरी आवाज़ ऐसी है। आप जो भी लिखेंगे, वह इसी आवाज़ में सुनाई देगा।",
-}
+from studio.widgets.players import emptied_and_hidden, player, reference_file
+from studio.widgets.work import SlowWork
 
 
 class VoicesTab:
@@ -31,126 +31,159 @@ class VoicesTab:
             with gr.Column(scale=4, min_width=300):
                 heading("Your voices", "Saved voices come first.")
                 self.voice = gr.Radio([], label="Voices", show_label=False, elem_id="voice-list")
-                incoming = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
+                self.upload = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
             with gr.Column(scale=7, min_width=340):
-                self.about = gr.HTML(padding=False, elem_id="voice-about")
-                with gr.Row():
-                    preview = gr.Button("Preview", variant="primary", scale=3)
-                    self.refine = gr.Button("Refine (about 4 minutes)", visible=False, scale=2)
-                self.job = JobPanel("refine-job")
-                previewing = SlowWork("preview", [preview])
-                with gr.Row():
-                    self.sample = player("Preview", "preview")
-                    self.reference = player("Reference", "voice-reference")
-                with gr.Row(equal_height=True):
-                    with_reference = gr.Checkbox(label="Include the recording in the export", container=False, scale=3)
-                    export = gr.Button("Export", scale=1, min_width=120)
-                self.exported = gr.File(label="Exported voice", visible=False, interactive=False, elem_id="exported")
-                with gr.Row(equal_height=True, visible=False) as self.own_actions:
-                    self.new_name = gr.Textbox(label="New name", placeholder="New name", container=False, scale=3)
-                    rename = gr.Button("Rename", scale=1, min_width=120)
-                    delete = gr.Button("Delete", scale=1, min_width=120)
-                with gr.Row(visible=False) as self.confirmation:
-                    confirm = gr.Button("Delete it for good", variant="stop")
-                    keep = gr.Button("Keep it")
-                hub = HubPanel(self.voice)
+                self._lay_out_voice()
         self.timer = gr.Timer(1.0, active=False)
+        self._connect(tab)
 
-        watched = [self.voice, self.timer, *self.job.outputs]
-        shown = [*watched, self.about, self.sample, self.reference, self.exported, self.refine]
-        shown += [self.own_actions, self.new_name, self.confirmation]
-        gr.on([tab.select, self.voice.input], self._show, self.voice, shown, trigger_mode="always_last", **QUICK)
-        previewing.on([preview.click], _preview, [self.voice], [self.sample])
-        self.refine.click(plain_errors(self._refine), self.voice, watched, **QUICK)
-        self.job.resume.click(plain_errors(self._resume), None, watched, **QUICK)
-        self.job.stop.click(plain_errors(lambda: refining_job().stop()), **QUICK)
-        self.timer.tick(plain_errors(self._watch), None, watched, **QUICK)
-        export.click(_export, [self.voice, with_reference], self.exported, **QUICK)
-        renaming = [self.voice, self.new_name]
-        gr.on([rename.click, self.new_name.submit], plain_errors(self._rename), renaming, shown, **QUICK)
-        delete.click(lambda: gr.update(visible=True), None, self.confirmation, **QUICK)
-        keep.click(lambda: gr.update(visible=False), None, self.confirmation, **QUICK)
-        confirm.click(plain_errors(self._delete), self.voice, shown, **QUICK)
-        imported = incoming.upload(plain_errors(self._import), incoming, shown, **QUICK)
-        imported.then(lambda: None, None, incoming, **QUICK)
-        hub.work.on([hub.fetch.click], self._fetch, [hub.repo], shown)
+    def _lay_out_voice(self) -> None:
+        self.about = gr.HTML(padding=False, elem_id="voice-about")
+        with gr.Row():
+            self.preview = gr.Button("Preview", variant="primary", scale=3)
+            self.refine = gr.Button("Refine (about 4 minutes)", visible=False, scale=2)
+        self.job = JobPanel("refine-job")
+        self.previewing = SlowWork("preview", [self.preview])
+        with gr.Row():
+            self.sample = player("Preview", "preview")
+            self.reference = player("Reference", "voice-reference")
+        with gr.Row(equal_height=True):
+            self.with_reference = gr.Checkbox(label="Include the recording in the export", container=False, scale=3)
+            self.export = gr.Button("Export", scale=1, min_width=120)
+        self.exported = gr.File(label="Exported voice", visible=False, interactive=False, elem_id="exported")
+        with gr.Row(equal_height=True, visible=False) as self.editing:
+            self.new_name = gr.Textbox(label="New name", placeholder="New name", container=False, scale=3)
+            self.rename = gr.Button("Rename", scale=1, min_width=120)
+            self.delete = gr.Button("Delete", scale=1, min_width=120)
+        with gr.Row(visible=False) as self.confirmation:
+            self.confirm = gr.Button("Delete it for good", variant="stop")
+            self.keep = gr.Button("Keep it")
+        self.hub = HubPanel(self.voice)
 
-    def _show(self, name: str | None) -> dict[Any, Any]:
+    def _connect(self, tab: gr.Tab) -> None:
+        job = [self.voice, self.timer, *self.job.outputs]
+        details = [self.about, self.sample, self.reference, self.exported, self.refine]
+        shown = [*job, *details, self.editing, self.new_name, self.confirmation]
+
+        on_event([tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True)
+        self.previewing.on([self.preview.click], _preview, inputs=[self.voice], outputs=[self.sample])
+
+        on_event([self.refine.click], self._refine, inputs=[self.voice], outputs=job)
+        on_event([self.job.resume.click], self._resume, outputs=job)
+        on_event([self.job.stop.click], _stop_refining)
+        on_event([self.timer.tick], self._show_job, outputs=job)
+
+        on_event(
+            [self.rename.click, self.new_name.submit], self._rename, inputs=[self.voice, self.new_name], outputs=shown
+        )
+        on_event([self.delete.click], lambda: gr.update(visible=True), outputs=[self.confirmation])
+        on_event([self.keep.click], lambda: gr.update(visible=False), outputs=[self.confirmation])
+        on_event([self.confirm.click], self._delete, inputs=[self.voice], outputs=shown)
+
+        on_event([self.export.click], _export, inputs=[self.voice, self.with_reference], outputs=[self.exported])
+        imported = on_event([self.upload.upload], self._import, inputs=[self.upload], outputs=shown)
+        after_event(imported, lambda: None, outputs=[self.upload])  # Empties the box for the next file.
+        self.hub.work.on([self.hub.fetch.click], self._fetch, inputs=[self.hub.repo], outputs=shown)
+
+    def _show(self, name: str | None) -> Updates:
+        """Show a voice, or the first if that one is gone."""
         entries = library.list_voices()
         entry = next((entry for entry in entries if entry.name == name), entries[0])
-        try:
-            voice = library.load_voice(entry.name)
-            about, reference = _describe(voice, entry.origin), voice.reference
-        except SwaraError as error:  # A damaged voice stays in the list, so that it can be deleted.
-            about, reference = notes([str(error)], "problem"), None
-        return self._watch(has_just_ended=False) | {
-            self.voice: gr.update(choices=voice_choices(), value=entry.name),
-            self.refine: gr.update(visible=reference is not None),
-            self.about: about,
+        updates = self._show_job(with_finished=False) | {
+            self.voice: gr.update(choices=[voice_choice(listed) for listed in entries], value=entry.name),
             self.sample: None,
-            self.reference: reference and audio_file("reference", [reference.samples]),
-            self.exported: gr.update(value=None, visible=False),
-            self.own_actions: gr.update(visible=entry.origin == "saved"),
+            self.exported: emptied_and_hidden(),
+            self.editing: gr.update(visible=entry.origin == "saved"),
             self.new_name: "",
             self.confirmation: gr.update(visible=False),
         }
+        try:
+            voice = library.load_voice(entry.name)
+            can_be_refined = model_of(voice.base).refinable and voice.reference is not None
+        except SwaraError as error:  # A damaged voice stays in the list, so that it can be deleted.
+            problem = notes([str(error)], "problem")
+            return updates | {self.about: problem, self.refine: gr.update(visible=False), self.reference: None}
+        return updates | {
+            self.about: _describe(voice, entry.origin),
+            self.refine: gr.update(visible=can_be_refined),
+            self.reference: reference_file(voice.reference),
+        }
 
-    def _watch(self, has_just_ended: bool = True) -> dict[Any, Any]:
-        """Show the refining job. One that finished long ago is not news."""
+    def _show_job(self, with_finished: bool = True) -> Updates:
+        """Show the refining job, and the voice that it made. One that finished before the visitor came is no news."""
         state = refining_job().state()
-        if state and state.is_active:
+        if is_active(state):
             return self.job.show(state) | {self.timer: gr.update(active=True)}
-        shown = state if has_just_ended or (state and state.status != "finished") else None
-        return self.job.show(shown) | {
+        if state and state.status == "finished" and not with_finished:
+            state = None
+        return self.job.show(state) | {
             self.timer: gr.update(active=False),
             self.voice: gr.update(choices=voice_choices()),
         }
 
-    def _refine(self, name: str) -> dict[Any, Any]:
+    def _refine(self, name: str) -> Updates:
         start_refining(name)
-        return self._watch()
+        return self._show_job()
 
-    def _resume(self) -> dict[Any, Any]:
+    def _resume(self) -> Updates:
         resume(refining_job())
-        return self._watch()
+        return self._show_job()
 
-    def _rename(self, name: str, new_name: str) -> dict[Any, Any]:
+    def _rename(self, name: str, new_name: str) -> Updates:
         return self._show(library.rename_voice(name, new_name))
 
-    def _delete(self, name: str) -> dict[Any, Any]:
+    def _delete(self, name: str) -> Updates:
         library.delete_voice(name)
-        tell(f"{name} is deleted.")
+        show_done(f"{name} is deleted.")
         return self._show(None)
 
-    def _import(self, path: str) -> dict[Any, Any]:
-        return self._imported(library.import_voice(Path(path)))
+    def _import(self, path: str) -> Updates:
+        return self._show_imported(library.import_voice(Path(path)))
 
-    def _fetch(self, progress: Progress, repo: str) -> dict[Any, Any]:
+    def _fetch(self, progress: Progress, repo: str) -> Updates:
         progress(0.0, "Downloading the voice")
-        return self._imported(library.adopt_voice(library.published_voice(repo.strip())))
+        voice = library.published_voice(repo.strip())
+        return self._show_imported(library.adopt_voice(voice))
 
-    def _imported(self, name: str) -> dict[Any, Any]:
-        tell(f"Imported as {name}.")
+    def _show_imported(self, name: str) -> Updates:
+        show_done(f"Imported as {name}.")
         return self._show(name)
 
 
 def _describe(voice: Voice, origin: str) -> str:
-    kinds = {"saved": "Saved voice", "starting": "A blend that comes with Swara", "stock": "One of Kokoro's voices"}
+    kinds = {
+        "saved": "Saved voice",
+        "starting": "A voice that comes with Swara",
+        "stock": f"One of {model_of(voice.base).title}'s voices",
+    }
     values = {"Name": voice.name, "Kind": kinds[origin], "Model": voice.base.repo}
     if voice.consent:
-        values["Consent"] = f"Confirmed on {voice.consent.confirmed_at[:10]}"
+        date, _, _ = voice.consent.confirmed_at.partition("T")
+        values["Consent"] = f"Confirmed on {date}"
     if voice.reference:
         values["Reference"] = f"{voice.reference.duration_s:.0f} s: {voice.reference.transcript or 'no transcript'}"
     return facts(values)
 
 
 def _preview(progress: Progress, name: str) -> str:
+    """Speak a sentence in the voice's own language, or in English if that has none, and return its file."""
     voice = library.load_voice(name)
-    is_hindi = voice.reference.language == "hi" if voice.reference else name.startswith(("hindi-", "hf_", "hm_"))
-    take = plan_take(_PREVIEWS["hi" if is_hindi else "en"], voice, None, Controls(), progress)
+    text = get_language(_language_of(voice)).sentences.voice_preview or get_language("en").sentences.voice_preview
+    take = plan_take(text, voice, None, Controls(), progress)
     return speech_file(f"swara-{voice.name}", (piece.samples for piece in take.pieces(progress)))
 
 
-@plain_errors
+def _language_of(voice: Voice) -> str:
+    """Return the language of a voice's recording, or the one whose record lists the voice, or else English."""
+    if voice.reference:
+        return voice.reference.language
+    return next((language.code for language in LANGUAGES.values() if voice.name in language.voices), "en")
+
+
+def _stop_refining() -> None:
+    refining_job().stop()
+
+
 def _export(name: str, with_reference: bool) -> Any:
-    return gr.update(value=str(library.export_voice(name, new_folder(), with_reference)), visible=True)
+    path = library.export_voice(name, new_folder(), with_reference)
+    return gr.update(value=str(path), visible=True)

@@ -7,7 +7,8 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_script_is_read_retaken_and_downloaded(page, tmp_path, hear):
-    (script := tmp_path / "play.md").write_text("Asha: Good morning.\n[pause 1]\nRavi: I have 3 cats.", "utf-16")
+    script = tmp_path / "play.md"
+    script.write_text("Asha: Good morning.\n[pause 1]\nRavi: I have 3 cats.", "utf-16")
     page.get_by_role("tab", name="Chapters").click()
     page.get_by_label("Script").check()
     with page.expect_file_chooser() as chooser:

@@ -32,7 +32,8 @@ def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_t
 
     page.get_by_placeholder("Your name").fill("Asha")
     page.get_by_role("button", name="Start listening").click()
-    addresses, sides = [], set()
+    addresses = []
+    sides = set()
     for count in range(20):
         expect(page.locator("#trial")).to_contain_text(f"Votes so far: {count}.")
         assert not re.search("Zebra|Untrained", page.locator("body").inner_text() + page.locator("#blind").inner_html())

@@ -16,11 +16,11 @@ class Watcher:
     def __init__(self):
         with gr.Blocks(), gr.Tabs() as tabs:
             self.tab = train_tab.TrainTab(tabs)
-        self.values = {self.tab.run: None, self.tab.checkpoints.step: None, self.tab.seen: {}}
+        self.values = {self.tab.run: None, self.tab.checkpoints.step: None, self.tab.snapshot: None}
         self.sample = self.tab.checkpoints.players[0]
 
     def ask(self):
-        return self.tab._tick(*(self.values[widget] for widget in self.tab.watching))
+        return self.tab._tick(*(self.values[widget] for widget in self.tab.watched))
 
     def apply(self, updates):
         for widget, update in updates.items():

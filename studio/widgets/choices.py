@@ -1,0 +1,67 @@
+"""What the page's lists offer. A choice is a label and the value that a handler gets."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from engine.checkpoints.checkpoint import Checkpoint, read_checkpoint
+from engine.errors import SwaraError
+from engine.text.languages.registry import get_language
+from engine.training.runs.folder import list_runs, load_run
+from engine.training.tasks.registry import speaks
+from engine.voices.library import VoiceEntry, list_voices
+
+Choice = tuple[str, str]
+Value = TypeVar("Value")
+
+
+def values_of(choices: Sequence[Choice]) -> list[str]:
+    return [value for _, value in choices]
+
+
+def kept_or_first(wanted: Value | None, values: Sequence[Value]) -> Value | None:
+    """Return `wanted` if it is still among the values, or else the first of them, if there is one."""
+    if wanted in values:
+        return wanted
+    return values[0] if values else None
+
+
+def language_choices(codes: Sequence[str], detect: str = "") -> list[Choice]:
+    """Return Detect, whose value is `detect`, and then each language under its own name."""
+    languages = [(get_language(code).native_name, code) for code in codes]
+    return [("Detect", detect), *languages]
+
+
+def voice_choices() -> list[Choice]:
+    return [voice_choice(entry) for entry in list_voices()]
+
+
+def voice_choice(entry: VoiceEntry) -> Choice:
+    if entry.origin == "saved":
+        return entry.name, entry.name
+    return f"{entry.name} ({entry.origin} voice)", entry.name
+
+
+def checkpoint_choices() -> list[Choice]:
+    """Return the checkpoints that speak, each run's newest first. The value is RUN/STEP."""
+    choices = []
+    for run in list_runs():
+        best = run.checkpoints.best()
+        for checkpoint in reversed(run.checkpoints.readable()):
+            if speaks(checkpoint):
+                about = f"{checkpoint.manifest.task}, best" if checkpoint == best else checkpoint.manifest.task
+                choices.append((f"{checkpoint.label} ({about})", f"{run.name}/{checkpoint.step}"))
+    return choices
+
+
+def chosen_checkpoint(value: str) -> Checkpoint:
+    """Read the checkpoint that a value from `checkpoint_choices` stands for."""
+    run_name, _, step = value.partition("/")
+    return checkpoint_of(run_name, step)
+
+
+def checkpoint_of(run_name: str, step: int | str | None) -> Checkpoint:
+    """Read a checkpoint that a list offered. Its run may have deleted it since."""
+    folder = load_run(run_name).checkpoints.folder_of(int(step or 0))
+    if not folder.is_dir():
+        raise SwaraError(f"Step {step} of {run_name} is no longer kept. Choose another checkpoint.")
+    return read_checkpoint(folder)

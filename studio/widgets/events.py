@@ -1,0 +1,82 @@
+"""Connects the page's events to handlers that take no time. `work.py` does the same for those that use a model."""
+
+import functools
+import html
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import gradio as gr
+from gradio.events import Dependency
+
+from engine.errors import Cancelled, SwaraError
+
+Handler = Callable[..., Any]
+
+Inputs = list[Any] | set[Any] | None
+"""A handler gets a list's values as its arguments, and a set's as one argument, of the type `Values`."""
+
+Values = dict[Any, Any]
+"""What each widget holds, by widget."""
+
+Updates = dict[Any, Any]
+"""A new value or a `gr.update` for each widget that changes, by widget."""
+
+QUICK: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": 4}
+"""Gradio's options for an event that takes no time."""
+
+
+def on_event(
+    triggers: Sequence[Any],
+    handler: Handler,
+    *,
+    inputs: Inputs = None,
+    outputs: list[Any] | None = None,
+    queue: str | None = None,
+    keep_last: bool = False,
+    scroll_to_output: bool = False,
+) -> Dependency:
+    """Call `handler` on any of the triggers, and show a SwaraError that it raises as a message.
+
+    Handlers that name the same `queue` run one at a time. With `keep_last`, the last trigger that comes while the
+    handler runs is handled afterwards, where Gradio would drop it.
+    """
+    options = dict(QUICK, scroll_to_output=scroll_to_output)
+    if queue:
+        options.update(concurrency_id=queue, concurrency_limit=1)
+    if keep_last:
+        options.update(trigger_mode="always_last")
+    return gr.on(triggers, showing_errors(handler), inputs, outputs, **options)
+
+
+def after_event(
+    event: Dependency, handler: Handler, *, inputs: Inputs = None, outputs: list[Any] | None = None
+) -> Dependency:
+    """Call `handler` once the handler of `event` has ended."""
+    return event.then(showing_errors(handler), inputs, outputs, **QUICK)
+
+
+def showing_errors(handler: Handler) -> Handler:
+    """Wrap a handler, so that a user's mistake is shown as a sentence and changes no widget."""
+
+    @functools.wraps(handler)
+    def guarded(*arguments: Any) -> Any:
+        try:
+            return handler(*arguments)
+        except SwaraError as error:
+            show_error(error)
+            return gr.skip()
+
+    return guarded
+
+
+def show_error(error: SwaraError) -> None:
+    """Show an error in a corner of the page. It is escaped, because Gradio would take it for HTML."""
+    if isinstance(error, Cancelled):
+        gr.Info("Nothing was changed.", title="Cancelled", duration=4)
+    else:
+        gr.Warning(html.escape(str(error)), title="That did not work", duration=15)
+
+
+def show_done(message: str) -> None:
+    """Say in a corner of the page that something has been done."""
+    gr.Info(html.escape(message), title="Done", duration=5)

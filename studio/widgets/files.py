@@ -1,0 +1,58 @@
+"""Files that the page offers to the browser. They lie in Gradio's folder, because it may not read the workspace."""
+
+import secrets
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import quote
+
+from gradio.context import LocalContext
+
+from engine.audio.io.encode import write_audio, write_speech
+from engine.audio.spec import Samples
+from studio.demo import visitors
+
+
+def new_folder() -> Path:
+    """Return an empty folder, with a name that cannot be guessed, for a file that the page will offer."""
+    folder = visitors.scratch_folder() / secrets.token_hex(16)
+    folder.mkdir()
+    visitors.claim(folder, current_visitor())
+    return folder
+
+
+def offered_copy(path: Path) -> Path:
+    """Copy a file of the workspace to where the browser may fetch it."""
+    return Path(shutil.copy(path, new_folder()))
+
+
+def audio_file(name: str, pieces: Iterable[Samples]) -> str:
+    """Write a recording for a player. Players are given files, because Gradio would change the level of samples."""
+    path = new_folder() / f"{name}.wav"
+    write_audio(path, pieces)
+    return str(path)
+
+
+def speech_file(name: str, pieces: Iterable[Samples]) -> str:
+    """Write synthetic speech for a player, in a file that is tagged as such."""
+    path = new_folder() / f"{name}.wav"
+    write_speech(path, pieces)
+    return str(path)
+
+
+def address_of(path: Path) -> str:
+    """Return where the browser finds a file in a folder from `new_folder`."""
+    return f"gradio_api/file={quote(path.as_posix())}"
+
+
+def uploaded_paths(upload: list[str] | str | None) -> list[Path]:
+    """Return the files of an upload widget, which gives one name, a list of names or nothing."""
+    if isinstance(upload, str):
+        return [Path(upload)]
+    return [Path(name) for name in upload or []]
+
+
+def current_visitor() -> str | None:
+    """Return the demo's name for the browser whose event is being handled."""
+    request = LocalContext.request.get(None)
+    return dict(request.cookies).get(visitors.COOKIE) if request else None
