@@ -115,16 +115,24 @@ class Handler(BaseHTTPRequestHandler):
             self.answer({"offset_into_first_range": 0, "terms": terms, "fetch_info": {wanted: [source]}})
 
     def is_spoiled(self, path):
-        """A refusal quotes the token, so that a test can see whether Swara would pass it on."""
+        """Refuse or drop the request if the Hub is set to, and return whether it was.
+
+        A refusal quotes the token, so that a test can see whether Swara would pass it on.
+        """
         self.hub.tokens.add(self.headers["Authorization"])
-        faults = next((left for kind, left in self.hub.faults.items() if f"/{kind}/" in path and left), None)
-        fault = faults.pop(0) if faults else None
+        fault = self.next_fault(path)
         refusal = (fault, None, "Refused") if isinstance(fault, int) else self.hub.refusal
         if refusal:
             status, code, message = refusal
             message = f"{message} {self.headers['Authorization']}"
             self.answer({"error": message}, status, {"X-Error-Code": code, "X-Error-Message": message})
         return bool(refusal or fault)
+
+    def next_fault(self, path):
+        for kind, faults in self.hub.faults.items():
+            if f"/{kind}/" in path and faults:
+                return faults.pop(0)
+        return None
 
     def answer(self, value, status=200, headers=None):
         body = value if isinstance(value, bytes) else json.dumps(value).encode()

@@ -2,13 +2,24 @@ import json
 
 import pytest
 
+from engine.checkpoints.checkpoint import Manifest, write_checkpoint
 from engine.cli.main import main
 from engine.errors import SwaraError
 from engine.evaluation.comparison import create_comparison, load_comparison
 from engine.evaluation.grid import render_cells
 from engine.evaluation.material import Material, Prompt
-from engine.evaluation.systems import System, base_system, model_system, model_systems, name_system, voice_system
+from engine.evaluation.systems import (
+    System,
+    base_system,
+    checkpoint_system,
+    model_system,
+    model_systems,
+    name_system,
+    voice_system,
+)
 from engine.hub.catalogue import KOKORO
+from engine.models.vocoder.loading import PREFIX
+from engine.models.vocoder.neural import NeuralVocoder
 from engine.models.voice import Reference
 from engine.runtime.progress import ignore_progress
 
@@ -38,6 +49,22 @@ def test_a_registered_model_fills_its_column_of_the_grid(toy_model, workspace, c
     render_cells(comparison, ignore_progress)
     assert comparison.cell(0, 0).read_bytes() != comparison.cell(1, 0).read_bytes()
     assert set(comparison.problems()) == {(0, 1), (1, 1)}  # It has no Hindi.
+
+
+def test_a_vocoder_copies_a_recording_and_a_recogniser_says_nothing(clip, tmp_path):
+    def speaker_of(task, model, tensors):
+        checkpoint = write_checkpoint(tmp_path / task, Manifest(task, 1, None, model, {}), tensors, {})
+        reference = Reference(clip["samples"], clip["text"], "en")
+        return checkpoint_system(checkpoint).speaker(reference, 0, ignore_progress)
+
+    sizes = {"width": 8, "depth": 1}
+    weights = {PREFIX + name: value for name, value in NeuralVocoder(**sizes).state_dict().items()}
+    speak = speaker_of("vocoder", {"vocoder": sizes}, weights)
+    assert len(speak(Prompt("", "en", clip["samples"]))) == pytest.approx(len(clip["samples"]), abs=256)
+    with pytest.raises(SwaraError, match="can only copy a recording"):
+        speak(Prompt("Hello.", "en"))
+    with pytest.raises(SwaraError, match="does not speak text"):
+        speaker_of("ctc", {"encoder": "mel"}, {})
 
 
 @pytest.mark.slow
