@@ -12,48 +12,69 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from huggingface_hub import errors, utils
 
-from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, DamagedCheckpoint, make_folder
+from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, DamagedCheckpoint
 from engine.checkpoints.manager import Checkpoints
 from engine.errors import SwaraError
 from engine.hub.errors import describe_failure
 from engine.hub.transfer import hub_client
+from engine.storage.atomic import creating_folder
 from engine.storage.files import retry_if_in_use
-from engine.storage.versions import check_version
+from engine.storage.stored_json import parse_json
 
 FORMAT_VERSION = 1
-RECORDS = ("metrics.jsonl", "config.toml")
+_METRICS = "metrics.jsonl"
+_CONFIG = "config.toml"
 _WAITS_S = (1, 2, 4, 8)  # Between the tries of one request.
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class _Pointer:
+    """The content of `latest.json`."""
+
+    run_id: str
+    steps: list[int]
+    best: int | None
+
+
 def _retrying(request: Callable[[], T]) -> T:
+    """Make a request, and make it again after a failure that may pass."""
     for wait_s in _WAITS_S:
         try:
             return request()
+        except SwaraError:
+            raise
         except Exception as error:  # The client raises its own, its transport's and the file system's errors.
-            status = getattr(getattr(error, "response", None), "status_code", 500)
-            if isinstance(error, SwaraError) or (status < 500 and status not in (408, 409, 429)):
+            response = getattr(error, "response", None)
+            status = getattr(response, "status_code", 500)
+            if status < 500 and status not in (408, 409, 429):
                 raise
             time.sleep(wait_s)
     return request()
 
 
 class Backup:
+    """One run's copy in a private repository. A thread uploads, so training never waits for the Hub."""
+
     def __init__(self, repo: str, run_folder: Path, say: Callable[[str], None]) -> None:
         utils.disable_progress_bars()
-        self.repo, self.run_folder, self.say = repo, run_folder, say
+        self.repo = repo
+        self.run_folder = run_folder
+        self.say = say
         self.checkpoints = Checkpoints(run_folder / "checkpoints")
-        self.problem: str | None = None
+        self.problem: str | None = None  # Why the last upload failed, if it did.
         self._api = hub_client()
-        self._pointer = f"{run_folder.name}/latest.json"
+        self._pointer_path = f"{run_folder.name}/latest.json"
         self._changed = threading.Condition()
-        self._num_asked = self._num_done = 0
+        self._num_asked = 0
+        self._num_done = 0
 
     def restore(self) -> Checkpoint | None:
         """Fetch the newest healthy checkpoint and the best one. Return None if the Hub has none, or cannot say."""
@@ -64,16 +85,18 @@ class Backup:
             return None
         if pointer is None:
             return None
-        remote, newest = f"{self.run_folder.name}/{pointer['run_id']}", None
-        for step in sorted(map(int, pointer["steps"]), reverse=True):
-            if newest is None or step == pointer["best"]:
+        remote = f"{self.run_folder.name}/{pointer.run_id}"
+        newest = None
+        for step in sorted(pointer.steps, reverse=True):
+            if newest is None or step == pointer.best:
                 self.say(f"Fetching step {step} from {self.repo}.")
-                fill = partial(self._fetch, f"{remote}/checkpoints/step_{step}", (MANIFEST, MODEL, TRAINING))
-                make_folder(self.checkpoints.folder_of(step), fill)
-                newest = newest or self.checkpoints.newest_healthy(self.say)
+                with creating_folder(self.checkpoints.folder_of(step)) as folder:
+                    self._fetch(f"{remote}/checkpoints/step_{step}", (MANIFEST, MODEL, TRAINING), folder)
+            if newest is None:
+                newest = self.checkpoints.newest_healthy(self.say)
         if newest is None:
             raise DamagedCheckpoint(Path(self.repo) / remote, "no copy on the Hub is whole")
-        self._fetch(remote, RECORDS[:1], self.run_folder)
+        self._fetch(remote, (_METRICS,), self.run_folder)
         return newest
 
     def request(self) -> None:
@@ -105,22 +128,24 @@ class Backup:
                 self._changed.notify_all()
 
     def _upload_what_is_new(self) -> None:
+        """Upload those of the newest, the best and the pinned that the Hub lacks, and then the pointer."""
         _retrying(self._check_repository)
         pointer = _retrying(self._read_pointer)
-        kept, best = self.checkpoints.readable(), self.checkpoints.best()
+        kept = self.checkpoints.readable()
+        best = self.checkpoints.best()
         run_id = kept[-1].manifest.training["run_id"]
-        is_ours = pointer is not None and pointer["run_id"] == run_id
-        steps = set(pointer["steps"]) if pointer and is_ours else set()
-        for checkpoint in filter(None, [kept[-1], best, *(old for old in kept if old.is_pinned)]):
-            if checkpoint.step not in steps:
+        steps: set[int] = set()
+        if pointer and pointer.run_id == run_id:
+            steps.update(pointer.steps)
+        pinned = [checkpoint for checkpoint in kept if checkpoint.is_pinned]
+        for checkpoint in (kept[-1], best, *pinned):
+            if checkpoint and checkpoint.step not in steps:
                 self._upload(checkpoint, f"{self.run_folder.name}/{run_id}")
                 steps.add(checkpoint.step)
-        if pointer and not is_ours and max(pointer["steps"]) > max(steps):
+        if pointer and pointer.run_id != run_id and max(pointer.steps) > max(steps):
             self.say(f"{self.repo} holds a longer run of this name, so a new machine would go on from that one.")
             return
-        pointer = {"format_version": FORMAT_VERSION, "run_id": run_id, "steps": sorted(steps)}
-        data = json.dumps(pointer | {"best": best and best.step}).encode()
-        _retrying(lambda: self._api.upload_file(path_or_fileobj=data, path_in_repo=self._pointer, repo_id=self.repo))
+        self._write_pointer(_Pointer(run_id, sorted(steps), best.step if best else None))
         self.say(f"Step {max(steps)} is backed up in {self.repo}.")
 
     def _check_repository(self) -> None:
@@ -129,33 +154,39 @@ class Backup:
             raise SwaraError("the repository is public, and a backup goes only to a private one")
 
     def _upload(self, checkpoint: Checkpoint, remote: str) -> None:
-        """The files are linked into a folder of their own first, so that pruning cannot take them away."""
+        """Upload a checkpoint with its samples, and the run's metrics and config.
+
+        The files are linked into a folder of their own first, so that pruning cannot take them away.
+        """
         name = checkpoint.folder.name
         with tempfile.TemporaryDirectory(prefix=".upload-", dir=self.run_folder, ignore_cleanup_errors=True) as staging:
             shutil.copytree(checkpoint.folder, Path(staging, "checkpoints", name), copy_function=_link)
             for samples in self.run_folder.glob(f"samples/{name}"):
                 shutil.copytree(samples, Path(staging, "samples", name))
-            for record in RECORDS:
+            for record in (_METRICS, _CONFIG):
                 shutil.copyfile(self.run_folder / record, Path(staging, record))
             _retrying(lambda: self._api.upload_folder(repo_id=self.repo, folder_path=staging, path_in_repo=remote))
 
-    def _read_pointer(self) -> dict[str, Any] | None:
+    def _read_pointer(self) -> _Pointer | None:
         try:
             with tempfile.TemporaryDirectory() as folder:
-                path = self._api.hf_hub_download(self.repo, self._pointer, local_dir=folder)
-                pointer = json.loads(Path(path).read_bytes())
+                path = self._api.hf_hub_download(self.repo, self._pointer_path, local_dir=folder)
+                data = Path(path).read_bytes()
         except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError):
             return None
-        check_version(f"The backup in {self.repo}", pointer["format_version"], FORMAT_VERSION)
-        return pointer
+        return parse_json(_Pointer, data, f"{self._pointer_path} in {self.repo}", FORMAT_VERSION)
+
+    def _write_pointer(self, pointer: _Pointer) -> None:
+        data = json.dumps({"format_version": FORMAT_VERSION, **asdict(pointer)}).encode()
+        path = self._pointer_path
+        _retrying(lambda: self._api.upload_file(path_or_fileobj=data, path_in_repo=path, repo_id=self.repo))
 
     def _fetch(self, remote: str, names: tuple[str, ...], folder: Path) -> None:
         with tempfile.TemporaryDirectory(prefix=".download-", dir=self.run_folder) as staging:
             for name in names:
+                download = partial(self._api.hf_hub_download, self.repo, f"{remote}/{name}", local_dir=staging)
                 try:
-                    path = _retrying(
-                        partial(self._api.hf_hub_download, self.repo, f"{remote}/{name}", local_dir=staging)
-                    )
+                    path = _retrying(download)
                 except Exception as error:
                     raise SwaraError(f"Cannot fetch the backup from {self.repo}: {describe_failure(error)}.") from None
                 retry_if_in_use(partial(Path(path).replace, folder / name))

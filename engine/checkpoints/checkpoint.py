@@ -2,18 +2,16 @@
 
 import hashlib
 import json
-import os
-import secrets
-import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import SwaraError
 from engine.hub.published import fetch_published, is_hub_name
-from engine.storage.files import retry_if_in_use
-from engine.storage.versions import check_version
+from engine.storage.atomic import creating_folder
+from engine.storage.stored_json import check_shape, read_json
+from engine.storage.versions import NewerFormat
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -22,17 +20,20 @@ FORMAT_VERSION = 1
 MANIFEST = "checkpoint.json"
 MODEL = "model.safetensors"  # The averaged weights, which speak.
 TRAINING = "training.safetensors"  # The raw weights, their average and the optimisers.
-PARTIAL_PATTERN = ".*.partial"
 _PIN = "pinned"
 
 
 class DamagedCheckpoint(SwaraError):
+    """A checkpoint that cannot be trusted. A run falls back to the one before it."""
+
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(f"The checkpoint {folder} is damaged: {cause}.")
 
 
 @dataclass(frozen=True)
 class Manifest:
+    """The content of `checkpoint.json`."""
+
     task: str
     step: int
     val_loss: float | None  # None where there was no time to validate.
@@ -44,6 +45,8 @@ class Manifest:
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A checkpoint's folder with its manifest. The tensors are read only when asked for."""
+
     folder: Path
     manifest: Manifest
 
@@ -57,14 +60,17 @@ class Checkpoint:
 
     @property
     def label(self) -> str:
-        run = self.folder.parents[1].name if self.folder.parent.name == "checkpoints" else self.manifest.task
-        return f"{run} step {self.step}"
+        """Return its run's name and its step. Outside a run, its task stands for the name."""
+        is_in_run = self.folder.parent.name == "checkpoints"
+        run_name = self.folder.parents[1].name if is_in_run else self.manifest.task
+        return f"{run_name} step {self.step}"
 
     @property
     def is_pinned(self) -> bool:
         return is_pinned(self.folder)
 
     def pin(self, pinned: bool = True) -> None:
+        """Keep the checkpoint from being pruned, or stop keeping it."""
         try:
             if pinned:
                 (self.folder / _PIN).touch()
@@ -74,6 +80,7 @@ class Checkpoint:
             raise SwaraError(f"Cannot pin {self.folder}: {error.strerror}.") from error
 
     def verify(self, *names: str) -> None:
+        """Check the named files, or both files of tensors, against their checksums."""
         for name in names or (MODEL, TRAINING):
             try:
                 if _checksum(self.folder / name) != self.manifest.checksums[name]:
@@ -97,69 +104,55 @@ def is_pinned(folder: Path) -> bool:
 
 def read_checkpoint(path: Path) -> Checkpoint:
     """Read a checkpoint's manifest, given as its folder, a file in it or a Hub name. Tensors are not checked."""
-    path = fetch_published(path.as_posix()) if is_hub_name(path) else path.expanduser().absolute()
+    if is_hub_name(path):
+        path = fetch_published(path.as_posix())
+    path = path.expanduser().absolute()
     folder = path.parent if path.name in (MANIFEST, MODEL, TRAINING) else path
     if not any((folder / name).is_file() for name in (MANIFEST, MODEL)):
         raise SwaraError(f"{path} is not a checkpoint. Give a folder that `swara runs list --json` names.")
-    try:
-        stored = json.loads((folder / MANIFEST).read_bytes())
-        check_version(f"The checkpoint {folder}", stored.pop("format_version"), FORMAT_VERSION)
-        if stored.pop("checksum") != _own_checksum(stored) or set(stored["checksums"]) != {MODEL, TRAINING}:
-            raise DamagedCheckpoint(folder, f"{MANIFEST} does not match its checksum")
-        return Checkpoint(folder, Manifest(**stored))
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise DamagedCheckpoint(folder, f"{MANIFEST} cannot be read") from error
+    return Checkpoint(folder, _read_manifest(folder))
 
 
 def write_checkpoint(
     folder: Path, manifest: Manifest, model: Mapping[str, "Tensor"], training: Mapping[str, "Tensor"]
 ) -> Checkpoint:
-    """The folder appears whole or not at all. It raises `OSError`, so that a caller can make room and try again."""
-    from safetensors import SafetensorError
-    from safetensors.torch import save_file
-
-    def fill(partial: Path) -> None:
-        for name, tensors in ((MODEL, model), (TRAINING, training)):
-            try:
-                save_file({key: value.detach().contiguous() for key, value in tensors.items()}, partial / name)
-            except SafetensorError as error:
-                raise OSError(str(error)) from error
-        stored = asdict(replace(manifest, checksums={name: _checksum(partial / name) for name in (MODEL, TRAINING)}))
-        stored = json.loads(json.dumps(stored))
-        stored |= {"checksum": _own_checksum(stored), "format_version": FORMAT_VERSION}
-        (partial / MANIFEST).write_text(json.dumps(stored, indent=1, ensure_ascii=False), encoding="utf-8")
-
-    make_folder(folder, fill)
+    """Write a checkpoint whole or not at all. It raises `OSError`, so that a caller can make room and try again."""
+    with creating_folder(folder) as partial:
+        _write_tensors(model, partial / MODEL)
+        _write_tensors(training, partial / TRAINING)
+        checksums = {name: _checksum(partial / name) for name in (MODEL, TRAINING)}
+        _write_manifest(replace(manifest, checksums=checksums), partial / MANIFEST)
     return read_checkpoint(folder)
 
 
-def make_folder(folder: Path, fill: Callable[[Path], None]) -> None:
-    """Fill a hidden folder beside `folder`, sync it, and rename it."""
-    partial = hidden_beside(folder)
+def _read_manifest(folder: Path) -> Manifest:
     try:
-        partial.mkdir(parents=True)
-        fill(partial)
-        for path in partial.iterdir():
-            with path.open("rb+") as file:
-                os.fsync(file.fileno())
-        _sync_folder(partial)
-        retry_if_in_use(lambda: partial.rename(folder))
-        _sync_folder(folder.parent)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        stored = read_json(dict[str, Any], folder / MANIFEST, FORMAT_VERSION)
+        manifest = check_shape(Manifest, stored, MANIFEST)
+    except NewerFormat:
+        raise
+    except SwaraError as error:
+        raise DamagedCheckpoint(folder, f"{MANIFEST} cannot be read") from error
+    if stored.get("checksum") != _manifest_checksum(stored) or set(manifest.checksums) != {MODEL, TRAINING}:
+        raise DamagedCheckpoint(folder, f"{MANIFEST} does not match its checksum")
+    return manifest
 
 
-def hidden_beside(folder: Path) -> Path:
-    return folder.with_name(PARTIAL_PATTERN.replace("*", secrets.token_hex(6)))
+def _write_manifest(manifest: Manifest, path: Path) -> None:
+    stored = json.loads(json.dumps(asdict(manifest)))  # The checksum is of the values as they will be read back.
+    stored["checksum"] = _manifest_checksum(stored)
+    stored["format_version"] = FORMAT_VERSION
+    path.write_text(json.dumps(stored, indent=1, ensure_ascii=False), encoding="utf-8")
 
 
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _write_tensors(tensors: Mapping[str, "Tensor"], path: Path) -> None:
+    from safetensors import SafetensorError
+    from safetensors.torch import save_file
+
+    try:
+        save_file({name: value.detach().contiguous() for name, value in tensors.items()}, path)
+    except SafetensorError as error:
+        raise OSError(str(error)) from error
 
 
 def _checksum(path: Path) -> str:
@@ -167,5 +160,6 @@ def _checksum(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _own_checksum(stored: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(stored, sort_keys=True).encode()).hexdigest()
+def _manifest_checksum(stored: dict[str, Any]) -> str:
+    fields = {key: value for key, value in stored.items() if key not in ("checksum", "format_version")}
+    return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()

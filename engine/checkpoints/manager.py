@@ -9,37 +9,43 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.checkpoints.checkpoint import (
-    PARTIAL_PATTERN,
     Checkpoint,
     DamagedCheckpoint,
     Manifest,
-    hidden_beside,
     is_pinned,
     read_checkpoint,
     write_checkpoint,
 )
 from engine.errors import SwaraError
+from engine.storage.atomic import PARTIAL_PATTERN, partial_beside
 from engine.storage.files import rename
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-_NAME = re.compile(r"step_([0-9]+)")
+_NAME = re.compile(r"step_[0-9]+")
 
 
 @dataclass(frozen=True)
 class Checkpoints:
+    """The `checkpoints` folder of one run."""
+
     folder: Path
 
     def folder_of(self, step: int) -> Path:
         return self.folder / f"step_{step}"
 
     def folders(self) -> list[Path]:
-        """Oldest first."""
-        steps = {path: match for path in self.folder.glob("step_*") if (match := _NAME.fullmatch(path.name))}
-        return sorted(steps, key=lambda path: int(steps[path][1]))
+        """Return the checkpoints' folders, oldest first, without reading them."""
+        folders = [path for path in self.folder.glob("step_*") if _NAME.fullmatch(path.name)]
+        return sorted(folders, key=_step_of)
+
+    def last_step(self) -> int:
+        """Return the newest checkpoint's step, or 0 if there is none."""
+        return max(map(_step_of, self.folders()), default=0)
 
     def readable(self) -> list[Checkpoint]:
+        """Return the checkpoints whose manifests can be read, oldest first."""
         found = []
         for folder in self.folders():
             with contextlib.suppress(SwaraError):
@@ -47,11 +53,15 @@ class Checkpoints:
         return found
 
     def best(self) -> Checkpoint | None:
+        """Return the checkpoint with the lowest held-out loss, and of equals the newest."""
         scored = [checkpoint for checkpoint in self.readable() if checkpoint.manifest.val_loss is not None]
         return min(reversed(scored), key=lambda checkpoint: checkpoint.manifest.val_loss or 0.0, default=None)
 
     def newest_healthy(self, say: Callable[[str], None]) -> Checkpoint | None:
-        """Damaged ones are renamed out of the way, not deleted. Only the run's own worker may call this."""
+        """Return the newest checkpoint that matches its checksums.
+
+        Damaged ones are renamed out of the way, not deleted. Only the run's own worker may call this.
+        """
         for leftover in self.folder.glob(PARTIAL_PATTERN):
             say("A save was cut short. Falling back to the checkpoint before it.")
             shutil.rmtree(leftover, ignore_errors=True)
@@ -72,7 +82,10 @@ class Checkpoints:
     def save(
         self, manifest: Manifest, model: Mapping[str, "Tensor"], training: Mapping[str, "Tensor"], keep_last: int
     ) -> Checkpoint:
-        """If the write fails, older checkpoints make room, but never the newest, the best or a pinned one."""
+        """Write a checkpoint, and prune the old ones.
+
+        If the write fails, older checkpoints make room, but never the newest, the best or a pinned one.
+        """
         folder = self.folder_of(manifest.step)
         try:
             checkpoint = write_checkpoint(folder, manifest, model, training)
@@ -89,8 +102,16 @@ class Checkpoints:
         return checkpoint
 
     def prune(self, keep_last: int) -> None:
+        """Delete all but the last few, the best and the pinned."""
         best = self.best()
         for folder in self.folders()[:-keep_last]:
-            if not is_pinned(folder) and (best is None or folder.name != best.folder.name):
-                with contextlib.suppress(OSError):  # On Windows, one that is being read goes the next time.
-                    shutil.rmtree(folder.rename(hidden_beside(folder)))
+            is_best = best is not None and folder.name == best.folder.name
+            if is_best or is_pinned(folder):
+                continue
+            with contextlib.suppress(OSError):  # On Windows, one that is being read goes the next time.
+                hidden = folder.rename(partial_beside(folder))
+                shutil.rmtree(hidden)
+
+
+def _step_of(folder: Path) -> int:
+    return int(folder.name.removeprefix("step_"))

@@ -18,6 +18,7 @@ def add_to(commands: Commands) -> None:
 
 
 def as_json(summary: Summary) -> dict[str, Any]:
+    """Return what `--json` prints for a run."""
     return {
         "name": summary.name,
         "status": summary.state.status,
@@ -30,14 +31,22 @@ def as_json(summary: Summary) -> dict[str, Any]:
 def show(arguments: Namespace) -> Result:
     summaries = [summarise(run) for run in list_runs()]
     width = max((len(summary.name) for summary in summaries), default=0)
-    lines = [f"{s.name:{width}}  {s.state.status:8}  step {s.step:<9,}  {s.state.message}" for s in summaries]
+    lines = [_table_row(summary, width) for summary in summaries]
     return Result([as_json(summary) for summary in summaries], "\n".join(lines) or "There are no runs yet.")
 
 
 def stop(arguments: Namespace) -> Result:
-    run, progress = load_run(arguments.name), report_progress()
+    run = load_run(arguments.name)
+    progress = report_progress()
     job_of(run).stop()
-    while (summary := summarise(run)).state.is_active:
+    summary = summarise(run)
+    while summary.state.is_active:
         progress(summary.state.fraction, f"Waiting for {run.name} to save")
         time.sleep(0.2)
+        summary = summarise(run)
     return Result(as_json(summary), f"{run.name} is {summary.state.status} at step {summary.step:,}.")
+
+
+def _table_row(summary: Summary, name_width: int) -> str:
+    state = summary.state
+    return f"{summary.name:{name_width}}  {state.status:8}  step {summary.step:<9,}  {state.message}"

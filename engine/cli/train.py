@@ -9,16 +9,20 @@ from engine.cli.runs import as_json
 from engine.errors import SwaraError
 from engine.runtime.settings import offered
 from engine.training.config import TrainConfig, list_presets
+from engine.training.runs.planning import DEFAULT_PRESET
 
 
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "train", "train a model, or go on with a run", run)
     parser.epilog = "A preset may change any default. A run that has checkpoints keeps the settings that it had."
     parser.add_argument("--run", dest="name", required=True, metavar="NAME", help="the run's name")
-    parser.add_argument("--preset", help=f"{', '.join(list_presets())}, or a TOML file (default: finetune)")
+    presets = ", ".join(list_presets())
+    parser.add_argument("--preset", help=f"{presets}, or a TOML file (default: {DEFAULT_PRESET})")
     parser.add_argument("--detach", action="store_true", help="leave the run to a worker, and return at once")
     for field in offered(TrainConfig):
-        about = field.metadata["about"] + (f" (default: {field.default})" if field.default not in ("", None) else "")
+        about = field.metadata["about"]
+        if field.default != "":
+            about += f" (default: {field.default})"
         if isinstance(field.default, bool):
             parser.add_argument(f"--{field.name}", action=argparse.BooleanOptionalAction, help=about)
         else:

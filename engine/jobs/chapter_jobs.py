@@ -14,17 +14,22 @@ def job_of(name: str | None) -> Job:
 
 
 def start_chapter(name: str, planned: narration.Planned) -> str:
+    """Store a planned chapter and start speaking it. Return the name that it was stored under."""
     name = write_chapter(new_chapter_folder(name), *planned).folder.name
     launch(job_of(name), "chapter", {"name": name}, "chapters")
     return name
 
 
 def remove_chapter(name: str | None) -> None:
-    if (state := job_of(name).state()) and state.is_active:
+    """Delete a chapter, unless it is being spoken."""
+    if job_of(name).is_active():
         raise SwaraError(f"{name} is still being spoken. Stop it first.")
     remove_folder(chapter_folder(name))
 
 
 def narrate(progress: Progress, name: str) -> str:
-    narration.narrate(chapter := read_chapter(chapter_folder(name)), progress)
-    return f"All {len(chapter.plan.lines):,} sentences are spoken{' and checked' * chapter.plan.check}."
+    """Do the `chapter` job: speak the sentences that are not yet spoken."""
+    chapter = read_chapter(chapter_folder(name))
+    narration.narrate(chapter, progress)
+    done = "spoken and checked" if chapter.plan.check else "spoken"
+    return f"All {len(chapter.plan.lines):,} sentences are {done}."

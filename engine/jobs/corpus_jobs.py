@@ -16,10 +16,12 @@ _TRIAL_S = 4.0
 
 
 def corpus_job(kind: str) -> Job:
+    """Return the workspace's one job of this kind: `tokenize` or `loader`."""
     return Job(workspace_root() / "jobs" / kind)
 
 
 def start_tokenizing(given: str, out: str, options: TokenOptions) -> None:
+    """Start turning the dataset or list `given` into a codec's tokens, in the folder `out`."""
     from engine.runtime.ranks import Ranks
 
     if not given.strip() or not out.strip():
@@ -30,12 +32,14 @@ def start_tokenizing(given: str, out: str, options: TokenOptions) -> None:
 
 
 def start_timing(given: str, encoders: list[str], codec: str, model: str) -> None:
+    """Start timing the loader on the dataset or list `given`."""
     if not given.strip():
         raise SwaraError("Give a list of long recordings, or a dataset.")
     launch(corpus_job("loader"), "loader", {"given": given, "encoders": encoders, "codec": codec, "model": model})
 
 
 def tokenize(progress: Progress, given: str, out: str, **options: Any) -> str:
+    """Do the `tokenize` job."""
     from engine.codecs import tokenizing
     from engine.runtime.ranks import Ranks
 
@@ -44,6 +48,7 @@ def tokenize(progress: Progress, given: str, out: str, **options: Any) -> str:
 
 
 def time_loader(progress: Progress, given: str, encoders: list[str], codec: str, model: str) -> str:
+    """Do the `loader` job."""
     from engine.bench.loader import measure_loader
 
     return measure_loader(given, WindowOptions(), encoders, (codec, model), _TRIAL_S, progress).describe()

@@ -26,17 +26,20 @@ def start(dataset: Dataset, kind: str, **arguments: Any) -> str:
 
 
 def remove_dataset(name: str) -> None:
-    if (state := Job(datasets_folder() / name / "job").state()) and state.is_active:
+    """Delete a dataset, unless a job is working on it."""
+    if Job(datasets_folder() / name / "job").is_active():
         raise SwaraError(f"Work on {name} is still going on. Stop it first.")
     delete_dataset(name)
 
 
 def check(progress: Progress, name: str) -> str:
+    """Index the dataset's files, and check its clips."""
     refresh(load_dataset(name), progress)
     return ""
 
 
 def compare(progress: Progress, name: str, recogniser: str = "") -> str:
+    """Compare each clip's speech with its transcript. `recogniser` is a checkpoint to use in place of wav2vec2."""
     refresh(load_dataset(name), progress_span(progress, 0.0, 0.05))
     if recogniser:
         compare_by_recogniser(load_dataset(name), read_checkpoint(Path(recogniser)), progress_span(progress, 0.05, 1.0))
@@ -46,19 +49,23 @@ def compare(progress: Progress, name: str, recogniser: str = "") -> str:
 
 
 def transcribe(progress: Progress, name: str, model: str) -> str:
+    """Transcribe the clips that have no text, with the Whisper `model`."""
     refresh(load_dataset(name), progress_span(progress, 0.0, 0.05))
     transcribe_missing(load_dataset(name), model, progress_span(progress, 0.05, 1.0))
     return ""
 
 
 def slice_into(progress: Progress, name: str, recordings: list[str], **options: str) -> str:
-    dataset, paths = load_dataset(name), list(map(Path, recordings))
+    """Cut long recordings into clips, transcribe them and add them to the dataset."""
+    dataset = load_dataset(name)
+    paths = [Path(recording) for recording in recordings]
     sliced = slice_recordings(paths, dataset.own_files, SliceOptions(**options), progress_span(progress, 0.0, 0.95))
     refresh(dataset, progress_span(progress, 0.95, 1.0))
     return " ".join([f"{len(sliced.slices):,} clips were cut and transcribed.", *sliced.skipped])
 
 
 def demo(progress: Progress, name: str) -> str:
+    """Fill the dataset with synthetic clips."""
     make_demo(load_dataset(name), progress_span(progress, 0.0, 0.9))
     refresh(load_dataset(name), progress_span(progress, 0.9, 1.0))
     return ""

@@ -17,10 +17,10 @@ _START_S = 60.0
 
 
 def launch(job: Job, kind: str, arguments: dict[str, Any], queue: str | None = None) -> None:
-    """Return once the worker is alive. `arguments` must be JSON."""
+    """Start a detached worker for the job, and return once it is alive. `arguments` must be JSON."""
     job.folder.mkdir(parents=True, exist_ok=True)
     with job.gate():
-        claim(job, JobState(kind, arguments, queue, message="Starting"))
+        _claim(job, JobState(kind, arguments, queue, message="Starting"))
         worker = _spawn(job)
         threading.Thread(target=worker.wait, daemon=True).start()  # Reaps it.
         deadline = time.monotonic() + _START_S
@@ -29,22 +29,23 @@ def launch(job: Job, kind: str, arguments: dict[str, Any], queue: str | None = N
 
 
 def work_here(job: Job, state: JobState, watcher: Progress, **extras: Any) -> JobState:
-    """Be the job's worker. It shows in the studio, and can be stopped from there, like a detached one."""
+    """Do the job in this process. It shows in the studio, and can be stopped from there, like a detached one."""
     with job.gate():
-        claim(job, state)
+        _claim(job, state)
         held = job.worker_lock().acquire(timeout=_START_S)
     with held:
         return work(job, watcher, **extras)
 
 
 def resume(job: Job) -> None:
+    """Launch the job again, with the arguments that it stored."""
     state = job.stored_state()
     if state is None:
         raise SwaraError("There is nothing to resume.")
     launch(job, state.kind, state.arguments, state.queue)
 
 
-def claim(job: Job, state: JobState) -> None:
+def _claim(job: Job, state: JobState) -> None:
     """Make the folder ready for a new worker. The caller holds the gate."""
     stored = job.stored_state()
     if stored and not stored.is_active:
@@ -57,8 +58,10 @@ def claim(job: Job, state: JobState) -> None:
 
 
 def worker_environment() -> dict[str, str]:
-    """The worker must find this very engine, installed or not, and write its log as UTF-8."""
-    search_path = filter(None, [str(Path(__file__).resolve().parents[2]), os.environ.get("PYTHONPATH")])
+    """Return an environment in which a worker finds this very engine, installed or not, and writes UTF-8."""
+    search_path = [str(Path(__file__).resolve().parents[2])]
+    if os.environ.get("PYTHONPATH"):
+        search_path.append(os.environ["PYTHONPATH"])
     return {
         **os.environ,
         "PYTHONPATH": os.pathsep.join(search_path),

@@ -30,10 +30,11 @@ def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
     try:
         while True:
             with gate:
-                ahead = sum(_is_live(path) for path in folder.glob("*.ticket") if path.name < ticket.name)
-            if not ahead:
+                num_ahead = sum(_is_live(path) for path in folder.glob("*.ticket") if path.name < ticket.name)
+            if not num_ahead:
                 break
-            progress(0.0, f"Waiting for {ahead} other job{'s' * (ahead > 1)} on {queue}")
+            jobs = "job" if num_ahead == 1 else "jobs"
+            progress(0.0, f"Waiting for {num_ahead} other {jobs} on {queue}")
             time.sleep(0.5)
         yield
     finally:
@@ -41,6 +42,7 @@ def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
 
 
 def _is_live(ticket: Path) -> bool:
+    """Return whether a job still holds the ticket. One that no job holds is deleted."""
     try:
         FileLock(ticket).acquire(timeout=0).lock.release()
     except Timeout:

@@ -17,15 +17,18 @@ from filelock import FileLock, Timeout
 from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
 from engine.storage.files import retry_if_in_use
-from engine.storage.versions import check_version
+from engine.storage.stored_json import parse_json
 
 FORMAT_VERSION = 1
 Status = Literal["queued", "running", "finished", "stopped", "failed"]
 _DIED = "The worker ended without a word: it was killed, or the computer stopped. Resume goes on where it was."
+_START_AGAIN = "Delete it, and start the job again."
 
 
 @dataclass(frozen=True)
 class JobState:
+    """The content of `state.json`."""
+
     kind: str
     arguments: dict[str, Any] = field(default_factory=dict)
     queue: str | None = None  # Jobs that name the same queue run one at a time, in order.
@@ -41,6 +44,8 @@ class JobState:
 
 @dataclass(frozen=True)
 class Job:
+    """The folder of one piece of long work, which any process may watch or stop."""
+
     folder: Path
 
     @property
@@ -52,10 +57,11 @@ class Job:
         return self.folder / "stop"
 
     def worker_lock(self) -> FileLock:
+        """Return the lock that the worker holds for as long as it lives."""
         return FileLock(self.folder / "worker.lock")
 
     def gate(self) -> FileLock:
-        """Held while a job is started or looked at, so that neither is mistaken for a worker."""
+        """Return the lock that is held while a job is started or looked at, so that neither is taken for a worker."""
         return FileLock(self.folder / "gate.lock")
 
     def state(self) -> JobState | None:
@@ -64,8 +70,16 @@ class Job:
         if state is None or not state.is_active:
             return state
         with self.gate():
-            alive, state = self.has_worker(), self.stored_state() or state
-        return state if alive or not state.is_active else dataclasses.replace(state, status="failed", message=_DIED)
+            has_worker = self.has_worker()
+            state = self.stored_state() or state  # The worker may have ended well since the first reading.
+        if state.is_active and not has_worker:
+            return dataclasses.replace(state, status="failed", message=_DIED)
+        return state
+
+    def is_active(self) -> bool:
+        """Return whether the job is queued or running."""
+        state = self.state()
+        return state is not None and state.is_active
 
     def has_worker(self) -> bool:
         try:
@@ -75,19 +89,20 @@ class Job:
             return True
 
     def stop(self) -> None:
-        if (state := self.state()) and state.is_active:
+        """Ask the worker to stop, without waiting for it."""
+        if self.is_active():
             self.stop_file.touch()
 
     def stored_state(self) -> JobState | None:
+        """Return the state as the worker last wrote it, or None if the job was never started."""
         path = self.folder / "state.json"
         try:
-            stored = json.loads(retry_if_in_use(path.read_bytes))
-            check_version(str(path), stored.pop("format_version"), FORMAT_VERSION)
-            return JobState(**stored)
+            data = retry_if_in_use(path.read_bytes)
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
-            raise SwaraError(f"{path} is damaged ({error}). Delete it, and start the job again.") from error
+        except OSError as error:
+            raise SwaraError(f"Cannot read {path}: {error.strerror}. {_START_AGAIN}") from error
+        return parse_json(JobState, data, str(path), FORMAT_VERSION, _START_AGAIN)
 
     def store(self, state: JobState) -> None:
         stored = {"format_version": FORMAT_VERSION, **dataclasses.asdict(state), "updated_at": time.time()}

@@ -24,6 +24,8 @@ _NEVER_STARTED = JobState("train", status="stopped", message="It was never start
 
 @dataclass(frozen=True)
 class Summary:
+    """One line of the list of runs."""
+
     name: str
     state: JobState
     step: int
@@ -35,13 +37,13 @@ def job_of(run: Run) -> Job:
 
 
 def summarise(run: Run) -> Summary:
+    """Return a run's status, its latest step and its checkpoints."""
     try:
         state = job_of(run).state() or _NEVER_STARTED
     except SwaraError as error:  # One damaged run must not hide the others.
         state = JobState("train", status="failed", message=str(error))
-    folders = run.checkpoints.folders()
-    saved = int(folders[-1].name.partition("_")[2]) if folders else 0
-    return Summary(run.name, state, max(saved, run.metrics.last_step()), folders)
+    step = max(run.checkpoints.last_step(), run.metrics.last_step())
+    return Summary(run.name, state, step, run.checkpoints.folders())
 
 
 def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> None:
@@ -80,15 +82,18 @@ def run_here(name: str, preset: str | None, choices: Mapping[str, Any], progress
 
 
 def remove_run(name: str) -> None:
+    """Delete a run, unless it is running or has a pinned checkpoint."""
     run = load_run(name)
     if summarise(run).state.is_active:
         raise SwaraError(f"{run.name} is still running. Stop it first.")
-    if pinned := [checkpoint.step for checkpoint in run.checkpoints.readable() if checkpoint.is_pinned]:
-        raise SwaraError(f"Step {pinned[0]} of {run.name} is pinned. Unpin it first.")
+    for checkpoint in run.checkpoints.readable():
+        if checkpoint.is_pinned:
+            raise SwaraError(f"Step {checkpoint.step} of {run.name} is pinned. Unpin it first.")
     remove_folder(run.folder)
 
 
 def train(progress: Progress, name: str, echo: Say | None = None) -> str:
+    """Do the `train` job. `echo` is given each line of the run's log."""
     from engine.runtime.ranks import joined_ranks
     from engine.training import session
 
@@ -99,13 +104,16 @@ def train(progress: Progress, name: str, echo: Say | None = None) -> str:
 def _prepare(
     name: str, preset: str | None, choices: Mapping[str, Any], ranks: "Ranks", progress: Progress, say: Say
 ) -> Run:
-    """Nothing of the run is written unless it passes the checks."""
-    run, said = name_run(name), []
-    if run.exists and (state := job_of(run).state()) and state.is_active:
+    """Check a run and store its config. Nothing of the run is written unless it passes the checks."""
+    run = name_run(name)
+    state = job_of(run).state() if run.exists else None
+    if state and state.is_active:
         raise SwaraError(f"The run {run.name!r} is already {state.status}. Stop it first, or choose another name.")
     config = plan_config(run, preset, choices)
 
     from engine.training.runs.forecast import forecast
+
+    said: list[str] = []
 
     def tell(message: str) -> None:
         said.append(message)
@@ -121,7 +129,7 @@ def _prepare(
 
 
 def _follow(run: Run, ranks: "Ranks") -> None:
-    """torchrun signals every rank. This one must live until the first has saved."""
+    """Train as a rank other than the first. torchrun signals every rank, and this one must outlive the save."""
     from engine.training import session
 
     signals: list[int] = []

@@ -26,11 +26,14 @@ def start_refining(name: str) -> None:
 
 
 def refine(progress: Progress, name: str) -> str:
+    """Do the `refine` job. If it was stopped on the same recording, it goes on from there."""
     from engine.training.tasks.finetune.refining import refine_voice
 
-    voice, runs = library.load_voice(name), refining_job().folder / "runs"
+    voice = library.load_voice(name)
     reference = check_refinable(voice.reference, name)
-    folder = runs / hashlib.sha256(reference.samples.tobytes() + str(reference.transcript).encode()).hexdigest()[:16]
+    reference_hash = hashlib.sha256(reference.samples.tobytes() + str(reference.transcript).encode()).hexdigest()
+    runs = refining_job().folder / "runs"
+    folder = runs / reference_hash[:16]
     if not folder.exists():  # What is there was stopped, and is of another recording.
         shutil.rmtree(runs, ignore_errors=True)
     refined = refine_voice(reference, voice.name, voice.consent, folder, progress)

@@ -2,8 +2,8 @@
 
 import contextlib
 import dataclasses
-import importlib
 import os
+import pkgutil
 import signal
 import sys
 import time
@@ -39,7 +39,9 @@ class Reporter:
     """The job's progress callback. It raises `Cancelled` once a stop is asked for."""
 
     def __init__(self, job: Job, state: JobState, watcher: Progress) -> None:
-        self.job, self.state, self.watcher = job, state, watcher
+        self.job = job
+        self.state = state
+        self.watcher = watcher
         self.signalled = False
         self._stored_at = 0.0
 
@@ -61,6 +63,7 @@ class Reporter:
         self.job.store(self.state)
 
     def on_signal(self, number: int, frame: object) -> None:
+        """Note a signal, so that the next report of progress stops the work."""
         if self.signalled and number == signal.SIGINT:
             raise KeyboardInterrupt  # A second Ctrl+C does not wait.
         self.signalled = True
@@ -72,12 +75,14 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
     if state is None or state.kind not in _KINDS:
         raise SwaraError(f"{job.folder} holds no job that this Swara knows.")
     reporter = Reporter(job, state, watcher)
-    previous = {number: signal.signal(number, reporter.on_signal) for number in (signal.SIGTERM, signal.SIGINT)}
+    previous_handlers = {}
+    for number in (signal.SIGTERM, signal.SIGINT):
+        previous_handlers[number] = signal.signal(number, reporter.on_signal)
     try:
         with turn_in(state.queue, reporter):
             reporter.set_status("running", "Starting")
-            module, _, function = _KINDS[state.kind].partition(":")
-            closing = getattr(importlib.import_module(module), function)(reporter, **state.arguments, **extras)
+            do_job = pkgutil.resolve_name(_KINDS[state.kind])
+            closing = do_job(reporter, **state.arguments, **extras)
         reporter.set_status("finished", closing)
     except (Cancelled, KeyboardInterrupt):
         reporter.set_status("stopped", "Stopped. Resume goes on from here.")
@@ -88,7 +93,7 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
             traceback.print_exc(file=log)
         reporter.set_status("failed", f"{type(error).__name__}: {error}. There is more in {job.log}")
     finally:
-        for number, handler in previous.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
     return reporter.state
 

@@ -12,7 +12,9 @@ import torch
 
 from engine.errors import SwaraError
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# glibc's numbers for two parameters of `mallopt`.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
 # Before macOS 15.1, an Apple GPU refuses a convolution with over 65,536 outputs. Kokoro passes that in 14 s of speech,
 # wav2vec2 in 21 s and EnCodec in 3 s, so a GPU must manage one to be used at all.
 _PROBE_LENGTH = 70_000
@@ -41,7 +43,7 @@ def gpu_problem() -> str | None:
 
 
 def _gpu_names() -> list[str]:
-    """The count is the driver's, and says nothing of whether torch can use the cards."""
+    """Return the names of the GPUs. The count is the driver's, and says nothing of whether torch can use them."""
     names = [f"cuda:{index}" if index else "cuda" for index in range(torch.cuda.device_count())]
     if torch.backends.mps.is_available():
         names.append("mps")
@@ -63,7 +65,8 @@ def _named_device(wanted: str) -> torch.device:
     present = [*_gpu_names(), "cpu"]
     if name not in present:
         raise SwaraError(f"SWARA_DEVICE is {wanted!r}, but this computer has: {', '.join(present)}.")
-    if name != "cpu" and (problem := _probe(name)):
+    problem = None if name == "cpu" else _probe(name)
+    if problem:
         raise SwaraError(f"SWARA_DEVICE is {wanted!r}, but {problem}. Set it to cpu, or unset it.")
     return torch.device(wanted)
 
@@ -92,22 +95,29 @@ def check_operation(device: torch.device) -> None:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
-        isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory", str(error)) is not None
-    )
+    """Return whether an error means that memory ran out. On a CPU or an Apple GPU, torch says so only in words."""
+    if isinstance(error, torch.OutOfMemoryError | MemoryError):
+        return True
+    return isinstance(error, RuntimeError) and re.search("out of memory|can't allocate memory", str(error)) is not None
 
 
 def return_freed_memory() -> None:
-    """glibc keeps what large tensors have freed, in holes that tensors of other sizes cannot use."""
+    """Give freed memory back to the system. glibc keeps it in holes that tensors of other sizes cannot use."""
     _call_glibc("malloc_trim", 0)
 
 
 def reuse_freed_memory() -> None:
-    """For a process that trains. Each step takes what the last one freed, and fresh pages cost a third of it."""
+    """Make glibc keep freed memory, in a process that trains.
+
+    Each step takes what the last one freed, and fresh pages cost a third of a step.
+    """
     _call_glibc("mallopt", _M_MMAP_THRESHOLD, 2**30)
     _call_glibc("mallopt", _M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def _call_glibc(name: str, *arguments: int) -> None:
-    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+    if sys.platform != "linux":
+        return
+    function = getattr(ctypes.CDLL(None), name, None)
+    if function:
         function(*arguments)

@@ -7,7 +7,7 @@ Progress = Callable[[float, str], None]
 
 
 def ignore_progress(fraction: float, message: str) -> None:
-    pass
+    """Report to nobody."""
 
 
 def progress_span(progress: Progress, start: float, end: float) -> Progress:

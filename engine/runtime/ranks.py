@@ -15,31 +15,35 @@ from torch import Tensor, distributed
 from engine.errors import Cancelled, SwaraError
 from engine.runtime.device import choose_device
 
-_PATIENCE = timedelta(days=2)  # The others wait while the first rank queues, prepares data or speaks samples.
+_TIMEOUT = timedelta(days=2)  # The others wait while the first rank queues, prepares data or speaks samples.
 
 
 @dataclass(frozen=True)
 class Ranks:
+    """This process's place among those of a run. Every rank must call the same methods in the same order."""
+
     device: torch.device
     rank: int = 0
     world_size: int = 1
-    num_local: int = 1
+    num_local: int = 1  # Ranks on this machine.
 
     @classmethod
     def alone(cls) -> "Ranks":
+        """Return the only rank of a run that has one process."""
         return cls(choose_device())
 
     @property
     def is_first(self) -> bool:
-        """The first rank owns the run's folder. The others write nothing there."""
+        """Return whether this rank owns the run's folder. The others write nothing there."""
         return self.rank == 0
 
     @property
     def queue(self) -> str:
-        """Runs on one device take turns."""
+        """Return the name of the queue in which the jobs of this device take turns."""
         return f"cuda:{self.device.index or 0}" if self.device.type == "cuda" else self.device.type
 
     def sum(self, values: Sequence[float]) -> list[float]:
+        """Add up each value over all ranks."""
         if self.world_size == 1:
             return list(values)
         total = torch.tensor(values, dtype=torch.float64)
@@ -47,16 +51,19 @@ class Ranks:
         return total.tolist()
 
     def anyone(self, condition: bool) -> bool:
+        """Return whether the condition holds on any rank."""
         return self.sum([condition])[0] > 0
 
     def decide(self, decision: Callable[[], Any]) -> Any:
-        """The first rank decides, and every rank gets its answer, which must be JSON, or its error."""
+        """Run `decision` on the first rank, and give every rank its answer, which must be JSON, or its error."""
         if self.world_size == 1:
             return decision()
         if not self.is_first:
             outcome = json.loads(self._share(b""))
+            if outcome.get("cancelled"):
+                raise Cancelled
             if "error" in outcome:
-                raise Cancelled if outcome["cancelled"] else SwaraError(outcome["error"])
+                raise SwaraError(outcome["error"])
             return outcome["answer"]
         try:
             answer = decision()
@@ -70,12 +77,15 @@ class Ranks:
         """Return the first rank's tensors. Other machines need not see its disk."""
         if self.world_size == 1:
             return tensors
-        data = self._share(safetensors.torch.save(tensors) if self.is_first else b"")
-        return tensors if self.is_first else safetensors.torch.load(data)
+        if not self.is_first:
+            return safetensors.torch.load(self._share(b""))
+        self._share(safetensors.torch.save(tensors))
+        return tensors
 
     def _share(self, data: bytes) -> bytes:
+        """Return the first rank's bytes. The other ranks pass none."""
         (size,) = self.sum([len(data)])
-        buffer = bytearray(data or int(size))
+        buffer = bytearray(data) if self.is_first else bytearray(int(size))
         distributed.broadcast(torch.frombuffer(buffer, dtype=torch.uint8), src=0)
         return bytes(buffer)
 
@@ -90,7 +100,8 @@ def joined_ranks() -> Iterator[Ranks]:
     device = _device_of_this_rank()
     is_new = not distributed.is_initialized()
     if is_new:
-        distributed.init_process_group("cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo", timeout=_PATIENCE)
+        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+        distributed.init_process_group(backend, timeout=_TIMEOUT)
     try:
         yield Ranks(device, distributed.get_rank(), world_size, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))
     finally:

@@ -1,7 +1,8 @@
-"""Files that appear whole or not at all."""
+"""Files and folders that appear whole or not at all."""
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,17 +12,23 @@ from filelock import FileLock
 from engine.errors import SwaraError
 from engine.storage.files import retry_if_in_use
 
+PARTIAL_PATTERN = ".*.partial"  # What a write leaves behind if its process is killed.
+
+
+def partial_beside(path: Path) -> Path:
+    """Return an unused hidden path beside `path`, which matches `PARTIAL_PATTERN`."""
+    return path.with_name(PARTIAL_PATTERN.replace("*", secrets.token_hex(6)))
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`. When the block ends well, it is synced and renamed to `path`."""
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    partial = partial_beside(path)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial.touch()
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        _sync_file(partial)
         retry_if_in_use(lambda: partial.replace(path))
     except OSError as error:
         raise _cannot_write(path, error) from error
@@ -30,7 +37,27 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.unlink()
 
 
+@contextmanager
+def creating_folder(folder: Path) -> Iterator[Path]:
+    """Yield a temporary folder to fill with files. When the block ends well, it is synced and renamed to `folder`.
+
+    A failure stays an `OSError`, so that the caller can make room and try again.
+    """
+    partial = partial_beside(folder)
+    try:
+        partial.mkdir(parents=True)
+        yield partial
+        for path in partial.iterdir():
+            _sync_file(path)
+        _sync_folder(partial)
+        retry_if_in_use(lambda: partial.rename(folder))
+        _sync_folder(folder.parent)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
 def write_bytes(path: Path, data: bytes) -> None:
+    """Write a file whole, or leave what was there."""
     with replacing(path) as partial:
         partial.write_bytes(data)
 
@@ -45,6 +72,21 @@ def sole_writer(path: Path) -> Iterator[None]:
         raise _cannot_write(path, error) from error
     with held:
         yield
+
+
+def _sync_file(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name != "posix":  # Windows cannot open a folder.
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _cannot_write(path: Path, error: OSError) -> SwaraError:

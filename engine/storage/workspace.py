@@ -16,7 +16,9 @@ _WINDOWS_DEVICES = {"con", "prn", "aux", "nul"} | {f"{port}{n}" for port in ("co
 def workspace_root() -> Path:
     """Return `$SWARA_HOME`, or the platform's user data folder. It may not exist yet."""
     chosen = os.environ.get("SWARA_HOME")
-    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_data_path("swara", appauthor=False)
+    if chosen:
+        return Path(chosen).expanduser().absolute()
+    return platformdirs.user_data_path("swara", appauthor=False)
 
 
 def check_name(name: str, what: str) -> str:
@@ -26,8 +28,9 @@ def check_name(name: str, what: str) -> str:
         raise SwaraError(f"The {what} needs a name.")
     if len(name) > MAX_NAME_CHARS or len(name.encode(errors="replace")) > _MAX_NAME_BYTES:
         raise SwaraError(f"The {what} name is {len(name)} characters long. Use at most {MAX_NAME_CHARS}.")
-    plain = all(unicodedata.category(char)[0] in "LMN" or char in " -_.'()" for char in name)
-    if not plain or name[0] in ".-" or name[-1] == "." or name.split(".")[0].lower() in _WINDOWS_DEVICES:
+    is_plain = all(unicodedata.category(char)[0] in "LMN" or char in " -_.'()" for char in name)
+    is_device = name.split(".")[0].lower() in _WINDOWS_DEVICES
+    if not is_plain or is_device or name.startswith((".", "-")) or name.endswith("."):
         raise SwaraError(
             f"{name!r} cannot be a {what} name. Use letters, digits, spaces, hyphens and underscores, "
             "starting with a letter or digit."
