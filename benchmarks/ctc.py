@@ -15,7 +15,9 @@ from engine.corpus.importing.sources import open_dataset
 from engine.corpus.metadata_file import NAME, write_metadata
 from engine.corpus.queries import kept_clips
 
-_NUM_CLIPS, _NUM_SWAPPED, _NUM_WORST = 200, 20, 30
+_NUM_CLIPS = 200
+_NUM_SWAPPED = 20
+_NUM_WORST = 30
 
 
 def main() -> None:
@@ -26,14 +28,15 @@ def main() -> None:
     source = open_dataset(arguments.dataset)
     every = list(kept_clips(source))
     clips = [every[n] for n in np.random.default_rng(0).permutation(len(every))[:_NUM_CLIPS]]
-    texts = [clips[n ^ 1 if n < _NUM_SWAPPED else n]["text"] for n in range(len(clips))]
     with tempfile.TemporaryDirectory() as folder:
+        lines = []
         for number, clip in enumerate(clips):
             shutil.copyfile(source.root / clip["audio_file"], Path(folder, f"{number}.flac"))
-        write_metadata(
-            Path(folder, NAME), ((f"{n}.flac", x, clips[n]["speaker"], "en", "") for n, x in enumerate(texts))
-        )
-        compare_by_recogniser(dataset := open_dataset(folder), newest_checkpoint(arguments.run))
+            text_index = number ^ 1 if number < _NUM_SWAPPED else number  # The first clips swap texts in pairs.
+            lines.append((f"{number}.flac", clips[text_index]["text"], clip["speaker"], "en", ""))
+        write_metadata(Path(folder, NAME), lines)
+        dataset = open_dataset(folder)
+        compare_by_recogniser(dataset, newest_checkpoint(arguments.run))
         worst_first = sorted(kept_clips(dataset), key=lambda clip: -clip["severity"])
         delete_dataset(dataset.name)
     is_swapped = np.array([int(Path(clip["audio_file"]).stem) < _NUM_SWAPPED for clip in worst_first])

@@ -17,8 +17,9 @@ from engine.training.runs.folder import load_run
 
 
 def damaged_copy(checkpoint: Checkpoint, folder: Path, noise: float = 1.0) -> Checkpoint:
-    """Its files are whole and their checksums right, so only its sound can give it away."""
-    tensors, generator = checkpoint.tensors(MODEL), torch.Generator().manual_seed(0)
+    """Write a copy with noise in its weights. Its checksums are right, so only its sound can give it away."""
+    tensors = checkpoint.tensors(MODEL)
+    generator = torch.Generator().manual_seed(0)
     for name, value in tensors.items():
         if name.startswith(("change.trunk", "change.generator")) and name.endswith(".shift"):
             tensors[name] = value + noise * torch.randn(value.shape, generator=generator).half()
@@ -34,14 +35,18 @@ def main() -> None:
     parser.add_argument("--damaged", action="store_true", help="also score a copy with noise added to its weights")
     arguments = parser.parse_args()
     run = load_run(arguments.run)
-    if (best := run.checkpoints.best()) is None:
+    best = run.checkpoints.best()
+    if best is None:
         parser.error("the run has no validated checkpoint")
     material = from_dataset(run.config().data_dir, run.config().speaker, arguments.num_prompts, ignore_progress)
     with tempfile.TemporaryDirectory() as folder:
         checkpoints = [best, damaged_copy(best, Path(folder))] if arguments.damaged else [best]
         systems = [*map(checkpoint_system, checkpoints), base_system()]
         found = evaluate(systems, material, ignore_progress, load_judge(RESEMBLYZER))
-    for scores in filter(None, [*sorted(found.systems, key=lambda scores: -scores.merit), found.recordings]):
+    rows = sorted(found.systems, key=lambda scores: -scores.merit)
+    if found.recordings:
+        rows.append(found.recordings)
+    for scores in rows:
         figures = (f"{measure} {spell_score(measure, value)}" for measure, value in scores.values.items())
         print(f"{scores.name:24}", *figures, *scores.alarms, sep="  ")
 

@@ -23,6 +23,7 @@ from engine.runtime.progress import ignore_progress
 from engine.speech.synthesis import plan_take
 from engine.training.data import open_data
 from engine.training.runs.folder import load_run
+from engine.training.tasks.registry import speaks
 from engine.voices.cloning import clone_voice
 
 NUM_SENTENCES = 30
@@ -33,11 +34,13 @@ def newest_checkpoint(run_name: str) -> Checkpoint:
 
 
 def say(checkpoint: Checkpoint, reference: Samples, text: str) -> Samples:
+    """Speak English text with a checkpoint, in the voice of a reference."""
     voice = clone_voice(Reference(reference, None, "en"), "trial", None, start=checkpoint_voice(checkpoint))
     return np.concatenate([piece.samples for piece in plan_take(text, voice, "en", Controls()).pieces()])
 
 
 def word_errors(texts: Sequence[str], takes: Sequence[Samples]) -> float:
+    """Return the word error rate of the takes, as Whisper base transcribes them."""
     return word_error_rate(texts, [load_whisper("base").transcribe(take, "en").text for take in takes], "en")
 
 
@@ -51,18 +54,16 @@ def main() -> None:
     dataset, selection = open_data(load_run(arguments.run).config(), ignore_progress, print)
     # The first few in the order of the files judge the vocoder during training.
     clips = [read_clip(dataset, clip_id) for clip_id in selection.validation["id"][-arguments.num_sentences :].tolist()]
-    texts, recordings = (
-        [clip["text"] for clip in clips],
-        [decode(dataset.root / c["audio_file"]).samples for c in clips],
-    )
+    texts = [clip["text"] for clip in clips]
+    recordings = [decode(dataset.root / clip["audio_file"]).samples for clip in clips]
 
     def copies(vocode: Callable[[torch.Tensor, torch.Generator], torch.Tensor]) -> list[Samples]:
         return [finish(vocode(levelled_mel(torch.from_numpy(x)), torch.Generator()).numpy()) for x in recordings]
 
     systems = {}
-    if checkpoint.manifest.task == "flow":  # The reference is the held-out clip before, so never the sentence itself.
+    if speaks(checkpoint):  # The reference is the held-out clip before, so never the sentence itself.
         systems[checkpoint.label] = [say(checkpoint, recordings[n - 1], text) for n, text in enumerate(texts)]
-    if checkpoint.manifest.model["vocoder"]:
+    if checkpoint.manifest.model.get("vocoder"):
         neural = load_neural(checkpoint.manifest.model, checkpoint.tensors(MODEL), torch.device("cpu"))
         systems["copies by the neural vocoder"] = copies(neural)
     if arguments.baselines:

@@ -8,6 +8,7 @@ import argparse
 import csv
 import functools
 import itertools
+import shutil
 import zlib
 from collections import defaultdict
 from pathlib import Path
@@ -24,10 +25,14 @@ Row = dict[str, str]
 _SETS = ("en_single", "en_single_male", "en_multi")
 _ARCTIC = ("slt", "bdl")
 _HELD_OUT_ONE_IN = 8
-_NUM_TRIALS, _NUM_CANDIDATES, _NUM_CENTROID_CLIPS = 40, 4, 6
+_NUM_TRIALS = 40
+_NUM_CANDIDATES = 4
+_NUM_CENTROID_CLIPS = 6
 
 
 class Speakers:
+    """The clips of the three sets by speaker, split into those to train on and those held out."""
+
     def __init__(self, speech: Path) -> None:
         self.trained: dict[str, list[Row]] = defaultdict(list)
         self.held_out: dict[str, list[Row]] = defaultdict(list)
@@ -35,54 +40,69 @@ class Speakers:
         for name in _SETS:
             with (speech / name / NAME).open(encoding="utf-8", newline="") as file:
                 for row in csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE):
-                    # The ARCTIC speakers read the same prompts, so it is a text that is held out, not a clip.
-                    is_held_out = (
-                        zlib.crc32("".join(filter(str.isalpha, row["text"].lower())).encode()) % _HELD_OUT_ONE_IN == 0
-                    )
                     row["audio_file"] = str((speech / name / row["audio_file"]).resolve())
-                    (self.held_out if is_held_out else self.trained)[row["speaker"]].append(row)
+                    part = self.held_out if _is_held_out(row["text"]) else self.trained
+                    part[row["speaker"]].append(row)
                     self.genders[row["speaker"]] = row["gender"]
         readers = [name for name in self.trained if not name.endswith(_ARCTIC)]
         self.arctic = [name for name in self.trained if name not in readers]
-        by_gender = [[name for name in readers if self.genders[name] == gender] for gender in ("female", "male")]
-        self.unseen = [name for names in by_gender for name in names[-2:]]
+        self.unseen: list[str] = []
+        for gender in ("female", "male"):
+            self.unseen += [name for name in readers if self.genders[name] == gender][-2:]
         self.seen = [name for name in readers if name not in self.unseen]
         self.centroid = functools.cache(self._centroid)
 
     def _centroid(self, name: str) -> np.ndarray:
-        return embed_speaker(
-            decode(Path(row["audio_file"])).samples for row in self.trained[name][-_NUM_CENTROID_CLIPS:]
-        )
+        rows = self.trained[name][-_NUM_CENTROID_CLIPS:]
+        return embed_speaker(decode(Path(row["audio_file"])).samples for row in rows)
+
+
+def _is_held_out(text: str) -> bool:
+    """Return whether a text is held out. It is not done by clip, since the ARCTIC speakers read the same prompts."""
+    letters = "".join(filter(str.isalpha, text.lower()))
+    return zlib.crc32(letters.encode()) % _HELD_OUT_ONE_IN == 0
 
 
 def write_split(speakers: Speakers, out: Path) -> None:
+    """Write the dataset to train on."""
     (out / "audio").mkdir(parents=True)
-    rows = [row for name in (*speakers.arctic, *speakers.seen) for row in speakers.trained[name]]
-    for number, row in enumerate(rows):
-        (out / "audio" / f"{number}.flac").write_bytes(Path(row["audio_file"]).read_bytes())
-    write_metadata(
-        out / NAME, ((f"audio/{n}.flac", r["text"], r["speaker"], "en", r["gender"]) for n, r in enumerate(rows))
-    )
+    lines: list[tuple[str, str, str, str, str]] = []
+    for name in (*speakers.arctic, *speakers.seen):
+        for row in speakers.trained[name]:
+            audio_file = f"audio/{len(lines)}.flac"
+            shutil.copyfile(row["audio_file"], out / audio_file)
+            lines.append((audio_file, row["text"], row["speaker"], "en", row["gender"]))
+    write_metadata(out / NAME, lines)
+
+
+def choose_rivals(speakers: Speakers, name: str, random: np.random.Generator) -> list[str]:
+    """Return whom a take could be mistaken for: the other ARCTIC speaker, or training speakers of the same gender."""
+    if name in speakers.arctic:
+        return [other for other in speakers.arctic if other != name]
+    gender = speakers.genders[name]
+    alike = [other for other in speakers.seen if other != name and speakers.genders[other] == gender]
+    return random.choice(alike, _NUM_CANDIDATES - 1, replace=False).tolist()
 
 
 def run_trials(label: str, checkpoint: Checkpoint, speakers: Speakers, names: list[str], count: int) -> None:
-    random, sentences = np.random.default_rng(0), [row["text"] for row in speakers.held_out[speakers.arctic[0]]]
+    """Speak held-out sentences as each of `names` in turn, and print how often the right speaker is the closest."""
+    random = np.random.default_rng(0)
+    sentences = [row["text"] for row in speakers.held_out[speakers.arctic[0]]]
     usable = [name for name in names if speakers.held_out[name] or name in speakers.unseen]
-    takes, hits, similarities = [], [], []
+    takes = []
+    hits = []
+    similarities = []
     for name, text in zip(itertools.cycle(usable), sentences[:count]):
-        references = [row for row in speakers.held_out[name] or speakers.trained[name][:1] if row["text"] != text]
-        takes.append(
-            say(checkpoint, decode(Path(references[random.integers(len(references))]["audio_file"])).samples, text)
-        )
-        alike = [
-            other for other in speakers.seen if other != name and speakers.genders[other] == speakers.genders[name]
-        ]
-        rivals = (
-            set(names) - {name} if name in speakers.arctic else random.choice(alike, _NUM_CANDIDATES - 1, replace=False)
-        )
-        heard = embed(takes[-1])
-        similarities.append(heard @ speakers.centroid(name))
-        hits.append(all(similarities[-1] > heard @ speakers.centroid(str(rival)) for rival in rivals))
+        rows = speakers.held_out[name] or speakers.trained[name][:1]
+        references = [row for row in rows if row["text"] != text]
+        reference = references[random.integers(len(references))]
+        take = say(checkpoint, decode(Path(reference["audio_file"])).samples, text)
+        rivals = choose_rivals(speakers, name, random)
+        embedding = embed(take)
+        similarity = embedding @ speakers.centroid(name)
+        takes.append(take)
+        similarities.append(similarity)
+        hits.append(all(similarity > embedding @ speakers.centroid(rival) for rival in rivals))
     print(
         f"{label}: closest to the right speaker in {sum(hits)} of {len(hits)}, similarity {np.mean(similarities):.3f}, "
         f"word errors {word_errors(sentences[:count], takes):.1%}",

@@ -65,7 +65,7 @@ def check_losses(name: str, losses: list[float]) -> Check:
 
 
 def random_utterance(num_tokens: int) -> tuple[Tensor, Prosody]:
-    """Random weights predict no pitch, so the decoder is given a plausible prosody."""
+    """Return random tokens with a plausible prosody, since random weights predict no pitch."""
     durations = torch.randint(2, 5, [num_tokens])
     phase = torch.arange(2 * int(durations.sum())) / 20
     return torch.randint(1, 150, [num_tokens]), Prosody(durations, 160 + 30 * phase.sin(), 2 + phase.cos())
@@ -73,7 +73,7 @@ def random_utterance(num_tokens: int) -> tuple[Tensor, Prosody]:
 
 @torch.no_grad()
 def compare_kokoro(network: KokoroNetwork, speaker: Speaker, device: torch.device) -> Iterator[Check]:
-    """The CPU's side is plain torch, without the kernel."""
+    """Compare Kokoro's prosody and speech with the CPU's, whose side is plain torch, without the kernel."""
     moved = copy.deepcopy(network).to(device)
     tokens, plans = zip(*map(random_utterance, (40, 15)), strict=True)
     moved_plans = [Prosody(*(part.to(device) for part in vars(plan).values())) for plan in plans]
@@ -96,16 +96,16 @@ def compare_kokoro(network: KokoroNetwork, speaker: Speaker, device: torch.devic
 
 
 def step_finetune(network: KokoroNetwork, speaker: Speaker, device: torch.device) -> Check:
-    """The task aligns its clips with pretrained models, so its objective is given a made-up example."""
+    """Take a few fine-tuning steps on a made-up example, since aligning real clips needs pretrained models."""
     config = load_preset("finetune")
     network = copy.deepcopy(network).to(device)
     tokens, prosody = random_utterance(40)
     samples = 0.1 * torch.randn(TOKEN_HOP * int(prosody.durations.sum()))
     scored = torch.ones(len(prosody.pitch_hz), dtype=torch.bool)
     example = Example(tokens, slice(0, len(tokens)), prosody, samples, scored, bandwidth_hz=12_000)
-    item = EncodedExample(
-        example, network.albert(tokens.to(device)), network.phoneme_encoder(tokens.to(device)), seed=0
-    )
+    context = network.albert(tokens.to(device))
+    phonemes = network.phoneme_encoder(tokens.to(device))
+    item = EncodedExample(example, context, phonemes, seed=0)
     objective = Adaptation(network, speaker, config.task_options(), config.seed)
     precision = Hardware.of(device).precision("auto")
     learner = Learner([Phase("kokoro", objective, objective.groups())], Ranks(device), precision, 0, config.ema_decay)
@@ -114,7 +114,8 @@ def step_finetune(network: KokoroNetwork, speaker: Speaker, device: torch.device
 
 
 def step_task(trainer: Trainer) -> Check:
-    batches = trainer.feed.take(1)
+    """Take a few steps on one batch, and check that the loss falls."""
+    batches = trainer.loader.take(1)
     lr = trainer.config.lr / 4  # There is no warm-up.
     losses = [trainer.learner.step(batches, step, lr)["loss"] for step in range(1, 1 + _NUM_STEPS)]
     return check_losses(f"{trainer.config.task} in {trainer.config.precision}", losses)
@@ -123,7 +124,7 @@ def step_task(trainer: Trainer) -> Check:
 @torch.no_grad()
 def compare_flow(trainer: Trainer, folder: Path) -> Check:
     """Speak with the weights that were just trained, since an untrained transformer adds nothing."""
-    manifest = Manifest("flow", _NUM_STEPS, None, trainer.task.model, {})
+    manifest = Manifest(trainer.config.task, _NUM_STEPS, None, trainer.task.model, {})
     checkpoint = write_checkpoint(folder, manifest, trainer.task.export(None), {})
     tokens = torch.randint(len(trainer.task.model["symbols"]), [1, 30])
     reference = torch.randn(400, 80)

@@ -18,7 +18,7 @@ from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig, load_preset
 from engine.training.hardware import Hardware, use_tf32
 from engine.training.learner import Learner
-from engine.training.loader import Feed, largest_batch
+from engine.training.loader import Loader, largest_batch
 from engine.training.runs.forecast import matmul_gflops
 from engine.training.session import make_task
 from engine.training.starting import fitting_batch_size
@@ -32,7 +32,7 @@ class Trainer:
     config: TrainConfig
     task: Task
     learner: Learner
-    feed: Feed
+    loader: Loader
 
 
 def make_trainer(config: TrainConfig) -> Trainer:
@@ -43,9 +43,9 @@ def make_trainer(config: TrainConfig) -> Trainer:
     task = make_task(Setup(config, ranks.device, None, None, ignore_progress, print))
     learner = Learner(task.phases, ranks, precision, config.seed, config.ema_decay)
     wanted = config.batch_size or hardware.batch_size(config.task_options().batch_scale)
-    batch_size = fitting_batch_size(wanted, ranks, lambda size: learner.rehearse(largest_batch(task, size)))
+    batch_size = fitting_batch_size(wanted, ranks, lambda size: learner.dry_run(largest_batch(task, size)))
     config = dataclasses.replace(config, batch_size=batch_size, precision=precision)
-    return Trainer(config, task, learner, Feed(task, config, ranks, Position(), hardware.num_workers(-1, 1)))
+    return Trainer(config, task, learner, Loader(task, config, ranks, Position(), hardware.num_workers(-1, 1)))
 
 
 def report_step_speed(config: TrainConfig, num_steps: int) -> None:
@@ -56,13 +56,15 @@ def report_step_speed(config: TrainConfig, num_steps: int) -> None:
     config = trainer.config
     learner = trainer.learner
     device = learner.ranks.device
-    learner.step(trainer.feed.take(1), 1, config.lr)
+    learner.step(trainer.loader.take(1), 1, config.lr)
 
-    trainer.feed.waited_s = 0.0
+    data_wait_s = 0.0
     batches = []
     started = time.perf_counter()
     for step in range(num_steps):
-        batches += trainer.feed.take(1)
+        asked_at = time.perf_counter()
+        batches += trainer.loader.take(1)
+        data_wait_s += time.perf_counter() - asked_at
         learner.step(batches[-1:], 2 + step, config.lr)
     if device.type != "cpu":
         torch.accelerator.synchronize()
@@ -79,7 +81,7 @@ def report_step_speed(config: TrainConfig, num_steps: int) -> None:
     num_parameters = sum(weight.numel() for weight in learner.weights.values())
     print(f"{num_parameters / 1e6:.1f}M parameters on {Hardware.of(device).name}, in {config.precision}")
     print(f"{seconds / len(batches):.2f} s a step of {config.batch_size} clips, {num_frames / seconds:,.0f} frames/s")
-    print(f"waiting for data: {trainer.feed.waited_s / seconds:.1%}; peak memory: {peak_memory_mb() / 1000:.1f} GB")
+    print(f"waiting for data: {data_wait_s / seconds:.1%}; peak memory: {peak_memory_mb() / 1000:.1f} GB")
     print(f"{gflops:,.0f} GFLOP/s, which is {gflops / peak:.0%} of a matrix product's {peak:,.0f}")
 
 

@@ -192,6 +192,13 @@ class Backup:
                 retry_if_in_use(partial(Path(path).replace, folder / name))
 
 
+def remove_staging(run_folder: Path) -> None:
+    """Delete what a killed upload or download left in a run's folder."""
+    for pattern in (".upload-*", ".download-*"):
+        for staging in run_folder.glob(pattern):
+            shutil.rmtree(staging, ignore_errors=True)
+
+
 def _link(source: str, target: str) -> None:
     try:
         os.link(source, target)

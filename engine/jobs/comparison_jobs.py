@@ -11,10 +11,10 @@ from engine.evaluation.material import Material, from_dataset, typed_prompts
 from engine.evaluation.systems import System, base_system
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
-from engine.models.voice import Consent
+from engine.models.voice import Consent, Reference
 from engine.runtime.progress import Progress, progress_span
-from engine.training.previews import golden_prompts
-from engine.training.runs.folder import name_run
+from engine.text.languages.registry import get_language
+from engine.training.runs.folder import Run, name_run
 from engine.voices import library
 
 
@@ -25,37 +25,61 @@ def job_of(comparison: Comparison) -> Job:
 def gather(
     systems: Sequence[System], data_dir: str, speaker: str, num_held_out: int, typed: str, progress: Progress
 ) -> Material:
-    """With no dataset given, it is that of the first run among the systems, or else a voice lends its recording."""
+    """Collect a comparison's prompts, and the recordings of its speaker.
+
+    With no dataset given, that of the first run among the systems is used, or else the recording of the first voice.
+    """
     prompts = typed_prompts(typed)
-    runs = [run for system in systems if system.run and (run := name_run(system.run)).exists]
-    if not data_dir and runs:
-        data_dir, speaker = runs[0].config().data_dir, speaker or runs[0].config().speaker
+    run = None if data_dir else _first_run(systems)
+    if run:
+        config = run.config()
+        data_dir = config.data_dir
+        speaker = speaker or config.speaker
     if data_dir:
         material = from_dataset(data_dir, speaker, num_held_out, progress)
         return dataclasses.replace(material, prompts=[*material.prompts, *prompts])
-    references = (library.resolve_voice(system.source).reference for system in systems if system.kind == "voice")
-    if (reference := next(filter(None, references), None)) is None:
-        raise SwaraError(
-            "A comparison needs a recording of the speaker. Choose a dataset, or a voice that was cloned here."
-        )
-    return Material(prompts or typed_prompts(golden_prompts()[reference.language]), reference, [reference.samples])
+    reference = _first_reference(systems)
+    if not prompts:
+        prompts = typed_prompts(get_language(reference.language).sentences.golden_prompt)
+    return Material(prompts, reference, [reference.samples])
+
+
+def _first_run(systems: Sequence[System]) -> Run | None:
+    runs = [name_run(system.run) for system in systems if system.run]
+    return next((run for run in runs if run.exists), None)
+
+
+def _first_reference(systems: Sequence[System]) -> Reference:
+    for system in systems:
+        if system.kind == "voice":
+            reference = library.resolve_voice(system.source).reference
+            if reference:
+                return reference
+    raise SwaraError(
+        "A comparison needs a recording of the speaker. Choose a dataset, or a voice that was cloned here."
+    )
 
 
 def start_comparison(title: str, systems: Sequence[System], material: Material, seed: int) -> Comparison:
-    """It joins no queue, so that a run's checkpoints can be compared while it trains."""
+    """Create a comparison of the systems and the base, and start filling its grid.
+
+    It joins no queue, so that a run's checkpoints can be compared while it trains.
+    """
     comparison = create_comparison(title, [base_system(), *systems], material, seed)
     launch(job_of(comparison), "grid", {"number": comparison.id})
     return comparison
 
 
 def fill(progress: Progress, number: int) -> str:
+    """Do the `grid` job: have each system say each prompt, and score the results."""
     render_cells(load_comparison(number), progress_span(progress, 0.0, 0.5))
     score_cells(load_comparison(number), progress_span(progress, 0.5, 1.0))
     return ""
 
 
 def remove_comparison(comparison: Comparison) -> None:
-    if (state := job_of(comparison).state()) and state.is_active:
+    """Delete a comparison, unless its grid is being filled."""
+    if job_of(comparison).is_active():
         raise SwaraError("The grid is still being filled. Stop that first.")
     delete_comparison(comparison)
 
@@ -70,7 +94,9 @@ def keep_winner(comparison: Comparison, question: str, name: str, consent: Conse
         return f"{system.name} is one of your voices already."
     name = library.check_new_name(name.strip() or library.unused_name(system.name[-60:].strip()))
     voice = system.voice(comparison.reference(), progress)
+    done = "saved"
     if system.kind == "checkpoint":
         system.checkpoint().pin()
+        done = "pinned, and saved"
     library.save_voice(dataclasses.replace(voice, name=name, consent=consent))
-    return f"{system.name} is {'pinned, and ' * (system.kind == 'checkpoint')}saved as the voice {name}."
+    return f"{system.name} is {done} as the voice {name}."

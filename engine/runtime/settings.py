@@ -46,7 +46,8 @@ def _check_value(field: dataclasses.Field[Any], value: Any) -> Any:
 @functools.cache
 def _validator(field: dataclasses.Field[Any]) -> TypeAdapter[Any]:
     if field.metadata["choices"]:
-        return TypeAdapter(Literal[field.metadata["choices"]])
+        one_of: Any = Literal[field.metadata["choices"]]
+        return TypeAdapter(one_of)
     limits = Field(ge=field.metadata["low"], le=field.metadata["high"])
     annotations: dict[type, Any] = {
         int: Annotated[int, BeforeValidator(_python_number), limits],

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
+from pydantic import StrictInt, StrictStr
 
 from engine.errors import SwaraError
 from engine.hub.names import is_repo_id
 from engine.runtime.settings import check_values, setting
 from engine.storage.assets import shipped
 from engine.storage.atomic import write_bytes
+from engine.storage.stored_json import check_shape
 from engine.storage.text_files import read_text
 from engine.storage.versions import check_version
 from engine.training.tasks.registry import TASKS
@@ -25,6 +27,8 @@ _MAX_BYTES = 100_000
 
 @dataclass(frozen=True)
 class TrainConfig:
+    """A run's settings. Each `setting` is a flag of `swara train`, a key of a preset and a field of the form."""
+
     task: str
     preset: str
     options: dict[str, Any] = field(default_factory=dict)  # The task's own, from the table of its name.
@@ -76,6 +80,7 @@ class TrainConfig:
                     )
 
     def task_options(self) -> Any:
+        """Return the task's own settings, as the dataclass that its record names."""
         return TASKS[self.task].options(**self.options)
 
     def changed(self, choices: Mapping[str, Any]) -> "TrainConfig":
@@ -88,15 +93,25 @@ class TrainConfig:
         return dataclasses.replace(self, **choices)
 
 
+@dataclass(frozen=True)
+class _RunOnlyKeys:
+    """What a run's config holds and a preset does not."""
+
+    preset: StrictStr = ""
+    budget_steps: StrictInt = 0
+
+
 def list_presets() -> list[str]:
+    """Return the names of the shipped presets."""
     return sorted(path.stem for path in shipped("presets").glob("*.toml"))
 
 
 def describe_preset(name: str) -> str:
-    """A shipped preset says what it is for in its first line."""
+    """Return what a shipped preset is for, from the comment on its first line. Any other name gives no text."""
     if name not in list_presets():
         return ""
-    return (shipped("presets") / f"{name}.toml").read_text(encoding="utf-8").partition("\n")[0].lstrip("# ")
+    text = (shipped("presets") / f"{name}.toml").read_text(encoding="utf-8")
+    return text.partition("\n")[0].lstrip("# ")
 
 
 def load_preset(name: str) -> TrainConfig:
@@ -113,15 +128,16 @@ def load_preset(name: str) -> TrainConfig:
 
 
 def read_config(path: Path) -> TrainConfig:
+    """Read the `config.toml` of a run."""
     stored = _read_toml(path)
     check_version(str(path), stored.pop("format_version", None), FORMAT_VERSION)
-    preset, budget_steps = stored.pop("preset", ""), stored.pop("budget_steps", 0)
-    if not isinstance(preset, str) or not isinstance(budget_steps, int):
-        raise SwaraError(f"{path} is damaged: preset must be text, and budget_steps a whole number.")
-    return dataclasses.replace(_parse(stored, preset, str(path)), budget_steps=budget_steps)
+    own = check_shape(_RunOnlyKeys, stored, str(path))
+    as_preset = {key: value for key, value in stored.items() if key not in dataclasses.asdict(own)}
+    return dataclasses.replace(_parse(as_preset, own.preset, str(path)), budget_steps=own.budget_steps)
 
 
 def write_config(config: TrainConfig, path: Path) -> None:
+    """Write every setting, with the task's own in a table of its name."""
     stored = {"format_version": FORMAT_VERSION, **dataclasses.asdict(config)}
     stored[config.task] = stored.pop("options")
     write_bytes(path, tomli_w.dumps(stored).encode())
@@ -138,8 +154,10 @@ def _parse(stored: dict[str, Any], preset: str, where: str) -> TrainConfig:
     task = stored.pop("task", None)
     if not isinstance(task, str) or task not in TASKS:
         raise SwaraError(f"{where} has task = {task!r}. It must be one of: {', '.join(TASKS)}.")
-    table, declared = stored.pop(task, {}), TASKS[task].options
+    table = stored.pop(task, {})
     if not isinstance(table, dict):
         raise SwaraError(f"In {where}, {task} must be a table, written [{task}].")
-    options = dataclasses.asdict(declared(**check_values(declared, table, f"[{task}] in {where}")))
+    declared: Any = TASKS[task].options
+    checked = check_values(declared, table, f"[{task}] in {where}")
+    options = dataclasses.asdict(declared(**checked))
     return TrainConfig(task, preset, options, **check_values(TrainConfig, stored, where))

@@ -18,21 +18,28 @@ from engine.training.tasks.registry import TASKS
 
 
 def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> tuple[Dataset, Selection]:
+    """Open the run's dataset of clips, and choose those to train on and to hold out."""
     if not config.data_dir.strip():
         raise SwaraError("A new run needs a dataset. Choose one, or give --data_dir.")
-    dataset, entry = open_dataset(config.data_dir, progress), TASKS[config.task]
-    speaker = choose_speaker(dataset, config.speaker) if config.speaker or entry.one_speaker else None
-    if speaker and not config.speaker and (count := len(speaker_seconds(dataset))) > 1:
-        say(
-            f"{config.task} learns one voice, and {dataset.name} has {count:,} speakers. {speaker!r} has the most "
-            "speech and is used. The speaker setting chooses another."
-        )
-    selection = select_clips(dataset, config.max_clip_s, speaker=speaker, languages=entry.languages)
+    dataset = open_dataset(config.data_dir, progress)
+    task = TASKS[config.task]
+    speaker = None
+    if config.speaker or task.one_speaker:
+        speaker = choose_speaker(dataset, config.speaker)
+    if speaker and not config.speaker:
+        num_speakers = len(speaker_seconds(dataset))
+        if num_speakers > 1:
+            say(
+                f"{config.task} learns one voice, and {dataset.name} has {num_speakers:,} speakers. {speaker!r} has "
+                "the most speech and is used. The speaker setting chooses another."
+            )
+    selection = select_clips(dataset, config.max_clip_s, speaker=speaker, languages=task.languages)
     say(selection.describe())
     return dataset, selection
 
 
 def select_data(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> Selection:
+    """Choose the run's clips, or its windows of long recordings, without computing any feature."""
     if not manifests_of(config.data_dir):
         return open_data(config, progress, say)[1]
     reader = _open_spans(config, (), progress)
@@ -42,14 +49,14 @@ def select_data(config: TrainConfig, progress: Progress, say: Callable[[str], No
 
 
 def open_features(config: TrainConfig, features: Sequence[Feature], progress: Progress) -> tuple[Reader, Selection]:
+    """Choose the run's clips, fill the cache with their features, and return a reader of batches."""
     if manifests_of(config.data_dir):
         spans = _open_spans(config, features, progress)
         return spans, spans.select()
     dataset, selection = open_data(config, progress_span(progress, 0.0, 0.1), lambda message: None)
     reader = BatchReader(dataset, features)
-    reader.cache.fill(
-        np.concatenate([selection.train["id"], selection.validation["id"]]), progress_span(progress, 0.1, 1.0)
-    )
+    clip_ids = np.concatenate([selection.train["id"], selection.validation["id"]])
+    reader.cache.fill(clip_ids, progress_span(progress, 0.1, 1.0))
     return reader, selection
 
 

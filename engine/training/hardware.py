@@ -15,12 +15,19 @@ from engine.errors import SwaraError
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # Batches of 10 s clips that are known to be good for the 200M model.
 _KNOWN_BATCHES = {
-    **dict.fromkeys(("H200", "5090"), 32),
-    **dict.fromkeys(("H100", "A100"), 24),
+    "H200": 32,
+    "5090": 32,
+    "H100": 24,
+    "A100": 24,
     "A6000": 16,
-    **dict.fromkeys(("4090", "A10", "A10G", "L4"), 12),
+    "4090": 12,
+    "A10": 12,
+    "A10G": 12,
+    "L4": 12,
     "3090": 10,
-    **dict.fromkeys(("3080", "T4", "V100"), 8),
+    "3080": 8,
+    "T4": 8,
+    "V100": 8,
 }
 _BATCHES_BY_GB = ((120, 32), (70, 24), (40, 16), (22, 12), (14, 8), (9, 4), (0, 2))
 _CPU_BATCH = 2
@@ -29,6 +36,8 @@ _SHARED_MB_PER_WORKER = 128
 
 @dataclass(frozen=True)
 class Hardware:
+    """One device, as far as the automatic settings depend on it."""
+
     kind: str  # cuda, mps or cpu
     name: str
     free_gb: float
@@ -43,12 +52,15 @@ class Hardware:
         return cls(device.type, name, _free_memory_bytes() / 2**30)
 
     def precision(self, wanted: str) -> str:
+        """Return the number format to train in. `auto` gives the fastest that the device has."""
         has_bf16 = self.capability >= (8, 0)
         if wanted == "bf16" and self.kind == "cuda" and not has_bf16:
             raise SwaraError(f"The {self.name} has no bf16. Use --precision fp16, or auto.")
         if wanted != "auto":
             return wanted
-        return "bf16" if has_bf16 else "fp16" if self.capability >= (7, 0) else "fp32"
+        if has_bf16:
+            return "bf16"
+        return "fp16" if self.capability >= (7, 0) else "fp32"
 
     def batch_size(self, scale: float = 1.0) -> int:
         """Return a batch for a task that takes `scale` times as many clips as the 200M model."""
@@ -64,16 +76,22 @@ class Hardware:
         return next((_KNOWN_BATCHES[word] for word in words if word in _KNOWN_BATCHES), by_memory)
 
     def num_workers(self, wanted: int, num_local_ranks: int) -> int:
-        """Workers hand batches over through /dev/shm, which a container often keeps to 64 MB."""
+        """Return how many processes load data for each rank. A negative `wanted` is automatic.
+
+        Workers hand batches over through /dev/shm, which a container often keeps to 64 MB.
+        """
+        count = wanted
         if wanted < 0:
-            wanted = min(4, (os.cpu_count() or 1) // num_local_ranks - 1) if self.kind == "cuda" else 0
+            spare_cores = (os.cpu_count() or 1) // num_local_ranks - 1
+            count = min(4, spare_cores) if self.kind == "cuda" else 0
         with contextlib.suppress(OSError):
-            wanted = min(wanted, shutil.disk_usage("/dev/shm").free // (_SHARED_MB_PER_WORKER * num_local_ranks << 20))
-        return max(0, wanted)
+            shared_mb = shutil.disk_usage("/dev/shm").free // 2**20
+            count = min(count, shared_mb // (_SHARED_MB_PER_WORKER * num_local_ranks))
+        return max(0, count)
 
 
 def _free_memory_bytes() -> int:
-    """A container's limit is not what the system reports as available."""
+    """Return the available memory, within a container's limit, which the system's own figure ignores."""
     available = psutil.virtual_memory().available
     with contextlib.suppress(OSError, ValueError):
         return min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
@@ -81,5 +99,6 @@ def _free_memory_bytes() -> int:
 
 
 def use_tf32() -> None:
+    """Let CUDA multiply fp32 matrices in TensorFloat-32, which is faster."""
     torch.backends.cuda.matmul.allow_tf32 = True
     torch.backends.cudnn.allow_tf32 = True

@@ -10,6 +10,8 @@ _MIN_TIMED_STEPS = 3
 
 
 class Pace:
+    """The measured times of recent steps, of a validation and of a save."""
+
     def __init__(self) -> None:
         self.validation_s = 0.0
         self.save_s = 0.0  # Samples included.
@@ -27,32 +29,41 @@ class Pace:
         return sum(self._steps_s) / len(self._steps_s)
 
     def is_known(self, budget_s: float) -> bool:
+        """Return whether enough steps have been timed to plan a budget of this length."""
         timed_s = self.step_s * self._num_steps
-        return timed_s > budget_s / 2 or (self._num_steps > _MIN_TIMED_STEPS and timed_s >= _TIMED_SHARE * budget_s)
+        if timed_s > budget_s / 2:
+            return True
+        return self._num_steps > _MIN_TIMED_STEPS and timed_s >= _TIMED_SHARE * budget_s
 
     def steps_within(self, seconds: float, config: TrainConfig, batches_per_epoch: int) -> int:
-        return max(0, math.floor((seconds - self._milestone_s) / self._all_in_s(config, batches_per_epoch)))
+        """Return how many steps fit in this time, with room for the last save."""
+        step_s = self._step_with_overhead_s(config, batches_per_epoch)
+        return max(0, math.floor((seconds - self._checkpoint_s) / step_s))
 
     def time_for(self, num_steps: int, config: TrainConfig, batches_per_epoch: int) -> float:
-        return num_steps * self._all_in_s(config, batches_per_epoch) + self._milestone_s
+        """Return the seconds that these steps and the last save will take."""
+        return num_steps * self._step_with_overhead_s(config, batches_per_epoch) + self._checkpoint_s
 
     @property
-    def _milestone_s(self) -> float:
+    def _checkpoint_s(self) -> float:
         return self.validation_s + self.save_s
 
-    def _all_in_s(self, config: TrainConfig, batches_per_epoch: int) -> float:
-        """A step, with its share of validating and saving. Any validation may be a best one, and so be saved."""
+    def _step_with_overhead_s(self, config: TrainConfig, batches_per_epoch: int) -> float:
+        """Return a step's time with its share of validating and saving. Any validation may be a best one, and saved."""
         epoch_steps = config.save_every * batches_per_epoch / config.grad_accum
         intervals = (epoch_steps, config.save_every_steps, config.validate_every)
-        rates = [sum(1 / steps for steps in intervals if steps)]
+        saves_per_step = sum(1 / steps for steps in intervals if steps)
         if config.save_every_minutes:
-            rates.append(self.step_s / (60 * config.save_every_minutes))
-        return self.step_s + min(1.0, max(rates)) * self._milestone_s
+            saves_per_step = max(saves_per_step, self.step_s / (60 * config.save_every_minutes))
+        return self.step_s + min(1.0, saves_per_step) * self._checkpoint_s
 
 
-def spell_time(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
+    """Return a duration in the unit that suits it, such as "12 min"."""
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     if seconds < 90 * 60:
         return f"{seconds / 60:.0f} min"
-    return f"{seconds / 3600:.1f} hours" if seconds < 72 * 3600 else f"{seconds / 86400:,.0f} days"
+    if seconds < 72 * 3600:
+        return f"{seconds / 3600:.1f} hours"
+    return f"{seconds / 86400:,.0f} days"

@@ -17,7 +17,7 @@ from engine.training.config import TrainConfig
 
 
 class Objective(nn.Module, ABC):
-    """Its losses are sums, and the loop divides each by its size over the whole step.
+    """A module that computes losses. They are sums, and the loop divides each by its size over the whole step.
 
     So the gradient is that of one joined batch, however the clips are shared among ranks and accumulated batches.
     """
@@ -32,7 +32,9 @@ class Objective(nn.Module, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class ParameterGroup:
+    """Parameters that share a learning rate, given as a factor of the run's."""
+
     parameters: Sequence[nn.Parameter]
     lr_scale: float = 1.0
 
@@ -43,12 +45,14 @@ class Phase:
 
     name: str
     objective: Objective
-    groups: Sequence[Group]
+    groups: Sequence[ParameterGroup]
     view: Callable[[Any], Any] = lambda batch: batch  # Its part of the task's batch.
 
 
 @dataclass(frozen=True)
 class Setup:
+    """What a task is built from."""
+
     config: TrainConfig
     device: torch.device
     folder: Path | None  # The run's, for the rank that owns it.
@@ -58,8 +62,10 @@ class Setup:
 
 
 class Task(ABC):
+    """The data, the networks and the losses of one run. A task's record builds it."""
+
     phases: Sequence[Phase]
-    train_clips: np.ndarray  # of `selection.CLIP`
+    train_clips: np.ndarray  # Of `selection.CLIP`.
     held_out_clips: np.ndarray
     model: dict[str, Any]  # Stored in each checkpoint. A run goes on only from one with the very same.
     save_cost = 1.0  # A first guess at the time for a save and its samples, in validations.

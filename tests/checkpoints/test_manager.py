@@ -36,7 +36,8 @@ def test_a_full_disk_takes_older_checkpoints_but_not_the_best_the_pinned_or_the_
     save(checkpoints, 1, 0.9).pin()
     for step, val_loss in {2: 0.1, 3: 0.5, 4: 0.5, 5: 0.5}.items():
         save(checkpoints, step, val_loss)
-    room, write = 5, safetensors.torch.save_file
+    room = 5
+    write = safetensors.torch.save_file
 
     def write_if_there_is_room(tensors, path):
         if len(checkpoints.folders()) >= room:
@@ -56,7 +57,8 @@ def test_a_full_disk_takes_older_checkpoints_but_not_the_best_the_pinned_or_the_
 @pytest.mark.parametrize("damage", ["half", "bit", "gone"])
 def test_a_damaged_checkpoint_is_set_aside_for_the_one_before(checkpoints, name, damage):
     save(checkpoints, 1)
-    path, said = save(checkpoints, 2).folder / name, []
+    path = save(checkpoints, 2).folder / name
+    said = []
     data = path.read_bytes()
     flipped = data.replace(b'"step": 2', b'"step": 3') if name == MANIFEST else data[:-1] + b"\x01"
     path.unlink()

@@ -68,3 +68,16 @@ def test_a_worker_on_windows_gets_no_console_window(tmp_path, monkeypatch):
         monkeypatch.setattr(subprocess, name, value, raising=False)
     monkeypatch.setattr(subprocess, "Popen", lambda command, **options: options)
     assert launching._spawn(Job(tmp_path))["creationflags"] == 0x8000200
+
+
+@pytest.mark.parametrize(
+    ("stored", "cause"),
+    [
+        ('{"format_version": 1, "kind"', "it is not valid JSON"),
+        ('{"format_version": 1, "kind": "check", "status": "paused"}', "status is 'paused'"),
+    ],
+)
+def test_a_damaged_state_is_named_with_its_cause_and_the_remedy(tmp_path, stored, cause):
+    (tmp_path / "state.json").write_text(stored)
+    with pytest.raises(SwaraError, match=rf"state\.json is damaged: {cause}.*start the job again"):
+        Job(tmp_path).state()

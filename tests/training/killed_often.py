@@ -1,4 +1,4 @@
-"""Trains one run straight through, and another that is killed twenty times. Each sitting is a forked process.
+"""Trains one run straight through, and another that is killed twenty times. Each session is a forked process.
 
 The arguments are a dataset and a preset. The test uses the quickest, and `finetune-debug` works too.
 """
@@ -25,11 +25,11 @@ config = load_preset(sys.argv[2]).changed({"data_dir": sys.argv[1], "max_steps":
 setup = Setup(config, torch.device("cpu"), None, None, ignore_progress, print)
 task = make_task(setup)
 task.preview = lambda *_: None
-# Whatever is loaded on first use is loaded once, here, which makes twenty sittings quick.
+# Whatever is loaded on first use is loaded once, here, which makes twenty sessions quick.
 Learner(make_task(setup).phases, Ranks.alone(), "fp32", 0, 0.9).step([largest_batch(task, 1)], 1, 1e-3)
 
 
-def sit(run):
+def start_session(run):
     if child := os.fork():
         return child
     try:
@@ -40,15 +40,18 @@ def sit(run):
         os._exit(1)
 
 
-whole, killed = name_run("whole"), name_run("killed")
+whole = name_run("whole")
+killed = name_run("killed")
 whole.store(config)
 killed.store(config)
 started = time.monotonic()
-assert os.waitpid(sit(whole), 0)[1] == 0
-step_s, chance = (time.monotonic() - started) / config.max_steps, random.Random(0)
+assert os.waitpid(start_session(whole), 0)[1] == 0
+step_s = (time.monotonic() - started) / config.max_steps
+chance = random.Random(0)
 
 for kill in range(20):
-    before, child = set(killed.checkpoints.folder.glob(".*")), sit(killed)
+    before = set(killed.checkpoints.folder.glob(".*"))
+    child = start_session(killed)
     if kill % 2:
         deadline = time.monotonic() + 20 * step_s
         while set(killed.checkpoints.folder.glob(".*")) <= before and time.monotonic() < deadline:
@@ -56,4 +59,4 @@ for kill in range(20):
     time.sleep(chance.uniform(0, 0.01 if kill % 2 else 4 * step_s))
     os.kill(child, signal.SIGKILL)
     assert os.waitpid(child, 0)[1] in (signal.SIGKILL, 0)
-assert os.waitpid(sit(killed), 0)[1] == 0
+assert os.waitpid(start_session(killed), 0)[1] == 0

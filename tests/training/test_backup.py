@@ -4,6 +4,7 @@ import json
 import pytest
 import torch
 
+from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import TRAINING
 from engine.jobs.training_jobs import job_of, summarise
 
@@ -48,3 +49,11 @@ def test_a_backup_that_cannot_be_made_is_said_and_stops_nothing(train, hub, trou
     assert state.status == "finished" and cause in state.message
     assert not hub.files
     assert not any(hub.token.encode() in path.read_bytes() for path in run.folder.rglob("*") if path.is_file())
+
+
+def test_a_damaged_pointer_on_the_hub_is_named_and_nothing_is_restored(hub, tmp_path):
+    hub.private = True  # The repository exists.
+    hub.files["mine/latest.json"] = b'{"format_version": 1, "run_id": "a", "best": null}'
+    said = []
+    assert Backup("owner/runs", tmp_path / "mine", said.append).restore() is None
+    assert "mine/latest.json in owner/runs is damaged: steps is missing" in said[0]

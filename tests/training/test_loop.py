@@ -16,7 +16,7 @@ from engine.corpus.importing.sources import open_dataset
 from engine.corpus.queries import kept_clips
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import summarise
-from engine.training.previews import golden_prompts
+from engine.text.languages.en.language import ENGLISH
 from engine.training.runs.folder import list_runs
 
 
@@ -44,14 +44,18 @@ def test_a_short_run_saves_on_finish_and_its_sample_is_what_the_checkpoint_speak
 
     out = str(tmp_path / "out.wav")
     assert (
-        main(["speak", "--checkpoint", listed["checkpoints"][0], "--text", golden_prompts()["en"], "--out", out]) == 0
+        main(
+            ["speak", "--checkpoint", listed["checkpoints"][0], "--text", ENGLISH.sentences.golden_prompt, "--out", out]
+        )
+        == 0
     )
     sample = decode(run.samples_of(8) / "en_male_ema.wav").samples
     assert np.array_equal(sample, decode(tmp_path / "out.wav").samples)
     assert "sound like its owner" in hear(sample)
 
     # At a plain decay of 0.999, the average would have come under 1% of the way.
-    tensors, name = newest(run), "trunk.encode.norm1.fc.shift"
+    tensors = newest(run)
+    name = "trunk.encode.norm1.fc.shift"
     raw, average = (tensors[f"{kind}.kokoro.layers.{name.replace('.', '/')}"] for kind in ("weights", "ema"))
     assert 0 < (raw - average).norm() < 0.2 * raw.norm()
     assert torch.equal(newest(run, MODEL)[f"change.{name}"], average.half())
@@ -72,8 +76,8 @@ def test_a_stop_or_a_signal_saves_and_resuming_ends_as_if_nothing_had_happened(t
 
 def test_a_checkpoint_cut_in_half_is_passed_over_and_that_is_said(train):
     run = train(preset="flow-debug", max_steps=3, save_every_steps=1)
-    whole, path = newest(run), run.checkpoints.folder_of(3) / TRAINING
-    whole = {name: value.clone() for name, value in whole.items()}
+    whole = newest(run)
+    path = run.checkpoints.folder_of(3) / TRAINING
     os.truncate(path, path.stat().st_size // 2)
     train(preset=None)
     assert "step_3 is damaged" in run.log_tail() and "Falling back" in run.log_tail()
@@ -105,7 +109,8 @@ def test_another_models_checkpoint_is_refused_whole(train, tmp_path):
 @pytest.mark.slow
 def test_starting_again_from_a_runs_own_weights_keeps_the_old_run(train):
     run = train(max_steps=4, lr=0.01)
-    trained_loss, old = run.checkpoints.best().manifest.val_loss, run.checkpoints.folder_of(4)
+    trained_loss = run.checkpoints.best().manifest.val_loss
+    old = run.checkpoints.folder_of(4)
     train(resume="none", init_from=str(old), max_steps=1)
     assert run.metrics.read()[0]["val_loss"] == pytest.approx(trained_loss, abs=0.002)
     (kept,) = (other for other in list_runs() if other.name.endswith("earlier 1"))
@@ -131,7 +136,8 @@ def test_bf16_gives_nearly_the_losses_of_fp32(train):
 
 
 def test_a_dataset_with_every_clip_excluded_is_refused_before_launch(train, one_speaker, tmp_path):
-    dataset, before = open_dataset(str(shutil.copytree(one_speaker, tmp_path / "all out"))), list_runs()
+    dataset = open_dataset(str(shutil.copytree(one_speaker, tmp_path / "all out")))
+    before = list_runs()
     for clip in list(kept_clips(dataset)):
         set_excluded(dataset, clip["id"], True)
     with pytest.raises(SwaraError, match=r"0 clips to train on.*8 excluded"):

@@ -1,7 +1,7 @@
 """A run's folder in the workspace."""
 
 import contextlib
-import itertools
+import os
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,8 @@ from engine.training.runs.metrics import Metrics
 
 @dataclass(frozen=True)
 class Run:
+    """The folder of one training run: its config, checkpoints, metrics, samples and log."""
+
     folder: Path
 
     @property
@@ -34,6 +36,7 @@ class Run:
         return Metrics(self.folder / "metrics.jsonl")
 
     def samples_of(self, step: int) -> Path:
+        """Return the folder of a step's samples."""
         return self.folder / "samples" / f"step_{step}"
 
     def config(self) -> TrainConfig:
@@ -43,13 +46,16 @@ class Run:
         write_config(config, self.folder / "config.toml")
 
     def log(self, message: str) -> None:
+        """Add a line with the time to the run's log. A failure to write is ignored."""
         with contextlib.suppress(OSError), (self.folder / "log.txt").open("a", encoding="utf-8") as file:
             file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')}  {message}\n")
 
     def log_tail(self, max_bytes: int = 20_000) -> str:
+        """Return the whole lines among the last `max_bytes` of the log."""
         try:
             with (self.folder / "log.txt").open("rb") as file:
-                start = file.seek(max(0, file.seek(0, 2) - max_bytes))
+                size = file.seek(0, os.SEEK_END)
+                start = file.seek(max(0, size - max_bytes))
                 text = file.read().decode(errors="replace")
         except OSError:
             return ""
@@ -61,15 +67,17 @@ def runs_folder() -> Path:
 
 
 def list_runs() -> list[Run]:
-    return sorted(
-        (Run(path.parent) for path in runs_folder().glob("*/config.toml")), key=lambda run: name_key(run.name)
-    )
+    runs = [Run(path.parent) for path in runs_folder().glob("*/config.toml")]
+    return sorted(runs, key=lambda run: name_key(run.name))
 
 
 def name_run(name: str) -> Run:
     """Return the run of that name, in any letter case, whether or not it exists yet."""
     name = check_name(name, "run")
-    return next((run for run in list_runs() if name_key(run.name) == name_key(name)), Run(runs_folder() / name))
+    for run in list_runs():
+        if name_key(run.name) == name_key(name):
+            return run
+    return Run(runs_folder() / name)
 
 
 def unused_run_name(data_dir: str) -> str:
@@ -78,11 +86,16 @@ def unused_run_name(data_dir: str) -> str:
         stem = check_name(Path(data_dir).stem[: MAX_NAME_CHARS - 5], "run")
     except SwaraError:
         stem = "run"
-    names = (stem if number == 1 else f"{stem} {number}" for number in itertools.count(1))
-    return next(name for name in names if not name_run(name).folder.exists())
+    name = stem
+    number = 1
+    while name_run(name).folder.exists():
+        number += 1
+        name = f"{stem} {number}"
+    return name
 
 
 def load_run(name: str) -> Run:
+    """Return the run of that name, or refuse a name that no run has."""
     run = name_run(name)
     if not run.exists:
         known = ", ".join(other.name for other in list_runs()) or "none yet"

@@ -1,11 +1,11 @@
 """Before a launch: is the data usable, is there room, and how long will it take?"""
 
+import math
 import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from engine.audio.spec import SAMPLE_RATE
@@ -17,7 +17,7 @@ from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig
 from engine.training.data import select_data
 from engine.training.hardware import DTYPES, Hardware
-from engine.training.pace import spell_time
+from engine.training.pace import format_duration
 from engine.training.runs.folder import Run
 from engine.training.runs.origin import check_task
 from engine.training.schedule import total_steps
@@ -44,13 +44,14 @@ def forecast(run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, sa
         )
 
     batch_size = config.batch_size or hardware.batch_size(config.task_options().batch_scale)
-    num_steps = total_steps(config, int(np.ceil(len(clips_s) / batch_size / ranks.world_size)))
+    batches_per_epoch = math.ceil(len(clips_s) / batch_size / ranks.world_size)
+    num_steps = total_steps(config, batches_per_epoch)
     step_s = needs.gflop_per_clip * batch_size * config.grad_accum / matmul_gflops(ranks.device, precision)
     seconds = num_steps * step_s * (1 if hardware.kind == "cpu" else _GPU_SLOWNESS)
     if 0 < 60 * config.max_minutes < seconds:
-        say(f"It will take about {spell_time(60 * config.max_minutes)} on {hardware.name}.")
+        say(f"It will take about {format_duration(60 * config.max_minutes)} on {hardware.name}.")
     else:
-        say(f"Its {num_steps:,} steps will take roughly {spell_time(seconds)} on {hardware.name}.")
+        say(f"Its {num_steps:,} steps will take roughly {format_duration(seconds)} on {hardware.name}.")
     cache_bytes = 0 if run.checkpoints.folders() else int(clips_s.sum()) * needs.cache_bytes_per_s
     _check_disk(run, config, needs.num_parameters * _BYTES_PER_PARAMETER, cache_bytes + _SPARE_BYTES, say)
 
@@ -58,7 +59,8 @@ def forecast(run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, sa
 def matmul_gflops(device: torch.device, precision: str, size: int = 0) -> float:
     """Time a large matrix product, which is the most that the device can do."""
     size = size or (512 if device.type == "cpu" else 4096)
-    matrix, times_s = torch.ones(size, size, device=device, dtype=DTYPES[precision]), []
+    matrix = torch.ones(size, size, device=device, dtype=DTYPES[precision])
+    times_s = []
     for _ in range(4):
         started = time.perf_counter()
         float((matrix @ matrix)[0, 0])
@@ -66,21 +68,27 @@ def matmul_gflops(device: torch.device, precision: str, size: int = 0) -> float:
     return 2 * size**3 / min(times_s) / 1e9
 
 
-def _check_disk(run: Run, config: TrainConfig, each: int, other: int, say: Callable[[str], None]) -> None:
-    place = next(folder for folder in (run.folder, *run.folder.parents) if folder.exists())
-    free, num_held = shutil.disk_usage(place).free, len(run.checkpoints.folders())
+def _check_disk(
+    run: Run, config: TrainConfig, checkpoint_bytes: int, other_bytes: int, say: Callable[[str], None]
+) -> None:
+    """Say how much disk the run will take, or refuse it if not even the fewest checkpoints fit."""
+    existing = next(folder for folder in (run.folder, *run.folder.parents) if folder.exists())
+    free = shutil.disk_usage(existing).free
+    num_saved = len(run.checkpoints.folders())
     # The newest and the best must stay while the next is written.
-    least, full = (other + each * max(1, count - num_held) for count in (3, config.keep_last + 2))
+    least = other_bytes + checkpoint_bytes * max(1, 3 - num_saved)
+    full = other_bytes + checkpoint_bytes * max(1, config.keep_last + 2 - num_saved)
     if free < least:
         raise SwaraError(
-            f"The run needs at least {_spell_size(least)} of disk, and {place} has {_spell_size(free)} free. "
+            f"The run needs at least {_format_size(least)} of disk, and {existing} has {_format_size(free)} free. "
             "Free some space, or set SWARA_HOME to a larger disk."
         )
+    consequence = ", so fewer checkpoints will be kept" if free < full else ""
     say(
-        f"A checkpoint takes about {_spell_size(each)}, and the run {_spell_size(full)} more in all. "
-        f"{_spell_size(free)} is free{', so fewer checkpoints will be kept' * (free < full)}."
+        f"A checkpoint takes about {_format_size(checkpoint_bytes)}, and the run {_format_size(full)} more in all. "
+        f"{_format_size(free)} is free{consequence}."
     )
 
 
-def _spell_size(num_bytes: int) -> str:
+def _format_size(num_bytes: int) -> str:
     return f"{num_bytes / 1e9:,.1f} GB" if num_bytes >= 1e9 else f"{num_bytes / 1e6:.0f} MB"

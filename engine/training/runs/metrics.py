@@ -15,7 +15,7 @@ class Metrics:
     path: Path
 
     def add(self, record: Record) -> None:
-        """A full disk costs a point on a curve here. It is the next save that reports it."""
+        """Append a record. A full disk costs a point on a curve here, and it is the next save that reports it."""
         with contextlib.suppress(OSError), self.path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
 
@@ -23,15 +23,22 @@ class Metrics:
         return max((int(record["step"]) for record in self.read(last_bytes=10_000)), default=0)
 
     def read(self, last_bytes: int = 0) -> list[Record]:
-        """A line that a kill cut short is passed over."""
-        records, lines = [], []
-        with contextlib.suppress(FileNotFoundError), self.path.open("rb") as file:
-            file.seek(max(0, self.path.stat().st_size - last_bytes) if last_bytes else 0)
-            lines = file.readlines()
+        """Return all records, or those in the file's `last_bytes`. A line that a kill cut short is passed over."""
+        try:
+            with self.path.open("rb") as file:
+                if last_bytes:
+                    file.seek(max(0, self.path.stat().st_size - last_bytes))
+                lines = file.readlines()
+        except FileNotFoundError:
+            return []
+        records = []
         for line in lines:
-            with contextlib.suppress(ValueError):
-                if isinstance(record := json.loads(line), dict) and isinstance(record.get("step"), int):
-                    records.append(record)
+            try:
+                record = json.loads(line)
+            except ValueError:
+                continue
+            if isinstance(record, dict) and isinstance(record.get("step"), int):
+                records.append(record)
         return records
 
     def rewind(self, step: int) -> None:

@@ -15,11 +15,12 @@ from engine.training.config import LENGTHS, TrainConfig, list_presets, load_pres
 from engine.training.runs.folder import Run, name_run
 
 DEFAULT_PRESET = "finetune"
+_PATH_SETTINGS = ("data_dir", "init_from", "vocoder_from", "resume")
 
 
 def plan_config(run: Run, preset: str | None, choices: Mapping[str, Any]) -> TrainConfig:
-    """A run that has checkpoints keeps its stored settings, except those that are chosen now."""
-    choices = {name: _anchored(name, value) for name, value in choices.items()}
+    """Return the config that the run would have. One with checkpoints keeps the settings that are not chosen now."""
+    choices = {name: _with_absolute_path(name, value) for name, value in choices.items()}
     if not run.exists:
         return load_preset(preset or DEFAULT_PRESET).changed(choices)
     stored = run.config()
@@ -37,23 +38,29 @@ def plan_config(run: Run, preset: str | None, choices: Mapping[str, Any]) -> Tra
 
 def goes_on(run: Run, choices: Mapping[str, Any]) -> bool:
     """Return whether the run's own newest checkpoint is the one to go on from."""
-    folders, resume = run.checkpoints.folders(), choices.get("resume", "auto")
-    return bool(folders) and (resume == "auto" or Path(resume).expanduser().resolve() == folders[-1].resolve())
+    folders = run.checkpoints.folders()
+    if not folders:
+        return False
+    resume = choices.get("resume", "auto")
+    return resume == "auto" or Path(resume).expanduser().resolve() == folders[-1].resolve()
 
 
 def set_aside(run: Run, config: TrainConfig, say: Callable[[str], None]) -> TrainConfig:
     """Make room for a run that starts again under its name. What it had is kept under another."""
-    names = (f"{run.name[: MAX_NAME_CHARS - 14].rstrip()} earlier {number}" for number in itertools.count(1))
-    aside = next(other for other in map(name_run, names) if not other.folder.exists())
-    old_home = run.folder.resolve()
+    stem = run.name[: MAX_NAME_CHARS - 14].rstrip()
+    for number in itertools.count(1):
+        aside = name_run(f"{stem} earlier {number}")
+        if not aside.folder.exists():
+            break
+    old_folder = run.folder.resolve()
     rename(run.folder, aside.folder)
     run.folder.mkdir()
     say(f"What {run.name!r} held is kept as the run {aside.name!r}.")
-    moved = {
-        name: str(aside.folder / path.relative_to(old_home))
-        for name in ("resume", "init_from")
-        if (path := Path(getattr(config, name))).is_relative_to(old_home)
-    }
+    moved = {}
+    for name in ("resume", "init_from"):
+        path = Path(getattr(config, name))
+        if path.is_relative_to(old_folder):
+            moved[name] = str(aside.folder / path.relative_to(old_folder))
     if "resume" in moved:
         run.metrics.path.write_bytes(aside.metrics.path.read_bytes())
     return config.changed(moved)
@@ -64,22 +71,37 @@ def shell_command(name: str, config: TrainConfig) -> str:
     preset = load_preset(config.preset) if config.preset in list_presets() else TrainConfig(config.task, "")
     has_own_length = any(getattr(config, length) != getattr(preset, length) for length in LENGTHS)
     words = ["swara", "train", "--preset", config.preset, "--run", name]
-    for key, value in ((field.name, getattr(config, field.name)) for field in offered(TrainConfig)):
-        is_limit = has_own_length and key in ("max_steps", "max_minutes") and value
-        if value != getattr(preset, key) or is_limit:
-            text = f"{value:g}" if isinstance(value, float) and float(f"{value:g}") == value else str(value)
-            flag = f"--{key}" if value is not False else f"--no-{key}"
-            words += [flag] if isinstance(value, bool) else [f"{flag}={text}"] if text[:1] == "-" else [flag, text]
+    for field in offered(TrainConfig):
+        value = getattr(config, field.name)
+        # A new length on the command line drops the preset's other limits, so those that hold are given again.
+        is_limit = has_own_length and field.name in ("max_steps", "max_minutes") and value
+        if value != getattr(preset, field.name) or is_limit:
+            words += _flag_words(field.name, value)
     return shlex.join(words)
 
 
-def _anchored(name: str, value: Any) -> Any:
-    """A stored path must mean the same from any working folder."""
-    is_path = name in ("data_dir", "init_from", "vocoder_from") or (name == "resume" and value not in ("auto", "none"))
-    if not is_path or not isinstance(value, str) or not value.strip():
+def _flag_words(name: str, value: Any) -> list[str]:
+    """Return the words of a command line that give a setting this value."""
+    if isinstance(value, bool):
+        return [f"--{name}" if value else f"--no-{name}"]
+    text = str(value)
+    if isinstance(value, float) and float(f"{value:g}") == value:
+        text = f"{value:g}"
+    if text.startswith("-"):  # Alone, it could be taken for a flag.
+        return [f"--{name}={text}"]
+    return [f"--{name}", text]
+
+
+def _with_absolute_path(name: str, value: Any) -> Any:
+    """Return a setting's value, made absolute if it is an existing path, so that it holds in any working folder."""
+    if name not in _PATH_SETTINGS or not isinstance(value, str) or not value.strip():
+        return value
+    if name == "resume" and value in ("auto", "none"):
         return value
     try:
         path = Path(value.strip().strip('"')).expanduser()
-        return str(path.parent.resolve() / path.name if path.is_file() else path.resolve()) if path.exists() else value
+        if path.is_file():
+            return str(path.parent.resolve() / path.name)
+        return str(path.resolve()) if path.exists() else value
     except (OSError, ValueError, RuntimeError):  # Whatever opens it will say what is wrong.
         return value

@@ -88,7 +88,7 @@ def test_a_model_that_gives_nan_is_an_error_and_no_file(train, tmp_path, monkeyp
 
 @pytest.mark.parametrize("precision", ["fp32", "fp16"])
 @pytest.mark.slow
-def test_three_phases_stopped_and_resumed_end_as_one_sitting_does(train, two_languages, precision):
+def test_three_phases_stopped_and_resumed_end_as_one_session_does(train, two_languages, precision):
     settings = {"data_dir": two_languages, "train_vocoder": True, "max_steps": 6, "precision": precision}
     whole = train("whole", "flow-debug", save_every_steps=3, **settings)
     rest = train("rest", "flow-debug", resume=str(whole.checkpoints.folder_of(3)), **settings)

@@ -52,10 +52,13 @@ def test_refining_needs_the_words(cloned, tmp_path):
 
 
 def test_a_low_rank_change_is_a_change_of_the_kernel():
-    network, generator = load_model().network, torch.Generator().manual_seed(0)
+    network = load_model().network
+    generator = torch.Generator().manual_seed(0)
     changes = new_changes(network, 3, generator)
-    down, up = changes["trunk.encode.conv2.down"], changes["trunk.encode.conv2.up"].normal_(generator=generator)
-    layer, x = network.trunk.encode.conv2, torch.randn(9, 1024, generator=generator)
+    down = changes["trunk.encode.conv2.down"]
+    up = changes["trunk.encode.conv2.up"].normal_(generator=generator)
+    layer = network.trunk.encode.conv2
+    x = torch.randn(9, 1024, generator=generator)
     kernel = layer.weight + torch.einsum("ikr,ro->oik", down, up)
     wanted = torch.nn.functional.conv1d(x.T, kernel, layer.bias, padding=1).T
     assert torch.allclose(adapt(network, changes).trunk.encode.conv2(x), wanted, atol=1e-3)

@@ -22,19 +22,22 @@ from engine.recognition.ctc import CtcNetwork, decode_greedily, frames_needed
 from engine.recognition.encoders import MEL, count_frames, encode, encoder_width
 from engine.runtime.progress import progress_span
 from engine.storage.atomic import write_bytes
+from engine.text.languages.registry import get_language
 from engine.training.data import open_features
 from engine.training.runs.origin import check_same_model
-from engine.training.task import Group, Objective, Phase, Setup, Task
+from engine.training.task import Objective, ParameterGroup, Phase, Setup, Task
 from engine.training.tasks.spelling import LETTERS, spell_clips
 
 _MIN_CLIPS_TO_HOLD_OUT = 20
 _NUM_SHOWN = 8
+_FEATURE = "heard"  # The name under which the encoder's outputs are cached.
+_WHISPER_FRAME_S = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class CtcBatch:
     features: Padded
-    labels: list[Tensor]
+    labels: list[Tensor]  # Each clip's symbols, numbered from 1. The blank is 0.
     texts: list[str]
     languages: list[str]
 
@@ -45,97 +48,131 @@ class CtcObjective(Objective):
         self.network = network
 
     def scores(self, batch: CtcBatch) -> Tensor:
+        """Return the log probability of the blank and of each symbol: [batch, frames, 1 + symbols]."""
         device = self.network.outlet.weight.device
         return self.network(batch.features.values.to(device), batch.features.mask.to(device))
 
     def sizes(self, batch: CtcBatch) -> dict[str, float]:
-        return {"ctc": sum(map(len, batch.labels))}
+        return {"ctc": sum(len(labels) for labels in batch.labels)}
 
     def forward(self, batch: CtcBatch, step: int) -> dict[str, Tensor]:
-        scores, lengths = self.scores(batch).transpose(0, 1), torch.tensor(list(map(len, batch.labels)))
-        scores = scores.cpu() if scores.device.type == "mps" else scores  # It has no CTC loss.
+        scores = self.scores(batch).transpose(0, 1)
+        if scores.device.type == "mps":  # It has no CTC loss.
+            scores = scores.cpu()
         labels = torch.cat(batch.labels).to(scores.device)
-        return {"ctc": functional.ctc_loss(scores, labels, batch.features.mask.sum(dim=1), lengths, reduction="sum")}
+        num_frames = batch.features.mask.sum(dim=1)
+        num_labels = torch.tensor([len(clip_labels) for clip_labels in batch.labels])
+        return {"ctc": functional.ctc_loss(scores, labels, num_frames, num_labels, reduction="sum")}
 
 
 class CtcTask(Task):
+    """Trains a small network to write the letters of each clip."""
+
     def __init__(self, setup: Setup) -> None:
-        options, origin = setup.config.task_options(), setup.origin
-        sizes = {"input_width": encoder_width(options.encoder, setup.progress), "width": options.width}
-        sizes["depth"], self.encoder = options.depth, options.encoder
+        options = setup.config.task_options()
+        origin = setup.origin
+        self.encoder = options.encoder
+        input_width = encoder_width(self.encoder, setup.progress)
+        sizes = {"input_width": input_width, "width": options.width, "depth": options.depth}
         if origin:
             check_same_model(origin["sizes"] | {"encoder": origin["encoder"]}, sizes | {"encoder": self.encoder})
-        feature = Feature("heard", self.encoder, sizes["input_width"], functools.partial(encode, self.encoder))
+        feature = Feature(_FEATURE, self.encoder, input_width, functools.partial(encode, self.encoder))
         self.reader, selection = open_features(setup.config, [feature], progress_span(setup.progress, 0.0, 0.9))
         ids = {*selection.train["id"].tolist(), *selection.validation["id"].tolist()}
         spelled = spell_clips(self.reader, ids, LETTERS, progress_span(setup.progress, 0.9, 1.0))
         self.letters = {clip_id: letters for clip_id, (_, letters) in spelled.items()}
         self._choose_clips(selection.train, selection.validation, setup)
 
-        known = origin["symbols"] if origin else ""
-        self.symbols = known + "".join(sorted(set().union(*self.letters.values()) - set(known)))
-        if origin and self.symbols != known:
-            setup.say(f"The vocabulary grows by these symbols: {' '.join(self.symbols[len(known) :])}")
-        languages = sorted({language for language, _ in spelled.values()}.union(origin["languages"] if origin else ()))
-        self.model = {"encoder": self.encoder, "sizes": sizes, "symbols": self.symbols, "languages": languages}
+        known_symbols = origin["symbols"] if origin else ""
+        new_symbols = sorted(set("".join(self.letters.values())) - set(known_symbols))
+        self.symbols = known_symbols + "".join(new_symbols)
+        languages = {language for language, _ in spelled.values()}
+        if origin:
+            languages.update(origin["languages"])
+            if new_symbols:
+                setup.say(f"The vocabulary grows by these symbols: {' '.join(new_symbols)}")
+        self.model = {"encoder": self.encoder, "sizes": sizes, "symbols": self.symbols, "languages": sorted(languages)}
+
         torch.manual_seed(setup.config.seed)
         self.network = CtcNetwork(len(self.symbols), **sizes, dropout=options.dropout).to(setup.device)
         self.objective = CtcObjective(self.network)
-        self.phases = [Phase("ctc", self.objective, [Group(list(self.network.parameters()))])]
-        self._heard: list[tuple[str, str]] = []
+        self.phases = [Phase("ctc", self.objective, [ParameterGroup(list(self.network.parameters()))])]
+        self._transcriptions: list[tuple[str, str]] = []  # Of the last validation: what was said, and what was written.
 
     def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[CtcBatch]:
         numbers = {symbol: number for number, symbol in enumerate(self.symbols, 1)}
-        alone = ([item._replace(reference_id=item.clip_id) for item in items] for items in batches)
-        for batch in self.reader.load(alone, num_workers):
+        for batch in self.reader.load(map(_as_own_references, batches), num_workers):
             texts = [self.letters[clip_id] for clip_id in batch.clip_ids]
             labels = [torch.tensor([numbers[letter] for letter in text]) for text in texts]
-            yield CtcBatch(batch.features["heard"], labels, texts, batch.languages)
+            yield CtcBatch(batch.features[_FEATURE], labels, texts, batch.languages)
 
     def audio_s(self, batch: CtcBatch) -> float:
-        return float(batch.features.mask.sum()) * (2 * SETTINGS.hop / SAMPLE_RATE if self.encoder == MEL else 0.02)
+        frame_s = 2 * SETTINGS.hop / SAMPLE_RATE if self.encoder == MEL else _WHISPER_FRAME_S
+        return float(batch.features.mask.sum()) * frame_s
 
     @torch.no_grad()
     def measure(self, batches: Sequence[CtcBatch]) -> dict[str, float]:
-        self._heard, errors, total = [], 0, 0
+        """Return the character error rate, and keep the transcriptions for the next preview."""
+        self._transcriptions = []
+        num_errors = 0
+        num_characters = 0
         for batch in batches:
-            parts = zip(
-                self.objective.scores(batch).cpu(), batch.features.mask, batch.texts, batch.languages, strict=True
-            )
-            for scores, mask, text, language in parts:
-                pair = [unicodedata.normalize("NFC", x) for x in (text, decode_greedily(scores[mask], self.symbols))]
-                self._heard.append((pair[0], pair[1]))
-                truth, guess = (x.replace(" ", "") if language == "ko" else x for x in pair)  # Its spacing is loose.
-                errors, total = errors + Levenshtein.distance(truth, guess), total + len(truth)
-        return {"cer": errors / total}
+            scores = self.objective.scores(batch).cpu()
+            for index, language in enumerate(batch.languages):
+                decoded = decode_greedily(scores[index, batch.features.mask[index]], self.symbols)
+                reference = unicodedata.normalize("NFC", batch.texts[index])
+                hypothesis = unicodedata.normalize("NFC", decoded)
+                self._transcriptions.append((reference, hypothesis))
+                if get_language(language).recognition.has_loose_spacing:
+                    reference = reference.replace(" ", "")
+                    hypothesis = hypothesis.replace(" ", "")
+                num_errors += Levenshtein.distance(reference, hypothesis)
+                num_characters += len(reference)
+        return {"cer": num_errors / num_characters}
 
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
         return {name: value.clone() for name, value in self.network.state_dict().items()}
 
     @torch.no_grad()
     def start_from(self, exported: dict[str, Tensor]) -> None:
+        """Take the weights of another run. The outputs for new symbols keep their fresh values."""
         own = self.network.state_dict()
         for name, value in exported.items():
             own[name][: len(value)] = value
 
     def preview(self, checkpoint: Checkpoint, folder: Path) -> None:
-        shown = self._heard[:: max(1, len(self._heard) // _NUM_SHOWN)][:_NUM_SHOWN]
-        write_bytes(folder / "transcripts.txt", "".join(f"Said:  {a}\nHeard: {b}\n\n" for a, b in shown).encode())
+        stride = max(1, len(self._transcriptions) // _NUM_SHOWN)
+        shown = self._transcriptions[::stride][:_NUM_SHOWN]
+        text = "".join(f"Said:  {reference}\nHeard: {hypothesis}\n\n" for reference, hypothesis in shown)
+        write_bytes(folder / "transcripts.txt", text.encode())
 
     def _choose_clips(self, train: np.ndarray, held_out: np.ndarray, setup: Setup) -> None:
-        def fitting(clips: np.ndarray) -> np.ndarray:
-            needed = np.array([frames_needed(self.letters[clip_id]) for clip_id in clips["id"].tolist()])
-            available = count_frames(self.encoder, clips["frames"])
-            fits = (needed > 0) & (needed <= available)
-            for clip_id, need, have in zip(clips["id"][~fits], needed[~fits], available[~fits], strict=True):
-                cause = f"its text needs {need} frames, and it has {have}" if need else "its text has no letters"
-                setup.say(f"{self.reader.about(int(clip_id)).name} is left out: {cause}.")
-            return clips[fits]
-
-        self.train_clips, self.held_out_clips = fitting(train), fitting(held_out)
-        every = np.concatenate([self.train_clips, self.held_out_clips])
-        if not len(every):
+        """Keep the clips that can be learned from. If they are few, all are trained on and validated on."""
+        self.train_clips = self._long_enough(train, setup)
+        self.held_out_clips = self._long_enough(held_out, setup)
+        clips = np.concatenate([self.train_clips, self.held_out_clips])
+        if not len(clips):
             raise SwaraError("Every transcript is too long for its clip. Check the dataset.")
-        if len(every) < _MIN_CLIPS_TO_HOLD_OUT or not len(self.held_out_clips) or not len(self.train_clips):
-            self.train_clips, self.held_out_clips = every, every[:200]
+        if len(clips) < _MIN_CLIPS_TO_HOLD_OUT or not len(self.held_out_clips) or not len(self.train_clips):
+            self.train_clips = clips
+            self.held_out_clips = clips[:200]
             setup.say("These are too few clips to hold any out, so errors are measured on those that are trained on.")
+
+    def _long_enough(self, clips: np.ndarray, setup: Setup) -> np.ndarray:
+        """Return the clips that have frames enough for their letters, and name each of the others."""
+        needed = np.array([frames_needed(self.letters[clip_id]) for clip_id in clips["id"].tolist()])
+        available = count_frames(self.encoder, clips["frames"])
+        fits = (needed > 0) & (needed <= available)
+        for index in np.flatnonzero(~fits):
+            name = self.reader.about(int(clips["id"][index])).name
+            if needed[index]:
+                cause = f"its text needs {needed[index]} frames, and it has {available[index]}"
+            else:
+                cause = "its text has no letters"
+            setup.say(f"{name} is left out: {cause}.")
+        return clips[fits]
+
+
+def _as_own_references(items: list[Item]) -> list[Item]:
+    """Make each clip its own reference. A recogniser uses none, so no second clip need be read."""
+    return [item._replace(reference_id=item.clip_id) for item in items]

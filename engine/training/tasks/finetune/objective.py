@@ -11,7 +11,7 @@ from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.speaker import Speaker
-from engine.training.task import Group, Objective
+from engine.training.task import Objective, ParameterGroup
 from engine.training.tasks.finetune.examples import Example
 from engine.training.tasks.finetune.losses import choose_frames, prosody_loss, spectral_loss
 from engine.training.tasks.finetune.record import FinetuneOptions
@@ -51,12 +51,12 @@ class Adaptation(Objective):
         # In a tuple, so that the pretrained weights are not counted among this module's own.
         self._adapted = (adapt(network.train(), self.changes),)
 
-    def groups(self) -> list[Group]:
+    def groups(self) -> list[ParameterGroup]:
         """Return the trained parameters, grouped by their share of the learning rate."""
         by_scale: dict[float, list[nn.Parameter]] = {_STYLE_LR_SCALE: [self.style]}
         for name, value in self.trained.items():
             by_scale.setdefault(_lr_scale(name), []).append(value)
-        return [Group(parameters, scale) for scale, parameters in by_scale.items()]
+        return [ParameterGroup(parameters, scale) for scale, parameters in by_scale.items()]
 
     def speaker(self) -> Speaker:
         """Return the starting speaker with what has been learned so far."""

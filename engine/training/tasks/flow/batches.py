@@ -35,37 +35,45 @@ class FlowBatch:
 
 
 def flow_batch(batch: Batch, tokens: Sequence[Tensor]) -> FlowBatch:
-    patches, scored, pitch, energy, references = [], [], [], [], []
-    for index, own in enumerate(tokens):
-        mels, loudness = batch.features["mel"].item(index), batch.features["energy"].item(index)[:, 0]
-        kept = _sounding(loudness, PATCH_FRAMES * len(own))
+    """Trim and level each clip of a batch, and join its frames into patches. `tokens` holds each clip's own."""
+    patches = []
+    scored = []
+    pitch = []
+    energy = []
+    references = []
+    for index, clip_tokens in enumerate(tokens):
+        mels = batch.features["mel"].item(index)
+        loudness = batch.features["energy"].item(index)[:, 0]
+        kept = _sounding_frames(loudness, PATCH_FRAMES * len(clip_tokens))
+        frame_pitch = pitch_of(batch.features["pitch"].item(index)[kept, 0])
+        frame_energy = (loudness - mel_level(mels) - _ENERGY_MEAN).clamp(min=-5)[kept]
         patches.append(levelled(mels)[kept].unflatten(0, (-1, PATCH_FRAMES)).flatten(1))
         scored.append(batch.loss_mask[index, kept].view(-1, PATCH_FRAMES).all(dim=1))
-        pitch.append(pitch_of(batch.features["pitch"].item(index)[kept, 0]).view(-1, PATCH_FRAMES).mean(dim=1))
-        energy.append(
-            (loudness - mel_level(mels) - _ENERGY_MEAN).clamp(min=-5)[kept].view(-1, PATCH_FRAMES).mean(dim=1)
-        )
+        pitch.append(frame_pitch.view(-1, PATCH_FRAMES).mean(dim=1))
+        energy.append(frame_energy.view(-1, PATCH_FRAMES).mean(dim=1))
         references.append(levelled(batch.reference.item(index)))
     return FlowBatch(
-        _padded(tokens),
-        _mask(tokens),
-        _padded(patches),
-        _mask(patches),
-        _padded(scored),
-        _padded(pitch),
-        _padded(energy),
-        _padded(references),
-        _mask(references),
-        torch.tensor(batch.seeds),
+        tokens=_padded(tokens),
+        token_mask=_mask(tokens),
+        patches=_padded(patches),
+        mask=_mask(patches),
+        scored=_padded(scored),
+        pitch=_padded(pitch),
+        energy=_padded(energy),
+        reference=_padded(references),
+        reference_mask=_mask(references),
+        seeds=torch.tensor(batch.seeds),
     )
 
 
-def _sounding(energy: Tensor, min_frames: int) -> slice:
+def _sounding_frames(energy: Tensor, min_frames: int) -> slice:
     """Return whole patches without the long silences at the ends, if that leaves one for each token."""
     loud = (energy > energy.max() - _SILENCE).nonzero()[:, 0]
-    start, end = max(0, int(loud[0]) - _EDGE_FRAMES), min(len(energy), int(loud[-1]) + _EDGE_FRAMES)
+    start = max(0, int(loud[0]) - _EDGE_FRAMES)
+    end = min(len(energy), int(loud[-1]) + _EDGE_FRAMES)
     if end - start < min_frames:
-        start, end = 0, len(energy)
+        start = 0
+        end = len(energy)
     return slice(start, end - (end - start) % PATCH_FRAMES)
 
 

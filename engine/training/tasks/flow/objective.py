@@ -16,9 +16,12 @@ _WEIGHTS = {"flow": 1.0, "sketch": 2.0, "alignment": 0.1, "prosody": 0.25}
 
 
 class FlowObjective(Objective):
+    """The four losses of the flow model. For the first `guided_steps`, its alignment is drawn to an even pace."""
+
     def __init__(self, network: FlowNetwork, guided_steps: int) -> None:
         super().__init__()
-        self.network, self.guided_steps = network, guided_steps
+        self.network = network
+        self.guided_steps = guided_steps
 
     def sizes(self, batch: FlowBatch) -> dict[str, float]:
         masks = {"flow": batch.scored, "sketch": batch.scored, "alignment": batch.mask, "prosody": batch.token_mask}
@@ -29,22 +32,17 @@ class FlowObjective(Objective):
 
     def item_losses(self, batch: FlowBatch, step: int) -> dict[str, Tensor]:
         """Return each item's own sums: [batch]."""
-        network, device = self.network, self.network.embedding.weight.device
+        network = self.network
+        device = network.embedding.weight.device
         noise, time, kept = (draws.to(device) for draws in _draw(batch))
         batch = batch.to(device)
         distances, path = self.align(batch, step)
 
-        durations, pitch, energy = (
-            token_sums(values, path, batch.mask, batch.tokens.shape[1])
-            for values in (torch.ones_like(batch.pitch), batch.pitch, batch.energy)
-        )
-        real = Prosody(durations, pitch / durations.clamp(min=1), energy / durations.clamp(min=1))
-        text, heard = (
-            network.read(batch.tokens, batch.token_mask),
-            network.listen(batch.reference, batch.reference_mask),
-        )
-        predicted = network.prosody(text, batch.token_mask, heard.speaker)
-        condition = network.plan(text, real, path, batch.mask, heard)
+        real = _aligned_prosody(batch, path)
+        text = network.read(batch.tokens, batch.token_mask)
+        reference = network.listen(batch.reference, batch.reference_mask)
+        predicted = network.prosody(text, batch.token_mask, reference.speaker)
+        condition = network.plan(text, real, path, batch.mask, reference)
         losses = {
             "flow": flow_errors(network, batch.patches, condition, noise, time, kept) * batch.scored,
             "sketch": (condition.sketch - batch.patches).abs().mean(dim=2) * batch.scored,
@@ -55,10 +53,20 @@ class FlowObjective(Objective):
 
     def align(self, batch: FlowBatch, step: int) -> tuple[Tensor, Tensor]:
         """Return the distances [batch, patches, tokens], and each patch's token."""
-        distances = cost = self.network.aligner(batch.tokens, batch.token_mask, batch.patches, batch.mask)
+        distances = self.network.aligner(batch.tokens, batch.token_mask, batch.patches, batch.mask)
+        cost = distances
         if step < self.guided_steps:
             cost = cost + (1 - step / self.guided_steps) * diagonal_cost(batch.token_mask, batch.mask)
         return distances, search_alignment(cost.nan_to_num(), batch.token_mask, batch.mask)
+
+
+def _aligned_prosody(batch: FlowBatch, path: Tensor) -> Prosody:
+    """Return each token's duration in patches, and its mean pitch and energy, given each patch's token."""
+    num_tokens = batch.tokens.shape[1]
+    durations = token_sums(torch.ones_like(batch.pitch), path, batch.mask, num_tokens)
+    pitch = token_sums(batch.pitch, path, batch.mask, num_tokens) / durations.clamp(min=1)
+    energy = token_sums(batch.energy, path, batch.mask, num_tokens) / durations.clamp(min=1)
+    return Prosody(durations, pitch, energy)
 
 
 def _prosody_errors(predicted: Prosody, real: Prosody) -> Tensor:
@@ -74,8 +82,10 @@ def _prosody_errors(predicted: Prosody, real: Prosody) -> Tensor:
 
 def _draw(batch: FlowBatch) -> tuple[Tensor, Tensor, Tensor]:
     """Return each item's noise, its time, and whether it keeps its conditioning, from its own seed."""
-    noise, chances = torch.zeros(*batch.mask.shape, PATCH_SIZE), torch.empty(len(batch.seeds), 2)
-    for index, (seed, length) in enumerate(zip(batch.seeds.tolist(), batch.mask.sum(dim=1).tolist(), strict=True)):
+    noise = torch.zeros(*batch.mask.shape, PATCH_SIZE)
+    chances = torch.empty(len(batch.seeds), 2)
+    for index, seed in enumerate(batch.seeds.tolist()):
+        length = int(batch.mask[index].sum())
         generator = torch.Generator().manual_seed(seed)
         chances[index].uniform_(generator=generator)
         noise[index, :length].normal_(generator=generator)

@@ -21,6 +21,8 @@ from engine.voices.trained import keep_reference
 
 
 class FlowPreviews:
+    """Speaks each checkpoint's samples, with the longest clip of each language and gender as the reference."""
+
     def __init__(self, reader: Reader, clips: np.ndarray, run_folder: Path | None) -> None:
         self.alignment: tuple[Tensor, Tensor, str] | None = None  # Distances, each patch's token, and the symbols.
         self.references: dict[tuple[str, str], Reference] = {}
@@ -33,12 +35,13 @@ class FlowPreviews:
             keep_reference(run_folder, next(iter(self.references.values())), BaseModel(KIND, "", "", ""))
 
     def write(self, checkpoint: Checkpoint, folder: Path) -> None:
+        """Write the picture and the samples. A clip of unknown gender speaks only if its language has no other."""
         if self.alignment:
             _draw_alignment(*self.alignment, folder / "alignment.png")
-        with_gender = {language for language, gender in self.references if gender}
+        languages_with_gender = {language for language, gender in self.references if gender}
         try:
             for (language, gender), reference in self.references.items():
-                if gender or language not in with_gender:
+                if gender or language not in languages_with_gender:
                     voice = clone_voice(reference, "sample", None, ignore_progress, checkpoint_voice(checkpoint))
                     speak_golden_prompt(voice, language, gender, folder, reference.transcript or "")
         finally:
@@ -47,7 +50,8 @@ class FlowPreviews:
 
 def _draw_alignment(distances: Tensor, path: Tensor, symbols: str, file: Path) -> None:
     figure = Figure(figsize=(7.6, 2.4), layout="constrained")
-    axes, duration_s = figure.subplots(), len(path) * PATCH_S
+    axes = figure.subplots()
+    duration_s = len(path) * PATCH_S
     extent = (0, duration_s, -0.5, distances.shape[1] - 0.5)
     axes.imshow(-distances.T.clamp(min=1e-3).log().numpy(), "magma", origin="lower", aspect="auto", extent=extent)
     axes.step(np.arange(len(path)) * PATCH_S, path.numpy(), where="post", color="cyan", linewidth=1.2)

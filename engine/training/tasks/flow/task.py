@@ -22,7 +22,7 @@ from engine.runtime.progress import progress_span
 from engine.text.tokenizer import Tokenizer
 from engine.training.data import open_features
 from engine.training.runs.origin import check_same_model
-from engine.training.task import Group, Phase, Setup, Task
+from engine.training.task import ParameterGroup, Phase, Setup, Task
 from engine.training.tasks.flow.batches import FlowBatch, flow_batch
 from engine.training.tasks.flow.objective import FlowObjective
 from engine.training.tasks.flow.previews import FlowPreviews
@@ -36,16 +36,20 @@ _VOCODER_PLAIN_STEPS = 1000
 
 
 class FlowTask(Task):
+    """Trains the flow model, and a neural vocoder beside it if asked. A batch is a pair, with a part for each."""
+
     def __init__(self, setup: Setup) -> None:
-        config, options, origin = setup.config, setup.config.task_options(), setup.origin
-        sizes = {part.name: getattr(options, part.name) for part in dataclasses.fields(FlowSizes)}
-        if origin:
-            check_same_model(origin["sizes"] | {"dropout": options.dropout}, sizes)
-        lent = read_checkpoint(Path(config.vocoder_from)) if config.vocoder_from else None
-        vocoder_sizes = _vocoder_sizes(setup, lent)
+        config = setup.config
+        options = config.task_options()
+        sizes = {field.name: getattr(options, field.name) for field in dataclasses.fields(FlowSizes)}
+        if setup.origin:
+            check_same_model(setup.origin["sizes"] | {"dropout": options.dropout}, sizes)
+        vocoder_source = read_checkpoint(Path(config.vocoder_from)) if config.vocoder_from else None
+        vocoder_sizes = _vocoder_sizes(setup, vocoder_source)
         features = (*ACOUSTIC, WAVEFORM) if vocoder_sizes else ACOUSTIC
         self.reader, selection = open_features(config, features, progress_span(setup.progress, 0.0, 0.8))
-        self.train_clips, self.held_out_clips = selection.train, selection.validation
+        self.train_clips = selection.train
+        self.held_out_clips = selection.validation
         languages = self._spell(setup, options.spelling)
         self.model = {
             "sizes": sizes,
@@ -57,54 +61,71 @@ class FlowTask(Task):
         torch.manual_seed(config.seed)
         self.network = FlowNetwork(FlowSizes(**sizes), len(self.tokenizer)).to(setup.device)
         self.network.transformer.recomputes = config.gradient_checkpointing
-        for block in self.network.transformer.blocks if config.compile else ():
-            block.compile(dynamic=True)
-        self.objective = FlowObjective(self.network, 0 if config.init_from else options.guided_steps)
-        self.phases = [Phase("flow", self.objective, [Group(list(self.network.parameters()))], itemgetter(0))]
+        if config.compile:
+            for block in self.network.transformer.blocks:
+                block.compile(dynamic=True)
+        guided_steps = 0 if config.init_from else options.guided_steps
+        self.objective = FlowObjective(self.network, guided_steps)
+        group = ParameterGroup(list(self.network.parameters()))
+        self.phases = [Phase("flow", self.objective, [group], view=itemgetter(0))]
 
-        self.vocoder, self._has_lent_vocoder, self._needs_crops = None, lent is not None, config.train_vocoder
+        self.vocoder: VocoderTraining | None = None
+        self._has_vocoder_source = vocoder_source is not None
+        self._trains_vocoder = config.train_vocoder
         if vocoder_sizes:
-            plain_steps = min(_VOCODER_PLAIN_STEPS, config.warmup_steps)
-            self.vocoder = VocoderTraining(
-                setup, vocoder_sizes, plain_steps, self.reader, self.held_out_clips["id"].tolist()
-            )
-            if lent:
-                self.vocoder.start_from(lent.tensors(MODEL))
-            if config.train_vocoder:
-                self.phases = [*self.phases, *self.vocoder.phases(itemgetter(1), min(1.0, _VOCODER_LR / config.lr))]
+            self._add_vocoder(setup, vocoder_sizes, vocoder_source)
         self.previews = FlowPreviews(self.reader, self.train_clips, setup.folder)
 
     def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[tuple[FlowBatch, Crops | None]]:
         for batch in self.reader.load(batches, num_workers):
             tokens = [torch.tensor(self.tokenizer.encode([self.symbols[clip_id]])) for clip_id in batch.clip_ids]
-            yield flow_batch(batch, tokens), crops_of(batch) if self._needs_crops else None
+            crops = crops_of(batch) if self._trains_vocoder else None
+            yield flow_batch(batch, tokens), crops
 
     def audio_s(self, batch: tuple[FlowBatch, Crops | None]) -> float:
         return float(batch[0].mask.sum()) * PATCH_S
 
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
         if losses is not None:
-            clip_id = int(self.held_out_clips["id"][0])
-            batch = next(self.read([[Item(clip_id, clip_id, 0.0)]]))[0].to(self.network.embedding.weight.device)
-            distances, path = self.objective.align(batch, self.objective.guided_steps)
-            self.previews.alignment = distances[0].detach().cpu(), path[0].cpu(), self.symbols[clip_id]
+            self.previews.alignment = self._held_out_alignment()
         tensors = {f"flow.{name}": value.clone() for name, value in self.network.state_dict().items()}
         tensors["max_chunk_chars"] = torch.tensor(self.max_chunk_chars)
-        return tensors | (self.vocoder.export(has_time=losses is not None) if self.vocoder else {})
+        if self.vocoder:
+            tensors |= self.vocoder.export(has_time=losses is not None)
+        return tensors
 
     @torch.no_grad()
     def start_from(self, exported: dict[str, Tensor]) -> None:
-        """The embeddings of new symbols keep their fresh values."""
+        """Take the weights of another run. The embeddings of new symbols keep their fresh values."""
         own = self.network.state_dict()
         for name, value in with_prefix(exported, "flow.").items():
             own[name][: len(value)] = value
-        if self.vocoder and not self._has_lent_vocoder and with_prefix(exported, PREFIX):
+        if self.vocoder and not self._has_vocoder_source and with_prefix(exported, PREFIX):
             self.vocoder.start_from(exported)
 
     def preview(self, checkpoint: Checkpoint, folder: Path) -> None:
         if self.vocoder:
             self.vocoder.preview(folder)
         self.previews.write(checkpoint, folder)
+
+    def _add_vocoder(self, setup: Setup, sizes: dict[str, int], source: Checkpoint | None) -> None:
+        """Carry a neural vocoder, with the weights of `source` if there is one, and train it if the run asks."""
+        config = setup.config
+        plain_steps = min(_VOCODER_PLAIN_STEPS, config.warmup_steps)
+        self.vocoder = VocoderTraining(setup, sizes, plain_steps, self.reader, self.held_out_clips["id"].tolist())
+        if source:
+            self.vocoder.start_from(source.tensors(MODEL))
+        if config.train_vocoder:
+            lr_scale = min(1.0, _VOCODER_LR / config.lr)
+            self.phases = [*self.phases, *self.vocoder.phases(itemgetter(1), lr_scale)]
+
+    def _held_out_alignment(self) -> tuple[Tensor, Tensor, str]:
+        """Align the first held-out clip without guidance. Return the distances, each patch's token and the symbols."""
+        clip_id = int(self.held_out_clips["id"][0])
+        batch, _ = next(self.read([[Item(clip_id, clip_id, 0.0)]]))
+        batch = batch.to(self.network.embedding.weight.device)
+        distances, path = self.objective.align(batch, self.objective.guided_steps)
+        return distances[0].detach().cpu(), path[0].cpu(), self.symbols[clip_id]
 
     def _spell(self, setup: Setup, spelling: str) -> list[str]:
         """Settle the vocabulary, leave out the clips that cannot be aligned, and return the model's languages."""
@@ -114,33 +135,39 @@ class FlowTask(Task):
         languages = Counter(language for language, symbols in spelled.values() if symbols)
         known = Tokenizer(spelling, setup.origin["symbols"]) if setup.origin else Tokenizer(spelling)
         self.tokenizer = known.grown(languages, self.symbols.values())
-        self.train_clips, self.held_out_clips = (
-            self._alignable(clips) for clips in (self.train_clips, self.held_out_clips)
-        )
+        self.train_clips = self._alignable(self.train_clips)
+        self.held_out_clips = self._alignable(self.held_out_clips)
         if not len(self.train_clips) or not len(self.held_out_clips):
             raise SwaraError(f"Too few transcripts can be read as {spelling} and fit their clips. Check the dataset.")
-        if num_lost := len(ids) - len(self.train_clips) - len(self.held_out_clips):
+        num_lost = len(ids) - len(self.train_clips) - len(self.held_out_clips)
+        if num_lost:
             setup.say(
                 f"{num_lost:,} clips are left out: their text cannot be read as {spelling}, or is too long for them."
             )
 
-        if setup.origin and (new := self.tokenizer.symbols[len(known.symbols) :]):
-            setup.say(f"The vocabulary grows by {len(new)} new symbols: {' '.join(new)}")
-        self.max_chunk_chars = int(np.clip(1.2 * max(map(len, self.symbols.values())), *_CHUNK_CHARS))
-        return sorted({*languages, *(setup.origin["languages"] if setup.origin else ())})
+        new_symbols = self.tokenizer.symbols[len(known.symbols) :]
+        if setup.origin and new_symbols:
+            setup.say(f"The vocabulary grows by {len(new_symbols)} new symbols: {' '.join(new_symbols)}")
+        longest_chars = max(len(symbols) for symbols in self.symbols.values())
+        self.max_chunk_chars = int(np.clip(1.2 * longest_chars, *_CHUNK_CHARS))
+        earlier_languages = setup.origin["languages"] if setup.origin else []
+        return sorted({*languages, *earlier_languages})
 
     def _alignable(self, clips: np.ndarray) -> np.ndarray:
+        """Return the clips that have some tokens, and a patch for each of them and for both ends."""
         lengths = np.array([len(self.tokenizer.split(self.symbols[clip_id])) for clip_id in clips["id"].tolist()])
         return clips[(lengths > 0) & (lengths + 2 <= clips["frames"] // PATCH_FRAMES)]
 
 
-def _vocoder_sizes(setup: Setup, lent: Checkpoint | None) -> dict[str, int] | None:
-    if lent:
-        if not lent.manifest.model.get("vocoder"):
-            raise SwaraError(f"{lent.label} holds no neural vocoder. Give a checkpoint of the vocoder preset.")
-        return dict(lent.manifest.model["vocoder"])
+def _vocoder_sizes(setup: Setup, source: Checkpoint | None) -> dict[str, int] | None:
+    """Return the sizes of the run's neural vocoder, or None if it has none. `source` is that of `vocoder_from`."""
+    if source:
+        if not source.manifest.model.get("vocoder"):
+            raise SwaraError(f"{source.label} holds no neural vocoder. Give a checkpoint of the vocoder preset.")
+        return dict(source.manifest.model["vocoder"])
     if not setup.config.train_vocoder:
         return None
+    if setup.origin and setup.origin.get("vocoder"):
+        return setup.origin["vocoder"]
     options = setup.config.task_options()
-    own = {"width": options.vocoder_width, "depth": options.vocoder_depth}
-    return (setup.origin or {}).get("vocoder") or own
+    return {"width": options.vocoder_width, "depth": options.vocoder_depth}

@@ -13,13 +13,11 @@ from engine.corpus.loading.batches import Batch
 from engine.models.vocoder.neural import NeuralVocoder
 from engine.training.task import Objective
 
-_RESOLUTIONS = (
-    (256, 32),
-    (512, 64),
-    (2048, 160),
-)  # FFT sizes and mel bands. None is the mels' own, which flatters Griffin-Lim.
+# FFT sizes and mel bands. None is the mels' own, which flatters Griffin-Lim.
+_RESOLUTIONS = ((256, 32), (512, 64), (2048, 160))
 _CROP_FRAMES = 41
-_ADVERSARIAL_WEIGHT, _MATCHING_WEIGHT = 0.03, 0.1
+_ADVERSARIAL_WEIGHT = 0.03
+_MATCHING_WEIGHT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,43 +28,49 @@ class Crops:
 
 def whole_clip(batch: Batch, index: int) -> tuple[Tensor, Tensor]:
     """Return levelled mels, and the samples at the same level."""
-    mels, samples = batch.features["mel"].item(index), batch.features["waveform"].item(index)
+    mels = batch.features["mel"].item(index)
+    samples = batch.features["waveform"].item(index)
     return levelled(mels), samples[:-1].flatten() / mel_level(mels).exp()
 
 
 def crops_of(batch: Batch) -> Crops:
-    mels, samples = [], []
+    """Cut a stretch of one length from each clip, at a place that its seed chooses. A shorter clip is padded."""
+    mel_crops = []
+    sample_crops = []
     for index, seed in enumerate(batch.seeds):
-        clip, sound = whole_clip(batch, index)
-        missing = max(0, _CROP_FRAMES - len(clip))
-        clip, sound = (
-            functional.pad(clip, (0, 0, 0, missing), value=SILENCE),
-            functional.pad(sound, (0, missing * SETTINGS.hop)),
-        )
-        start = seed % (len(clip) - _CROP_FRAMES + 1)
-        mels.append(clip[start : start + _CROP_FRAMES])
-        samples.append(sound[start * SETTINGS.hop :][: (_CROP_FRAMES - 1) * SETTINGS.hop])
-    return Crops(torch.stack(mels), torch.stack(samples))
+        mels, samples = whole_clip(batch, index)
+        num_missing = max(0, _CROP_FRAMES - len(mels))
+        mels = functional.pad(mels, (0, 0, 0, num_missing), value=SILENCE)
+        samples = functional.pad(samples, (0, num_missing * SETTINGS.hop))
+        start = seed % (len(mels) - _CROP_FRAMES + 1)
+        end = start + _CROP_FRAMES
+        mel_crops.append(mels[start:end])
+        sample_crops.append(samples[start * SETTINGS.hop : (end - 1) * SETTINGS.hop])
+    return Crops(torch.stack(mel_crops), torch.stack(sample_crops))
 
 
 def _spectra(samples: Tensor) -> list[Tensor]:
     """Return magnitudes at each resolution: [batch, frames, bins]."""
-    parts = (torch.view_as_real(spectrum(samples, size, size // 4)) / size**0.5 for size, _ in _RESOLUTIONS)
-    return [(part.square().sum(dim=-1) + 1e-8).sqrt() for part in parts]
+    magnitudes = []
+    for size, _ in _RESOLUTIONS:
+        parts = torch.view_as_real(spectrum(samples, size, size // 4)) / size**0.5
+        magnitudes.append((parts.square().sum(dim=-1) + 1e-8).sqrt())
+    return magnitudes
 
 
-def spectral_distance(made: Tensor, real: Tensor) -> Tensor:
-    """[batch, samples] -> [batch]"""
-    return _distance(_spectra(made), _spectra(real))
+def spectral_distance(generated: Tensor, real: Tensor) -> Tensor:
+    """Return the distance between waveforms, over all resolutions: [batch, samples] -> [batch]."""
+    return _distance(_spectra(generated), _spectra(real))
 
 
-def _distance(made: list[Tensor], real: list[Tensor]) -> Tensor:
+def _distance(generated_spectra: list[Tensor], real_spectra: list[Tensor]) -> Tensor:
     terms = []
-    with torch.autocast(made[0].device.type, enabled=False):
-        for (size, num_mels), ours, theirs in zip(_RESOLUTIONS, made, real, strict=True):
-            filters = mel_filters(size, num_mels).to(ours.device)
-            bands = ((ours @ filters) / (theirs @ filters)).log().abs().mean(dim=(1, 2))
-            terms.append(bands + 5 * (ours.sqrt() - theirs.sqrt()).abs().mean(dim=(1, 2)))
+    with torch.autocast(generated_spectra[0].device.type, enabled=False):
+        for (size, num_mels), generated, real in zip(_RESOLUTIONS, generated_spectra, real_spectra, strict=True):
+            filters = mel_filters(size, num_mels).to(generated.device)
+            in_bands = ((generated @ filters) / (real @ filters)).log().abs().mean(dim=(1, 2))
+            in_bins = (generated.sqrt() - real.sqrt()).abs().mean(dim=(1, 2))
+            terms.append(in_bands + 5 * in_bins)
     return torch.stack(terms).mean(dim=0)
 
 
@@ -75,62 +79,80 @@ class Critic(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.judges = nn.ModuleList(
-            nn.ModuleList(
-                [
-                    nn.Conv1d(size // 2 + 1, width, 3),
-                    nn.Conv1d(width, width, 3, 2),
-                    nn.Conv1d(width, width, 3),
-                    nn.Conv1d(width, 1, 1),
-                ]
-            )
-            for size, _ in _RESOLUTIONS
-        )
+        self.judges = nn.ModuleList(_judge_layers(size // 2 + 1, width) for size, _ in _RESOLUTIONS)
 
     def forward(self, spectra: list[Tensor]) -> list[list[Tensor]]:
         """Return what each layer of each judge gives. The last is the verdict, above 0 for real."""
-        seen = []
-        for layers, magnitudes in zip(self.judges, spectra, strict=True):
-            outputs = [(magnitudes.log().mT + 6) / 2]
-            for number, layer in enumerate(layers):  # type: ignore[arg-type, var-annotated]
-                outputs.append(layer(functional.leaky_relu(outputs[-1], 0.2) if number else outputs[-1]))
-            seen.append([output.float() for output in outputs[1:]])
-        return seen
+        by_judge = []
+        for judge, magnitudes in zip(self.judges, spectra, strict=True):
+            first, *others = judge.children()
+            outputs = [first((magnitudes.log().mT + 6) / 2)]
+            for layer in others:
+                outputs.append(layer(functional.leaky_relu(outputs[-1], 0.2)))
+            by_judge.append([output.float() for output in outputs])
+        return by_judge
 
 
-def _item_means(values: list[Tensor]) -> Tensor:
+def _judge_layers(num_bins: int, width: int) -> nn.ModuleList:
+    return nn.ModuleList(
+        [
+            nn.Conv1d(num_bins, width, 3),
+            nn.Conv1d(width, width, 3, stride=2),
+            nn.Conv1d(width, width, 3),
+            nn.Conv1d(width, 1, 1),
+        ]
+    )
+
+
+def _summed_means(values: list[Tensor]) -> Tensor:
+    """Take each item's mean in each tensor, average those over the tensors, and sum over the batch."""
     return torch.stack([value.flatten(1).mean(dim=1) for value in values]).mean(dim=0).sum()
 
 
 class VocoderObjective(Objective):
+    """The spectral distance, and after `plain_steps` also the hinge and feature-matching losses against the critic."""
+
     def __init__(self, network: NeuralVocoder, critic: Critic, plain_steps: int) -> None:
         super().__init__()
-        self.network, self._critic, self.plain_steps = network, (critic,), plain_steps
+        self.network = network
+        self._critic = (critic,)  # In a tuple, so that its weights are not counted among this module's own.
+        self.plain_steps = plain_steps
 
     def sizes(self, batch: Crops) -> dict[str, float]:
-        return dict.fromkeys(("waveform", "adversarial"), len(batch.mels))
+        return {"waveform": len(batch.mels), "adversarial": len(batch.mels)}
 
     def forward(self, batch: Crops, step: int) -> dict[str, Tensor]:
-        """A critic's opinion changes as it learns, so it is left out of the held-out loss."""
-        device, (critic,) = self.network.gain.weight.device, self._critic
-        made, real = _spectra(self.network(batch.mels.to(device))), _spectra(batch.samples.to(device))
-        losses = {"waveform": _distance(made, real).sum(), "adversarial": torch.zeros((), device=device)}
+        """Return the summed losses. A critic's opinion changes as it learns, so the held-out loss leaves it out."""
+        device = self.network.gain.weight.device
+        generated = _spectra(self.network(batch.mels.to(device)))
+        real = _spectra(batch.samples.to(device))
+        losses = {"waveform": _distance(generated, real).sum(), "adversarial": torch.zeros((), device=device)}
         if self.training and step > self.plain_steps:
-            frozen = {name: value.detach() for name, value in critic.named_parameters()}
-            ours, theirs = (functional_call(critic, frozen, (spectra,)) for spectra in (made, real))
-            fooling = _item_means([(1 - judge[-1]).relu() for judge in ours])
-            pairs = (
-                pair for mine, true in zip(ours, theirs, strict=True) for pair in zip(mine[:-1], true[:-1], strict=True)
-            )
-            matching = _item_means([(mine - true).abs() for mine, true in pairs])
-            losses["adversarial"] = _ADVERSARIAL_WEIGHT * fooling + _MATCHING_WEIGHT * matching
+            losses["adversarial"] = self._adversarial_loss(generated, real)
         return losses
+
+    def _adversarial_loss(self, generated: list[Tensor], real: list[Tensor]) -> Tensor:
+        (critic,) = self._critic
+        frozen = {name: value.detach() for name, value in critic.named_parameters()}
+        on_generated = functional_call(critic, frozen, (generated,))
+        on_real = functional_call(critic, frozen, (real,))
+        hinge = _summed_means([(1 - outputs[-1]).relu() for outputs in on_generated])
+        differences = []
+        for generated_outputs, real_outputs in zip(on_generated, on_real, strict=True):
+            for generated_features, real_features in zip(generated_outputs[:-1], real_outputs[:-1], strict=True):
+                differences.append((generated_features - real_features).abs())
+        matching = _summed_means(differences)
+        return _ADVERSARIAL_WEIGHT * hinge + _MATCHING_WEIGHT * matching
 
 
 class CriticObjective(Objective):
+    """The critic's hinge loss, which is zero for the first `plain_steps`."""
+
     def __init__(self, critic: Critic, vocoder: NeuralVocoder, plain_steps: int) -> None:
         super().__init__()
-        self.critic, self._vocoder, self.plain_steps = critic, (vocoder,), plain_steps
+        self.critic = critic
+        self._vocoder = (vocoder,)  # In a tuple, so that its weights are not counted among this module's own.
+        self.plain_steps = plain_steps
 
     def sizes(self, batch: Crops) -> dict[str, float]:
         return {"critic": len(batch.mels)}
@@ -141,6 +163,8 @@ class CriticObjective(Objective):
         (vocoder,) = self._vocoder
         with torch.no_grad():
             device = vocoder.gain.weight.device
-            made, real = _spectra(vocoder(batch.mels.to(device))), _spectra(batch.samples.to(device))
-        verdicts = [sign * judge[-1] for sign, spectra in ((-1, made), (1, real)) for judge in self.critic(spectra)]
-        return {"critic": _item_means([(1 - verdict).relu() for verdict in verdicts])}
+            generated = _spectra(vocoder(batch.mels.to(device)))
+            real = _spectra(batch.samples.to(device))
+        on_generated = [(1 + outputs[-1]).relu() for outputs in self.critic(generated)]
+        on_real = [(1 - outputs[-1]).relu() for outputs in self.critic(real)]
+        return {"critic": _summed_means([*on_generated, *on_real])}

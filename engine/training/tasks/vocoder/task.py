@@ -1,5 +1,6 @@
 """The `vocoder` task, and the two phases that it lends to a flow run."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from engine.models.vocoder.griffin_lim import griffin_lim
 from engine.models.vocoder.loading import DISTANCES, PREFIX, with_prefix
 from engine.models.vocoder.neural import NeuralVocoder
 from engine.training.data import open_features
-from engine.training.task import Group, Phase, Setup, Task
+from engine.training.task import ParameterGroup, Phase, Setup, Task
 from engine.training.tasks.vocoder.objectives import (
     Critic,
     CriticObjective,
@@ -35,58 +36,75 @@ _NUM_JUDGED_CLIPS = 4
 
 
 class VocoderTraining:
+    """A neural vocoder with its critic, and the held-out clips that it is judged on."""
+
     def __init__(
         self, setup: Setup, sizes: dict[str, int], plain_steps: int, reader: Reader, held_out_ids: list[int]
     ) -> None:
-        self.say, self.device = setup.say, setup.device
+        self.say = setup.say
+        self.device = setup.device
+        self.plain_steps = plain_steps
         self.network = NeuralVocoder(**sizes).to(setup.device)
-        self.critic, self.plain_steps = Critic(sizes["width"] // 2).to(setup.device), plain_steps
+        self.critic = Critic(sizes["width"] // 2).to(setup.device)
         batch = reader[[Item(clip_id, clip_id, 0.0) for clip_id in held_out_ids[:_NUM_JUDGED_CLIPS]]]
         self.clips = [whole_clip(batch, index) for index in range(len(batch.seeds))]
-        self._distances: Tensor | None = None
-        self._spoken = torch.zeros(0)
+        self._distances: Tensor | None = None  # The neural vocoder's, then Griffin-Lim's.
+        self._sample = torch.zeros(0)
 
     def phases(self, view: Callable[[Any], Crops], lr_scale: float = 1.0) -> list[Phase]:
-        objectives = {
-            "vocoder": VocoderObjective(self.network, self.critic, self.plain_steps),
-            "critic": CriticObjective(self.critic, self.network, self.plain_steps),
-        }
-        return [Phase(name, x, [Group(list(x.parameters()), lr_scale)], view) for name, x in objectives.items()]
+        """Return the vocoder's phase and the critic's. `view` takes their crops out of the task's batch."""
+        vocoder = VocoderObjective(self.network, self.critic, self.plain_steps)
+        critic = CriticObjective(self.critic, self.network, self.plain_steps)
+        return [
+            Phase("vocoder", vocoder, [ParameterGroup(list(vocoder.parameters()), lr_scale)], view),
+            Phase("critic", critic, [ParameterGroup(list(critic.parameters()), lr_scale)], view),
+        ]
 
     @torch.no_grad()
     def export(self, has_time: bool) -> dict[str, Tensor]:
-        """The checkpoint records how both vocoders did on the same held-out clips, and the better one speaks."""
+        """Return the weights, and how both vocoders did on the same held-out clips. The better one will speak."""
         if has_time:
-            made = [self.network(mels[None].to(self.device))[0].cpu() for mels, _ in self.clips]
-            generator, self._spoken = torch.Generator().manual_seed(0), made[0]
-            plain = (
-                self._distances[1]
-                if self._distances is not None
-                else self._distance([griffin_lim(mels, generator) for mels, _ in self.clips])
-            )
-            self._distances = torch.stack([self._distance(made), plain])
-            self.say(
-                "Held-out distance: {:.3f} for the neural vocoder, {:.3f} for Griffin-Lim.".format(*self._distances)
-            )
+            self._compare_with_griffin_lim()
         tensors = {PREFIX + name: value.clone() for name, value in self.network.state_dict().items()}
-        return tensors | ({} if self._distances is None else {DISTANCES: self._distances})
+        if self._distances is not None:
+            tensors[DISTANCES] = self._distances
+        return tensors
 
     def start_from(self, exported: Mapping[str, Tensor]) -> None:
         self.network.load_state_dict(with_prefix(exported, PREFIX))
 
     def preview(self, folder: Path) -> None:
-        write_speech(folder / "vocoder_ema.wav", [mark(finish(self._spoken.numpy()))])
+        """Write the first held-out clip as the vocoder last copied it."""
+        write_speech(folder / "vocoder_ema.wav", [mark(finish(self._sample.numpy()))])
 
-    def _distance(self, made: list[Tensor]) -> Tensor:
-        pairs = zip(made, self.clips, strict=True)
-        return torch.cat([spectral_distance(ours[None], real[None]) for ours, (_, real) in pairs]).mean()
+    def _compare_with_griffin_lim(self) -> None:
+        copies = [self.network(mels[None].to(self.device))[0].cpu() for mels, _ in self.clips]
+        self._sample = copies[0]
+        neural = self._mean_distance(copies)
+        baseline = self._griffin_lim_distance
+        self._distances = torch.stack([neural, baseline])
+        self.say(f"Held-out distance: {neural:.3f} for the neural vocoder, {baseline:.3f} for Griffin-Lim.")
+
+    @functools.cached_property
+    def _griffin_lim_distance(self) -> Tensor:
+        generator = torch.Generator().manual_seed(0)
+        return self._mean_distance([griffin_lim(mels, generator) for mels, _ in self.clips])
+
+    def _mean_distance(self, copies: list[Tensor]) -> Tensor:
+        distances = []
+        for copy, (_, recording) in zip(copies, self.clips, strict=True):
+            distances.append(spectral_distance(copy[None], recording[None]))
+        return torch.cat(distances).mean()
 
 
 class VocoderTask(Task):
+    """Trains a neural vocoder alone."""
+
     def __init__(self, setup: Setup) -> None:
         options = setup.config.task_options()
         self.reader, selection = open_features(setup.config, (MEL, WAVEFORM), setup.progress)
-        self.train_clips, self.held_out_clips = selection.train, selection.validation
+        self.train_clips = selection.train
+        self.held_out_clips = selection.validation
         self.model = {"vocoder": {"width": options.width, "depth": options.depth}}
         if setup.origin and setup.origin["vocoder"] != self.model["vocoder"]:
             raise SwaraError(
