@@ -27,7 +27,8 @@ def decode_text(data: bytes, name: str, legacy_encoding: str = "windows-1252") -
     )
     text = (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
-        raise SwaraError(f"{name} is not plain text. Save it as UTF-8 text.")
+        line = _line_of("\0", text)
+        raise SwaraError(f"Line {line} of {name} is not plain text. Save the file as UTF-8 text.")
     return text.replace("\ufffd", UNDECODED) if decoded.contains_replacement_characters else text
 
 
@@ -58,9 +59,13 @@ def read_text(path: Path, max_bytes: int) -> str:
     """Return the text of a file, as `decode_text` reads it. Damage anywhere in it is an error that names the line."""
     text = decode_text(read_bytes(path, max_bytes), path.name)
     if UNDECODED in text:
-        line = text.count("\n", 0, text.index(UNDECODED)) + 1
+        line = _line_of(UNDECODED, text)
         raise SwaraError(f"Line {line} of {path.name} is not UTF-8 text. Save the file as UTF-8.")
     return text
+
+
+def _line_of(char: str, text: str) -> int:
+    return text.count("\n", 0, text.index(char)) + 1
 
 
 def is_storable(text: str) -> bool:

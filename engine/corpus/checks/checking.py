@@ -18,7 +18,7 @@ from engine.corpus.excerpts import samples_of
 from engine.corpus.readers.rows import UNKNOWN_LANGUAGE
 from engine.errors import SwaraError
 from engine.recognition.ctc import Recogniser
-from engine.recognition.matching import hear_letters
+from engine.recognition.matching import transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.languages.registry import codes_with_rules
@@ -51,7 +51,7 @@ def compare_with_speech(dataset: Dataset, progress: Progress = ignore_progress) 
         index.create_function("has_rules", 1, lambda language: language in codes_with_rules())
         wanted = f"(heard IS NULL OR heard_by IS NOT NULL) AND {_RECOGNISABLE} AND has_rules(language)"
         for (row,) in _in_batches(index, wanted, 1, "Listening to clip", progress):
-            _store_transcription(index, row["id"], hear_letters(samples_of(dataset, row)).letters, None)
+            _store_transcription(index, row["id"], transcribe_letters(samples_of(dataset, row)).letters, None)
 
 
 def compare_by_recogniser(dataset: Dataset, checkpoint: Checkpoint, progress: Progress = ignore_progress) -> None:
@@ -59,7 +59,7 @@ def compare_by_recogniser(dataset: Dataset, checkpoint: Checkpoint, progress: Pr
     recogniser = Recogniser(checkpoint)
 
     def recognise(row: sqlite3.Row) -> str:
-        return unicodedata.normalize("NFC", recogniser.hear(samples_of(dataset, row)))
+        return unicodedata.normalize("NFC", recogniser.transcribe(samples_of(dataset, row)))
 
     with dataset.index() as index:
         index.create_function("is_known", 1, lambda language: language in recogniser.languages)

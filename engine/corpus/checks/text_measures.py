@@ -53,9 +53,10 @@ def _fit(row: sqlite3.Row) -> float | None:
         return recogniser_fit(row["heard"], row["text"], row["language"])
     if row["heard"] is None or not row["text"] or row["language"] not in codes_with_rules():
         return None
-    from engine.recognition.matching import Heard, match_transcript
+    from engine.recognition.matching import Transcription, match_transcript
 
-    return match_transcript(Heard(row["heard"], np.zeros(0)), row["text"], row["language"], whole=True).fit
+    transcription = Transcription(row["heard"], np.zeros(0))
+    return match_transcript(transcription, row["text"], row["language"], whole=True).fit
 
 
 def _count_letters(text: str) -> int:

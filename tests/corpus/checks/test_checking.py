@@ -107,8 +107,9 @@ def test_swapped_transcripts_of_like_length_are_found_by_listening(rows, tmp_pat
     clean = [*rows("en_single")[:4], rows("en_single_male")[6], rows("hi")[0]]
     corpus = write_dataset(tmp_path / "corpus", clean)
     table = [line.split("|") for line in (corpus / "metadata.csv").read_text(encoding="utf-8").splitlines()]
+    second_text = table[2][1]
     table[2][1] = table[3][1]
-    table[3][1] = table[2][1]
+    table[3][1] = second_text
     (corpus / "metadata.csv").write_text("\n".join(map("|".join, table)), encoding="utf-8")
     dataset = open_dataset(str(corpus))
     checking.compare_with_speech(dataset)
