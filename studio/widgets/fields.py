@@ -53,4 +53,4 @@ def control_widget(name: str, visible: bool = True) -> gr.Slider | gr.Number:
     options = {"value": control.default, "label": label, "info": control.metadata["about"], "visible": visible}
     if isinstance(control.default, int):
         return gr.Number(precision=0, min_width=140, **options)
-    return gr.Slider(control.metadata["low"], control.metadata["high"], step=0.05, **options)
+    return gr.Slider(control.metadata["low"], control.metadata["high"], step=0.05, min_width=260, **options)
