@@ -139,5 +139,11 @@ def command_box(label: str, elem_id: str) -> gr.Textbox:
 
 
 def _list_datasets(chosen: str | None) -> Any:
+    """Offer the datasets, and choose the first if none is chosen.
+
+    No value is sent otherwise, because it would replace what the visitor has typed meanwhile.
+    """
     names = list_datasets()
-    return gr.update(choices=names, value=chosen or next(iter(names), None))
+    if names and not chosen:
+        return gr.update(choices=names, value=names[0])
+    return gr.update(choices=names)
