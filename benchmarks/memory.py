@@ -11,24 +11,24 @@ from typing import Any
 import soundfile
 
 import engine
-from benchmarks.speakers import SENTENCES
 from benchmarks.speed import PARAGRAPH
 from benchmarks.timing import peak_memory_mb, timed
 from engine.cli.main import main as swara
 from engine.models.voice import write_voice
+from engine.text.languages.en.language import ENGLISH
 from engine.voices import library
 
 
 def clone_and_speak(clip: Path, voice_file: Path) -> float:
     """Clone from all of the clip, speak a sentence as long as a chunk can be, and return the peak in MB."""
     voice = engine.clone(clip, consent=True)
-    engine.speak(" ".join(SENTENCES["en"]).replace(".", ",")[:249], voice)
+    engine.speak(" ".join(ENGLISH.sentences.evaluation).replace(".", ",")[:249], voice)
     write_voice(voice, voice_file)
     return peak_memory_mb()
 
 
 def speak_to_a_file(voice_file: Path, num_paragraphs: int) -> tuple[float, float, float]:
-    """Run `swara speak`, which recalls nothing. Return seconds of speech and of work, and the peak in MB."""
+    """Run `swara speak`, which keeps no chunk. Return seconds of speech and of work, and the peak in MB."""
     voice = library.resolve_voice(voice_file)
     text = "\n\n".join(itertools.repeat(PARAGRAPH, num_paragraphs))
     engine.speak("Ready.", voice)

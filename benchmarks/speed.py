@@ -12,12 +12,12 @@ import torch
 
 import engine
 from benchmarks.peers import FILES, onnxruntime_speaker
-from benchmarks.speakers import SENTENCES
 from benchmarks.timing import timed
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_audio
 from engine.audio.spec import SAMPLE_RATE, to_samples
 from engine.models.voice import Voice
+from engine.text.languages.en.language import ENGLISH
 from engine.training.runs.forecast import matmul_gflops
 from engine.voices.library import resolve_voice
 
@@ -33,7 +33,7 @@ PARAGRAPH = (
 
 
 def speaking_rate(voice: Voice, seed: int) -> float:
-    seconds, speech = timed(engine.speak, " ".join(SENTENCES["en"]), voice, seed=seed)
+    seconds, speech = timed(engine.speak, " ".join(ENGLISH.sentences.evaluation), voice, seed=seed)
     return seconds / len(speech.samples) * SAMPLE_RATE
 
 
@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--voice", help="also time this voice, such as a fine-tuned one")
     arguments = parser.parse_args()
-    peers = {name: onnxruntime_speaker(file, SENTENCES["en"]) for name, file in FILES.items()}
+    peers = {name: onnxruntime_speaker(file, ENGLISH.sentences.evaluation) for name, file in FILES.items()}
     other = resolve_voice(arguments.voice) if arguments.voice else None
     samples = decode(arguments.clip).samples
     rounds = []

@@ -1,10 +1,8 @@
 """What the commands share: flags in either spelling, progress on stderr, and the shape of a result."""
 
 import argparse
-import io
 import sys
 import time
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -74,21 +72,6 @@ def add_language_flag(parser: Parser) -> None:
 def add_model_flag(parser: Parser, default: str = DEFAULT_MODEL) -> None:
     names = ", ".join(model.name for model in pretrained_models())
     parser.add_argument("--model", metavar="NAME", help=f"the speech model: {names} (default: {default})")
-
-
-def use_utf8() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-
-
-def show_warnings_plainly() -> None:
-    """Print a Python warning as the commands print their own, without the line of code that gave it."""
-
-    def format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
-        return f"warning: {message}\n"
-
-    warnings.formatwarning = format_warning
 
 
 def report_progress() -> Progress:

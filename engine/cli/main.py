@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 
 from engine.cli import bench, clone, dataset, doctor, evaluate, publish, runs, speak, text, tokenize, train, watermark
-from engine.cli.console import Parser, end_progress_line, show_warnings_plainly, use_utf8
+from engine.cli.console import Parser, end_progress_line
 from engine.errors import SwaraError
-from engine.runtime.startup import start_and_exit_quickly
+from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.text.languages.registry import names_with_rules
 from engine.version import VERSION
 
@@ -23,8 +23,7 @@ def build_parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    use_utf8()
-    show_warnings_plainly()
+    set_up_console()
     start_and_exit_quickly()
     arguments = build_parser().parse_args(argv)
     try:

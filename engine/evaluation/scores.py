@@ -58,6 +58,3 @@ def format_score(measure: str, value: float | None) -> str:
     if value is None:
         return "-"
     return format(value, _NUMBER_FORMATS.get(measure, ".2f"))
-
-
-spell_score = format_score

@@ -41,10 +41,6 @@ class HubModel:
         """Where a user may put the files by hand. It is looked at before the Hub."""
         return Path(os.environ.get("SWARA_MODELS") or workspace_root() / "models").expanduser() / self.name
 
-    @property
-    def cache_folder(self) -> Path:
-        return self.local_folders()[-1]
-
     def local_folders(self) -> list[Path]:
         """Return where its files may be: its own folder, then its snapshot in the Hub's cache if there is one."""
         from huggingface_hub import errors, snapshot_download

@@ -21,6 +21,7 @@ class BuiltInVoice:
     name: str
     origin: Literal["starting", "stock"]
     load: Callable[[], Voice]
+    language: str = "en"  # The one that it speaks best.
 
 
 @dataclass(frozen=True, kw_only=True)

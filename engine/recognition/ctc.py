@@ -62,5 +62,3 @@ class Recogniser:
             return ""
         mask = torch.ones(features.shape[:2], dtype=torch.bool)
         return decode_greedily(self.network(features, mask)[0], self.symbols)
-
-    hear = transcribe

@@ -53,10 +53,6 @@ def transcribe_letters(samples: Samples) -> Transcription:
     return Transcription(letters, np.array(frames) * FRAME_S + FIRST_FRAME_S)
 
 
-Heard = Transcription
-hear_letters = transcribe_letters
-
-
 def match_transcript(
     transcription: Transcription, transcript: str, language: str | None = None, *, whole: bool
 ) -> Match:

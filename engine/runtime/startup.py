@@ -3,9 +3,24 @@
 import atexit
 import functools
 import gc
+import io
 import sys
+import warnings
+from typing import Any
 
 _NEW_OBJECTS_PER_COLLECTION = 20_000
+
+
+def set_up_console() -> None:
+    """Print in UTF-8, and print a warning as the commands print their own, without the line of code that gave it."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    warnings.formatwarning = _format_warning
+
+
+def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
+    return f"warning: {message}\n"
 
 
 @functools.cache

@@ -56,6 +56,3 @@ class ChunkCache:
                 return
             self._entries[key] = _Entry(self._num_bytes, len(data), rendered.words)
             self._num_bytes += len(data)
-
-
-Recall = ChunkCache

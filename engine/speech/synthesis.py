@@ -116,14 +116,12 @@ def plan_take(
     quick_start: bool = False,
     cache: ChunkCache | None = None,
     default_model: ModelRecord | None = None,
-    recall: ChunkCache | None = None,
 ) -> Take:
     """Check and split a text, and load the model that will speak it.
 
     With no `voice`, the built-in voice of `default_model` for the text's language speaks. `quick_start` makes the
     first chunk short, for streaming.
     """
-    cache = cache or recall
     record = ModelChoice(None if voice else default_model).record_for(voice)
     prepare = functools.partial(prepare_text, text, language, load_pronunciations(), quick_start=quick_start)
     as_written = prepare_as_written(text, language, record, voice, progress)

@@ -5,10 +5,8 @@ import textwrap
 import unicodedata
 
 from engine.errors import SwaraError
-from engine.text.languages.registry import codes_with_rules, get_language
+from engine.text.languages.registry import get_language
 from engine.text.prepare import Chunk, PreparedText, check_length, prepare_text
-
-READ_LANGUAGES = codes_with_rules()
 
 
 def prepare_plain(text: str, language: str, max_chars: int) -> PreparedText:

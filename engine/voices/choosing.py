@@ -47,9 +47,7 @@ class ModelChoice:
             return self.trained
         if voice.reference is None or voice.consent is None:
             cloner = self.trained.name if self.trained else self.model.title
-            raise SwaraError(
-                f"The voice {voice.name!r} holds no recording for {cloner} to clone. Choose a cloned voice, or none."
-            )
+            raise SwaraError(f"The voice {voice.name!r} holds no recording for {cloner} to clone. Use a cloned voice.")
         return self.clone(voice.reference, voice.name, voice.consent, progress)
 
     def record_for(self, voice: Voice | None) -> ModelRecord:

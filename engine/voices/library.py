@@ -17,7 +17,6 @@ from engine.storage import files
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
 SUFFIX = ".safetensors"
-DEFAULT_VOICES = model_named(None).default_voices
 
 _changing = threading.Lock()
 

@@ -8,7 +8,7 @@ from engine.audio.analysis.activity import Span
 from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db
 from engine.audio.finishing import fade_edges
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
-from engine.recognition.matching import hear_letters
+from engine.recognition.matching import transcribe_letters
 
 MAX_REFERENCE_S = 30.0
 _MARGIN_S = 0.22  # Kept on each side of speech, for soft consonants and breath.
@@ -88,6 +88,6 @@ def _cleanness(samples: Samples, spans: list[Span]) -> np.ndarray:
 def _last_word_gap_s(samples: Samples, limit_s: float) -> float:
     """Return the last time before `limit_s` at which one word gives way to another, for speech that never pauses."""
     start_s = limit_s - _SEARCH_S
-    heard = hear_letters(samples[to_samples(start_s) : to_samples(limit_s)])
-    gap = heard.letters.rstrip().rfind(" ")
-    return start_s + float(heard.times_s[gap]) if gap >= 0 else limit_s
+    transcription = transcribe_letters(samples[to_samples(start_s) : to_samples(limit_s)])
+    gap = transcription.letters.rstrip().rfind(" ")
+    return start_s + float(transcription.times_s[gap]) if gap >= 0 else limit_s

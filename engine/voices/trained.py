@@ -4,10 +4,8 @@ import dataclasses
 from pathlib import Path
 
 from engine.checkpoints.checkpoint import Checkpoint
-from engine.errors import SwaraError
 from engine.models.registry import check_voice, checkpoint_voice
 from engine.models.voice import BaseModel, Consent, Reference, Voice, read_voice, write_voice
-from engine.runtime.progress import Progress
 from engine.voices import library
 from engine.voices.cloning import clone_voice
 
@@ -32,13 +30,6 @@ def trained_voice(checkpoint: Checkpoint) -> Voice:
     if reference and not voice.fitted:
         return clone_voice(reference, voice.name, None, start=voice)
     return dataclasses.replace(voice, reference=reference)
-
-
-def through_checkpoint(voice: Voice, trained: Voice, progress: Progress) -> Voice:
-    """Enrol a voice's recording again, with the checkpoint whose own voice is `trained`."""
-    if voice.reference is None or voice.consent is None:
-        raise SwaraError(f"The voice {voice.name!r} holds no recording for {trained.name} to clone. Leave it out.")
-    return clone_voice(voice.reference, voice.name, voice.consent, progress, trained)
 
 
 def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent) -> str:

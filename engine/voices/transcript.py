@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
-from engine.recognition.matching import Heard, hear_letters, match_transcript
+from engine.recognition.matching import Transcription, match_transcript, transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import Transcript, load_whisper
 from engine.runtime.progress import Progress
@@ -45,11 +45,11 @@ def settle_transcript(
     """Choose the transcript of a reference. `is_whole` says that `samples` are all of the clip that was given."""
     load_wav2vec2(progress)
     progress(0.0, "Listening to the clip")
-    heard = hear_letters(samples)
+    transcription = transcribe_letters(samples)
     advice: tuple[str, ...] = ()
     if typed:
         typed_language = language or detect_language(typed)
-        if found := _words_said(heard, typed, typed_language, is_whole):
+        if found := _words_said(transcription, typed, typed_language, is_whole):
             if is_whole and found != typed:
                 advice = ("The clip says only part of the transcript, so only that part is used.",)
             return Settled(found, typed_language, advice)
@@ -61,30 +61,30 @@ def settle_transcript(
     language = language or whisper.detect_language(samples)
     if model not in get_language(language).recognition.unfit_whispers:
         guess = whisper.transcribe(samples, language)
-        if _is_trustworthy(guess, heard):
+        if _is_trustworthy(guess, transcription):
             return Settled(guess.text, language, advice)
     missing = "No trustworthy transcript could be made, so the voice is cloned without one. Typing it would help."
     return Settled(None, language, (*advice, missing))
 
 
-def _words_said(heard: Heard, typed: str, language: str, is_whole: bool) -> str | None:
+def _words_said(transcription: Transcription, typed: str, language: str, is_whole: bool) -> str | None:
     """Return the part of the typed transcript that the clip says, or None if no part fits."""
     min_fit = get_language(language).recognition.min_fit
-    part = match_transcript(heard, typed, language, whole=False)
+    part = match_transcript(transcription, typed, language, whole=False)
     if is_whole:
-        everything = match_transcript(heard, typed, language, whole=True)
+        everything = match_transcript(transcription, typed, language, whole=True)
         if everything.fit >= max(min_fit, part.fit - 0.1):
             return typed
     # The best of many places fits better by chance, so a part has to clear a higher bar.
     return part.text if part.fit >= min_fit + 0.05 else None
 
 
-def _is_trustworthy(guess: Transcript, heard: Heard) -> bool:
+def _is_trustworthy(guess: Transcript, transcription: Transcription) -> bool:
     """Say whether a second recogniser agrees. Whisper can be sure of words that it made up."""
     min_fit = get_language(guess.language).recognition.min_fit
     return (
         guess.finished
         and guess.log_probability >= _MIN_LOG_PROBABILITY
         and detect_language(guess.text) == guess.language
-        and match_transcript(heard, guess.text, guess.language, whole=True).fit >= min_fit
+        and match_transcript(transcription, guess.text, guess.language, whole=True).fit >= min_fit
     )

@@ -2,13 +2,11 @@
 
 import argparse
 import contextlib
-import io
 import os
 import signal
 import sys
 import tempfile
 import threading
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from starlette.middleware import Middleware
 
 from engine.errors import SwaraError
-from engine.runtime.startup import start_and_exit_quickly
+from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.storage.workspace import workspace_root
 from studio.demo import visitors
 from studio.server.guard import SameSiteOnly, is_loopback
@@ -33,7 +31,7 @@ _FILE_LIFE_S = 24 * 3600
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Serve the studio until it is stopped, and return the exit status."""
-    _set_up_console()
+    set_up_console()
     start_and_exit_quickly()
     arguments = _read_flags(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -51,14 +49,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"swara-studio: cannot listen on {where}. Choose another --port. ({error})", file=sys.stderr)
             return 2
     return 0
-
-
-def _set_up_console() -> None:
-    """Print in UTF-8, and print a warning without the line of code that gave it."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
 
 
 def _read_flags(argv: Sequence[str] | None) -> argparse.Namespace:

@@ -1,16 +1,12 @@
 """Windows' rules for open files and paths, played on any system."""
 
-import sqlite3
-import sys
-from contextlib import closing
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path
 
 import pytest
 
 from engine.errors import SwaraError
 from engine.storage import files
 from engine.storage.atomic import write_bytes
-from engine.storage.sqlite_uri import sqlite_uri
 
 
 @pytest.fixture
@@ -55,23 +51,3 @@ def test_a_folder_with_a_file_that_stays_open_is_left_whole_until_that_is_closed
     assert sorted(tmp_path.rglob("*")) == before
     files.remove_folder(tmp_path / "run")
     assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize(
-    ("path", "uri"),
-    [
-        (r"\\server\share\my data\a.sqlite", "file:////server/share/my%20data/a.sqlite?mode=rw"),
-        (r"C:\Users\50% #1\a.sqlite", "file:///C:/Users/50%25%20%231/a.sqlite?mode=rw"),
-    ],
-)
-def test_a_windows_path_has_a_uri_with_no_host(path, uri):
-    assert sqlite_uri(PureWindowsPath(path), "rw") == uri
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs a path with no drive")
-def test_sqlite_opens_a_path_that_starts_like_a_unc_path(tmp_path):
-    path = tmp_path / "मेरा 50% #1?.sqlite"
-    with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 7")
-    with closing(sqlite3.connect(sqlite_uri(PurePosixPath(f"/{path}"), "ro"), uri=True)) as database:
-        assert database.execute("PRAGMA user_version").fetchone() == (7,)

@@ -22,10 +22,20 @@ _STOCK_NAME = re.compile(r"[abh][fm]_[a-z]+")  # American, British or Hindi; the
 
 def built_in_voices() -> list[BuiltInVoice]:
     """Return the starting voices, and the stock voices that are on this computer."""
-    voices = [BuiltInVoice(name, "starting", functools.partial(starting_voice, name)) for name in starting_styles()]
+    voices = []
+    for name in starting_styles():
+        voices.append(BuiltInVoice(name, "starting", functools.partial(starting_voice, name), _language_of(name)))
     for name, path in stock_files().items():
-        voices.append(BuiltInVoice(name, "stock", functools.partial(stock_voice, path)))
+        voices.append(BuiltInVoice(name, "stock", functools.partial(stock_voice, path), _language_of(name)))
     return voices
+
+
+def _language_of(name: str) -> str:
+    """Return the language of a starting or a stock voice. Both begin with the first letter of their accent."""
+    for language, accents in record.STARTING_ACCENTS.items():
+        if any(accent[0] == name[0] for accent in accents):
+            return language
+    return "en"
 
 
 @functools.cache
@@ -41,8 +51,9 @@ def starting_voice(name: str) -> Voice:
 
 def stock_files() -> dict[str, Path]:
     """Return the stock voices on this computer by name. Never uses the network."""
-    folders = [KOKORO.cache_folder / "voices", KOKORO.own_folder / "voices"]
-    if chosen := os.environ.get("SWARA_STOCK_VOICES"):
+    folders = [folder / "voices" for folder in reversed(KOKORO.local_folders())]  # The later folder wins.
+    chosen = os.environ.get("SWARA_STOCK_VOICES")
+    if chosen:
         folders.append(Path(chosen).expanduser())
     files = {path.stem: path for folder in folders for path in folder.glob("*.bin") if is_stock_name(path.stem)}
     return dict(sorted(files.items()))

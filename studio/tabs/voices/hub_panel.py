@@ -3,7 +3,8 @@
 import gradio as gr
 
 from engine.evaluation.systems import voice_system
-from engine.publishing.release import Release, publish
+from engine.publishing.contents import Release
+from engine.publishing.release import publish
 from engine.runtime.progress import Progress
 from engine.voices import library
 from studio.widgets.choices import Choice

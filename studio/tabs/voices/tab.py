@@ -13,7 +13,7 @@ from engine.models.registry import model_of
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.speech.synthesis import plan_take
-from engine.text.languages.registry import LANGUAGES, get_language
+from engine.text.languages.registry import get_language
 from engine.voices import library
 from studio.tabs.voices.hub_panel import HubPanel
 from studio.widgets.choices import voice_choice, voice_choices
@@ -174,10 +174,11 @@ def _preview(progress: Progress, name: str) -> str:
 
 
 def _language_of(voice: Voice) -> str:
-    """Return the language of a voice's recording, or the one whose record lists the voice, or else English."""
+    """Return the language of a voice's recording, or of a built-in voice, or else English."""
     if voice.reference:
         return voice.reference.language
-    return next((language.code for language in LANGUAGES.values() if voice.name in language.voices), "en")
+    built_in = library.built_in_voices().get(voice.name)
+    return built_in.language if built_in else "en"
 
 
 def _stop_refining() -> None:
