@@ -20,7 +20,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.babble import write_babble
-from benchmarks.training import Trainer, make_trainer, report_step_speed
+from benchmarks.tasks.step_speed import Trainer, make_trainer, report_step_speed
 from engine.checkpoints.checkpoint import Manifest, write_checkpoint
 from engine.models.controls import Controls
 from engine.models.flow.model import FlowModel

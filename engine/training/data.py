@@ -9,7 +9,8 @@ from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.batches import BatchReader, Reader
 from engine.corpus.loading.features import Feature
 from engine.corpus.loading.selection import Selection, choose_speaker, select_clips, speaker_seconds
-from engine.corpus.long_recordings.recordings import manifests_of, open_recordings
+from engine.corpus.long_recordings.manifest import manifests_of
+from engine.corpus.long_recordings.recordings import open_recordings
 from engine.corpus.long_recordings.spans import SpanReader
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, progress_span

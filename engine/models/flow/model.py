@@ -54,7 +54,7 @@ class FlowModel:
         return [self._render_chunk(chunk, reference, controls) for chunk in chunks]
 
     def _render_chunk(self, chunk: Chunk, reference: Tensor, controls: Controls) -> Rendered:
-        words = spell(chunk.spoken, self.tokenizer.spelling)
+        words = spell(chunk.spoken, self.tokenizer.spelling, chunk.language)
         tokens = torch.tensor([self.tokenizer.encode([symbols for _, symbols in words])], device=self.device)
         generator = torch.Generator().manual_seed(controls.seed)
         mels, durations = self.speak(tokens, reference, controls, generator)

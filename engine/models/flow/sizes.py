@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from engine.errors import SwaraError
 from engine.runtime.settings import setting
 
-KIND = "flow"
-
 
 @dataclass(frozen=True)
 class FlowSizes:

@@ -4,7 +4,7 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks.faults import plant_faults, score
+from benchmarks.corpus.faults import plant_faults, score
 from engine.audio.analysis.measures import at_level
 from engine.audio.io.decode import decode
 from engine.cli.main import main

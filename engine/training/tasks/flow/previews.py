@@ -10,7 +10,7 @@ from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.loading.batches import Reader
 from engine.drawing import as_png, tone_down
 from engine.models.flow.patches import PATCH_S
-from engine.models.flow.sizes import KIND
+from engine.models.flow.record import FLOW
 from engine.models.registry import checkpoint_voice, forget_model
 from engine.models.voice import BaseModel, Reference
 from engine.runtime.progress import ignore_progress
@@ -32,7 +32,7 @@ class FlowPreviews:
             clip = reader.about(clip_id)
             self.references[clip.language, clip.gender] = Reference(reader.samples(clip_id), clip.text, clip.language)
         if run_folder:
-            keep_reference(run_folder, next(iter(self.references.values())), BaseModel(KIND, "", "", ""))
+            keep_reference(run_folder, next(iter(self.references.values())), BaseModel(FLOW.name, "", "", ""))
 
     def write(self, checkpoint: Checkpoint, folder: Path) -> None:
         """Write the picture and the samples. A clip of unknown gender speaks only if its language has no other."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from engine.models.flow.sizes import KIND, FlowSizes
+from engine.models.flow.sizes import FlowSizes
 from engine.runtime.settings import setting
 from engine.training.tasks.record import Needs, TaskRecord, training_memory_gb
 
@@ -46,7 +46,7 @@ def _build(setup: Setup) -> Task:
 
 
 FLOW = TaskRecord(
-    name=KIND,
+    name="flow",
     options=FlowOptions,
     build=_build,
     usage='swara speak --checkpoint {repo} --reference clip.wav --consent --text "Hello." --out a.wav',

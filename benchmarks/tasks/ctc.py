@@ -1,4 +1,4 @@
-"""Whether a `ctc` run finds swapped transcripts in speech that is new to it: `python -m benchmarks.ctc RUN DATASET`."""
+"""Whether a `ctc` run finds swapped transcripts in new speech: `python -m benchmarks.tasks.ctc RUN DATASET`."""
 
 import argparse
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.flow import newest_checkpoint
+from benchmarks.tasks.flow import newest_checkpoint
 from engine.corpus.checks.checking import compare_by_recogniser
 from engine.corpus.checks.faults import BITS
 from engine.corpus.dataset import delete_dataset

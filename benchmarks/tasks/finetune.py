@@ -1,4 +1,4 @@
-"""A `finetune` run's best checkpoint against an instant clone and the speaker: `python -m benchmarks.finetune RUN`."""
+"""A `finetune` run against an instant clone and the speaker: `python -m benchmarks.tasks.finetune RUN`."""
 
 import argparse
 import tempfile
@@ -10,7 +10,7 @@ from engine.checkpoints.checkpoint import MODEL, Checkpoint, write_checkpoint
 from engine.evaluation.evaluating import evaluate
 from engine.evaluation.judges.similarity import RESEMBLYZER, load_judge
 from engine.evaluation.material import from_dataset
-from engine.evaluation.scores import spell_score
+from engine.evaluation.scores import format_score
 from engine.evaluation.systems import base_system, checkpoint_system
 from engine.runtime.progress import ignore_progress
 from engine.training.runs.folder import load_run
@@ -47,7 +47,7 @@ def main() -> None:
     if found.recordings:
         rows.append(found.recordings)
     for scores in rows:
-        figures = (f"{measure} {spell_score(measure, value)}" for measure, value in scores.values.items())
+        figures = (f"{measure} {format_score(measure, value)}" for measure, value in scores.values.items())
         print(f"{scores.name:24}", *figures, *scores.alarms, sep="  ")
 
 

@@ -1,4 +1,4 @@
-"""Word errors of a flow or vocoder run on held-out sentences: `python -m benchmarks.flow RUN`."""
+"""Word errors of a flow or vocoder run on held-out sentences: `python -m benchmarks.tasks.flow RUN`."""
 
 import argparse
 from collections.abc import Callable, Sequence

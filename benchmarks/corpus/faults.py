@@ -1,4 +1,4 @@
-"""Plants 30 faults in a copy of a dataset, and counts how many are found: `python -m benchmarks.faults DATASET`."""
+"""Plants 30 faults in a copy of a dataset, and counts those found: `python -m benchmarks.corpus.faults DATASET`."""
 
 import argparse
 import os

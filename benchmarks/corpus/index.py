@@ -1,4 +1,4 @@
-"""Time and memory to index a huge dataset, and the time for a page of it: `python -m benchmarks.index`."""
+"""Time and memory to index a huge dataset, and the time for a page of it: `python -m benchmarks.corpus.index`."""
 
 import argparse
 import multiprocessing

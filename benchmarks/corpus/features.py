@@ -1,4 +1,4 @@
-"""Our features against librosa's mel and pYIN, in speed and in pitch: `python -m benchmarks.features DATASET`."""
+"""Our features against librosa's mel and pYIN, in speed and pitch: `python -m benchmarks.corpus.features DATASET`."""
 
 import argparse
 import os

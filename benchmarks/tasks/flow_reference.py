@@ -1,7 +1,8 @@
 """Whether a flow model follows its reference.
 
-`python -m benchmarks.flow_reference SPEECH --split OUT` joins the three English sets in SPEECH, less the held-out texts
-and four speakers. After a run has trained on OUT, `python -m benchmarks.flow_reference SPEECH --run RUN` scores it.
+`python -m benchmarks.tasks.flow_reference SPEECH --split OUT` joins the three English sets in SPEECH, less the
+held-out texts and four speakers. After a run has trained on OUT, `python -m benchmarks.tasks.flow_reference SPEECH
+--run RUN` scores it.
 """
 
 import argparse
@@ -15,8 +16,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.flow import newest_checkpoint, say, word_errors
 from benchmarks.judge import embed, embed_speaker
+from benchmarks.tasks.flow import newest_checkpoint, say, word_errors
 from engine.audio.io.decode import decode
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.metadata_file import NAME, write_metadata

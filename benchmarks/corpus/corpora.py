@@ -1,4 +1,4 @@
-"""The cost of a window by seeking, and of 200,000 labels: `python -m benchmarks.corpora RECORDING`."""
+"""The cost of a window by seeking, and of 200,000 labels: `python -m benchmarks.corpus.corpora RECORDING`."""
 
 import argparse
 import itertools

@@ -1,4 +1,4 @@
-"""How well a training step uses the hardware: `python -m benchmarks.training DATASET [--preset flow-200m]`."""
+"""How well a training step uses the hardware: `python -m benchmarks.tasks.step_speed DATASET [--preset flow-200m]`."""
 
 import argparse
 import dataclasses

@@ -1,0 +1,1 @@
+"""Benchmarks of datasets: indexing, checks, features and long recordings."""
