@@ -11,8 +11,7 @@ from engine.text.languages.registry import LANGUAGES, get_language
 from engine.text.morphemes import join_pieces, split_word
 from engine.text.phonemes.words import phonemize
 
-PADDING = 0
-EDGE = 1
+EDGE = 1  # Token 0 is padding.
 _RESERVED = 2
 _PUNCTUATION = " ,.?!"
 _SAME_MARK = str.maketrans({"।": ".", "॥": ".", "…": ".", ";": ",", ":": ",", "—": ",", "–": ",", "’": "'"})
