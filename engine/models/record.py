@@ -44,6 +44,10 @@ class ModelRecord:
     refinable: bool = False
     voice_is_recording: bool = False  # True if the speaker's recording could be rebuilt from one of its voices.
 
+    accents: tuple[str, ...] = ()  # The accents of English that its voices can be given, the usual one first.
+    accent_of: Callable[[Voice], str] | None = None  # This and `with_accent` are needed if it has accents.
+    with_accent: Callable[[Voice, str], Voice] | None = None
+
     built_in_voices: Callable[[], list[BuiltInVoice]] = list  # Those on this computer. It never uses the network.
     default_voices: Mapping[str, str] = field(default_factory=dict)  # A built-in voice's name for each language.
     download_voices: Callable[[str | None], None] | None = None  # Given the missing voice's name, or None for all.

@@ -53,6 +53,7 @@ class Reference:
     samples: Samples = field(repr=False)
     transcript: str | None
     language: str
+    accent: str | None = None  # The one that the user chose. With None, the model guesses it.
 
     @property
     def duration_s(self) -> float:
@@ -80,6 +81,7 @@ def fingerprint(voice: Voice) -> str:
 class _ReferenceHeader:
     transcript: str | None
     language: str
+    accent: str | None = None
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ def write_voice(voice: Voice, path: Path) -> None:
     reference = None
     if voice.reference:
         tensors[_REFERENCE_KEY] = to_pcm16(voice.reference.samples)
-        reference = _ReferenceHeader(voice.reference.transcript, voice.reference.language)
+        reference = _ReferenceHeader(voice.reference.transcript, voice.reference.language, voice.reference.accent)
     header = _Header(FORMAT_VERSION, voice.name, voice.base, voice.consent, reference)
     write_bytes(path, safetensors.numpy.save(tensors, {_HEADER_KEY: json.dumps(asdict(header))}))
 
@@ -126,7 +128,7 @@ def _assemble(header: _Header, tensors: dict[str, np.ndarray]) -> Voice:
         pcm = tensors[_REFERENCE_KEY]
         if pcm.dtype != np.int16 or pcm.ndim != 1 or not len(pcm):
             raise ValueError("the reference is not 16-bit mono audio")
-        reference = Reference(from_pcm16(pcm), header.reference.transcript, header.reference.language)
+        reference = Reference(from_pcm16(pcm), **asdict(header.reference))
     fitted = {key.removeprefix(_FITTED_PREFIX): value for key, value in tensors.items() if key != _REFERENCE_KEY}
     if not all(np.isfinite(value).all() for value in fitted.values()):
         raise ValueError("a number is not finite")

@@ -1,10 +1,13 @@
 """Turns a prepared reference into a voice."""
 
+import dataclasses
+
 from engine.errors import SwaraError
 from engine.models.record import ModelRecord
-from engine.models.registry import load_model, load_pretrained, model_named
+from engine.models.registry import load_model, load_pretrained, model_named, model_of
 from engine.models.voice import CONSENT_STATEMENT, Consent, Reference, Voice
 from engine.runtime.progress import Progress, ignore_progress
+from engine.text.quoting import in_series
 
 
 def confirm_consent(confirmed: bool, how: str) -> Consent:
@@ -23,8 +26,37 @@ def clone_voice(
     model: ModelRecord | None = None,
 ) -> Voice:
     """Clone a reference with `model`, or the default. With `start`, a checkpoint's voice, that checkpoint clones."""
-    cloner = load_model(start.base, progress) if start else load_pretrained(model or model_named(None), progress)
+    model = model_of(start.base) if start else model or model_named(None)
+    if reference.accent is not None and model.accents:
+        reference = dataclasses.replace(reference, accent=check_accent(reference.accent, model))
+    cloner = load_model(start.base, progress) if start else load_pretrained(model, progress)
     return Voice(name, cloner.base, cloner.enrol(reference, progress, start), consent, reference)
+
+
+def check_accent(accent: str, model: ModelRecord) -> str:
+    """Return the name of an accent as the model has it, or refuse one that it lacks."""
+    if not model.accents:
+        raise SwaraError(f"The accent of a voice of {model.title} cannot be chosen. Leave the accent out.")
+    name = str(accent).strip().lower()
+    if name not in model.accents:
+        raise SwaraError(f"{model.title} has no accent called {accent!r}. Use {in_series(model.accents)}.")
+    return name
+
+
+def accent_of(voice: Voice) -> str | None:
+    """Return the accent that a voice speaks English with, or None if its model has no accents."""
+    model = model_of(voice.base)
+    return model.accent_of(voice) if model.accent_of else None
+
+
+def with_accent(voice: Voice, accent: str) -> Voice:
+    """Return a copy of a voice that speaks English with another accent, and keeps it when it is refined."""
+    model = model_of(voice.base)
+    accent = check_accent(accent, model)
+    assert model.with_accent is not None
+    if voice.reference:
+        voice = dataclasses.replace(voice, reference=dataclasses.replace(voice.reference, accent=accent))
+    return model.with_accent(voice, accent)
 
 
 def check_model_refines(model: ModelRecord) -> None:

@@ -43,8 +43,8 @@ def test_plain_words_are_all_spoken_within_any_limit(words, max_chars):
 
 
 @quick
-@given(texts, st.booleans())
-def test_any_text_gives_one_entry_a_word_in_kokoros_symbols(kokoro_symbols, text, british):
-    words = phonemize(text, british)
+@given(texts, st.sampled_from(["american", "british", "indian"]))
+def test_any_text_gives_one_entry_a_word_in_kokoros_symbols(kokoro_symbols, text, accent):
+    words = phonemize(text, accent)
     assert [word.text for word in words] == text.split()
     assert set("".join(word.phonemes for word in words)) <= kokoro_symbols - {" "}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from typing import TYPE_CHECKING
 
 from engine.hub import catalogue
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 # For each language that Kokoro speaks, the starting styles that a clone blends. The first is the default voice's.
 STARTING_ACCENTS = {"en": ("american", "american", "british"), "hi": ("hindi",)}
+ACCENTS = ("american", "british", "indian")
 
 
 def _load(checkpoint: Checkpoint | None, progress: Progress) -> SpeechModel:
@@ -27,6 +29,19 @@ def _check_voice(voice: Voice) -> None:
     from engine.models.kokoro.speaker import Speaker
 
     Speaker.from_voice(voice)
+
+
+def _accent_of(voice: Voice) -> str:
+    from engine.models.kokoro.speaker import Speaker
+
+    return Speaker.from_voice(voice).accent
+
+
+def _with_accent(voice: Voice, accent: str) -> Voice:
+    from engine.models.kokoro.styles import accent_flags
+
+    fitted = {name: value for name, value in voice.fitted.items() if name not in ACCENTS}
+    return dataclasses.replace(voice, fitted=fitted | accent_flags(accent))
 
 
 def _checkpoint_voice(checkpoint: Checkpoint) -> Voice:
@@ -71,6 +86,9 @@ KOKORO = ModelRecord(
     trained_by="finetune",
     checkpoint_voice=_checkpoint_voice,
     refinable=True,
+    accents=ACCENTS,
+    accent_of=_accent_of,
+    with_accent=_with_accent,
     built_in_voices=_built_in_voices,
     default_voices={language: f"{accents[0]}-female" for language, accents in STARTING_ACCENTS.items()},
     download_voices=_download_voices,

@@ -12,7 +12,8 @@ from engine.errors import SwaraError
 from engine.models.kokoro.cloning.envelope import NUM_BANDS
 from engine.models.kokoro.cloning.timbre import NUM_FEATURES, TimbreFilter
 from engine.models.kokoro.network.adapter import Changes, check_changes
-from engine.models.kokoro.styles import TABLE_SHAPE
+from engine.models.kokoro.record import ACCENTS
+from engine.models.kokoro.styles import TABLE_SHAPE, accent_flags, flagged_accent
 from engine.models.voice import Voice
 
 _TIMBRE_PREFIX = "timbre."
@@ -23,7 +24,7 @@ _LIMITS = {"pitch_hz": (30.0, 1000.0), "pitch_range": (0.1, 3.0), "pace": (0.5, 
 @dataclass(frozen=True, eq=False)
 class Speaker:
     styles: Tensor  # [510, 256]
-    british: bool = False
+    accent: str = ACCENTS[0]  # Of its English.
     pitch_hz: float | None = None  # The median that every sentence is moved to.
     pitch_range: float = 1.0  # Scales the model's rises and falls.
     pace: float = 1.0  # Scales the model's speed.
@@ -47,7 +48,7 @@ class Speaker:
 
     def to_fitted(self) -> dict[str, np.ndarray]:
         """Return the arrays that a voice file stores."""
-        fitted = {"styles": self.styles.half().numpy(), "british": np.array(self.british)}
+        fitted = {"styles": self.styles.half().numpy(), **accent_flags(self.accent)}
         for name in _LIMITS:
             value = getattr(self, name)
             if value is not None:
@@ -68,6 +69,8 @@ class Speaker:
         """Read the tensors of `to_fitted`, and check their shapes and ranges."""
         fitted = {name: value.float() for name, value in stored.items()}
         shapes: dict[str, tuple[int, ...]] = {"styles": TABLE_SHAPE, "british": ()}
+        if "indian" in fitted:
+            shapes["indian"] = ()
         timbre = None
         if any(name.startswith(_TIMBRE_PREFIX) for name in fitted):
             timbre = TimbreFilter(*(fitted[_TIMBRE_PREFIX + part.name] for part in dataclasses.fields(TimbreFilter)))
@@ -90,4 +93,4 @@ class Speaker:
             name.removeprefix(_CHANGE_PREFIX): x for name, x in fitted.items() if name.startswith(_CHANGE_PREFIX)
         }
         check_changes(changes)
-        return cls(fitted["styles"], bool(fitted["british"]), timbre=timbre, changes=changes, **numbers)
+        return cls(fitted["styles"], flagged_accent(fitted), timbre=timbre, changes=changes, **numbers)

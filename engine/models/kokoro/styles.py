@@ -3,6 +3,7 @@
 import functools
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from engine.storage.assets import shipped
 TABLE_SHAPE = (510, 256)  # One style for each phoneme count.
 _ANY_WEIGHTS = BaseModel(record.KOKORO.name, KOKORO.repo, KOKORO.revision, weights_hash="")
 _STOCK_NAME = re.compile(r"[abh][fm]_[a-z]+")  # American, British or Hindi; then the gender.
+_ACCENT_BY_INITIAL = {"a": "american", "b": "british", "h": "indian"}
 
 
 def built_in_voices() -> list[BuiltInVoice]:
@@ -46,7 +48,7 @@ def starting_styles() -> dict[str, np.ndarray]:
 
 
 def starting_voice(name: str) -> Voice:
-    return _voice(name, starting_styles()[name], british=name.startswith("british"))
+    return _voice(name, starting_styles()[name], _ACCENT_BY_INITIAL[name[0]])
 
 
 def stock_files() -> dict[str, Path]:
@@ -83,8 +85,21 @@ def read_stock_table(path: Path) -> np.ndarray:
 
 
 def stock_voice(path: Path) -> Voice:
-    return _voice(path.stem, read_stock_table(path), british=path.stem.startswith("b"))
+    return _voice(path.stem, read_stock_table(path), _ACCENT_BY_INITIAL[path.stem[0]])
 
 
-def _voice(name: str, table: np.ndarray, british: bool) -> Voice:
-    return Voice(name, _ANY_WEIGHTS, {"styles": table, "british": np.array(british)})
+def _voice(name: str, table: np.ndarray, accent: str) -> Voice:
+    return Voice(name, _ANY_WEIGHTS, {"styles": table, **accent_flags(accent)})
+
+
+def accent_flags(accent: str) -> dict[str, np.ndarray]:
+    """Return an accent as a voice stores it. Every voice has the flag `british`, and only an Indian one `indian`."""
+    flags = {"british": np.array(accent == "british")}
+    if accent == "indian":
+        flags["indian"] = np.array(True)
+    return flags
+
+
+def flagged_accent(fitted: Mapping[str, object]) -> str:
+    """Return the accent that `accent_flags` stored."""
+    return next((accent for accent in record.ACCENTS if fitted.get(accent)), record.ACCENTS[0])

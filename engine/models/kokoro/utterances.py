@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from engine.errors import SwaraError
+from engine.text.languages.registry import get_language
 from engine.text.phonemes.words import phonemize
 from engine.text.prepare import prepare_text
 
@@ -20,11 +21,18 @@ class Utterance:
     words: tuple[tuple[str, int, int], ...]  # Each word with its first token and the one after its last.
 
 
-def to_utterances(spoken: str, symbols: Mapping[str, int], british: bool = False) -> Iterator[Utterance]:
-    """Yield one utterance, or several where the phonemes would pass the network's limit."""
+def to_utterances(
+    spoken: str, symbols: Mapping[str, int], accent: str | None = None, language: str | None = None
+) -> Iterator[Utterance]:
+    """Yield one utterance, or several where the phonemes would pass the network's limit.
+
+    English words take `accent`, unless the sentence's `language` has an accent of its own for them.
+    """
+    if language:
+        accent = get_language(language).english_accent or accent
     ids: list[int] = []
     words: list[tuple[str, int, int]] = []
-    for word in phonemize(spoken, british):
+    for word in phonemize(spoken, accent, language):
         unknown = set(word.phonemes) - set(symbols)
         if unknown:
             raise SwaraError(
@@ -45,10 +53,10 @@ def to_utterances(spoken: str, symbols: Mapping[str, int], british: bool = False
         yield _utterance(ids, words)
 
 
-def tokens_of(text: str, language: str, symbols: Mapping[str, int]) -> list[Tensor]:
+def tokens_of(text: str, language: str, symbols: Mapping[str, int], accent: str | None = None) -> list[Tensor]:
     """Return the utterances of a written text."""
     chunks = prepare_text(text, language).chunks
-    return [utterance.tokens for chunk in chunks for utterance in to_utterances(chunk.spoken, symbols)]
+    return [part.tokens for chunk in chunks for part in to_utterances(chunk.spoken, symbols, accent, chunk.language)]
 
 
 def _utterance(ids: list[int], words: list[tuple[str, int, int]]) -> Utterance:

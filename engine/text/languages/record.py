@@ -9,7 +9,7 @@ from engine.text.languages.number_words import NumberWords
 from engine.text.languages.vocabulary import DateWords, MoneyWords, UnitWords
 from engine.text.normalise.figures import Clock
 from engine.text.normalise.rules import Context, Match, Rule, Stage
-from engine.text.phonemes.notation import Accent
+from engine.text.phonemes.notation import Accent, DerivedAccent
 from engine.text.scripts import LATIN_SCRIPT, Script
 from engine.text.segment.tracked_text import TrackedText
 
@@ -45,7 +45,7 @@ class Phonemiser:
     """How espeak-ng says the words of a language."""
 
     accent: Accent
-    british_accent: Accent | None = None
+    other_accents: Mapping[str, Accent | DerivedAccent] = field(default_factory=dict)  # By name.
     alphabet: str = ""  # Its phonemes. A model learns them all, even those that are rare in its data.
     # Returns a word in letters that espeak-ng has rules for.
     plain_letters: Callable[[str], str] | None = None
@@ -96,6 +96,7 @@ class Language:
     marker_words: Container[str] = frozenset()
     rules: Rules | None = None  # With none, its text goes to a model as it is written.
     phonemiser: Phonemiser | None = None  # With none, its words are said as in the first language in its script.
+    english_accent: str | None = None  # Of its speakers' English, and of the English words in its sentences.
     alphabet: str = ""  # Its small letters. A model learns them all, even those that are rare in its data.
     # Returns the pieces that a model of morphemes needs for these texts.
     morpheme_vocabulary: Callable[[Iterable[str]], set[str]] | None = None

@@ -4,7 +4,7 @@ Checkpoints store these symbols, so a change to the notation or to an accent's t
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 TIE = "^"  # espeak-ng puts it between the letters of one sound.
@@ -23,6 +23,14 @@ class Accent:
     voice: str
     dictionary: str  # The file in espeak-ng's data that the voice reads, such as "en_dict".
     rewrites: tuple[Mapping[str, str], ...] = ()  # Each table is applied from top to bottom.
+
+
+@dataclass(frozen=True)
+class DerivedAccent:
+    """An accent that espeak-ng lacks. `derive` is given a word's phonemes in each of the `sources`."""
+
+    sources: tuple[Accent, ...]
+    derive: Callable[..., str]
 
 
 def to_notation(ipa: str, accent: Accent) -> str:

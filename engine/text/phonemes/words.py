@@ -10,7 +10,7 @@ from engine.text.languages.detection import language_of_word, language_of_words,
 from engine.text.languages.record import Language, Phonemiser
 from engine.text.languages.registry import scripts_with_rules
 from engine.text.phonemes import espeak
-from engine.text.phonemes.notation import to_notation
+from engine.text.phonemes.notation import Accent, DerivedAccent, to_notation
 from engine.text.phonemes.word_boundaries import split_clause
 from engine.text.scripts import Script
 
@@ -43,11 +43,12 @@ class _Part:
     phonemes: str = ""
 
 
-def phonemize(spoken: str, british: bool = False, language: str | None = None) -> tuple[PhonemeWord, ...]:
+def phonemize(spoken: str, accent: str | None = None, language: str | None = None) -> tuple[PhonemeWord, ...]:
     """Return one entry for each word of `spoken.split()`, each read in a language of its own script.
 
     `spoken` is meant to come from `prepare_text`, which has put symbols into words or warned of them. `language` is
     that of the sentence, and is detected if it is not given. It matters only where languages share a script.
+    `accent` names one of a language's `other_accents`. A language that lacks it is said in its usual one.
     """
     language = language or language_of_words(spoken)
     candidates = {script: languages_in(script) for script in scripts_with_rules()}
@@ -56,7 +57,9 @@ def phonemize(spoken: str, british: bool = False, language: str | None = None) -
     for index, word in enumerate(words):
         parts += _parts(index, word, candidates, language)
     for phonemiser, clause in _clauses(parts):
-        _transcribe_clause(clause, phonemiser, british)
+        chosen = phonemiser.other_accents.get(accent or "", phonemiser.accent)
+        for part, said in zip(clause, _transcribe([part.text for part in clause], phonemiser, chosen), strict=True):
+            part.phonemes = said
     phonemes = [""] * len(words)
     for part in parts:
         phonemes[part.word_index] += part.phonemes
@@ -131,13 +134,12 @@ def _clauses(parts: list[_Part]) -> Iterator[tuple[Phonemiser, list[_Part]]]:
         yield phonemiser, clause
 
 
-def _transcribe_clause(clause: list[_Part], phonemiser: Phonemiser, british: bool) -> None:
-    """Set the phonemes of each part."""
-    accent = phonemiser.british_accent if british and phonemiser.british_accent else phonemiser.accent
-    spellings = [part.text for part in clause]
-    if phonemiser.respell:
-        spellings = phonemiser.respell(spellings)
+def _transcribe(words: list[str], phonemiser: Phonemiser, accent: Accent | DerivedAccent) -> list[str]:
+    """Return the phonemes of each word of a clause."""
+    if isinstance(accent, DerivedAccent):
+        return list(map(accent.derive, *(_transcribe(words, phonemiser, source) for source in accent.sources)))
+    spellings = phonemiser.respell(words) if phonemiser.respell else words
     transcriptions = espeak.transcribe([" ".join(spellings), *spellings], accent)
     together, *alone = (to_notation(ipa, accent) for ipa in transcriptions)
-    for part, phonemes in zip(clause, split_clause(together, alone), strict=True):
-        part.phonemes = phonemiser.corrections.get((part.text.lower(), phonemes), phonemes)
+    said = zip(words, split_clause(together, alone), strict=True)
+    return [phonemiser.corrections.get((word.lower(), phonemes), phonemes) for word, phonemes in said]

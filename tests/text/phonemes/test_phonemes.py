@@ -34,7 +34,7 @@ def test_the_letter_a_is_told_from_the_article():
 
 def test_american_and_british_follow_their_own_conventions():
     assert sounds("go water bird") == ["ɡˌO", "wˈɔTəɹ", "bˈɜɹd"]
-    assert sounds("go water bird", british=True) == ["ɡˌQ", "wˈɔːtə", "bˈɜːd"]
+    assert sounds("go water bird", accent="british") == ["ɡˌQ", "wˈɔːtə", "bˈɜːd"]
 
 
 def test_punctuation_stays_with_its_word_and_a_danda_is_a_full_stop():

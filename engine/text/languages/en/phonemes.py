@@ -1,10 +1,11 @@
-"""American and British English through espeak-ng."""
+"""American, British and Indian English through espeak-ng."""
 
 import re
 import unicodedata
 
+from engine.text.languages.en.indian import to_indian
 from engine.text.languages.record import Phonemiser
-from engine.text.phonemes.notation import TIE, Accent
+from engine.text.phonemes.notation import TIE, Accent, DerivedAccent
 
 _BOTH_ACCENTS = {
     # espeak-ng announces a numeral such as "xii" with the word "Roman".
@@ -87,9 +88,12 @@ def _is_letter_name(words: list[str], index: int) -> bool:
     return word == "A" and bool(before) and not after[:1].isupper()
 
 
+_AMERICAN_ACCENT = Accent("en-us", "en_dict", (_BOTH_ACCENTS, _AMERICAN))
+_BRITISH_ACCENT = Accent("en", "en_dict", (_BOTH_ACCENTS, _BRITISH))
+
 PHONEMISER = Phonemiser(
-    accent=Accent("en-us", "en_dict", (_BOTH_ACCENTS, _AMERICAN)),
-    british_accent=Accent("en", "en_dict", (_BOTH_ACCENTS, _BRITISH)),
+    accent=_AMERICAN_ACCENT,
+    other_accents={"british": _BRITISH_ACCENT, "indian": DerivedAccent((_BRITISH_ACCENT, _AMERICAN_ACCENT), to_indian)},
     alphabet="AIOTWYbdfhijklmnpstuvwzæðŋɐɑɔəɛɜɡɪɹʃʊʌʒʤʧˈˌθᵊᵻ",
     plain_letters=_plain_letters,
     respell=_respell,

@@ -40,6 +40,7 @@ HINDI = Language(
         find_warning=warn_of_romanised,
     ),
     phonemiser=PHONEMISER,
+    english_accent="indian",
     alphabet=_ALPHABET,
     voices=("hindi-female", "hindi-male"),
     sentences=SENTENCES,
