@@ -48,6 +48,9 @@ class ModelRecord:
     accent_of: Callable[[Voice], str] | None = None  # This and `with_accent` are needed if it has accents.
     with_accent: Callable[[Voice, str], Voice] | None = None
 
+    # The silence that a voice has of its own after a chunk, by the chunk's ending. What it omits is the usual one.
+    own_pauses_s: Callable[[Voice], Mapping[str, float]] | None = None
+
     built_in_voices: Callable[[], list[BuiltInVoice]] = list  # Those on this computer. It never uses the network.
     default_voices: Mapping[str, str] = field(default_factory=dict)  # A built-in voice's name for each language.
     download_voices: Callable[[str | None], None] | None = None  # Given the missing voice's name, or None for all.

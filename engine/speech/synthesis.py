@@ -58,13 +58,19 @@ class Take:
         ignored = [f"{record.title} has no {name} control, so it was ignored." for name in lacking]
         return (*self.text.warnings, *ignored)
 
+    @functools.cached_property
+    def pauses_s(self) -> dict[str, float]:
+        """The silence to add after a chunk, by its ending: the voice's own or the usual, at this take's speed."""
+        own_pauses_s = model_of(self.voice.base).own_pauses_s
+        pauses_s = {**PAUSES_S, **own_pauses_s(self.voice)} if own_pauses_s else PAUSES_S
+        return {ending: pause_s / (self.controls.speed * self.tempo) for ending, pause_s in pauses_s.items()}
+
     def pieces(self, progress: Progress = ignore_progress) -> Iterator[Piece]:
         """Yield each chunk's finished audio, with the pause that follows it."""
         chunks = self.text.chunks
-        pace = self.controls.speed * self.tempo
         elapsed_s = 0.0
         for index, (chunk, rendered) in enumerate(zip(chunks, self.finished(progress), strict=True)):
-            pause_s = PAUSES_S[chunk.ending] / pace if index + 1 < len(chunks) else END_S
+            pause_s = self.pauses_s[chunk.ending] if index + 1 < len(chunks) else END_S
             samples = np.pad(rendered.samples, (0, to_samples(pause_s)))
             words = (TimedWord(word.text, elapsed_s + word.start_s, elapsed_s + word.end_s) for word in rendered.words)
             yield Piece(chunk, samples, tuple(words))

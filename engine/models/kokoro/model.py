@@ -47,7 +47,11 @@ class KokoroModel:
 
     def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
         network, speaker = self._unpack(voice)
-        groups = [list(to_utterances(chunk.spoken, self.symbols, speaker.accent, chunk.language)) for chunk in chunks]
+        breathes = speaker.pause_s is not None
+        groups = [
+            list(to_utterances(chunk.spoken, self.symbols, speaker.accent, chunk.language, breathes))
+            for chunk in chunks
+        ]
         parts = iter(render(network, list(itertools.chain(*groups)), speaker, controls))
         return [_joined(itertools.islice(parts, len(group))) for group in groups]
 

@@ -44,6 +44,13 @@ def _with_accent(voice: Voice, accent: str) -> Voice:
     return dataclasses.replace(voice, fitted=fitted | accent_flags(accent))
 
 
+def _own_pauses_s(voice: Voice) -> dict[str, float]:
+    from engine.models.kokoro.rendering import pauses_between_chunks_s
+    from engine.models.kokoro.speaker import Speaker
+
+    return pauses_between_chunks_s(Speaker.from_voice(voice))
+
+
 def _checkpoint_voice(checkpoint: Checkpoint) -> Voice:
     from engine.checkpoints.checkpoint import MODEL
     from engine.models.voice import BaseModel, Voice
@@ -89,6 +96,7 @@ KOKORO = ModelRecord(
     accents=ACCENTS,
     accent_of=_accent_of,
     with_accent=_with_accent,
+    own_pauses_s=_own_pauses_s,
     built_in_voices=_built_in_voices,
     default_voices={language: f"{accents[0]}-female" for language, accents in STARTING_ACCENTS.items()},
     download_voices=_download_voices,

@@ -18,6 +18,7 @@ from engine.models.kokoro.network.batching import generate_together
 from engine.models.kokoro.network.decoder import TOKEN_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork, Prosody
+from engine.models.kokoro.pauses import COMMA_S, silenced, with_pauses
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.utterances import Utterance
 from engine.models.protocol import Rendered, TimedWord
@@ -25,6 +26,7 @@ from engine.models.protocol import Rendered, TimedWord
 _SILENCE_DB = 45.0  # Below the speech level.
 _LEAD_S = 0.1
 _TAIL_S = 0.1
+_PARAGRAPH_S = 0.35  # How much longer the pause after a paragraph is than that after a sentence.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +43,21 @@ class Spoken:
 
 @torch.no_grad()
 def plan_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker, speed: float = 1.0) -> Prosody:
-    """Predict durations, pitch and energy, at the speaker's pace and pitch."""
+    """Predict durations, pitch and energy, at the speaker's pace and pitch, and with their pauses."""
     tokens = tokens.to(network.device)
-    prosody = network.predict(tokens, speaker.style_for(tokens), speed * speaker.pace)
+    style = speaker.style_for(tokens)[STYLE_SIZE:]
+    context = network.prosody.context(network.albert(tokens), style)
+    durations = whole_frames(network.prosody.durations(context), speed * speaker.pace)
+    durations = with_pauses(tokens, durations, (speaker.pause_s or COMMA_S) / speed)
+    prosody = silenced(tokens, Prosody(durations, *network.prosody.contours(context, durations, style)))
     if speaker.pitch_hz is None:
         return prosody
     return dataclasses.replace(prosody, pitch_hz=move_pitch(prosody.pitch_hz, speaker.pitch_hz, speaker.pitch_range))
+
+
+def whole_frames(durations: Tensor, speed: float | Tensor) -> Tensor:
+    """Round predicted durations, at a speed, to the whole frames that the decoder takes."""
+    return (durations / speed).round().clamp(min=1).long()
 
 
 @torch.no_grad()
@@ -89,6 +100,17 @@ def render(
     if not spoken or not all(np.isfinite(part.samples).all() for part in spoken):
         spoken = [say(network, part, plan, speaker, controls.seed) for part, plan in zip(tokens, plans, strict=True)]
     return [_filtered(part, utterance, speaker, controls) for part, utterance in zip(spoken, utterances, strict=True)]
+
+
+def pauses_between_chunks_s(speaker: Speaker) -> dict[str, float]:
+    """Return the silence to add after a chunk, by its ending, for the pauses that a speaker has of their own."""
+    pauses_s = {}
+    if speaker.pause_s:
+        pauses_s["clause"] = speaker.pause_s
+    if speaker.sentence_pause_s:
+        pauses_s["sentence"] = speaker.sentence_pause_s
+        pauses_s["paragraph"] = speaker.sentence_pause_s + _PARAGRAPH_S
+    return {ending: max(0.0, pause_s - _LEAD_S - _TAIL_S) for ending, pause_s in pauses_s.items()}
 
 
 def _filtered(spoken: Spoken, utterance: Utterance, speaker: Speaker, controls: Controls) -> Rendered:

@@ -18,7 +18,13 @@ from engine.models.voice import Voice
 
 _TIMBRE_PREFIX = "timbre."
 _CHANGE_PREFIX = "change."
-_LIMITS = {"pitch_hz": (30.0, 1000.0), "pitch_range": (0.1, 3.0), "pace": (0.5, 2.0)}
+_LIMITS = {
+    "pitch_hz": (30.0, 1000.0),
+    "pitch_range": (0.1, 3.0),
+    "pace": (0.5, 2.0),
+    "pause_s": (0.05, 1.0),
+    "sentence_pause_s": (0.05, 2.0),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +36,8 @@ class Speaker:
     pace: float = 1.0  # Scales the model's speed.
     timbre: TimbreFilter | None = None
     changes: Changes = field(default_factory=dict)  # What training did to the network.
+    pause_s: float | None = None  # The silence at a comma. A voice that has its own also takes breaths.
+    sentence_pause_s: float | None = None  # The silence between two sentences.
 
     def style_for(self, tokens: Tensor) -> Tensor:
         """Return the style for an utterance, whose first and last tokens are not phonemes."""

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from engine.errors import SwaraError
 from engine.text.languages.registry import get_language
+from engine.text.phonemes.breaths import with_breaths
 from engine.text.phonemes.words import phonemize
 from engine.text.prepare import prepare_text
 
@@ -22,17 +23,23 @@ class Utterance:
 
 
 def to_utterances(
-    spoken: str, symbols: Mapping[str, int], accent: str | None = None, language: str | None = None
+    spoken: str,
+    symbols: Mapping[str, int],
+    accent: str | None = None,
+    language: str | None = None,
+    breathes: bool = False,
 ) -> Iterator[Utterance]:
     """Yield one utterance, or several where the phonemes would pass the network's limit.
 
-    English words take `accent`, unless the sentence's `language` has an accent of its own for them.
+    English words take `accent`, unless the sentence's `language` has an accent of its own for them. If the speaker
+    `breathes`, a long run of words with no punctuation is given a comma.
     """
     if language:
         accent = get_language(language).english_accent or accent
     ids: list[int] = []
     words: list[tuple[str, int, int]] = []
-    for word in phonemize(spoken, accent, language):
+    said = phonemize(spoken, accent, language)
+    for word in with_breaths(said) if breathes else said:
         unknown = set(word.phonemes) - set(symbols)
         if unknown:
             raise SwaraError(

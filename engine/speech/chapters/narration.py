@@ -20,7 +20,7 @@ from engine.speech.chapters.proofing import proof
 from engine.speech.chapters.scripts import Turn
 from engine.speech.chapters.store import Chapter, Line, Notes, Plan
 from engine.speech.chapters.subtitles import Cue, cues_of, write_subtitles
-from engine.speech.synthesis import END_S, PAUSES_S, Take, plan_take
+from engine.speech.synthesis import END_S, Take, plan_take
 from engine.text.prepare import Chunk, PreparedText
 
 _TURN_S = 0.35  # Between two speakers.
@@ -60,7 +60,7 @@ def plan_chapter(
         chosen[turn.speaker] = take.voice
         if take.voice not in voices:
             voices.append(take.voice)
-        pauses_s = [PAUSES_S[chunk.ending] / controls.speed for chunk in take.text.chunks[:-1]]
+        pauses_s = [take.pauses_s[chunk.ending] for chunk in take.text.chunks[:-1]]
         pauses_s.append(_pause_after(turn, is_last=turn is turns[-1]))
         for chunk, pause_s in zip(take.text.chunks, pauses_s, strict=True):
             lines.append(Line(chunk, turn.speaker, voices.index(take.voice), pause_s))

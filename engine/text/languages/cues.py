@@ -49,6 +49,7 @@ class Cues:
 
     # Breaks.
     conjunctions: str = ""  # In small letters. A long sentence is best split before one.
+    clause_openers: str = ""  # In small letters. A reader who is short of breath takes one before it.
     unfinished_endings: str = ""  # Of at most 7 characters. A line that ends in one goes on in the next.
     speech_verbs: str = ""  # After a quotation, one carries the sentence on. A small letter always does.
     always_capital: str = ""  # Their capital does not show that a sentence starts: "I".

@@ -1,34 +1,110 @@
-"""Fits a speaker's delivery: the range of their pitch, their pace and their pauses."""
+"""Fits a speaker's delivery: the range of their pitch, their pace and their pauses.
+
+A short clip is a small sample of how someone speaks, so each measure is drawn part of the way to the usual value.
+"""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from engine.audio.analysis.activity import find_speech, total_s
 from engine.audio.analysis.pitch import Pitch
 from engine.models.kokoro.cloning.intonation import VOICED_HZ, pitch_spread
+from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork, Prosody
-from engine.models.kokoro.rendering import plan_prosody
+from engine.models.kokoro.pauses import FRAMES_PER_S, sounding_frames
+from engine.models.kokoro.rendering import plan_prosody, whole_frames
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Reference
+from engine.text.prepare import prepare_text
 
 _PITCH_RANGES = (0.5, 1.4)
-_PACES = (0.8, 1.2)
+_PACES = (0.7, 1.35)
+_HALF_TRUSTED_S = 5.0  # With this much speech, a clone goes half of the way to the clip's pace.
+_HESITATION = 1.03  # People also pause where no mark or conjunction shows it. A clone spends that time on its words.
+
+_MIN_PAUSE_S = 0.15  # A shorter gap may be the closure of a consonant.
+# A reference's longer pauses have been closed up to about 0.44 s, so all that is known of one is that it was long.
+_CLOSED_UP_S = 0.4
+
+
+@dataclasses.dataclass(frozen=True)
+class _PauseKind:
+    usual_s: float
+    long_s: float  # What a pause that was closed up is taken to have lasted.
+    limits_s: tuple[float, float]
+
+
+_INSIDE_SENTENCE = _PauseKind(usual_s=0.28, long_s=0.48, limits_s=(0.2, 0.45))
+_BETWEEN_SENTENCES = _PauseKind(usual_s=0.45, long_s=0.7, limits_s=(0.25, 0.7))
+_SENTENCE_TO_COMMA = 1.4  # For a clip that shows no end of a sentence.
 
 
 def fit_delivery(
     network: KokoroNetwork, utterances: Sequence[Tensor], speaker: Speaker, reference: Reference, pitch: Pitch
 ) -> Speaker:
-    """Give `speaker` the delivery of the reference, whose pitch is `pitch`."""
+    """Give `speaker` the delivery of the reference, whose pitch is `pitch`.
+
+    `network` has the speaker's changes. `utterances` are the transcript's, or any words if there is no transcript.
+    """
     plans = [plan_prosody(network, tokens, speaker) for tokens in utterances]
     pitch_range = _range_scale(torch.from_numpy(pitch.hz[pitch.voiced]), plans)
+    speech = find_speech(reference.samples)
     pace = 1.0
-    if reference.transcript:
-        planned_frames = sum(2 * int(plan.durations[1:-1].sum()) for plan in plans)
-        pace = float(np.clip(planned_frames / len(pitch.hz), *_PACES))
-    return dataclasses.replace(speaker, pitch_range=pitch_range, pace=pace)
+    if reference.transcript and speech:
+        pace = _fit_pace(network, utterances, speaker, total_s(speech))
+    gaps_s = [start - end for (_, end), (start, _) in itertools.pairwise(speech)]
+    pause_s, sentence_pause_s = fit_pauses_s(gaps_s, _num_sentences(reference))
+    return dataclasses.replace(
+        speaker, pitch_range=pitch_range, pace=pace, pause_s=pause_s, sentence_pause_s=sentence_pause_s
+    )
+
+
+def fit_pauses_s(gaps_s: Sequence[float], num_sentences: int) -> tuple[float, float]:
+    """Return a speaker's pause inside a sentence and between two. The longest gaps are taken to part the sentences."""
+    longest_first = sorted((gap_s for gap_s in gaps_s if gap_s >= _MIN_PAUSE_S), reverse=True)
+    between = longest_first[: num_sentences - 1]
+    pause_s = _typical_s(longest_first[len(between) :], _INSIDE_SENTENCE)
+    if not between:
+        return pause_s, _SENTENCE_TO_COMMA * pause_s
+    sentence_pause_s = _typical_s(between, _BETWEEN_SENTENCES)
+    return min(pause_s, sentence_pause_s), sentence_pause_s
+
+
+def _typical_s(gaps_s: Sequence[float], kind: _PauseKind) -> float:
+    """Return the geometric mean of the gaps, with the usual pause counted as one more."""
+    lengths_s = [kind.usual_s, *(kind.long_s if gap_s >= _CLOSED_UP_S else gap_s for gap_s in gaps_s)]
+    return float(np.clip(np.exp(np.log(lengths_s).mean()), *kind.limits_s))
+
+
+def _num_sentences(reference: Reference) -> int:
+    if not reference.transcript:
+        return 1
+    chunks = prepare_text(reference.transcript, reference.language).chunks
+    return max(1, sum(chunk.ending in ("sentence", "paragraph") for chunk in chunks))
+
+
+@torch.no_grad()
+def _fit_pace(network: KokoroNetwork, utterances: Sequence[Tensor], speaker: Speaker, speech_s: float) -> float:
+    """Return the pace at which the utterances take the time that the speaker took, pauses apart.
+
+    Most durations are two frames and are rounded, so length is not in proportion to pace. Each pace is tried.
+    """
+    paces = torch.arange(*_PACES, 0.005)
+    lengths_s = torch.zeros(len(paces))
+    for tokens in utterances:
+        tokens = tokens.to(network.device)
+        context = network.prosody.context(network.albert(tokens), speaker.style_for(tokens)[STYLE_SIZE:])
+        durations = whole_frames(network.prosody.durations(context).cpu(), paces[:, None])
+        lengths_s += sounding_frames(tokens, durations) / FRAMES_PER_S
+    own_s = float(lengths_s[(paces - 1).abs().argmin()])
+    trust = speech_s / (speech_s + _HALF_TRUSTED_S)
+    wanted_s = _HESITATION * own_s * (speech_s / own_s) ** trust
+    return float(paces[(lengths_s - wanted_s).abs().argmin()])
 
 
 def _range_scale(real_hz: Tensor, plans: list[Prosody]) -> float:

@@ -37,6 +37,7 @@ CUES = Cues(
     call_words=r"(?i:call|dial)(?: \w+ (?:on|at))?",
     after_count=" (?:times|people|lines|users|customers)",
     conjunctions="and|but|or|because|which|who|that|when|while|so|if",
+    clause_openers="and|but|or|because|which|who|whose|when|where|while|whereas|although|unless|until|if",
     unfinished_endings=r"(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|that|is|was|mrs?\.|ms\.|dr\.)",
     always_capital="I",
 )

@@ -6,6 +6,8 @@ Its words have the vowels of British English, and say every r that American Engl
 import difflib
 import re
 
+from engine.text.phonemes.notation import STRESS_MARKS, VOWELS
+
 _SOUNDS = {
     # Stops are retroflex for t and d, and dental for th.
     "t": "ʈ",
@@ -14,24 +16,26 @@ _SOUNDS = {
     "ð": "d",
     "v": "ʋ",
     "w": "ʋ",
-    "ɹ": "ɾ",
     # The vowels of "face" and "goat" do not glide.
     "A": "eː",
     "Q": "oː",
     "ɒ": "ɔ",
     "ɑ": "a",
-    "ɜː": "ʌ",
+    "ɜː": "ɜ",
     "ɐ": "ə",
     "ᵊ": "ə",
     "ᵻ": "ɪ",
     "a": "æ",
 }
 _SOUND = re.compile("|".join(_SOUNDS))
+# Only this r is tapped. Kokoro's Hindi voices are understood less well with a tap before a consonant.
+_R_BEFORE_VOWEL = re.compile(f"ɹ(?=[{STRESS_MARKS}{''.join(sorted(VOWELS))}])")
 
 
 def to_indian(british: str, american: str) -> str:
     """Return a word's Indian phonemes, given its British and its American ones."""
-    return _SOUND.sub(lambda match: _SOUNDS[match[0]], _with_every_r(british, american))
+    tapped = _R_BEFORE_VOWEL.sub("ɾ", _with_every_r(british, american))
+    return _SOUND.sub(lambda match: _SOUNDS[match[0]], tapped)
 
 
 def _with_every_r(british: str, american: str) -> str:
