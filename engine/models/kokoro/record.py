@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 # For each language that Kokoro speaks, the starting styles that a clone blends. The first is the default voice's.
 STARTING_ACCENTS = {"en": ("american", "american", "british"), "hi": ("hindi",)}
+# How many letters wav2vec2 writes for speech that Kokoro would say in a second.
+LETTERS_PER_S = {"en": 15.0, "hi": 10.1}
 ACCENTS = ("american", "british", "indian")
 
 

@@ -1,18 +1,128 @@
-"""Chooses the accent that a clone speaks English with."""
+"""Chooses the accent that a clone speaks English with. No model of speakers or accents takes part.
 
+The clip's sounds are compared with those that Kokoro plans for the same words in each accent. A wrong guess is worse
+than none, so the accent is American unless the evidence is clear.
+"""
+
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
+import numpy as np
+import safetensors.torch
+import torch
+
+from engine.models.kokoro.cloning.formants import third_formant_hz
+from engine.models.kokoro.cloning.pairing import sound_features
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.record import ACCENTS
+from engine.models.kokoro.rendering import plan_prosody
+from engine.models.kokoro.speaker import Speaker
+from engine.models.kokoro.styles import starting_voice
+from engine.models.kokoro.utterances import tokens_of
 from engine.models.voice import Reference
+from engine.recognition.matching import transcribe_letters
+from engine.recognition.warping import cosine_similarities, warping_path
+from engine.storage.assets import shipped
 from engine.text.languages.registry import get_language
+from engine.text.phonemes.notation import STRESS_MARKS, VOWELS
+
+_PLANNING_VOICE = "american-female"
+_MIN_WORDS = 10
+# An r with no vowel after it, which American English says and British English drops.
+_CLOSING_R = re.compile(f"ɹ(?![ {STRESS_MARKS}]*[{''.join(sorted(VOWELS))}])")
+_MIN_CLOSING_RS = 3
+# The third formant at such an r, over its median.
+_AMERICAN_R = 0.8
+_NO_R = 0.87
+# By how much an accent's similarity must pass the American one's.
+_INDIAN_MARGIN = 0.005  # Over the whole clip.
+_BRITISH_MARGIN = -0.03  # At those r's. A British speaker scores about 0 there, and an American about -0.1.
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """The clip, lined up with its words in one accent."""
+
+    phonemes: str  # One symbol for each token.
+    starts: np.ndarray  # [tokens], the frame of the clip at which each begins
+    similarities: np.ndarray  # [frames of the clip], between what was said and what was planned
 
 
 def choose_accent(network: KokoroNetwork, symbols: Mapping[str, int], reference: Reference) -> str:
     """Return the accent that the user chose for a reference, or else the one that its speaker seems to have."""
-    return known_accent(reference) or ACCENTS[0]
+    return known_accent(reference) or _guess_accent(network, symbols, reference)
 
 
 def known_accent(reference: Reference) -> str | None:
     """Return the accent that the user chose, or else that of the speakers of the reference's language, if any."""
     return reference.accent or get_language(reference.language).english_accent
+
+
+def _guess_accent(network: KokoroNetwork, symbols: Mapping[str, int], reference: Reference) -> str:
+    if reference.language != "en":
+        return "american"
+    text = reference.transcript or transcribe_letters(reference.samples).letters
+    if len(text.split()) < _MIN_WORDS:
+        return "american"
+    sound_map = safetensors.torch.load_file(shipped("assets") / "sound_map.safetensors")
+    recorded = sound_features(reference.samples) @ sound_map["from_wav2vec2"].float()
+
+    def read_as(accent: str) -> _Reading:
+        return _read(network, symbols, text, accent, recorded, sound_map["from_trunk"].float())
+
+    american = read_as("american")
+    closing_rs = _closing_rs(american)
+    dips = _third_formant_dips(third_formant_hz(reference.samples), closing_rs)
+    if len(dips) >= 2 and np.median(dips) < _AMERICAN_R:
+        return "american"  # Most clips end here, at a third of the cost.
+    if np.mean(read_as("indian").similarities - american.similarities) > _INDIAN_MARGIN:
+        return "indian"
+    if len(dips) < _MIN_CLOSING_RS or np.median(dips) < _NO_R:
+        return "american"
+    gains = read_as("british").similarities - american.similarities
+    return "british" if np.mean([gains[frames].mean() for frames in closing_rs]) > _BRITISH_MARGIN else "american"
+
+
+@torch.no_grad()
+def _read(
+    network: KokoroNetwork,
+    symbols: Mapping[str, int],
+    text: str,
+    accent: str,
+    recorded: torch.Tensor,
+    from_trunk: torch.Tensor,
+) -> _Reading:
+    """Plan `text` in an accent, without making its waveform, and line it up with the `recorded` sounds."""
+    speaker = Speaker.from_voice(starting_voice(_PLANNING_VOICE))
+    utterances = tokens_of(text, "en", symbols, accent)
+    planned = []
+    durations = []
+    for tokens in utterances:
+        tokens = tokens.to(network.device)
+        plan = plan_prosody(network, tokens, speaker)
+        features = network.features(tokens, plan, speaker.style_for(tokens)).cpu()
+        planned.append((features - features.mean(dim=0)) @ from_trunk)
+        durations += plan.durations.tolist()
+    similarities = cosine_similarities(torch.cat(planned), recorded).numpy()
+    planned_frames, frames = warping_path(1 - similarities).T
+    symbol_of = {token: symbol for symbol, token in symbols.items()}
+    return _Reading(
+        phonemes="".join(symbol_of.get(token, " ") for token in torch.cat(utterances).tolist()),
+        starts=frames[planned_frames.searchsorted(2 * np.cumsum([0, *durations[:-1]]))],
+        similarities=np.bincount(frames, similarities[planned_frames, frames]) / np.bincount(frames),
+    )
+
+
+def _closing_rs(reading: _Reading) -> list[slice]:
+    """Return the frames of each closing r with its vowel. Kokoro says a sound one token early."""
+    places = (match.start() for match in _CLOSING_R.finditer(reading.phonemes))
+    return [slice(reading.starts[max(0, place - 2)], reading.starts[place] + 2) for place in places]
+
+
+def _third_formant_dips(third_hz: np.ndarray, stretches: list[slice]) -> list[float]:
+    """Return how low the third formant goes in each stretch that has one, as a share of its median."""
+    dips = []
+    for stretch in stretches:
+        if np.isfinite(third_hz[stretch]).sum() > 2:
+            dips.append(float(np.nanquantile(third_hz[stretch], 0.25) / np.nanmedian(third_hz)))
+    return dips

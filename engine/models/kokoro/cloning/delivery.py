@@ -17,14 +17,18 @@ from engine.models.kokoro.cloning.intonation import VOICED_HZ, pitch_spread
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork, Prosody
 from engine.models.kokoro.pauses import FRAMES_PER_S, sounding_frames
+from engine.models.kokoro.record import LETTERS_PER_S
 from engine.models.kokoro.rendering import plan_prosody, whole_frames
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Reference
+from engine.recognition.matching import transcribe_letters
 from engine.text.prepare import prepare_text
 
 _PITCH_RANGES = (0.5, 1.4)
 _PACES = (0.7, 1.35)
 _HALF_TRUSTED_S = 5.0  # With this much speech, a clone goes half of the way to the clip's pace.
+_TRUST_IN_LETTERS = 0.75  # Against a transcript.
+_MIN_LETTERS = 20
 _HESITATION = 1.03  # People also pause where no mark or conjunction shows it. A clone spends that time on its words.
 
 _MIN_PAUSE_S = 0.15  # A shorter gap may be the closure of a consonant.
@@ -54,9 +58,7 @@ def fit_delivery(
     plans = [plan_prosody(network, tokens, speaker) for tokens in utterances]
     pitch_range = _range_scale(torch.from_numpy(pitch.hz[pitch.voiced]), plans)
     speech = find_speech(reference.samples)
-    pace = 1.0
-    if reference.transcript and speech:
-        pace = _fit_pace(network, utterances, speaker, total_s(speech))
+    pace = _fit_pace(network, utterances, speaker, reference, total_s(speech)) if speech else 1.0
     gaps_s = [start - end for (_, end), (start, _) in itertools.pairwise(speech)]
     pause_s, sentence_pause_s = fit_pauses_s(gaps_s, _num_sentences(reference))
     return dataclasses.replace(
@@ -89,8 +91,10 @@ def _num_sentences(reference: Reference) -> int:
 
 
 @torch.no_grad()
-def _fit_pace(network: KokoroNetwork, utterances: Sequence[Tensor], speaker: Speaker, speech_s: float) -> float:
-    """Return the pace at which the utterances take the time that the speaker took, pauses apart.
+def _fit_pace(
+    network: KokoroNetwork, utterances: Sequence[Tensor], speaker: Speaker, reference: Reference, speech_s: float
+) -> float:
+    """Return the pace at which the model takes the speaker's time over their words, which is `speech_s`.
 
     Most durations are two frames and are rounded, so length is not in proportion to pace. Each pace is tried.
     """
@@ -101,10 +105,23 @@ def _fit_pace(network: KokoroNetwork, utterances: Sequence[Tensor], speaker: Spe
         context = network.prosody.context(network.albert(tokens), speaker.style_for(tokens)[STYLE_SIZE:])
         durations = whole_frames(network.prosody.durations(context).cpu(), paces[:, None])
         lengths_s += sounding_frames(tokens, durations) / FRAMES_PER_S
-    own_s = float(lengths_s[(paces - 1).abs().argmin()])
+    usual_s = float(lengths_s[(paces - 1).abs().argmin()])
     trust = speech_s / (speech_s + _HALF_TRUSTED_S)
-    wanted_s = _HESITATION * own_s * (speech_s / own_s) ** trust
-    return float(paces[(lengths_s - wanted_s).abs().argmin()])
+    if reference.transcript:
+        stretch = (speech_s / usual_s) ** trust
+    else:
+        stretch = _stretch_by_letters(reference, speech_s) ** (trust * _TRUST_IN_LETTERS)
+    return float(paces[(lengths_s - _HESITATION * stretch * usual_s).abs().argmin()])
+
+
+def _stretch_by_letters(reference: Reference, speech_s: float) -> float:
+    """Estimate the speaker's time over the model's, for words that are not known, from the letters that are heard."""
+    if reference.language not in LETTERS_PER_S:
+        return 1.0
+    num_letters = len(transcribe_letters(reference.samples).letters.replace(" ", ""))
+    if num_letters < _MIN_LETTERS:
+        return 1.0
+    return speech_s * LETTERS_PER_S[reference.language] / num_letters
 
 
 def _range_scale(real_hz: Tensor, plans: list[Prosody]) -> float:

@@ -55,7 +55,17 @@ def starting_speaker(reference: Reference, accent: str | None = None, pitch: Pit
     """Return the starting blend for a reference, at its median pitch. No accent is guessed: `choose_accent` does."""
     median_hz = _median_hz(pitch or track_pitch(reference.samples, CONTOUR_HOP))
     accent = accent or known_accent(reference) or ACCENTS[0]
-    return Speaker(starting_table(median_hz, reference.language), accent, pitch_hz=median_hz)
+    return Speaker(starting_table(median_hz, starting_language(reference.language, accent)), accent, pitch_hz=median_hz)
+
+
+def starting_language(language: str, accent: str) -> str:
+    """Return the language whose starting styles suit a speaker.
+
+    An accent of English that belongs to another language has that language's sounds, which its styles say best.
+    """
+    if language != "en":
+        return language
+    return next((code for code in STARTING_ACCENTS if get_language(code).english_accent == accent), language)
 
 
 def _median_hz(pitch: Pitch) -> float:
