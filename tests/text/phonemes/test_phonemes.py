@@ -37,6 +37,15 @@ def test_american_and_british_follow_their_own_conventions():
     assert sounds("go water bird", accent="british") == ["ɡˌQ", "wˈɔːtə", "bˈɜːd"]
 
 
+def test_indian_english_has_its_own_consonants_and_vowels_and_says_every_r():
+    assert sounds("the third water", accent="indian") == ["də", "tʰˈɜɹɖ", "ʋˈɔːʈəɹ"]
+    assert sounds("very late boat", accent="indian") == ["ʋˈɛɾi", "lˈeːʈ", "bˈoːʈ"]
+
+
+def test_english_in_a_hindi_sentence_stays_american_for_models_that_were_trained_on_it():
+    assert sounds("कल meeting है", language="hi")[1] == "mˈiTɪŋ"
+
+
 def test_punctuation_stays_with_its_word_and_a_danda_is_a_full_stop():
     assert sounds('"Hi," (no) — हाँ।') == ["“hˈI,”", "(nˈO)", "—", "hˈa\u0303."]
 
