@@ -31,26 +31,62 @@ _NEED = f"Cloning needs at least {MIN_SPEECH_S:g} s of speech, and 10 to {MAX_RE
 
 @dataclass(frozen=True, eq=False)
 class PreparedReference:
+    """A reference, and what was done to make it. Times are in the joined recording: the clips laid end to end."""
+
     reference: Reference
     advice: tuple[str, ...]
+    original: Samples | None  # The same stretch before it was cleaned, or None if it was left alone.
+    duration_s: float  # Of the joined recording.
+    stretch_s: Span  # Where the reference starts and ends.
+    has_other_speaker: bool  # Someone else talks in the recording, or in the stretch that was picked.
 
 
 def prepare_reference(
-    clips: Sequence[Path], text: str | None = None, language: str | None = None, progress: Progress = ignore_progress
+    clips: Sequence[Path],
+    text: str | None = None,
+    language: str | None = None,
+    progress: Progress = ignore_progress,
+    clean: bool = True,
+    stretch_s: Span | None = None,
 ) -> PreparedReference:
-    """Level, join and trim `clips`, keep their best 30 s, and settle its transcript. `text` covers all the clips."""
+    """Level, join and trim `clips`, keep their best 30 s, and settle its transcript. `text` covers all the clips.
+
+    With `clean`, noise and music are removed. `stretch_s` is the start and end of the part to choose from.
+    """
     language = parse_language(language)
     typed = check_typed(text, language)
-    samples, speech, advice = _join(clips, progress_span(progress, 0.0, 0.2))
-    if total_s(speech) < MIN_SPEECH_S:
+    samples, all_speech, advice = _join(clips, progress_span(progress, 0.0, 0.2))
+    duration_s = len(samples) / SAMPLE_RATE
+    if total_s(all_speech) < MIN_SPEECH_S:
         names = ", ".join(clip.name for clip in clips)
-        raise SwaraError(f"There is only {total_s(speech):.1f} s of speech in {names}. {_NEED}")
+        raise SwaraError(f"There is only {total_s(all_speech):.1f} s of speech in {names}. {_NEED}")
+    speech = all_speech if stretch_s is None else _picked_speech(all_speech, stretch_s, duration_s)
     stretch = best_stretch(samples, speech)
     # Rounded as the voice file will store it, so that enrolling from that file gives the same voice.
     prepared = from_pcm16(to_pcm16(limit(at_level(stretch.samples, _LEVEL_DB))))
-    settled = settle_transcript(prepared, typed, language, stretch.is_whole, progress_span(progress, 0.2, 1.0))
+    is_whole = stretch.is_whole and speech == all_speech
+    settled = settle_transcript(prepared, typed, language, is_whole, progress_span(progress, 0.2, 1.0))
     advice += [*_advise(stretch, total_s(speech)), *settled.advice]
-    return PreparedReference(Reference(prepared, settled.transcript, settled.language), tuple(advice))
+    return PreparedReference(
+        reference=Reference(prepared, settled.transcript, settled.language),
+        advice=tuple(advice),
+        original=None,
+        duration_s=duration_s,
+        stretch_s=(stretch.start_s, stretch.end_s),
+        has_other_speaker=False,
+    )
+
+
+def _picked_speech(speech: list[Span], stretch_s: Span, duration_s: float) -> list[Span]:
+    """Return the speech inside the stretch that the user picked, or refuse the stretch."""
+    start_s, end_s = stretch_s
+    named = f"The stretch from {start_s:g} to {end_s:g} s"
+    if not 0 <= start_s < min(end_s, duration_s):
+        raise SwaraError(f"{named} cannot be used. Pick a start and a later end between 0 and {duration_s:.1f} s.")
+    inside = [(max(start, start_s), min(end, end_s)) for start, end in speech if start < end_s and end > start_s]
+    if total_s(inside) < MIN_SPEECH_S:
+        raise SwaraError(f"{named} has only {total_s(inside):.1f} s of speech. {_NEED}")
+    return inside
 
 
 def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span], list[str]]:
