@@ -1,0 +1,1 @@
+"""Removing noise and music from speech."""
