@@ -58,9 +58,9 @@ def match_transcript(
 ) -> Match:
     """Match all of the transcript, or with `whole=False` the run of its words that fits best."""
     words = transcript.split()
-    spellings = [_spell(word, language) + " " for word in words]
-    written = _encode("".join(spellings))
-    said = _encode(transcription.letters.strip() + " ")
+    spellings = [spell(word, language) + " " for word in words]
+    written = encode_letters("".join(spellings))
+    said = encode_letters(transcription.letters.strip() + " ")
     if not words or len(said) < 2:
         return Match("", 0.0)
     if not whole:
@@ -69,13 +69,13 @@ def match_transcript(
         middles = np.cumsum(lengths) - 0.5 - lengths / 2
         inside = np.flatnonzero((middles >= start) & (middles <= end))
         return match_transcript(transcription, " ".join(words[index] for index in inside), language, whole=True)
-    gap_costs, _ = _costs()
+    gap_costs, _ = letter_costs()
     cost, _, _ = _align(said, written, free_ends=False)
     worst_cost = max(gap_costs[said].sum(), gap_costs[written].sum())
     return Match(" ".join(words), float(1 - cost / worst_cost))
 
 
-def _spell(word: str, language: str | None) -> str:
+def spell(word: str, language: str | None) -> str:
     """Return a word in the letters of `_ALPHABET`, roughly as it sounds."""
     if re.search(r"[\d%&+=@]", word):
         with contextlib.suppress(SwaraError):  # A lone symbol may have nothing to say.
@@ -95,15 +95,16 @@ def _holds_other_script(word: str) -> bool:
     return False
 
 
-def _encode(letters: str) -> np.ndarray:
+def encode_letters(letters: str) -> np.ndarray:
+    """Return the place of each letter in `_ALPHABET`."""
     return np.array([_ALPHABET.index(letter) for letter in letters], dtype=int)
 
 
-def _costs() -> tuple[np.ndarray, np.ndarray]:
+def letter_costs() -> tuple[np.ndarray, np.ndarray]:
     """Return the cost of leaving out each letter, and of taking one letter for another."""
     gap_costs = np.array([0.4 if letter in _FAINT else 1.0 for letter in _ALPHABET])
     swap_costs = np.maximum.outer(gap_costs, gap_costs)
-    for group in map(_encode, _ALIKE):
+    for group in map(encode_letters, _ALIKE):
         swap_costs[np.ix_(group, group)] = 0.25
     np.fill_diagonal(swap_costs, 0)
     return gap_costs, swap_costs
@@ -111,7 +112,7 @@ def _costs() -> tuple[np.ndarray, np.ndarray]:
 
 def _align(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tuple[float, int, int]:
     """Return the edit distance, and the span of `written` that it covers. One row of the table is kept at a time."""
-    gap_costs, swap_costs = _costs()
+    gap_costs, swap_costs = letter_costs()
     columns = np.arange(len(written) + 1)
     cost_of_skipping = np.concatenate([[0], np.cumsum(gap_costs[written])])  # All of `written` before each column.
     # For each column, the cost of the best path to it, and the column at which that path began.

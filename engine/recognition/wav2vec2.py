@@ -15,6 +15,7 @@ FRAME_S = 0.02
 FIRST_FRAME_S = 0.0125  # The centre of the first frame's 25 ms.
 LETTERS = "____ ETAONIHSRDLUMWCFGYPBVK'XJQZ"  # The model's outputs in order; "_" is the blank or a special token.
 _MIN_SAMPLES = 800
+_EARLY_LAYER = 3  # It still holds the speaker.
 _PHONETIC_LAYER = 8  # It tells sounds apart and is nearly blind to the speaker, and not only in English.
 
 
@@ -28,6 +29,14 @@ class Wav2Vec2:
     def features(self, samples: Samples) -> Tensor:
         """Return [frames, 768] on the CPU."""
         return self._phonetic(samples)[0].cpu()
+
+    @torch.no_grad()
+    def early_features(self, samples: Samples) -> Tensor:
+        """Return an early layer's output on the CPU: [frames, 768]."""
+        x = self._encoder_input(samples)
+        for layer in self.model.wav2vec2.encoder.layers[:_EARLY_LAYER]:
+            x = hidden_states(layer(x))
+        return x[0].cpu()
 
     @torch.no_grad()
     def letter_scores(self, samples: Samples) -> Tensor:
@@ -47,16 +56,20 @@ class Wav2Vec2:
         cached = self._cached  # Another thread may replace it.
         if cached is not None and cached[0] == key:
             return cached[1]
+        x = self._encoder_input(samples)
+        for layer in self.model.wav2vec2.encoder.layers[:_PHONETIC_LAYER]:
+            x = hidden_states(layer(x))
+        self._cached = (key, x)
+        return x
+
+    def _encoder_input(self, samples: Samples) -> Tensor:
+        """Return what the first transformer layer is given: [1, frames, 768]."""
         waveform = torch.from_numpy(resample(samples, SAMPLE_RATE, RECOGNITION_RATE)).to(self.model.device)
         waveform = (waveform - waveform.mean()) / (waveform.std() + 1e-7)
         waveform = torch.nn.functional.pad(waveform, (0, max(0, _MIN_SAMPLES - len(waveform))))
         body = self.model.wav2vec2
         x = body.feature_projection(body.feature_extractor(waveform[None]).mT)[0]
-        x = body.encoder.layer_norm(x + body.encoder.pos_conv_embed(x))
-        for layer in body.encoder.layers[:_PHONETIC_LAYER]:
-            x = hidden_states(layer(x))
-        self._cached = (key, x)
-        return x
+        return body.encoder.layer_norm(x + body.encoder.pos_conv_embed(x))
 
 
 _load = functools.cache(Wav2Vec2)

@@ -1,5 +1,6 @@
 """Repairs a user's clips into one reference, and says what would make it better."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +9,17 @@ import numpy as np
 
 from engine.audio.analysis.activity import Span, find_speech, total_s
 from engine.audio.analysis.measures import at_level, bandwidth_hz, high_pass, is_clipped, signal_to_noise_db
+from engine.audio.cleaning.denoise import denoise
 from engine.audio.finishing import from_pcm16, limit, to_pcm16
 from engine.audio.io.decode import Recording, decode
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.voice import Reference
+from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.text.languages.detection import parse_language
-from engine.voices.stretch import MAX_REFERENCE_S, Stretch, best_stretch
+from engine.voices.stretch import MAX_REFERENCE_S, Stretch, best_stretch, without
+from engine.voices.talkers import find_other_talkers
 from engine.voices.transcript import check_typed, settle_transcript
 
 MIN_SPEECH_S = 1.5
@@ -25,6 +29,7 @@ _ENOUGH_SPEECH_S = 5.0
 _LEVEL_DB = -25.0
 _GAP_S = 0.1
 _NOISY_DB = 22.0
+_CLEAN_DB = 31.0  # The denoiser finds this clearance where a fan is about 25 dB under the speech.
 _NARROW_HZ = 5_000.0
 _NEED = f"Cloning needs at least {MIN_SPEECH_S:g} s of speech, and 10 to {MAX_REFERENCE_S:g} s works best."
 
@@ -49,44 +54,65 @@ def prepare_reference(
     clean: bool = True,
     stretch_s: Span | None = None,
 ) -> PreparedReference:
-    """Level, join and trim `clips`, keep their best 30 s, and settle its transcript. `text` covers all the clips.
+    """Level, join and trim `clips`, keep the best 30 s of whoever talks most, and settle its transcript.
 
-    With `clean`, noise and music are removed. `stretch_s` is the start and end of the part to choose from.
+    `text` covers all the clips. With `clean`, noise and music are removed. `stretch_s` is the start and end of the
+    part of the joined recording to choose from.
     """
     language = parse_language(language)
     typed = check_typed(text, language)
-    samples, all_speech, advice = _join(clips, progress_span(progress, 0.0, 0.2))
+    samples, speech, advice = _join(clips, progress_span(progress, 0.0, 0.15))
     duration_s = len(samples) / SAMPLE_RATE
-    if total_s(all_speech) < MIN_SPEECH_S:
+    if total_s(speech) < MIN_SPEECH_S:
         names = ", ".join(clip.name for clip in clips)
-        raise SwaraError(f"There is only {total_s(all_speech):.1f} s of speech in {names}. {_NEED}")
-    speech = all_speech if stretch_s is None else _picked_speech(all_speech, stretch_s, duration_s)
-    stretch = best_stretch(samples, speech)
-    # Rounded as the voice file will store it, so that enrolling from that file gives the same voice.
-    prepared = from_pcm16(to_pcm16(limit(at_level(stretch.samples, _LEVEL_DB))))
-    is_whole = stretch.is_whole and speech == all_speech
-    settled = settle_transcript(prepared, typed, language, is_whole, progress_span(progress, 0.2, 1.0))
-    advice += [*_advise(stretch, total_s(speech)), *settled.advice]
+        raise SwaraError(f"There is only {total_s(speech):.1f} s of speech in {names}. {_NEED}")
+    unpicked = [] if stretch_s is None else _outside(stretch_s, speech, duration_s)
+    load_wav2vec2(progress_span(progress, 0.15, 0.2))
+    others = find_other_talkers(samples, without(speech, unpicked), progress_span(progress, 0.2, 0.3))
+    kept = without(speech, unpicked + others)
+    stretch = best_stretch(samples, kept, unpicked + others)
+
+    progress(0.3, "Checking for noise")
+    original = _as_stored(stretch.samples)
+    cleaned = _cleaned(original) if clean else None
+    prepared = original if cleaned is None else cleaned
+    is_whole = stretch.is_whole and kept == speech
+    settled = settle_transcript(prepared, typed, language, is_whole, progress_span(progress, 0.35, 1.0))
+    if others:
+        advice.append(_advise_on_others(others))
+    advice += [*_advise(stretch, total_s(kept), was_cleaned=cleaned is not None), *settled.advice]
     return PreparedReference(
         reference=Reference(prepared, settled.transcript, settled.language),
         advice=tuple(advice),
-        original=None,
+        original=None if cleaned is None else original,
         duration_s=duration_s,
         stretch_s=(stretch.start_s, stretch.end_s),
-        has_other_speaker=False,
+        has_other_speaker=bool(others),
     )
 
 
-def _picked_speech(speech: list[Span], stretch_s: Span, duration_s: float) -> list[Span]:
-    """Return the speech inside the stretch that the user picked, or refuse the stretch."""
+def _outside(stretch_s: Span, speech: list[Span], duration_s: float) -> list[Span]:
+    """Return the spans before and after the stretch that the user picked, or refuse the stretch."""
     start_s, end_s = stretch_s
     named = f"The stretch from {start_s:g} to {end_s:g} s"
-    if not 0 <= start_s < min(end_s, duration_s):
+    if not (0 <= start_s < duration_s and start_s < end_s):
         raise SwaraError(f"{named} cannot be used. Pick a start and a later end between 0 and {duration_s:.1f} s.")
-    inside = [(max(start, start_s), min(end, end_s)) for start, end in speech if start < end_s and end > start_s]
-    if total_s(inside) < MIN_SPEECH_S:
-        raise SwaraError(f"{named} has only {total_s(inside):.1f} s of speech. {_NEED}")
-    return inside
+    outside = [(-math.inf, start_s), (end_s, math.inf)]
+    speech_s = total_s(without(speech, outside))
+    if speech_s < MIN_SPEECH_S:
+        raise SwaraError(f"{named} has only {speech_s:.1f} s of speech. {_NEED}")
+    return outside
+
+
+def _as_stored(samples: Samples) -> Samples:
+    """Level and round samples as the voice file will, so that enrolling from that file gives the same voice."""
+    return from_pcm16(to_pcm16(limit(at_level(samples, _LEVEL_DB))))
+
+
+def _cleaned(samples: Samples) -> Samples | None:
+    """Return the samples without their noise and music, or None if there is too little of those to matter."""
+    denoised = denoise(samples)
+    return _as_stored(denoised.samples) if denoised.clearance_db < _CLEAN_DB else None
 
 
 def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span], list[str]]:
@@ -142,15 +168,32 @@ def _advise_on_file(clip: Path, recording: Recording) -> list[str]:
     return advice
 
 
-def _advise(stretch: Stretch, speech_s: float) -> list[str]:
+def _advise_on_others(others: list[Span]) -> str:
+    return (
+        f"Another person seems to talk for {total_s(others):.0f} s, first at {_clock(others[0][0])}. That is left "
+        "out, and the person who talks most is cloned. To clone someone else, use a stretch in which only they talk."
+    )
+
+
+def _clock(time_s: float) -> str:
+    return f"{int(time_s) // 60}:{int(time_s) % 60:02}"
+
+
+def _advise(stretch: Stretch, speech_s: float, was_cleaned: bool) -> list[str]:
     advice = []
     if not stretch.is_whole:
-        start, end = (f"{int(time) // 60}:{int(time) % 60:02}" for time in (stretch.start_s, stretch.end_s))
+        start = _clock(stretch.start_s)
+        end = _clock(stretch.end_s)
         advice.append(f"The recording is longer than cloning needs. Its best stretch, {start} to {end}, is used.")
     if speech_s < _ENOUGH_SPEECH_S:
         advice.append(f"There is only {speech_s:.1f} s of speech. A clip of 10 s or more gives a closer likeness.")
     clearance_db = signal_to_noise_db(stretch.samples)
-    if clearance_db < _NOISY_DB:
+    if was_cleaned:
+        advice.append(
+            "The background noise or music was removed. A quieter room or a closer microphone still gives a closer "
+            "likeness."
+        )
+    elif clearance_db < _NOISY_DB:
         advice.append(
             f"The background noise is only {clearance_db:.0f} dB below the speech. A quieter room or a closer "
             "microphone gives a cleaner voice."

@@ -1,5 +1,8 @@
 """Chooses the stretch of a recording that is best to clone from, and closes up its long pauses."""
 
+import bisect
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,9 +26,10 @@ class Stretch:
     is_whole: bool  # No speech was left out.
 
 
-def best_stretch(samples: Samples, speech: list[Span]) -> Stretch:
-    """Return at most 30 s that starts and ends between words."""
+def best_stretch(samples: Samples, speech: list[Span], barred: Sequence[Span] = ()) -> Stretch:
+    """Return at most 30 s that starts and ends between words. No margin reaches into what is `barred`."""
     spans = _with_margins(speech, len(samples) / SAMPLE_RATE)
+    spans = _clear_of(spans, speech, barred)
     is_whole = sum(end - start for start, end in spans) <= MAX_REFERENCE_S
     if not is_whole:
         spans = _best_run(samples, spans, speech)
@@ -42,6 +46,35 @@ def _with_margins(speech: list[Span], duration_s: float) -> list[Span]:
         (max(start - _MARGIN_S, middles[i]), min(end + _MARGIN_S, middles[i + 1]))
         for i, (start, end) in enumerate(speech)
     ]
+
+
+def _clear_of(spans: list[Span], speech: list[Span], barred: Sequence[Span]) -> list[Span]:
+    """Shorten the margins that `spans` add to `speech`, where they reach into a barred span."""
+    starts = sorted([*(start for start, _ in barred), math.inf])
+    ends = sorted([-math.inf, *(end for _, end in barred)])
+    cleared = []
+    for (start, end), (speech_start, speech_end) in zip(spans, speech, strict=True):
+        earliest = ends[bisect.bisect_right(ends, speech_start) - 1]
+        latest = starts[bisect.bisect_left(starts, speech_end)]
+        cleared.append((max(start, earliest), min(end, latest)))
+    return cleared
+
+
+def without(speech: list[Span], barred: Sequence[Span]) -> list[Span]:
+    """Return what is left of `speech` outside the `barred` spans."""
+    barred = _merged(sorted(barred))
+    ends = [end for _, end in barred]
+    left = []
+    for start, end in speech:
+        for barred_start, barred_end in barred[bisect.bisect_right(ends, start) :]:
+            if barred_start >= end:
+                break
+            if barred_start > start:
+                left.append((start, barred_start))
+            start = barred_end
+        if start < end:
+            left.append((start, end))
+    return left
 
 
 def _merged(spans: list[Span]) -> list[Span]:

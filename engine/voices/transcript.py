@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
+from engine.recognition.excerpts import find_excerpt
 from engine.recognition.matching import Transcription, match_transcript, transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import Transcript, load_whisper
@@ -15,6 +16,8 @@ from engine.text.prepare import prepare_text
 
 MAX_TRANSCRIPT_CHARS = 100_000
 _MIN_LOG_PROBABILITY = -0.8
+_FIT_MARGIN = 0.05  # By chance, the best of many places fits better than usual, and the worst few seconds worse.
+_FAINT_WORD_FIT = 0.03  # What is gained by dropping a word that was said, but not heard.
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def settle_transcript(
             if is_whole and found != typed:
                 advice = ("The clip says only part of the transcript, so only that part is used.",)
             return Settled(found, typed_language, advice)
-        advice = ("The transcript does not match the clip, so it was set aside. Check that it belongs to this clip.",)
+        advice = ("The transcript does not match the clip, so it was set aside. Check that it has all that is said.",)
 
     model = os.environ.get("SWARA_WHISPER") or "base"
     whisper = load_whisper(model, progress)
@@ -68,15 +71,20 @@ def settle_transcript(
 
 
 def _words_said(transcription: Transcription, typed: str, language: str, is_whole: bool) -> str | None:
-    """Return the part of the typed transcript that the clip says, or None if no part fits."""
+    """Return the words of the typed transcript that the clip says, or None unless they fit it throughout.
+
+    A sentence that is missing or wrong would pair the model's sounds with other sounds of the speaker's.
+    """
     min_fit = get_language(language).recognition.min_fit
-    part = match_transcript(transcription, typed, language, whole=False)
+    excerpt = find_excerpt(transcription, typed, language)
+    if excerpt.local_fit < min_fit - _FIT_MARGIN:
+        return None
+    excerpt_fit = match_transcript(transcription, excerpt.text, language, whole=True).fit
     if is_whole:
         everything = match_transcript(transcription, typed, language, whole=True)
-        if everything.fit >= max(min_fit, part.fit - 0.1):
+        if everything.fit >= max(min_fit, excerpt_fit - _FAINT_WORD_FIT):
             return typed
-    # The best of many places fits better by chance, so a part has to clear a higher bar.
-    return part.text if part.fit >= min_fit + 0.05 else None
+    return excerpt.text if excerpt_fit >= min_fit + _FIT_MARGIN else None
 
 
 def _is_trustworthy(guess: Transcript, transcription: Transcription) -> bool:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.audio.analysis.measures import at_level, speech_level_db
+from engine.audio.analysis.measures import at_level, signal_to_noise_db, speech_level_db
 from engine.audio.io.decode import decode
 from engine.errors import SwaraError
 from engine.evaluation.judges.error_rates import normalise, word_error_rate
@@ -39,9 +39,48 @@ def test_clipped_speech_draws_a_warning(clip, write_wav, rate):
     assert "clipped" in advice_on(write_wav(clipped, rate=rate), clip["text"])
 
 
-def test_noisy_speech_draws_a_warning(clip, write_wav):
-    noisy = at_level(clip["samples"], -25) + 0.015 * NOISE[: len(clip["samples"])]
-    assert "background noise" in advice_on(write_wav(noisy), clip["text"])
+def test_noise_is_removed_unless_that_is_turned_off(clip, write_wav):
+    path = write_wav(at_level(clip["samples"], -25) + 0.015 * NOISE[: len(clip["samples"])])
+    cleaned = prepare_reference([path], clip["text"])
+    left = prepare_reference([path], clip["text"], clean=False)
+    assert "noise or music was removed" in " ".join(cleaned.advice)
+    assert "background noise is only" in " ".join(left.advice)
+    assert left.original is None and np.array_equal(cleaned.original, left.reference.samples)
+    assert signal_to_noise_db(cleaned.reference.samples) > signal_to_noise_db(cleaned.original) + 12
+
+
+def test_a_clean_clip_is_left_alone(clip):
+    prepared, uncleaned = (prepare_reference([clip["path"]], clip["text"], clean=clean) for clean in (True, False))
+    assert np.array_equal(prepared.reference.samples, uncleaned.reference.samples)
+    assert (prepared.original, prepared.has_other_speaker) == (None, False)
+    assert "noise" not in " ".join(prepared.advice)
+
+
+def test_of_two_people_the_main_one_is_used_unless_the_other_is_picked(made):
+    woman = made("woman")
+    man = made("man")[:3]
+    turns = [*woman[:2], *man, *woman[2:]]
+    clips = [row["path"] for row in turns]
+    text = " ".join(row["text"] for row in turns)
+    prepared = prepare_reference(clips, text)
+    assert prepared.has_other_speaker and "Another person" in " ".join(prepared.advice)
+    assert prepared.reference.transcript == " ".join(row["text"] for row in woman)
+
+    ends_s = np.cumsum([decode(path).duration_s + 0.1 for path in clips])
+    assert prepared.duration_s == pytest.approx(ends_s[-1] - 0.1)
+    picked = prepare_reference(clips, text, stretch_s=(ends_s[1], ends_s[4] - 0.1))
+    assert picked.reference.transcript == " ".join(row["text"] for row in man)
+    assert ends_s[1] <= picked.stretch_s[0] < picked.stretch_s[1] <= ends_s[4]
+    assert not picked.has_other_speaker
+
+
+@pytest.mark.parametrize(
+    ("stretch_s", "cause"),
+    [((3, 1), "a later end"), ((-1, 4), "between 0 and"), ((60, 70), "between 0 and"), ((1, 2), r"only \d\.\d s")],
+)
+def test_a_stretch_that_cannot_be_used_is_refused_with_the_cause(clip, stretch_s, cause):
+    with pytest.raises(SwaraError, match=cause):
+        prepare_reference([clip["path"]], stretch_s=stretch_s)
 
 
 def test_several_clips_make_one_reference_and_a_silent_one_is_named(rows, write_wav):
@@ -59,6 +98,7 @@ def test_the_best_stretch_of_a_long_recording_is_used(shared, write_wav):
     noise[24_000 * 200 : 24_000 * 260] = 0
     prepared = prepare_reference([write_wav(six_minutes + noise)])
     assert 20 < prepared.reference.duration_s <= 30
+    assert not prepared.has_other_speaker
     assert "best stretch, 3:" in " ".join(prepared.advice)
     assert "background noise" not in " ".join(prepared.advice)
 
