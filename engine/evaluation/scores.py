@@ -9,6 +9,7 @@ LABELS = {
     "cer": "Character errors",
     "similarity": "Similarity",
     "dnsmos": "DNSMOS",
+    "distill_mos": "Distill-MOS",
     "pitch_error_semitones": "Pitch error, semitones",
     "rate": "Rate, against the speaker's",
 }
@@ -18,7 +19,10 @@ _ALARM_PENALTY = 10.0
 
 @dataclass(frozen=True)
 class Scores:
-    """One system's scores, by the measures of `LABELS`. A measure that could not be taken is None."""
+    """One system's scores, by the measures of `LABELS`. A measure that could not be taken is None.
+
+    Stored scores lack the measures that Swara has gained since.
+    """
 
     name: str
     values: dict[str, float | None]
@@ -37,11 +41,11 @@ class Scores:
         return similarity - word_errors - penalty
 
     def format_value(self, measure: str) -> str:
-        return format_score(measure, self.values[measure])
+        return format_score(measure, self.values.get(measure))
 
     def format_interval(self, measure: str) -> str:
         """Return "low to high", or nothing if the measure has no interval."""
-        return " to ".join(format_score(measure, end) for end in self.intervals[measure] or ())
+        return " to ".join(format_score(measure, end) for end in self.intervals.get(measure) or ())
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,10 @@ class Evaluation:
     systems: Sequence[Scores]  # In the order given.
     recordings: Scores | None
     judges: dict[str, str]  # For each measure, its judge's name, or why it has none.
+
+    def judge_of(self, measure: str) -> str:
+        """Return the name of a measure's judge, or why it has none."""
+        return self.judges.get(measure, "None. An earlier Swara made these scores.")
 
 
 def format_score(measure: str, value: float | None) -> str:

@@ -17,6 +17,7 @@ from engine.evaluation.judges.panel import Panel
 from engine.evaluation.listening import trials as listening
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.reports.report import write_report
+from engine.evaluation.reports.tables import scores_table
 from engine.evaluation.scores import Evaluation, Scores
 from engine.evaluation.store import listening_store
 from engine.evaluation.systems import System, checkpoint_system, voice_system
@@ -93,13 +94,16 @@ def test_a_pruned_checkpoint_gives_a_message_its_votes_stay_and_users_text_stays
 def test_silence_and_runaway_raise_alarms_and_a_missing_judge_says_why(material, clip, tmp_path, monkeypatch):
     monkeypatch.setenv("SWARA_SPEAKER_JUDGE", str(tmp_path))
     monkeypatch.setitem(sys.modules, "speechmos", None)
+    monkeypatch.setitem(sys.modules, "distillmos", None)
     panel = Panel(material, ignore_progress)
     assert str(tmp_path) in panel.judges["similarity"] and "Install" in panel.judges["dnsmos"]
+    assert "Install" in panel.judges["distill_mos"]
     good, silent, endless = (
         panel.score("a", [take], ignore_progress)
         for take in (clip["samples"], 0 * clip["samples"], np.pad(clip["samples"], (0, 24_000 * 15)))
     )
     assert good.values["wer"] < 0.1 and good.values["similarity"] is good.values["dnsmos"] is None
+    assert good.values["distill_mos"] is None
     assert (good.values["pitch_error_semitones"], good.values["rate"], good.alarms) == (0, 1, [])
     assert silent.values["wer"] == 1 and "Silent" in silent.alarms[0] and "Runaway" in endless.alarms[0]
     assert good.merit > endless.merit > silent.merit
@@ -118,6 +122,7 @@ def test_evaluate_scores_in_the_order_given_beside_the_recordings(judges, rows, 
     )
     assert woman["similarity"] < man["similarity"] < found["recordings"]["similarity"]
     assert woman["pitch_error_semitones"] > man["pitch_error_semitones"] and man["wer"] < 0.5 and man["dnsmos"] > 2.5
+    assert 3.5 < man["distill_mos"] <= 5 and found["judges"]["distill_mos"] == "Distill-MOS"
     assert main(["evaluate", "nobody", "--data_dir", str(one_speaker)]) == 2
 
 
@@ -132,6 +137,17 @@ def test_scores_are_stored_and_a_damaged_comparison_names_its_fault(material, wo
         store.execute("UPDATE comparisons SET scores = '{}'")
     with pytest.raises(SwaraError, match=r"listening\.sqlite is damaged: systems is missing"):
         load_comparison(comparison.id)
+
+
+def test_scores_from_before_distill_mos_are_shown_without_it(material, workspace):
+    systems = [System("checkpoint", f"Step {step}", str(step), str(step), run="Run", step=step) for step in (1, 2)]
+    comparison = create_comparison("", systems, material, seed=0)
+    measures = ["wer", "cer", "similarity", "dnsmos", "pitch_error_semitones", "rate"]
+    scores = Scores("Step 1", dict.fromkeys(measures, 0.5), dict.fromkeys(measures), [])
+    comparison.keep_scores(Evaluation([scores, scores], scores, dict.fromkeys(measures, "A judge")))
+    table = scores_table(load_comparison(comparison.id))
+    assert "Distill-MOS<small>None. An earlier Swara" in table and "Scores by step" in table
+    assert table.count("<td>-<small>") == 3
 
 
 def test_newer_votes_are_refused(workspace):

@@ -1,6 +1,6 @@
 """All the judges together. They turn a system's takes into its scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import Cancelled, SwaraError
 from engine.evaluation.judges.error_rates import count_character_errors, count_word_errors
-from engine.evaluation.judges.quality import dnsmos, load_dnsmos
+from engine.evaluation.judges.quality import distill_mos, dnsmos, load_distill_mos, load_dnsmos
 from engine.evaluation.judges.similarity import SpeakerJudge, default_judge
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.scores import LABELS, Scores
@@ -40,14 +40,15 @@ class Panel:
         self.progress = progress
         self._speaker_judge: SpeakerJudge | None = None
         self._speaker_embedding = np.zeros(0)
-        self._has_dnsmos = False
+        self._quality_measures: set[str] = set()  # Those whose judges have loaded.
         progress(0.0, "Loading the judges")
         whispers = dict.fromkeys(f"Whisper {_whisper_for(prompt)}" for prompt in material.prompts)
         self.judges = {
             "wer": " and ".join(whispers),
             "cer": " and ".join(whispers),
             "similarity": self._load_speaker_judge(speaker_judge),
-            "dnsmos": self._load_quality_judge(),
+            "dnsmos": self._load_quality_judge("dnsmos", "DNSMOS P.835, overall", load_dnsmos),
+            "distill_mos": self._load_quality_judge("distill_mos", "Distill-MOS", load_distill_mos),
             "pitch_error_semitones": "SwiftF0, each take's median",
             "rate": "Silero VAD",
         }
@@ -93,14 +94,14 @@ class Panel:
         self._speaker_judge = judge
         return judge.name
 
-    def _load_quality_judge(self) -> str:
-        """Load DNSMOS. Return its name, or why it is missing."""
+    def _load_quality_judge(self, measure: str, name: str, load: Callable[[], object]) -> str:
+        """Load the judge of a measure of quality. Return its name, or why it is missing."""
         try:
-            load_dnsmos()
+            load()
         except SwaraError as error:
             return f"None. {error}"
-        self._has_dnsmos = True
-        return "DNSMOS P.835, overall"
+        self._quality_measures.add(measure)
+        return name
 
     def _judge_take(self, prompt: Prompt, take: TakeOrProblem) -> tuple[Terms, str | None]:
         """Return a take's terms, and its alarm if it raises one."""
@@ -123,8 +124,10 @@ class Panel:
         terms = {}
         if self._speaker_judge:
             terms["similarity"] = (float(self._speaker_judge.embed(take) @ self._speaker_embedding), 1.0)
-        if self._has_dnsmos:
+        if "dnsmos" in self._quality_measures:
             terms["dnsmos"] = (dnsmos(take).overall, 1.0)
+        if "distill_mos" in self._quality_measures:
+            terms["distill_mos"] = (distill_mos(take), 1.0)
         real_hz = self._reference_hz
         if prompt.recording is not None:
             real_hz = _median_hz(prompt.recording)

@@ -12,7 +12,7 @@ from engine.drawing import ACCENT, INK, SECOND, as_image, tone_down
 from engine.evaluation.scores import LABELS, Evaluation, Scores
 from engine.evaluation.systems import System
 
-_MEASURES = ("wer", "similarity", "dnsmos", "pitch_error_semitones")
+_MEASURES = ("wer", "similarity", "dnsmos", "distill_mos", "pitch_error_semitones")
 _COLOURS = (ACCENT, SECOND, "#16a34a", "#a855f7")
 
 RunScores = list[tuple[int, Scores]]
@@ -37,26 +37,31 @@ def scores_by_step(systems: Sequence[System], evaluation: Evaluation) -> str:
         return ""
 
     colours = {run: _COLOURS[index % len(_COLOURS)] for index, run in enumerate(runs)}
+    measures = [measure for measure in _MEASURES if _is_measured(measure, evaluation)]
     figure = Figure(figsize=(10, 2.3), layout="constrained")
-    for axes, measure in zip(figure.subplots(1, len(_MEASURES)), _MEASURES, strict=True):
+    for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
         for run, checkpoints in runs.items():
             _plot_run(axes, measure, checkpoints, colours[run])
         for scores, line_style in anchors:
-            value = scores.values[measure]
+            value = scores.values.get(measure)
             if value is not None:
                 axes.axhline(value, color=INK, linestyle=line_style, linewidth=1)
-        tone_down(axes, title=f"{LABELS[measure]}, by step")
+        tone_down(axes, title=LABELS[measure])
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     # The legend is HTML, because matplotlib's font lacks scripts that a run's name may be in.
     legend = "".join(f'<b style="color:{colour}">{escape(run)}</b>. ' for run, colour in colours.items())
-    caption = f"<p><small>{legend}Dashes: the real recordings. Dots: the base.</small></p>"
+    caption = f"<p><small>By training step. {legend}Dashes: the real recordings. Dots: the base.</small></p>"
     return as_image(figure, "Scores by step") + caption
+
+
+def _is_measured(measure: str, evaluation: Evaluation) -> bool:
+    return any(scores.values.get(measure) is not None for scores in evaluation.systems)
 
 
 def _plot_run(axes: Axes, measure: str, checkpoints: RunScores, colour: str) -> None:
     points = []
     for step, scores in checkpoints:
-        value = scores.values[measure]
+        value = scores.values.get(measure)
         if value is not None:
             points.append((step, value))
     if points:

@@ -62,7 +62,7 @@ def scores_table(comparison: Comparison) -> str:
     parts = []
     for scores in ranked:
         parts += [f'<p class="note problem">{escape(scores.name)}: {escape(alarm)}</p>' for alarm in scores.alarms]
-    headings = [f"{label}<small>{escape(evaluation.judges[measure])}</small>" for measure, label in LABELS.items()]
+    headings = [f"{label}<small>{escape(evaluation.judge_of(measure))}</small>" for measure, label in LABELS.items()]
     rows = [_score_row(str(place), scores) for place, scores in enumerate(ranked, start=1)]
     if evaluation.recordings:
         rows.append(_score_row("", evaluation.recordings))
