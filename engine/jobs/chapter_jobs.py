@@ -1,6 +1,7 @@
 """Speaking a chapter, as a job."""
 
 from engine.errors import SwaraError
+from engine.jobs.foreground import in_foreground
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
 from engine.runtime.progress import Progress
@@ -30,6 +31,7 @@ def remove_chapter(name: str | None) -> None:
 def narrate(progress: Progress, name: str) -> str:
     """Do the `chapter` job: speak the sentences that are not yet spoken."""
     chapter = read_chapter(chapter_folder(name))
-    narration.narrate(chapter, progress)
+    with in_foreground():
+        narration.narrate(chapter, progress)
     done = "spoken and checked" if chapter.plan.check else "spoken"
     return f"All {len(chapter.plan.lines):,} sentences are {done}."

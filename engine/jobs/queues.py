@@ -30,7 +30,7 @@ def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
     try:
         while True:
             with gate:
-                num_ahead = sum(_is_live(path) for path in folder.glob("*.ticket") if path.name < ticket.name)
+                num_ahead = sum(is_live(path) for path in folder.glob("*.ticket") if path.name < ticket.name)
             if not num_ahead:
                 break
             jobs = "job" if num_ahead == 1 else "jobs"
@@ -41,7 +41,7 @@ def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
         held.release()
 
 
-def _is_live(ticket: Path) -> bool:
+def is_live(ticket: Path) -> bool:
     """Return whether a job still holds the ticket. One that no job holds is deleted."""
     try:
         FileLock(ticket).acquire(timeout=0).lock.release()

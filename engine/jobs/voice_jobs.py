@@ -1,43 +1,100 @@
-"""Refining a saved voice, as a job. There is one at a time, and its result is saved beside the original."""
+"""Refining a saved voice, as a job. Such jobs take turns, give way to speaking, and end in an offer to the user."""
 
-import dataclasses
 import hashlib
 import shutil
+from collections.abc import Iterator
 
-from engine.jobs.launching import launch
-from engine.jobs.state import Job
-from engine.runtime.progress import Progress
-from engine.storage.workspace import MAX_NAME_CHARS, workspace_root
+from engine.audio.io.encode import write_speech
+from engine.audio.spec import Samples
+from engine.errors import SwaraError
+from engine.jobs import refinements
+from engine.jobs.foreground import yielding
+from engine.jobs.launching import launch, resume
+from engine.models.controls import Controls
+from engine.models.registry import model_of
+from engine.models.voice import Voice, write_voice
+from engine.runtime.progress import Progress, progress_span
+from engine.speech.synthesis import plan_take
+from engine.text.languages.registry import get_language
 from engine.voices import library
-from engine.voices.cloning import check_refinable
+from engine.voices.cloning import check_model_refines, check_refinable, with_accent
 
-_SUFFIX = " refined"
-
-
-def refining_job() -> Job:
-    return Job(workspace_root() / "refining")
+_TRAINING_SHARE = 0.96  # Of the progress bar. The rest is for the two previews.
 
 
-def start_refining(name: str) -> None:
+def start_refining(name: str) -> str:
+    """Start refining a saved voice, after any job ahead of it, or go on with it. Return the refinement's key."""
     from engine.runtime.ranks import Ranks
 
-    check_refinable(library.load_voice(name).reference, name)
-    launch(refining_job(), "refine", {"name": name}, Ranks.alone().queue)
+    with refinements.changing:
+        voice = library.load_voice(name)
+        check_model_refines(model_of(voice.base))
+        check_refinable(voice.reference, voice.name)
+        earlier = refinements.refinement_of(voice.name)
+        if earlier is None:
+            key = refinements.new_refinement(voice)
+            launch(refinements.job_of(key), "refine", {"key": key}, Ranks.alone().queue)
+            return key
+        if not earlier.is_ready and not earlier.state.is_active:
+            resume(earlier.job)
+        return earlier.key
 
 
-def refine(progress: Progress, name: str) -> str:
-    """Do the `refine` job. If it was stopped on the same recording, it goes on from there."""
+def refine(progress: Progress, key: str = refinements.RELEASED_KEY, name: str = "", **choices: object) -> str:
+    """Do the `refine` job, from wherever it was stopped. `choices` override the preset.
+
+    A job of the first release has a `name` in place of a `key`, which `refinements` reads from its state.
+    """
+    try:
+        return _refine(yielding(progress), key, choices)
+    finally:
+        refinements.empty_if_discarded(key)
+
+
+def speak_preview(voice: Voice, progress: Progress) -> Iterator[Samples]:
+    """Speak a sentence in the voice's own language, or in English if that has none."""
+    text = get_language(_language_of(voice)).sentences.voice_preview or get_language("en").sentences.voice_preview
+    take = plan_take(text, voice, None, Controls(), progress)
+    return (piece.samples for piece in take.pieces(progress))
+
+
+def _refine(progress: Progress, key: str, choices: dict[str, object]) -> str:
+    progress(0.0, "Starting")
+
     from engine.training.tasks.finetune.refining import refine_voice
 
-    voice = library.load_voice(name)
-    reference = check_refinable(voice.reference, name)
+    folder = refinements.job_of(key).folder
+    voice = _voice_of(key)
+    reference = check_refinable(voice.reference, voice.name)
     reference_hash = hashlib.sha256(reference.samples.tobytes() + str(reference.transcript).encode()).hexdigest()
-    runs = refining_job().folder / "runs"
-    folder = runs / reference_hash[:16]
-    if not folder.exists():  # What is there was stopped, and is of another recording.
-        shutil.rmtree(runs, ignore_errors=True)
-    refined = refine_voice(reference, voice.name, voice.consent, folder, progress)
-    new_name = library.unused_name(voice.name[: MAX_NAME_CHARS - len(_SUFFIX)].rstrip() + _SUFFIX)
-    library.save_voice(dataclasses.replace(refined, name=new_name))
-    shutil.rmtree(runs, ignore_errors=True)
-    return f"{voice.name} is refined, and saved as {new_name}."
+    run_folder = folder / refinements.RUNS / reference_hash[:16]
+    training = progress_span(progress, 0.0, _TRAINING_SHARE)
+    refined = refine_voice(reference, voice.name, voice.consent, run_folder, training, **choices)
+
+    def previewing(fraction: float, message: str) -> None:
+        progress(_TRAINING_SHARE, "Making the previews")
+
+    voice = _voice_of(key)  # Its accent may have been changed.
+    if voice.reference and voice.reference.accent:
+        refined = with_accent(refined, voice.reference.accent)
+    write_speech(folder / refinements.BEFORE_AUDIO, speak_preview(voice, previewing))
+    write_speech(folder / refinements.REFINED_AUDIO, speak_preview(refined, previewing))
+    write_voice(refined, folder / refinements.REFINED_VOICE)
+    shutil.rmtree(folder / refinements.RUNS, ignore_errors=True)
+    return f"{voice.name} is refined."
+
+
+def _voice_of(key: str) -> Voice:
+    voice = refinements.voice_of(key)
+    if voice is None:
+        refinements.discard(key)
+        raise SwaraError("The voice that was being refined has been deleted or replaced.")
+    return voice
+
+
+def _language_of(voice: Voice) -> str:
+    """Return the language of a voice's recording, or of a built-in voice, or else English."""
+    if voice.reference:
+        return voice.reference.language
+    built_in = library.built_in_voices().get(voice.name)
+    return built_in.language if built_in else "en"

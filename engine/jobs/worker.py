@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import Cancelled, Interrupted, SwaraError
+from engine.jobs.foreground import lower_priority
 from engine.jobs.queues import turn_in
 from engine.jobs.state import Job, JobState, Status
 from engine.runtime.progress import Progress, ignore_progress
@@ -32,6 +33,7 @@ _KINDS = {
     "refine": "engine.jobs.voice_jobs:refine",
     "grid": "engine.jobs.comparison_jobs:fill",
 }
+_BACKGROUND_KINDS = {"refine"}
 _STORE_EVERY_S = 0.5
 
 
@@ -111,6 +113,9 @@ def main(folder: Path) -> None:
     job = Job(folder)
     _append_output_to(job.log)
     with job.worker_lock().acquire(timeout=30, poll_interval=0.005):
+        stored = job.stored_state()
+        if stored and stored.kind in _BACKGROUND_KINDS:
+            lower_priority()
         state = work(job)
         print(f"{state.status}: {state.message}", flush=True)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import gradio as gr
 
@@ -23,7 +22,8 @@ from engine.text.prepare import prepare_text
 from engine.voices.choosing import ModelChoice
 from engine.voices.library import default_voice_name
 from studio.demo import visitors
-from studio.tabs.speak.clip_panel import NEW_CLIP, ClipPanel, Draft
+from studio.tabs.speak.clip_panel import ClipPanel
+from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import SpeakingModel
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import Choice, values_of
@@ -95,6 +95,7 @@ class _Demo:
         clip = self.clip
         self.words.connect(page, [], lambda values: SpeakingModel(self.model))
         clip.work.buttons += self.speaking.buttons
+        clip.connect(self.reference, self.words.check_length)
         examined = [*clip.outputs, self.voice, self.reference]
         clip.work.on([clip.files.change], self._examine, inputs=[self.session, clip.files], outputs=examined)
         clip.work.on(
@@ -104,13 +105,13 @@ class _Demo:
             [clip.save.click, clip.name.submit],
             self._save,
             inputs={self.session, clip.name, *clip.inputs},
-            outputs=[self.voice],
+            outputs=[self.voice, *clip.cloned_outputs],
         )
         self.speaking.on(
             [self.speak.click],
             self._speak,
             inputs={self.session, self.voice, self.live.folder, *clip.inputs, *self.words.inputs},
-            outputs=[self.result, self.takes, *self.live.outputs],
+            outputs=[self.result, self.takes, *clip.cloned_outputs, *self.live.outputs],
         )
 
     def _examine(self, progress: Progress, session: Session, upload: list[str] | str | None) -> Updates:
@@ -123,7 +124,7 @@ class _Demo:
         updates[self.reference] = reference_file(draft.reference)
         return updates
 
-    def _save(self, progress: Progress, values: Values) -> Any:
+    def _save(self, progress: Progress, values: Values) -> Updates:
         """Clone the new clip, and keep it in the session without its recording."""
         session: Session = values[self.session]
         name = check_name(values[self.clip.name], "voice")
@@ -135,7 +136,10 @@ class _Demo:
         voice = self._clone(values, progress)
         session.voices[name] = dataclasses.replace(voice, name=name, reference=None)
         show_done(f"{name} is kept while this page is open.")
-        return gr.update(choices=_voice_choices(session, values[self.clip.draft]), value=name)
+        draft: Draft = values[self.clip.draft]
+        return self.clip.show_cloned(draft) | {
+            self.voice: gr.update(choices=_voice_choices(session, draft), value=name)
+        }
 
     def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
         """Speak the text in the chosen voice, and add the take to those that are compared."""
@@ -147,6 +151,7 @@ class _Demo:
         _check_spoken_length(text, language)
         if values[self.voice] == NEW_CLIP:
             voice = self._clone(values, progress_span(progress, 0.0, 0.5))
+            yield self.clip.show_cloned(values[self.clip.draft])
         else:
             voice = _find_voice(session, values[self.voice])
 

@@ -14,6 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from engine.audio.io.encode import FORMATS, stream_speech
 from engine.errors import SwaraError
+from engine.jobs.foreground import each_in_foreground
 from engine.models.controls import Controls
 from engine.runtime.device import return_freed_memory
 from engine.speech.synthesis import Take, plan_take
@@ -63,7 +64,7 @@ class SpeechApi:
         self._num_clients += 1
         try:
             async with asyncio.timeout(_MAX_ANSWER_S):
-                parts = _encoded_speech(request)
+                parts = each_in_foreground(_encoded_speech(request))
                 # What can go wrong mostly does so in the first part, while a status can still be set.
                 first_part = await self._next_part(parts)
                 media_type = FORMATS[request.response_format].media_type

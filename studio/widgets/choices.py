@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from engine.checkpoints.checkpoint import Checkpoint, read_checkpoint
 from engine.errors import SwaraError
+from engine.models.record import ModelRecord
 from engine.text.languages.registry import get_language
 from engine.training.runs.folder import list_runs, load_run
 from engine.training.tasks.registry import speaks
@@ -29,6 +30,10 @@ def language_choices(codes: Sequence[str], detect: str = "") -> list[Choice]:
     """Return Detect, whose value is `detect`, and then each language under its own name."""
     languages = [(get_language(code).native_name, code) for code in codes]
     return [("Detect", detect), *languages]
+
+
+def accent_choices(model: ModelRecord) -> list[Choice]:
+    return [(accent.capitalize(), accent) for accent in model.accents]
 
 
 def voice_choices() -> list[Choice]:

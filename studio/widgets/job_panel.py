@@ -23,7 +23,7 @@ class JobPanel:
         """Show a job's state, or hide the panel if there is no job."""
         return {
             self.row: gr.update(visible=bool(state and state.message)),
-            self.status: _describe(state) if state else "",
+            self.status: describe_job(state) if state else "",
             self.stop: gr.update(visible=is_active(state)),
             self.resume: gr.update(visible=bool(state and state.status in ("stopped", "failed"))),
         }
@@ -34,7 +34,8 @@ def is_active(state: JobState | None) -> bool:
     return state is not None and state.is_active
 
 
-def _describe(state: JobState) -> str:
+def describe_job(state: JobState) -> str:
+    """Return a job's progress, or how it ended, as HTML."""
     if state.is_active:
         bar = f'<progress value="{state.fraction:.3f}"></progress>'
         return f'<div class="job" role="status">{escape(state.message)}{bar}</div>'

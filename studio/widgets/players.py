@@ -1,12 +1,15 @@
 """Audio players."""
 
+from collections.abc import Mapping
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from engine.drawing import ACCENT, INK
 from engine.models.voice import Reference
-from studio.widgets.files import audio_file
+from studio.widgets.files import address_of, audio_file
 
 
 def player(label: str, elem_id: str, autoplay: bool = False, visible: bool = True) -> gr.Audio:
@@ -21,6 +24,17 @@ def player(label: str, elem_id: str, autoplay: bool = False, visible: bool = Tru
         waveform_options=colours,
         elem_id=elem_id,
     )
+
+
+def labelled_players(files: Mapping[str, str | Path | None]) -> str:
+    """Return a small player for each file that there is, beside its label, as HTML. One plays at a time."""
+    rows = []
+    for label, path in files.items():
+        if path:
+            source = escape(address_of(Path(path)))
+            audio = f'<audio controls preload="metadata" aria-label="{escape(label)}" src="{source}"></audio>'
+            rows.append(f"<span>{escape(label)}</span>{audio}")
+    return f'<div class="players">{"".join(rows)}</div>'
 
 
 def reference_file(reference: Reference | None) -> str | None:

@@ -1,12 +1,14 @@
-"""Runs handlers that use a model: one at a time, with a progress bar and a Cancel button."""
+"""Runs handlers that use a model: one at a time, ahead of any refining, with a progress bar and a Cancel button."""
 
 import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 
 from engine.errors import Cancelled, SwaraError
+from engine.jobs.foreground import each_in_foreground, in_foreground
 from engine.runtime.progress import Progress
 from studio.widgets.events import QUICK, Handler, Inputs, on_event, show_error, showing_errors
 
@@ -30,16 +32,20 @@ class SlowWork:
             cancel = gr.Button("Cancel", scale=1, min_width=100, elem_classes=f"cancel-{kind}")
         on_event([cancel.click], self._cancel)
 
-    def on(self, triggers: list[Any], handler: Handler, *, inputs: Inputs, outputs: list[Any]) -> None:
-        """Call `handler(progress, *inputs)` on each trigger. A generator's updates are shown as they come."""
+    def on(self, triggers: list[Any], handler: Handler, *, inputs: Inputs, outputs: list[Any]) -> Dependency:
+        """Call `handler(progress, *inputs)` on each trigger, and return that event.
+
+        A generator's updates are shown as they come.
+        """
 
         # Gradio fills in the first two parameters, which it finds by their type and their default.
         def run(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Any:  # noqa: B008
-            return showing_errors(handler)(self._progress(request, bar), *values)
+            with in_foreground():
+                return showing_errors(handler)(self._progress(request, bar), *values)
 
         def run_in_steps(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Iterator[Any]:  # noqa: B008
             try:
-                yield from handler(self._progress(request, bar), *values)
+                yield from each_in_foreground(handler(self._progress(request, bar), *values))
             except SwaraError as error:
                 show_error(error)
                 yield gr.skip()
@@ -57,6 +63,7 @@ class SlowWork:
         )
         ended.success(self._end, outputs=widgets, **QUICK)
         ended.failure(self._end, outputs=widgets, **QUICK)
+        return ended
 
     def _progress(self, request: gr.Request, bar: gr.Progress) -> Progress:
         """Return a callback that moves the bar, and that stops the work once it is no longer wanted."""

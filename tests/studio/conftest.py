@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
+from engine.jobs import refinements
+
 ROOT = Path(__file__).parents[2]
 WAIT_MS = 120_000
 FLAGS = [
@@ -98,4 +100,6 @@ def page(owner, studio, monkeypatch):
     expect(opened.locator("#speak")).to_be_visible()
     yield opened
     opened.close()
+    for refinement in refinements.list_refinements():  # Saving a voice starts one.
+        refinements.discard(refinement.key)
     assert [url for url in asked if not url.startswith(("http://127.0.0.1:", "blob:", "data:"))] == []

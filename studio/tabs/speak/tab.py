@@ -6,11 +6,14 @@ from typing import Any
 
 import gradio as gr
 
+from engine.errors import SwaraError
+from engine.jobs.voice_jobs import start_refining
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.cache import ChunkCache
 from engine.speech.synthesis import plan_take
 from engine.voices import library
-from studio.tabs.speak.clip_panel import NEW_CLIP, ClipPanel, Draft
+from studio.tabs.speak.clip_panel import ClipPanel
+from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import (
     SpeakingModel,
     find_speaking_model,
@@ -20,11 +23,12 @@ from studio.tabs.speak.model_choice import (
 )
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import kept_or_first, values_of, voice_choices
-from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.widgets.events import Updates, Values, after_event, on_event, show_done
 from studio.widgets.files import uploaded_paths
 from studio.widgets.live_player import LivePlayer
 from studio.widgets.markup import heading, notes
 from studio.widgets.players import player, reference_file
+from studio.widgets.refining_panel import RefiningPanel
 from studio.widgets.work import SlowWork
 
 _CLONING_SHARE = 0.7  # Of the progress bar, when a new clip is cloned before it speaks.
@@ -44,6 +48,7 @@ class SpeakTab:
         heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
         self.voice = gr.Dropdown(voice_choices(), value=library.default_voice_name(), label="Voice", filterable=False)
         self.model = model_list()
+        self.refining = RefiningPanel("refining", shows_any=True)
         self.clip = ClipPanel()
 
     def _lay_out_speech(self) -> None:
@@ -63,28 +68,36 @@ class SpeakTab:
         on_event(opening, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
         on_event(opening, refresh_model_list, inputs=[self.model], outputs=[self.model])
         self.words.connect(page, [self.voice, self.model], self._find_speaking_model)
+        on_event([self.model.change], self._offer_accents, inputs=[self.model], outputs=[clip.accent], keep_last=True)
 
         clip.work.buttons += self.speaking.buttons
+        clip.connect(self.reference)
         examined = [*clip.outputs, self.voice, self.reference]
         clip.work.on([clip.files.change], self._examine, inputs=[clip.files], outputs=examined)
         clip.work.on([clip.recording.stop_recording], self._examine, inputs=[clip.recording], outputs=examined)
-        clip.work.on(
+        saved = clip.work.on(
             [clip.save.click, clip.name.submit],
             self._save,
             inputs={clip.name, self.model, *clip.inputs},
-            outputs=[clip.advice, self.voice],
+            outputs=[self.voice, *clip.cloned_outputs],
         )
+        for ended in self.refining.connect(self.voice, [*opening, self.voice.change], after=saved):
+            after_event(ended, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
+        spoken = [self.result, self.reference, self.download, self.words.warnings]
         self.speaking.on(
             [self.speak.click],
             self._speak,
             inputs={self.voice, self.model, self.live.folder, *clip.inputs, *self.words.inputs},
-            outputs=[self.result, self.reference, self.download, clip.advice, self.words.warnings, *self.live.outputs],
+            outputs=[*spoken, *clip.cloned_outputs, *self.live.outputs],
         )
 
     def _find_speaking_model(self, values: Values) -> SpeakingModel:
         name = values[self.voice]
         voice = None if name == NEW_CLIP else library.load_voice(name)
         return find_speaking_model(values[self.model], voice)
+
+    def _offer_accents(self, model: str) -> Any:
+        return gr.update(visible=bool(find_speaking_model(model, None).record.accents))
 
     def _examine(self, progress: Progress, upload: list[str] | str | None) -> Updates:
         """Show a new clip, and choose it as the voice."""
@@ -94,13 +107,16 @@ class SpeakTab:
         return updates
 
     def _save(self, progress: Progress, values: Values) -> Updates:
-        """Clone the new clip, keep it in the library, and choose it as the voice."""
+        """Clone the new clip, keep it in the library, start refining it, and choose it as the voice."""
         name = library.check_new_name(values[self.clip.name])
-        voice = self.clip.clone(values, read_model_choice(values[self.model]), progress)
+        choice = read_model_choice(values[self.model])
+        voice = self.clip.clone(values, choice, progress)
         library.save_voice(dataclasses.replace(voice, name=name))
-        show_done(f"{name} is saved with your voices.")
+        is_refinable = choice.trained is None and choice.record_for(None).refinable  # Refining starts untrained.
+        about_refining = _try_refining(name) if is_refinable else ""
+        show_done(f"{name} is saved with your voices. {about_refining}")
         draft: Draft = values[self.clip.draft]
-        return {self.clip.advice: draft.advice(), self.voice: _refresh_voice_list(name, draft)}
+        return self.clip.show_cloned(draft) | {self.voice: _refresh_voice_list(name, draft)}
 
     def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
         """Speak the text in the chosen voice. Each piece is played as soon as it is made."""
@@ -111,10 +127,10 @@ class SpeakTab:
         if values[self.voice] == NEW_CLIP:
             controls = self.words.controls.read(values, choice.record_for(None))
             choice.check_text(text, language, progress)
-            cloning_share = 0.0 if draft.kept_clone(choice) else _CLONING_SHARE
+            cloning_share = 0.0 if self.clip.is_cloned(values, choice) else _CLONING_SHARE
             voice = self.clip.clone(values, choice, progress_span(progress, 0.0, cloning_share))
             progress = progress_span(progress, cloning_share, 1.0)
-            yield {self.clip.advice: draft.advice()}
+            yield self.clip.show_cloned(draft)
         else:
             chosen_voice = library.load_voice(values[self.voice])
             controls = self.words.controls.read(values, choice.record_for(chosen_voice))
@@ -129,6 +145,15 @@ class SpeakTab:
             self.reference: reference_file(voice.reference),
             self.download: gr.update(value=path, visible=True),
         }
+
+
+def _try_refining(name: str) -> str:
+    """Start refining a voice, and return a sentence on that, or on why it cannot be."""
+    try:
+        start_refining(name)
+    except SwaraError as error:
+        return f"It is not refined: {error}"
+    return "You can use it while it is being refined."
 
 
 def _refresh_voice_list(wanted: str | None, draft: Draft) -> Any:

@@ -1,4 +1,4 @@
-"""The Voices tab: preview, refine, rename, delete, export and import."""
+"""The Voices tab: preview, refine, change the accent, rename, delete, export and import."""
 
 from pathlib import Path
 from typing import Any
@@ -6,22 +6,20 @@ from typing import Any
 import gradio as gr
 
 from engine.errors import SwaraError
-from engine.jobs.launching import resume
-from engine.jobs.voice_jobs import refining_job, start_refining
-from engine.models.controls import Controls
+from engine.jobs import refinements
+from engine.jobs.voice_jobs import speak_preview, start_refining
 from engine.models.registry import model_of
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
-from engine.speech.synthesis import plan_take
-from engine.text.languages.registry import get_language
 from engine.voices import library
+from engine.voices.cloning import accent_of, with_accent
 from studio.tabs.voices.hub_panel import HubPanel
-from studio.widgets.choices import voice_choice, voice_choices
+from studio.widgets.choices import accent_choices, voice_choice
 from studio.widgets.events import Updates, after_event, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
-from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import facts, heading, notes
 from studio.widgets.players import emptied_and_hidden, player, reference_file
+from studio.widgets.refining_panel import RefiningPanel
 from studio.widgets.work import SlowWork
 
 
@@ -34,15 +32,15 @@ class VoicesTab:
                 self.upload = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
             with gr.Column(scale=7, min_width=340):
                 self._lay_out_voice()
-        self.timer = gr.Timer(1.0, active=False)
         self._connect(tab)
 
     def _lay_out_voice(self) -> None:
         self.about = gr.HTML(padding=False, elem_id="voice-about")
+        self.accent = gr.Radio([], label="Accent in English", visible=False, elem_id="voice-accent")
         with gr.Row():
             self.preview = gr.Button("Preview", variant="primary", scale=3)
-            self.refine = gr.Button("Refine (about 4 minutes)", visible=False, scale=2)
-        self.job = JobPanel("refine-job")
+            self.refine = gr.Button("Refine (about 3 minutes)", visible=False, scale=2)
+        self.refining = RefiningPanel("refine-job", shows_any=False)
         self.previewing = SlowWork("preview", [self.preview])
         with gr.Row():
             self.sample = player("Preview", "preview")
@@ -61,17 +59,24 @@ class VoicesTab:
         self.hub = HubPanel(self.voice)
 
     def _connect(self, tab: gr.Tab) -> None:
-        job = [self.voice, self.timer, *self.job.outputs]
-        details = [self.about, self.sample, self.reference, self.exported, self.refine]
-        shown = [*job, *details, self.editing, self.new_name, self.confirmation]
+        details = [self.about, self.accent, self.sample, self.reference, self.exported, self.refine]
+        shown = [self.voice, *details, self.editing, self.new_name, self.confirmation]
 
         on_event([tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True)
         self.previewing.on([self.preview.click], _preview, inputs=[self.voice], outputs=[self.sample])
 
-        on_event([self.refine.click], self._refine, inputs=[self.voice], outputs=job)
-        on_event([self.job.resume.click], self._resume, outputs=job)
-        on_event([self.job.stop.click], _stop_refining)
-        on_event([self.timer.tick], self._show_job, outputs=job)
+        on_event(
+            [self.accent.input],
+            _change_accent,
+            inputs=[self.voice, self.accent],
+            outputs=[self.sample],
+            queue="accent",
+            keep_last=True,
+        )
+
+        started = on_event([self.refine.click], _refine, inputs=[self.voice], outputs=[self.refine])
+        for ended in self.refining.connect(self.voice, [tab.select, self.voice.change], after=started):
+            after_event(ended, self._show, inputs=[self.voice], outputs=shown)
 
         on_event(
             [self.rename.click, self.new_name.submit], self._rename, inputs=[self.voice, self.new_name], outputs=shown
@@ -89,7 +94,7 @@ class VoicesTab:
         """Show a voice, or the first if that one is gone."""
         entries = library.list_voices()
         entry = next((entry for entry in entries if entry.name == name), entries[0])
-        updates = self._show_job(with_finished=False) | {
+        updates = {
             self.voice: gr.update(choices=[voice_choice(listed) for listed in entries], value=entry.name),
             self.sample: None,
             self.exported: emptied_and_hidden(),
@@ -99,41 +104,25 @@ class VoicesTab:
         }
         try:
             voice = library.load_voice(entry.name)
-            can_be_refined = model_of(voice.base).refinable and voice.reference is not None
+            model = model_of(voice.base)
+            accent = accent_of(voice) if entry.origin == "saved" else None
         except SwaraError as error:  # A damaged voice stays in the list, so that it can be deleted.
             problem = notes([str(error)], "problem")
-            return updates | {self.about: problem, self.refine: gr.update(visible=False), self.reference: None}
+            hidden = {widget: gr.update(visible=False) for widget in (self.accent, self.refine)}
+            return updates | hidden | {self.about: problem, self.reference: None}
+        can_be_refined = model.refinable and voice.reference is not None and not refinements.refinement_of(voice.name)
         return updates | {
             self.about: _describe(voice, entry.origin),
+            self.accent: gr.update(choices=accent_choices(model), value=accent, visible=accent is not None),
             self.refine: gr.update(visible=can_be_refined),
             self.reference: reference_file(voice.reference),
         }
 
-    def _show_job(self, with_finished: bool = True) -> Updates:
-        """Show the refining job, and the voice that it made. One that finished before the visitor came is no news."""
-        state = refining_job().state()
-        if is_active(state):
-            return self.job.show(state) | {self.timer: gr.update(active=True)}
-        if state and state.status == "finished" and not with_finished:
-            state = None
-        return self.job.show(state) | {
-            self.timer: gr.update(active=False),
-            self.voice: gr.update(choices=voice_choices()),
-        }
-
-    def _refine(self, name: str) -> Updates:
-        start_refining(name)
-        return self._show_job()
-
-    def _resume(self) -> Updates:
-        resume(refining_job())
-        return self._show_job()
-
     def _rename(self, name: str, new_name: str) -> Updates:
-        return self._show(library.rename_voice(name, new_name))
+        return self._show(refinements.rename_voice(name, new_name))
 
     def _delete(self, name: str) -> Updates:
-        library.delete_voice(name)
+        refinements.delete_voice(name)
         show_done(f"{name} is deleted.")
         return self._show(None)
 
@@ -166,23 +155,19 @@ def _describe(voice: Voice, origin: str) -> str:
 
 
 def _preview(progress: Progress, name: str) -> str:
-    """Speak a sentence in the voice's own language, or in English if that has none, and return its file."""
     voice = library.load_voice(name)
-    text = get_language(_language_of(voice)).sentences.voice_preview or get_language("en").sentences.voice_preview
-    take = plan_take(text, voice, None, Controls(), progress)
-    return speech_file(f"swara-{voice.name}", (piece.samples for piece in take.pieces(progress)))
+    return speech_file(f"swara-{voice.name}", speak_preview(voice, progress))
 
 
-def _language_of(voice: Voice) -> str:
-    """Return the language of a voice's recording, or of a built-in voice, or else English."""
-    if voice.reference:
-        return voice.reference.language
-    built_in = library.built_in_voices().get(voice.name)
-    return built_in.language if built_in else "en"
+def _change_accent(name: str, accent: str) -> None:
+    """Save a voice with another accent. Returning nothing empties the preview, which has the old one."""
+    library.save_voice(with_accent(library.load_voice(name), accent), replace=True)
+    show_done(f"{name} now speaks {accent.capitalize()} English.")
 
 
-def _stop_refining() -> None:
-    refining_job().stop()
+def _refine(name: str) -> Any:
+    start_refining(name)
+    return gr.update(visible=False)
 
 
 def _export(name: str, with_reference: bool) -> Any:

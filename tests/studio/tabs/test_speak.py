@@ -6,7 +6,9 @@ from playwright.sync_api import expect
 from engine.audio.analysis.measures import speech_level_db
 from engine.audio.finishing import SPEECH_LEVEL_DB
 from engine.audio.io.decode import decode
+from engine.jobs.queues import turn_in
 from engine.models.voice import CONSENT_STATEMENT
+from engine.runtime.progress import ignore_progress
 from engine.voices.library import load_voice
 from studio.server.main import main
 
@@ -33,9 +35,18 @@ def test_upload_clone_speak_download_and_save(page, clip, write_media, hear):
     assert hear(samples) == "the purple elephant is dancing in the kitchen"
     assert speech_level_db(samples) == pytest.approx(SPEECH_LEVEL_DB, abs=0.5)
 
+    expect(page.locator("#accent")).to_contain_text("Guessed: ")
+    expect(page.locator("#cleaning")).to_be_hidden()
+    expect(page.locator("#stretch")).to_be_hidden()
+
     page.get_by_placeholder("Name it, to keep it").fill("From the page")
-    page.get_by_role("button", name="Save voice").click()
-    expect(page.get_by_label("Voice", exact=True)).to_have_value("From the page")
+    with turn_in("cpu", ignore_progress):
+        page.get_by_role("button", name="Save voice").click()
+        expect(page.get_by_label("Voice", exact=True)).to_have_value("From the page")
+        expect(page.locator("#refining")).to_contain_text("Refining From the page")
+        page.get_by_role("button", name="Stop", exact=True).click()
+        page.get_by_role("button", name="Discard").click()
+        expect(page.locator("#refining")).to_be_hidden()
     voice = load_voice("From the page")
     assert voice.consent and voice.reference.transcript == clip["text"]
 

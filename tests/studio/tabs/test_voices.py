@@ -3,9 +3,9 @@ import dataclasses
 import pytest
 from playwright.sync_api import expect
 
-from engine.jobs.voice_jobs import refining_job
 from engine.models.voice import read_voice
 from engine.voices import library
+from engine.voices.cloning import accent_of
 
 pytestmark = pytest.mark.slow
 
@@ -18,6 +18,9 @@ def test_preview_rename_export_delete_and_import(page, cloned, tmp_path):
     expect(about).to_contain_text("Reader")
     page.get_by_role("button", name="Preview").click()
     expect(page.locator("#preview a[download]")).to_be_attached()
+
+    page.locator("#voice-accent").get_by_label("Indian").check()
+    expect(page.get_by_text("Reader now speaks Indian English")).to_be_visible()
 
     page.get_by_placeholder("New name").fill("Narrator")
     page.get_by_role("button", name="Rename").click()
@@ -36,15 +39,4 @@ def test_preview_rename_export_delete_and_import(page, cloned, tmp_path):
     page.locator("#voice-import input[type=file]").set_input_files(tmp_path / "Narrator.safetensors")
     expect(about).to_contain_text("Narrator")
     assert library.load_voice("Narrator").consent == cloned.consent
-
-
-def test_refining_starts_from_the_page_and_can_be_stopped(page, cloned):
-    library.save_voice(dataclasses.replace(cloned, name="Rough"))
-    page.get_by_role("tab", name="Voices").click()
-    page.locator("#voice-list").get_by_text("Rough").click()
-    page.get_by_role("button", name="Refine").click()
-    expect(page.locator("#refine-job")).to_contain_text("Aligning")
-    page.get_by_role("button", name="Stop").click()
-    expect(page.get_by_role("button", name="Resume")).to_be_visible()
-    assert refining_job().state().status == "stopped"
-    library.delete_voice("Rough")
+    assert accent_of(library.load_voice("Narrator")) == "indian"
