@@ -1,5 +1,6 @@
 """What a script calls. `engine` offers these names, and they keep working in later releases."""
 
+import dataclasses
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,13 +11,14 @@ import numpy as np
 
 from engine.audio.io.encode import SYNTHETIC_TAG, write_audio
 from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.jobs.foreground import each_in_foreground, in_foreground
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.speech.cache import ChunkCache
 from engine.speech.synthesis import Take, plan_take
 from engine.voices import library
 from engine.voices.choosing import choose_model
-from engine.voices.cloning import confirm_consent
+from engine.voices.cloning import check_accent, confirm_consent
 from engine.voices.reference import prepare_reference
 
 AnyPath = str | PathLike[str]
@@ -42,19 +44,24 @@ def clone(
     text: str | None = None,
     language: str | None = None,
     model: str | None = None,
+    accent: str | None = None,
+    clean: bool = True,
 ) -> Voice:
     """Clone the voice in `clips`, with the named `model` or the default.
 
-    With a `name`, the voice is also saved. Advice about the clips comes as warnings.
+    With a `name`, the voice is also saved. With no `accent`, it is guessed. With `clean`, noise and music are
+    removed from clips that have any. Advice about the clips comes as warnings.
     """
     record = confirm_consent(consent, "Pass consent=True")
     choice = choose_model(model)
+    if accent is not None:
+        accent = check_accent(accent, choice.record_for(None))
     if name is not None:
         name = library.check_new_name(name)
     paths = [Path(clips)] if isinstance(clips, str | PathLike) else [Path(clip) for clip in clips]
-    prepared = prepare_reference(paths, text, language)
+    prepared = prepare_reference(paths, text, language, clean=clean)
     _warn(prepared.advice)
-    voice = choice.clone(prepared.reference, name or "unsaved", record)
+    voice = choice.clone(dataclasses.replace(prepared.reference, accent=accent), name or "unsaved", record)
     if name is not None:
         library.save_voice(voice)
     return voice
@@ -73,8 +80,9 @@ def speak(
     take = _plan(text, voice, language, Controls(speed, strength, seed), quick_start=False)
     _warn(take.warnings)
     joined = bytearray()  # It grows in place, where a list of pieces and their join would be two copies.
-    for piece in take.pieces():
-        joined += piece.samples.data
+    with in_foreground():
+        for piece in take.pieces():
+            joined += piece.samples.data
     return Speech(np.frombuffer(joined, np.float32), SAMPLE_RATE)
 
 
@@ -90,7 +98,7 @@ def stream(
     """Speak `text` in parts to be played end to end. The first is short, and each is made when it is asked for."""
     take = _plan(text, voice, language, Controls(speed, strength, seed), quick_start=True)
     _warn(take.warnings)
-    return (Speech(piece.samples, SAMPLE_RATE) for piece in take.pieces())
+    return (Speech(piece.samples, SAMPLE_RATE) for piece in each_in_foreground(take.pieces()))
 
 
 def _plan(

@@ -15,7 +15,8 @@ ROOT = Path(__file__).parents[1]
 
 def test_the_engine_offers_these_names_and_arguments():
     assert engine.__all__ == ["SwaraError", "clone", "speak", "stream"]
-    assert list(inspect.signature(engine.clone).parameters) == ["clips", "consent", "name", "text", "language", "model"]
+    cloning = ["clips", "consent", "name", "text", "language", "model", "accent", "clean"]
+    assert list(inspect.signature(engine.clone).parameters) == cloning
     assert list(inspect.signature(engine.speak).parameters) == [
         "text",
         "voice",

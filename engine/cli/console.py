@@ -74,6 +74,10 @@ def add_model_flag(parser: Parser, default: str = DEFAULT_MODEL) -> None:
     parser.add_argument("--model", metavar="NAME", help=f"the speech model: {names} (default: {default})")
 
 
+def add_no_clean_flag(parser: Parser) -> None:
+    parser.add_argument("--no_clean", action="store_true", help="leave any noise and music in the clip that is cloned")
+
+
 def report_progress() -> Progress:
     """Return a callback that rewrites one line on a terminal, and prints a line every few seconds to a log."""
     last_time = 0.0

@@ -12,6 +12,7 @@ from engine.cli.console import (
     add_command,
     add_language_flag,
     add_model_flag,
+    add_no_clean_flag,
     read_settings,
     report_progress,
     warn,
@@ -45,6 +46,7 @@ def add_to(commands: Commands) -> None:
     speaker.add_argument("--voice", metavar="NAME_OR_FILE", help="(default: a starting voice)")
     speaker.add_argument("--reference", type=Path, metavar="CLIP", help="clone this clip, without saving the voice")
     parser.add_argument("--consent", action="store_true", help="confirm that you have the speaker's consent")
+    add_no_clean_flag(parser)
     add_model_flag(parser, default="the voice's own")
     parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="speak with a training run's checkpoint")
     add_language_flag(parser)
@@ -55,6 +57,7 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
+    from engine.jobs.foreground import in_foreground
     from engine.speech.chapters import narration
     from engine.speech.chapters.scripts import NARRATOR, read_turns, speakers_of
     from engine.speech.chapters.unfinished import hidden_chapter
@@ -62,6 +65,8 @@ def run(arguments: Namespace) -> Result:
     from engine.text.prepare import MAX_TEXT_CHARS
     from engine.voices.choosing import choose_model
 
+    if arguments.no_clean and arguments.reference is None:
+        raise SwaraError("--no_clean is for the clip of --reference. Leave it out, or give a clip.")
     controls = read_settings(arguments, Controls)
     text_file = arguments.text_file or arguments.script
     _check_outputs(arguments, inputs=[text_file, arguments.reference])
@@ -82,7 +87,7 @@ def run(arguments: Namespace) -> Result:
     )
     warn(plan.warnings)
 
-    with hidden_chapter(plan, voices) as chapter:
+    with hidden_chapter(plan, voices) as chapter, in_foreground():
         narration.narrate(chapter, progress_span(progress, 0.0, 0.97))
         duration_s = narration.export(chapter, arguments.out, arguments.subtitles, progress_span(progress, 0.97, 1.0))
         doubts = narration.describe_doubts(chapter)
@@ -145,6 +150,6 @@ def _narrator(
     from engine.voices.reference import prepare_reference
 
     # --language is that of the text, and the clip may be in another.
-    prepared = prepare_reference([arguments.reference], progress=progress)
+    prepared = prepare_reference([arguments.reference], progress=progress, clean=not arguments.no_clean)
     warn(prepared.advice)
     return choice.clone(prepared.reference, arguments.reference.stem, consent, progress), prepared.advice

@@ -11,9 +11,11 @@ from engine.hub.catalogue import KOKORO
 
 @pytest.mark.slow
 def test_clone_then_speak_a_file(swara, clip, tmp_path, hear):
-    cloned = swara("clone", clip["path"], "--name", "मीरा", "--consent", "--json", PYTHONIOENCODING="cp1252")
+    flags = ["--accent", "british", "--no-clean", "--json"]
+    cloned = swara("clone", clip["path"], "--name", "मीरा", "--consent", *flags, PYTHONIOENCODING="cp1252")
     assert cloned.returncode == 0, cloned.stderr
     assert json.loads(cloned.stdout)["name"] == "मीरा"
+    assert json.loads(cloned.stdout)["accent"] == "british"
     assert "%" in cloned.stderr
 
     (tmp_path / "text.md").write_text("# Shopping\r\n\r\nBring **warm** milk today.", encoding="utf-16")
@@ -45,6 +47,8 @@ def test_text_prints_one_json_value_in_any_console(swara):
         ("clone a.wav --name a", "--consent"),
         ("clone a.wav --name ../x --consent", "cannot be a voice name"),
         ("clone gone.wav --name a --consent", "gone.wav"),
+        ("clone a.wav --name a --consent --accent martian", "no accent called 'martian'"),
+        ("speak --text Hi --out a.wav --no_clean", "--reference"),
         ("speak --text ... --out a.wav", "nothing to speak"),
         ("speak --text Hi --out a.txt", "must end in"),
         ("speak --text Hi --out a.wav --voice nobody", "no voice called 'nobody'"),
