@@ -1,12 +1,14 @@
 import json
 
 import av
+import numpy as np
 import pytest
 import soundfile
 
 from engine.audio.io.decode import decode
 from engine.cli.main import main
 from engine.hub.catalogue import KOKORO
+from engine.voices.library import load_voice
 
 
 @pytest.mark.slow
@@ -32,6 +34,17 @@ def test_speak_from_a_reference_saves_no_voice(workspace, clip, tmp_path, hear):
     assert main(["speak", "--text", "Good night.", "--reference", str(clip["path"]), "--consent", f"--out={out}"]) == 0
     assert hear(decode(out).samples) == "good night"
     assert not (workspace / "voices").exists()
+
+
+def test_no_clean_keeps_the_noise_in_a_voices_recording(workspace, toy_model, clip, write_wav):
+    speech = clip["samples"]
+    noisy = write_wav(speech + np.random.default_rng(0).normal(0, speech.std() / 4, len(speech)))
+    floors = []
+    for flags in ([], ["--no_clean", "--replace"]):
+        arguments = ["clone", str(noisy), "--name", "A", "--consent", "--text", clip["text"], "--model", "hummer"]
+        assert main([*arguments, *flags]) == 0
+        floors.append(np.quantile(np.abs(load_voice("A").reference.samples), 0.1))
+    assert floors[1] > 2 * floors[0]
 
 
 def test_text_prints_one_json_value_in_any_console(swara):
