@@ -35,6 +35,8 @@ class RefiningPanel:
 
     def __init__(self, elem_id: str, shows_any: bool) -> None:
         self._shows_any = shows_any
+        # The chosen voice is kept here, since Gradio refuses a tick that names a voice which has just left the list.
+        self.name = gr.State(None)
         self.shown = gr.State(None)
         self.timer = gr.Timer(1.0, active=False)
         with gr.Column(visible=False, elem_id=elem_id, elem_classes="card") as self.box:
@@ -50,20 +52,22 @@ class RefiningPanel:
         self.others = gr.HTML(padding=False, elem_id=f"{elem_id}-others", elem_classes="status")
         self._choosing = [self.keep_refined, self.keep_before, self.keep_both]
         buttons = [self.stop, self.resume, self.discard, *self._choosing]
-        self.outputs = [self.shown, self.timer, self.box, self.status, self.players, self.others, *buttons]
+        self.outputs = [self.name, self.shown, self.timer, self.box, self.status, self.players, self.others, *buttons]
 
-    def connect(self, voice: Any, triggers: Sequence[Any], after: Dependency) -> list[Dependency]:
-        """Follow the widget that chooses the `voice`, on each trigger and `after` the event that starts refining.
+    def connect(self, voice: Any, opening: Sequence[Any], started: Dependency) -> list[Dependency]:
+        """Follow the widget that chooses the `voice`, and return the events that end a refinement.
 
-        Return the events that end a refinement.
+        The panel is also shown afresh on the `opening` triggers, and once the event `started` has begun a refinement.
         """
-        wiring: dict[str, Any] = {"inputs": [voice, self.shown], "outputs": self.outputs, "queue": _QUEUE}
-        on_event(triggers, self._show, keep_last=True, **wiring)
-        on_event([self.timer.tick], self._show, **wiring)
-        after_event(after, self._show, inputs=wiring["inputs"], outputs=self.outputs)
+        inputs = [self.name, self.shown]
+        wiring: dict[str, Any] = {"outputs": self.outputs, "queue": _QUEUE}
+        on_event([voice.change], self._choose, inputs=[voice, self.shown], keep_last=True, **wiring)
+        on_event(opening, self._show, inputs=inputs, keep_last=True, **wiring)
+        on_event([self.timer.tick], self._show, inputs=inputs, **wiring)
+        after_event(started, self._choose, inputs=[voice, self.shown], outputs=self.outputs)
 
         def on_click(button: gr.Button, action: Callable[[str], None]) -> Dependency:
-            return on_event([button.click], functools.partial(self._act, action), **wiring)
+            return on_event([button.click], functools.partial(self._act, action), inputs=inputs, **wiring)
 
         on_click(self.stop, lambda key: refinements.job_of(key).stop())
         on_click(self.resume, lambda key: resume(refinements.job_of(key)))
@@ -73,6 +77,9 @@ class RefiningPanel:
             on_click(self.keep_before, _keep_before),
             on_click(self.keep_both, _keep_both),
         ]
+
+    def _choose(self, name: str | None, shown: _Shown | None) -> Updates:
+        return self._show(name, shown) | {self.name: name}
 
     def _act(self, action: Callable[[str], None], name: str | None, shown: _Shown | None) -> Updates:
         """Do something to the refinement that is shown, unless another page has ended it."""

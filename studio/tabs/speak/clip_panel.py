@@ -70,7 +70,8 @@ class ClipPanel:
             return prepare(progress, values, values[self.draft].stretch_s)
 
         def change_stretch(progress: Progress, values: Values) -> Updates:
-            return prepare(progress, values, self.repair.picked(values))
+            updates = prepare(progress, values, self.repair.picked(values))
+            return updates | {self.consent: False}  # Someone else may talk in that stretch.
 
         inputs = {*self.inputs, self.repair.start, self.repair.end}
         outputs = [*self.outputs, reference]

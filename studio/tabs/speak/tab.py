@@ -81,7 +81,7 @@ class SpeakTab:
             inputs={clip.name, self.model, *clip.inputs},
             outputs=[self.voice, *clip.cloned_outputs],
         )
-        for ended in self.refining.connect(self.voice, [*opening, self.voice.change], after=saved):
+        for ended in self.refining.connect(self.voice, opening, saved):
             after_event(ended, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
         spoken = [self.result, self.reference, self.download, self.words.warnings]
         self.speaking.on(

@@ -40,8 +40,8 @@ class VoicesTab:
         with gr.Row():
             self.preview = gr.Button("Preview", variant="primary", scale=3)
             self.refine = gr.Button("Refine (about 3 minutes)", visible=False, scale=2)
-        self.refining = RefiningPanel("refine-job", shows_any=False)
         self.previewing = SlowWork("preview", [self.preview])
+        self.refining = RefiningPanel("refine-job", shows_any=False)
         with gr.Row():
             self.sample = player("Preview", "preview")
             self.reference = player("Reference", "voice-reference")
@@ -75,7 +75,7 @@ class VoicesTab:
         )
 
         started = on_event([self.refine.click], _refine, inputs=[self.voice], outputs=[self.refine])
-        for ended in self.refining.connect(self.voice, [tab.select, self.voice.change], after=started):
+        for ended in self.refining.connect(self.voice, [tab.select], started):
             after_event(ended, self._show, inputs=[self.voice], outputs=shown)
 
         on_event(

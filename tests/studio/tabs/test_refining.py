@@ -36,4 +36,15 @@ def test_refining_yields_is_stopped_and_ends_in_a_choice_that_outlasts_the_page(
     offer.get_by_role("button", name="Keep refined").click()
     expect(offer).to_be_hidden()
     assert fingerprint(library.load_voice("Rough")) != fingerprint(cloned)
-    library.delete_voice("Rough")
+
+    page.get_by_role("tab", name="Voices").click()
+    page.locator("#voice-list").get_by_text("Rough").click()
+    expect(page.locator("#voice-about")).to_contain_text("Rough")
+    with in_foreground():
+        page.get_by_role("button", name="Refine").click()
+        expect(page.locator("#refine-job")).to_contain_text(PAUSED)
+        page.get_by_role("button", name="Delete", exact=True).click()
+        page.get_by_role("button", name="Delete it for good").click()
+        expect(page.locator("#refine-job")).to_be_hidden()
+    assert refinements.list_refinements() == []
+    expect(page.locator(".toast-body.error")).to_have_count(0, timeout=1)
