@@ -120,7 +120,7 @@ def test_evaluate_scores_in_the_order_given_beside_the_recordings(judges, rows, 
         "american-male",
         "Resemblyzer",
     )
-    assert woman["similarity"] < man["similarity"] < found["recordings"]["similarity"]
+    assert max(woman["similarity"], man["similarity"]) < found["recordings"]["similarity"] - 0.15
     assert woman["pitch_error_semitones"] > man["pitch_error_semitones"] and man["wer"] < 0.5 and man["dnsmos"] > 2.5
     assert 3.5 < man["distill_mos"] <= 5 and found["judges"]["distill_mos"] == "Distill-MOS"
     assert main(["evaluate", "nobody", "--data_dir", str(one_speaker)]) == 2
