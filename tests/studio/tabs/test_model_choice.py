@@ -1,10 +1,13 @@
 """What the page offers and sends for each model: a toy from outside the package, and a checkpoint in Korean."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE
+from engine.evaluation.comparison import list_comparisons
 from engine.jobs.training_jobs import remove_run, run_here
 from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import ignore_progress
@@ -73,9 +76,9 @@ def test_a_model_from_outside_clones_speaks_with_its_own_controls_and_can_be_com
     expect(page.get_by_role("button", name="Refine")).to_be_hidden()
 
     page.get_by_role("tab", name="Compare").click()
-    form = page.get_by_role("button", name="New comparison")
-    expect(page.locator("#systems")).to_be_attached()
-    if "open" not in form.get_attribute("class"):
+    if list_comparisons():  # The tab then shows the newest, and folds its form away.
+        form = page.get_by_role("button", name="New comparison")
+        expect(form).not_to_have_class(re.compile(r"\bopen\b"))
         form.click()
     page.locator("#systems input").click()
     expect(page.get_by_role("option", name="The Hummer (model)")).to_be_visible()
