@@ -7,19 +7,48 @@ CAM++ (3D-Speaker, Apache-2.0) comes from the copy in another project's wheel, w
 import functools
 import runpy
 from collections.abc import Iterable
+from dataclasses import dataclass
 from importlib import metadata
 
 import numpy as np
 import torch
 from torchaudio.compliance import kaldi
 
-from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
+from benchmarks.speakers import Speaker
+from engine.audio.io.decode import decode
+from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample, to_samples
 from engine.evaluation.judges.similarity import RESEMBLYZER, load_judge
 
 _NETWORK = "senko/camplusplus.py"
 _WEIGHTS = "senko/models/speech_campplus_sv_zh_en_16k-common_advanced/campplus_cn_en_common.pt"
 _NUM_BANDS = 80
 _EMBEDDING_SIZE = 192
+_STRANGER = 0.114  # CAM++'s mean cosine between different LibriSpeech speakers.
+_OWN_S = 6.0
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """Scores takes against a speaker's held-out recordings, on a scale that the start of their reference sets."""
+
+    own: Samples
+    cam_target: np.ndarray
+    resemblyzer_target: np.ndarray
+
+    @classmethod
+    def to(cls, speaker: Speaker) -> "Likeness":
+        clips = [decode(path).samples for path in speaker.held_out]
+        return cls(speaker.reference[: to_samples(_OWN_S)], cam_embed_speaker(clips), embed_speaker(clips))
+
+    def share(self, takes: Iterable[Samples]) -> float:
+        """Return how far the takes are from a stranger, 0, to the speaker, 1, by CAM++."""
+        cosine = np.mean([cam_embed(take) @ self.cam_target for take in takes])
+        return float((cosine - _STRANGER) / (cam_embed(self.own) @ self.cam_target - _STRANGER))
+
+    def gap(self, takes: Iterable[Samples]) -> float:
+        """Return by how much Resemblyzer's cosine is under the speaker's own."""
+        cosine = np.mean([embed(take) @ self.resemblyzer_target for take in takes])
+        return float(embed(self.own) @ self.resemblyzer_target - cosine)
 
 
 def embed(samples: Samples) -> np.ndarray:

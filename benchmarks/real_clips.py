@@ -14,13 +14,14 @@ import numpy as np
 
 import engine
 from benchmarks.backgrounds import fan, music, over
-from benchmarks.judge import distill_mos, speaker_embedding
+from benchmarks.judge import Likeness
 from benchmarks.speakers import MIN_REFERENCE_S, REPORTING, Speaker, read_speakers
 from engine.audio.analysis.activity import find_speech
 from engine.audio.analysis.measures import at_level, high_pass
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_audio
 from engine.audio.spec import Samples, to_samples
+from engine.evaluation.judges.quality import distill_mos
 from engine.models.voice import Consent
 from engine.text.languages.registry import get_language
 from engine.voices.cloning import clone_voice
@@ -31,9 +32,6 @@ from engine.voices.talkers import find_other_talkers
 LAYOUTS = ("start", "end", "middle", "turns")
 CONDITIONS = ("clean", "fan", "music", "second")
 _LEVEL_DB = -28.0
-_STRANGER = 0.114  # CAM++'s mean cosine between different LibriSpeech speakers.
-_OWN_S = 6.0
-_NUM_TARGET_CLIPS = 8
 
 
 def cut(samples: Samples, shares: list[float]) -> list[Samples]:
@@ -105,9 +103,7 @@ def score_speaker(number: int, speakers: list[Speaker], num_sentences: int, clea
     """Print and return the share and Distill-MOS in each condition: [conditions, 2]."""
     speaker = speakers[number]
     speech = speaker.reference
-    target = np.mean([speaker_embedding(decode(path).samples) for path in speaker.held_out[:_NUM_TARGET_CLIPS]], 0)
-    target /= np.linalg.norm(target)
-    own = speaker_embedding(speech[: to_samples(_OWN_S)]) @ target
+    likeness = Likeness.to(speaker)
     rng = np.random.default_rng(number)
     other = partner(speaker, speakers, number // len(LAYOUTS) % 2 == number % 2, number)
     two_people = with_second_person(speaker, other, LAYOUTS[number % len(LAYOUTS)])
@@ -118,8 +114,7 @@ def score_speaker(number: int, speakers: list[Speaker], num_sentences: int, clea
         prepared = prepare(samples, speaker, clean)
         voice = clone_voice(prepared.reference, speaker.name, Consent.now())
         takes = [engine.speak(sentence, voice).samples for sentence in sentences]
-        cosine = np.mean([speaker_embedding(take) @ target for take in takes])
-        scores.append(((cosine - _STRANGER) / (own - _STRANGER), np.mean([distill_mos(take) for take in takes])))
+        scores.append((likeness.share(takes), np.mean([distill_mos(take) for take in takes])))
         marks = {
             "c": prepared.original is not None,
             "w": prepared.has_other_speaker,

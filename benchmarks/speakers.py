@@ -13,6 +13,11 @@ from engine.audio.io.decode import decode
 from engine.audio.spec import Samples, to_samples
 from engine.text.languages.registry import get_language
 
+# Settings are chosen on the other speakers of these datasets, and figures are reported on these.
+REPORTING = (
+    *("84", "1462", "1673", "1988", "174", "251", "652", "1272"),
+    *("cv_05fd2a7f", "cv_0f018a99", "cv_46f23ae1", "cv_cb80d11c", "cv_da10f782", "cv_f398e532"),
+)
 MIN_REFERENCE_S = 10.0
 MAX_REFERENCE_S = 15.0
 MAX_HELD_OUT_CLIPS = 40
@@ -35,11 +40,8 @@ class Speaker:
     held_out: tuple[Path, ...]
 
 
-def read_speakers(folder: Path, only: list[str] | None = None, num_clips: int | None = None) -> Iterator[Speaker]:
-    """Yield the speakers who have enough audio. Where a dataset has chapters, they must have several.
-
-    With `num_clips`, the reference is that many first clips, whatever their length.
-    """
+def read_speakers(folder: Path, only: list[str] | None = None) -> Iterator[Speaker]:
+    """Yield the speakers who have enough audio. Where a dataset has chapters, they must have several."""
     clips: dict[str, list[Clip]] = defaultdict(list)
     about: dict[str, tuple[str, str]] = {}
     with (folder / "metadata.csv").open(encoding="utf-8-sig", newline="") as file:
@@ -50,12 +52,12 @@ def read_speakers(folder: Path, only: list[str] | None = None, num_clips: int | 
         language, gender = about[name]
         if (only is not None and name not in only) or not get_language(language).sentences.evaluation:
             continue
-        split = _split(own, num_clips)
+        split = _split(own)
         if split:
             yield Speaker(name, language, gender, *split)
 
 
-def _split(clips: list[Clip], num_clips: int | None) -> tuple[Samples, str | None, tuple[Path, ...]] | None:
+def _split(clips: list[Clip]) -> tuple[Samples, str | None, tuple[Path, ...]] | None:
     chapters: dict[str | None, list[Clip]] = defaultdict(list)
     for clip in clips:
         match = _CHAPTER.fullmatch(clip.path.stem)
@@ -63,15 +65,15 @@ def _split(clips: list[Clip], num_clips: int | None) -> tuple[Samples, str | Non
     for chapter, candidates in chapters.items():
         used = []
         pieces = []
-        for clip in candidates[:num_clips]:
+        for clip in candidates:
             used.append(clip)
             pieces.append(decode(clip.path).samples)
-            if num_clips is None and sum(map(len, pieces)) >= to_samples(MIN_REFERENCE_S):
+            if sum(map(len, pieces)) >= to_samples(MIN_REFERENCE_S):
                 break
         joined = np.concatenate(pieces)
-        reference = joined if num_clips else joined[: to_samples(MAX_REFERENCE_S)]
+        reference = joined[: to_samples(MAX_REFERENCE_S)]
         held_out = [clip.path for clip in clips if clip not in (used if chapter is None else candidates)]
-        if held_out and (num_clips or len(reference) >= to_samples(MIN_REFERENCE_S)):
+        if held_out and len(reference) >= to_samples(MIN_REFERENCE_S):
             transcript = " ".join(clip.text for clip in used) if len(reference) == len(joined) else None
             return reference, transcript, tuple(held_out[:MAX_HELD_OUT_CLIPS])
     return None

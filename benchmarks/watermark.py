@@ -62,7 +62,7 @@ def main() -> None:
     watermark.load_perth()
     rows: list[list[float]] = []
     for speaker in read_speakers(dataset):
-        voice = clone(speaker, True)
+        voice = clone(speaker, speaker.transcript)
         speaker_embedding = embed_speaker(decode(path).samples for path in speaker.held_out)
         rows += [measure(text, voice, speaker_embedding) for text in texts_to_say(len(rows))]
         if len(rows) >= _NUM_OUTPUTS:

@@ -92,7 +92,7 @@ def shared(missing):
 
 @pytest.fixture(scope="session")
 def judges(missing):
-    if not all(map(importlib.util.find_spec, ("resemblyzer", "speechmos"))):
+    if not all(map(importlib.util.find_spec, ("distillmos", "resemblyzer", "speechmos"))):
         missing("needs requirements-judges.txt, which `make test-all` installs")
 
 

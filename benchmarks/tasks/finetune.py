@@ -6,12 +6,16 @@ from pathlib import Path
 
 import torch
 
+from benchmarks.cloning import clone, print_heading, print_scores, score
+from benchmarks.judge import Likeness
+from benchmarks.speakers import read_speakers
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, write_checkpoint
 from engine.evaluation.evaluating import evaluate
 from engine.evaluation.judges.similarity import RESEMBLYZER, load_judge
 from engine.evaluation.material import from_dataset
 from engine.evaluation.scores import format_score
 from engine.evaluation.systems import base_system, checkpoint_system
+from engine.models.registry import checkpoint_voice
 from engine.runtime.progress import ignore_progress
 from engine.training.runs.folder import load_run
 
@@ -28,6 +32,15 @@ def damaged_copy(checkpoint: Checkpoint, folder: Path, noise: float = 1.0) -> Ch
     )
 
 
+def print_shares(checkpoint: Checkpoint, dataset: Path) -> None:
+    """Score an instant clone and the checkpoint as `benchmarks.cloning` would."""
+    speaker = next(read_speakers(dataset))
+    likeness = Likeness.to(speaker)
+    print_heading()
+    print_scores("instant", [score(clone(speaker, speaker.transcript), speaker.language, likeness)])
+    print_scores("fine-tuned", [score(checkpoint_voice(checkpoint), speaker.language, likeness)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run")
@@ -38,6 +51,7 @@ def main() -> None:
     best = run.checkpoints.best()
     if best is None:
         parser.error("the run has no validated checkpoint")
+    print_shares(best, Path(run.config().data_dir))
     material = from_dataset(run.config().data_dir, run.config().speaker, arguments.num_prompts, ignore_progress)
     with tempfile.TemporaryDirectory() as folder:
         checkpoints = [best, damaged_copy(best, Path(folder))] if arguments.damaged else [best]

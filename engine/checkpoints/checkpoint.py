@@ -16,7 +16,7 @@ from engine.storage.versions import NewerFormat
 if TYPE_CHECKING:
     from torch import Tensor
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "checkpoint.json"
 MODEL = "model.safetensors"  # The averaged weights, which speak.
 TRAINING = "training.safetensors"  # The raw weights, their average and the optimisers.

@@ -17,7 +17,7 @@ from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
 from engine.storage.stored_json import parse_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_FILE_BYTES = 100 * 2**20
 CONSENT_STATEMENT = "I am the speaker, or I have the speaker's permission to clone this voice."
 _HEADER_KEY = "swara_voice"

@@ -66,9 +66,7 @@ def check_model_refines(model: ModelRecord) -> None:
 
 
 def check_refinable(reference: Reference | None, name: str) -> Reference:
-    """Return the reference of the voice `name`, or refuse it if it lacks what refining needs."""
+    """Return the reference of the voice `name`, or refuse it if it holds none."""
     if reference is None:
         raise SwaraError(f"The voice {name!r} holds no recording to refine it on. Clone it from a clip.")
-    if not reference.transcript:
-        raise SwaraError(f"Refining needs the words of the recording. Clone {name!r} again, with its transcript typed.")
     return reference

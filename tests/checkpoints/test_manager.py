@@ -70,9 +70,9 @@ def test_a_damaged_checkpoint_is_set_aside_for_the_one_before(checkpoints, name,
 
 def test_a_newer_format_is_refused_and_left_where_it_is(checkpoints):
     folder = save(checkpoints, 1).folder
-    (folder / MANIFEST).write_text(json.dumps({"format_version": 2}))
+    (folder / MANIFEST).write_text(json.dumps({"format_version": 99}))
     for reading in (lambda: read_checkpoint(folder), lambda: checkpoints.newest_healthy(print)):
-        with pytest.raises(SwaraError, match="format version 2"):
+        with pytest.raises(SwaraError, match="format version 99"):
             reading()
     assert checkpoints.folders() == [folder]
 

@@ -63,7 +63,7 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
 @pytest.mark.parametrize("damage", ["cut", "shape", "nan", "pitch"])
 def test_a_damaged_voice_is_not_imported(workspace, cloned, tmp_path, damage):
     changes = {
-        "shape": {"timbre.weights": np.zeros((3, 3), np.float32)},
+        "shape": {"filter.weights": np.zeros((3, 3), np.float32)},
         "nan": {"styles": np.full((510, 256), np.nan, np.float32)},
         "pitch": {"pitch_hz": np.float32(-1)},
     }

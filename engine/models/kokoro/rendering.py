@@ -12,8 +12,8 @@ from torch import Tensor
 from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db, speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.controls import Controls
+from engine.models.kokoro.cloning.analysis import Analysis
 from engine.models.kokoro.cloning.intonation import filled_pitch, move_pitch
-from engine.models.kokoro.cloning.timbre import Analysis
 from engine.models.kokoro.network.batching import generate_together
 from engine.models.kokoro.network.decoder import TOKEN_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE
@@ -35,6 +35,7 @@ class Spoken:
 
     samples: Samples
     prosody: Prosody
+    plan: Tensor  # The output of the trunk, on the CPU: [2 * frames, 512]
 
     @property
     def pitch_hz(self) -> Tensor:
@@ -64,8 +65,10 @@ def whole_frames(durations: Tensor, speed: float | Tensor) -> Tensor:
 def say(network: KokoroNetwork, tokens: Tensor, prosody: Prosody, speaker: Speaker, seed: int = 0) -> Spoken:
     """Decode one utterance with the given prosody."""
     tokens = tokens.to(network.device)
-    samples = network.decode(tokens, prosody, speaker.style_for(tokens), torch.Generator().manual_seed(seed))
-    return Spoken(samples.numpy(), prosody)
+    style = speaker.style_for(tokens)
+    plan = network.features(tokens, prosody, style)
+    samples = network.generator(plan, prosody.pitch_hz, style[:STYLE_SIZE], torch.Generator().manual_seed(seed))
+    return Spoken(samples.numpy(), prosody, plan.cpu())
 
 
 @torch.no_grad()
@@ -83,7 +86,8 @@ def say_together(
     features = list(map(network.features, utterances, plans, styles))
     pitches_hz = [plan.pitch_hz for plan in plans]
     made = generate_together(network.generator, features, pitches_hz, styles[:, :STYLE_SIZE], seed, precision)
-    return [Spoken(samples.numpy(), plan) for samples, plan in zip(made, plans, strict=True)]
+    parts = zip(made, plans, features, strict=True)
+    return [Spoken(samples.numpy(), prosody, plan.cpu()) for samples, prosody, plan in parts]
 
 
 def render(
@@ -121,7 +125,7 @@ def _filtered(spoken: Spoken, utterance: Utterance, speaker: Speaker, controls: 
         return Rendered(samples, ())
     start, end = _sounding_part(samples)
     if speaker.timbre and controls.strength:
-        samples = speaker.timbre.apply(Analysis.of(samples, spoken.pitch_hz), controls.strength).numpy()
+        samples = speaker.timbre.apply(Analysis.of(samples, spoken.pitch_hz), spoken.plan, controls.strength).numpy()
     edges = np.concatenate([[0], prosody.durations.cpu().cumsum(0).numpy()]) * TOKEN_HOP
     times_s = ((edges.clip(start, end) - start) / SAMPLE_RATE).tolist()
     words = (TimedWord(text, times_s[first], times_s[last]) for text, first, last in utterance.words)

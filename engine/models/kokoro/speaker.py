@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 
 from engine.errors import SwaraError
-from engine.models.kokoro.cloning.envelope import NUM_BANDS
-from engine.models.kokoro.cloning.timbre import NUM_FEATURES, TimbreFilter
+from engine.models.kokoro.cloning.gain_filter import GainFilter
+from engine.models.kokoro.cloning.timbre import TimbreFilter
 from engine.models.kokoro.network.adapter import Changes, check_changes
 from engine.models.kokoro.record import ACCENTS
 from engine.models.kokoro.styles import TABLE_SHAPE, accent_flags, flagged_accent
 from engine.models.voice import Voice
 
-_TIMBRE_PREFIX = "timbre."
 _CHANGE_PREFIX = "change."
 _LIMITS = {
     "pitch_hz": (30.0, 1000.0),
@@ -34,7 +33,7 @@ class Speaker:
     pitch_hz: float | None = None  # The median that every sentence is moved to.
     pitch_range: float = 1.0  # Scales the model's rises and falls.
     pace: float = 1.0  # Scales the model's speed.
-    timbre: TimbreFilter | None = None
+    timbre: TimbreFilter | GainFilter | None = None
     changes: Changes = field(default_factory=dict)  # What training did to the network.
     pause_s: float | None = None  # The silence at a comma. A voice that has its own also takes breaths.
     sentence_pause_s: float | None = None  # The silence between two sentences.
@@ -62,7 +61,7 @@ class Speaker:
             if value is not None:
                 fitted[name] = np.array(value, np.float32)
         if self.timbre:
-            fitted |= {_TIMBRE_PREFIX + name: value.numpy() for name, value in vars(self.timbre).items()}
+            fitted |= {self.timbre.stored_prefix + name: x.numpy() for name, x in self.timbre.stored().items()}
         return fitted | {_CHANGE_PREFIX + name: value.half().numpy() for name, value in self.changes.items()}
 
     @classmethod
@@ -79,16 +78,9 @@ class Speaker:
         shapes: dict[str, tuple[int, ...]] = {"styles": TABLE_SHAPE, "british": ()}
         if "indian" in fitted:
             shapes["indian"] = ()
-        timbre = None
-        if any(name.startswith(_TIMBRE_PREFIX) for name in fitted):
-            timbre = TimbreFilter(*(fitted[_TIMBRE_PREFIX + part.name] for part in dataclasses.fields(TimbreFilter)))
-            shapes |= {
-                _TIMBRE_PREFIX + "scale": (NUM_FEATURES,),
-                _TIMBRE_PREFIX + "examples": (max(1, len(timbre.weights)), NUM_FEATURES),
-                _TIMBRE_PREFIX + "weights": (len(timbre.examples), NUM_BANDS),
-                _TIMBRE_PREFIX + "mean_gain": (NUM_BANDS,),
-                _TIMBRE_PREFIX + "contrast": (min(NUM_BANDS, len(timbre.contrast)),),
-            }
+        timbre = _stored_filter(fitted)
+        if timbre:
+            shapes |= {timbre.stored_prefix + name: shape for name, shape in timbre.shapes().items()}
         for name, shape in shapes.items():
             if fitted[name].shape != shape:
                 raise ValueError(f"{name} has the shape {tuple(fitted[name].shape)}, not {shape}")
@@ -102,3 +94,11 @@ class Speaker:
         }
         check_changes(changes)
         return cls(fitted["styles"], flagged_accent(fitted), timbre=timbre, changes=changes, **numbers)
+
+
+def _stored_filter(fitted: Mapping[str, Tensor]) -> TimbreFilter | GainFilter | None:
+    """Return the filter among a voice's tensors, of whichever kind it is."""
+    for kind in (TimbreFilter, GainFilter):
+        if any(name.startswith(kind.stored_prefix) for name in fitted):
+            return kind(*(fitted[kind.stored_prefix + part.name] for part in dataclasses.fields(kind)))
+    return None

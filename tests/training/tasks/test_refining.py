@@ -25,9 +25,11 @@ def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(ro
     cloned = engine.clone(row["path"], consent=True, text=row["text"])
     plain = plan_take("Good night.", cloned, None, Controls())
     before = next(plain.pieces()).samples
-    voice = refine_voice(cloned.reference, "Fine", cloned.consent, tmp_path, ignore_progress, max_steps=4)
-    first, last = (record["val_loss"] for record in Run(tmp_path).metrics.read() if "val_loss" in record)
-    assert last < 0.9 * first
+    untyped = dataclasses.replace(cloned.reference, transcript=None)
+    voice = refine_voice(untyped, "Fine", cloned.consent, tmp_path, ignore_progress, max_steps=4)
+    first, last = (record for record in Run(tmp_path).metrics.read() if "val_loss" in record)
+    assert last["val_loss"] < first["val_loss"]
+    assert last["val_loss_spectrum"] < 0.97 * first["val_loss_spectrum"]
     assert library.save_voice(voice).stat().st_size < 6e6
     assert hear(engine.speak("Good night.", "Fine").samples) == "good night"
     assert np.array_equal(next(plain.pieces()).samples, before)
@@ -46,9 +48,10 @@ def test_half_of_a_training_halves_what_each_change_adds():
     assert (half.changes["b.down"] @ half.changes["b.up"] == 1).all()
 
 
-def test_refining_needs_the_words(cloned, tmp_path):
+def test_refining_needs_a_transcript_or_words_that_can_be_made_out(cloned, tmp_path):
+    one_word = dataclasses.replace(cloned.reference, transcript=None, samples=cloned.reference.samples[:12_000])
     with pytest.raises(SwaraError, match="transcript"):
-        refine_voice(dataclasses.replace(cloned.reference, transcript=None), "a", None, tmp_path, ignore_progress)
+        refine_voice(one_word, "a", None, tmp_path, ignore_progress)
 
 
 def test_a_low_rank_change_is_a_change_of_the_kernel():

@@ -1,6 +1,7 @@
 """Turns a recording and its words into what the network would have to be given to say them the same way."""
 
 import functools
+from collections.abc import Sequence
 
 import numpy as np
 import safetensors.torch
@@ -8,8 +9,9 @@ import torch
 import torchaudio
 from torch import Tensor
 
+from engine.audio.analysis.measures import LEVEL_FRAME, at_level, frame_levels_db, high_pass, speech_level_db
 from engine.audio.analysis.pitch import track_pitch
-from engine.audio.spec import Samples
+from engine.audio.spec import Samples, to_samples
 from engine.models.kokoro.cloning.intonation import VOICED_HZ
 from engine.models.kokoro.cloning.pairing import sound_features
 from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP
@@ -20,6 +22,9 @@ from engine.recognition.warping import cosine_similarities, warping_path
 from engine.storage.assets import shipped
 
 LEVEL_DB = -19.0  # At this speech level, a recording's energy spans what the network predicts.
+# About the silence that Kokoro puts round an utterance.
+_LEAD_S = 0.3
+_TAIL_S = 0.45
 _SILENT_ENERGY = -9.5
 # How far under a vowel's energy a frame is wholly a pause, and wholly not one.
 _SILENT_BELOW = 13.0
@@ -57,6 +62,26 @@ def align(network: KokoroNetwork, utterances: list[Tensor], speaker: Speaker, sa
     voiced = torch.from_numpy(pitch.voiced[: len(recorded)]) | (planned_hz > VOICED_HZ)
     energy = _energy(torch.from_numpy(samples))[: len(recorded)]
     return Prosody(durations, torch.from_numpy(pitch.hz[: len(recorded)]) * voiced, energy)
+
+
+def level_and_trim(samples: Samples) -> Samples:
+    """Level a recording, and leave about as much silence at its ends as Kokoro makes.
+
+    Instance norm takes its statistics over time, so the share of silence matters.
+    """
+    samples = at_level(high_pass(samples), LEVEL_DB)
+    loud_starts = np.flatnonzero(frame_levels_db(samples) >= speech_level_db(samples) - 30) * LEVEL_FRAME
+    lead = to_samples(_LEAD_S)
+    tail = to_samples(_TAIL_S)
+    padded = np.pad(samples, (lead, tail + LEVEL_FRAME))
+    return padded[loud_starts[0] : loud_starts[-1] + LEVEL_FRAME + lead + tail]
+
+
+def split_prosody(prosody: Prosody, utterances: Sequence[Tensor]) -> list[Prosody]:
+    """Divide what `align` returned among its utterances."""
+    durations = prosody.durations.split([len(tokens) for tokens in utterances])
+    lengths = [2 * int(part.sum()) for part in durations]
+    return list(map(Prosody, durations, prosody.pitch_hz.split(lengths), prosody.energy.split(lengths)))
 
 
 def _at_least_one(inner_ends: np.ndarray, num_frames: int) -> Tensor:

@@ -21,10 +21,12 @@ from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_styles
 from engine.models.kokoro.utterances import tokens_of
 from engine.models.voice import Reference
+from engine.recognition.matching import transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
 
+_MIN_LETTERS = 20
 _MALE_HZ = 120.0
 _FEMALE_HZ = 200.0
 
@@ -44,11 +46,26 @@ def enrol(
     if trained:
         speaker = dataclasses.replace(speaker, styles=trained.styles, changes=trained.changes)
         network = adapt(network, trained.changes)
-    text = reference.transcript or get_language(reference.language).sentences.every_sound
-    utterances = tokens_of(text, reference.language, symbols, speaker.accent)
+    words = words_of(reference)
+    text, language = words or (get_language(reference.language).sentences.every_sound, reference.language)
+    utterances = tokens_of(text, language, symbols, speaker.accent)
     speaker = fit_delivery(network, utterances, speaker, reference, pitch)
-    timbre = fit_filter(network, utterances, speaker, reference, pitch, progress_span(progress, 0.1, 1.0))
+    fitting = progress_span(progress, 0.1, 1.0)
+    timbre = fit_filter(network, utterances, speaker, reference, pitch, fitting, same_words=words is not None)
     return dataclasses.replace(speaker, timbre=timbre)
+
+
+def words_of(reference: Reference) -> tuple[str, str] | None:
+    """Return what a reference says and the language to read that in, or None if too little can be made out.
+
+    With no transcript, the English letters that wav2vec2 hears stand in. Only their sounds matter, not their sense.
+    """
+    if reference.transcript:
+        return reference.transcript, reference.language
+    letters = transcribe_letters(reference.samples).letters.strip()
+    if len(letters) < _MIN_LETTERS:
+        return None
+    return f"{letters}.", "en"
 
 
 def starting_speaker(reference: Reference, accent: str | None = None, pitch: Pitch | None = None) -> Speaker:

@@ -8,10 +8,10 @@ from torch import Tensor
 
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
-from engine.recognition.warping import cosine_similarities, warping_path
+from engine.recognition.warping import cosine_similarities
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, load_wav2vec2
 
-_NUM_NEIGHBOURS = 6
+_NUM_NEIGHBOURS = 3
 _PIECE = 18 * SAMPLE_RATE  # Hearing more at once would set the peak of memory.
 
 
@@ -30,13 +30,7 @@ def sound_features(samples: Samples) -> Tensor:
     return torch.lerp(joined[position.long()], joined[position.ceil().long()], position.frac()[:, None])
 
 
-def pair_in_order(model: Tensor, real: Tensor) -> Tensor:
-    """Pair two readings of the same words. Return 1 for each pair and 0 elsewhere: [model frames, real frames]."""
-    path = torch.from_numpy(warping_path((1 - cosine_similarities(model, real)).numpy()).copy())
-    return torch.zeros(len(model), len(real)).index_put_((path[:, 0], path[:, 1]), torch.ones(()))
-
-
 def pair_by_sound(model: Tensor, real: Tensor) -> Tensor:
-    """Pair each of the model's frames with the few real ones most like it, for readings of different words."""
+    """Pair each real frame with the few of the model's that are most like it: [model frames, real frames]."""
     similarities = cosine_similarities(model, real)
-    return torch.zeros_like(similarities).scatter_(1, similarities.topk(_NUM_NEIGHBOURS, dim=1).indices, 1.0)
+    return torch.zeros_like(similarities).scatter_(0, similarities.topk(_NUM_NEIGHBOURS, dim=0).indices, 1.0)

@@ -1,6 +1,6 @@
 """The timbre filter: a gain for each frame and band that turns the model's spectral envelope into a speaker's.
 
-It is a kernel ridge regression from what the model is saying to how the speaker's envelope differs there. Phase and
+A kernel ridge regression goes from what the model plans and how it sounds to the speaker's envelope there. Phase and
 harmonics pass through, so little quality is lost.
 """
 
@@ -8,139 +8,158 @@ import dataclasses
 from dataclasses import dataclass
 
 import torch
-import torchaudio
 from torch import Tensor
+from torch.nn import functional
 
-from engine.audio.analysis.measures import at_level
-from engine.audio.spec import Samples
-from engine.models.kokoro.cloning import envelope
+from engine.models.kokoro.cloning import contrast, envelope
+from engine.models.kokoro.cloning.analysis import (
+    NUM_SOUND_FEATURES,
+    Analysis,
+    at_length,
+    gaussian_kernel,
+    share_above,
+    smoothed,
+)
 from engine.models.kokoro.cloning.envelope import NUM_BANDS
+from engine.models.kokoro.network.encoders import HIDDEN_SIZE
 
-NUM_CEPSTRA = 20
-_OFFSETS = (-2, 0, 2)  # Frames of context.
-NUM_FEATURES = len(_OFFSETS) * NUM_CEPSTRA + 1
-_PITCH_WEIGHT = 0.7
-_SHARPNESS = 1.15  # Above 1, fewer and closer examples decide each frame.
-_RIDGE = 0.4
+_NUM_FEATURES = NUM_SOUND_FEATURES + HIDDEN_SIZE
+# What each kind of feature counts for. With larger weights, fewer and closer examples decide each frame.
+_CEPSTRA_WEIGHT = 0.7
+_PITCH_WEIGHT = 0.8
+_PLAN_WEIGHT = 1.0
+_RIDGE = 0.5
+_MAX_EXAMPLES = 2400  # 30 s of frames.
+_REPLACED = 0.45  # Of the shape of the model's envelope. The rest is kept, and carries sounds that the clip lacks.
+
 _MAX_CUT = 3.0  # Nats, or 26 dB.
 _MAX_BOOST = 2.5  # 22 dB. A larger boost brings up the model's own noise.
-_MAX_CORRECTION = 0.7
-_CROSSOVER_HZ = 600.0
+_BLOCK_FRAMES = 32  # Left out together, to see how the regression does on sounds that it has not met.
+_CROSSOVER_HZ = 1100.0
 _LOW_SMOOTHINGS = 4
-_HIGH_EMPHASIS = 0.35
-_CONTRAST_RATIOS = (0.7, 1.6)
-_CONTRAST_FRAMES = 160  # With less than 2 s of speech, its contrast is measured too roughly to be trusted fully.
-_MAX_EXAMPLES = 2400  # 30 s of frames.
-
-
-@dataclass(frozen=True, eq=False)
-class Analysis:
-    """Speech at the level that envelopes are compared at, frame by frame."""
-
-    frames: Tensor  # complex [frames, bins]
-    pitch_hz: Tensor  # [frames], filled in where unvoiced
-    envelopes: Tensor  # [frames, bands]
-    num_samples: int
-
-    @classmethod
-    def of(cls, samples: Samples, pitch_hz: Tensor) -> "Analysis":
-        return cls.of_levelled(torch.from_numpy(at_level(samples, envelope.LEVEL_DB)), pitch_hz)
-
-    @classmethod
-    def of_levelled(cls, samples: Tensor, pitch_hz: Tensor) -> "Analysis":
-        frames = envelope.frames_of(samples)
-        pitch_hz = pitch_hz[torch.arange(len(frames)).clamp(max=len(pitch_hz) - 1)]
-        return cls(frames, pitch_hz, envelope.envelope(frames, pitch_hz), len(samples))
+_HIGH_SMOOTHINGS = 1
+_HIGH_EMPHASIS = 0.5
+_HARMONIC_EMPHASIS = 0.2
+_RIPPLE_RANGE = (-2.0, 1.0)
+_CORRECTED_SHARE = 0.6
+_MAX_CORRECTION = 0.7
 
 
 @dataclass(frozen=True, eq=False)
 class TimbreFilter:
-    scale: Tensor  # [features]
-    examples: Tensor  # [examples, features], scaled
-    weights: Tensor  # [examples, bands]
-    mean_gain: Tensor  # [bands]
-    contrast: Tensor  # [bands that the recording holds]: the spread of each of the speaker's cepstra, or empty
+    centre: Tensor  # Of the features.
+    scale: Tensor
+    examples: Tensor  # Centred and scaled.
+    weights: Tensor
+    model_mean: Tensor  # The model's mean envelope.
+    mean_gain: Tensor
+    replaced: Tensor  # For each band, the share of the model's shape that the regression stands in for.
+    stretches: Tensor  # What restores the speaker's contrast, over the bands that the recording holds.
 
-    def apply(self, speech: Analysis, strength: float = 1.0) -> Tensor:
-        """Return the samples of `speech`, filtered."""
-        gain = envelope.spread_over_bins(strength * self._gain(speech)).exp()
-        return envelope.samples_of(speech.frames * gain, speech.num_samples)
+    stored_prefix = "filter."
 
-    def _gain(self, speech: Analysis) -> Tensor:
-        """Return log gains: [frames, bands]."""
-        gain = self.mean_gain + _kernel(_features(speech) * self.scale, self.examples) @ self.weights
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """Return the shape that each tensor must have."""
+        return {
+            "centre": (_NUM_FEATURES,),
+            "scale": (_NUM_FEATURES,),
+            "examples": (max(1, len(self.weights)), _NUM_FEATURES),
+            "weights": (len(self.examples), NUM_BANDS),
+            "model_mean": (NUM_BANDS,),
+            "mean_gain": (NUM_BANDS,),
+            "replaced": (NUM_BANDS,),
+            "stretches": (2, max(1, min(NUM_BANDS, self.stretches.numel() // 2))),
+        }
+
+    def stored(self) -> dict[str, Tensor]:
+        """Return the tensors as a voice file holds them."""
+        return vars(self) | {"examples": self.examples.half(), "weights": self.weights.half()}
+
+    def apply(self, speech: Analysis, plan: Tensor, strength: float = 1.0) -> Tensor:
+        """Return the samples of `speech`, filtered. `plan` is the trunk's output that it was made from."""
+        share = envelope.speech_share(speech.envelopes)[:, None]
+        gain = strength * self._gain(speech, plan, share)
+        # A changing gain blurs the harmonics a little, so they are raised over what lies between them.
+        ripple = (speech.frames.abs() + 1e-4).log() - envelope.spread_over_bins(speech.envelopes)
+        sharpening = strength * _HARMONIC_EMPHASIS * ripple.clamp(*_RIPPLE_RANGE)
+        filtered = Analysis.of_levelled(speech.with_gain(envelope.spread_over_bins(gain) + sharpening), speech.pitch_hz)
+        # Overlapping frames blur the gain too, so what is still missing is measured and added.
+        missing = (speech.envelopes + gain - filtered.envelopes).clamp(-_MAX_CORRECTION, _MAX_CORRECTION) * share
+        return filtered.with_gain(envelope.spread_over_bins(_CORRECTED_SHARE * smoothed(missing, 1)))
+
+    def _gain(self, speech: Analysis, plan: Tensor, share: Tensor) -> Tensor:
+        """Return log gains [frames, bands]. `share` [frames, 1] is 1 in speech and 0 in pauses."""
+        features = (_features(speech, plan) - self.centre) * self.scale
+        gain = self.mean_gain + gaussian_kernel(features, self.examples) @ self.weights - self._shape(speech.envelopes)
         # Pauses are never raised, or the room's noise would be copied along with the voice.
-        share = envelope.speech_share(speech.envelopes)
-        gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share[:, None]).clamp(-_MAX_CUT, _MAX_BOOST)
-        return _paced_by_band(gain + self._restored_contrast(speech.envelopes + gain, share), share)
+        gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share).clamp(-_MAX_CUT, _MAX_BOOST)
+        gain = gain + self._restored_contrast(speech.envelopes + gain) * share
+        # Quick changes of gain make the lowest harmonics rough. Higher up they cost little, and carry the likeness.
+        high = share_above(_CROSSOVER_HZ)
+        gain = gain + _HIGH_EMPHASIS * high * (gain - self.mean_gain.clamp(-_MAX_CUT, _MAX_BOOST)) * share
+        return torch.lerp(smoothed(gain, _LOW_SMOOTHINGS), smoothed(gain, _HIGH_SMOOTHINGS), high)
 
-    def _restored_contrast(self, envelopes: Tensor, share: Tensor) -> Tensor:
-        """Return the gain that spreads out again the unseen sounds, which a regression pulls towards the average."""
-        gain = torch.zeros_like(envelopes)
-        num_bands = len(self.contrast)
-        speaking = share == 1
-        if num_bands and speaking.sum() > 1:
-            basis = torchaudio.functional.create_dct(num_bands, num_bands, "ortho")
-            cepstra = envelopes[:, :num_bands] @ basis
-            ratio = (self.contrast / cepstra[speaking].std(dim=0).clamp(min=1e-3)).clamp(*_CONTRAST_RATIOS)
-            ratio[0] = 1  # Loudness is left alone.
-            trust = min(1.0, float(speaking.sum()) / _CONTRAST_FRAMES) ** 2
-            gain[:, :num_bands] = (cepstra - cepstra[speaking].mean(dim=0)) * (ratio - 1) @ basis.T * trust
-        return gain * share[:, None]
+    def _shape(self, envelopes: Tensor) -> Tensor:
+        """Return the part of the model's envelopes that is taken out. Their loudness is not."""
+        deviation = envelopes - self.model_mean
+        return self.replaced * (deviation - deviation.mean(dim=1, keepdim=True))
+
+    def _restored_contrast(self, envelopes: Tensor) -> Tensor:
+        """Return the gain that gives envelopes the speaker's contrast."""
+        num_bands = self.stretches.shape[1]
+        deviations = envelopes - self.model_mean - self.mean_gain.clamp(-_MAX_CUT, _MAX_BOOST)
+        gain = contrast.stretching_gain(deviations[:, :num_bands], self.stretches)
+        return functional.pad(gain, (0, NUM_BANDS - num_bands))
 
 
-def fit_timbre(speech: Analysis, wanted: Tensor, usable: Tensor, bandwidth_hz: float) -> TimbreFilter:
+def fit_timbre(speech: Analysis, plan: Tensor, wanted: Tensor, usable: Tensor, bandwidth_hz: float) -> TimbreFilter:
     """Fit the filter that gives the model's `speech` the `wanted` envelopes [frames, bands] on the `usable` frames."""
-    chosen = usable.nonzero()[:, 0]
-    chosen = chosen[torch.linspace(0, len(chosen) - 1, min(len(chosen), _MAX_EXAMPLES)).round().long()]
-    features = _features(speech)[chosen]
-    spread = features[:, :-1].std(dim=0).clamp(min=1e-3)
-    # Not quite whitened: the broad shape of the spectrum counts a little more than its detail.
-    scale = _SHARPNESS * torch.cat([spread**-0.8 / (spread**0.2).norm(), torch.tensor([_PITCH_WEIGHT])])
-    examples = features * scale
-    system = torch.linalg.cholesky(_kernel(examples, examples).double() + _RIDGE * torch.eye(len(examples)))
+    chosen = usable.nonzero()[:, 0][:_MAX_EXAMPLES]
+    features = _features(speech, plan)[chosen]
+    centre = features.mean(dim=0)
+    scale = _feature_scale(features)
+    examples = ((features - centre) * scale).half().float()
+    envelopes = speech.envelopes[chosen]
+    gain = wanted[chosen] - envelopes
     recorded = envelope.band_centres_hz() < bandwidth_hz
-
-    gain = (wanted - speech.envelopes)[chosen]
     mean_gain = gain.mean(dim=0)
     # Above what the recording holds there is no evidence, so the top of what it does hold is carried on.
     mean_gain = torch.where(recorded, mean_gain, mean_gain[recorded][-4:].mean().clamp(max=0))
+    unfitted = TimbreFilter(
+        centre=centre,
+        scale=scale,
+        examples=examples,
+        weights=torch.zeros_like(gain),
+        model_mean=envelopes.mean(dim=0),
+        mean_gain=mean_gain,
+        replaced=_REPLACED * recorded,
+        stretches=torch.zeros(2, int(recorded.sum())),
+    )
 
-    def solve(targets: Tensor) -> Tensor:
-        return torch.cholesky_solve((targets * recorded).double(), system).float()
-
-    first = TimbreFilter(scale, examples, solve(gain - mean_gain), mean_gain, contrast=torch.zeros(0))
-    # Overlapping frames blur a gain, so what is still missing is measured and fitted once more.
-    filtered = Analysis.of_levelled(first.apply(speech), speech.pitch_hz)
-    missing = (wanted - filtered.envelopes)[chosen].clamp(-_MAX_CORRECTION, _MAX_CORRECTION)
-    num_recorded = int(recorded.sum())
-    cepstra = wanted[chosen][:, recorded] @ torchaudio.functional.create_dct(num_recorded, num_recorded, "ortho")
-    return dataclasses.replace(first, weights=first.weights + solve(missing), contrast=cepstra.std(dim=0))
-
-
-def _paced_by_band(gain: Tensor, share: Tensor) -> Tensor:
-    """Slow the gain in the low bands, and stress it in the high ones.
-
-    Quick changes of gain make the lowest harmonics rough. Higher up they cost little, and carry the likeness.
-    """
-    slow = gain
-    for _ in range(_LOW_SMOOTHINGS):
-        padded = torch.cat([slow[:1], slow, slow[-1:]])
-        slow = (padded[:-2] + 2 * padded[1:-1] + padded[2:]) / 4
-    usual = share @ gain / share.sum()
-    quick = gain + _HIGH_EMPHASIS * (gain - usual) * share[:, None]
-    return torch.lerp(slow, quick, torch.sigmoid(3 * (envelope.band_centres_hz() / _CROSSOVER_HZ).log2()))
+    targets = (gain - mean_gain + unfitted._shape(envelopes)) * recorded
+    system = gaussian_kernel(examples, examples).double() + _RIDGE * torch.eye(len(examples))
+    inverse = torch.cholesky_inverse(torch.linalg.cholesky(system)).float()
+    weights = inverse @ targets
+    unseen_gain = (gain - left_out_errors(inverse, weights)).clamp(-_MAX_CUT, _MAX_BOOST)
+    stretches = contrast.fit_stretches((envelopes + unseen_gain)[:, recorded], wanted[chosen][:, recorded])
+    return dataclasses.replace(unfitted, weights=weights.half().float(), stretches=stretches)
 
 
-def _features(speech: Analysis) -> Tensor:
-    """Return cepstra with their context, then the log of the pitch: [frames, features]."""
-    cepstra = speech.envelopes @ torchaudio.functional.create_dct(NUM_CEPSTRA, NUM_BANDS, "ortho")
-    frames = torch.arange(len(cepstra))
-    context = [cepstra[(frames + offset).clamp(0, len(cepstra) - 1)] for offset in _OFFSETS]
-    return torch.cat([*context, speech.pitch_hz[:, None].log()], dim=1)
+def _features(speech: Analysis, plan: Tensor) -> Tensor:
+    """Return what the regression goes by: [frames, features]."""
+    return torch.cat([speech.sound_features(), smoothed(at_length(plan, len(speech.frames)), 2)], dim=1)
 
 
-def _kernel(first: Tensor, second: Tensor) -> Tensor:
-    """Return the Gaussian kernel between two sets of rows."""
-    centre = second.mean(dim=0)  # Distances by matrix product lose precision far from the origin.
-    return torch.exp(-0.5 * torch.cdist(first - centre, second - centre).square())
+def _feature_scale(features: Tensor) -> Tensor:
+    """Return the factors that give the cepstra, the pitch and the plan their weights."""
+    cepstra, _, plan = features.std(dim=0).clamp(min=1e-3).split([NUM_SOUND_FEATURES - 1, 1, HIDDEN_SIZE])
+    # Not quite whitened: the broad shape of the spectrum counts a little more than its detail.
+    of_cepstra = _CEPSTRA_WEIGHT * cepstra**-0.8 / (cepstra**0.2).norm()
+    of_plan = torch.full_like(plan, _PLAN_WEIGHT) / plan.norm()
+    return torch.cat([of_cepstra, torch.tensor([_PITCH_WEIGHT]), of_plan])
+
+
+def left_out_errors(inverse: Tensor, weights: Tensor) -> Tensor:
+    """Return each example's error had its block been left out, which a ridge regression gives with no new fit."""
+    blocks = torch.arange(len(weights)).split(_BLOCK_FRAMES)
+    return torch.cat([torch.linalg.solve(inverse[block][:, block], weights[block]) for block in blocks])

@@ -17,6 +17,9 @@ class Prosody:
     pitch_hz: Tensor  # [2 * frames]
     energy: Tensor  # [2 * frames], the log of a power mel frame's L2 norm
 
+    def to(self, device: torch.device) -> "Prosody":
+        return Prosody(self.durations.to(device), self.pitch_hz.to(device), self.energy.to(device))
+
 
 class KokoroNetwork(nn.Module):
     """A style is 256 numbers: 128 for the decoder, then 128 for prosody."""

@@ -9,23 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
 from engine.audio.analysis.measures import (
-    LEVEL_FRAME,
-    at_level,
     bandwidth_hz,
-    frame_levels_db,
-    high_pass,
-    speech_level_db,
 )
-from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
-from engine.models.kokoro.cloning.alignment import LEVEL_DB, align
+from engine.models.kokoro.cloning.alignment import align, level_and_trim
 from engine.models.kokoro.model import KokoroModel
 from engine.models.kokoro.network.decoder import TOKEN_HOP
 from engine.models.kokoro.network.network import Prosody
@@ -34,9 +28,6 @@ from engine.models.kokoro.utterances import tokens_of
 from engine.storage.atomic import write_bytes
 
 CACHE_FOLDER = "aligned-1"
-# About the silence that Kokoro puts round an utterance.
-_LEAD_S = 0.3
-_TAIL_S = 0.45
 _MAX_FRAMES = 6 * SAMPLE_RATE // TOKEN_HOP  # The trunk runs on all of an example, so a longer one slows the step.
 
 
@@ -63,8 +54,8 @@ def make_examples(
 
     `cache` is a folder that keeps the alignments.
     """
-    utterances = tokens_of(text, language, model.symbols)
-    samples = _level_and_trim(samples)
+    utterances = tokens_of(text, language, model.symbols, speaker.accent)
+    samples = level_and_trim(samples)
     if cache is None:
         prosody = align(model.network, utterances, speaker, samples)
     else:
@@ -104,19 +95,6 @@ def _cached_alignment(
     if prosody is not None:
         write_bytes(path, safetensors.torch.save(vars(prosody)))
     return prosody
-
-
-def _level_and_trim(samples: Samples) -> Samples:
-    """Level a recording, and leave about as much silence at its ends as Kokoro makes.
-
-    Instance norm takes its statistics over time, so the share of silence matters.
-    """
-    samples = at_level(high_pass(samples), LEVEL_DB)
-    loud_starts = np.flatnonzero(frame_levels_db(samples) >= speech_level_db(samples) - 30) * LEVEL_FRAME
-    lead = to_samples(_LEAD_S)
-    tail = to_samples(_TAIL_S)
-    padded = np.pad(samples, (lead, tail + LEVEL_FRAME))
-    return padded[loud_starts[0] : loud_starts[-1] + LEVEL_FRAME + lead + tail]
 
 
 def _cut(utterances: list[Tensor], prosody: Prosody, samples: Samples) -> Iterator[Example]:

@@ -1,4 +1,4 @@
-"""How far Kokoro's speech is from a recording, in its spectrum and in its prosody."""
+"""How far Kokoro's speech is from a recording, to a recogniser's ear, in its spectrum and in its prosody."""
 
 import torch
 from torch import Tensor
@@ -8,6 +8,7 @@ from engine.audio.analysis.mel import mel_filters, spectrum
 from engine.audio.spec import SAMPLE_RATE
 from engine.models.kokoro.cloning.intonation import VOICED_HZ
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
+from engine.recognition.early_layers import EarlyLayers
 from engine.training.tasks.finetune.examples import Example
 
 _RESOLUTIONS = ((1024, 80), (600, 40))  # FFT size and mel bands. Finer ones would punish errors of pitch and phase.
@@ -16,6 +17,7 @@ _FLOOR = 6e-3**2  # Of power, so that the room's noise is not learned.
 _COMPRESSION = 0.4  # Of power, in the term that minds the loud parts most.
 _JOINT_FRAMES = 2  # On each side of a joint, these hear the other side.
 _STRETCH_FRAMES = 48
+_AVERAGE_WEIGHT = 1.5
 
 
 def choose_frames(scored: Tensor, num_frames: int, generator: torch.Generator) -> Tensor:
@@ -32,6 +34,18 @@ def choose_frames(scored: Tensor, num_frames: int, generator: torch.Generator) -
     centres = (torch.arange(num_stretches) + jitter) * len(frames) / num_stretches
     starts = (centres - length / 2).clamp(0, len(frames) - length).long()
     return frames[(starts[:, None] + torch.arange(length)).flatten()]
+
+
+def feature_loss(generated: Tensor, frames: Tensor, example: Example, layers: EarlyLayers) -> Tensor:
+    """Compare what wav2vec2's early layers make of the two: frame by frame, and on average over the frames."""
+    with torch.no_grad():
+        targets = layers(example.samples.view(-1, CONTOUR_HOP)[frames].flatten())
+    losses = []
+    for features, target in zip(layers(generated), targets, strict=True):
+        by_frame = (features - target).abs().mean() / target.abs().mean()
+        on_average = (features.mean(dim=0) - target.mean(dim=0)).norm() / target.std(dim=0).norm()
+        losses.append(by_frame + _AVERAGE_WEIGHT * on_average)
+    return torch.stack(losses).mean().to(generated.device)
 
 
 def spectral_loss(generated: Tensor, frames: Tensor, example: Example) -> Tensor:

@@ -1,5 +1,6 @@
 """Chooses and aligns the speech that a fine-tuning run learns from."""
 
+import dataclasses
 import statistics
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +8,10 @@ from dataclasses import dataclass
 
 from engine.corpus.excerpts import first_clips, joined_reference, samples_of
 from engine.errors import SwaraError
-from engine.models.kokoro.cloning.enrolment import starting_table
+from engine.models.kokoro.cloning.accent import choose_accent, known_accent
+from engine.models.kokoro.cloning.enrolment import starting_language, starting_table
 from engine.models.kokoro.model import KokoroModel
+from engine.models.kokoro.record import ACCENTS
 from engine.models.kokoro.speaker import Speaker
 from engine.models.registry import load_model
 from engine.models.voice import Reference
@@ -56,13 +59,16 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     if not pitches_hz:
         raise SwaraError(f"No pitch was found in {dataset.name}. Fine-tuning needs a normal speaking voice.")
     languages = Counter(clip["language"] for clip in train)
+    reference = joined_reference(dataset, train, min(_REFERENCE_S, allowed_s))
     if setup.origin:
+        accent = setup.origin.get("accent") or known_accent(reference) or ACCENTS[0]
         start_hz = setup.origin["start_hz"]
         start_language = setup.origin["language"]
     else:
+        accent = choose_accent(kokoro.network, kokoro.symbols, reference)
         start_hz = round(statistics.median(pitches_hz))
-        start_language = languages.most_common(1)[0][0]
-    start = Speaker(starting_table(start_hz, start_language), pitch_hz=start_hz)
+        start_language = starting_language(languages.most_common(1)[0][0], accent)
+    start = Speaker(starting_table(start_hz, start_language), accent, pitch_hz=start_hz)
 
     train_examples: list[Example] = []
     held_out_examples: list[Example] = []
@@ -83,9 +89,9 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     if not train_examples or not held_out_examples:
         raise SwaraError(f"Too few clips of {dataset.name} match their transcripts. Check them in the Dataset tab.")
 
-    reference = joined_reference(dataset, train, min(_REFERENCE_S, allowed_s))
     if setup.folder:
         keep_reference(setup.folder, reference, kokoro.base)
+    reference = dataclasses.replace(reference, accent=accent)  # Checkpoints speak with the phonemes they learned.
     previews = [(language, train[0]["gender"]) for language in sorted(languages)]
     return Material(train_examples, held_out_examples, start, start_language, reference, previews)
 

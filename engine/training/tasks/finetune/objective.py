@@ -11,13 +11,16 @@ from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.speaker import Speaker
+from engine.recognition.early_layers import EarlyLayers
+from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.training.task import Objective, ParameterGroup
 from engine.training.tasks.finetune.examples import Example
-from engine.training.tasks.finetune.losses import choose_frames, prosody_loss, spectral_loss
+from engine.training.tasks.finetune.losses import choose_frames, feature_loss, prosody_loss, spectral_loss
 from engine.training.tasks.finetune.record import FinetuneOptions
 
 # Prosody has its own parameters, whose steps this hardly changes. It keeps a noisy loss from choosing the best step.
 _PROSODY_WEIGHT = 0.1
+_SPECTRUM_WEIGHT = 0.5  # Beside the feature loss.
 _STYLE_LR_SCALE = 2.5
 
 
@@ -50,6 +53,7 @@ class Adaptation(Objective):
         self.layers = nn.ParameterDict({name.replace(".", "/"): value for name, value in self.trained.items()})
         # In a tuple, so that the pretrained weights are not counted among this module's own.
         self._adapted = (adapt(network.train(), self.changes),)
+        self._early_layers = EarlyLayers(load_wav2vec2()) if options.feature_loss else None
 
     def groups(self) -> list[ParameterGroup]:
         """Return the trained parameters, grouped by their share of the learning rate."""
@@ -66,24 +70,28 @@ class Adaptation(Objective):
     def sizes(self, batch: list[EncodedExample]) -> dict[str, float]:
         num_frames = float(sum(_num_scored(item.example) for item in batch))
         sizes = {"spectrum": num_frames}
+        if self.options.feature_loss:
+            sizes["features"] = num_frames
         if self.options.prosody:
             sizes["prosody"] = num_frames
         return sizes
 
     def forward(self, batch: list[EncodedExample], step: int) -> dict[str, Tensor]:
         """Return the summed losses. The network takes one utterance at a time, so there is no padding to mask."""
-        losses: dict[str, Tensor | float] = {}
-        losses["spectrum"] = sum(self._spectrum(item) * _num_scored(item.example) for item in batch)
-        if self.options.prosody:
-            total = sum(self._prosody(item) * _num_scored(item.example) for item in batch)
-            losses["prosody"] = _PROSODY_WEIGHT * total
-        return {name: torch.as_tensor(value).to(self.style.device) for name, value in losses.items()}
+        totals: dict[str, Tensor] = {}
+        for item in batch:
+            losses = self._decoder_losses(item)
+            if self.options.prosody:
+                losses["prosody"] = _PROSODY_WEIGHT * self._prosody(item)
+            for name, loss in losses.items():
+                totals[name] = totals.get(name, 0) + loss.to(self.style.device) * _num_scored(item.example)
+        return totals
 
     def _style(self, example: Example) -> Tensor:
         return self.start.style_for(example.utterance).to(self.style.device) + self.style
 
-    def _spectrum(self, item: EncodedExample) -> Tensor:
-        """Return the loss of the decoder, which is given the recording's own timing, pitch and energy."""
+    def _decoder_losses(self, item: EncodedExample) -> dict[str, Tensor]:
+        """Return the losses of the decoder, which is given the recording's own timing, pitch and energy."""
         (network,) = self._adapted
         example = item.example
         style = self._style(example)[:STYLE_SIZE]
@@ -93,11 +101,19 @@ class Adaptation(Objective):
         features = network.trunk(item.phonemes.repeat_interleave(durations, dim=0), pitch_hz, energy, style)
         generator = torch.Generator().manual_seed(item.seed)
         frames = choose_frames(example.scored, self.num_frames, generator)
+        heard = frames
         if not self.training and not example.scored.all():  # A held-out stretch is generated among the rest.
-            frames = torch.cat([frames, choose_frames(~example.scored, self.num_frames, generator)])
-        generated = network.generator(features[frames], pitch_hz[frames], style, generator)
+            heard = torch.cat([frames, choose_frames(~example.scored, self.num_frames, generator)])
+        generated = network.generator(features[heard], pitch_hz[heard], style, generator)
         with torch.autocast("cpu", enabled=False):
-            return spectral_loss(generated, frames, example)
+            spectrum = spectral_loss(generated, heard, example)
+            if self._early_layers is None:
+                return {"spectrum": spectrum}
+            scored = generated[: len(frames) * CONTOUR_HOP]
+            return {
+                "spectrum": _SPECTRUM_WEIGHT * spectrum,
+                "features": feature_loss(scored, frames, example, self._early_layers),
+            }
 
     def _prosody(self, item: EncodedExample) -> Tensor:
         """Return the loss of the prosody predictor. Its contours follow the recording's own timing."""

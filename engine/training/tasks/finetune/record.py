@@ -20,6 +20,7 @@ class FinetuneOptions:
     crop_s: float = setting(1.8, "how much of a clip the waveform generator hears in a step", low=0.3, high=6)
     speech_minutes: float = setting(60.0, "the most speech to learn from", low=0.05, high=240)
     prosody: bool = setting(True, "also learn timing and intonation, which takes a minute or more of speech")
+    feature_loss: bool = setting(False, "also match what wav2vec2 hears, which is slower and gives a closer voice")
     timbre_filter: bool = setting(True, "fit the timbre filter to each checkpoint")
     batch_scale = 0.25
 
@@ -27,7 +28,7 @@ class FinetuneOptions:
         return Needs(
             num_parameters=85_000 * self.rank + 100_000,
             memory_gb=3.0,
-            gflop_per_clip=40 + 90 * self.crop_s,
+            gflop_per_clip=40 + (130 if self.feature_loss else 90) * self.crop_s,
             cache_bytes_per_s=1_000,
         )
 

@@ -1,10 +1,12 @@
 """Refining a clone: a short `finetune` run on the voice's own reference."""
 
+import dataclasses
 from pathlib import Path
 
 from engine.checkpoints.checkpoint import MODEL
 from engine.errors import SwaraError
-from engine.models.kokoro.cloning.enrolment import enrol, starting_speaker
+from engine.models.kokoro.cloning.accent import choose_accent
+from engine.models.kokoro.cloning.enrolment import enrol, starting_speaker, words_of
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Consent, Reference, Voice
 from engine.runtime.progress import Progress, progress_span
@@ -19,34 +21,38 @@ from engine.training.tasks.finetune.task import Finetune
 from engine.voices.cloning import check_refinable
 
 _PRESET = Path(__file__).with_name("refine.toml")
-_HELD_OUT_S = 1.2
-_KEPT_SHARE = 0.7  # Of what was learned. Part of it suits only the few words of the reference.
+_HELD_OUT_S = 0.6
+_KEPT_SHARE = 0.6  # Of what was learned. Part of it suits only the few words of the reference.
 
 
 def refine_voice(
     reference: Reference, name: str, consent: Consent | None, folder: Path, progress: Progress, **choices: object
 ) -> Voice:
-    """Fine-tune on a reference, and return the voice of the best step.
+    """Fine-tune on a reference, and return the voice that it ends in.
 
     The run is kept in `folder`, and goes on from there if it was stopped. `choices` override the preset.
     """
     check_refinable(reference, name)
     run = Run(folder)
     kokoro = load_kokoro(progress)
+    words = words_of(reference)
+    if words is None:
+        raise SwaraError(f"Too few words can be made out to refine {name!r}. Clone it with its transcript typed.")
     if not run.exists:
         run.store(load_preset(str(_PRESET)).changed(choices))
-    start = starting_speaker(reference)
+    start = starting_speaker(reference, choose_accent(kokoro.network, kokoro.symbols, reference))
 
     def make_task(setup: Setup) -> Finetune:
         setup.progress(0.0, "Aligning the recording with its words")
-        examples = make_examples(kokoro, start, reference.samples, reference.transcript or "", reference.language)
+        examples = make_examples(kokoro, start, reference.samples, *words)
         examples, held_out = hold_out(examples, _HELD_OUT_S)
         return Finetune(setup, kokoro, Material(examples, [held_out], start, reference.language, reference))
 
     train(run, Ranks.alone(), progress_span(progress, 0.0, 0.92), make=make_task)
-    best = run.checkpoints.best()
-    if best is None:
+    checkpoints = run.checkpoints.readable()
+    if not checkpoints:
         raise SwaraError("Refining left no usable step. Try again, or use a cleaner recording.")
-    trained = Speaker.parse(best.tensors(MODEL)).part_way_from(start, _KEPT_SHARE)
-    speaker = enrol(kokoro.network, kokoro.symbols, reference, progress_span(progress, 0.92, 1.0), trained)
+    trained = Speaker.parse(checkpoints[-1].tensors(MODEL)).part_way_from(start, _KEPT_SHARE)
+    with_accent = dataclasses.replace(reference, accent=start.accent)  # It need not be guessed again.
+    speaker = enrol(kokoro.network, kokoro.symbols, with_accent, progress_span(progress, 0.92, 1.0), trained)
     return Voice(name, kokoro.base, speaker.to_fitted(), consent, reference)

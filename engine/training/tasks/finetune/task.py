@@ -45,6 +45,8 @@ class Finetune(Task):
             "start_hz": material.start.pitch_hz,
             "language": material.language,
         }
+        if not setup.origin or "accent" in setup.origin:  # A checkpoint of version 1 names none.
+            self.model["accent"] = material.start.accent
         self._encoded: dict[int, tuple[Tensor, Tensor]] = {}
         self._last_enrolled = material.start
 

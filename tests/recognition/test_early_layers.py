@@ -1,0 +1,15 @@
+import torch
+
+from engine.audio.io.decode import decode
+from engine.recognition.early_layers import EarlyLayers
+from engine.recognition.wav2vec2 import load_wav2vec2
+
+
+def test_the_early_layers_are_the_recognisers_own_and_pass_a_gradient_back(clip):
+    samples = decode(clip["path"]).samples[:48_000]
+    wanted = load_wav2vec2().early_features(samples)
+    waveform = torch.from_numpy(samples).requires_grad_()
+    found = EarlyLayers(load_wav2vec2())(waveform)[-1].cpu()
+    assert (found - wanted).abs().mean() < 0.1 * wanted.abs().mean()  # The two resample differently.
+    found.square().mean().backward()
+    assert waveform.grad.isfinite().all() and waveform.grad.abs().sum() > 0
