@@ -58,6 +58,7 @@ def clone(
         accent = check_accent(accent, choice.record_for(None))
     if name is not None:
         name = library.check_new_name(name)
+    choice.fetch()
     paths = [Path(clips)] if isinstance(clips, str | PathLike) else [Path(clip) for clip in clips]
     prepared = prepare_reference(paths, text, language, clean=clean)
     _warn(prepared.advice)
@@ -82,6 +83,7 @@ def speak(
     joined = bytearray()  # It grows in place, where a list of pieces and their join would be two copies.
     with in_foreground():
         for piece in take.pieces():
+            _warn(piece.warnings)
             joined += piece.samples.data
     return Speech(np.frombuffer(joined, np.float32), SAMPLE_RATE)
 
@@ -98,7 +100,13 @@ def stream(
     """Speak `text` in parts to be played end to end. The first is short, and each is made when it is asked for."""
     take = _plan(text, voice, language, Controls(speed, strength, seed), quick_start=True)
     _warn(take.warnings)
-    return (Speech(piece.samples, SAMPLE_RATE) for piece in each_in_foreground(take.pieces()))
+    return _parts_of(take)
+
+
+def _parts_of(take: Take) -> Iterator[Speech]:
+    for piece in each_in_foreground(take.pieces()):
+        _warn(piece.warnings)
+        yield Speech(piece.samples, SAMPLE_RATE)
 
 
 def _plan(

@@ -11,11 +11,23 @@ SPEECH_LEVEL_DB = -23.0
 PEAK = 0.89
 _FADE_S = 0.01
 _LIMITER_S = 0.01
+_EDGE_S = 0.08
+_AUDIBLE = 0.01  # Of the peak.
 
 
 def finish(samples: Samples) -> Samples:
     """Remove DC and rumble, apply one gain, hold the peaks, and fade both ends to zero."""
     return fade_edges(limit(at_level(high_pass(samples), SPEECH_LEVEL_DB)))
+
+
+def trim_silence(samples: Samples) -> Samples:
+    """Cut the silence at each end down to 80 ms."""
+    sizes = np.abs(samples)
+    audible = np.flatnonzero(sizes > _AUDIBLE * sizes.max(initial=0))
+    if not len(audible):
+        return samples
+    edge = to_samples(_EDGE_S)
+    return samples[max(0, audible[0] - edge) : audible[-1] + edge]
 
 
 def limit(samples: Samples) -> Samples:

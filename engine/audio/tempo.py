@@ -5,9 +5,13 @@ import numpy as np
 
 from engine.audio.spec import SAMPLE_RATE, Samples
 
+_SLOWEST = 0.5  # That FFmpeg's filter takes in one pass.
+
 
 def at_tempo(samples: Samples, tempo: float) -> Samples:
-    """Return the audio `tempo` times as fast. FFmpeg's filter takes a tempo from 0.5 to 100."""
+    """Return the audio `tempo` times as fast."""
+    if tempo < _SLOWEST:
+        return at_tempo(at_tempo(samples, _SLOWEST), tempo / _SLOWEST)
     graph = av.filter.Graph()
     source = graph.add_abuffer(format="flt", layout="mono", sample_rate=SAMPLE_RATE)
     graph.link_nodes(source, graph.add("atempo", str(tempo)), graph.add("abuffersink")).configure()

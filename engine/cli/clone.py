@@ -25,7 +25,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--name", required=True, help="what to call the voice")
     parser.add_argument("--consent", action="store_true", help="confirm that you have the speaker's consent")
     parser.add_argument("--text", help="what the clips say, in order (default: transcribed)")
-    add_language_flag(parser)
+    add_language_flag(parser, with_plain=True)
     add_model_flag(parser)
     accents = ", ".join(model_named(None).accents)
     parser.add_argument("--accent", help=f"how the voice speaks English: {accents} (default: guessed)")
@@ -50,6 +50,7 @@ def run(arguments: Namespace) -> Result:
     from engine.voices.reference import prepare_reference
 
     progress = report_progress()
+    choice.fetch(progress)
     share = 0.03 if arguments.refine else 0.3
     preparing = progress_span(progress, 0, share)
     prepared = prepare_reference(arguments.clips, arguments.text, arguments.language, preparing, not arguments.no_clean)

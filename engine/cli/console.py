@@ -10,7 +10,7 @@ from typing import Any
 from engine.models.registry import DEFAULT_MODEL, pretrained_models
 from engine.runtime.progress import Progress
 from engine.runtime.settings import offered
-from engine.text.languages.registry import codes_with_rules
+from engine.text.languages.registry import LANGUAGES, codes_with_rules
 
 Commands = Any  # What `add_subparsers` returns; argparse keeps its class private.
 
@@ -64,8 +64,9 @@ def read_settings(arguments: argparse.Namespace, declared: Any) -> Any:
     return declared(**{field.name: getattr(arguments, field.name) for field in offered(declared)})
 
 
-def add_language_flag(parser: Parser) -> None:
-    codes = ", ".join(codes_with_rules())
+def add_language_flag(parser: Parser, with_plain: bool = False) -> None:
+    """Add `--language`. `with_plain` also offers the languages that a model reads as they are written."""
+    codes = ", ".join(LANGUAGES if with_plain else codes_with_rules())
     parser.add_argument("--language", metavar="L", help=f"one of {codes} (default: detected)")
 
 

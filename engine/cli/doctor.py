@@ -16,6 +16,7 @@ from engine.cli.console import Commands, Result, add_command
 from engine.errors import SwaraError
 from engine.hub.catalogue import WAV2VEC2, WHISPER
 from engine.hub.downloads import HubModel
+from engine.models.record import ModelRecord
 from engine.models.registry import MODELS, check_voice, model_named
 from engine.runtime.platforms import why_unsupported
 from engine.storage.workspace import workspace_root
@@ -30,7 +31,7 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
-    speech_weights = [model.weights for model in MODELS.values() if model.weights]
+    speech_weights = [model.weights for model in MODELS.values() if model.weights and not model.extra]
     probes: dict[str, Callable[[], str]] = {
         "swara": lambda: VERSION,
         "python": _python,
@@ -43,6 +44,7 @@ def run(arguments: Namespace) -> Result:
         "workspace": _workspace,
         "voices": _voices,
         **{model.name: partial(_model, model) for model in (*speech_weights, WAV2VEC2, WHISPER["base"])},
+        **{model.name: partial(_extra_model, model) for model in MODELS.values() if model.extra},
         "speech": _speech,
     }
     checks = [_check(name, probe) for name, probe in probes.items()]
@@ -143,6 +145,14 @@ def _voices() -> str:
 
 def _model(model: HubModel) -> str:
     return str(model.find() or f"not here yet; it downloads on first use, or put it in {model.own_folder}")
+
+
+def _extra_model(model: ModelRecord) -> str:
+    """Say how far an optional model is from ready. Lacking one is no fault."""
+    assert model.extra
+    if not model.extra.is_installed():
+        return f"optional, and not installed; `{model.extra.install_command}` installs it"
+    return f"installed; weights: {_model(model.weights)}" if model.weights else "installed"
 
 
 def _speech() -> str:

@@ -5,19 +5,35 @@ import os
 import sys
 from collections.abc import Sequence
 
-from engine.cli import bench, clone, dataset, doctor, evaluate, publish, runs, speak, text, tokenize, train, watermark
+from engine.cli import (
+    bench,
+    clone,
+    dataset,
+    doctor,
+    evaluate,
+    models,
+    publish,
+    runs,
+    speak,
+    text,
+    tokenize,
+    train,
+    watermark,
+)
 from engine.cli.console import Parser, end_progress_line
 from engine.errors import SwaraError
 from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.text.languages.registry import names_with_rules
 from engine.version import VERSION
 
+_COMMANDS = (clone, speak, models, text, dataset, train, runs, evaluate, tokenize, bench, watermark, publish, doctor)
+
 
 def build_parser() -> Parser:
     parser = Parser(prog="swara", description=f"Clone a voice and make it speak, in {names_with_rules()}.")
     parser.add_argument("--version", action="version", version=f"swara {VERSION}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in (clone, speak, text, dataset, train, runs, evaluate, tokenize, bench, watermark, publish, doctor):
+    for command in _COMMANDS:
         command.add_to(commands)
     return parser
 

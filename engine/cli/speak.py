@@ -46,12 +46,13 @@ def add_to(commands: Commands) -> None:
     speaker.add_argument("--voice", metavar="NAME_OR_FILE", help="(default: a starting voice)")
     speaker.add_argument("--reference", type=Path, metavar="CLIP", help="clone this clip, without saving the voice")
     parser.add_argument("--consent", action="store_true", help="confirm that you have the speaker's consent")
+    parser.add_argument("--reference_text", metavar="TEXT", help="what that clip says (default: transcribed)")
     add_no_clean_flag(parser)
     add_model_flag(parser, default="the voice's own")
     parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="speak with a training run's checkpoint")
-    add_language_flag(parser)
+    add_language_flag(parser, with_plain=True)
     for control in offered(Controls):
-        models = ", ".join(model.name for model in MODELS.values() if control.name in model.controls)
+        models = ", ".join(model.name for model in MODELS.values() if control.name in model.offered_controls)
         about = "{low} to {high}; {about}".format(**control.metadata) + f" (for {models}; default: %(default)s)"
         parser.add_argument(f"--{control.name}", type=type(control.default), default=control.default, help=about)
 
@@ -67,6 +68,8 @@ def run(arguments: Namespace) -> Result:
 
     if arguments.no_clean and arguments.reference is None:
         raise SwaraError("--no_clean is for the clip of --reference. Leave it out, or give a clip.")
+    if arguments.reference_text and arguments.reference is None:
+        raise SwaraError("--reference_text is for the clip of --reference. Leave it out, or give a clip.")
     controls = read_settings(arguments, Controls)
     text_file = arguments.text_file or arguments.script
     _check_outputs(arguments, inputs=[text_file, arguments.reference])
@@ -149,7 +152,10 @@ def _narrator(
 
     from engine.voices.reference import prepare_reference
 
+    choice.fetch(progress)
     # --language is that of the text, and the clip may be in another.
-    prepared = prepare_reference([arguments.reference], progress=progress, clean=not arguments.no_clean)
+    prepared = prepare_reference(
+        [arguments.reference], arguments.reference_text, None, progress, not arguments.no_clean
+    )
     warn(prepared.advice)
     return choice.clone(prepared.reference, arguments.reference.stem, consent, progress), prepared.advice

@@ -13,6 +13,7 @@ from engine.corpus.queries import read_clip
 from engine.errors import SwaraError
 from engine.models.voice import Reference
 from engine.runtime.progress import Progress
+from engine.text.languages.detection import detect_plain_language
 from engine.text.languages.registry import codes_with_rules, get_language
 from engine.text.prepare import prepare_text
 
@@ -46,7 +47,7 @@ def typed_prompts(text: str) -> list[Prompt]:
     lines = list(dict.fromkeys(" ".join(line.split()) for line in text.splitlines() if line.strip()))
     if len(lines) > MAX_PROMPTS or any(len(line) > MAX_PROMPT_CHARS for line in lines):
         raise SwaraError(f"Give at most {MAX_PROMPTS} prompts, one a line, of at most {MAX_PROMPT_CHARS} characters.")
-    return [Prompt(line, prepare_text(line).chunks[0].language) for line in lines]
+    return [Prompt(line, detect_plain_language(line) or prepare_text(line).chunks[0].language) for line in lines]
 
 
 def fixed_prompts(language: str) -> list[Prompt]:

@@ -17,6 +17,7 @@ from engine.errors import SwaraError
 from engine.evaluation.material import Prompt
 from engine.hub import published
 from engine.models.controls import Controls
+from engine.models.record import ModelRecord
 from engine.models.registry import (
     DEFAULT_MODEL,
     MODELS,
@@ -107,7 +108,13 @@ def model_system(name: str) -> System:
     revision = model.weights.revision if model.weights else ""
     if model.name == DEFAULT_MODEL:  # Stored comparisons know it, and find its cells, by these values.
         return System("base", "Untrained base", BASE, revision)
-    return System("base", model.title, model.name, f"{model.name} {revision}")
+    return System("base", model.title, model.name, f"{model.name} {revision}{_own_weights_stamp(model)}")
+
+
+def _own_weights_stamp(model: ModelRecord) -> str:
+    """Return what tells one set of weights in the user's own folder from another, since no revision does."""
+    files = sorted(model.weights.own_folder.rglob("*.safetensors")) if model.weights else []
+    return "".join(f" {file.stat().st_size} {file.stat().st_mtime_ns}" for file in files)
 
 
 def base_system() -> System:

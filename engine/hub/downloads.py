@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from engine.errors import SwaraError
-from engine.hub.errors import describe_failure
+from engine.hub.errors import describe_failure, is_access_denied
 from engine.hub.transfer import download_file, hub_client
 from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.workspace import workspace_root
@@ -31,10 +31,19 @@ class HubModel:
     files: tuple[str, ...]  # The weights come last, so that a download that was stopped is never taken for whole.
     # For a file that some repositories lack, the files that serve instead. With none, it can be done without.
     substitutes: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    is_gated: bool = False  # True if a user must accept its terms and log in.
 
     @property
     def name(self) -> str:
         return self.repo.rpartition("/")[2]
+
+    @property
+    def page(self) -> str:
+        return f"https://huggingface.co/{self.repo}"
+
+    @property
+    def how_to_get_access(self) -> str:
+        return f"accept the terms at {self.page} and then run `hf auth login`"
 
     @property
     def own_folder(self) -> Path:
@@ -82,11 +91,12 @@ class HubModel:
         except SwaraError:
             raise
         except Exception as error:  # The client raises its own, its transport's and the file system's errors.
+            if self.is_gated and is_access_denied(error):
+                raise SwaraError(f"The weights of {self.name} are gated: {self.how_to_get_access}.") from None
             raise SwaraError(
-                f"{self.name} is not on this computer and could not be downloaded: {describe_failure(error)}. "
-                f"You can also download {', '.join(self.files)} from "
-                f"https://huggingface.co/{self.repo}/tree/{self.revision} and put them, under the same names, "
-                f"in {self.own_folder}"
+                f"{self.name} is not on this computer and could not be downloaded: {describe_failure(error)}; "
+                f"or download {', '.join(self.files)} from {self.page}/tree/{self.revision} yourself, "
+                f"and keep those names in {self.own_folder}"
             ) from None
         return self.local_folders()[-1]
 

@@ -26,22 +26,30 @@ def describe_failure(error: BaseException) -> str:
         if isinstance(cause, errors.HfHubHTTPError):
             return _describe_answer(cause)
         if isinstance(cause, errors.OfflineModeIsEnabled):
-            return "HF_HUB_OFFLINE is set. Unset it to use the Hub"
+            return "HF_HUB_OFFLINE is set, so unset it to use the Hub"
         if isinstance(cause, errors.LocalTokenNotFoundError):
-            return f"you are not logged in to the Hub. To log in, {_LOG_IN}"
+            return f"you are not logged in to the Hub, so {_LOG_IN}"
         if isinstance(cause, errors.HFValidationError):
             return "that is not a valid Hub name, which is written owner/name"
         if isinstance(cause, errors.FileMetadataError):
-            return "something other than the Hub answered. Check the proxy, the firewall and HF_ENDPOINT"
+            return "something other than the Hub answered, so check the proxy, the firewall and HF_ENDPOINT"
         if isinstance(cause, ssl.SSLCertVerificationError):
-            return "the Hub's certificate is not trusted. Behind a proxy, set SSL_CERT_FILE to its certificate"
+            return "the Hub's certificate is not trusted, so set SSL_CERT_FILE to your proxy's"
         if _is_full_disk(cause):
-            return "the disk is full. Free some space"
+            return "the disk is full, so free some space"
         if isinstance(cause, OSError) and cause.strerror and cause.filename:
             return f"{cause.filename} cannot be used ({cause.strerror})"
     if any(_is_transport_error(cause) for cause in chain):
-        return "the Hub could not be reached, or the connection broke. Check the connection, and try again"
-    return f"the transfer failed ({type(error).__name__}). Try again"
+        return "the Hub could not be reached, or the connection broke, so check the connection, and try again"
+    return f"the transfer failed ({type(error).__name__}), so try again"
+
+
+def is_access_denied(error: BaseException) -> bool:
+    """Return whether the Hub answered that this user may not have a file."""
+    from huggingface_hub.errors import HfHubHTTPError
+
+    answers = (cause.response for cause in _causes(error) if isinstance(cause, HfHubHTTPError))
+    return any(answer.status_code in (401, 403) for answer in answers)
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
@@ -58,23 +66,23 @@ def _describe_answer(error: "HfHubHTTPError") -> str:
 
     status = error.response.status_code
     if isinstance(error, errors.GatedRepoError):  # It is a kind of RepositoryNotFoundError, so it comes first.
-        return f"the repository is gated. Accept its terms on its Hub page, then {_LOG_IN}"
+        return f"the repository is gated, so accept its terms on its Hub page, then {_LOG_IN}"
     if isinstance(error, errors.RepositoryNotFoundError):  # Logged out, a mistyped name is a 401.
-        return f"the Hub has no such repository that you can read. Check the name, or {_LOG_IN} if it is private"
+        return f"the Hub has no such repository that you can read, so check the name, or {_LOG_IN} if it is private"
     if isinstance(error, errors.RevisionNotFoundError):
         return "the repository has no such revision"
     if isinstance(error, errors.RemoteEntryNotFoundError):
         return "the repository lacks a file that is needed (404)"
     if status == 401:
-        return f"the Hub wants a valid login (401), as it does for a name that it lacks. Check the name, or {_LOG_IN}"
+        return f"the Hub wants a valid login (401), as for a name that it lacks, so check the name or {_LOG_IN}"
     if status in (402, 403) and re.search("quota|storage", error.server_message or "", re.IGNORECASE):
-        return "your storage on the Hub is full. Delete something there, or raise the quota"
+        return "your storage on the Hub is full, so delete something there, or raise the quota"
     if status == 403:
-        return "the Hub does not allow it (403). Check the owner's name and what your token may read and write"
+        return "the Hub does not allow it (403), so check the owner's name and what your token may read and write"
     if status == 429:
-        return "the Hub has had too many requests from here (429). Wait a few minutes, and try again"
+        return "the Hub has had too many requests from here (429), so wait a few minutes, and try again"
     if status >= 500:
-        return f"the Hub has a fault of its own ({status}). Try again later"
+        return f"the Hub has a fault of its own ({status}), so try again later"
     return f"the Hub answered {status}"
 
 

@@ -7,10 +7,11 @@ from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, create_comparison, delete_comparison, load_comparison
 from engine.evaluation.grid import render_cells, score_cells
 from engine.evaluation.listening.trials import verdict_on
-from engine.evaluation.material import Material, from_dataset, typed_prompts
+from engine.evaluation.material import Material, fixed_prompts, from_dataset, typed_prompts
 from engine.evaluation.systems import System, base_system
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
+from engine.models.registry import model_named
 from engine.models.voice import Consent, Reference
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
@@ -44,6 +45,12 @@ def gather(
     return Material(prompts, reference, [reference.samples])
 
 
+def gather_from_clip(reference: Reference, typed: str) -> Material:
+    """Return the material for a speaker of whom there is one clip. With no prompts typed, fixed ones are said."""
+    prompts = typed_prompts(typed) or fixed_prompts(reference.language)
+    return Material(prompts, reference, [reference.samples])
+
+
 def _first_run(systems: Sequence[System]) -> Run | None:
     runs = [name_run(system.run) for system in systems if system.run]
     return next((run for run in runs if run.exists), None)
@@ -56,7 +63,7 @@ def _first_reference(systems: Sequence[System]) -> Reference:
             if reference:
                 return reference
     raise SwaraError(
-        "A comparison needs a recording of the speaker. Choose a dataset, or a voice that was cloned here."
+        "A comparison needs a recording of the speaker. Give a clip, a dataset, or a voice that was cloned here."
     )
 
 
@@ -65,7 +72,10 @@ def start_comparison(title: str, systems: Sequence[System], material: Material, 
 
     It joins no queue, so that a run's checkpoints can be compared while it trains.
     """
-    comparison = create_comparison(title, [base_system(), *systems], material, seed)
+    base = base_system()
+    if all(system.kind == "base" for system in systems):  # Among models, it goes by its own name.
+        base = dataclasses.replace(base, name=model_named(None).title)
+    comparison = create_comparison(title, [base, *systems], material, seed)
     launch(job_of(comparison), "grid", {"number": comparison.id})
     return comparison
 

@@ -52,8 +52,9 @@ def refine(progress: Progress, key: str = refinements.RELEASED_KEY, name: str = 
 
 
 def speak_preview(voice: Voice, progress: Progress) -> Iterator[Samples]:
-    """Speak a sentence in the voice's own language, or in English if that has none."""
-    text = get_language(_language_of(voice)).sentences.voice_preview or get_language("en").sentences.voice_preview
+    """Speak a sentence in the voice's own language if its model can, or in English if that has none."""
+    language = model_of(voice.base).language_for(_language_of(voice))
+    text = get_language(language).sentences.voice_preview or get_language("en").sentences.voice_preview
     take = plan_take(text, voice, None, Controls(), progress)
     return (piece.samples for piece in take.pieces(progress))
 

@@ -25,7 +25,8 @@ class Rendered:
     """One chunk's speech, with little silence at either end."""
 
     samples: Samples
-    words: tuple[TimedWord, ...]
+    words: tuple[TimedWord, ...]  # Empty if the model does not know their times.
+    doubt: str = ""  # Why it may not say its text, as a clause.
 
 
 class SpeechModel(Protocol):

@@ -11,7 +11,10 @@ if TYPE_CHECKING:
     from engine.hub.downloads import HubModel
     from engine.models.protocol import SpeechModel
     from engine.models.voice import Voice
+    from engine.runtime.extras import Extra
     from engine.runtime.progress import Progress
+
+NOT_RUN = "It has not been run with its real weights in Swara's tests, so its quality in Swara is not measured."
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class ModelRecord:
     check_voice: Callable[[Voice], object]  # Raises SwaraError for a voice that it could not speak.
 
     weights: HubModel | None = None  # What it downloads.
+    download_mb: int = 0
+    extra: Extra | None = None  # Its maker's package, if Swara does not come with it.
+    hardware: str = "Any CPU"
+    caveat: str = ""  # What a user should know before relying on it.
+    is_large: bool = False  # Only one large model is in memory at a time.
+    is_erratic: bool = False  # True if it may repeat, skip or run on. A take of an unlikely length is made again.
     needs_checkpoint: bool = False  # True if all of its weights come from a training run.
     trained_by: str | None = None  # The task whose checkpoints speak with it.
     checkpoint_voice: Callable[[Checkpoint], Voice] | None = None  # What such a checkpoint holds of a voice.
@@ -55,3 +64,12 @@ class ModelRecord:
     default_voices: Mapping[str, str] = field(default_factory=dict)  # A built-in voice's name for each language.
     download_voices: Callable[[str | None], None] | None = None  # Given the missing voice's name, or None for all.
     checks: Mapping[str, Callable[[], str]] = field(default_factory=dict)  # Rows of `swara doctor`.
+
+    @property
+    def offered_controls(self) -> tuple[str, ...]:
+        """The controls that a user has. A model with no speed of its own has its audio stretched."""
+        return self.controls if "speed" in self.controls else ("speed", *self.controls)
+
+    def language_for(self, wanted: str) -> str:
+        """Return `wanted` if the model may speak it, or else its first language."""
+        return wanted if not self.languages or wanted in self.languages else self.languages[0]

@@ -9,6 +9,9 @@ from engine.errors import SwaraError
 from engine.models.checkpoint_search import find_checkpoint, remember_checkpoint
 from engine.models.flow.record import FLOW
 from engine.models.kokoro.record import KOKORO
+from engine.models.large import LargeModel
+from engine.models.omnivoice.record import OMNIVOICE
+from engine.models.pocket.record import POCKET
 from engine.models.record import ModelRecord
 from engine.runtime.progress import Progress, ignore_progress
 
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
     from engine.models.protocol import SpeechModel
     from engine.models.voice import BaseModel, Voice
 
-MODELS: dict[str, ModelRecord] = {record.name: record for record in (KOKORO, FLOW)}
+MODELS: dict[str, ModelRecord] = {record.name: record for record in (KOKORO, POCKET, OMNIVOICE, FLOW)}
 DEFAULT_MODEL = KOKORO.name
 
 _loaded: dict[str, SpeechModel] = {}  # One of each kind.
@@ -76,10 +79,20 @@ def load_model(base: BaseModel | None = None, progress: Progress = ignore_progre
 def load_pretrained(record: ModelRecord, progress: Progress = ignore_progress) -> SpeechModel:
     """Return a model that needs no checkpoint, loading it on first use."""
     check_pretrained(record)
+    fetch_extra_model(record, progress)  # Outside the lock, so that other models speak meanwhile.
     with _loading:
         if record.name not in _loaded:
-            _loaded[record.name] = record.load(None, progress)
+            _loaded[record.name] = LargeModel(record, progress) if record.is_large else record.load(None, progress)
         return _loaded[record.name]
+
+
+def fetch_extra_model(record: ModelRecord, progress: Progress = ignore_progress) -> None:
+    """Check the package of a model that is an extra, and download its weights. Nothing is loaded."""
+    if record.extra is None or record.name in _loaded:
+        return
+    record.extra.require(record.title)
+    if record.weights:
+        record.weights.fetch(progress)
 
 
 def check_pretrained(record: ModelRecord) -> None:

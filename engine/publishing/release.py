@@ -66,7 +66,7 @@ def _score(system: System, contents: Contents, release: Release, progress: Progr
     reference = _reference_of(contents)
     if reference is None:
         return None
-    prompts = fixed_prompts(reference.language)
+    prompts = fixed_prompts(contents.model.language_for(reference.language) if contents.model else reference.language)
     if not prompts:
         return None
     return evaluate([system], Material(prompts, reference, [reference.samples]), progress)

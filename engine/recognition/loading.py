@@ -13,10 +13,7 @@ from engine.runtime.device import choose_device
 
 def load_frozen(model_class: Any, folder: Path) -> Any:
     """Load a model for inference. A `pytorch_model.bin` goes through torch's weights-only loader."""
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quieten_transformers()
     try:
         model = model_class.from_pretrained(folder, dtype="float32", weights_only=True, local_files_only=True)
     except (OSError, ValueError, RuntimeError, EOFError, UnpicklingError, SafetensorError) as error:
@@ -24,6 +21,14 @@ def load_frozen(model_class: Any, folder: Path) -> Any:
             f"The model in {folder} cannot be loaded ({error}). Delete it and download it again."
         ) from error
     return model.requires_grad_(False).eval().to(choose_device())
+
+
+def quieten_transformers() -> None:
+    """Turn off the library's progress bars and advice."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
 
 
 def hidden_states(output: Tensor | tuple[Tensor, ...]) -> Tensor:

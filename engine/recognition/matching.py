@@ -82,7 +82,13 @@ def spell(word: str, language: str | None) -> str:
             word = " ".join(chunk.spoken for chunk in prepare_text(word, language).chunks)
     if _holds_other_script(word):
         word = " ".join(part.phonemes for part in phonemize(word)).translate(_IPA_TO_LATIN)
+    word = "".join(map(_romanise_syllable, word))
     return re.sub("[^a-z ]", "", unicodedata.normalize("NFKD", word).lower().replace("-", " "))
+
+
+def _romanise_syllable(char: str) -> str:
+    """Return a syllable's sound, which Unicode gives as its name: 한 is HANGUL SYLLABLE HAN. Leave other signs alone."""
+    return unicodedata.name(char, "").partition(" SYLLABLE ")[2] or char
 
 
 def _holds_other_script(word: str) -> bool:

@@ -17,6 +17,7 @@ class _Entry:
     offset: int
     num_bytes: int
     words: tuple[TimedWord, ...]
+    doubt: str
 
 
 class ChunkCache:
@@ -39,7 +40,7 @@ class ChunkCache:
                 return None
             self._file.seek(entry.offset)
             samples = np.frombuffer(self._file.read(entry.num_bytes), np.float32)
-            return Rendered(samples.copy(), entry.words)
+            return Rendered(samples.copy(), entry.words, entry.doubt)
 
     def put(self, key: object, rendered: Rendered) -> None:
         data = rendered.samples.astype(np.float32).tobytes()
@@ -54,5 +55,5 @@ class ChunkCache:
                     return
             except OSError:  # A full disk costs time, and no speech.
                 return
-            self._entries[key] = _Entry(self._num_bytes, len(data), rendered.words)
+            self._entries[key] = _Entry(self._num_bytes, len(data), rendered.words, rendered.doubt)
             self._num_bytes += len(data)

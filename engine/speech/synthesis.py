@@ -1,5 +1,6 @@
 """Speaks text of any length, a chunk at a time."""
 
+import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,9 +20,10 @@ from engine.models.registry import load_model, model_of
 from engine.models.voice import Voice, fingerprint
 from engine.runtime.progress import Progress, ignore_progress
 from engine.speech.cache import ChunkCache
-from engine.text.prepare import Chunk, PreparedText, prepare_text
+from engine.speech.retakes import retake_if_unlikely
+from engine.text.prepare import MAX_CHUNK_CHARS, Chunk, PreparedText, prepare_text
 from engine.text.pronunciations import load_pronunciations
-from engine.voices.choosing import ModelChoice, prepare_as_written
+from engine.voices.choosing import ModelChoice, check_languages, prepare_as_written
 from engine.voices.library import default_voice_name, load_voice
 
 # Added to the little silence that a model leaves at each end of a chunk.
@@ -37,6 +39,7 @@ class Piece:
     chunk: Chunk
     samples: Samples
     words: tuple[TimedWord, ...]
+    warnings: tuple[str, ...] = ()  # About this take of the chunk.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,7 @@ class Take:
     def warnings(self) -> tuple[str, ...]:
         """What of the text is not spoken, and which of the controls the model lacks."""
         record = model_of(self.voice.base)
-        lacking = [name for name in self.controls.changed() if name not in record.controls]
+        lacking = [name for name in self.controls.changed() if name not in record.offered_controls]
         ignored = [f"{record.title} has no {name} control, so it was ignored." for name in lacking]
         return (*self.text.warnings, *ignored)
 
@@ -73,15 +76,23 @@ class Take:
             pause_s = self.pauses_s[chunk.ending] if index + 1 < len(chunks) else END_S
             samples = np.pad(rendered.samples, (0, to_samples(pause_s)))
             words = (TimedWord(word.text, elapsed_s + word.start_s, elapsed_s + word.end_s) for word in rendered.words)
-            yield Piece(chunk, samples, tuple(words))
+            warnings = (f"The take of {chunk.written[:60]!r} {rendered.doubt}.",) if rendered.doubt else ()
+            yield Piece(chunk, samples, tuple(words), warnings)
             elapsed_s += len(samples) / SAMPLE_RATE
 
     def finished(self, progress: Progress = ignore_progress) -> Iterator[Rendered]:
         """Yield each chunk levelled and watermarked, with no pause after it. All speech leaves through here."""
+        tempo = self.tempo * self.controls.speed / self._model_controls.speed
         for rendered in self._rendered(progress):
-            samples = rendered.samples if self.tempo == 1 else at_tempo(rendered.samples, self.tempo)
-            words = (TimedWord(x.text, x.start_s / self.tempo, x.end_s / self.tempo) for x in rendered.words)
-            yield Rendered(mark(finish(samples)), tuple(words))
+            samples = rendered.samples if tempo == 1 else at_tempo(rendered.samples, tempo)
+            words = (TimedWord(x.text, x.start_s / tempo, x.end_s / tempo) for x in rendered.words)
+            yield Rendered(mark(finish(samples)), tuple(words), rendered.doubt)
+
+    @functools.cached_property
+    def _model_controls(self) -> Controls:
+        """What the model is given. One that has no speed speaks at its own pace, and is stretched."""
+        has_speed = "speed" in model_of(self.voice.base).controls
+        return self.controls if has_speed else dataclasses.replace(self.controls, speed=1.0)
 
     def _rendered(self, progress: Progress) -> Iterator[Rendered]:
         """Yield the model's audio for each chunk.
@@ -89,7 +100,7 @@ class Take:
         The first chunk is made alone, so that it is heard soon. Batches then double, up to the model's size.
         """
         chunks = self.text.chunks
-        sound = (self.voice.base.kind, fingerprint(self.voice), self.controls)
+        sound = (self.voice.base.kind, fingerprint(self.voice), self._model_controls)
         num_done = 0
         while num_done < len(chunks):
             progress(num_done / len(chunks), f"Speaking part {num_done + 1} of {len(chunks)}")
@@ -103,14 +114,24 @@ class Take:
         keys = [(sound, chunk.spoken, chunk.language) for chunk in batch]
         cached = [self.cache.get(key) if self.cache else None for key in keys]
         missing = [chunk for chunk, rendered in zip(batch, cached, strict=True) if rendered is None]
-        made = iter(self.model.render(missing, self.voice, self.controls) if missing else ())
+        made = iter(self.model.render(missing, self.voice, self._model_controls) if missing else ())
         for chunk, key, rendered in zip(batch, keys, cached, strict=True):
             if rendered is None:
-                rendered = next(made)
+                rendered = self._steadied(next(made), chunk)
                 _check_audible(rendered.samples, chunk)
                 if self.cache:
                     self.cache.put(key, rendered)
             yield rendered
+
+    def _steadied(self, rendered: Rendered, chunk: Chunk) -> Rendered:
+        """Return a chunk's take, or another if the model is erratic and the take's length is unlikely."""
+        if not model_of(self.voice.base).is_erratic:
+            return rendered
+
+        def render(controls: Controls) -> Rendered:
+            return self.model.render([chunk], self.voice, controls)[0]
+
+        return retake_if_unlikely(rendered, chunk, self._model_controls, render)
 
 
 def plan_take(
@@ -129,23 +150,19 @@ def plan_take(
     first chunk short, for streaming.
     """
     record = ModelChoice(None if voice else default_model).record_for(voice)
-    prepare = functools.partial(prepare_text, text, language, load_pronunciations(), quick_start=quick_start)
-    as_written = prepare_as_written(text, language, record, voice, progress)
-    prepared = as_written or prepare()  # Bad text is refused before a pretrained model loads.
+
+    def prepare(max_chars: int) -> PreparedText:
+        as_written = prepare_as_written(text, language, record, voice, progress, max_chars)
+        return as_written or prepare_text(text, language, load_pronunciations(), max_chars, quick_start)
+
+    prepared = prepare(MAX_CHUNK_CHARS)  # Bad text is refused before a pretrained model loads.
+    check_languages(prepared.chunks, record.languages, record.title)
     voice = voice or load_voice(default_voice_name(prepared.chunks[0].language, record))
     model = load_model(voice.base, progress)
     if any(len(chunk.spoken) > model.max_chunk_chars for chunk in prepared.chunks):
-        prepared = prepare(max_chars=model.max_chunk_chars)
-    _check_languages(prepared.chunks, model.languages, voice.base.repo if record.needs_checkpoint else record.title)
+        prepared = prepare(model.max_chunk_chars)
+    check_languages(prepared.chunks, model.languages, voice.base.repo)
     return Take(prepared, voice, controls, model, cache)
-
-
-def _check_languages(chunks: Sequence[Chunk], languages: Sequence[str], model_name: str) -> None:
-    """Refuse a text that has a chunk in a language that the model does not speak."""
-    for chunk in chunks:
-        if chunk.language not in languages:
-            known = " and ".join(languages)
-            raise SwaraError(f"{model_name} was trained on {known}, and {chunk.written[:40]!r} is {chunk.language}.")
 
 
 def _check_audible(samples: Samples, chunk: Chunk) -> None:

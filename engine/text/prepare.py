@@ -21,6 +21,7 @@ from engine.text.segment.tracked_text import TrackedText
 
 MAX_TEXT_CHARS = 1_000_000
 MIN_CHUNK_CHARS = 10
+MAX_CHUNK_CHARS = 250  # Unless a model takes fewer.
 
 _MAX_LISTED = 20
 
@@ -78,7 +79,7 @@ def prepare_text(
     text: str,
     language: str | None = None,
     pronunciations: Mapping[str, str] | None = None,
-    max_chars: int = 250,
+    max_chars: int = MAX_CHUNK_CHARS,
     quick_start: bool = False,
 ) -> PreparedText:
     """Split `text` into sentences, and those into parts of at most `max_chars` spoken characters.

@@ -1,17 +1,18 @@
 """From what a user chose (a voice or a clip, and a model or a checkpoint) to the voice that will speak."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
 from engine.models.record import ModelRecord
-from engine.models.registry import check_pretrained, load_model, load_pretrained, model_named, model_of
+from engine.models.registry import check_pretrained, fetch_extra_model, load_model, model_named, model_of
 from engine.models.voice import Consent, Reference, Voice
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.languages.detection import detect_plain_language
 from engine.text.languages.registry import get_language
 from engine.text.plain import prepare_plain
-from engine.text.prepare import PreparedText, prepare_text
+from engine.text.prepare import MAX_CHUNK_CHARS, Chunk, PreparedText, prepare_text
 from engine.voices.cloning import clone_voice
 from engine.voices.trained import trained_voice
 
@@ -60,8 +61,13 @@ class ModelChoice:
 
     def check_text(self, text: str, language: str | None, progress: Progress = ignore_progress) -> None:
         """Refuse a text that a clone by this choice could not speak, before the wait for that clone."""
-        if prepare_as_written(text, language, self.record_for(None), self.trained, progress) is None:
-            prepare_text(text, language)
+        record = self.record_for(None)
+        prepared = prepare_as_written(text, language, record, self.trained, progress) or prepare_text(text, language)
+        check_languages(prepared.chunks, record.languages, record.title)
+
+    def fetch(self, progress: Progress = ignore_progress) -> None:
+        """Refuse a model whose package or weights cannot be had, before the wait for a clip to be prepared."""
+        fetch_extra_model(self.record_for(None), progress)
 
 
 def choose_model(name: str | None = None, checkpoint: Checkpoint | None = None) -> ModelChoice:
@@ -79,12 +85,19 @@ def choose_model(name: str | None = None, checkpoint: Checkpoint | None = None) 
 
 
 def prepare_as_written(
-    text: str, language: str | None, record: ModelRecord, voice: Voice | None, progress: Progress = ignore_progress
+    text: str,
+    language: str | None,
+    record: ModelRecord,
+    voice: Voice | None,
+    progress: Progress = ignore_progress,
+    max_chars: int = MAX_CHUNK_CHARS,
 ) -> PreparedText | None:
     """Split a text in a language that the model knows and Swara has no rules for. Return None for any other text."""
     languages = record.languages
     if voice and record.needs_checkpoint:
-        languages = load_model(voice.base, progress).languages
+        model = load_model(voice.base, progress)
+        languages = model.languages
+        max_chars = model.max_chunk_chars
     without_rules = [code for code in languages if not get_language(code).has_rules]
     if (language or "auto") == "auto":
         language = detect_plain_language(text)
@@ -92,5 +105,12 @@ def prepare_as_written(
             language = without_rules[0]
     if language is None or language not in without_rules:
         return None
-    model = load_model(voice.base, progress) if voice else load_pretrained(record, progress)
-    return prepare_plain(text, language, model.max_chunk_chars)
+    return prepare_plain(text, language, max_chars)
+
+
+def check_languages(chunks: Sequence[Chunk], languages: Sequence[str], model_name: str) -> None:
+    """Refuse a text that has a chunk in none of a model's languages. With no languages given, any will do."""
+    for chunk in chunks:
+        if languages and chunk.language not in languages:
+            known = " and ".join(languages)
+            raise SwaraError(f"{model_name} was trained on {known}, and {chunk.written[:40]!r} is {chunk.language}.")

@@ -114,6 +114,14 @@ def unused_name(wanted: str) -> str:
     return name
 
 
+def name_for_model(name: str, model: ModelRecord) -> str:
+    """Return a free name for a voice's clone by another model: "Asha (Pocket TTS)"."""
+    for other in MODELS.values():
+        name = name.removesuffix(f" ({other.title})")
+    ending = f" ({model.title})"
+    return unused_name(name[: MAX_NAME_CHARS - len(ending)].rstrip() + ending)
+
+
 def save_voice(voice: Voice, replace: bool = False) -> Path:
     """Save a voice under its name, and pin the checkpoint that it needs, if any."""
     with _changing:

@@ -59,7 +59,7 @@ def prepare_reference(
     `text` covers all the clips. With `clean`, noise and music are removed. `stretch_s` is the start and end of the
     part of the joined recording to choose from.
     """
-    language = parse_language(language)
+    language = parse_language(language, with_plain=True)
     typed = check_typed(text, language)
     samples, speech, advice = _join(clips, progress_span(progress, 0.0, 0.15))
     duration_s = len(samples) / SAMPLE_RATE

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import dataclasses
 import hmac
+import logging
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,6 +14,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from engine.audio.io.encode import FORMATS, stream_speech
+from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.jobs.foreground import each_in_foreground
 from engine.models.controls import Controls
@@ -104,9 +106,17 @@ def _encoded_speech(request: SpeechRequest) -> Iterator[bytes]:
     """Yield the answer's bytes as they are spoken. Nothing runs, and no model loads, until the first is asked for."""
     take = _plan(request)
     try:
-        yield from stream_speech(request.response_format, (piece.samples for piece in take.pieces()))
+        yield from stream_speech(request.response_format, _samples_of(take))
     except SwaraError as error:
         raise ApiError(str(error), status=500) from None
+
+
+def _samples_of(take: Take) -> Iterator[Samples]:
+    """Yield each piece's audio. The answer has no room for a doubt about one, so that goes to the studio's log."""
+    for piece in take.pieces():
+        for warning in piece.warnings:
+            logging.getLogger(__name__).warning(warning)
+        yield piece.samples
 
 
 def _plan(request: SpeechRequest) -> Take:

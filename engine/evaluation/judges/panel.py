@@ -16,7 +16,7 @@ from engine.evaluation.scores import LABELS, Scores
 from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
-from engine.text.prepare import prepare_text
+from engine.text.plain import spoken_form
 
 RECORDINGS = "Real recordings"
 _PITCH_HOP = 256
@@ -150,7 +150,7 @@ def _expected_text(prompt: Prompt) -> str:
     """Return what a transcript should say. Whisper's normaliser evens out English numbers, and others are spelt out."""
     if prompt.language == "en":
         return prompt.text
-    return " ".join(chunk.spoken for chunk in prepare_text(prompt.text, prompt.language).chunks)
+    return spoken_form(prompt.text, prompt.language)
 
 
 def _error_terms(expected: str, transcript: str, language: str) -> Terms:

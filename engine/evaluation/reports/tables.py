@@ -1,6 +1,6 @@
 """A comparison as HTML, for the page and the report alike. Whatever came from a user is escaped."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from pathlib import Path
 
@@ -59,7 +59,7 @@ def scores_table(comparison: Comparison) -> str:
     if evaluation is None:
         return "<p>The scores come once the grid is full.</p>"
     ranked = sorted(evaluation.systems, key=lambda scores: -scores.merit)
-    parts = []
+    parts = [_best_by_score(ranked)]
     for scores in ranked:
         parts += [f'<p class="note problem">{escape(scores.name)}: {escape(alarm)}</p>' for alarm in scores.alarms]
     headings = [f"{label}<small>{escape(evaluation.judge_of(measure))}</small>" for measure, label in LABELS.items()]
@@ -70,6 +70,20 @@ def scores_table(comparison: Comparison) -> str:
     parts.append("<p><small>In order of similarity less word errors, with 95% intervals over the prompts.</small></p>")
     parts.append(scores_by_step(comparison.systems, evaluation))
     return "".join(parts)
+
+
+def _best_by_score(ranked: Sequence[Scores]) -> str:
+    """Name the system that clones the speaker best, if likeness was judged and that system raised no alarm."""
+    best, second, *_ = ranked
+    if best.alarms or best.values["similarity"] is None:
+        return ""
+    sentence = f"By score, {best.name} clones this speaker best."
+    best_interval = best.intervals["similarity"]
+    second_interval = second.intervals["similarity"]
+    is_clear = second.alarms or (best_interval and second_interval and best_interval[0] > second_interval[1])
+    if not is_clear:
+        sentence += f" Its lead over {second.name} in similarity is within chance, so let listening decide."
+    return f'<p class="note {"good" if is_clear else "advice"}">{escape(sentence)}</p>'
 
 
 def _audio_cell(audio: Path, label: str, if_missing: str, address: Address) -> str:

@@ -11,10 +11,11 @@ from engine.audio.io.encode import write_speech
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import Cancelled, SwaraError
 from engine.models.controls import Controls
-from engine.models.protocol import Rendered
+from engine.models.protocol import Rendered, TimedWord
 from engine.models.record import ModelRecord
 from engine.models.registry import load_model
 from engine.models.voice import Voice
+from engine.recognition.alignment import align_words
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters.proofing import proof
 from engine.speech.chapters.scripts import Turn
@@ -145,11 +146,12 @@ def export(chapter: Chapter, audio: Path, subtitles: Path | None, progress: Prog
 
 
 def describe_doubts(chapter: Chapter) -> list[str]:
-    """Return a warning for each sentence that still lacks words."""
-    return [
-        f"Sentence {number + 1} may lack {', '.join(map(repr, notes.lost))}: {chapter.plan.lines[number].chunk.written}"
-        for number, notes in chapter.doubts().items()
-    ]
+    """Return a warning for each sentence that still lacks words, or is of an unlikely length."""
+    warnings = []
+    for number, notes in chapter.doubts().items():
+        doubt = notes.doubt or f"may lack {', '.join(map(repr, notes.lost))}"
+        warnings.append(f"Sentence {number + 1} {doubt}: {chapter.plan.lines[number].chunk.written}")
+    return warnings
 
 
 def _speak(
@@ -162,7 +164,15 @@ def _speak(
 
 
 def _notes(chunk: Chunk, rendered: Rendered, attempt: int, check: bool, progress: Progress) -> Notes:
+    words = rendered.words or _aligned_words(chunk, rendered.samples, progress)
     if not check:
-        return Notes(chunk.spoken, attempt, rendered.words)
+        return Notes(chunk.spoken, attempt, words, doubt=rendered.doubt)
     transcription, lost = proof(chunk, rendered.samples, progress)
-    return Notes(chunk.spoken, attempt, rendered.words, transcription, lost)
+    return Notes(chunk.spoken, attempt, words, transcription, lost, rendered.doubt)
+
+
+def _aligned_words(chunk: Chunk, samples: Samples, progress: Progress) -> tuple[TimedWord, ...]:
+    """Time the words of a take whose model does not."""
+    words = chunk.spoken.split()
+    spans = align_words(samples, words, chunk.language, progress)
+    return tuple(TimedWord(word, *span) for word, span in zip(words, spans, strict=True))

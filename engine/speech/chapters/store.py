@@ -51,6 +51,7 @@ class Notes:
     words: tuple[TimedWord, ...] = ()
     heard: str | None = None  # None where it was not checked.
     lost: tuple[str, ...] = ()
+    doubt: str = ""  # What its length suggests is wrong with it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +83,9 @@ class Chapter:
         write_bytes(self._take(number), safetensors.numpy.save({"samples": to_pcm16(samples)}, header))
 
     def doubts(self) -> dict[int, Notes]:
-        """Return the sentences that still lack words."""
+        """Return the sentences that still lack words, or are of an unlikely length."""
         every = ((number, self.notes(number)) for number in range(len(self.plan.lines)))
-        return {number: notes for number, notes in every if notes and notes.lost}
+        return {number: notes for number, notes in every if notes and (notes.lost or notes.doubt)}
 
     def _take(self, number: int) -> Path:
         return self.folder / "takes" / f"{number}.safetensors"

@@ -17,24 +17,28 @@ _NAME_WITH_REGION = re.compile(r"([^-_(\s]+)(?:(?:[-_][a-z0-9]{2,4}){1,2}| ?\([^
 _MARKER_WEIGHT = 3
 
 
-def parse_language(value: str | None) -> str | None:
-    """Return the code for the code or name of a language with reading rules, and None where it is to be detected."""
+def parse_language(value: str | None, with_plain: bool = False) -> str | None:
+    """Return the code for a language's code or name, and None where it is to be detected.
+
+    A language with no reading rules is refused, unless `with_plain` allows it.
+    """
     name = (value or "").strip().casefold()
     if name in ("", "auto"):
         return None
-    codes = _codes_by_name()
+    languages = tuple(LANGUAGES.values()) if with_plain else languages_with_rules()
+    codes = _codes_by_name(languages)
     if name in codes:
         return codes[name]
     with_region = _NAME_WITH_REGION.fullmatch(name)
     if with_region and with_region[1] in codes:
         return codes[with_region[1]]
-    choices = [f"{language.code} ({language.name})" for language in languages_with_rules()]
+    choices = [f"{language.code} ({language.name})" for language in languages]
     raise SwaraError(f"The language {str(value)[:40]!r} is not supported. Use {in_series([*choices, 'auto'])}.")
 
 
-def _codes_by_name() -> dict[str, str]:
+def _codes_by_name(languages: tuple[Language, ...]) -> dict[str, str]:
     codes: dict[str, str] = {}
-    for language in languages_with_rules():
+    for language in languages:
         for name in (language.code, language.name, language.native_name, *language.aliases):
             codes.setdefault(name.casefold(), language.code)
     return codes
@@ -95,6 +99,11 @@ def detect_plain_language(text: str) -> str | None:
         if 2 * sum(map(language.script.is_in, words)) >= max(1, len(words)):
             return language.code
     return None
+
+
+def detect_any_language(text: str) -> str:
+    """Return the main language of `text`, with reading rules or without."""
+    return detect_plain_language(text) or detect_language(text)
 
 
 def guess_language(text: str) -> str | None:

@@ -4,11 +4,19 @@ import gradio as gr
 
 from engine.corpus.dataset import list_datasets
 from engine.errors import SwaraError
+from engine.evaluation.material import Material
 from engine.evaluation.systems import System, checkpoint_system, model_system, model_systems, voice_system
-from engine.jobs.comparison_jobs import gather, start_comparison
+from engine.jobs.comparison_jobs import gather, gather_from_clip, start_comparison
+from engine.models.record import ModelRecord
+from engine.models.registry import fetch_extra_model, model_named
+from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import Progress
+from engine.voices.cloning import confirm_consent
+from engine.voices.reference import prepare_reference
 from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of, voice_choices
-from studio.widgets.events import Updates, Values
+from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.widgets.files import uploaded_paths
+from studio.widgets.model_facts import describe_model
 from studio.widgets.work import SlowWork
 
 
@@ -18,20 +26,30 @@ class CompareForm:
     def __init__(self) -> None:
         with gr.Accordion("New comparison", open=True) as self.accordion:
             with gr.Row():
-                with gr.Column(min_width=300), gr.Group():
-                    self._lay_out_systems()
-                with gr.Column(min_width=300), gr.Group():
-                    self.title = gr.Textbox(label="Title", placeholder="Today's date", max_lines=1)
-                    self.prompts = gr.Textbox(
-                        label="Prompts of your own", info="One a line.", lines=5, elem_id="own-prompts"
-                    )
+                with gr.Column(min_width=300):
+                    with gr.Group():
+                        self._lay_out_systems()
+                    self.about_models = gr.HTML(padding=False, elem_id="about-models", elem_classes="status")
+                with gr.Column(min_width=300):
+                    with gr.Group():
+                        self._lay_out_clip()
+                    with gr.Group():
+                        self.title = gr.Textbox(label="Title", placeholder="Today's date", max_lines=1)
+                        self.prompts = gr.Textbox(
+                            label="Prompts of your own", info="One a line.", lines=3, elem_id="own-prompts"
+                        )
             self.build = gr.Button("Build the grid", variant="primary")
             self.work = SlowWork("comparison", [self.build])
         self.inputs = {self.systems, self.dataset, self.speaker, self.num_held_out, self.seed, self.title, self.prompts}
+        self.inputs |= {self.clips, self.transcript, self.consent}
         self.outputs = [self.accordion, self.systems, self.dataset]
+        described = [self.about_models]
+        on_event([self.systems.change], _describe_models, inputs=[self.systems], outputs=described, keep_last=True)
+        # Consent and a transcript are given for one clip at a time.
+        on_event([self.clips.change], self._show_clip, inputs=[self.clips], outputs=self._clip_details)
 
     def _lay_out_systems(self) -> None:
-        about = "The untrained base is always there too."
+        about = f"{model_named(None).title}, the untrained base, is always there too."
         self.systems = gr.Dropdown(
             [], multiselect=True, label="Checkpoints, models and voices", info=about, elem_id="systems"
         )
@@ -44,6 +62,20 @@ class CompareForm:
             self.num_held_out = gr.Number(5, label="Held-out prompts", precision=0, min_width=120)
             self.seed = gr.Number(0, label="Seed of every take", precision=0, min_width=120)
 
+    def _lay_out_clip(self) -> None:
+        self.clips = gr.File(
+            label="Or a clip of the speaker", file_count="multiple", height=150, elem_id="compared-clip"
+        )
+        self.transcript = gr.Textbox(label="The clip's words", placeholder="Transcribed if empty", visible=False)
+        self.consent = gr.Checkbox(label=CONSENT_STATEMENT, visible=False, elem_id="compared-consent")
+        self._clip_details = [self.transcript, self.consent]
+
+    def _show_clip(self, upload: list[str] | None) -> Updates:
+        return {
+            self.transcript: gr.update(value="", visible=bool(upload)),
+            self.consent: gr.update(value=False, visible=bool(upload)),
+        }
+
     def refresh(self, chosen: list[str] | None) -> Updates:
         """Offer the systems and datasets that there are now. Chosen systems stay chosen if they are still there."""
         choices = _system_choices()
@@ -55,11 +87,33 @@ class CompareForm:
         if not values[self.systems]:
             raise SwaraError("Choose at least one checkpoint, model or voice to compare with the base.")
         systems = [_chosen_system(value) for value in values[self.systems]]
-        data_dir = (values[self.dataset] or "").strip()
-        speaker = values[self.speaker].strip()
-        num_held_out = values[self.num_held_out] or 0
-        material = gather(systems, data_dir, speaker, num_held_out, values[self.prompts], progress)
+        material = self._gather(systems, values, progress)
+        for model in _chosen_models(values[self.systems]):
+            fetch_extra_model(model, progress)
         return start_comparison(values[self.title], systems, material, values[self.seed] or 0).id
+
+    def _gather(self, systems: list[System], values: Values, progress: Progress) -> Material:
+        """Collect the prompts and the speaker's recordings, from the clip if there is one."""
+        data_dir = (values[self.dataset] or "").strip()
+        clips = uploaded_paths(values[self.clips])
+        if not clips:
+            speaker = values[self.speaker].strip()
+            return gather(systems, data_dir, speaker, values[self.num_held_out] or 0, values[self.prompts], progress)
+        if data_dir:
+            raise SwaraError("There is both a clip and a dataset. Remove one, so that it is clear who is cloned.")
+        confirm_consent(values[self.consent], "Tick the box under the clip")
+        prepared = prepare_reference(clips, values[self.transcript], None, progress)
+        for advice in prepared.advice:
+            show_done(advice)
+        return gather_from_clip(prepared.reference, values[self.prompts])
+
+
+def _chosen_models(values: list[str] | None) -> list[ModelRecord]:
+    return [model_named(value.removeprefix("model:")) for value in values or [] if value.startswith("model:")]
+
+
+def _describe_models(values: list[str] | None) -> str:
+    return "".join(map(describe_model, _chosen_models(values)))
 
 
 def _system_choices() -> list[Choice]:

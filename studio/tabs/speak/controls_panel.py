@@ -15,23 +15,23 @@ class ControlsPanel:
 
     def __init__(self, model: ModelRecord) -> None:
         names = [control.name for control in dataclasses.fields(Controls)]
-        with gr.Accordion(_title(model), open=False, visible=bool(model.controls)) as self.accordion, gr.Row():
-            self.widgets = {name: control_widget(name, visible=name in model.controls) for name in names}
+        with gr.Accordion(_title(model), open=False) as self.accordion, gr.Row():
+            self.widgets = {name: control_widget(name, visible=name in model.offered_controls) for name in names}
         self.inputs = set(self.widgets.values())
         self.outputs = [self.accordion, *self.widgets.values()]
 
     def show(self, model: ModelRecord) -> Updates:
         """Show the controls that a model has. The others are hidden, and keep their values."""
-        updates: Updates = {self.accordion: gr.update(label=_title(model), visible=bool(model.controls))}
+        updates: Updates = {self.accordion: gr.update(label=_title(model))}
         for name, widget in self.widgets.items():
-            updates[widget] = gr.update(visible=name in model.controls)
+            updates[widget] = gr.update(visible=name in model.offered_controls)
         return updates
 
     def read(self, values: Values, model: ModelRecord) -> Controls:
         """Return the settings of the controls that a model has. The others are at their defaults."""
-        return Controls(**{name: values[self.widgets[name]] for name in model.controls})
+        return Controls(**{name: values[self.widgets[name]] for name in model.offered_controls})
 
 
 def _title(model: ModelRecord) -> str:
     """Return the names of a model's controls: "Speed, likeness strength, seed"."""
-    return ", ".join(control_label(name) for name in model.controls).capitalize()
+    return ", ".join(control_label(name) for name in model.offered_controls).capitalize()

@@ -6,10 +6,11 @@ from typing import Any
 import gradio as gr
 
 from engine.models.record import ModelRecord
-from engine.models.registry import checkpoint_voice, load_model, model_of, pretrained_models
+from engine.models.registry import checkpoint_voice, load_model, model_named, model_of, pretrained_models
 from engine.models.voice import Voice
 from engine.voices.choosing import ModelChoice, choose_model
-from studio.widgets.choices import checkpoint_choices, chosen_checkpoint, kept_or_first, values_of
+from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, kept_or_first, values_of
+from studio.widgets.model_facts import describe_model
 
 _NO_CHOICE = ("The voice's own", "")
 
@@ -29,19 +30,22 @@ class SpeakingModel:
 
 
 def model_list() -> gr.Dropdown:
-    """Add the list, hidden until `refresh_model_list` finds something to choose."""
+    """Add the list. `refresh_model_list` adds the checkpoints to it."""
     about = "Another model clones the voice's recording. If there is none, a checkpoint speaks as it was trained."
-    return gr.Dropdown([_NO_CHOICE], value="", label="Model", info=about, filterable=False, visible=False)
+    return gr.Dropdown(_pretrained_choices(), value="", label="Model", info=about, filterable=False)
 
 
 def refresh_model_list(chosen: str) -> Any:
-    """Offer the models and checkpoints that there are now. While there is only one, the page stays plain."""
-    models = [(record.title, record.name) for record in pretrained_models()]
-    models += checkpoint_choices()
-    if len(models) == 1:
-        return gr.update(choices=[_NO_CHOICE], value="", visible=False)
-    choices = [_NO_CHOICE, *models]
-    return gr.update(choices=choices, value=kept_or_first(chosen, values_of(choices)), visible=True)
+    """Offer the models and checkpoints that there are now."""
+    choices = [*_pretrained_choices(), *checkpoint_choices()]
+    return gr.update(choices=choices, value=kept_or_first(chosen, values_of(choices)))
+
+
+def describe_choice(chosen: str) -> str:
+    """Return the facts of the chosen model, as HTML. A checkpoint has none."""
+    if not chosen or _is_checkpoint(chosen):
+        return ""
+    return describe_model(model_named(chosen))
 
 
 def read_model_choice(chosen: str) -> ModelChoice:
@@ -59,6 +63,10 @@ def find_speaking_model(chosen: str, voice: Voice | None) -> SpeakingModel:
     if chosen:
         return SpeakingModel(read_model_choice(chosen).record_for(voice))
     return SpeakingModel(ModelChoice().record_for(voice), voice)
+
+
+def _pretrained_choices() -> list[Choice]:
+    return [_NO_CHOICE, *((record.title, record.name) for record in pretrained_models())]
 
 
 def _is_checkpoint(chosen: str) -> bool:

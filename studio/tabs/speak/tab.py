@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.jobs.voice_jobs import start_refining
 from engine.runtime.progress import Progress, progress_span
@@ -16,6 +17,7 @@ from studio.tabs.speak.clip_panel import ClipPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import (
     SpeakingModel,
+    describe_choice,
     find_speaking_model,
     model_list,
     read_model_choice,
@@ -48,6 +50,7 @@ class SpeakTab:
         heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
         self.voice = gr.Dropdown(voice_choices(), value=library.default_voice_name(), label="Voice", filterable=False)
         self.model = model_list()
+        self.about_model = gr.HTML(padding=False, elem_id="about-model", elem_classes="status")
         self.refining = RefiningPanel("refining", shows_any=True)
         self.clip = ClipPanel()
 
@@ -69,6 +72,7 @@ class SpeakTab:
         on_event(opening, refresh_model_list, inputs=[self.model], outputs=[self.model])
         self.words.connect(page, [self.voice, self.model], self._find_speaking_model)
         on_event([self.model.change], self._offer_accents, inputs=[self.model], outputs=[clip.accent], keep_last=True)
+        on_event([self.model.change], describe_choice, inputs=[self.model], outputs=[self.about_model], keep_last=True)
 
         clip.work.buttons += self.speaking.buttons
         clip.connect(self.reference)
@@ -137,10 +141,17 @@ class SpeakTab:
             voice = choice.voice_for(chosen_voice, progress, fall_back=True) or chosen_voice
 
         take = plan_take(text, voice, language, controls, progress, quick_start=True, cache=self._cache)
-        yield {self.words.warnings: notes(take.warnings)}
-        pieces = (piece.samples for piece in take.pieces(progress))
-        path = yield from self.live.play(f"swara-{voice.name}", pieces, values[self.live.folder])
+        warnings = list(take.warnings)
+        yield {self.words.warnings: notes(warnings)}
+
+        def pieces() -> Iterator[Samples]:
+            for piece in take.pieces(progress):
+                warnings.extend(piece.warnings)
+                yield piece.samples
+
+        path = yield from self.live.play(f"swara-{voice.name}", pieces(), values[self.live.folder])
         yield {
+            self.words.warnings: notes(warnings),
             self.result: path,
             self.reference: reference_file(voice.reference),
             self.download: gr.update(value=path, visible=True),

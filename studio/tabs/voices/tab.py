@@ -14,6 +14,7 @@ from engine.runtime.progress import Progress
 from engine.voices import library
 from engine.voices.cloning import accent_of, with_accent
 from studio.tabs.voices.hub_panel import HubPanel
+from studio.tabs.voices.models_panel import ModelsPanel
 from studio.widgets.choices import accent_choices, voice_choice
 from studio.widgets.events import Updates, after_event, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
@@ -56,11 +57,12 @@ class VoicesTab:
         with gr.Row(visible=False) as self.confirmation:
             self.confirm = gr.Button("Delete it for good", variant="stop")
             self.keep = gr.Button("Keep it")
+        self.models = ModelsPanel()
         self.hub = HubPanel(self.voice)
 
     def _connect(self, tab: gr.Tab) -> None:
         details = [self.about, self.accent, self.sample, self.reference, self.exported, self.refine]
-        shown = [self.voice, *details, self.editing, self.new_name, self.confirmation]
+        shown = [self.voice, *details, self.editing, self.new_name, self.confirmation, *self.models.outputs]
 
         on_event([tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True)
         self.previewing.on([self.preview.click], _preview, inputs=[self.voice], outputs=[self.sample])
@@ -88,6 +90,7 @@ class VoicesTab:
         on_event([self.export.click], _export, inputs=[self.voice, self.with_reference], outputs=[self.exported])
         imported = on_event([self.upload.upload], self._import, inputs=[self.upload], outputs=shown)
         after_event(imported, lambda: None, outputs=[self.upload])  # Empties the box for the next file.
+        self.models.connect(self.voice, self._show, shown)
         self.hub.work.on([self.hub.fetch.click], self._fetch, inputs=[self.hub.repo], outputs=shown)
 
     def _show(self, name: str | None) -> Updates:
@@ -109,8 +112,9 @@ class VoicesTab:
         except SwaraError as error:  # A damaged voice stays in the list, so that it can be deleted.
             problem = notes([str(error)], "problem")
             hidden = {widget: gr.update(visible=False) for widget in (self.accent, self.refine)}
-            return updates | hidden | {self.about: problem, self.reference: None}
+            return updates | hidden | self.models.show(None) | {self.about: problem, self.reference: None}
         can_be_refined = model.refinable and voice.reference is not None and not refinements.refinement_of(voice.name)
+        updates |= self.models.show(voice)
         return updates | {
             self.about: _describe(voice, entry.origin),
             self.accent: gr.update(choices=accent_choices(model), value=accent, visible=accent is not None),
@@ -151,7 +155,10 @@ def _describe(voice: Voice, origin: str) -> str:
         values["Consent"] = f"Confirmed on {date}"
     if voice.reference:
         values["Reference"] = f"{voice.reference.duration_s:.0f} s: {voice.reference.transcript or 'no transcript'}"
-    return facts(values)
+    model = model_of(voice.base)
+    if model.voice_is_recording:
+        values["Sharing"] = "The recording could be rebuilt from this voice, even if an export leaves it out"
+    return facts(values) + notes([model.caveat] if model.caveat else [])
 
 
 def _preview(progress: Progress, name: str) -> str:

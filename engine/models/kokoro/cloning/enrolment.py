@@ -39,6 +39,7 @@ def enrol(
     trained: Speaker | None = None,
 ) -> Speaker:
     """Fit a speaker to a reference. The styles and changes of `trained` take the place of the starting blend."""
+    reference = as_readable(reference)
     load_wav2vec2(progress)
     progress(0.0, "Measuring the voice")
     pitch = track_pitch(reference.samples, CONTOUR_HOP)
@@ -53,6 +54,13 @@ def enrol(
     fitting = progress_span(progress, 0.1, 1.0)
     timbre = fit_filter(network, utterances, speaker, reference, pitch, fitting, same_words=words is not None)
     return dataclasses.replace(speaker, timbre=timbre)
+
+
+def as_readable(reference: Reference) -> Reference:
+    """Return a reference that Kokoro can use. One in a language that it cannot read is taken as if untranscribed."""
+    if get_language(reference.language).has_rules:
+        return reference
+    return dataclasses.replace(reference, transcript=None, language="en")
 
 
 def words_of(reference: Reference) -> tuple[str, str] | None:

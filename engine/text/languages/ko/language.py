@@ -1,7 +1,7 @@
 """The record of Korean, which has no reading rules: a model that was trained on it reads it as it is written."""
 
 from engine.text.languages.ko.morphemes import build_vocabulary
-from engine.text.languages.record import Language, Recognition
+from engine.text.languages.record import Language, Recognition, Sentences
 from engine.text.scripts import Script
 
 KOREAN = Language(
@@ -11,5 +11,13 @@ KOREAN = Language(
     script=Script("Hangul", letters="가-힣\u1100-\u11ff"),
     aliases=("kor",),
     morpheme_vocabulary=build_vocabulary,
+    sentences=Sentences(
+        evaluation=(
+            "오늘 아침에는 비가 와서 우산을 들고 학교에 갔습니다.",
+            "주말에 가족과 함께 바닷가를 걸으며 이야기를 나누었습니다.",
+            "도서관에서 빌린 책을 다음 주까지 돌려주어야 합니다.",
+        ),
+        voice_preview="안녕하세요. 제 목소리는 이렇게 들립니다.",
+    ),
     recognition=Recognition(has_loose_spacing=True),
 )

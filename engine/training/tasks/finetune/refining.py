@@ -6,7 +6,7 @@ from pathlib import Path
 from engine.checkpoints.checkpoint import MODEL
 from engine.errors import SwaraError
 from engine.models.kokoro.cloning.accent import choose_accent
-from engine.models.kokoro.cloning.enrolment import enrol, starting_speaker, words_of
+from engine.models.kokoro.cloning.enrolment import as_readable, enrol, starting_speaker, words_of
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Consent, Reference, Voice
 from engine.runtime.progress import Progress, progress_span
@@ -35,18 +35,19 @@ def refine_voice(
     check_refinable(reference, name)
     run = Run(folder)
     kokoro = load_kokoro(progress)
-    words = words_of(reference)
+    readable = as_readable(reference)
+    words = words_of(readable)
     if words is None:
         raise SwaraError(f"Too few words can be made out to refine {name!r}. Clone it with its transcript typed.")
     if not run.exists:
         run.store(load_preset(str(_PRESET)).changed(choices))
-    start = starting_speaker(reference, choose_accent(kokoro.network, kokoro.symbols, reference))
+    start = starting_speaker(readable, choose_accent(kokoro.network, kokoro.symbols, readable))
 
     def make_task(setup: Setup) -> Finetune:
         setup.progress(0.0, "Aligning the recording with its words")
         examples = make_examples(kokoro, start, reference.samples, *words)
         examples, held_out = hold_out(examples, _HELD_OUT_S)
-        return Finetune(setup, kokoro, Material(examples, [held_out], start, reference.language, reference))
+        return Finetune(setup, kokoro, Material(examples, [held_out], start, readable.language, readable))
 
     train(run, Ranks.alone(), progress_span(progress, 0.0, 0.92), make=make_task)
     checkpoints = run.checkpoints.readable()

@@ -1,0 +1,1 @@
+"""k2-fsa's OmniVoice, spoken by its maker's package."""

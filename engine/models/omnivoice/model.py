@@ -1,0 +1,64 @@
+"""OmniVoice behind the protocol that every speech model meets."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from omnivoice import OmniVoice, VoiceClonePrompt
+
+from engine.audio.finishing import trim_silence
+from engine.audio.spec import SAMPLE_RATE, resample
+from engine.errors import SwaraError
+from engine.models.controls import Controls
+from engine.models.omnivoice.prompt import Prompt, excerpt_of
+from engine.models.omnivoice.record import CODEC_WEIGHTS, OMNIVOICE, WEIGHTS
+from engine.models.protocol import Rendered
+from engine.models.voice import BaseModel, Reference, Voice, hash_weights
+from engine.recognition.loading import quieten_transformers
+from engine.runtime.device import choose_device
+from engine.runtime.progress import Progress
+from engine.text.prepare import Chunk
+
+
+class OmniVoiceModel:
+    languages: tuple[str, ...] = OMNIVOICE.languages
+    max_chunk_chars = 250
+    batch_size = 1  # In a batch, what a seed gives would depend on the other chunks.
+
+    def __init__(self, progress: Progress) -> None:
+        folder = WEIGHTS.fetch(progress)
+        device = choose_device()
+        dtype = torch.float32 if device.type == "cpu" else torch.float16
+        quieten_transformers()
+        self.tts = OmniVoice.from_pretrained(str(folder), device_map=str(device), dtype=dtype)
+        # A voice holds only codes, so it suits any weights that have the same codec.
+        self.base = BaseModel(OMNIVOICE.name, WEIGHTS.repo, WEIGHTS.revision, hash_weights(folder / CODEC_WEIGHTS))
+
+    @torch.no_grad()
+    def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
+        samples, text = excerpt_of(reference, progress)
+        progress(0.5, "Listening to the clip")
+        text = text.removesuffix("।")  # It adds a full stop to a text that ends in none of its own marks.
+        made = self.tts.create_voice_clone_prompt((torch.tensor(samples), SAMPLE_RATE), text)
+        return Prompt(made.ref_audio_tokens.cpu().numpy(), made.ref_text, made.ref_rms).to_fitted()
+
+    def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
+        prompt = self._prompt_of(voice)
+        rendered = []
+        for chunk in chunks:
+            with torch.random.fork_rng(devices=[]):  # It draws from torch's global generators.
+                torch.manual_seed(controls.seed)
+                (samples,) = self.tts.generate(
+                    chunk.spoken, chunk.language, voice_clone_prompt=prompt, speed=controls.speed
+                )
+            samples = resample(samples.astype(np.float32), self.tts.sampling_rate, SAMPLE_RATE)
+            rendered.append(Rendered(trim_silence(samples), ()))
+        return rendered
+
+    def _prompt_of(self, voice: Voice) -> VoiceClonePrompt:
+        """Return a voice's prompt. A code that is out of range would leave a GPU unusable, so it is refused here."""
+        prompt = Prompt.from_voice(voice)
+        config = self.tts.config
+        if len(prompt.codes) != config.num_audio_codebook or prompt.codes.max() >= config.audio_vocab_size:
+            raise SwaraError(f"The voice {voice.name!r} is damaged (its codes are not OmniVoice's). Clone it again.")
+        return VoiceClonePrompt(torch.tensor(prompt.codes, device=self.tts.device), prompt.text, prompt.rms)

@@ -1,0 +1,1 @@
+"""Kyutai's Pocket TTS, spoken by its maker's package."""

@@ -1,0 +1,71 @@
+"""Pocket TTS behind the protocol that every speech model meets. It runs on the CPU, for which it was made."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+import yaml
+from pocket_tts import TTSModel
+from pocket_tts.utils.config import CONFIGS_DIR
+
+from engine.audio.finishing import trim_silence
+from engine.audio.spec import SAMPLE_RATE, resample
+from engine.models.controls import Controls
+from engine.models.pocket.record import POCKET, RELEASE, TOKENIZER, WEIGHTS
+from engine.models.pocket.state import state_of, to_fitted
+from engine.models.protocol import Rendered
+from engine.models.voice import BaseModel, Reference, Voice, hash_weights
+from engine.runtime.progress import Progress
+from engine.text.prepare import Chunk
+
+
+class PocketModel:
+    languages: tuple[str, ...] = POCKET.languages
+    max_chunk_chars = 160  # About the 50 tokens past which it may skip words.
+    batch_size = 1
+
+    def __init__(self, progress: Progress) -> None:
+        folder = WEIGHTS.fetch(progress)
+        weights = folder / WEIGHTS.files[0]
+        if not weights.is_file():
+            weights = folder / weights.name
+        self.tts = _load(weights, progress)
+        # Left alone, it decodes however many frames are waiting, and so one seed would not give one sound.
+        self.tts.max_decoder_frames_per_call = 1
+        self.base = BaseModel(POCKET.name, WEIGHTS.repo, WEIGHTS.revision, hash_weights(weights))
+
+    def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
+        progress(0.0, "Listening to the clip")
+        samples = resample(reference.samples, SAMPLE_RATE, self.tts.sample_rate)
+        return to_fitted(self.tts.get_state_for_audio_prompt(torch.tensor(samples)[None]))
+
+    def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
+        state = state_of(voice)
+        rendered = []
+        for chunk in chunks:
+            with torch.random.fork_rng(devices=[]):  # It draws from torch's global generator.
+                torch.manual_seed(controls.seed)
+                samples = self.tts.generate_audio(state, chunk.spoken).numpy()
+            rendered.append(Rendered(trim_silence(resample(samples, self.tts.sample_rate, SAMPLE_RATE)), ()))
+        return rendered
+
+
+def _load(weights: Path, progress: Progress) -> TTSModel:
+    """Load the model from files on this computer. A `config.yaml` or `tokenizer.json` beside the weights is used."""
+    config_path = weights.with_name("config.yaml")
+    if not config_path.is_file():
+        config_path = CONFIGS_DIR / f"{RELEASE}.yaml"
+    tokenizer = weights.with_name("tokenizer.json")
+    if not tokenizer.is_file():
+        tokenizer = TOKENIZER.fetch(progress) / TOKENIZER.files[0]
+
+    config = yaml.safe_load(config_path.read_bytes())
+    config["weights_path"] = str(weights)
+    config["weights_path_without_voice_cloning"] = None  # The package would fall back on these, and say nothing.
+    config["flow_lm"]["lookup_table"]["tokenizer_path"] = str(tokenizer)
+    with tempfile.TemporaryDirectory() as folder:
+        local_config = Path(folder) / "config.yaml"
+        local_config.write_text(yaml.safe_dump(config), encoding="ascii")
+        return TTSModel.load_model(config=local_config)
