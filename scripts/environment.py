@@ -14,11 +14,12 @@ ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 LOCK = ROOT / "requirements.lock"
 
+_OTHER_MODELS = ("requirements-pocket.txt", "requirements-omnivoice.txt", "requirements-vocos.txt")
 # What each group adds to requirements.txt. Only the judges need a C compiler.
 GROUPS = {
     "run": (),
     "test": ("requirements-dev.txt", "requirements-korean.txt"),
-    "all": ("requirements-dev.txt", "requirements-korean.txt", "requirements-judges.txt"),
+    "all": ("requirements-dev.txt", "requirements-korean.txt", "requirements-judges.txt", *_OTHER_MODELS),
 }
 _TORCH = ("torch", "torchaudio")
 # The lock has these for PyPI's torch. Another build of torch names others, or none.

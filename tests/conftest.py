@@ -29,6 +29,7 @@ from engine.runtime.progress import ignore_progress
 from engine.runtime.startup import start_and_exit_quickly
 from tests.hub_stand_in import Handler, Hub
 from tests.made_speech import made_rows, write_dataset
+from tests.random_models import EXTRAS, write_random_models
 
 ROOT = Path(__file__).parents[1]
 SLOWEST_FIRST = ["studio", "training", "corpus", "released", "voices", "speech", "cli", "evaluation", "codecs", "jobs"]
@@ -48,13 +49,13 @@ def group_of(item):
 def pytest_collection_modifyitems(items):
     """A folder's tests share a process, and so its studio, models and prepared data. The slowest go first.
 
-    A test that needs the recordings or the judges counts as slow, so the others run on any computer.
+    A test that needs the recordings or an extra counts as slow, so the others run on any computer.
     """
     order = {name: position for position, name in enumerate(SLOWEST_FIRST)}
     items.sort(key=lambda item: order.get(group_of(item), len(order)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
-        if {"shared", "judges"}.intersection(item.fixturenames):
+        if {"shared", "judges", "random_weights"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -94,6 +95,28 @@ def shared(missing):
 def judges(missing):
     if not all(map(importlib.util.find_spec, ("distillmos", "resemblyzer", "speechmos"))):
         missing("needs requirements-judges.txt, which `make test-all` installs")
+
+
+@pytest.fixture(scope="session")
+def random_weights(missing, tmp_path_factory):
+    """A folder for SWARA_MODELS, with tiny random weights of the models that are extras."""
+    if not all(extra.is_installed() for extra in EXTRAS):
+        missing("needs the packages of the other models, which `make test-all` installs")
+    folder = tmp_path_factory.mktemp("weights") / "मेरे models"
+    write_random_models(folder)
+    return folder
+
+
+@pytest.fixture
+def random_models(random_weights, monkeypatch):
+    """Has this process, and those that it starts, use the random weights."""
+    from engine.models import large, registry
+
+    monkeypatch.setenv("SWARA_MODELS", str(random_weights))
+    yield random_weights
+    large.free_large_model()
+    for name in ("pocket", "omnivoice"):
+        registry._loaded.pop(name, None)
 
 
 @pytest.fixture(scope="session")

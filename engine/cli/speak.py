@@ -154,8 +154,7 @@ def _narrator(
 
     choice.fetch(progress)
     # --language is that of the text, and the clip may be in another.
-    prepared = prepare_reference(
-        [arguments.reference], arguments.reference_text, None, progress, not arguments.no_clean
-    )
+    clean = not arguments.no_clean
+    prepared = prepare_reference([arguments.reference], arguments.reference_text, None, progress, clean)
     warn(prepared.advice)
     return choice.clone(prepared.reference, arguments.reference.stem, consent, progress), prepared.advice

@@ -12,6 +12,10 @@ WAV2VEC2 = HubModel(
     "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156", ("config.json", "model.safetensors")
 )
 
+VOCOS = HubModel(
+    "charactr/vocos-mel-24khz", "0feb3fdd929bcd6649e0e7c5a688cf7dd012ef21", ("config.yaml", "pytorch_model.bin")
+)
+
 _WHISPER_FILES = (
     "config.json",
     "generation_config.json",

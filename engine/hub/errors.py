@@ -40,7 +40,7 @@ def describe_failure(error: BaseException) -> str:
         if isinstance(cause, OSError) and cause.strerror and cause.filename:
             return f"{cause.filename} cannot be used ({cause.strerror})"
     if any(_is_transport_error(cause) for cause in chain):
-        return "the Hub could not be reached, or the connection broke, so check the connection, and try again"
+        return "the Hub could not be reached, or the connection broke, so check it and try again"
     return f"the transfer failed ({type(error).__name__}), so try again"
 
 

@@ -4,6 +4,7 @@ from engine.errors import SwaraError
 from engine.jobs.foreground import in_foreground
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
+from engine.models.large import free_large_model
 from engine.runtime.progress import Progress
 from engine.speech.chapters import narration
 from engine.speech.chapters.store import chapter_folder, new_chapter_folder, read_chapter, write_chapter
@@ -17,6 +18,7 @@ def job_of(name: str | None) -> Job:
 def start_chapter(name: str, planned: narration.Planned) -> str:
     """Store a planned chapter and start speaking it. Return the name that it was stored under."""
     name = write_chapter(new_chapter_folder(name), *planned).folder.name
+    free_large_model()  # The job loads its own.
     launch(job_of(name), "chapter", {"name": name}, "chapters")
     return name
 

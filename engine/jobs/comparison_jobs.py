@@ -11,6 +11,7 @@ from engine.evaluation.material import Material, fixed_prompts, from_dataset, ty
 from engine.evaluation.systems import System, base_system
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
+from engine.models.large import free_large_model
 from engine.models.registry import model_named
 from engine.models.voice import Consent, Reference
 from engine.runtime.progress import Progress, progress_span
@@ -76,6 +77,7 @@ def start_comparison(title: str, systems: Sequence[System], material: Material, 
     if all(system.kind == "base" for system in systems):  # Among models, it goes by its own name.
         base = dataclasses.replace(base, name=model_named(None).title)
     comparison = create_comparison(title, [base, *systems], material, seed)
+    free_large_model()  # The job loads its own.
     launch(job_of(comparison), "grid", {"number": comparison.id})
     return comparison
 

@@ -87,7 +87,7 @@ def spell(word: str, language: str | None) -> str:
 
 
 def _romanise_syllable(char: str) -> str:
-    """Return a syllable's sound, which Unicode gives as its name: 한 is HANGUL SYLLABLE HAN. Leave other signs alone."""
+    """Return a syllable as its Unicode name spells it (한 is HANGUL SYLLABLE HAN), and any other sign as it is."""
     return unicodedata.name(char, "").partition(" SYLLABLE ")[2] or char
 
 

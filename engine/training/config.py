@@ -57,7 +57,7 @@ class TrainConfig:
     keep_last: int = setting(3, "recent checkpoints to keep, besides the best and the pinned", low=2)
     log_every: int = setting(10, "steps between lines of the log", low=1)
     train_vocoder: bool = setting(False, "flow: train a neural vocoder beside the model")
-    vocoder_from: str = setting("", "flow: a checkpoint whose neural vocoder this run carries, or trains on")
+    vocoder_from: str = setting("", "flow: charactr/vocos-mel-24khz, or a checkpoint with a neural vocoder")
     gradient_checkpointing: bool = setting(False, "flow: less memory, for about a third more time")
     compile: bool = setting(False, "flow: use torch.compile, which needs a C++ compiler")
     push_to_hub: bool = setting(False, "back the run up in --hf_repo")

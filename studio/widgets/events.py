@@ -77,6 +77,11 @@ def show_error(error: SwaraError) -> None:
         gr.Warning(html.escape(str(error)), title="That did not work", duration=15)
 
 
+def show_advice(message: str) -> None:
+    """Give advice in a corner of the page."""
+    gr.Warning(html.escape(message), title="Advice", duration=15)
+
+
 def show_done(message: str) -> None:
     """Say in a corner of the page that something has been done."""
     gr.Info(html.escape(message), title="Done", duration=5)

@@ -52,9 +52,9 @@ def test_a_cancelled_download_ends_leaves_nothing_and_can_be_made_again(slow_hub
 @pytest.mark.parametrize(
     ("refusal", "cause"),
     [
-        ((401, "RepoNotFound", "Repository not found."), "no such repository.*Check the name"),
-        ((401, None, "Invalid username or password."), "valid login.*Check the name"),
-        ((401, "GatedRepo", "Access is restricted."), "gated. Accept its terms"),
+        ((401, "RepoNotFound", "Repository not found."), "no such repository.*check the name"),
+        ((401, None, "Invalid username or password."), "valid login.*check the name"),
+        ((401, "GatedRepo", "Access is restricted."), "gated, so accept its terms"),
         ((404, "RevisionNotFound", "Invalid rev id."), "no such revision"),
         ((404, "EntryNotFound", "Entry not found."), "has no config.json"),
         ((403, None, "Private repository storage limit reached."), "storage on the Hub is full"),

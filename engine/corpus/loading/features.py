@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from engine.audio.analysis.mel import MelSettings, log_mel, spectrum
+from engine.audio.analysis.mel_bands import VOCOS_BANDS
 from engine.audio.analysis.pitch import MAX_HZ, MIN_HZ, track_pitch
 from engine.audio.finishing import to_pcm16
 from engine.audio.spec import SAMPLE_RATE, Samples
@@ -51,6 +52,10 @@ def _mel(samples: Samples) -> np.ndarray:
     return log_mel(torch.from_numpy(samples), SETTINGS).numpy()
 
 
+def _vocos_mel(samples: Samples) -> np.ndarray:
+    return VOCOS_BANDS.log_mel(torch.from_numpy(samples)).numpy()
+
+
 def _pitch(samples: Samples) -> np.ndarray:
     pitch = track_pitch(samples, SETTINGS.hop)
     return np.stack([pitch.hz, pitch.voiced], axis=1)
@@ -66,8 +71,9 @@ def _waveform(samples: Samples) -> np.ndarray:
     return to_pcm16(padded).reshape(-1, SETTINGS.hop)
 
 
-# These four share their frames.
+# These share their frames.
 MEL = Feature("mel", repr(SETTINGS), SETTINGS.num_mels, _mel)
+VOCOS_MEL = Feature("mel", f"Vocos {SETTINGS!r}", VOCOS_BANDS.num_mels, _vocos_mel)  # In place of MEL
 PITCH = Feature("pitch", f"SwiftF0 {MIN_HZ} {MAX_HZ} {SETTINGS.hop}", 2, _pitch)  # Hz, then 1 where voiced
 ENERGY = Feature("energy", repr(SETTINGS), 1, _energy)  # The log of a spectrum's L2 norm
 WAVEFORM = Feature("waveform", str(SETTINGS.hop), SETTINGS.hop, _waveform, "int16")

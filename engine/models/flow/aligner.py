@@ -5,7 +5,6 @@ import torch
 import torchaudio
 from torch import Tensor, nn
 
-from engine.audio.analysis.levelled_mel import SETTINGS
 from engine.layers.convolution import TimeConv, zeroed
 from engine.models.flow.patches import PATCH_FRAMES, masked_mean
 
@@ -36,8 +35,8 @@ class Aligner(nn.Module):
 
 def _cepstra(patches: Tensor, mask: Tensor) -> Tensor:
     """Return cepstra less the clip's mean and most of its spread, which removes the speaker and the room."""
-    basis = torchaudio.functional.create_dct(_NUM_CEPSTRA, SETTINGS.num_mels, "ortho").to(patches.device)
-    cepstra = patches.unflatten(2, (PATCH_FRAMES, -1)).mean(dim=2) @ basis
+    mels = patches.unflatten(2, (PATCH_FRAMES, -1)).mean(dim=2)
+    cepstra = mels @ torchaudio.functional.create_dct(_NUM_CEPSTRA, mels.shape[2], "ortho").to(patches.device)
     cepstra = cepstra - masked_mean(cepstra, mask)[:, None]
     return cepstra / (masked_mean(cepstra.square(), mask)[:, None] + 1e-3) ** 0.3
 

@@ -6,17 +6,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.audio.analysis.levelled_mel import levelled_mel
+from engine.audio.analysis.levelled_mel import levelled
 from engine.checkpoints.checkpoint import MODEL, Checkpoint
 from engine.models.controls import Controls
 from engine.models.flow.matching import sample
 from engine.models.flow.network import EncodedReference, FlowNetwork
-from engine.models.flow.patches import PATCH_S, PATCH_SIZE, to_frames
+from engine.models.flow.patches import PATCH_FRAMES, PATCH_S, to_frames
 from engine.models.flow.prosody import DECIBEL, SEMITONE, Prosody
 from engine.models.flow.sizes import FlowSizes
 from engine.models.flow.voices import base_of, reference_mels
 from engine.models.protocol import Rendered, TimedWord
-from engine.models.vocoder.loading import load_vocoder, with_prefix
+from engine.models.vocoder.loading import bands_of, load_vocoder, with_prefix
 from engine.models.voice import Reference, Voice
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Progress
@@ -39,18 +39,19 @@ class FlowModel:
         self.max_chunk_chars = int(tensors["max_chunk_chars"])
         self.batch_size = 1
         self.tokenizer = Tokenizer(about["sizes"]["spelling"], about["symbols"])
+        self.bands = bands_of(about)
         with torch.device("meta"):
-            self.network = FlowNetwork(FlowSizes(**about["sizes"]), len(self.tokenizer))
+            self.network = FlowNetwork(FlowSizes(**about["sizes"]), len(self.tokenizer), self.bands)
         self.network.load_state_dict(with_prefix(tensors, "flow."), assign=True)
         self.network.requires_grad_(False).eval().to(self.device)
         self.vocode = load_vocoder(about, tensors, self.device)
 
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
-        return {"mels": levelled_mel(torch.from_numpy(reference.samples)).half().numpy()}
+        return {"mels": levelled(self.bands.log_mel(torch.from_numpy(reference.samples))).half().numpy()}
 
     @torch.no_grad()
     def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
-        reference = torch.from_numpy(reference_mels(voice)).float().to(self.device)
+        reference = torch.from_numpy(reference_mels(voice, [self.bands])).float().to(self.device)
         return [self._render_chunk(chunk, reference, controls) for chunk in chunks]
 
     def _render_chunk(self, chunk: Chunk, reference: Tensor, controls: Controls) -> Rendered:
@@ -88,7 +89,7 @@ class FlowModel:
         path = torch.repeat_interleave(durations)[None]
         prosody = Prosody(durations[None].float(), pitch, energy)
         condition = network.plan(text, prosody, path, torch.ones_like(path, dtype=torch.bool), encoded)
-        noise = torch.randn(*path.shape, PATCH_SIZE, generator=generator).to(self.device)
+        noise = torch.randn(*path.shape, PATCH_FRAMES * self.bands.num_mels, generator=generator).to(self.device)
         return to_frames(sample(network, condition, noise, controls.num_steps, controls.cfg_scale))[0], durations
 
     def _encode(self, mels: Tensor) -> EncodedReference:

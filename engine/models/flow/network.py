@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from engine.audio.analysis.levelled_mel import SETTINGS
+from engine.audio.analysis.mel_bands import OWN_BANDS, MelBands
 from engine.layers.convolution import ConvStack
 from engine.models.flow.aligner import Aligner
 from engine.models.flow.patches import masked_mean, to_patches
@@ -34,7 +34,7 @@ class EncodedReference:
 @dataclass(frozen=True, eq=False)
 class Condition:
     features: Tensor  # [batch, patches, text width]
-    sketch: Tensor  # [batch, patches, 160]
+    sketch: Tensor  # [batch, patches, size]
     mask: Tensor  # [batch, patches]
     reference: EncodedReference
 
@@ -46,7 +46,7 @@ class Condition:
 
 
 class FlowNetwork(nn.Module):
-    def __init__(self, sizes: FlowSizes, num_symbols: int) -> None:
+    def __init__(self, sizes: FlowSizes, num_symbols: int, bands: MelBands = OWN_BANDS) -> None:
         super().__init__()
         self.sizes = sizes
         width = sizes.text_width
@@ -54,12 +54,12 @@ class FlowNetwork(nn.Module):
         self.encoder = ConvStack(width, sizes.text_depth, dropout=sizes.dropout)
         self.aligner = Aligner(num_symbols)
         self.listener = nn.Sequential(
-            nn.Linear(_LISTENER_FRAMES * SETTINGS.num_mels, width), nn.GELU(), nn.Linear(width, width), nn.GELU()
+            nn.Linear(_LISTENER_FRAMES * bands.num_mels, width), nn.GELU(), nn.Linear(width, width), nn.GELU()
         )
-        self.summarise = nn.Sequential(nn.Linear(width + SETTINGS.num_mels, width), nn.LayerNorm(width))
+        self.summarise = nn.Sequential(nn.Linear(width + bands.num_mels, width), nn.LayerNorm(width))
         self.prosody = ProsodyPredictor(width, sizes.dropout)
-        self.sketcher = Sketcher(width, sizes.sketch_depth)
-        self.transformer = Transformer(sizes)
+        self.sketcher = Sketcher(width, sizes.sketch_depth, bands)
+        self.transformer = Transformer(sizes, bands.num_mels)
 
     def read(self, tokens: Tensor, mask: Tensor) -> Tensor:
         return self.encoder(self.embedding(tokens), mask)
@@ -80,7 +80,7 @@ class FlowNetwork(nn.Module):
         return Condition(features, sketch, mask, reference)
 
     def velocity(self, x: Tensor, time: Tensor, condition: Condition, kept: Tensor) -> Tensor:
-        """Return the velocity at `x` [batch, patches, 160]. Items that are not `kept` get no text and no reference.
+        """Return the velocity at `x` [batch, patches, size]. Items that are not `kept` get no text and no reference.
 
         If mels were Gaussian round the sketch, the velocity would be known exactly. The transformer learns the rest,
         from an input and towards a target that both have unit spread at every time.

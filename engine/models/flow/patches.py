@@ -7,7 +7,6 @@ from engine.audio.analysis.levelled_mel import SETTINGS
 from engine.audio.spec import SAMPLE_RATE
 
 PATCH_FRAMES = 2
-PATCH_SIZE = PATCH_FRAMES * SETTINGS.num_mels
 PATCH_S = PATCH_FRAMES * SETTINGS.hop / SAMPLE_RATE
 
 

@@ -7,9 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from engine.audio.analysis.levelled_mel import SETTINGS
 from engine.layers.convolution import TimeConv, zeroed
-from engine.models.flow.patches import PATCH_SIZE
+from engine.models.flow.patches import PATCH_FRAMES
 from engine.models.flow.sizes import FlowSizes
 
 _TIME_FEATURES = 64
@@ -44,29 +43,31 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    def __init__(self, sizes: FlowSizes) -> None:
+    def __init__(self, sizes: FlowSizes, num_mels: int) -> None:
         super().__init__()
+        patch_size = PATCH_FRAMES * num_mels
         width = sizes.width
         self.num_angles = sizes.width // sizes.num_heads // 4
         self.recomputes = False  # Gradient checkpointing.
-        self.read = nn.Linear(2 * PATCH_SIZE + sizes.text_width, width)
+        self.read = nn.Linear(2 * patch_size + sizes.text_width, width)
         self.nearby = TimeConv(width, width, 5, groups=width)
-        self.read_reference = nn.Linear(sizes.reference_frames * SETTINGS.num_mels, width)
+        self.read_reference = nn.Linear(sizes.reference_frames * num_mels, width)
         self.read_time = nn.Linear(_TIME_FEATURES + sizes.text_width, width)
-        self.modulate = zeroed(nn.Linear(width, 4 * width + PATCH_SIZE))
+        self.modulate = zeroed(nn.Linear(width, 4 * width + patch_size))
         self.blocks = nn.ModuleList(Block(sizes) for _ in range(sizes.depth))
         self.norm = nn.LayerNorm(width)
-        self.write = zeroed(nn.Linear(width, PATCH_SIZE))
+        self.write = zeroed(nn.Linear(width, patch_size))
 
     def forward(
         self, noisy: Tensor, plan: Tensor, mask: Tensor, time: Tensor, speaker: Tensor, reference: tuple[Tensor, Tensor]
     ) -> Tensor:
-        """Predict the rest of the velocity at `noisy` [batch, patches, 160]. `plan` is the sketch and its features."""
+        """Predict the rest of the velocity at `noisy` [batch, patches, size]. `plan` is the sketch and its features."""
         tokens, reference_mask = reference
         angles = time[:, None] * _frequencies(2, _TIME_FEATURES // 2, time.device)
         about = self.modulate(functional.silu(self.read_time(torch.cat([angles.sin(), angles.cos(), speaker], dim=1))))
-        modulation = about[:, :-PATCH_SIZE].unflatten(1, (4, 1, -1))
-        direct = about[:, None, -PATCH_SIZE:]
+        patch_size = noisy.shape[2]
+        modulation = about[:, :-patch_size].unflatten(1, (4, 1, -1))
+        direct = about[:, None, -patch_size:]
 
         x = self.read(torch.cat([noisy, plan], dim=2))
         x = torch.cat([self.read_reference(tokens), x + self.nearby(x, mask)], dim=1).float()

@@ -14,7 +14,7 @@ from engine.runtime.progress import Progress
 from engine.voices.cloning import confirm_consent
 from engine.voices.reference import prepare_reference
 from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of, voice_choices
-from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.widgets.events import Updates, Values, on_event, show_advice
 from studio.widgets.files import uploaded_paths
 from studio.widgets.model_facts import describe_model
 from studio.widgets.work import SlowWork
@@ -104,7 +104,7 @@ class CompareForm:
         confirm_consent(values[self.consent], "Tick the box under the clip")
         prepared = prepare_reference(clips, values[self.transcript], None, progress)
         for advice in prepared.advice:
-            show_done(advice)
+            show_advice(advice)
         return gather_from_clip(prepared.reference, values[self.prompts])
 
 

@@ -37,10 +37,6 @@ def speak(page):
     return decode(started.value.path()).samples
 
 
-def test_the_list_of_models_is_hidden_while_there_is_one(workspace):
-    assert refresh_model_list("")["visible"] is False
-
-
 def test_a_model_that_is_gone_is_no_longer_chosen(workspace, toy_model):
     assert refresh_model_list(toy_model.name)["value"] == toy_model.name
     assert refresh_model_list("Deleted run/10")["value"] == ""

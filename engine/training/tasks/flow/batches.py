@@ -21,7 +21,7 @@ _ENERGY_MEAN = 2.5
 class FlowBatch:
     tokens: Tensor  # [batch, tokens]
     token_mask: Tensor
-    patches: Tensor  # [batch, patches, 160]
+    patches: Tensor  # [batch, patches, 2 * mels]
     mask: Tensor  # [batch, patches]
     scored: Tensor  # The mask, less what serves as the item's own reference.
     pitch: Tensor  # [batch, patches]

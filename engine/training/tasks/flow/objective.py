@@ -7,7 +7,6 @@ from torch.nn import functional
 from engine.models.flow.aligner import diagonal_cost, search_alignment, token_sums
 from engine.models.flow.matching import DROP_CHANCE, flow_errors
 from engine.models.flow.network import FlowNetwork
-from engine.models.flow.patches import PATCH_SIZE
 from engine.models.flow.prosody import Prosody
 from engine.training.task import Objective
 from engine.training.tasks.flow.batches import FlowBatch
@@ -82,7 +81,7 @@ def _prosody_errors(predicted: Prosody, real: Prosody) -> Tensor:
 
 def _draw(batch: FlowBatch) -> tuple[Tensor, Tensor, Tensor]:
     """Return each item's noise, its time, and whether it keeps its conditioning, from its own seed."""
-    noise = torch.zeros(*batch.mask.shape, PATCH_SIZE)
+    noise = torch.zeros(batch.patches.shape)
     chances = torch.empty(len(batch.seeds), 2)
     for index, seed in enumerate(batch.seeds.tolist()):
         length = int(batch.mask[index].sum())

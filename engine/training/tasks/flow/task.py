@@ -11,13 +11,15 @@ import torch
 from torch import Tensor
 
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
-from engine.corpus.loading.features import ACOUSTIC, WAVEFORM
+from engine.corpus.loading.features import ACOUSTIC, ENERGY, PITCH, VOCOS_MEL, WAVEFORM
 from engine.corpus.loading.sampler import Item
 from engine.errors import SwaraError
+from engine.hub.catalogue import VOCOS
 from engine.models.flow.network import FlowNetwork
 from engine.models.flow.patches import PATCH_FRAMES, PATCH_S
 from engine.models.flow.sizes import FlowSizes
-from engine.models.vocoder.loading import PREFIX, with_prefix
+from engine.models.vocoder.loading import PREFIX, bands_of, with_prefix
+from engine.models.vocoder.pretrained import VocosWeights, is_vocos, read_vocos
 from engine.runtime.progress import progress_span
 from engine.text.tokenizer import Tokenizer
 from engine.training.data import open_features
@@ -44,9 +46,11 @@ class FlowTask(Task):
         sizes = {field.name: getattr(options, field.name) for field in dataclasses.fields(FlowSizes)}
         if setup.origin:
             check_same_model(setup.origin["sizes"] | {"dropout": options.dropout}, sizes)
-        vocoder_source = read_checkpoint(Path(config.vocoder_from)) if config.vocoder_from else None
+        self.vocos = _read_vocos(setup)
+        vocoder_source = read_checkpoint(Path(config.vocoder_from)) if config.vocoder_from and not self.vocos else None
         vocoder_sizes = _vocoder_sizes(setup, vocoder_source)
-        features = (*ACOUSTIC, WAVEFORM) if vocoder_sizes else ACOUSTIC
+        acoustic = (VOCOS_MEL, PITCH, ENERGY) if self.vocos else ACOUSTIC
+        features = (*acoustic, WAVEFORM) if vocoder_sizes else acoustic
         self.reader, selection = open_features(config, features, progress_span(setup.progress, 0.0, 0.8))
         self.train_clips = selection.train
         self.held_out_clips = selection.validation
@@ -57,9 +61,11 @@ class FlowTask(Task):
             "languages": languages,
             "vocoder": vocoder_sizes,
         }
+        if self.vocos:
+            self.model["vocos"] = self.vocos.sizes
 
         torch.manual_seed(config.seed)
-        self.network = FlowNetwork(FlowSizes(**sizes), len(self.tokenizer)).to(setup.device)
+        self.network = FlowNetwork(FlowSizes(**sizes), len(self.tokenizer), bands_of(self.model)).to(setup.device)
         self.network.transformer.recomputes = config.gradient_checkpointing
         if config.compile:
             for block in self.network.transformer.blocks:
@@ -92,6 +98,8 @@ class FlowTask(Task):
         tensors["max_chunk_chars"] = torch.tensor(self.max_chunk_chars)
         if self.vocoder:
             tensors |= self.vocoder.export(has_time=losses is not None)
+        if self.vocos:
+            tensors |= self.vocos.tensors
         return tensors
 
     @torch.no_grad()
@@ -157,6 +165,25 @@ class FlowTask(Task):
         """Return the clips that have some tokens, and a patch for each of them and for both ends."""
         lengths = np.array([len(self.tokenizer.split(self.symbols[clip_id])) for clip_id in clips["id"].tolist()])
         return clips[(lengths > 0) & (lengths + 2 <= clips["frames"] // PATCH_FRAMES)]
+
+
+def _read_vocos(setup: Setup) -> VocosWeights | None:
+    """Return the run's Vocos, if it asks for one or goes on from a checkpoint that has one."""
+    config = setup.config
+    origin_has_vocos = bool(setup.origin and setup.origin.get("vocos"))
+    source = config.vocoder_from or (VOCOS.repo if origin_has_vocos else "")
+    wants_vocos = bool(source) and is_vocos(source)
+    if setup.origin and wants_vocos != origin_has_vocos:
+        own = "Vocos's" if origin_has_vocos else "Swara's own"
+        raise SwaraError(
+            f"The checkpoint was trained on {own} mels, which {source} does not take. "
+            "Leave vocoder_from out, or train from nothing."
+        )
+    if not wants_vocos:
+        return None
+    if config.train_vocoder:
+        raise SwaraError("Vocos is used as it is, and cannot be trained here. Leave train_vocoder out.")
+    return read_vocos(source, progress_span(setup.progress, 0.0, 0.0))
 
 
 def _vocoder_sizes(setup: Setup, source: Checkpoint | None) -> dict[str, int] | None:
