@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import warnings
 from dataclasses import dataclass
 
 from engine.errors import SwaraError
@@ -28,7 +29,8 @@ class Extra:
 
         num_threads = torch.get_num_threads()
         try:
-            importlib.import_module(self.module)
+            with warnings.catch_warnings(action="ignore"):  # Such as pydub's about FFmpeg, which is not needed.
+                importlib.import_module(self.module)
         except ImportError as error:
             raise SwaraError(f"{feature} needs a package that is missing: run `{self.install_command}`.") from error
         if torch.get_num_threads() != num_threads:  # Importing pocket-tts holds the whole process to one thread.

@@ -69,9 +69,7 @@ def test_a_saved_voice_speaks_a_chapter_with_subtitles_in_a_new_process(name, ra
 
 
 @each_model
-def test_the_sound_follows_the_seed_and_the_voice_and_survives_an_export(
-    name, random_models, clip, workspace, tmp_path
-):
+def test_the_sound_follows_the_seed_and_the_voice_even_once_exported(name, random_models, clip, workspace, tmp_path):
     voice = clone(name, clip["samples"], clip["text"])
     generator_before = torch.get_rng_state()
     first = render(voice)
