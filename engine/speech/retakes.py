@@ -6,11 +6,11 @@ from collections.abc import Callable
 from engine.audio.spec import SAMPLE_RATE
 from engine.models.controls import Controls
 from engine.models.protocol import Rendered
+from engine.text.languages.registry import get_language
 from engine.text.plain import bare_letters
 from engine.text.prepare import Chunk
 
 NUM_RETAKES = 2
-_LETTERS_PER_S = 12.0  # Read English, Hindi and Korean are all near this, counting vowel signs and Hangul's letters.
 _LETTERS_PER_DIGIT = 4
 _SHORTEST = 0.55  # Of the usual length.
 _LONGEST = 1.6
@@ -18,11 +18,11 @@ _SPARE_S = 0.8
 _SEED_STEP = 1_000_003  # Far from the next seeds, which users and chapters try.
 
 
-def usual_length_s(text: str) -> float:
+def usual_length_s(text: str, language: str) -> float:
     """Return about how long a person takes to read a text."""
     letters = bare_letters(text).replace(" ", "")
     num_digits = sum(map(str.isdigit, letters))
-    return (len(letters) + (_LETTERS_PER_DIGIT - 1) * num_digits) / _LETTERS_PER_S
+    return (len(letters) + (_LETTERS_PER_DIGIT - 1) * num_digits) / get_language(language).letters_per_s
 
 
 def length_error_s(duration_s: float, usual_s: float) -> float:
@@ -34,7 +34,7 @@ def retake_if_unlikely(
     first: Rendered, chunk: Chunk, controls: Controls, render: Callable[[Controls], Rendered]
 ) -> Rendered:
     """Return the first take of a likely length, trying other seeds. If none is, return the nearest, with a doubt."""
-    usual_s = usual_length_s(chunk.spoken) / controls.speed
+    usual_s = usual_length_s(chunk.spoken, chunk.language) / controls.speed
 
     def error_s(take: Rendered) -> float:
         return length_error_s(len(take.samples) / SAMPLE_RATE, usual_s)

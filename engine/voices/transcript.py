@@ -16,7 +16,7 @@ from engine.text.prepare import prepare_text
 
 MAX_TRANSCRIPT_CHARS = 100_000
 _MIN_LOG_PROBABILITY = -0.8
-_FIT_MARGIN = 0.05  # By chance, the best of many places fits better than usual, and the worst few seconds worse.
+_FIT_MARGIN = 0.05  # By chance, the best of many places fits better than usual.
 _FAINT_WORD_FIT = 0.03  # What is gained by dropping a word that was said, but not heard.
 
 
@@ -76,9 +76,10 @@ def _words_said(transcription: Transcription, typed: str, language: str, is_whol
 
     A sentence that is missing or wrong would pair the model's sounds with other sounds of the speaker's.
     """
-    min_fit = get_language(language).recognition.min_fit
+    recognition = get_language(language).recognition
+    min_fit = recognition.min_fit
     excerpt = find_excerpt(transcription, typed, language)
-    if excerpt.local_fit < min_fit - _FIT_MARGIN:
+    if excerpt.local_fit < min_fit - recognition.local_fit_margin:
         return None
     excerpt_fit = match_transcript(transcription, excerpt.text, language, whole=True).fit
     if is_whole:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.audio.finishing import trim_silence
+from engine.audio.analysis.activity import find_speech
 from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE, to_samples
 from engine.models.controls import Controls
@@ -43,7 +43,9 @@ def test_the_nearest_of_three_unlikely_takes_is_kept_with_a_doubt(lengths_s, kep
 
 @pytest.mark.parametrize("name", ["en_multi", "hi", "ko"])
 def test_people_read_at_likely_lengths_and_twice_over_is_mostly_caught(rows, name):
-    chosen = rows(name)[::4]
-    lengths = [(len(trim_silence(decode(x["path"]).samples)) / SAMPLE_RATE, usual_length_s(x["text"])) for x in chosen]
+    lengths = []
+    for row in rows(name)[:: max(1, len(rows(name)) // 20)]:
+        spans = find_speech(decode(row["path"]).samples)
+        lengths.append((spans[-1][1] - spans[0][0], usual_length_s(row["text"], row["language"])))
     assert np.mean([length_error_s(real_s, usual_s) == 0 for real_s, usual_s in lengths]) >= 0.9
     assert np.mean([length_error_s(2 * real_s, usual_s) > 0 for real_s, usual_s in lengths]) >= 0.6

@@ -80,6 +80,7 @@ class Recognition:
     mistaken_for: tuple[str, ...] = ()  # Whisper's codes for the languages that it takes this one for.
     max_tokens_per_s: int = 26  # Past this rate Whisper is inventing.
     min_fit: float = 0.4  # A transcript that fits its recording less well than this is taken to be wrong.
+    local_fit_margin: float = 0.05  # How much worse than that its worst few seconds may fit.
     has_loose_spacing: bool = False  # If so, errors are counted by characters, without the spaces.
 
 
@@ -98,6 +99,7 @@ class Language:
     phonemiser: Phonemiser | None = None  # With none, its words are said as in the first language in its script.
     english_accent: str | None = None  # Of its speakers' English, and of the English words in its sentences.
     alphabet: str = ""  # Its small letters. A model learns them all, even those that are rare in its data.
+    letters_per_s: float = 13.5  # In read speech. Vowel signs count, and so does each letter of a Hangul syllable.
     # Returns the pieces that a model of morphemes needs for these texts.
     morpheme_vocabulary: Callable[[Iterable[str]], set[str]] | None = None
     voices: tuple[str, ...] = ()  # Built-in voices that speak the demo dataset. The first is the default voice.

@@ -11,6 +11,7 @@ from engine.audio.analysis.levelled_mel import levelled, mel_level
 from engine.audio.analysis.mel_bands import OWN_BANDS, VOCOS_BANDS, vocos_log_mel
 from engine.checkpoints.checkpoint import MODEL
 from engine.hub.catalogue import VOCOS
+from engine.jobs.training_jobs import job_of
 from engine.models.vocoder.loading import load_vocoder
 from engine.models.vocoder.pretrained import read_vocos
 from engine.runtime.progress import ignore_progress
@@ -30,9 +31,8 @@ def test_our_mel_equals_that_of_its_feature_extractor(random_weights, clip):
 
 def test_its_bands_have_the_level_of_our_own(clip):
     samples = torch.from_numpy(clip["samples"])
-    assert float(mel_level(VOCOS_BANDS.log_mel(samples))) == pytest.approx(
-        mel_level(OWN_BANDS.log_mel(samples)), abs=0.4
-    )
+    own, vocos = (float(mel_level(bands.log_mel(samples))) for bands in (OWN_BANDS, VOCOS_BANDS))
+    assert vocos == pytest.approx(own, abs=0.4)
 
 
 def test_levelled_mels_give_what_vocos_itself_makes_of_the_audio(random_models, clip):
@@ -64,10 +64,10 @@ def test_a_run_trains_on_its_mels_goes_on_and_speaks_without_its_files(random_mo
 def test_what_cannot_work_with_it_is_refused(random_models, train, tmp_path):
     plain = newest(train("plain", "flow-debug", max_steps=1))
     assert "vocos" not in plain.manifest.model
-    with pytest.raises(engine.SwaraError, match="trained on Swara's own mels"):
-        train("mixed", "flow-debug", max_steps=1, init_from=str(plain.folder), vocoder_from=VOCOS.repo)
-    with pytest.raises(engine.SwaraError, match="Leave train_vocoder out"):
-        train("both", "flow-debug", max_steps=1, vocoder_from=VOCOS.repo, train_vocoder=True)
+    mixed = train("mixed", "flow-debug", max_steps=1, init_from=str(plain.folder), vocoder_from=VOCOS.repo)
+    assert "trained on Swara's own mels" in job_of(mixed).state().message
+    both = train("both", "flow-debug", max_steps=1, vocoder_from=VOCOS.repo, train_vocoder=True)
+    assert "Leave train_vocoder out" in job_of(both).state().message
     folder = shutil.copytree(random_models / VOCOS.name, tmp_path / "own")
     (folder / "pytorch_model.bin").write_bytes(b"cut off")
     with pytest.raises(engine.SwaraError, match="cannot be loaded"):

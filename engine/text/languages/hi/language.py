@@ -42,6 +42,7 @@ HINDI = Language(
     phonemiser=PHONEMISER,
     english_accent="indian",
     alphabet=_ALPHABET,
+    letters_per_s=10.5,
     voices=("hindi-female", "hindi-male"),
     sentences=SENTENCES,
     recognition=Recognition(

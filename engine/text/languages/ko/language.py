@@ -10,6 +10,7 @@ KOREAN = Language(
     native_name="한국어",
     script=Script("Hangul", letters="가-힣\u1100-\u11ff"),
     aliases=("kor",),
+    letters_per_s=15.0,
     morpheme_vocabulary=build_vocabulary,
     sentences=Sentences(
         evaluation=(
@@ -19,5 +20,6 @@ KOREAN = Language(
         ),
         voice_preview="안녕하세요. 제 목소리는 이렇게 들립니다.",
     ),
-    recognition=Recognition(has_loose_spacing=True),
+    # Right transcripts fit above 0.44 and wrong ones below 0.32. Its spelling hides sounds, so parts fit far worse.
+    recognition=Recognition(min_fit=0.38, local_fit_margin=0.2, has_loose_spacing=True),
 )
