@@ -13,8 +13,8 @@ from engine.text.prepare import Chunk
 NUM_RETAKES = 2
 _LETTERS_PER_DIGIT = 4
 _SHORTEST = 0.55  # Of the usual length.
-_LONGEST = 1.6
-_SPARE_S = 0.8
+_LONGEST = 1.5
+_SPARE_S = 0.6
 _SEED_STEP = 1_000_003  # Far from the next seeds, which users and chapters try.
 
 

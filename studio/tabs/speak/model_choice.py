@@ -9,7 +9,7 @@ from engine.models.record import ModelRecord
 from engine.models.registry import checkpoint_voice, load_model, model_named, model_of, pretrained_models
 from engine.models.voice import Voice
 from engine.voices.choosing import ModelChoice, choose_model
-from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, kept_or_first, values_of
+from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of
 from studio.widgets.model_facts import describe_model
 
 _NO_CHOICE = ("The voice's own", "")
@@ -38,7 +38,9 @@ def model_list() -> gr.Dropdown:
 def refresh_model_list(chosen: str) -> Any:
     """Offer the models and checkpoints that there are now."""
     choices = [*_pretrained_choices(), *checkpoint_choices()]
-    return gr.update(choices=choices, value=kept_or_first(chosen, values_of(choices)))
+    if chosen in values_of(choices):  # Sending it back would undo a choice that was made meanwhile.
+        return gr.update(choices=choices)
+    return gr.update(choices=choices, value="")
 
 
 def describe_choice(chosen: str) -> str:

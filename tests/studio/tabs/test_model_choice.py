@@ -38,7 +38,7 @@ def speak(page):
 
 
 def test_a_model_that_is_gone_is_no_longer_chosen(workspace, toy_model):
-    assert refresh_model_list(toy_model.name)["value"] == toy_model.name
+    assert "value" not in refresh_model_list(toy_model.name)
     assert refresh_model_list("Deleted run/10")["value"] == ""
 
 
