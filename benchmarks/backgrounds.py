@@ -30,9 +30,9 @@ def music(num_samples: int, rng: np.random.Generator) -> np.ndarray:
     cymbal = 0.2 * np.diff(rng.standard_normal(len(drum_times_s) + 1)) * np.exp(-60 * drum_times_s)
     track = np.zeros(num_samples)
     for number, start_s in enumerate(np.arange(0, num_samples / SAMPLE_RATE, beat_s / 2)):
-        sounds = [(kick, cymbal, snare, cymbal)[number % 4], 0.7 * _note(key_hz, rng.integers(10, 21), beat_s / 2)]
+        sounds = [(kick, cymbal, snare, cymbal)[number % 4], 0.7 * _note(key_hz, int(rng.integers(10, 21)), beat_s / 2)]
         if number % 4 == 0:
-            root = rng.integers(7)
+            root = int(rng.integers(7))
             sounds += [0.5 * _note(key_hz, root + interval, 2 * beat_s) for interval in (0, 7, 9, 11)]
         for sound in sounds:
             place = track[to_samples(start_s) :][: len(sound)]

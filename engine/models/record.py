@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from engine.runtime.extras import Extra
     from engine.runtime.progress import Progress
 
-NOT_RUN = "It has not been run with its real weights in Swara's tests, so its quality in Swara is not measured."
+NOT_RUN = "This model has not been run with its real weights in Swara's tests, so its quality is not measured."
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ class Panel:
             return _error_terms(expected, "", prompt.language), take
         speech_s = total_s(find_speech(take))
         if not speech_s:
-            return _error_terms(expected, "", prompt.language), "Silent: a take holds no speech."
+            return _error_terms(expected, "", prompt.language), "Silent or noise: a take holds no speech."
         whisper = load_whisper(_whisper_for(prompt), self.progress)
         transcript = whisper.transcribe(take[: to_samples(WINDOW_S)], prompt.language)
         terms = _error_terms(expected, transcript.text, prompt.language) | self._sound_terms(prompt, take, speech_s)

@@ -1,5 +1,7 @@
 """The part of the Compare tab where a comparison is set up."""
 
+from typing import Any
+
 import gradio as gr
 
 from engine.corpus.dataset import list_datasets
@@ -40,8 +42,8 @@ class CompareForm:
                         )
             self.build = gr.Button("Build the grid", variant="primary")
             self.work = SlowWork("comparison", [self.build])
-        self.inputs = {self.systems, self.dataset, self.speaker, self.num_held_out, self.seed, self.title, self.prompts}
-        self.inputs |= {self.clips, self.transcript, self.consent}
+        self.inputs: set[Any] = {self.systems, self.dataset, self.speaker, self.num_held_out, self.seed}
+        self.inputs |= {self.title, self.prompts, self.clips, self.transcript, self.consent}
         self.outputs = [self.accordion, self.systems, self.dataset]
         described = [self.about_models]
         on_event([self.systems.change], _describe_models, inputs=[self.systems], outputs=described, keep_last=True)

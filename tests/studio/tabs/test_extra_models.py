@@ -37,7 +37,6 @@ def clone_and_speak_with_pocket(page, clip):
     page.locator("#speak").click()
     expect(page.get_by_role("button", name="Download WAV")).to_be_visible()
     expect(page.locator("#text-warnings")).to_contain_text("may skip words")
-    page.screenshot(path="/tmp/x/speak.png", full_page=True)
 
 
 def clone_again_with_omnivoice(page):
@@ -47,7 +46,6 @@ def clone_again_with_omnivoice(page):
     expect(page.get_by_role("button", name="Clone with Pocket TTS")).to_be_hidden()
     page.get_by_role("button", name="Clone with OmniVoice").click()
     expect(page.locator("#voice-about")).to_contain_text("Asha (OmniVoice)")
-    page.screenshot(path="/tmp/x/voices.png", full_page=True)
     assert [library.load_voice(name).base.kind for name in ("Asha", "Asha (OmniVoice)")] == ["pocket", "omnivoice"]
 
 
@@ -75,11 +73,9 @@ def compare_the_models_on_the_clip(page, clip):
     page.locator("#compared-clip input[type=file]").set_input_files(clip["path"])
     page.locator("#compared-consent input").check()
     page.locator("#own-prompts textarea").fill("Please bring a warm jacket.")
-    page.screenshot(path="/tmp/x/form.png", full_page=True)
     page.get_by_role("button", name="Build the grid").click()
     expect(page.locator("#scores")).to_contain_text("By score, Kokoro clones this speaker best.")
     expect(page.locator("#grid td audio")).to_have_count(3)
-    page.screenshot(path="/tmp/x/grid.png", full_page=True)
 
 
 def test_one_clip_is_cloned_by_each_model_reads_a_chapter_and_is_compared(judges, own_page, clip):
