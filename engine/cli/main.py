@@ -19,6 +19,7 @@ from engine.cli import (
     tokenize,
     train,
     watermark,
+    words,
 )
 from engine.cli.console import Parser, end_progress_line
 from engine.errors import SwaraError
@@ -26,7 +27,9 @@ from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.text.languages.registry import names_with_rules
 from engine.version import VERSION
 
-_COMMANDS = (clone, speak, models, text, dataset, train, runs, evaluate, tokenize, bench, watermark, publish, doctor)
+_COMMANDS = (
+    clone, speak, models, text, words, dataset, train, runs, evaluate, tokenize, bench, watermark, publish, doctor,
+)  # fmt: skip
 
 
 def build_parser() -> Parser:

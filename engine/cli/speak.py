@@ -81,7 +81,7 @@ def run(arguments: Namespace) -> Result:
     if arguments.reference:
         choice.check_text(text, arguments.language, progress)
 
-    cast = _cast(speakers_of(script[1]), arguments.cast)
+    cast = _cast(speakers_of(script), arguments.cast)
     if checkpoint is None:  # A checkpoint speaks only the narrator's lines.
         cast = {name: choice.voice_for(voice, progress) for name, voice in cast.items()}
     cast[NARRATOR], advice = _narrator(arguments, choice, progress)

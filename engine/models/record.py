@@ -40,6 +40,7 @@ class ModelRecord:
     load: Callable[[Checkpoint | None, Progress], SpeechModel]  # It is given a checkpoint only if it needs one.
     check_voice: Callable[[Voice], object]  # Raises SwaraError for a voice that it could not speak.
 
+    directions: tuple[str, ...] = ()  # The fields of `Direction` that it follows. Pauses need nothing of it.
     weights: HubModel | None = None  # What it downloads.
     download_mb: int = 0
     extra: Extra | None = None  # Its maker's package, if Swara does not come with it.

@@ -55,10 +55,13 @@ class Take:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """What of the text is not spoken, and which of the controls the model lacks."""
+        """What of the text is not spoken, and which of the controls and marks the model lacks."""
         record = model_of(self.voice.base)
         lacking = [name for name in self.controls.changed() if name not in record.offered_controls]
         ignored = [f"{record.title} has no {name} control, so it was ignored." for name in lacking]
+        asked = {name for chunk in self.text.chunks for direction in chunk.directions for name in direction.asked()}
+        for name in sorted(asked.difference(record.directions)):
+            ignored.append(f"{record.title} cannot follow a mark for {name}, so it was ignored.")
         return (*self.text.warnings, *ignored)
 
     @functools.cached_property
@@ -68,17 +71,24 @@ class Take:
         pauses_s = {**PAUSES_S, **own_pauses_s(self.voice)} if own_pauses_s else PAUSES_S
         return {ending: pause_s / (self.controls.speed * self.tempo) for ending, pause_s in pauses_s.items()}
 
+    def pause_after(self, chunk: Chunk, usual_s: float | None = None) -> float:
+        """Return the silence after a chunk: what a mark asks for, or else `usual_s`, or else that of its ending."""
+        if chunk.pause_s is not None:
+            return chunk.pause_s
+        return self.pauses_s[chunk.ending] if usual_s is None else usual_s
+
     def pieces(self, progress: Progress = ignore_progress) -> Iterator[Piece]:
         """Yield each chunk's finished audio, with the pause that follows it."""
         chunks = self.text.chunks
-        elapsed_s = 0.0
+        elapsed_s = self.text.lead_s
         for index, (chunk, rendered) in enumerate(zip(chunks, self.finished(progress), strict=True)):
-            pause_s = self.pauses_s[chunk.ending] if index + 1 < len(chunks) else END_S
-            samples = np.pad(rendered.samples, (0, to_samples(pause_s)))
+            pause_s = self.pause_after(chunk, END_S if index + 1 == len(chunks) else None)
+            lead_s = 0.0 if index else self.text.lead_s
+            samples = np.pad(rendered.samples, (to_samples(lead_s), to_samples(pause_s)))
             words = (TimedWord(word.text, elapsed_s + word.start_s, elapsed_s + word.end_s) for word in rendered.words)
             warnings = (f"The take of {chunk.written[:60]!r} {rendered.doubt}.",) if rendered.doubt else ()
             yield Piece(chunk, samples, tuple(words), warnings)
-            elapsed_s += len(samples) / SAMPLE_RATE
+            elapsed_s += len(samples) / SAMPLE_RATE - lead_s
 
     def finished(self, progress: Progress = ignore_progress) -> Iterator[Rendered]:
         """Yield each chunk levelled and watermarked, with no pause after it. All speech leaves through here."""
@@ -111,7 +121,7 @@ class Take:
 
     def _render_batch(self, batch: Sequence[Chunk], sound: object) -> Iterator[Rendered]:
         """Yield a batch's audio, rendering only the chunks that the cache lacks for this `sound`."""
-        keys = [(sound, chunk.spoken, chunk.language) for chunk in batch]
+        keys = [(sound, chunk.spoken, chunk.language, chunk.directions) for chunk in batch]
         cached = [self.cache.get(key) if self.cache else None for key in keys]
         missing = [chunk for chunk, rendered in zip(batch, cached, strict=True) if rendered is None]
         made = iter(self.model.render(missing, self.voice, self._model_controls) if missing else ())

@@ -1,24 +1,50 @@
 """Text in a language that Swara has no rules for, which a model trained on it reads as it is written."""
 
+import bisect
+import dataclasses
+import itertools
 import re
 import textwrap
 import unicodedata
 
 from engine.errors import SwaraError
+from engine.text.directing.marks import read_marks
+from engine.text.languages.detection import detect_language, detect_plain_language
 from engine.text.languages.registry import get_language
-from engine.text.prepare import Chunk, PreparedText, check_length, prepare_text
+from engine.text.prepare import Chunk, PreparedText, check_length, pauses_between, prepare_text
 
 
 def prepare_plain(text: str, language: str, max_chars: int) -> PreparedText:
-    """Split `text` into sentences, and those into parts of at most `max_chars`, without changing a word."""
+    """Split `text` into sentences, and those into parts of at most `max_chars`, without changing a word.
+
+    Of the marks, only pauses are followed.
+    """
     check_length(text)
+    marked = read_marks(text)
+    content = marked.content
+    edges = [0, *(bisect.bisect_left(content.origins, pause.offset) for pause in marked.pauses), len(content.text)]
     chunks = []
-    for sentence in re.split(r"(?<=[.?!。])\s+|\n\s*\n", unicodedata.normalize("NFC", text)):
-        parts = [part for part in textwrap.wrap(sentence, max_chars) if any(map(str.isalnum, part))]
-        chunks += [Chunk(part, part, language, "sentence" if part is parts[-1] else "word") for part in parts]
+    nums_pauses_before = []
+    for num_pauses_before, (start, end) in enumerate(itertools.pairwise(edges)):
+        for sentence in re.split(r"(?<=[.?!。])\s+|\n\s*\n", unicodedata.normalize("NFC", content.text[start:end])):
+            parts = [part for part in textwrap.wrap(sentence, max_chars) if any(map(str.isalnum, part))]
+            chunks += [Chunk(part, part, language, "sentence" if part is parts[-1] else "word") for part in parts]
+            nums_pauses_before += [num_pauses_before] * len(parts)
     if not chunks:
         raise SwaraError("There is nothing to speak: the text has no words.")
-    return PreparedText(tuple(chunks), (), ())
+    lead_s, *pauses_s = pauses_between(marked.pauses, nums_pauses_before)
+    paused = (dataclasses.replace(chunk, pause_s=pause_s) for chunk, pause_s in zip(chunks, pauses_s, strict=True))
+    return PreparedText(tuple(paused), tuple(dict.fromkeys(marked.warnings)), (), lead_s or 0.0)
+
+
+def main_language(text: str) -> str:
+    """Return the language that most of a text is spoken in, with reading rules or without, in any script."""
+    if plain := detect_plain_language(text):
+        return plain
+    try:
+        return detect_language(" ".join(chunk.spoken for chunk in prepare_text(text).chunks))
+    except SwaraError:
+        return detect_language(text)
 
 
 def spoken_form(text: str, language: str) -> str:

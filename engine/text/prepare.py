@@ -1,21 +1,28 @@
 """From what the user typed to chunks that a model can speak."""
 
+import bisect
+import dataclasses
+import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
 from engine.errors import SwaraError
+from engine.text.directing.direction import Direction
+from engine.text.directing.marks import MarkedText, Pause, read_marks
 from engine.text.languages.detection import detect_language, parse_language
-from engine.text.languages.registry import languages_with_rules, names_with_rules
+from engine.text.languages.en.pronouncing.lexicon import with_s
+from engine.text.languages.registry import names_with_rules
 from engine.text.normalise.cleaning import clean
 from engine.text.normalise.reading import read_words, sentence_language
-from engine.text.pronunciations import Respellings
+from engine.text.pronunciations import respellings_of
 from engine.text.quoting import quoted
-from engine.text.segment.chunking import Limit, split_sentence
+from engine.text.segment.chunking import Limit, Part, split_sentence
 from engine.text.segment.layout import Block, split_blocks
-from engine.text.segment.sentences import split_sentences
+from engine.text.segment.romanised import Transliterator
+from engine.text.segment.sentences import Word, split_sentences
 from engine.text.segment.tokens import Scanner
 from engine.text.segment.tracked_text import TrackedText
 
@@ -36,6 +43,8 @@ class Chunk:
     spoken: str
     language: str
     ending: Ending
+    directions: tuple[Direction, ...] = ()  # One for each word of `spoken`, or none if no mark touches it.
+    pause_s: float | None = None  # What a mark puts after it, in place of the usual pause.
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,7 @@ class PreparedText:
     chunks: tuple[Chunk, ...]
     warnings: tuple[str, ...]
     unspeakable: tuple[str, ...]  # What was left out. The warnings list it too.
+    lead_s: float = 0.0  # The pause that a mark puts before the first word.
 
 
 @dataclass(frozen=True)
@@ -53,9 +63,10 @@ class _Draft:
 
     first: int
     last: int
-    spoken: str
+    part: Part
     language: str
     ending: Ending
+    num_pauses_before: int
 
 
 @dataclass
@@ -85,47 +96,103 @@ def prepare_text(
     """Split `text` into sentences, and those into parts of at most `max_chars` spoken characters.
 
     Joined, the written forms are `text` but for white space. Numbers are read in `language`, or with none given, in
-    the language of the words around them. With `quick_start` the first parts are shorter, for streaming.
+    the language of the words around them. Romanised Hindi is written in Devanagari, unless `language` is another.
+    With `quick_start` the first parts are shorter, for streaming.
     """
     check_length(text)
     if max_chars < MIN_CHUNK_CHARS:
         raise SwaraError(f"Chunks of {max_chars} characters are too short. Use at least {MIN_CHUNK_CHARS}.")
     chosen = parse_language(language)
-    main_language = chosen or detect_language(text)
-    scanner = Scanner(Respellings(pronunciations or {}), main_language)
-    limit = Limit(max_chars, quick_start)
-    findings = _Findings()
-    drafts: list[_Draft] = []
-    for block in split_blocks(clean(TrackedText.of(text))):
-        drafts += _draft_block(block, chosen, main_language, scanner, limit, findings)
+    marked = read_marks(text)
+    drafter = _Drafter(marked, chosen, pronunciations or {}, Limit(max_chars, quick_start))
+    drafts = [draft for block in split_blocks(clean(marked.content)) for draft in drafter.draft(block)]
+    findings = drafter.findings
     if not drafts:
         found = f"only {_listed(findings.unspeakable)}" if findings.unspeakable else "no words"
         raise SwaraError(f"There is nothing to speak: the text has {found}. Type some {names_with_rules()}.")
-    cuts = [0, *(_cut_between(text, one.last, other.first) for one, other in pairwise(drafts)), len(text)]
+
+    solid = _with_solid_marks(text, marked.extents)
+    cuts = [0, *(_cut_between(solid, one.last, other.first) for one, other in pairwise(drafts)), len(text)]
+    lead_s, *pauses_s = pauses_between(marked.pauses, [draft.num_pauses_before for draft in drafts])
     chunks = tuple(
-        Chunk(text[start:end].strip(), draft.spoken, draft.language, draft.ending)
-        for draft, (start, end) in zip(drafts, pairwise(cuts), strict=True)
+        Chunk(text[start:end].strip(), draft.part.spoken, draft.language, draft.ending, draft.part.directions, pause_s)
+        for draft, (start, end), pause_s in zip(drafts, pairwise(cuts), pauses_s, strict=True)
     )
-    return PreparedText(chunks, _warnings(findings, chunks, chosen), tuple(findings.unspeakable))
+    return PreparedText(chunks, _warnings(findings), tuple(findings.unspeakable), lead_s or 0.0)
 
 
-def _draft_block(
-    block: Block, chosen: str | None, main_language: str, scanner: Scanner, limit: Limit, findings: _Findings
-) -> Iterator[_Draft]:
-    """Yield the chunks of a block. A sentence with no words of its own is read in `main_language`."""
-    content = block.content.text
-    origins = block.content.origins
-    tokens = list(scanner.tokens(content))
-    findings.unspeakable.update({token.text: None for token in tokens if token.kind == "unspeakable"})
-    sentences = list(split_sentences(tokens, content))
-    for sentence in sentences:
-        language = chosen or sentence_language(sentence) or main_language
-        spoken = read_words(sentence, language, is_chosen=chosen is not None, warn=findings.warn)
-        for part in split_sentence(sentence, spoken, limit):
-            is_last = block.ends_paragraph and sentence is sentences[-1] and part.ending == "sentence"
-            first = origins[part.start]
-            last = origins[max(part.start, part.end - 1)]
-            yield _Draft(first, last, part.spoken, language, "paragraph" if is_last else part.ending)
+def pauses_between(pauses: Sequence[Pause], nums_before: Sequence[int]) -> list[float | None]:
+    """Return the marked silence before the first chunk and after each, given how many pauses come before each."""
+    edges = pairwise([0, *nums_before, len(pauses)])
+    return [sum(pause.seconds for pause in pauses[first:stop]) if stop > first else None for first, stop in edges]
+
+
+class _Drafter:
+    """Turns the blocks of one text into chunks. `chosen` is the language that the user set, if any."""
+
+    def __init__(self, marked: MarkedText, chosen: str | None, pronunciations: Mapping[str, str], limit: Limit) -> None:
+        self.findings = _Findings(doubts=dict.fromkeys(marked.warnings))
+        self._directions = marked.directions
+        self._pause_offsets = [pause.offset for pause in marked.pauses]
+        self._chosen = chosen
+        self._main_language = chosen or detect_language(marked.content.text)
+        self._scanner = Scanner(respellings_of(pronunciations), self._main_language)
+        self._transliterator = Transliterator(chosen)
+        self._limit = limit
+
+    def draft(self, block: Block) -> Iterator[_Draft]:
+        """Yield the chunks of a block. A sentence with no words of its own is read in the text's main language."""
+        content = block.content
+        sentences = self._sentences(content.text)
+        if edits := [edit for sentence in sentences for edit in self._transliterator.edits(sentence)]:
+            content = content.edited(edits)
+            sentences = self._sentences(content.text)  # The rules for figures go by the words round them.
+        for sentence in sentences:
+            yield from self._draft_sentence(sentence, content, block.ends_paragraph and sentence is sentences[-1])
+
+    def _sentences(self, text: str) -> list[list[Word]]:
+        tokens = list(self._scanner.tokens(text))
+        self.findings.unspeakable.update({token.text: None for token in tokens if token.kind == "unspeakable"})
+        return list(split_sentences(tokens, text))
+
+    def _draft_sentence(self, sentence: list[Word], content: TrackedText, ends_paragraph: bool) -> Iterator[_Draft]:
+        """Yield the chunks of a sentence, which is divided wherever it has a marked pause."""
+        origins = content.origins
+        language = self._chosen or sentence_language(sentence) or self._main_language
+        spoken = read_words(sentence, language, is_chosen=self._chosen is not None, warn=self.findings.warn)
+        for word in sentence:
+            word.direction = self._direction_of(word, content)
+        nums_before = [bisect.bisect(self._pause_offsets, origins[word.token.start]) for word in sentence]
+        stop = 0
+        for num_pauses_before, run in itertools.groupby(nums_before):
+            start = stop
+            stop += len(list(run))
+            for part in split_sentence(sentence[start:stop], spoken[start:stop], self._limit):
+                ending: Ending = part.ending
+                if ending == "sentence" and stop < len(sentence):
+                    ending = "clause"
+                elif ending == "sentence" and ends_paragraph:
+                    ending = "paragraph"
+                last = origins[max(part.start, part.end - 1)]
+                yield _Draft(origins[part.start], last, part, language, ending, num_pauses_before)
+
+    def _direction_of(self, word: Word, content: TrackedText) -> Direction:
+        """Return what the marks ask of a word. Its phonemes gain an 's that stands outside their mark."""
+        token = word.token
+        direction = self._directions.at(content.origins[token.start])
+        if direction.phonemes and (word.suffix or token.text.endswith("'s")):
+            ending = content.origins[min(word.end, token.end + len(word.suffix)) - 1]
+            if self._directions.at(ending) is not direction:
+                return dataclasses.replace(direction, phonemes=with_s(direction.phonemes, british=False))
+        return direction
+
+
+def _with_solid_marks(text: str, extents: Sequence[tuple[int, int]]) -> str:
+    """Return the text with no white space inside its marks, so that no cut falls in one."""
+    characters = list(text)
+    for start, end in extents:
+        characters[start:end] = "_" * (end - start)
+    return "".join(characters)
 
 
 def _cut_between(text: str, last: int, first: int) -> int:
@@ -137,18 +204,13 @@ def _cut_between(text: str, last: int, first: int) -> int:
     return last + space.start() if space else first
 
 
-def _warnings(findings: _Findings, chunks: tuple[Chunk, ...], chosen: str | None) -> tuple[str, ...]:
+def _warnings(findings: _Findings) -> tuple[str, ...]:
     warnings = []
     if findings.unspeakable:
         warnings.append(
             f"These cannot be spoken and were left out: {_listed(findings.unspeakable)}. "
             f"Write them in {names_with_rules()} words, or add them to the pronunciation list."
         )
-    for language in languages_with_rules():
-        if language.rules and language.rules.find_warning:
-            warning = language.rules.find_warning(chunks, language.code == chosen)
-            if warning:
-                warnings.append(warning)
     doubts = list(findings.doubts)
     if len(doubts) > _MAX_LISTED:
         doubts[_MAX_LISTED:] = [f"{len(doubts) - _MAX_LISTED:,} more warnings of this kind are not shown."]

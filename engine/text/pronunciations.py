@@ -42,7 +42,22 @@ def load_pronunciations() -> dict[str, str]:
     fields = read_json(dict[str, Any], path, None, _REMEDY)
     check_version(str(path), fields.get("version"), FORMAT_VERSION)
     stored = check_shape(_StoredList, fields, str(path), _REMEDY)
-    return _checked(stored.entries, where=str(path))
+    return dict(_checked_once(tuple(stored.entries.items()), str(path)))
+
+
+def set_pronunciation(written: str, spoken: str) -> None:
+    """Save one entry, in place of any for the same name."""
+    others = {name: said for name, said in load_pronunciations().items() if _key(name) != _key(written)}
+    save_pronunciations({**others, written: spoken})
+
+
+def delete_pronunciation(written: str) -> None:
+    """Remove the entry for a name, given in any letter case."""
+    entries = load_pronunciations()
+    others = {name: said for name, said in entries.items() if _key(name) != _key(written)}
+    if len(others) == len(entries):
+        raise SwaraError(f"The pronunciation list has no entry for {written[:40]!r}.")
+    save_pronunciations(others)
 
 
 def save_pronunciations(entries: Mapping[str, str]) -> None:
@@ -95,6 +110,18 @@ class Respellings:
         return None
 
 
+def respellings_of(entries: Mapping[str, str]) -> Respellings:
+    """Return the matcher for a list. A script asks for the same one at every turn, so the last few are kept."""
+    if not all(isinstance(spoken, str) for spoken in entries.values()):
+        return Respellings(entries)
+    return _cached_respellings(tuple(entries.items()), scripts_with_rules())
+
+
+@functools.lru_cache(maxsize=4)
+def _cached_respellings(entries: tuple[tuple[str, str], ...], scripts: tuple[Script, ...]) -> Respellings:
+    return Respellings(dict(entries))
+
+
 @functools.lru_cache(maxsize=1)
 def _name_patterns(scripts: tuple[Script, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
     """Return the patterns of a name's first word or sign, and of a place where a name can end."""
@@ -120,6 +147,11 @@ def _fold(text: str) -> str:
 
 def _key(written: str) -> str:
     return _fold(_tidy(written))
+
+
+@functools.lru_cache(maxsize=1)
+def _checked_once(entries: tuple[tuple[str, str], ...], where: str) -> dict[str, str]:
+    return _checked(dict(entries), where)
 
 
 def _checked(entries: Mapping[str, str], where: str = "The pronunciation list") -> dict[str, str]:

@@ -10,8 +10,8 @@ from engine.recognition.matching import Transcription, match_transcript, transcr
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import Transcript, load_whisper
 from engine.runtime.progress import Progress
-from engine.text.languages.detection import detect_any_language
 from engine.text.languages.registry import get_language
+from engine.text.plain import main_language
 from engine.text.prepare import prepare_text
 
 MAX_TRANSCRIPT_CHARS = 100_000
@@ -36,7 +36,7 @@ def check_typed(typed: str | None, language: str | None) -> str | None:
     if len(typed) > MAX_TRANSCRIPT_CHARS:
         raise SwaraError(f"The transcript has {len(typed):,} characters. The limit is {MAX_TRANSCRIPT_CHARS:,}.")
     try:
-        if get_language(language or detect_any_language(typed)).has_rules:
+        if get_language(language or main_language(typed)).has_rules:
             prepare_text(typed, language)
     except SwaraError as error:
         raise SwaraError(f"The transcript cannot be used. {error} Or leave it out.") from error
@@ -52,7 +52,7 @@ def settle_transcript(
     transcription = transcribe_letters(samples)
     advice: tuple[str, ...] = ()
     if typed:
-        typed_language = language or detect_any_language(typed)
+        typed_language = language or main_language(typed)
         if found := _words_said(transcription, typed, typed_language, is_whole):
             if is_whole and found != typed:
                 advice = ("The clip says only part of the transcript, so only that part is used.",)
@@ -95,6 +95,6 @@ def _is_trustworthy(guess: Transcript, transcription: Transcription) -> bool:
     return (
         guess.finished
         and guess.log_probability >= _MIN_LOG_PROBABILITY
-        and detect_any_language(guess.text) == guess.language
+        and main_language(guess.text) == guess.language
         and match_transcript(transcription, guess.text, guess.language, whole=True).fit >= min_fit
     )

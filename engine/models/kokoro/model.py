@@ -49,7 +49,7 @@ class KokoroModel:
         network, speaker = self._unpack(voice)
         breathes = speaker.pause_s is not None
         groups = [
-            list(to_utterances(chunk.spoken, self.symbols, speaker.accent, chunk.language, breathes))
+            list(to_utterances(chunk.spoken, self.symbols, speaker.accent, chunk.language, breathes, chunk.directions))
             for chunk in chunks
         ]
         parts = iter(render(network, list(itertools.chain(*groups)), speaker, controls))

@@ -91,6 +91,7 @@ KOKORO = ModelRecord(
     controls=("speed", "strength", "seed"),
     load=_load,
     check_voice=_check_voice,
+    directions=("emphasis", "speed", "pitch", "phonemes"),
     weights=catalogue.KOKORO,
     download_mb=326,
     hardware="A laptop CPU, or a GPU",

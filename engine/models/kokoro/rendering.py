@@ -14,6 +14,7 @@ from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.controls import Controls
 from engine.models.kokoro.cloning.analysis import Analysis
 from engine.models.kokoro.cloning.intonation import filled_pitch, move_pitch
+from engine.models.kokoro.directing import TokenDirections
 from engine.models.kokoro.network.batching import generate_together
 from engine.models.kokoro.network.decoder import TOKEN_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE
@@ -43,17 +44,26 @@ class Spoken:
 
 
 @torch.no_grad()
-def plan_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker, speed: float = 1.0) -> Prosody:
+def plan_prosody(
+    network: KokoroNetwork,
+    tokens: Tensor,
+    speaker: Speaker,
+    speed: float = 1.0,
+    directions: TokenDirections | None = None,
+) -> Prosody:
     """Predict durations, pitch and energy, at the speaker's pace and pitch, and with their pauses."""
     tokens = tokens.to(network.device)
     style = speaker.style_for(tokens)[STYLE_SIZE:]
     context = network.prosody.context(network.albert(tokens), style)
     durations = whole_frames(network.prosody.durations(context), speed * speaker.pace)
+    if directions:
+        durations = directions.paced(durations)
     durations = with_pauses(tokens, durations, (speaker.pause_s or COMMA_S) / speed)
     prosody = silenced(tokens, Prosody(durations, *network.prosody.contours(context, durations, style)))
-    if speaker.pitch_hz is None:
-        return prosody
-    return dataclasses.replace(prosody, pitch_hz=move_pitch(prosody.pitch_hz, speaker.pitch_hz, speaker.pitch_range))
+    if speaker.pitch_hz is not None:
+        moved_hz = move_pitch(prosody.pitch_hz, speaker.pitch_hz, speaker.pitch_range)
+        prosody = dataclasses.replace(prosody, pitch_hz=moved_hz)
+    return directions.shifted(prosody) if directions else prosody
 
 
 def whole_frames(durations: Tensor, speed: float | Tensor) -> Tensor:
@@ -95,7 +105,10 @@ def render(
 ) -> list[Rendered]:
     """Speak utterances: in one batch on a GPU, and one at a time elsewhere."""
     tokens = [utterance.tokens for utterance in utterances]
-    plans = [plan_prosody(network, part, speaker, controls.speed) for part in tokens]
+    plans = [
+        plan_prosody(network, utterance.tokens, speaker, controls.speed, TokenDirections.of(utterance))
+        for utterance in utterances
+    ]
     spoken: list[Spoken] = []
     if tokens and network.device.type == "cuda":
         with contextlib.suppress(torch.OutOfMemoryError):

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ from engine.speech.chapters.scripts import Turn
 from engine.speech.chapters.store import Chapter, Line, Notes, Plan
 from engine.speech.chapters.subtitles import Cue, cues_of, write_subtitles
 from engine.speech.synthesis import END_S, Take, plan_take
+from engine.text.directing.direction import PLAIN, Direction
 from engine.text.prepare import Chunk, PreparedText
 
 _TURN_S = 0.35  # Between two speakers.
@@ -33,7 +34,7 @@ Planned = tuple[Plan, dict[int, Voice]]
 
 
 def plan_chapter(
-    script: tuple[float, list[Turn]],
+    turns: list[Turn],
     cast: Mapping[str, Voice | None],
     language: str | None,
     controls: Controls,
@@ -45,7 +46,7 @@ def plan_chapter(
 
     A speaker whose voice is None gets the voice of `default_model` for the language of their first words.
     """
-    lead_s, turns = script
+    lead_s = 0.0
     chosen = dict(cast)
     voices: list[Voice] = []
     lines: list[Line] = []
@@ -61,19 +62,17 @@ def plan_chapter(
         chosen[turn.speaker] = take.voice
         if take.voice not in voices:
             voices.append(take.voice)
-        pauses_s = [take.pauses_s[chunk.ending] for chunk in take.text.chunks[:-1]]
-        pauses_s.append(_pause_after(turn, is_last=turn is turns[-1]))
+        if not lines:
+            lead_s = take.text.lead_s
+        elif take.text.lead_s:  # It takes the place of the usual gap between speakers.
+            lines[-1] = dataclasses.replace(lines[-1], pause_s=(lines[-1].chunk.pause_s or 0) + take.text.lead_s)
+        pauses_s = [take.pause_after(chunk) for chunk in take.text.chunks[:-1]]
+        pauses_s.append(take.pause_after(take.text.chunks[-1], END_S if turn is turns[-1] else _TURN_S))
         for chunk, pause_s in zip(take.text.chunks, pauses_s, strict=True):
             lines.append(Line(chunk, turn.speaker, voices.index(take.voice), pause_s))
         warnings += take.warnings
     plan = Plan(tuple(lines), controls, check, lead_s, tuple(dict.fromkeys(warnings)))
     return plan, dict(enumerate(voices))
-
-
-def _pause_after(turn: Turn, is_last: bool) -> float:
-    if turn.pause_s is not None:
-        return turn.pause_s
-    return END_S if is_last else _TURN_S
 
 
 def narrate(chapter: Chapter, progress: Progress) -> None:
@@ -112,15 +111,26 @@ def retake(chapter: Chapter, number: int, wording: str, progress: Progress) -> N
     _, notes = chapter.take(number)
     controls = chapter.plan.controls
     voice = chapter.voice(line.voice)
-    chunk = dataclasses.replace(line.chunk, spoken=notes.spoken)
+    chunk = line.chunk
+    if notes.spoken != chunk.spoken:  # An earlier retake respelled it.
+        chunk = dataclasses.replace(chunk, spoken=notes.spoken, directions=())
     if wording.split() != notes.spoken.split():
         take = plan_take(wording, voice, chunk.language, controls, progress)
-        chunk = dataclasses.replace(chunk, spoken=" ".join(part.spoken for part in take.text.chunks))
+        chunk = _as_one(take.text.chunks, chunk)
         if len(chunk.spoken) > 2 * take.model.max_chunk_chars:
             raise SwaraError(f"A retake may have {2 * take.model.max_chunk_chars} characters. Make it shorter.")
     progress(0.0, f"Retaking sentence {number + 1}")
     rendered = next(_speak([chunk], voice, controls, notes.attempt + 1, progress))
     chapter.keep(number, rendered.samples, _notes(chunk, rendered, notes.attempt + 1, chapter.plan.check, progress))
+
+
+def _as_one(parts: Sequence[Chunk], replaced: Chunk) -> Chunk:
+    """Return a chunk that says all of `parts`, with their directions, in the place of another."""
+    directions: list[Direction] = []
+    for part in parts:
+        directions += part.directions or [PLAIN] * len(part.spoken.split())
+    spoken = " ".join(part.spoken for part in parts)
+    return dataclasses.replace(replaced, spoken=spoken, directions=tuple(directions))
 
 
 def export(chapter: Chapter, audio: Path, subtitles: Path | None, progress: Progress) -> float:

@@ -1,4 +1,4 @@
-"""A script: rows of `Name: line`, with pauses."""
+"""A script: rows of `Name: line`, with directions for the actors that are not read."""
 
 import re
 import unicodedata
@@ -7,15 +7,27 @@ from dataclasses import dataclass, replace
 
 from engine.errors import SwaraError
 from engine.storage.workspace import name_key
-from engine.text.languages.registry import names_with_rules
-from engine.text.prepare import MAX_TEXT_CHARS
+from engine.text.directing.marks import read_marks
+from engine.text.languages.registry import all_cues, names_with_rules
+from engine.text.prepare import check_length
+from engine.text.segment.debris import debris_in
+from engine.text.segment.tracked_text import Edit, TrackedText
 
 NARRATOR = ""  # Who reads the rows that have no name.
-MAX_PAUSE_S = 60.0
 _MAX_NAME_WORDS = 4
-_ROW = re.compile(r"\s*(?:[-*]\s+)?(\*\*|__)?(?P<name>[^:：\[\]*#\n]{1,64}?)(?:\1)?\s*[:：](?!//)(?:\1)?(?P<line>.*)")
-_PAUSE = re.compile(r"[\[(]\s*pause\b[:=]?([^\[\]()]{0,20})[\])]", re.IGNORECASE)
-_LENGTH = re.compile(r"(\d+(?:[.,]\d+)?|\.\d+)\s*(ms|s|secs?|seconds?)?", re.IGNORECASE)
+_STYLE = r"(?:\*{1,2}|_{1,2})?"
+_IN_BRACKETS = r"(?:\([^()\n]{1,80}\)|\[[^\[\]\n]{1,80}\]|\{[^{}\n]{1,80}\})"
+_ROW = re.compile(
+    rf"(?:[-*•] )?(?:[\[(]?\d\d?(?::\d\d){{1,2}}(?:[.,]\d{{1,3}})?[\])]? (?:- )?)?{_STYLE}"  # A transcript's time.
+    rf"(?P<name>[^:：\[\](){{}}<>*#\n]{{1,64}}?){_STYLE}"
+    rf"(?:(?:, | [-–—] )(?:\w+(?:ly|ing)|aside|offstage)|(?: ?{_STYLE}{_IN_BRACKETS}{_STYLE}){{1,3}})?"
+    rf"{_STYLE} ?[:：](?!//)(?:\*\*|__|[*_](?= ))?(?P<line>.*)"
+)
+# One that opens a line or follows a sentence. A pause, a link and a marked span look much the same.
+_DIRECTION = re.compile(
+    rf"(?:^|(?<=[.?!।…] ))\s*{_STYLE}(?!.\s?(?i:pause)\b(?![ ]for)){_IN_BRACKETS}(?![(\[]){_STYLE}(?=\s|$)"
+)
+_MAX_DIRECTION_WORDS = 4  # Inside a line. More in brackets is an aside, and is read.
 
 
 @dataclass(frozen=True)
@@ -23,58 +35,61 @@ class Turn:
     speaker: str
     text: str
     line: int = 1
-    pause_s: float | None = None  # After it. None leaves that to the punctuation.
 
 
-def read_turns(text: str, is_script: bool) -> tuple[float, list[Turn]]:
-    """Return the pause before the first word, and the turns. Prose is the narrator's, and may have pauses too."""
-    if len(text) > MAX_TEXT_CHARS:
-        raise SwaraError(f"The text has {len(text):,} characters, and the limit is {MAX_TEXT_CHARS:,}. Split it up.")
+def read_turns(text: str, is_script: bool) -> list[Turn]:
+    """Return the turns of a script. Prose is one turn, the narrator's."""
+    check_length(text)
+    read_marks(text)  # A wrong mark is refused here, where its line is known.
     turns: list[Turn] = []
-    lead_s = 0.0
-    rows = _rows(text) if is_script else [Turn(NARRATOR, text)]
-    for row in rows:
-        line = row.line
-        for index, part in enumerate(_PAUSE.split(row.text)):
-            if index % 2 == 0:  # Words and the lengths of pauses take turns.
-                if any(map(str.isalnum, part)):
-                    turns.append(replace(row, text=part, line=line))
-                line += part.count("\n")
-            elif turns:
-                turns[-1] = replace(turns[-1], pause_s=(turns[-1].pause_s or 0) + _seconds(part, line))
-            else:
-                lead_s += _seconds(part, line)
+    wordless: list[str] = []  # Rows with only a pause, which go with the next words or else with the last.
+    for turn in _turns(text) if is_script else [Turn(NARRATOR, text)]:
+        if any(map(str.isalnum, read_marks(turn.text).content.text)):
+            turns.append(replace(turn, text="\n".join([*wordless, turn.text])))
+            wordless = []
+        elif turn.text.strip():
+            wordless.append(turn.text)
     if not turns:
         raise SwaraError(f"There is nothing to speak: the text has no words. Type some {names_with_rules()}.")
-    return lead_s, turns
+    turns[-1] = replace(turns[-1], text="\n".join([turns[-1].text, *wordless]))
+    return turns
 
 
 def speakers_of(turns: list[Turn]) -> list[str]:
     return list(dict.fromkeys(turn.speaker for turn in turns))
 
 
-def _rows(text: str) -> Iterator[Turn]:
+def _turns(text: str) -> Iterator[Turn]:
     """Yield a script's turns. A row with no name goes on from the one above, or after a gap is the narrator's."""
     spellings: dict[str, str] = {}
     speaker = NARRATOR
-    rows = list[str]()
+    rows: list[str] = []
     first = 1
-    for number, row in enumerate(unicodedata.normalize("NFC", text).splitlines(), start=1):
-        named = _split_name(row)
-        if named:
+    for number, row in enumerate(_rows(text), start=1):
+        if named := _split_name(row):
             yield Turn(speaker, "\n".join(rows), first)
             name, words = named
             speaker = spellings.setdefault(name_key(name), name)
-            rows = [words]
+            rows = [_without_directions(words)]
             first = number
-        elif not row.strip() and any(map(str.strip, rows)):
+        elif row:
+            rows.append(row if speaker == NARRATOR else _without_directions(row))
+        elif any(rows):
             yield Turn(speaker, "\n".join(rows), first)
             speaker = NARRATOR
             rows = []
             first = number + 1
-        else:
-            rows.append(row)
     yield Turn(speaker, "\n".join(rows), first)
+
+
+def _rows(text: str) -> list[str]:
+    """Return the rows with single spaces. A comment or front matter leaves empty ones, so it names no speaker."""
+    blanks = []
+    for start, end, _ in debris_in(text):
+        if "\n" in text[start:end] or text.startswith("<!--", start):
+            blanks.append(Edit(start, end, "\n" * text.count("\n", start, end)))
+    rows = unicodedata.normalize("NFC", TrackedText.of(text).edited(blanks).text).splitlines()
+    return [" ".join(row.split()) for row in rows]
 
 
 def _split_name(row: str) -> tuple[str, str] | None:
@@ -82,22 +97,29 @@ def _split_name(row: str) -> tuple[str, str] | None:
     match = _ROW.match(row)
     if match is None:
         return None
-    name = " ".join(match["name"].split())
+    name = match["name"].strip()
     is_time = name[-1:].isdigit() and match["line"][:1].isdigit()
-    is_prose = len(name.split()) > _MAX_NAME_WORDS or re.search(r"[(,!?।]", name.partition(" (")[0])
-    if is_time or is_prose or not any(map(str.isalpha, name)):
+    if is_time or not any(map(str.isalpha, name)) or _is_prose(name):
         return None
-    name = re.sub(r"\s*\(.*\)$", "", name)  # A direction, such as (softly), is not read.
-    return name, match["line"]
+    return name, match["line"].strip()
 
 
-def _seconds(written: str, line: int) -> float:
-    """Return the length of a pause. One with no number lasts a second."""
-    match = _LENGTH.fullmatch(written.strip() or "1")
-    if match:
-        seconds = float(match[1].replace(",", "."))
-        if (match[2] or "").lower() == "ms":
-            seconds /= 1000
-        if seconds <= MAX_PAUSE_S:
-            return seconds
-    raise SwaraError(f"Line {line} has a pause of {written.strip()!r}. Write [pause 1.5], in seconds up to 60.")
+def _is_prose(before_colon: str) -> bool:
+    """Return whether the words before a colon are a heading, a label or a clause, and so nobody's name."""
+    words = before_colon.lower().split()
+    if len(words) > _MAX_NAME_WORDS or re.search(r"[,;!?।“”\"]", before_colon):
+        return True
+    cues = all_cues()
+    if re.fullmatch(rf"(?i:{cues.headings})(?: \S+)?", before_colon):
+        return True
+    is_title_case = all(word[0].isupper() for word in before_colon.split())  # As "Will Said" is.
+    return len(words) > 1 and not is_title_case and any(re.fullmatch(cues.clause_words, word) for word in words)
+
+
+def _without_directions(line: str) -> str:
+    """Remove what a line has in brackets for its actor."""
+
+    def remove(match: re.Match[str]) -> str:
+        return "" if match.start() == 0 or len(match.group().split()) <= _MAX_DIRECTION_WORDS else match.group()
+
+    return _DIRECTION.sub(remove, line).strip()

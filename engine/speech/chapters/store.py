@@ -21,7 +21,7 @@ from engine.storage.stored_json import parse_json, read_json
 from engine.storage.workspace import check_name, name_key, workspace_root
 from engine.text.prepare import Chunk
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _PLAN = "chapter.json"
 
 

@@ -5,6 +5,7 @@ import functools
 import html
 import itertools
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,9 +18,10 @@ from engine.errors import SwaraError
 from engine.models.protocol import TimedWord
 from engine.speech.chapters.store import Line
 from engine.storage.atomic import write_bytes
+from engine.text.directing.marks import read_marks
 from engine.text.plain import bare_letters
+from engine.text.prepare import Chunk
 from engine.text.segment.layout import split_blocks
-from engine.text.segment.tracked_text import TrackedText
 
 SUBTITLE_FORMATS = ("srt", "vtt")
 _ROW_CHARS = 42
@@ -43,8 +45,7 @@ def check_subtitle_path(path: Path) -> None:
 
 def cues_of(line: Line, samples: Samples, timed: Sequence[TimedWord], offset_s: float) -> Iterator[Cue]:
     """Yield a sentence's cues. Its ends are measured on its sound, and a long one is cut before timed words."""
-    blocks = split_blocks(TrackedText.of(line.chunk.written))
-    words = " ".join(block.content.text for block in blocks).split() or line.chunk.written.split()
+    words = _shown_words(line.chunk)
     timed_index = _match_words(words, timed)
     cuts = _choose_cuts(words, list(timed_index))
     audible_s = np.flatnonzero(np.abs(samples) >= _AUDIBLE * np.abs(samples).max()) / SAMPLE_RATE
@@ -55,15 +56,25 @@ def cues_of(line: Line, samples: Samples, timed: Sequence[TimedWord], offset_s: 
         yield Cue(offset_s + start_s, offset_s + max(end_s, start_s + 0.01), " ".join(words[first:last]), line.speaker)
 
 
+def _shown_words(chunk: Chunk) -> list[str]:
+    """Return a chunk's words as they were typed, without marks or markup."""
+    blocks = split_blocks(read_marks(chunk.written, rewords=False).content)
+    text = " ".join(block.content.text for block in blocks)
+    if chunk.directions and text.count("[") > text.count("]"):  # A marked span goes on in the next chunk.
+        text = "".join(text.rsplit("[", 1))
+    return text.split() or chunk.spoken.split()
+
+
 def _match_words(words: list[str], timed: Sequence[TimedWord]) -> dict[int, int]:
     """Map the index of each written word to that of the same spoken word. First words are left out."""
     written = [bare_letters(word) for word in words]
     spoken = [bare_letters(word.text) for word in timed]
     matches = {}
-    for block in difflib.SequenceMatcher(None, written, spoken, autojunk=False).get_matching_blocks():
-        for offset in range(block.size):
-            if block.a + offset > 0 and block.b + offset > 0:
-                matches[block.a + offset] = block.b + offset
+    matcher = difflib.SequenceMatcher(None, written, spoken, autojunk=False)
+    for _, start, stop, spoken_start, spoken_stop in matcher.get_opcodes():
+        if stop - start == spoken_stop - spoken_start:  # The same words, or the same in another script.
+            pairs = zip(range(start, stop), range(spoken_start, spoken_stop), strict=True)
+            matches.update((index, spoken_index) for index, spoken_index in pairs if index and spoken_index)
     return matches
 
 
@@ -96,7 +107,9 @@ def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
             text = html.escape(text, quote=False)
             if cue.speaker:
                 text = f"<v {html.escape(cue.speaker, quote=False)}>{text}"
-        blocks.append(f"{number}\n{times}\n{text.replace('-->', '→')}")  # SRT has no way to escape.
+        else:  # SRT has no way to escape, so what a player would take for markup is written in like signs.
+            text = re.sub("<(?=[A-Za-z/])", "‹", text).replace("{\\", "{⧵")
+        blocks.append(f"{number}\n{times}\n{text.replace('-->', '→')}")
     write_bytes(path, ("\n\n".join(blocks) + "\n").encode(errors="replace"))
 
 

@@ -44,8 +44,13 @@ class Cues:
     code_links: str = ""  # They may stand between the name and the digits: "is".
     code_owners: str = ""  # They stand between the digits and the name: "is your".
     call_words: str = ""  # They lead to a phone number: "dial".
+    before_postcode: str = ""  # The name of a state or a city.
     after_phone: str = ""
     after_count: str = ""  # "call 100 times" has no phone number.
+
+    # Scripts. What stands before a colon is no speaker's name if it is one of these, or holds one of those.
+    headings: str = ""  # With or without a number: "chapter", "note".
+    clause_words: str = ""  # In small letters: "said", "is".
 
     # Breaks.
     conjunctions: str = ""  # In small letters. A long sentence is best split before one.

@@ -101,11 +101,6 @@ def detect_plain_language(text: str) -> str | None:
     return None
 
 
-def detect_any_language(text: str) -> str:
-    """Return the main language of `text`, with reading rules or without."""
-    return detect_plain_language(text) or detect_language(text)
-
-
 def guess_language(text: str) -> str | None:
     """Return the language of a transcript, with reading rules or without, or None if its words do not tell."""
     return detect_plain_language(text) or language_of_words(text)

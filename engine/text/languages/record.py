@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from engine.text.languages.cues import Cues
 from engine.text.languages.number_words import NumberWords
@@ -13,8 +12,13 @@ from engine.text.phonemes.notation import Accent, DerivedAccent
 from engine.text.scripts import LATIN_SCRIPT, Script
 from engine.text.segment.tracked_text import TrackedText
 
-if TYPE_CHECKING:
-    from engine.text.prepare import Chunk
+
+@dataclass(frozen=True)
+class TypedWord:
+    """A word or a figure of a sentence, and the marks after it."""
+
+    text: str
+    closing: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,23 +40,24 @@ class Rules:
     own_rules: Mapping[Stage, tuple[Rule, ...]] = field(default_factory=dict)
     # Repairs common slips of typing, in any text.
     repair_typing: Callable[[TrackedText], TrackedText] | None = None
-    # Returns a warning about any text, or None. The flag says whether the user chose this language.
-    find_warning: Callable[[Sequence["Chunk"], bool], str | None] | None = None
+    # Finds its words among a sentence's Latin ones, and returns each in its own script, by its place. The flag says
+    # that it is expected: the user chose it, or the last sentence had it.
+    find_romanised: Callable[[Sequence[TypedWord], bool], Mapping[int, str]] | None = None
 
 
 @dataclass(frozen=True)
 class Phonemiser:
-    """How espeak-ng says the words of a language."""
+    """How the words of a language become phonemes."""
 
     accent: Accent
     other_accents: Mapping[str, Accent | DerivedAccent] = field(default_factory=dict)  # By name.
     alphabet: str = ""  # Its phonemes. A model learns them all, even those that are rare in its data.
     # Returns a word in letters that espeak-ng has rules for.
     plain_letters: Callable[[str], str] | None = None
-    # Returns the words of a clause in spellings that lead espeak-ng to the right sounds.
-    respell: Callable[[list[str]], list[str]] | None = None
-    # The phonemes to use, by a word in small letters and the phonemes that it got.
-    corrections: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # Takes espeak-ng's place. It is given all of a sentence's words and marks, and returns the phonemes of each.
+    say_words: Callable[[Sequence[str], Accent], list[str]] | None = None
+    # Returns better phonemes for a word, given the word and espeak-ng's.
+    mend: Callable[[str, str], str] | None = None
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,11 @@ import re
 
 from engine.text.languages.registry import all_cues
 from engine.text.normalise.numerals import read_digits
-from engine.text.normalise.rules import Match, Rule, comes_after, comes_before
+from engine.text.normalise.rules import Context, Match, Rule, comes_after, comes_before
 from engine.text.scripts import WORD_END, WORD_START
 
 _INTERNATIONAL = r"\+\d{1,12}(?:[ .-]?\(\d{1,4}\) ?\d{1,8})?(?:[ .-]\d{1,10}){0,5}"
-_WITH_AREA_CODE = r"\(\d{2,5}\) ?\d{3,4}[ -]?\d{4}|\d{3}\.\d{3}\.\d{4}"
+_WITH_AREA_CODE = r"\(\d{2,5}\) ?\d{2,4}[ -]?\d{4}|\d{3}\.\d{3}\.\d{4}"
 _HYPHENATED_GROUPS = r"\d{1,8}(?:-\d{1,8}){1,7}"
 _SPACED_GROUPS = r"\d{3,5}(?: \d{3,4}){2,3}|[6-9]\d{4} \d{5}|0\d{2,4} \d{6,8}"
 _END = r"(?![\d%]|[-.,/:]\d)"
@@ -21,6 +21,16 @@ def _is_named_code(match: Match) -> bool:
     before = rf"{WORD_START}(?:{cues.code_names}(?:\.? {cues.code_links}){{0,3}}|{cues.call_words})[ .:#=—–-]{{1,3}}"
     after = rf" {cues.code_owners} (?:\S+ ){{0,2}}{cues.code_names}{WORD_END}|{cues.after_phone}"
     return comes_after(match, before) or comes_before(match, after)
+
+
+def _is_postcode(match: Match) -> bool:
+    """Tell "Jaipur 302001" from "in Delhi 50000 people marched"."""
+    is_round = match.group().endswith("000")
+    return comes_after(match, all_cues().before_postcode) and not is_round and not comes_before(match, " [a-z]+s\\b")
+
+
+def _is_reference(match: Match) -> bool:
+    return _count_digits(match) >= 8
 
 
 def _count_digits(match: Match) -> int:
@@ -41,6 +51,15 @@ def _is_phone(match: Match) -> bool:
     return len(groups) > 2 or _count_digits(match) >= 10 or [len(group) for group in groups] == [3, 4]
 
 
+def _is_labelled(match: Match) -> bool:
+    cues = all_cues()
+    return comes_after(match, rf"(?i:{cues.numeral_labels}|{cues.headings}|page|season|track|day) ")
+
+
+def _read_padded(match: Match, context: Context) -> str:
+    return context.numbers.cardinal(int(match.group()))
+
+
 def _is_not_quantity(match: Match) -> bool:
     return not match.group().endswith("00000")
 
@@ -49,8 +68,11 @@ PHONE_RULES = (
     Rule(_INTERNATIONAL + _END, read_digits, _is_international),
     Rule(f"(?:{_WITH_AREA_CODE}){_END}", read_digits),
     Rule(rf"\d{{3,20}}(?:[ -]\d{{3,8}}){{0,4}}{_END}{WORD_END}", read_digits, _is_named_code),
+    Rule(rf"(?:\d{{5}}(?:-\d{{4}})?|\d{{3}} ?\d{{3}}){_END}{WORD_END}", read_digits, _is_postcode),
 )
 CODE_RULES = (
+    Rule(rf"\d{{1,12}}(?:/\d{{1,12}}){{2,5}}{_END}", read_digits, _is_reference),
     Rule(f"(?:{_HYPHENATED_GROUPS}|{_SPACED_GROUPS}){_END}", read_digits, _is_phone),
+    Rule(r"0\d(?![.,:]?\d)", _read_padded, _is_labelled),
     Rule(r"(?:0\d{1,14}(?![.,:]?\d)|\d{10,15}(?![.,]?\d))", read_digits, _is_not_quantity, divisible=True),
 )

@@ -37,11 +37,16 @@ def date_rules() -> tuple[Rule, ...]:
         ),
         Rule(rf"\d\d?/\d\d?/{_YEAR}{_END}", _read_impossible),
         Rule(rf"(?P<first>\d\d?)/(?P<second>\d\d?){_END}", _read_figures, _is_day_and_month),
+        Rule(rf"(?P<first>0\d|\d\d(?=-0))-(?P<second>\d\d){_END}(?!-)", _read_figures, _is_day_and_month),
+        Rule(rf"(?P<month>0[1-9])[-/]{_YEAR}{_END}(?!-)", _read_month_in_figures),
+        Rule(rf"(?=[A-Za-z]){month}(?P<mark>[-/.]){_DAY}(?P=mark){_YEAR}{_END}", _read_named),
+        Rule(rf"{_DAY}(?P<mark>[/.]){month}(?P=mark){_YEAR}{_END}", _read_named),
+        Rule(rf"{_YEAR}-{month}-{_DAY}{_END}", _read_named),
         Rule(_FIRST_DAY + day_then_month, _read_named, _names_month),
         Rule(day_then_month, _read_named, _names_month),
         Rule(leading_month + _FIRST_DAY + day_then_year, _read_named, _names_month),
         Rule(leading_month + day_then_year, _read_named, _names_month),
-        Rule(rf"{month}{SHORT_MONTH_DOT}?,? {_YEAR}{_END}", _read_month_and_year),
+        Rule(rf"{month}(?:{SHORT_MONTH_DOT}?,? |-){_YEAR}{_END}", _read_month_and_year),
     )
 
 
@@ -146,6 +151,11 @@ def _names_month(match: Match) -> bool:
     if match["year"] or match["ending"]:
         return True
     return not any(match["month"] in rules.dates.also_words for rules in all_rules())
+
+
+def _read_month_in_figures(match: Match, context: Context) -> str:
+    months = context.rules.dates.months or ENGLISH_DATES.months
+    return f"{months[int(match['month']) - 1]} {context.numbers.year(int(match['year']))}"
 
 
 def _read_month_and_year(match: Match, context: Context) -> str:

@@ -8,7 +8,7 @@ from engine.text.normalise.figures import NUMBER, whole_number
 from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_before, join_words, merged
 from engine.text.scripts import WORD_END
 
-_SYMBOL = "[$₹£€¥]"
+_SYMBOL = "[$₹£€¥₩₺₦₽৳฿₱₫₪]"
 _ROUND_SUM_MARK = "(?:/-)?"
 _RUPEE = "rupee"  # It is counted in lakhs and crores.
 
@@ -69,23 +69,33 @@ def _read_money(match: Match, context: Context) -> str:
     name = currency.unit.form(is_plural=not is_adjective)
     minus = context.word("minus") if match.groupdict().get("minus") else ""
     low = _scaled(match["low"], match["low_scale"], context, indian)
-    if match["high"]:
-        high = _scaled(match["high"], match["high_scale"], context, indian)
-        return join_words(minus, low, context.word("to"), high, name)
-    whole, _, fraction = match["low"].partition(".")
-    if match["low_scale"] or len(fraction) > 2 or currency.cent is None:
-        return join_words(minus, low, name)
+    has_scale = match["low_scale"] or match["high_scale"]
+    exact = [
+        None if has_scale else _units_and_cents(x, currency, name, context, indian)
+        for x in (match["low"], match["high"])
+    ]
+    if not match["high"]:
+        return join_words(minus, exact[0] or join_words(low, name))
+    if exact[0] and exact[1] and "." in match["low"] + match["high"]:
+        return join_words(minus, exact[0], context.word("to"), exact[1])
+    high = _scaled(match["high"], match["high_scale"], context, indian)
+    return join_words(minus, low, context.word("to"), high, name)
 
+
+def _units_and_cents(amount: str | None, currency: Currency, name: str, context: Context, indian: bool) -> str | None:
+    """Say an amount with the currency's `name`, and its cents. Return None if it is to be said as a decimal."""
+    whole, _, fraction = (amount or "").partition(".")
+    fraction = fraction.rstrip("0")
+    if amount is None or len(fraction) > 2 or currency.cent is None:
+        return None
     whole = whole or "0"
     num_units = whole_number(whole)
     num_cents = int(fraction.ljust(2, "0"))
     units = join_words(context.numbers.decimal(whole, indian), currency.unit.singular if num_units == 1 else name)
     if not num_cents:
-        return join_words(minus, units)
+        return units
     cents = join_words(context.numbers.cardinal(num_cents), currency.cent.form(is_plural=num_cents != 1))
-    if not num_units:
-        return join_words(minus, cents)
-    return join_words(minus, units, money.before_cents, cents)
+    return join_words(units, context.rules.money.before_cents, cents) if num_units else cents
 
 
 def _scaled(number: str, written_scale: str, context: Context, indian: bool) -> str:

@@ -46,6 +46,10 @@ def _read_number(match: Match, context: Context) -> str:
     return context.numbers.decimal(written, indian=comes_before(match, all_cues().after_indian_number))
 
 
+def _read_huge(match: Match, context: Context) -> str:
+    return context.numbers.decimal(match.group())
+
+
 def _is_year(match: Match, context: Context) -> bool:
     number = int(match.group())
     if number >= 2100:
@@ -96,10 +100,12 @@ def _is_version(match: Match) -> bool:
 MARKED_NUMERAL_RULES = (
     Rule(r"(?P<v>[vV])?(?P<parts>\d{1,9}(?:\.\d{1,9}){0,7})(?!\d)", _read_version, _is_version, divisible=True),
     Rule(rf"(?P<factor>\d(?:\.\d{{1,9}})?)e(?:(?P<minus>-)|\+)?(?P<power>\d\d?){WORD_END}", _read_power_of_ten),
+    Rule(rf"(?P<year>1[89]\d0) s{WORD_END}", _read_decade),
     Rule(rf"'?(?P<year>\d{{1,3}}0)'?s{WORD_END}", _read_decade, _is_decade),
 )
 PLAIN_NUMERAL_RULES = (
     Rule(FRACTION, read_fraction),
+    Rule(r"(?:\d{1,3}(?:,\d{3}){5,6}|[1-9]\d{9,12}0{6})(?![\d,]\d|\d)(?:\.\d{1,9}(?!\d))?", _read_huge, divisible=True),
     Rule(r"\d{1,3}(?:,\d{3}){5,}(?!\d)", read_digits, divisible=True),
     Rule(NUMBER, _read_number),
     Rule(r"\d+", read_digits, divisible=True),

@@ -10,6 +10,10 @@ _LABEL_START = r"(?:\b|(?![A-Za-z]))"
 
 def _is_number(match: Match) -> bool:
     numeral = match.group()
+    if match.start() == 0 and len(match.string.rstrip(".")) == len(numeral) and numeral not in ("I", "C", "L"):
+        return True  # It is a heading.
+    if numeral == "I" and match.string == "I.":
+        return True
     if numeral == "I":
         return _is_one(match)
     if numeral in ("L", "C", "CC", "CV", "CI", "CLI"):

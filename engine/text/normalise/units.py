@@ -1,12 +1,15 @@
 """Quantities with a unit, percentages among them."""
 
+import re
+
 from engine.text.languages.registry import all_cues, all_rules, scripts_with_rules
 from engine.text.normalise.figures import FRACTION, NUMBER
 from engine.text.normalise.numerals import read_fraction
 from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_after, comes_before, join_words, merged
 from engine.text.scripts import WORD_END
 
-_PERIODS = {"mo": "month", "wk": "week"}
+_QUOTATION_CHARS = 600
+_PERIODS = {"mo": "month", "wk": "week", "d": "day"}
 _POWERS = {"²": "square", "2": "square", "³": "cubic", "3": "cubic"}
 _HEIGHT = r"(?P<feet>\d)(?:' ?| ?ft\.? )(?P<inches>1[01]|\d)(?:\"|”|''| ?in\b(?:\.(?= [a-z]))?|(?![\d ]))"
 
@@ -22,6 +25,9 @@ def unit_rules() -> tuple[Rule, ...]:
     rate = rf"/(?P<unit>{any_of([*forms, *_PERIODS])}|{all_cues().rate_words}){WORD_END}"
     return (
         Rule(_HEIGHT, _read_height),
+        Rule(rf'(?P<number>{NUMBER})["”]', _read_inches, _is_outside_quotes),
+        Rule(rf"(?P<number>{NUMBER}) (?P<scale>thousand|million|billion|lakh|crore)(?= ){unit}", _read_scaled),
+        Rule(rf"(?P<low>{NUMBER})[-–](?P<number>{NUMBER}){unit}", _read_range, _is_not_between),
         Rule(FRACTION + unit, _read_part),
         Rule(rf"(?P<number>{NUMBER}){unit}", _read_quantity),
         Rule(rate, _read_rate, _follows_quantity),
@@ -49,6 +55,32 @@ def _read_quantity(match: Match, context: Context) -> str:
     is_adjective = comes_after(match, all_cues().before_adjective) and comes_before(match, " [a-z]")
     is_plural = match["number"] != "1" and not is_adjective and "-" not in match.group()
     return f"{context.numbers.decimal(match['number'])} {_read_unit(match, context, is_plural)}"
+
+
+def _read_scaled(match: Match, context: Context) -> str:
+    return f"{context.numbers.decimal(match['number'])} {match['scale']} {_read_unit(match, context, is_plural=True)}"
+
+
+def _read_range(match: Match, context: Context) -> str:
+    low = context.numbers.decimal(match["low"])
+    high = context.numbers.decimal(match["number"])
+    return join_words(low, context.word("to"), high, _read_unit(match, context, is_plural=True))
+
+
+def _is_not_between(match: Match) -> bool:
+    return not comes_after(match, all_cues().before_range)
+
+
+def _read_inches(match: Match, context: Context) -> str:
+    is_singular = match["number"] == "1" or comes_after(match, all_cues().before_adjective)
+    return f"{context.numbers.decimal(match['number'])} {context.word('inch' if is_singular else 'inches')}"
+
+
+def _is_outside_quotes(match: Match) -> bool:
+    """Tell the inches in `a 12" pizza` from the end of `"Room 12"`. A quotation may have opened in the last lines."""
+    before = match.string[max(0, match.start() - _QUOTATION_CHARS) : match.start()]
+    last_quote = re.search(r'(?:(?P<opening>(?<![^ (—])"(?=\S)|“)|["”])[^"“”]*$', before)
+    return last_quote is None or not last_quote["opening"]
 
 
 def _read_part(match: Match, context: Context) -> str:

@@ -33,6 +33,11 @@ class DerivedAccent:
     derive: Callable[..., str]
 
 
+def unknown_symbols(phonemes: str) -> str:
+    """Return those characters of `phonemes` that the notation lacks."""
+    return "".join(_NOT_A_SOUND.findall(phonemes))
+
+
 def to_notation(ipa: str, accent: Accent) -> str:
     """Rewrite the output of `espeak.transcribe`, and drop what the notation lacks. Single spaces part its words."""
     ipa = _LANGUAGE_FLAG.sub("", ipa)

@@ -1,16 +1,18 @@
 """Spoken words to phonemes in Swara's notation, one entry a word."""
 
 import functools
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from engine.text.directing.direction import Direction
 from engine.text.languages.detection import language_of_word, language_of_words, languages_in
 from engine.text.languages.record import Language, Phonemiser
 from engine.text.languages.registry import scripts_with_rules
 from engine.text.phonemes import espeak
-from engine.text.phonemes.notation import Accent, DerivedAccent, to_notation
+from engine.text.phonemes.notation import VOWELS, Accent, DerivedAccent, to_notation
 from engine.text.phonemes.word_boundaries import split_clause
 from engine.text.scripts import Script
 
@@ -21,6 +23,8 @@ _MAX_CLAUSE_LETTERS = 200
 _PUNCTUATION = {mark: mark for mark in ";:,.!?—…()“”"} | {
     "।": ".", "॥": ".", "|": ".", "–": "—", "[": "(", "]": ")", "«": "“", "»": "”",
 }  # fmt: skip
+_STRONG_FORMS = {"ɐ": "A", "ɐn": "æn", "ðə": "ði", "tə": "tu", "tʊ": "tu"}
+_FIRST_VOWEL = re.compile(f"ˌ?([{''.join(sorted(VOWELS))}])")
 _QUOTES = "“”"
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d]")
 
@@ -43,12 +47,15 @@ class _Part:
     phonemes: str = ""
 
 
-def phonemize(spoken: str, accent: str | None = None, language: str | None = None) -> tuple[PhonemeWord, ...]:
+def phonemize(
+    spoken: str, accent: str | None = None, language: str | None = None, directions: Sequence[Direction] = ()
+) -> tuple[PhonemeWord, ...]:
     """Return one entry for each word of `spoken.split()`, each read in a language of its own script.
 
     `spoken` is meant to come from `prepare_text`, which has put symbols into words or warned of them. `language` is
     that of the sentence, and is detected if it is not given. It matters only where languages share a script.
     `accent` names one of a language's `other_accents`. A language that lacks it is said in its usual one.
+    `directions` has one for each word, or none.
     """
     language = language or language_of_words(spoken)
     candidates = {script: languages_in(script) for script in scripts_with_rules()}
@@ -56,14 +63,29 @@ def phonemize(spoken: str, accent: str | None = None, language: str | None = Non
     parts: list[_Part] = []
     for index, word in enumerate(words):
         parts += _parts(index, word, candidates, language)
-    for phonemiser, clause in _clauses(parts):
+    for phonemiser in {id(part.phonemiser): part.phonemiser for part in parts if part.phonemiser}.values():
         chosen = phonemiser.other_accents.get(accent or "", phonemiser.accent)
-        for part, said in zip(clause, _transcribe([part.text for part in clause], phonemiser, chosen), strict=True):
+        own_parts = [part for part in parts if part.phonemiser is phonemiser]
+        for part, said in zip(own_parts, _say(parts, phonemiser, chosen), strict=True):
             part.phonemes = said
+    for index, own in itertools.groupby(parts, lambda part: part.word_index) if directions else ():
+        _direct([part for part in own if part.phonemiser], directions[index])
     phonemes = [""] * len(words)
     for part in parts:
         phonemes[part.word_index] += part.phonemes
     return tuple(map(PhonemeWord, words, phonemes))
+
+
+def _direct(parts: list[_Part], direction: Direction) -> None:
+    """Give a word's runs of letters the phonemes that its mark holds, or the stress that emphasis needs."""
+    if direction.phonemes is not None:
+        for part in parts:
+            part.phonemes = direction.phonemes if part is parts[0] else ""
+    elif direction.emphasis > 0:
+        for part in parts:
+            if "ˈ" not in part.phonemes:
+                strong = _STRONG_FORMS.get(part.phonemes, part.phonemes)
+                part.phonemes = _FIRST_VOWEL.sub(r"ˈ\1", strong, count=1)
 
 
 def _parts(
@@ -114,32 +136,37 @@ def _punctuation(text: str, word: str, is_after_letters: bool) -> str | None:
     return _PUNCTUATION.get(text)
 
 
-def _clauses(parts: list[_Part]) -> Iterator[tuple[Phonemiser, list[_Part]]]:
-    """Group the runs of letters that have neither a pause nor a change of language between them."""
-    clause: list[_Part] = []
-    phonemiser: Phonemiser | None = None
+def _say(parts: list[_Part], phonemiser: Phonemiser, accent: Accent | DerivedAccent) -> list[str]:
+    """Return the phonemes of those parts of a sentence that are the phonemiser's."""
+    if isinstance(accent, DerivedAccent):
+        return list(map(accent.derive, *(_say(parts, phonemiser, source) for source in accent.sources)))
+    if phonemiser.say_words:
+        said = phonemiser.say_words([part.text if part.phonemiser else part.phonemes for part in parts], accent)
+        return [phonemes for part, phonemes in zip(parts, said, strict=True) if part.phonemiser is phonemiser]
+    return [phonemes for clause in _clauses(parts, phonemiser) for phonemes in _transcribe(clause, phonemiser, accent)]
+
+
+def _clauses(parts: list[_Part], phonemiser: Phonemiser) -> Iterator[list[str]]:
+    """Group a phonemiser's words that have neither a pause nor another language between them."""
+    clause: list[str] = []
     num_letters = 0
     for part in parts:
         if part.phonemiser is None and part.phonemes in _QUOTES:
             continue
-        if part.phonemiser is not phonemiser or num_letters > _MAX_CLAUSE_LETTERS:
-            if phonemiser:
-                yield phonemiser, clause
+        if clause and (part.phonemiser is not phonemiser or num_letters > _MAX_CLAUSE_LETTERS):
+            yield clause
             clause = []
-            phonemiser = part.phonemiser
             num_letters = 0
-        clause.append(part)
-        num_letters += len(part.text) + 1
-    if phonemiser:
-        yield phonemiser, clause
+        if part.phonemiser is phonemiser:
+            clause.append(part.text)
+            num_letters += len(part.text) + 1
+    if clause:
+        yield clause
 
 
-def _transcribe(words: list[str], phonemiser: Phonemiser, accent: Accent | DerivedAccent) -> list[str]:
-    """Return the phonemes of each word of a clause."""
-    if isinstance(accent, DerivedAccent):
-        return list(map(accent.derive, *(_transcribe(words, phonemiser, source) for source in accent.sources)))
-    spellings = phonemiser.respell(words) if phonemiser.respell else words
-    transcriptions = espeak.transcribe([" ".join(spellings), *spellings], accent)
+def _transcribe(words: list[str], phonemiser: Phonemiser, accent: Accent) -> list[str]:
+    """Return espeak-ng's phonemes for each word of a clause."""
+    transcriptions = espeak.transcribe([" ".join(words), *words], accent)
     together, *alone = (to_notation(ipa, accent) for ipa in transcriptions)
-    said = zip(words, split_clause(together, alone), strict=True)
-    return [phonemiser.corrections.get((word.lower(), phonemes), phonemes) for word, phonemes in said]
+    said = split_clause(together, alone)
+    return list(map(phonemiser.mend, words, said)) if phonemiser.mend else said

@@ -4,10 +4,11 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
+from engine.text.directing.direction import PLAIN, Direction
 from engine.text.languages.registry import all_cues
 from engine.text.segment.sentences import Word
 
@@ -35,6 +36,7 @@ class _Piece:
     end: int
     spoken: str
     penalty: float
+    direction: Direction
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,7 @@ class Part:
     end: int
     spoken: str
     ending: Literal["sentence", "clause", "word"]
+    directions: tuple[Direction, ...]  # One for each word of `spoken`, or none if no mark touches it.
 
 
 @dataclass
@@ -74,11 +77,28 @@ def split_sentence(sentence: list[Word], spoken: list[str], limit: Limit) -> Ite
         last = pieces[stop - 1]
         text = "".join(piece.spoken for piece in pieces[first:stop]).rstrip(" -")
         limit.chars_before += len(text)
+        directions = _word_directions(pieces[first:stop])
         if stop == len(pieces):
-            yield Part(pieces[first].start, last.end, text, "sentence")
+            yield Part(pieces[first].start, last.end, text, "sentence", directions)
         else:
-            yield Part(pieces[first].start, last.end, text, "word" if last.penalty else "clause")
+            yield Part(pieces[first].start, last.end, text, "word" if last.penalty else "clause", directions)
         first = stop
+
+
+def _word_directions(pieces: list[_Piece]) -> tuple[Direction, ...]:
+    """Return the direction of each spoken word. The first word under a mark for phonemes has all of them."""
+    if all(piece.direction == PLAIN for piece in pieces):
+        return ()
+    directions = []
+    for piece, before in zip(pieces, [None, *pieces], strict=False):
+        num_words = len(piece.spoken.split())
+        first = piece.direction
+        rest = replace(first, phonemes="") if first.phonemes else first
+        if before and before.spoken.endswith("-"):  # Its first word is the last piece's last.
+            directions += [rest] * (num_words - 1)
+        elif num_words:
+            directions += [rest if before and before.direction is first else first, *[rest] * (num_words - 1)]
+    return tuple(directions)
 
 
 def _best_stop(pieces: list[_Piece], offsets: list[int], first: int, max_chars: int) -> int:
@@ -100,27 +120,27 @@ def _pieces(sentence: list[Word], spoken: list[str], max_chars: int) -> Iterator
     """Yield each word as one piece, or several if it is too long. Every piece ends in a space or a hyphen."""
     for word, said, following in zip(sentence, spoken, [*sentence[1:], None], strict=True):
         text = word.opening + said + word.suffix + word.closing
-        joint = "-" if word.hyphenated else " "
+        joint = "-" if word.hyphenated and following and following.direction == word.direction else " "
         divisible = word.token.reading[0].divisible if word.token.reading else word.token.kind == "word"
         limit = max_chars if divisible else max(max_chars, _MAX_UNDIVIDED_CHARS)
         if len(text) <= limit:
-            yield _Piece(word.start, word.end, text + joint, _penalty(word, following))
+            yield _Piece(word.start, word.end, text + joint, _penalty(word, following), word.direction)
             continue
         done = 0
         start = word.start
         for cut in _cuts(text, max_chars):
             end = word.token.start + (word.token.end - word.token.start) * cut // len(text)
-            yield _Piece(start, end, text[done:cut].strip() + " ", _INSIDE_WORD)
+            yield _Piece(start, end, text[done:cut].strip() + " ", _INSIDE_WORD, word.direction)
             done = cut
             start = end
-        yield _Piece(start, word.end, text[done:].strip() + joint, _penalty(word, following))
+        yield _Piece(start, word.end, text[done:].strip() + joint, _penalty(word, following), word.direction)
 
 
 def _penalty(word: Word, following: Word | None) -> float:
     """Return the cost of a cut after `word`."""
     if following is None or not _CLAUSE_MARKS.isdisjoint(word.closing) or "(" in following.opening:
         return 0
-    if word.end == following.start:
+    if word.end == following.start or (word.direction.phonemes and word.direction is following.direction):
         return _INSIDE_WORD / 2
     if word.token.kind == "rule":
         return _AFTER_FIGURE

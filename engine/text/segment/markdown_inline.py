@@ -20,10 +20,63 @@ _MAX_NESTING = 5
 _MARKS = re.compile(r"[*`~\[\]<&\\]")
 _PARAGRAPH_END = re.compile(r"\n *\n")
 
-# Anything else in angle brackets, such as <name>, is text.
-_TAG = re.compile(r"</?(?P<name>\w+)(?: ?/?>| [\w-]+=)")
-_SILENT_TAGS = frozenset(("a", "b", "i", "u", "em", "strong", "span", "code", "mark", "sub", "sup", "small"))
-_BREAKING_TAGS = frozenset(("p", "br", "div", "li", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6"))
+_TAG = re.compile(r"</?(?P<name>\w+)(?: ?/?>| [\w-]+ ?=)")
+_SILENT_TAGS = frozenset(
+    [
+        "a",
+        "b",
+        "i",
+        "u",
+        "em",
+        "strong",
+        "span",
+        "code",
+        "mark",
+        "sub",
+        "sup",
+        "small",
+        "big",
+        "font",
+        "del",
+        "ins",
+        "abbr",
+        "cite",
+        "q",
+        "tt",
+        "kbd",
+        "img",
+        "html",
+        "body",
+    ]
+)
+_BREAKING_TAGS = frozenset(
+    [
+        "p",
+        "br",
+        "hr",
+        "div",
+        "li",
+        "ul",
+        "ol",
+        "h1",
+        "h2",
+        "h3",
+        "h4",
+        "h5",
+        "h6",
+        "blockquote",
+        "pre",
+        "section",
+        "article",
+        "center",
+        "table",
+        "tr",
+        "td",
+        "th",
+        "title",
+    ]
+)
+KNOWN_TAGS = _SILENT_TAGS | _BREAKING_TAGS
 
 
 class _Parser(MarkdownIt):
@@ -119,7 +172,7 @@ def _record_position(state: StateInline, is_lookahead: bool) -> bool:
 
 def _known_tag(state: StateInline, is_lookahead: bool) -> bool:
     """Take an HTML tag that only styles or breaks text."""
-    if state.src[state.pos] != "<" or _tag_name(state.src[state.pos :]) not in _SILENT_TAGS | _BREAKING_TAGS:
+    if state.src[state.pos] != "<" or _tag_name(state.src[state.pos :]) not in KNOWN_TAGS:
         return False
     return rules_inline.html_inline(state, is_lookahead)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from engine.text.directing.direction import PLAIN, Direction
 from engine.text.languages.registry import all_cues
 from engine.text.scripts import DEVANAGARI
 from engine.text.segment.tokens import Token
@@ -28,6 +29,7 @@ class Word:
     closing: str = ""
     suffix: str = ""
     hyphenated: bool = False
+    direction: Direction = PLAIN
 
 
 def split_sentences(tokens: Iterable[Token], block: str) -> Iterator[list[Word]]:

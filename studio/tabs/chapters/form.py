@@ -19,6 +19,7 @@ from engine.voices import library
 from studio.widgets.choices import language_choices, values_of, voice_choices
 from studio.widgets.events import Updates, Values, on_event
 from studio.widgets.fields import control_widget
+from studio.widgets.marks_help import marks_help
 from studio.widgets.markup import heading, notes
 from studio.widgets.work import SlowWork
 
@@ -49,6 +50,7 @@ class ChapterForm:
             kinds = [("One voice", False), ("Script", True)]
             self.is_script = gr.Radio(kinds, value=False, label="Kind", show_label=False)
             self.text = gr.Textbox(label="Chapter", placeholder=_HINT, lines=8, max_lines=14, elem_id="chapter-text")
+        marks_help()
         self.upload = gr.UploadButton("Open a text or Markdown file", size="md", elem_id="chapter-file")
         self.problem = gr.HTML(padding=False, elem_classes="status")
         with gr.Row(elem_id="cast"):
@@ -73,15 +75,14 @@ class ChapterForm:
         """Start the job that reads the chapter, and return the chapter's name."""
         name = values[self.name].strip() or _unused_chapter_name()
         new_chapter_folder(name)  # Refuses a bad name before the wait for the plan.
-        script = read_turns(values[self.text], values[self.is_script])
-        _, turns = script
+        turns = read_turns(values[self.text], values[self.is_script])
         voice_names = self._chosen_voices(values)
         for speaker in speakers_of(turns):
             if speaker not in voice_names:
                 raise SwaraError(f"Choose a voice for {speaker or 'the narrator'}.")
         cast = {speaker: library.load_voice(voice_name) for speaker, voice_name in voice_names.items()}
         controls = Controls(speed=values[self.speed], strength=values[self.strength])
-        plan = plan_chapter(script, cast, values[self.language] or None, controls, values[self.check], progress)
+        plan = plan_chapter(turns, cast, values[self.language] or None, controls, values[self.check], progress)
         return start_chapter(name, plan)
 
     def _chosen_voices(self, values: Values) -> dict[str, str]:
@@ -120,7 +121,7 @@ def _find_speakers(text: str, is_script: bool) -> tuple[list[str], list[str]]:
     if not text.strip():
         return [NARRATOR], []
     try:
-        _, turns = read_turns(text, is_script)
+        turns = read_turns(text, is_script)
     except SwaraError as error:
         return [NARRATOR], [str(error)]
     speakers = speakers_of(turns)

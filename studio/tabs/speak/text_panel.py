@@ -21,6 +21,7 @@ from studio.tabs.speak.controls_panel import ControlsPanel
 from studio.tabs.speak.model_choice import SpeakingModel
 from studio.widgets.choices import kept_or_first, language_choices, values_of
 from studio.widgets.events import Updates, Values, after_event, on_event, show_done
+from studio.widgets.marks_help import marks_help
 from studio.widgets.markup import notes
 
 _ENGLISH_EXAMPLE = "Hello! I can read dates like 3rd May, and sums like ₹1,25,000."
@@ -39,6 +40,7 @@ class TextPanel:
             self.language = gr.Radio(
                 language_choices(model.languages), value="", label="Language", show_label=False, elem_id="language"
             )
+        marks_help()
         self.warnings = gr.HTML(padding=False, elem_id="text-warnings", elem_classes="status")
         self.controls = ControlsPanel(model)
         with gr.Accordion("Spoken form" if demo_max_chars else "Spoken form and pronunciations", open=False):

@@ -34,12 +34,15 @@ _LEADING = {
 _TRAILING = {
     "etc": "et cetera", "et al": "and others", "Inc": "Incorporated", "Ltd": "Limited", "Corp": "Corporation",
     "Bros": "Brothers", "Esq": "Esquire", "Ave": "Avenue", "Rd": "Road",
+    "hwy": "highway", "Ln": "Lane", "Pkwy": "Parkway", "Ct": "Court",
     "Blvd": "Boulevard", "Hwy": "Highway", "Dept": "Department", "dept": "department", "govt": "government",
     "Univ": "University", "Assn": "Association", "misc": "miscellaneous", "Ph.D": "P H D", "PhD": "P H D",
     "B.Sc": "B S C", "M.Sc": "M S C", "B.Tech": "B Tech", "M.Tech": "M Tech", "B.Com": "B Com", "N/A": "not applicable",
     "n/a": "not applicable", "Tue": "Tuesday", "Tues": "Tuesday", "Thu": "Thursday", "Thurs": "Thursday",
     "Fri": "Friday", "ETC": "et cetera", "Etc": "et cetera", "LTD": "Limited", "a.m": "A M", "p.m": "P M",
 }  # fmt: skip
+# The letters that an apostrophe stands for in written dialect are not said.
+_ELIDED = {"o'": "uh", "th'": "the", "t'": "to", "wi'": "wih", "i'": "in", "an'": "an"}
 _WEEKDAYS = {"Mon": "Monday", "Wed": "Wednesday", "Sat": "Saturday", "Sun": "Sunday"}
 
 _NAME_BEFORE = r"(?:[^.!?] [A-Z][a-z]+|\d(?:st|nd|rd|th)) "
@@ -71,6 +74,11 @@ def _is_not_street_ending(match: Match) -> bool:
 
 def _is_not_answer(match: Match) -> bool:
     return match["short"] != "no" or not comes_after(match, r"\b(?:said|says?|voted?|or|answer (?:is|was)),? ")
+
+
+def _is_not_quoted(match: Match) -> bool:
+    """Tell "out o' th' barn" from "the letter 'o' is round"."""
+    return not comes_after(match, "'") and match.group() != "I'"
 
 
 def _is_initial(match: Match) -> bool:
@@ -107,6 +115,7 @@ ABBREVIATION_RULES = (
     _lookup(_TRAILING, DOT_UNLESS_CAPITAL),
     _lookup({"Co": "Company"}, rf"(?=\.)(?:\.(?= Ltd))?{DOT_UNLESS_CAPITAL}"),
     _lookup(_WEEKDAYS, r"(?:\.(?=,? \d|,)|(?=,? \d\d? [A-Z]|, [A-Z][a-z]+\.? \d|[-–](?:Fri|Sat|Sun|Thu)))"),
+    replace(_lookup(_ELIDED, "(?= )", any_case=True), accepts=_is_not_quoted),
     _lookup({"w/": "with", "b/w": "between"}, ""),
     Rule(rf"([A-Z]{{1,2}})&([A-Z]{{1,2}}){WORD_END}", _read_letters_with_ampersand),
     Rule(r"v\.(?= [A-Z])", lambda match, context: "versus"),

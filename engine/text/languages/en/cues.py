@@ -3,9 +3,21 @@
 from engine.text.languages.cues import Cues
 from engine.text.scripts import WORD_END
 
+_US_STATES = (
+    "Alabama|Alaska|Arizona|Arkansas|California|Colorado|Connecticut|Delaware|Florida|Georgia|Hawaii|Idaho|Illinois"
+    "|Indiana|Iowa|Kansas|Kentucky|Louisiana|Maine|Maryland|Massachusetts|Michigan|Minnesota|Mississippi|Missouri"
+    "|Montana|Nebraska|Nevada|Hampshire|Jersey|Mexico|York|Carolina|Dakota|Ohio|Oklahoma|Oregon|Pennsylvania"
+    "|Rhode Island|Tennessee|Texas|Utah|Vermont|Virginia|Washington|Wisconsin|Wyoming|CA|NY|TX|FL|NJ|DC|WA|IL"
+)
+_INDIAN_PLACES = (
+    "Pradesh|Assam|Bihar|Chhattisgarh|Goa|Gujarat|Haryana|Jharkhand|Karnataka|Kerala|Maharashtra|Manipur|Meghalaya"
+    "|Mizoram|Nagaland|Odisha|Punjab|Rajasthan|Sikkim|Nadu|Telangana|Tripura|Uttarakhand|Bengal|Kashmir|Delhi|Mumbai"
+    "|Kolkata|Chennai|Bengaluru|Bangalore|Hyderabad|Pune|Jaipur|Lucknow|Ahmedabad|Chandigarh|Noida|Gurugram|India"
+)
+
 CUES = Cues(
     before_year=r"(?i:\b(?:in|since|until|till|year|circa|the|early|late|mid|ad|fy|copyright)[ -]|© ?)",
-    after_year=rf" ?(?:A\.?D|B\.?C|B?CE){WORD_END}",
+    after_year=rf"(?: (?:to|and|or|until) \d{{1,4}})? ?(?:A\.?D|B\.?C|B?CE){WORD_END}",
     before_decade=r"(?i:\b(?:the|his|her|their|my|our|your|early|late|mid|and|or)[ -]|0s(?:, |[-–]))",
     before_score=r"(?i:\b(?:rated?|rating|scored?|got|gave it|give it|marks)(?: is| of| an?|:)? )",
     before_version=r"(?i:\b(?:version|release|python|ios|macos|android|section) )",
@@ -36,6 +48,15 @@ CUES = Cues(
     code_owners="is (?:your|the)",
     call_words=r"(?i:call|dial)(?: \w+ (?:on|at))?",
     after_count=" (?:times|people|lines|users|customers)",
+    headings=(
+        "chapter|part|book|volume|act|scene|section|episode|step|lesson|rule|figure|table|prologue|epilogue|note|ps"
+        r"|p\.s\.|warning|tip|example|title|subject|date|time|setting|summary|source"
+    ),
+    clause_words=(
+        "said|says|asked|asks|replied|answered|added|wrote|writes|reads?|thought|told|shouted|whispered|cried|explained"
+        "|is|are|was|were|has|have|had|i|he|she|it|we|they|you|this|these|follows|here|there|then|for"
+    ),
+    before_postcode=rf"(?:, [A-Z]{{2}}|\b(?:{_US_STATES}|{_INDIAN_PLACES})),? (?:[-–] )?|\b(?:{_INDIAN_PLACES})[-–]",
     conjunctions="and|but|or|because|which|who|that|when|while|so|if",
     clause_openers="and|but|or|because|which|who|whose|when|where|while|whereas|although|unless|until|if",
     unfinished_endings=r"(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|that|is|was|mrs?\.|ms\.|dr\.)",

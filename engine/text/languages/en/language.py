@@ -6,7 +6,7 @@ from engine.text.languages.en.abbreviations import ABBREVIATION_RULES
 from engine.text.languages.en.addresses import ADDRESS_RULES
 from engine.text.languages.en.cues import CUES
 from engine.text.languages.en.dates import DATES, SHORT_MONTH_RULES, WEEKDAY_RANGE_RULES
-from engine.text.languages.en.mixtures import MIXTURE_RULES
+from engine.text.languages.en.mixtures import MIXTURE_RULES, PHONE_RULES
 from engine.text.languages.en.money import MONEY
 from engine.text.languages.en.numbers import NUMBERS, ORDINAL_RULES
 from engine.text.languages.en.phonemes import PHONEMISER
@@ -34,6 +34,7 @@ ENGLISH = Language(
         say_time=say_time,
         own_rules={
             "addresses": ADDRESS_RULES,
+            "phones": PHONE_RULES,
             "marked numerals": ORDINAL_RULES,
             "codes": MIXTURE_RULES,
             "roman numerals": RULER_RULES,

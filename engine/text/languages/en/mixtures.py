@@ -13,7 +13,9 @@ _PRODUCT = r"[1-9]\d{0,5}x(?:\d|\b)"
 
 def _read_mixture(match: Match, context: Context) -> str:
     parts = re.findall(r"\d+|\D+", match.group())
-    is_long = len(parts) > 2
+    is_long = len(parts) > 2 or (
+        len(parts[0]) <= 3 and len(parts[-1]) > 3 and parts[-1].isdigit() and not _is_year(parts[-1])
+    )
     spoken = []
     for part in parts:
         if not part.isdigit():
@@ -27,4 +29,29 @@ def _read_mixture(match: Match, context: Context) -> str:
     return re.sub("^A (?=[a-z])", "A-", " ".join(spoken))
 
 
+def _is_year(digits: str) -> bool:
+    return re.fullmatch(r"(?:19|20)\d\d", digits) is not None
+
+
+def _read_clause_number(match: Match, context: Context) -> str:
+    """Say the number of a law's clause: "401(k)" is "four oh one K"."""
+    hundreds, rest = divmod(int(match["number"]), 100)
+    number = f"{NUMBERS.cardinal(hundreds)} {NUMBERS.pair(rest) if rest else 'hundred'}"
+    parts = re.findall(r"\w+", match["parts"])
+    return " ".join([number, *(NUMBERS.cardinal(int(part)) if part.isdigit() else spell(part) for part in parts)])
+
+
+def _read_phone_word(match: Match, context: Context) -> str:
+    """Say a free phone number that ends in letters: 1-800-FLOWERS."""
+    prefix = "eight hundred" if match["area"] == "800" else NUMBERS.digit_by_digit(match["area"])
+    parts = [
+        NUMBERS.digit_by_digit(x) if x.isdigit() else read_alone(x) for x in re.findall(r"\d+|[A-Z]+", match["rest"])
+    ]
+    return f"{'one, ' if match['one'] else ''}{prefix}, {' '.join(parts)}"
+
+
+PHONE_RULES = (
+    Rule(r"(?P<one>1-)?(?P<area>8\d\d)(?=[-\d]{1,6}[A-Z]{2})(?P<rest>(?:-[A-Z\d]{1,12}){1,4})\b", _read_phone_word),
+    Rule(r"(?P<number>[1-9]\d\d)(?P<parts>\([a-z]\)(?:\(\d\d?\))?|(?<=40[13])[kb]\b)", _read_clause_number),
+)
 MIXTURE_RULES = (Rule(rf"(?!{_PRODUCT}){_LETTERS_MEET_DIGITS}[0-9{LATIN}]+", _read_mixture, divisible=True),)

@@ -16,6 +16,10 @@ _IRREGULAR_ORDINALS = {
     "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth",
     "twelve": "twelfth",
 }  # fmt: skip
+_SCALES = (
+    (10**18, "quintillion"), (10**15, "quadrillion"), (10**12, "trillion"), (10**9, "billion"), (10**6, "million"),
+    (1000, "thousand"), (100, "hundred"),
+)  # fmt: skip
 _PARTS = {2: "half", 4: "quarter"}
 _COUNTED_NOUN = r" (?!(?:was|is|has|as|his|its|this|thus|us|plus|perhaps|across)\b)(?:[a-z]+s|people|(?:wo)?men|feet)\b"
 
@@ -63,7 +67,7 @@ def _below_hundred() -> tuple[str, ...]:
 
 NUMBERS = EnglishNumbers(
     small=_below_hundred(),
-    scales=((10**12, "trillion"), (10**9, "billion"), (10**6, "million"), (1000, "thousand"), (100, "hundred")),
+    scales=_SCALES,
     indian_scales=((10**7, "crore"), (10**5, "lakh"), (1000, "thousand"), (100, "hundred")),
 )
 
@@ -73,4 +77,13 @@ def _read_ordinal(match: Match, context: Context) -> str:
     return NUMBERS.ordinal(whole_number(match["number"]))
 
 
-ORDINAL_RULES = (Rule(rf"(?P<number>{WHOLE})(?i:st|nd|rd|th){WORD_END}", _read_ordinal),)
+def _read_part(match: Match, context: Context) -> str:
+    numerator = int(match["numerator"])
+    part = NUMBERS.ordinal(int(match["denominator"])).removeprefix("one ")
+    return f"{NUMBERS.cardinal(numerator)} {part}{'' if numerator == 1 else 's'}"
+
+
+ORDINAL_RULES = (
+    Rule(rf"(?P<numerator>\d{{1,3}})/(?P<denominator>[3-9]|[1-9]\d{{1,3}})(?i:st|nd|rd|th)s?{WORD_END}", _read_part),
+    Rule(rf"(?P<number>{WHOLE})(?i:st|nd|rd|th){WORD_END}", _read_ordinal),
+)

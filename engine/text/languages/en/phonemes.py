@@ -1,11 +1,13 @@
-"""American, British and Indian English through espeak-ng."""
+"""American, British and Indian English. espeak-ng says only the words that no dictionary has."""
 
-import re
 import unicodedata
+from collections.abc import Sequence
 
 from engine.text.languages.en.indian import to_indian
+from engine.text.languages.en.pronouncing.sentence import say_words
 from engine.text.languages.record import Phonemiser
-from engine.text.phonemes.notation import TIE, Accent, DerivedAccent
+from engine.text.phonemes import espeak
+from engine.text.phonemes.notation import TIE, Accent, DerivedAccent, to_notation
 
 _BOTH_ACCENTS = {
     # espeak-ng announces a numeral such as "xii" with the word "Roman".
@@ -44,14 +46,6 @@ _LATIN_WITHOUT_BASE = {
     "ŋ": "ng", "ŧ": "t",
 }  # fmt: skip
 
-# Spellings that lead espeak-ng to the right sound.
-_RESPELLINGS = {
-    "lakh": "lahk", "lakhs": "lahks", "paise": "pie-say", "paisa": "pie-sah", "rupee": "roopee", "xi": "shee",
-    "vi": "vye", "shh": "shush", "swara": "swahra",
-}  # fmt: skip
-_LETTER_NAMES = {"A": "eigh", "A's": "eighs", "I": "eye", "I's": "eyes"}
-_WEAK_ARTICLES = {("a", "ə"): "ɐ", ("an", "ən"): "ɐn", ("the", "ðɪ"): "ði"}
-
 
 def _plain_letters(word: str) -> str:
     """Replace the letters that English spelling rules do not cover: Łódź becomes Lodz."""
@@ -66,26 +60,13 @@ def _plain_letter(letter: str) -> str:
     return base.capitalize() if letter.isupper() else base
 
 
-def _respell(words: list[str]) -> list[str]:
-    spellings = []
-    for index, word in enumerate(words):
-        if _is_letter_name(words, index):
-            spellings.append(_LETTER_NAMES[word])
-        else:
-            spellings.append(_RESPELLINGS.get(word.lower(), word))
-    return spellings
+def _say_words(parts: Sequence[str], accent: Accent) -> list[str]:
+    return say_words(parts, accent is _BRITISH_ACCENT, lambda word: _guess(word, accent))
 
 
-def _is_letter_name(words: list[str], index: int) -> bool:
-    """Tell the letters in "F B I" and "plan A is" from the pronoun and the article."""
-    word = words[index]
-    if word not in _LETTER_NAMES:
-        return False
-    before = words[index - 1] if index else ""
-    after = words[index + 1] if index + 1 < len(words) else ""
-    if word.endswith("'s") or any(re.fullmatch("[A-Z](?:'s)?", neighbour) for neighbour in (before, after)):
-        return True
-    return word == "A" and bool(before) and not after[:1].isupper()
+def _guess(word: str, accent: Accent) -> str:
+    (ipa,) = espeak.transcribe([word], accent)
+    return to_notation(ipa, accent).replace(" ", "")
 
 
 _AMERICAN_ACCENT = Accent("en-us", "en_dict", (_BOTH_ACCENTS, _AMERICAN))
@@ -96,6 +77,5 @@ PHONEMISER = Phonemiser(
     other_accents={"british": _BRITISH_ACCENT, "indian": DerivedAccent((_BRITISH_ACCENT, _AMERICAN_ACCENT), to_indian)},
     alphabet="AIOTWYbdfhijklmnpstuvwzæðŋɐɑɔəɛɜɡɪɹʃʊʌʒʤʧˈˌθᵊᵻ",
     plain_letters=_plain_letters,
-    respell=_respell,
-    corrections=_WEAK_ARTICLES,
+    say_words=_say_words,
 )

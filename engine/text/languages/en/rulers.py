@@ -1,6 +1,7 @@
 """Roman numerals after the name of a ruler: "Henry the eighth"."""
 
 from engine.text.languages.en.numbers import NUMBERS
+from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
 from engine.text.normalise.figures import ROMAN_NUMERAL, roman_value
 from engine.text.normalise.rules import Context, Match, Rule, comes_after, comes_before
 
@@ -8,6 +9,7 @@ _RULERS = (
     "Henry|Edward|George|Charles|James|William|Richard|Elizabeth|Mary|Louis|Philip|Napoleon|Frederick|Wilhelm|Peter"
     "|Catherine|Nicholas|Alexander|Ivan|John|Paul|Pius|Leo|Benedict|Gregory|Ramesses|Chandragupta|Shah|Bajirao"
 )
+_LAST_NAME = r"(?<![^ (“\"'])[A-Z][a-zà-ÿ]{2,20} "
 _RANKS = "King|Queen|Pope|Emperor|Empress|Tsar|Czar|Kaiser|Sultan"
 
 
@@ -19,9 +21,18 @@ def _follows_ruler(match: Match) -> bool:
         return True
     if numeral == "I":
         return comes_after(match, rf"\b(?:{_RULERS}) ") and comes_before(match, r"'s|[.,;)]| of\b|$")
+    if numeral in ("II", "III", "IV", "VI", "VII", "VIII", "IX") and comes_after(match, _LAST_NAME):
+        return _is_given_name(match)
     return comes_after(match, rf"\b(?i:{_RULERS}) ") or (
         numeral in ("II", "III", "IV") and comes_after(match, rf"\b(?:{_RULERS}) (?:[A-Z]\. )?[A-Z][a-z]+ ")
     )
+
+
+def _is_given_name(match: Match) -> bool:
+    """Tell "Amenhotep IV" from "Phase IV" and "Rocky IV": a title is made of ordinary words."""
+    word = match.string[max(0, match.start() - 30) : match.start()].split()[-1].lstrip("(“\"'")
+    is_ruler = comes_after(match, rf"\b(?:{_RULERS}) (?:[A-Z]\. )?(?:[A-Z][a-z]+ )?")
+    return is_ruler or not is_ordinary_word(word)
 
 
 def _read_ordinal(match: Match, context: Context) -> str:

@@ -70,6 +70,12 @@ mAh | milliamp hour(s)
 hp | horsepower
 cal | calorie(s)
 kcal | kilocalorie(s)
+kJ | kilojoule(s)
+kPa | kilopascal(s)
+psi PSI | pound(s) per square inch
+qt | quart(s)
+pt | point(s)
+cc | cubic centimeter(s)
 px | pixel(s)
 MP | megapixel(s)
 """

@@ -51,6 +51,7 @@ WORDS = {
     "minutes": "minutes",
     "second": "second",
     "seconds": "seconds",
+    "day": "day",
     "week": "week",
     "month": "month",
     "per": "per",

@@ -8,7 +8,7 @@ from engine.text.languages.hi.dates import DATES
 from engine.text.languages.hi.money import MONEY
 from engine.text.languages.hi.numbers import NUMBERS, ORDINAL_RULES
 from engine.text.languages.hi.phonemes import PHONEMISER
-from engine.text.languages.hi.romanised import warn_of_romanised
+from engine.text.languages.hi.romanised.finding import find_romanised
 from engine.text.languages.hi.sentences import SENTENCES
 from engine.text.languages.hi.times import TIME_RULES, say_time
 from engine.text.languages.hi.units import UNITS
@@ -37,7 +37,7 @@ HINDI = Language(
         say_time=say_time,
         own_rules={"times": TIME_RULES, "marked numerals": ORDINAL_RULES, "abbreviations": ABBREVIATION_RULES},
         repair_typing=repair_visarga,
-        find_warning=warn_of_romanised,
+        find_romanised=find_romanised,
     ),
     phonemiser=PHONEMISER,
     english_accent="indian",

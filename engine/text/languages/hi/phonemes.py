@@ -1,8 +1,9 @@
-"""Hindi through espeak-ng."""
+"""Hindi through espeak-ng, with its inherent vowels and endings put right."""
 
 import re
 import unicodedata
 
+from engine.text.languages.hi.schwa import mend_schwas
 from engine.text.languages.record import Phonemiser
 from engine.text.phonemes.notation import TIE, Accent
 
@@ -25,6 +26,8 @@ _REWRITES = {
     "ĩ": "i\u0303",
     "õ": "o\u0303",
     "ũ": "u\u0303",
+    # espeak-ng loses the vowel of the ending -ाओं, and has no other w.
+    "aːw": "aːo\u0303ː",
 }
 
 _RARE_DEVANAGARI = str.maketrans(
@@ -46,6 +49,7 @@ def _plain_letters(word: str) -> str:
     # A nasal sign or a nukta is often typed on the wrong side of the vowel sign.
     word = re.sub("([ा-ौ])़", "़\\1", word)
     word = re.sub("([ँं])([ा-ौ])", r"\2\1", word)
+    word = word.replace("एँ", "एं")  # espeak-ng loses the vowel of the first.
     return "".join(_SYLLABLE.findall(_STRAY_NUKTA.sub("", word)))
 
 
@@ -53,4 +57,5 @@ PHONEMISER = Phonemiser(
     accent=Accent("hi", "hi_dict", (_REWRITES,)),
     alphabet="abcdefhijklmnopqrstuxzŋɔɕɖəɛɟɡɣɪɲɳɽɾʂʃʈʊʋʌʒʤʧʰˈˌː\u0303",
     plain_letters=_plain_letters,
+    mend=mend_schwas,
 )

@@ -51,6 +51,7 @@ WORDS = {
     "minutes": "मिनट",
     "second": "सेकंड",
     "seconds": "सेकंड",
+    "day": "दिन",
     "week": "हफ़्ता",
     "month": "महीना",
     "per": "प्रति",

@@ -1,0 +1,212 @@
+"""Takes the marks out of a text, and records what they ask for."""
+
+import re
+from dataclasses import dataclass, field
+
+from engine.errors import SwaraError
+from engine.text.directing import ssml
+from engine.text.directing.direction import Direction, Directions, Span
+from engine.text.directing.values import parse_pause_s, parse_phonemes, parse_pitch, parse_speed
+from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
+from engine.text.languages.en.pronouncing.word_classes import word_class
+from engine.text.quoting import quoted
+from engine.text.segment.debris import debris_in
+from engine.text.segment.markdown_inline import KNOWN_TAGS
+from engine.text.segment.tracked_text import Edit, TrackedText
+
+MAX_TOTAL_PAUSE_S = 3600.0  # A text may also have a second for every ten characters.
+_MAX_EMPHASISED_WORDS = 5  # More than this between asterisks is a passage in italics.
+_MAX_REWORDED_CHARS = 500
+_SETTING = r"(speed|pitch) ?[=: ] ?([^\s,;()]{1,20})"
+_PAUSE = r"[\[(] ?(?i:pause)(?:[:= ]{1,3}(?P<length>[-+.]?\d[^\[\]()\n]{0,20}))? ?[\])](?!\((?!(?i:pause)))"
+_MARK = re.compile(
+    r"\\[\[\]<(]|`[^`\n]{1,200}`"  # These hold no mark.
+    rf"|(?P<pause>{_PAUSE})"
+    r"|(?<![\w\]])\[(?P<word_tag>/?[A-Za-z]{2,20}(?:[ _-][A-Za-z]{2,20})?)\](?![(\[\w])"
+    r"|(?P<opening>\[)"
+    r"|\]\(/(?P<phonemes>[^/()\n]{1,200})/\)"
+    rf"|\]\((?P<settings>{_SETTING}(?:[,; ]{{1,2}}{_SETTING})?)\)"
+    r"|(?P<reference>\]\[[^\[\]\n]{0,40}\])"
+    r"|(?P<closing>\])"
+    rf"|<(?P<is_end>/)?(?P<tag>[A-Za-z][\w:-]{{0,30}})(?P<attributes>(?:\s{{1,40}}{ssml.ATTRIBUTE}){{0,20}})"
+    r"\s{0,4}(?P<is_empty>/)?>"
+)
+_ASTERISKS = re.compile(r"(?<![\w*\\])(\*{1,3})(?![\s*])([^*\n]{1,80})(?<![\s\\])\1(?![\w*])")
+_STAGE_WORDS = re.compile(r"(?i)(?:laugh|sigh|cough|gasp|whisper|shout|chuckle|cheer)\w*|music|applause|silence|\w+ly")
+_SILENT_TAGS = ("speak", "s")
+# An editor puts such a word in brackets, to be read: "[he] left".
+_GRAMMAR_CLASSES = (
+    "article", "possessive", "her", "subject", "singular subject", "subject or object", "object", "be", "was", "have",
+    "to", "of", "preposition", "conjunction", "that",
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Pause:
+    offset: int  # In the user's text.
+    seconds: float
+
+
+@dataclass(frozen=True)
+class MarkedText:
+    """A text without its marks and its debris, and what the marks ask for."""
+
+    content: TrackedText
+    directions: Directions
+    pauses: list[Pause]
+    warnings: list[str]
+    extents: list[tuple[int, int]]  # Where in the user's text each thing that was taken out starts and ends.
+
+
+def read_marks(text: str, rewords: bool = True) -> MarkedText:
+    """Read a text's marks, or refuse one with a wrong value. Unless it `rewords`, `sub` and `say-as` keep their text."""
+    whole = TrackedText.of(text)
+    debris = debris_in(text)
+    reader = _Reader(whole.edited(debris), rewords)
+    for match in _MARK.finditer(reader.source.text):
+        try:
+            reader.take(match)
+        except SwaraError as error:
+            line = text.count("\n", 0, reader.source.origins[match.start()]) + 1
+            where = f"Line {line}" if "\n" in text else "The text"
+            raise SwaraError(f"{where} has {error}") from None
+    reader.finish()
+    total_s = sum(pause.seconds for pause in reader.pauses)
+    if total_s > MAX_TOTAL_PAUSE_S + len(text) / 10:
+        raise SwaraError(f"The pauses add up to {total_s / 60:.0f} minutes. Keep them to {MAX_TOTAL_PAUSE_S / 60:g}.")
+
+    edits = sorted(reader.edits)
+    origins = reader.source.origins
+    extents = [(start, end) for start, end, _ in debris]
+    extents += [(origins[start], origins[end - 1] + 1) for start, end, _ in edits]
+    return MarkedText(reader.source.edited(edits), Directions(reader.spans), reader.pauses, reader.warnings, extents)
+
+
+@dataclass(frozen=True)
+class _OpenTag:
+    match: re.Match[str]
+    attributes: dict[str, str]
+    direction: Direction
+
+
+@dataclass
+class _Reader:
+    """What has been found so far in one pass over a text."""
+
+    source: TrackedText
+    rewords: bool
+    edits: list[Edit] = field(default_factory=list)
+    spans: list[Span] = field(default_factory=list)
+    pauses: list[Pause] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    open_brackets: list[int] = field(default_factory=list)
+    open_tags: dict[str, list[_OpenTag]] = field(default_factory=dict)
+
+    def take(self, match: re.Match[str]) -> None:
+        """Act on one match of `_MARK`."""
+        if match["pause"]:
+            self._add_pause(match, parse_pause_s(match["length"] or "1"))
+        elif match["word_tag"]:
+            if _is_stage_direction(match["word_tag"]):
+                self._leave_out(match)
+        elif match["opening"]:
+            self.open_brackets.append(match.start())
+        elif match["tag"]:
+            self._take_tag(match)
+        elif match.group().startswith("]"):
+            self._close_bracket(match)
+
+    def finish(self) -> None:
+        """Add the emphasis of asterisks, and let a tag that was never closed hold to the end."""
+        for match in _ASTERISKS.finditer(self.source.text):
+            if len(match[2].split()) <= _MAX_EMPHASISED_WORDS:
+                self._add_span(match.start(), match.end(), Direction(emphasis=1.0))
+        for name in ("emphasis", "prosody"):
+            for tag in self.open_tags.get(name, ()):
+                self._add_span(tag.match.start(), len(self.source.text), tag.direction)
+
+    def _close_bracket(self, match: re.Match[str]) -> None:
+        start = self.open_brackets.pop() if self.open_brackets else None
+        if match["closing"] or (match["phonemes"] and _is_path(match["phonemes"])):
+            return
+        if match["reference"] and (start is None or self.source.text[start - 1 : start].isalnum()):  # As in a[i][j].
+            return
+        self._remove(match)
+        if start is None:
+            return
+        self.edits.append(Edit(start, start + 1, ""))
+        if match["phonemes"]:
+            self._add_span(start, match.end(), Direction(phonemes=parse_phonemes(match["phonemes"])))
+        elif match["settings"]:
+            settings = dict(re.findall(_SETTING, match["settings"]))
+            speed = parse_speed(settings.get("speed", "1"))
+            self._add_span(start, match.end(), Direction(speed=speed, pitch=parse_pitch(settings.get("pitch", "0"))))
+
+    def _take_tag(self, match: re.Match[str]) -> None:
+        name = match["tag"].lower()
+        attributes = ssml.parse_attributes(match["attributes"])
+        if name == "break" and not match["is_end"]:
+            self._add_pause(match, ssml.break_s(attributes))
+        elif name in (*ssml.SPAN_TAGS, *ssml.REWORDING_TAGS, *_SILENT_TAGS, "break"):
+            self._remove(match)
+            if match["is_end"]:
+                self._close_tag(name, match)
+            elif not match["is_empty"]:
+                direction = (
+                    ssml.direction_of(name, attributes, self.warnings.append) if name in ssml.SPAN_TAGS else Direction()
+                )
+                self.open_tags.setdefault(name, []).append(_OpenTag(match, attributes, direction))
+        elif name not in KNOWN_TAGS:
+            is_bare = match.group() == f"<{match['tag']}>"
+            if match["is_end"]:
+                self._remove(match)
+            elif not (is_bare and self.source.text[match.start() - 1 : match.start()].isalnum()):  # As in List<int>.
+                self._leave_out(match)
+
+    def _close_tag(self, name: str, end: re.Match[str]) -> None:
+        if not self.open_tags.get(name):
+            return
+        tag = self.open_tags[name].pop()
+        if name in ssml.SPAN_TAGS:
+            self._add_span(tag.match.start(), end.end(), tag.direction)
+        # A text with another mark inside it is left as it is.
+        is_plain = len(self.edits) > 1 and self.edits[-2].start == tag.match.start()
+        if (
+            name in ssml.REWORDING_TAGS
+            and self.rewords
+            and is_plain
+            and 0 < end.start() - tag.match.end() <= _MAX_REWORDED_CHARS
+        ):
+            text = self.source.text[tag.match.end() : end.start()]
+            self.edits.append(
+                Edit(tag.match.end(), end.start(), ssml.reworded(name, tag.attributes, text, self.warnings.append))
+            )
+
+    def _add_pause(self, match: re.Match[str], seconds: float) -> None:
+        self.pauses.append(Pause(self.source.origins[match.start()], seconds))
+        self.edits.append(Edit(match.start(), match.end(), " "))
+
+    def _add_span(self, start: int, end: int, direction: Direction) -> None:
+        self.spans.append(Span(self.source.origins[start], self.source.origins[end - 1] + 1, direction))
+
+    def _leave_out(self, match: re.Match[str]) -> None:
+        shown = f"<{match['tag']}>" if match["tag"] else match.group()
+        self.warnings.append(f"The tag {quoted(shown)} is not one that Swara knows, and was left out.")
+        self.edits.append(Edit(match.start(), match.end(), " " if match["is_empty"] else ""))
+
+    def _remove(self, match: re.Match[str]) -> None:
+        self.edits.append(Edit(match.start(), match.end(), ""))
+
+
+def _is_stage_direction(words: str) -> bool:
+    """Tell "[excited]" and "[MUSIC]" from what an editor has put in to be read, such as "[John]" and "[the]"."""
+    if any(word_class(word) in _GRAMMAR_CLASSES for word in words.split()):
+        return False
+    return words.islower() or words.isupper() or _STAGE_WORDS.fullmatch(words.split()[-1]) is not None
+
+
+def _is_path(between_slashes: str) -> bool:
+    """Tell the link in [help](/docs/) from phonemes, which may be in plain letters too."""
+    if not between_slashes.isascii():
+        return False
+    return re.search("[^A-Za-z' :.]", between_slashes) is not None or is_ordinary_word(between_slashes)

@@ -1,0 +1,1 @@
+"""English words to phonemes: a lexicon, a choice among homographs, and espeak-ng for the rest."""

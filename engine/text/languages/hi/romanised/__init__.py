@@ -1,0 +1,1 @@
+"""Hindi in Latin letters: finding it among English, and writing it in Devanagari."""

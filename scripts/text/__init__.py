@@ -1,0 +1,1 @@
+"""Makes the small models in `assets/` that read text."""
