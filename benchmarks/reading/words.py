@@ -1,4 +1,4 @@
-"""How often words are said right, on parts of public sets that were held out: `python -m benchmarks.reading.words SETS`."""
+"""How often words are said right, on held-out parts of public sets: `python -m benchmarks.reading.words SETS`."""
 
 import argparse
 import re

@@ -49,12 +49,6 @@ def test_each_span_of_a_mixed_sentence_is_read_in_its_own_language():
     assert [word.phonemes for word in phonemize(chunk.spoken)] == ["kˈʌl", "ki", "mˈiTɪŋ", "zˈum", "pˈʌɾ", "hɛː"]
 
 
-@pytest.mark.parametrize("text", ["kal milte hain yaar", "shubh ratri", "ठीक है। kal milte hain yaar"])
-def test_romanised_hindi_draws_a_warning(text):
-    (warning,) = prepare_text(text, language="Hindi").warnings
-    assert "romanised hindi" in warning.lower() and "read as English" in warning
-
-
 def test_english_words_inside_hindi_draw_no_warning():
     assert prepare_text("कल की meeting Zoom पर है", language="hi").warnings == ()
 

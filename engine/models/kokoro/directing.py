@@ -41,7 +41,7 @@ class TokenDirections:
         return cls(speed, semitones, energy)
 
     def paced(self, durations: Tensor) -> Tensor:
-        """Return whole durations at each token's speed. A token has few frames, so what rounding takes is carried on."""
+        """Return whole durations at each token's speed. What rounding takes from one is carried on to the next."""
         added = durations / self.speed.to(durations.device) - durations
         carried = added.cumsum(dim=0).round().diff(prepend=added.new_zeros(1))
         return (durations + carried).clamp(min=1).long()

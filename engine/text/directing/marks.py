@@ -59,7 +59,7 @@ class MarkedText:
 
 
 def read_marks(text: str, rewords: bool = True) -> MarkedText:
-    """Read a text's marks, or refuse one with a wrong value. Unless it `rewords`, `sub` and `say-as` keep their text."""
+    """Read a text's marks, or refuse a wrong one. Unless it `rewords`, `sub` and `say-as` keep their text."""
     whole = TrackedText.of(text)
     debris = debris_in(text)
     reader = _Reader(whole.edited(debris), rewords)

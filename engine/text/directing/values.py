@@ -17,8 +17,8 @@ _USUAL_HZ = 160.0  # What a change in hertz is taken from.
 # From dictionaries' IPA to Swara's notation, in order.
 _FROM_IPA = {
     "\u0361": "", "\u035c": "", "\u032f": "", "\u032a": "", ".": "", "'": "ˈ", "’": "ˈ", ":": "ː", "g": "ɡ", "eɪ": "A",
-    "aɪ": "I", "aʊ": "W", "ɔɪ": "Y", "oʊ": "O", "əʊ": "Q", "dʒ": "ʤ", "tʃ": "ʧ", "ɚ": "əɹ", "ɝ": "ɜɹ", "r": "ɹ", "ɫ": "l",
-    "ɦ": "h", "ʱ": "ʰ", "n\u0329": "ᵊn", "l\u0329": "ᵊl", "m\u0329": "ᵊm", "c\u0327": "ç",
+    "aɪ": "I", "aʊ": "W", "ɔɪ": "Y", "oʊ": "O", "əʊ": "Q", "dʒ": "ʤ", "tʃ": "ʧ", "ɚ": "əɹ", "ɝ": "ɜɹ",
+    "r": "ɹ", "ɫ": "l", "ɦ": "h", "ʱ": "ʰ", "n\u0329": "ᵊn", "l\u0329": "ᵊl", "m\u0329": "ᵊm", "c\u0327": "ç",
 }  # fmt: skip
 # Dictionaries mark stress before a syllable, and the notation before its vowel.
 _STRESSED_ONSET = re.compile("([ˈˌ])([^ AIOQWYaeiouæɐɑɒɔəɛɜɨɪʊʌᵊᵻ]+)")

@@ -41,7 +41,7 @@ _COPULAS = frozenset(["है", "हैं", "हो", "था", "थी", "थ�
 
 
 def in_context(typed: Sequence[str], words: Sequence[str], place: int, is_question: bool) -> str:
-    """Return the word at `place` of a clause. `words` has the usual Devanagari, or the English, of each `typed` word."""
+    """Return the word at `place` of a clause. `words` has the usual reading of each `typed` word."""
     word = words[place]
     before = words[place - 1] if place else ""
     after = words[place + 1] if place + 1 < len(words) else ""
