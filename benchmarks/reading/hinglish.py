@@ -43,9 +43,8 @@ def score_held_out_words(folder: Path) -> None:
     is_right = np.array([is_same(said, word) for said, (word, _, _) in zip(read, rows, strict=True)])
     is_english = np.array([said.isascii() for said in read])
     print(f"Held-out spellings: {len(rows):,}")
-    print(
-        f"  right: {np.average(is_right, weights=weights):.1%}; left as English: {np.average(is_english, weights=weights):.1%}"
-    )
+    print(f"  right: {np.average(is_right, weights=weights):.1%}")
+    print(f"  left as English: {np.average(is_english, weights=weights):.1%}")
     print(f"  right among the rest: {np.average(is_right[~is_english], weights=weights[~is_english]):.1%}")
 
 

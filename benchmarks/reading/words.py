@@ -8,8 +8,9 @@ from pathlib import Path
 import wordfreq
 
 from engine.errors import SwaraError
+from engine.text.languages.en.pronouncing.cmu import cmu_phonemes
 from engine.text.languages.en.pronouncing.homographs import readings_of
-from engine.text.languages.en.pronouncing.lexicon import checked_entry
+from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word, look_up
 from engine.text.languages.hi.schwa import find_schwas, units_of
 from engine.text.phonemes.words import phonemize
 from engine.text.prepare import prepare_text
@@ -51,7 +52,13 @@ def keeps_ending(word: str) -> bool:
 def names_in(examples: list[HomographExample]) -> list[str]:
     """Return the capitalised words inside sentences that are no ordinary words."""
     words = {word for example in examples for word in re.findall(r"(?<=[a-z] )[A-Z][a-z]{2,}\b", example.sentence)}
-    return sorted(word for word in words if not checked_entry(word.lower(), british=False))
+    return sorted(word for word in words if not is_ordinary_word(word))
+
+
+def is_name_as_listed(name: str) -> bool | None:
+    """Return whether a name is said as a dictionary has it, or None if none does."""
+    listed = {cmu_phonemes(name), *(look_up(name, british=False) or {}).values()} - {None}
+    return phonemize(name)[0].phonemes in listed if listed else None
 
 
 def report(name: str, results: list[bool]) -> None:
@@ -65,6 +72,9 @@ def main() -> None:
 
     examples = [example for example in homograph_examples(folder) if is_held_out(example.sentence)]
     report("Homographs that are right", list(map(is_homograph_right, examples)))
+    names = list(map(is_name_as_listed, names_in(examples)))
+    report("Names that no dictionary has", [is_right is None for is_right in names])
+    report("Other names that match no dictionary", [not is_right for is_right in names if is_right is not None])
     held_out = [(word, listed) for word, listed in hindi_pronunciations(folder).items() if is_held_out(word)]
     judged = [is_schwa_right(word, listed) for word, listed in held_out]
     report("Hindi words with a schwa wrong", [not is_right for is_right in judged if is_right is not None])

@@ -27,8 +27,11 @@ _NOTATION = {"eɪ": "A", "aɪ": "I", "aʊ": "W", "ɔɪ": "Y", "oʊ": "O", "ː": 
 _SLIPS = {
     "abuses_nou": "ə'bjuːsəz", "abuses_vrb": "ə'bjuːzəz", "affiliate_vrb": "ə'fɪˌliːˌeɪt", "moderate_vrb": "'mɑːdɚˌeɪt",
     "approximate_vrb": "ə'pɹɑːksəˌmeɪt", "ornament_vrb": "'ɔːɹnəˌmɛnt", "addict_nou": "'ædˌɪkt",
-    "conflict_nou": "'kɑːnˌflɪkt", "convict_nou": "'kɑːnˌvɪkt", "permit_nou": "'pɚˌmɪt",
+    "conflict_nou": "'kɑːnˌflɪkt", "convict_nou": "'kɑːnˌvɪkt", "permit_nou": "'pɚˌmɪt", "august": "'ɔːɡəst",
+    "polish_geo": "'poʊlɪʃ", "reading_geo": "'ɹɛdɪŋ", "celtic_adj-nou-sports": "'sɛltɪk", "impact_vrb": "ɪm'pækt",
+    "export_vrb": "ɪk'spɔːɹt", "aged_adj": "'eɪʤɪd", "blessed_adj": "'blɛsɪd",
 }  # fmt: skip
+_BRITISH = {"mobile": "mˈQbIl", "alternate_adj-nou": "ɔːltˈɜːnət", "buffet_nou": "bˈʊfA"}  # Not derivable.
 _PAST = ("read_past", "wound_vrb", "dove_vrb", "moped_vrb", "blessed_vrb", "learned_vrb")
 _NAMES = ("geo", "nam", "es", "bible")
 
@@ -81,6 +84,8 @@ def _phonemes(word: str, name: str, listed: dict[str, str]) -> tuple[str, str]:
     if distance(american, wanted) > 2.5:
         american = wanted
 
+    if name in _BRITISH:
+        return american, _BRITISH[name]
     derived = to_british(american, word)
     rivals = [to_british(phonemes, word) for other, phonemes in listed.items() if other != name]
     variants = (look_up(word, british=True) or {}).values()

@@ -26,10 +26,10 @@ _POSSIBLE = {
     "छ": "chh ch", "ज": "j z", "ज़": "z j", "झ": "jh z j", "ञ": "n y", "ट": "t th tt", "ठ": "th t tth", "ड": "d dh dd r",
     "ड़": "d r dh", "ढ": "dh d rh", "ढ़": "dh rh d r", "ण": "n", "त": "t th", "थ": "th t", "द": "d dh", "ध": "dh d",
     "न": "n", "प": "p", "फ": "ph f", "फ़": "f ph", "ब": "b bh", "भ": "bh b", "म": "m",
-    "य": "y i .", "र": "r", "ल": "l ll", "व": "v w o u", "श": "sh s", "ष": "sh s", "स": "s sh ss", "ह": "h .", "जञ": "g",
-    "अ": "a e", "आ": "a aa", "इ": "i e ee y", "ई": "i ee e ii y ie", "उ": "u oo o", "ऊ": "u oo o uu", "ऋ": "ri ru r",
-    "ए": "e ey ei ay ai ae a", "ऐ": "ai e ae ei ay a", "ओ": "o oo ou", "औ": "au ou o ao aw ow", "ऑ": "o a au",
-    "ं": "n m .", "ँ": "n . m", "ः": "h .", SCHWA: "a e . u o aa", _SILENT: ". a",
+    "य": "y i .", "र": "r", "ल": "l ll", "व": "v w o u", "श": "sh s", "ष": "sh s", "स": "s sh ss", "ह": "h .",
+    "जञ": "g", "अ": "a e", "आ": "a aa", "इ": "i e ee y", "ई": "i ee e ii y ie", "उ": "u oo o", "ऊ": "u oo o uu",
+    "ऋ": "ri ru r", "ए": "e ey ei ay ai ae a", "ऐ": "ai e ae ei ay a", "ओ": "o oo ou", "औ": "au ou o ao aw ow",
+    "ऑ": "o a au", "ं": "n m .", "ँ": "n . m", "ः": "h .", SCHWA: "a e . u o aa", _SILENT: ". a",
 }  # fmt: skip
 _VOWELS = "अआइईउऊऋएऐओऔऑ" + SCHWA
 _SMOOTHING = 0.01  # Of the counts of a sound in any place. People who chat are less careful than Dakshina's writers.

@@ -19,6 +19,8 @@ _PLAIN_IPA = {
     "ĩ": "i\u0303",
     "ũ": "u\u0303",
     " ": "",
+    "tʧ": "ʧʧ",
+    "dʤ": "ʤʤ",
 }
 
 
@@ -34,9 +36,9 @@ class HomographExample:
         return self.before + self.word + self.after
 
 
-def is_held_out(key: str, one_in: int = _HELD_OUT_ONE_IN) -> bool:
+def is_held_out(key: str) -> bool:
     """Return whether a sentence or a word is kept out of training."""
-    return zlib.crc32(key.encode()) % one_in == 0
+    return zlib.crc32(key.encode()) % _HELD_OUT_ONE_IN == 1
 
 
 def read_rows(path: Path) -> list[list[str]]:

@@ -28,7 +28,7 @@ _MARK = re.compile(
     rf"|\]\((?P<settings>{_SETTING}(?:[,; ]{{1,2}}{_SETTING})?)\)"
     r"|(?P<reference>\]\[[^\[\]\n]{0,40}\])"
     r"|(?P<closing>\])"
-    rf"|<(?P<is_end>/)?(?P<tag>[A-Za-z][\w:-]{{0,30}})(?P<attributes>(?:\s{{1,40}}{ssml.ATTRIBUTE}){{0,20}})"
+    rf"|<(?P<is_end>/)?(?P<tag>[A-Za-z][\w:-]{{0,30}})(?P<attributes>(?:=[^\s<>]{{1,20}})?(?:\s{{1,40}}{ssml.ATTRIBUTE}){{0,20}})"
     r"\s{0,4}(?P<is_empty>/)?>"
 )
 _ASTERISKS = re.compile(r"(?<![\w*\\])(\*{1,3})(?![\s*])([^*\n]{1,80})(?<![\s\\])\1(?![\w*])")

@@ -45,6 +45,7 @@ class Cues:
     code_owners: str = ""  # They stand between the digits and the name: "is your".
     call_words: str = ""  # They lead to a phone number: "dial".
     before_postcode: str = ""  # The name of a state or a city.
+    before_pin_code: str = ""  # What may be any other place, before six digits that end a clause.
     after_phone: str = ""
     after_count: str = ""  # "call 100 times" has no phone number.
 

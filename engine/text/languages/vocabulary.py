@@ -55,3 +55,4 @@ class UnitWords:
 
     names: Mapping[str, Noun] = field(default_factory=dict)
     forms: Mapping[str, str] = field(default_factory=dict)  # The unit of each written form.
+    doubtful_forms: tuple[str, ...] = ()  # Those that more often mean something else, as "in" does.

@@ -7,8 +7,8 @@ from engine.text.normalise.numerals import read_digits
 from engine.text.normalise.rules import Context, Match, Rule, comes_after, comes_before
 from engine.text.scripts import WORD_END, WORD_START
 
-_INTERNATIONAL = r"\+\d{1,12}(?:[ .-]?\(\d{1,4}\) ?\d{1,8})?(?:[ .-]\d{1,10}){0,5}"
-_WITH_AREA_CODE = r"\(\d{2,5}\) ?\d{2,4}[ -]?\d{4}|\d{3}\.\d{3}\.\d{4}"
+_INTERNATIONAL = r"\+\d{1,12}(?:[ .-]?\(\d{1,4}\)[ -]?\d{1,8})?(?:[ .-]\d{1,10}){0,5}"
+_WITH_AREA_CODE = r"\(\d{2,5}\)[ -]?\d{2,4}[ -]?\d{4}|0\d{2,4}\.\d{6,8}|\d{3}\.\d{3}\.\d{4}"
 _HYPHENATED_GROUPS = r"\d{1,8}(?:-\d{1,8}){1,7}"
 _SPACED_GROUPS = r"\d{3,5}(?: \d{3,4}){2,3}|[6-9]\d{4} \d{5}|0\d{2,4} \d{6,8}"
 _END = r"(?![\d%]|[-.,/:]\d)"
@@ -26,7 +26,13 @@ def _is_named_code(match: Match) -> bool:
 def _is_postcode(match: Match) -> bool:
     """Tell "Jaipur 302001" from "in Delhi 50000 people marched"."""
     is_round = match.group().endswith("000")
-    return comes_after(match, all_cues().before_postcode) and not is_round and not comes_before(match, " [a-z]+s\\b")
+    if is_round or comes_before(match, " [a-z]+s\\b"):
+        return False
+    cues = all_cues()
+    ends_address = (
+        len(match.group()) == 6 and comes_before(match, "[.,।)]|$") and comes_after(match, cues.before_pin_code)
+    )
+    return ends_address or comes_after(match, cues.before_postcode)
 
 
 def _is_reference(match: Match) -> bool:

@@ -9,7 +9,7 @@ from engine.text.scripts import WORD_END
 # Digits with Western, Indian or no grouping, and decimals. Longer runs are read digit by digit.
 WHOLE = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,4}|[1-9]\d?(?:,\d\d){1,5},\d{3}|\d{1,15})(?!\d)"
 NUMBER = rf"(?:{WHOLE}(?:\.\d{{1,20}}(?!\d))?|(?<![\w.\u0900-\u0963)])\.\d{{1,20}}(?!\d))"
-FRACTION = r"(?:(?P<whole>\d{1,4})[ -])?(?P<numerator>\d{1,9})/(?P<denominator>\d{1,9})(?![\d/]|[.,]\d)"
+FRACTION = r"(?:(?P<whole>\d{1,4})[ -])?(?P<numerator>\d{1,18})/(?P<denominator>\d{1,18})(?![\d/]|[.,]\d)"
 ROMAN_NUMERAL = rf"(?=[IVXLC])C{{0,3}}(?:XC|XL|L?X{{0,3}})(?:IX|IV|V?I{{0,3}})(?<=[IVXLC]){WORD_END}"
 
 HOUR = r"(?P<hour>2[0-4]|[01]?\d)"

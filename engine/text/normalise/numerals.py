@@ -52,7 +52,7 @@ def _read_huge(match: Match, context: Context) -> str:
 
 def _is_year(match: Match, context: Context) -> bool:
     number = int(match.group())
-    if number >= 2100:
+    if number >= 2100 or comes_before(match, r" [/×÷+=] \d") or comes_after(match, r"\d [/×÷+=] "):
         return False
     cues = all_cues()
     return (

@@ -21,6 +21,10 @@ def _sign(pattern: str, key: str) -> Rule:
 
 def _is_between_numbers(match: Match) -> bool:
     """Say whether a dash joins two numbers. It has to be spaced alike on both sides: "5 -3" is no range."""
+    if comes_after(match, r"[A-Za-z]-\d+") and comes_before(match, r"\d+-[A-Za-z]"):  # It is part of a code.
+        return False
+    if comes_before(match, r" \d[-+*/×÷\d. ]{0,30}=") and comes_after(match, r"\d"):
+        return True
     is_tight = comes_after(match, _RANGE_START) and comes_before(match, _AMOUNT)
     return is_tight or (comes_after(match, _RANGE_START + " ") and comes_before(match, " " + _AMOUNT))
 

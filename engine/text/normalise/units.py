@@ -6,7 +6,7 @@ from engine.text.languages.registry import all_cues, all_rules, scripts_with_rul
 from engine.text.normalise.figures import FRACTION, NUMBER
 from engine.text.normalise.numerals import read_fraction
 from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_after, comes_before, join_words, merged
-from engine.text.scripts import WORD_END
+from engine.text.scripts import DEVANAGARI, WORD_END
 
 _QUOTATION_CHARS = 600
 _PERIODS = {"mo": "month", "wk": "week", "d": "day"}
@@ -16,7 +16,8 @@ _HEIGHT = r"(?P<feet>\d)(?:' ?| ?ft\.? )(?P<inches>1[01]|\d)(?:\"|”|''| ?in\b(
 
 def unit_rules() -> tuple[Rule, ...]:
     """Return the rules for quantities, with the units of every language."""
-    forms = _forms()
+    doubtful = [form for rules in all_rules() for form in rules.units.doubtful_forms]
+    forms = [form for form in _forms() if form not in doubtful]
     small_letters = "".join(script.small_letters for script in scripts_with_rules())
     unit = (
         rf"[ -]?(?P<square>sq\.? ?)?(?P<unit>° [CF]|{any_of(forms)})(?P<power>[²³]|(?<=m)[23])?"
@@ -26,10 +27,11 @@ def unit_rules() -> tuple[Rule, ...]:
     return (
         Rule(_HEIGHT, _read_height),
         Rule(rf'(?P<number>{NUMBER})["”]', _read_inches, _is_outside_quotes),
-        Rule(rf"(?P<number>{NUMBER}) (?P<scale>thousand|million|billion|lakh|crore)(?= ){unit}", _read_scaled),
+        Rule(rf"(?<=[a-z] ){unit}", _read_plural, _follows_scale),
         Rule(rf"(?P<low>{NUMBER})[-–](?P<number>{NUMBER}){unit}", _read_range, _is_not_between),
         Rule(FRACTION + unit, _read_part),
         Rule(rf"(?P<number>{NUMBER}){unit}", _read_quantity),
+        Rule(rf"(?P<number>{NUMBER}) (?P<unit>{any_of(doubtful)}){WORD_END}(?!['-])", _read_quantity, _is_measure),
         Rule(rate, _read_rate, _follows_quantity),
     )
 
@@ -47,7 +49,8 @@ def _unit_name(form: str, context: Context, is_plural: bool) -> str:
 
 def _read_unit(match: Match, context: Context, is_plural: bool) -> str:
     name = _unit_name(match["unit"], context, is_plural)
-    power = "²" if match["square"] else match["power"]
+    found = match.groupdict()
+    power = "²" if found.get("square") else found.get("power")
     return f"{context.word(_POWERS[power])} {name}" if power else name
 
 
@@ -57,8 +60,12 @@ def _read_quantity(match: Match, context: Context) -> str:
     return f"{context.numbers.decimal(match['number'])} {_read_unit(match, context, is_plural)}"
 
 
-def _read_scaled(match: Match, context: Context) -> str:
-    return f"{context.numbers.decimal(match['number'])} {match['scale']} {_read_unit(match, context, is_plural=True)}"
+def _read_plural(match: Match, context: Context) -> str:
+    return _read_unit(match, context, is_plural=True)
+
+
+def _follows_scale(match: Match) -> bool:
+    return comes_after(match, r"\d (?:thousand|[mb]illion|lakh|crore) ")
 
 
 def _read_range(match: Match, context: Context) -> str:
@@ -81,6 +88,11 @@ def _is_outside_quotes(match: Match) -> bool:
     before = match.string[max(0, match.start() - _QUOTATION_CHARS) : match.start()]
     last_quote = re.search(r'(?:(?P<opening>(?<![^ (—])"(?=\S)|“)|["”])[^"“”]*$', before)
     return last_quote is None or not last_quote["opening"]
+
+
+def _is_measure(match: Match) -> bool:
+    """Tell "34.2 in" from "34 in all" and "3.5 in May"."""
+    return comes_before(match, f" [{DEVANAGARI}]") or ("." in match["number"] and not comes_before(match, " "))
 
 
 def _read_part(match: Match, context: Context) -> str:

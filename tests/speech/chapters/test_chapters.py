@@ -9,11 +9,16 @@ from engine.audio.io.decode import decode
 from engine.audio.spec import to_samples
 from engine.cli.main import main
 from engine.errors import Cancelled, SwaraError
+from engine.models.controls import Controls
 from engine.models.kokoro.model import KokoroModel
 from engine.models.protocol import Rendered
+from engine.runtime.progress import ignore_progress
+from engine.speech.chapters.narration import plan_chapter
 from engine.speech.chapters.proofing import lost_words
-from engine.speech.chapters.scripts import read_turns
-from engine.text.prepare import Chunk
+from engine.speech.chapters.scripts import read_turns, speakers_of
+from engine.speech.chapters.store import Line
+from engine.speech.chapters.subtitles import cues_of, write_subtitles
+from engine.text.prepare import Chunk, prepare_text
 
 
 @pytest.fixture
@@ -55,16 +60,53 @@ def test_a_script_has_names_pauses_and_a_narrator():
         "[pause]\n**Asha:** At 7:05\nsharp. [pause 500ms] Go.\nravi (softly)：हाँ।\n(Pause 2s)\n"
         "\nAt 7:05 they left.\nRAVI: Bye"
     )
-    lead_s, turns = read_turns(script, is_script=True)
-    assert lead_s == 1 and [(x.speaker, " ".join(x.text.split()), x.pause_s) for x in turns] == [
-        ("Asha", "At 7:05 sharp.", 0.5),
-        ("Asha", "Go.", None),
+    turns = read_turns(script, is_script=True)
+    plan, _ = plan_chapter(turns, dict.fromkeys(speakers_of(turns)), None, Controls(), False, ignore_progress)
+    assert plan.lead_s == 1 and [(x.speaker, x.chunk.spoken[:4], x.pause_s) for x in plan.lines] == [
+        ("Asha", "At s", 0.5),
+        ("Asha", "Go.", 0.35),
         ("ravi", "हाँ।", 2),
-        ("", "At 7:05 they left.", None),
-        ("ravi", "Bye", None),
+        ("", "At s", 0.35),
+        ("ravi", "Bye", 0.25),
     ]
-    with pytest.raises(SwaraError, match="Line 2 has a pause of '999'"):
+    with pytest.raises(SwaraError, match=r"Line 2 has a pause of .999"):
         read_turns("A: Hi.\n[pause 999]", is_script=True)
+
+
+@pytest.mark.parametrize(
+    ("row", "speaker", "text"),
+    [
+        ("Asha: (softly) Ready?", "Asha", "Ready?"),
+        ("Ravi [angry]: No.", "Ravi", "No."),
+        ("Meena(loudly): Go.", "Meena", "Go."),
+        ("Ravi (00:05): Yes.", "Ravi", "Yes."),
+        ("[00:05] **Dr. Rao** *(aside)*: Well. (sighs) It is (nearly) done.", "Dr. Rao", "Well. It is (nearly) done."),
+        ("Ravi, angrily: [Niamh](/niv/)!", "Ravi", "[Niamh](/niv/)!"),
+        (" " * 1600 + "Speaker 1: (pause 2) Hi", "Speaker 1", "(pause 2) Hi"),
+        ("old man: Hm.", "old man", "Hm."),
+        ("Chapter 1: The start", "", "Chapter 1: The start"),
+        ("She said: go home.", "", "She said: go home."),
+        ("उसने कहा: चलो।", "", "उसने कहा: चलो।"),
+        ("<!--\nTODO: cut\n-->\nThe end.", "", "The end."),
+    ],
+)
+def test_a_line_is_its_own_speakers_without_its_direction_and_prose_names_nobody(row, speaker, text):
+    (turn,) = read_turns(row, is_script=True)
+    assert (turn.speaker, " ".join(turn.text.split())) == (speaker, text)
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ("uska *phone* band hai.[3] [pause 2]", "uska phone band hai."),
+        ('<sub alias="who">WHO</sub> saw [Niamh](/niv/) [go](speed=0.8 pitch=2) [excited]', "WHO saw Niamh go"),
+        ("{\\an8}<font color=red>Stop</font> &lt;b&gt;", "Stop ‹b>"),
+    ],
+)
+def test_a_subtitle_has_the_typed_words_and_no_mark(written, shown, tmp_path):
+    (chunk,) = prepare_text(written).chunks
+    write_subtitles(tmp_path / "a.srt", cues_of(Line(chunk, "", 0, 0), np.ones(100), (), 0))
+    assert (tmp_path / "a.srt").read_text(encoding="utf-8").splitlines()[2] == shown
 
 
 @pytest.mark.slow

@@ -16,7 +16,7 @@ def sounds(spoken, **options):
 
 def test_words_that_espeak_joins_or_splits_keep_one_entry_each():
     assert sounds("McDonald was in the middle of the road") == [
-        "məkdˈɑnᵊld", "wʌz", "ɪn", "ðə", "mˈɪdᵊl", "ʌv", "ðə", "ɹˈOd",
+        "məkdˈɑnəld", "wʌz", "ɪn", "ðə", "mˈɪdᵊl", "ʌv", "ðə", "ɹˈOd",
     ]  # fmt: skip
 
 

@@ -57,6 +57,7 @@ CUES = Cues(
         "|is|are|was|were|has|have|had|i|he|she|it|we|they|you|this|these|follows|here|there|then|for"
     ),
     before_postcode=rf"(?:, [A-Z]{{2}}|\b(?:{_US_STATES}|{_INDIAN_PLACES})),? (?:[-–] )?|\b(?:{_INDIAN_PLACES})[-–]",
+    before_pin_code=r"[a-z,] (?!Total|Population)[A-Z][a-z]+,? (?:[-–] )?",
     conjunctions="and|but|or|because|which|who|that|when|while|so|if",
     clause_openers="and|but|or|because|which|who|whose|when|where|while|whereas|although|unless|until|if",
     unfinished_endings=r"(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|that|is|was|mrs?\.|ms\.|dr\.)",

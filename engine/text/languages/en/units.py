@@ -1,5 +1,7 @@
 """Units in English. Their written forms are understood in any text."""
 
+import re
+
 from engine.text.languages.vocabulary import Noun, UnitWords
 
 # Written forms, of which the first is the unit's key | its name, with the plural ending in brackets
@@ -76,7 +78,22 @@ psi PSI | pound(s) per square inch
 qt | quart(s)
 pt | point(s)
 cc | cubic centimeter(s)
+cg | centigram(s)
+dg | decigram(s)
+dm | decimeter(s)
+cl cL | centiliter(s)
+kl kL | kiloliter(s)
+wk wks | week(s)
+mo | month(s)
 px | pixel(s)
+in | inch(es)
+t | tonne(s)
+q | quintal(s)
+st | stone
+ac | acre(s)
+K | kelvin
+w | watt(s)
+d | day(s)
 MP | megapixel(s)
 """
 
@@ -87,9 +104,9 @@ def _read_table() -> UnitWords:
     for row in _TABLE.strip().splitlines():
         written, name = row.split(" | ")
         key = written.split()[0]
-        names[key] = Noun(name.replace("(s)", ""), name.replace("(s)", "s").replace("foot", "feet"))
+        names[key] = Noun(re.sub(r"\(e?s\)", "", name), re.sub("[()]", "", name).replace("foot", "feet"))
         forms.update(dict.fromkeys(written.split(), key))
-    return UnitWords(names, forms)
+    return UnitWords(names, forms, doubtful_forms=("in", "t", "q", "st", "ac", "K", "w", "d"))
 
 
 UNITS = _read_table()

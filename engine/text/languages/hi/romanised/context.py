@@ -46,7 +46,7 @@ def in_context(typed: Sequence[str], words: Sequence[str], place: int, is_questi
     before = words[place - 1] if place else ""
     after = words[place + 1] if place + 1 < len(words) else ""
     if word in ("मैं", "में"):
-        return "मैं" if _is_pronoun(typed[place], before, words[place + 1 :]) else "में"
+        return "मैं" if _is_pronoun(typed[place], words[:place], words[place + 1 :]) else "में"
     if word == "की" and (not before or (after and _BEFORE_THAT.fullmatch(before))):
         return "कि"
     if word == "कहा" and "ने" not in "".join(words[:place]) and (is_question or after in ("हो", "जा", "से", "पर", "हैं")):
@@ -60,9 +60,11 @@ def in_context(typed: Sequence[str], words: Sequence[str], place: int, is_questi
     return word
 
 
-def _is_pronoun(typed: str, before: str, after: Sequence[str]) -> bool:
-    if not before or before in _BEFORE_SUBJECT:
+def _is_pronoun(typed: str, before: Sequence[str], after: Sequence[str]) -> bool:
+    if not before or before[-1] in _BEFORE_SUBJECT:
         return True
     if typed not in ("main", "mai"):
         return False
-    return before in _OBLIQUE or before in _COPULAS or any(map(_FIRST_PERSON.fullmatch, after))
+    if before[-1] in _OBLIQUE or before[-1] in _COPULAS:
+        return True
+    return "मैं" not in before and any(map(_FIRST_PERSON.fullmatch, after))

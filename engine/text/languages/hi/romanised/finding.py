@@ -18,6 +18,7 @@ _VERB_ENDING = re.compile("(?:[ेोूऊएओ][ँं]?ग[ाीे]|[ि�
 _MAX_CLAUSE_WORDS = 40
 
 # Log probabilities of a word.
+_COMMON_ENGLISH = -11.5
 _RARE_ENGLISH = -17.0
 _UNKNOWN_HINDI = -19.0
 _UNKNOWN_ENGLISH = -22.0
@@ -93,7 +94,8 @@ def _odds_of(text: str) -> _Odds:
 def _has_hindi(texts: Sequence[str], odds: Sequence[_Odds], is_expected: bool) -> bool:
     """Return whether a sentence is Hindi on the whole, or has a run of Hindi. Names and dishes do not make it so."""
     evidence = []
-    has_anchor = False
+    anchors = set()  # Hindi grammar words. One that is common in English too counts only with another.
+    has_hindi_word = False
     for place, (text, word) in enumerate(zip(texts, odds, strict=True)):
         lead = max(-_MAX_EVIDENCE, min(word.hindi - word.english, _MAX_EVIDENCE))
         may_be_name = text[0].isupper() and text != "I" and (place > 0 or not _is_grammar_word(text, word))
@@ -101,13 +103,17 @@ def _has_hindi(texts: Sequence[str], odds: Sequence[_Odds], is_expected: bool) -
             evidence.append(0.0)
         elif lead > 0:
             evidence.append(lead if word.is_grammar else lead / 2)
-            has_anchor = has_anchor or (word.is_grammar and lead > _ANCHOR)
+            has_hindi_word = has_hindi_word or word.english < _COMMON_ENGLISH
+            if word.is_grammar and lead > _ANCHOR:
+                anchors.add(text.lower())
         else:
             evidence.append(lead if word.english >= _GRAMMAR_WORD else max(lead, _BORROWED))
+    if not has_hindi_word and len(anchors) < 2:
+        return False
     if is_expected and sum(evidence) >= 0:
         return True
     best_run = max(itertools.accumulate(evidence, lambda run, more: max(run, 0) + more))
-    return has_anchor and (sum(evidence) >= _ENOUGH_IN_SENTENCE or best_run >= _ENOUGH_IN_RUN)
+    return bool(anchors) and (sum(evidence) >= _ENOUGH_IN_SENTENCE or best_run >= _ENOUGH_IN_RUN)
 
 
 def _is_grammar_word(text: str, odds: _Odds) -> bool:
