@@ -69,6 +69,8 @@ def possible_spellings(sound: str) -> list[str]:
     spellings = [letters.strip(".") for letters in _POSSIBLE[unit].split()]
     if "glide" in notes:
         spellings += ["y" + letters for letters in spellings[:3]]
+    if unit not in _VOWELS and unit not in (_SILENT, "ं", "ँ") and "first" not in notes:
+        spellings.append(spellings[0] + spellings[0][-1])  # As in "darr".
     if "doubled" in notes:
         spellings.append("")
     return [letters for letters in dict.fromkeys(spellings) if letters or "first" not in notes]

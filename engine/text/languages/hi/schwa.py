@@ -96,8 +96,11 @@ def mend_schwas(word: str, phonemes: str) -> str:
     match = find_schwas(units, phonemes) if len(units) > 2 else None
     if match is None:
         return phonemes
+    kept = kept_schwas(units)
+    if word.endswith("्य"):  # Dictionaries leave its short vowel unwritten, and without one the य is not heard.
+        kept[-1] = True
     mended = phonemes
-    for group, is_kept in reversed(list(enumerate(kept_schwas(units), start=1))):
+    for group, is_kept in reversed(list(enumerate(kept, start=1))):
         if is_kept != bool(match[group]):
             mended = mended[: match.start(group)] + (SCHWA if is_kept else "") + mended[match.end(group) :]
     if "ˈ" in phonemes and "ˈ" not in mended:
