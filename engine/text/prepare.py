@@ -31,6 +31,7 @@ MIN_CHUNK_CHARS = 10
 MAX_CHUNK_CHARS = 250  # Unless a model takes fewer.
 
 _MAX_LISTED = 20
+_MAX_SILENCE_S = 600.0
 
 Ending = Literal["paragraph", "sentence", "clause", "word"]
 
@@ -124,7 +125,10 @@ def prepare_text(
 def pauses_between(pauses: Sequence[Pause], nums_before: Sequence[int]) -> list[float | None]:
     """Return the marked silence before the first chunk and after each, given how many pauses come before each."""
     edges = pairwise([0, *nums_before, len(pauses)])
-    return [sum(pause.seconds for pause in pauses[first:stop]) if stop > first else None for first, stop in edges]
+    sums_s = [sum(pause.seconds for pause in pauses[first:stop]) if stop > first else None for first, stop in edges]
+    if any(sum_s and sum_s > _MAX_SILENCE_S for sum_s in sums_s):
+        raise SwaraError(f"Pauses in a row may add up to {_MAX_SILENCE_S / 60:g} minutes. Shorten them.")
+    return sums_s
 
 
 class _Drafter:

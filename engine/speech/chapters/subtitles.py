@@ -58,7 +58,7 @@ def cues_of(line: Line, samples: Samples, timed: Sequence[TimedWord], offset_s: 
 
 def _shown_words(chunk: Chunk) -> list[str]:
     """Return a chunk's words as they were typed, without marks or markup."""
-    blocks = split_blocks(read_marks(chunk.written, rewords=False).content)
+    blocks = split_blocks(read_marks(chunk.written, as_written=True).content)
     text = " ".join(block.content.text for block in blocks)
     if chunk.directions and text.count("[") > text.count("]"):  # A marked span goes on in the next chunk.
         text = "".join(text.rsplit("[", 1))
@@ -69,7 +69,7 @@ def _match_words(words: list[str], timed: Sequence[TimedWord]) -> dict[int, int]
     """Map the index of each written word to that of the same spoken word. First words are left out."""
     written = [bare_letters(word) for word in words]
     spoken = [bare_letters(word.text) for word in timed]
-    matches = {}
+    matches: dict[int, int] = {}
     matcher = difflib.SequenceMatcher(None, written, spoken, autojunk=False)
     for _, start, stop, spoken_start, spoken_stop in matcher.get_opcodes():
         if stop - start == spoken_stop - spoken_start:  # The same words, or the same in another script.

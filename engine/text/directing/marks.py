@@ -58,21 +58,26 @@ class MarkedText:
     extents: list[tuple[int, int]]  # Where in the user's text each thing that was taken out starts and ends.
 
 
-def read_marks(text: str, rewords: bool = True) -> MarkedText:
-    """Read a text's marks, or refuse a wrong one. Unless it `rewords`, `sub` and `say-as` keep their text."""
+def read_marks(text: str, as_written: bool = False) -> MarkedText:
+    """Read a text's marks, or refuse a wrong one.
+
+    With `as_written`, which is for showing a part of a text, nothing is refused or reworded.
+    """
     whole = TrackedText.of(text)
     debris = debris_in(text)
-    reader = _Reader(whole.edited(debris), rewords)
+    reader = _Reader(whole.edited(debris), rewords=not as_written)
     for match in _MARK.finditer(reader.source.text):
         try:
             reader.take(match)
         except SwaraError as error:
+            if as_written:
+                continue
             line = text.count("\n", 0, reader.source.origins[match.start()]) + 1
             where = f"Line {line}" if "\n" in text else "The text"
             raise SwaraError(f"{where} has {error}") from None
     reader.finish()
     total_s = sum(pause.seconds for pause in reader.pauses)
-    if total_s > MAX_TOTAL_PAUSE_S + len(text) / 10:
+    if total_s > MAX_TOTAL_PAUSE_S + len(text) / 10 and not as_written:
         raise SwaraError(f"The pauses add up to {total_s / 60:.0f} minutes. Keep them to {MAX_TOTAL_PAUSE_S / 60:g}.")
 
     edits = sorted(reader.edits)

@@ -8,6 +8,7 @@ import gradio as gr
 from engine.errors import SwaraError
 from engine.models.record import ModelRecord
 from engine.models.registry import model_named
+from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import get_language, languages_with_rules
 from engine.text.prepare import PreparedText, prepare_text
 from engine.text.pronunciations import (
@@ -24,6 +25,7 @@ from studio.widgets.events import Updates, Values, after_event, on_event, show_d
 from studio.widgets.marks_help import marks_help
 from studio.widgets.markup import notes
 
+_DEMO_MAX_PAUSES_S = 30
 _ENGLISH_EXAMPLE = "Hello! I can read dates like 3rd May, and sums like ₹1,25,000."
 
 
@@ -77,6 +79,8 @@ class TextPanel:
         """Refuse a text that is longer than the demo takes."""
         if self._demo_max_chars and len(text) > self._demo_max_chars:
             raise SwaraError(f"The text has {len(text):,} characters, and the demo takes {self._demo_max_chars:,}.")
+        if self._demo_max_chars and sum(pause.seconds for pause in read_marks(text).pauses) > _DEMO_MAX_PAUSES_S:
+            raise SwaraError(f"In the demo, a text's pauses may add up to {_DEMO_MAX_PAUSES_S} s.")
 
     def _show_model(self, model: SpeakingModel, language: str) -> Updates:
         choices = language_choices(model.languages())

@@ -40,6 +40,7 @@ def test_a_pause_may_lead_or_end_a_text_in_any_language():
         ("Hi.\n[pause 2 min]", "Line 2 has a pause of .2 min"),
         ('Hi <break time="61s"/>', "The text has a pause of .61s"),
         ("Hi [pause 60] " * 100, "pauses add up to 100 minutes"),
+        ("Hi" + "[pause 60]" * 11, "in a row may add up to 10 minutes"),
         ("[Hi](speed=9)", "a speed of .9"),
         ('<prosody pitch="up">Hi</prosody>', "a pitch of .up"),
         ("[Hi](/hˈ☃/)", "☃. is no sound"),

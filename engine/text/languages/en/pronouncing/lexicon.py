@@ -4,6 +4,7 @@ import functools
 import importlib.metadata
 import json
 import re
+from pathlib import Path
 
 from engine.text.languages.en.pronouncing.british import to_british
 from engine.text.languages.en.pronouncing.cmu import cmu_phonemes
@@ -26,9 +27,10 @@ def look_up(word: str, british: bool) -> Entry | None:
     """Return a word's entry, or one that is made from its stem's. Return None if no dictionary has either."""
     if entry := checked_entry(word, british):
         return entry
-    if word[0].isupper() and (entry := _cmu_entry(word, british)):  # It is likelier a name than a plural or a past.
-        return entry
-    return _listed("silver", word, british) or _inflected(word, british) or _cmu_entry(word, british)
+    entry = _listed("silver", word, british) if british else None  # CMU's would only be derived from American.
+    if word[0].isupper():  # It is likelier a name than a plural or a past.
+        entry = entry or _cmu_entry(word, british)
+    return entry or _listed("silver", word, british) or _inflected(word, british) or _cmu_entry(word, british)
 
 
 def checked_entry(word: str, british: bool) -> Entry | None:
@@ -107,6 +109,5 @@ def _with_verb_ending(stem: str, ending: str, british: bool) -> str:
 @functools.cache
 def _lexicon(name: str) -> dict[str, str | dict[str, str | None]]:
     """Read one of misaki's data files. None of its code is imported: that needs spaCy."""
-    return json.loads(
-        importlib.metadata.distribution("misaki").locate_file(f"misaki/data/{name}.json").read_text("utf-8")
-    )
+    path = importlib.metadata.distribution("misaki").locate_file(f"misaki/data/{name}.json")
+    return json.loads(Path(str(path)).read_bytes())
