@@ -93,11 +93,13 @@ def _rows(text: str) -> list[str]:
 
 
 def _split_name(row: str) -> tuple[str, str] | None:
-    """Return the name and the words of a `Name: line` row, or None for any other row."""
+    """Return the name and the words of a `Name: line` row, or None for another. A heading is the narrator's."""
     match = _ROW.match(row)
     if match is None:
         return None
     name = match["name"].strip()
+    if re.fullmatch(rf"(?i:{all_cues().headings})(?: \S+)?", name):
+        return NARRATOR, row
     is_time = name[-1:].isdigit() and match["line"][:1].isdigit()
     if is_time or not any(map(str.isalpha, name)) or _is_prose(name):
         return None
@@ -105,15 +107,12 @@ def _split_name(row: str) -> tuple[str, str] | None:
 
 
 def _is_prose(before_colon: str) -> bool:
-    """Return whether the words before a colon are a heading, a label or a clause, and so nobody's name."""
+    """Return whether the words before a colon are a clause, and so nobody's name."""
     words = before_colon.lower().split()
     if len(words) > _MAX_NAME_WORDS or re.search(r"[,;!?।“”\"]", before_colon):
         return True
-    cues = all_cues()
-    if re.fullmatch(rf"(?i:{cues.headings})(?: \S+)?", before_colon):
-        return True
     is_title_case = all(word[0].isupper() for word in before_colon.split())  # As "Will Said" is.
-    return len(words) > 1 and not is_title_case and any(re.fullmatch(cues.clause_words, word) for word in words)
+    return len(words) > 1 and not is_title_case and any(re.fullmatch(all_cues().clause_words, word) for word in words)
 
 
 def _without_directions(line: str) -> str:

@@ -37,7 +37,8 @@ def date_rules() -> tuple[Rule, ...]:
         ),
         Rule(rf"\d\d?/\d\d?/{_YEAR}{_END}", _read_impossible),
         Rule(rf"(?P<first>\d\d?)/(?P<second>\d\d?){_END}", _read_figures, _is_day_and_month),
-        Rule(rf"(?P<first>0\d|\d\d(?=-0))-(?P<second>\d\d){_END}(?!-)", _read_figures, _is_day_and_month),
+        Rule(rf"(?P<first>0\d|\d\d(?=-0))-(?P<second>\d\d){_END}(?!-)", _read_figures, _is_not_span),
+        Rule(rf"(?P<year>20(?:1[3-9]|[2-9]\d))-(?P<month>0[1-9]|1[0-2]){_END}(?!-)", _read_month_in_figures),
         Rule(rf"(?P<month>0[1-9])[-/]{_YEAR}{_END}(?!-)", _read_month_in_figures),
         Rule(rf"(?=[A-Za-z]){month}(?P<mark>[-/.]){_DAY}(?P=mark){_YEAR}{_END}", _read_named),
         Rule(rf"{_DAY}(?P<mark>[/.]){month}(?P=mark){_YEAR}{_END}", _read_named),
@@ -111,6 +112,13 @@ def _is_day_and_month(match: Match) -> bool:
     is_padded = match["first"].startswith("0") or match["second"].startswith("0")
     has_cue = comes_after(match, all_cues().before_day) or comes_before(match, all_cues().after_day)
     return _is_date(match) and (is_padded or has_cue) and match.group() not in ("24/7", "9/11", "26/11", "1/2")
+
+
+def _is_not_span(match: Match) -> bool:
+    """Tell the day "04-03" from "pp. 03-05"."""
+    cues = all_cues()
+    is_labelled = comes_after(match, rf"(?i:\b(?:pp\.|(?:page|{cues.numeral_labels})s?)) ")
+    return _is_day_and_month(match) and not is_labelled
 
 
 def _is_iso(match: Match) -> bool:

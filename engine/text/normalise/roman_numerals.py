@@ -20,6 +20,8 @@ def _is_number(match: Match) -> bool:
         return False
     if comes_after(match, rf"{_LABEL_START}(?i:{all_cues().numeral_labels})[ -]"):
         return not comes_before(match, "-[a-z]")
+    if numeral == "IV" and comes_after(match, r"\b[A-Z][a-z]{3,20} "):  # The title of a sequel, unless a noun follows.
+        return not comes_before(match, r" (?!(?:and|is|was|in|has)\b)[a-z]")
     # Without a label, IV is a drip, XL a size and XXX anything.
     return len(numeral) > 1 and numeral[0] in "IVX" and numeral not in ("IV", "XL", "XX", "XXX", "XXL", "XC")
 

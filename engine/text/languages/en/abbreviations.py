@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from engine.text.languages.en.capitals import spell
 from engine.text.languages.en.dots import DOT_UNLESS_CAPITAL, DOT_UNLESS_OPENER
+from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
 from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_after, comes_before
 from engine.text.scripts import WORD_END
 
@@ -81,6 +82,15 @@ def _is_not_quoted(match: Match) -> bool:
     return not comes_after(match, "'") and match.group() != "I'"
 
 
+def _is_dropped_g(match: Match) -> bool:
+    """Tell "goin'" from the end of a quotation such as 'come again'."""
+    return is_ordinary_word(match["stem"] + "g") and not is_ordinary_word(match["stem"])
+
+
+def _read_dropped_g(match: Match, context: Context) -> str:
+    return match["stem"] + "g"
+
+
 def _is_initial(match: Match) -> bool:
     """Tell "John F. Kennedy" from "Take plan B. Nobody will know" and "So do I. Tom does not"."""
     if comes_before(match, r" ?[A-Z]\.") or comes_after(match, r"\b[A-Z]\. ?"):
@@ -116,6 +126,7 @@ ABBREVIATION_RULES = (
     _lookup({"Co": "Company"}, rf"(?=\.)(?:\.(?= Ltd))?{DOT_UNLESS_CAPITAL}"),
     _lookup(_WEEKDAYS, r"(?:\.(?=,? \d|,)|(?=,? \d\d? [A-Z]|, [A-Z][a-z]+\.? \d|[-–](?:Fri|Sat|Sun|Thu)))"),
     replace(_lookup(_ELIDED, "(?= )", any_case=True), accepts=_is_not_quoted),
+    Rule(r"(?P<stem>[A-Za-z]{2,20}in)'(?![\w'])", _read_dropped_g, _is_dropped_g),
     _lookup({"w/": "with", "b/w": "between"}, ""),
     Rule(rf"([A-Z]{{1,2}})&([A-Z]{{1,2}}){WORD_END}", _read_letters_with_ampersand),
     Rule(r"v\.(?= [A-Z])", lambda match, context: "versus"),

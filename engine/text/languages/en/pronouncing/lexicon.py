@@ -20,6 +20,7 @@ _MIN_STEM = 3
 _OWN_WORDS = {
     "paise": ("pˈIsA", "pˈIsA"), "paisa": ("pˈIsɑ", "pˈIsɑː"), "swara": ("swˈɑɹə", "swˈɑːɹə"),
     "shh": ("ʃˈʌʃ", "ʃˈʌʃ"), "xi": ("ʃˈi", "ʃˈiː"), "vi": ("vˈI", "vˈI"), "siobhan": ("ʃəvˈɔn", "ʃəvˈɔːn"),
+    "uh": ("ˈʌ", "ˈʌ"), "houses": ("hˈWzᵻz", "hˈWzɪz"),
 }  # fmt: skip
 
 

@@ -12,6 +12,7 @@ _WORD = re.compile(f"[0-9{LATIN}]")
 _PHRASE_ENDS = frozenset(";:,.!?—…)")
 # Before a consonant, and before a vowel.
 _WEAK_FORMS = {"a": ("ɐ", "ɐ"), "an": ("ɐn", "ɐn"), "the": ("ðə", "ði"), "to": ("tə", "tʊ"), "i": ("ˌI", "ˌI")}
+_PREFIXES = {"re": ("ɹˌi", "ɹˌiː"), "de": ("dˌi", "dˌiː")}  # American, then British. Alone, they are other words.
 _MARGIN = 1.0  # The log odds that it takes to leave the lexicon's usual reading.
 # The lexicon has one reading of these, where their stems have two.
 _PLURAL_HOMOGRAPHS = ("tears", "bows", "rows", "sows")
@@ -52,6 +53,8 @@ def _say(words: Sequence[str], place: int, next_sound: str, british: bool) -> st
         return entry[DEFAULT] if entry else None
     if lower in _WEAK_FORMS and next_sound:
         return _WEAK_FORMS[lower][next_sound in VOWELS]
+    if lower in _PREFIXES and words[place + 1 : place + 2] == ["-"]:
+        return _PREFIXES[lower][british]
     if lower == "used":
         return _say_used(words, place, british)
     if phonemes := _say_homograph(words, place, british):
