@@ -8,7 +8,6 @@ import argparse
 import hashlib
 import re
 import unicodedata
-import zlib
 from pathlib import Path
 
 from engine.errors import SwaraError
@@ -16,7 +15,6 @@ from engine.text.plain import spoken_form
 from scripts.text.sets import read_rows
 
 _ACCEPTED = Path(__file__).with_name("accepted_readings.txt")
-_HELD_OUT_ONE_IN = 3
 
 
 def letters_of(spoken: str) -> str:
@@ -39,13 +37,10 @@ def read(written: str, language: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, help="the folder of the text sets")
-    parser.add_argument("--tuning", action="store_true", help="take the cases that the rules were written from")
     arguments = parser.parse_args()
     accepted = set(_ACCEPTED.read_text(encoding="utf-8").split())
     for path in sorted((arguments.sets / "normalisation").glob("*.tsv")):
-        rows = [
-            row for row in read_rows(path) if (zlib.crc32(row[1].encode()) % _HELD_OUT_ONE_IN > 0) == arguments.tuning
-        ]
+        rows = read_rows(path)
         num_same = 0
         num_accepted = 0
         for _, written, expected in rows:

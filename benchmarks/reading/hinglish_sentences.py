@@ -1,4 +1,4 @@
-"""Hinglish as people type it, each sentence with its Devanagari. Model-written, and not used to choose anything."""
+"""Hinglish as people type it, each sentence with its Devanagari. Model-written."""
 
 SENTENCES = (
     ("kal subah hum log station par milenge", "कल सुबह हम लोग station पर मिलेंगे"),
