@@ -50,7 +50,7 @@ def test_no_clean_keeps_the_noise_in_a_voices_recording(workspace, toy_model, cl
 def test_text_prints_one_json_value_in_any_console(swara):
     result = swara("text", "कल 3 बजे 😀", "--json", PYTHONIOENCODING="cp1252")
     value = json.loads(result.stdout)
-    assert value["chunks"] == [{"written": "कल 3 बजे 😀", "spoken": "कल तीन बजे"}]
+    assert [(chunk["written"], chunk["spoken"]) for chunk in value["chunks"]] == [("कल 3 बजे 😀", "कल तीन बजे")]
     assert "😀" in value["warnings"][0]
 
 

@@ -31,7 +31,7 @@ def test_the_base_is_the_system_that_older_comparisons_stored(workspace):
 
 
 def test_each_model_that_needs_no_checkpoint_is_a_system(toy_model, workspace):
-    base, hummer = model_systems()
+    base, *_, hummer = model_systems()
     assert base == base_system()
     assert (hummer.name, hummer.is_base) == ("The Hummer", False)
     assert name_system("hummer") == model_system(hummer.source) == hummer

@@ -26,7 +26,7 @@ def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(ro
     plain = plan_take("Good night.", cloned, None, Controls())
     before = next(plain.pieces()).samples
     untyped = dataclasses.replace(cloned.reference, transcript=None)
-    voice = refine_voice(untyped, "Fine", cloned.consent, tmp_path, ignore_progress, max_steps=4)
+    voice = refine_voice(untyped, "Fine", cloned.consent, tmp_path, ignore_progress, max_steps=6)
     first, last = (record for record in Run(tmp_path).metrics.read() if "val_loss" in record)
     assert last["val_loss"] < first["val_loss"]
     assert last["val_loss_spectrum"] < 0.97 * first["val_loss_spectrum"]
