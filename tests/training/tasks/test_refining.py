@@ -29,7 +29,7 @@ def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(ro
     voice = refine_voice(untyped, "Fine", cloned.consent, tmp_path, ignore_progress, max_steps=6)
     first, last = (record for record in Run(tmp_path).metrics.read() if "val_loss" in record)
     assert last["val_loss"] < first["val_loss"]
-    assert last["val_loss_spectrum"] < 0.97 * first["val_loss_spectrum"]
+    assert last["val_loss_features"] < 0.98 * first["val_loss_features"]
     assert library.save_voice(voice).stat().st_size < 6e6
     assert hear(engine.speak("Good night.", "Fine").samples) == "good night"
     assert np.array_equal(next(plain.pieces()).samples, before)
