@@ -26,7 +26,7 @@ _NUM_OUTPUTS = 40
 
 def speak_unmarked(text: str, voice: Voice) -> Samples:
     os.environ["SWARA_WATERMARK"] = "off"
-    samples = np.concatenate([piece.samples for piece in plan_take(text, voice, None, Controls()).pieces()])
+    samples = plan_take(text, voice, None, Controls()).samples()
     del os.environ["SWARA_WATERMARK"]
     return samples
 

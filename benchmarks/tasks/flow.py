@@ -3,7 +3,6 @@
 import argparse
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import torch
 
 from engine.audio.analysis.levelled_mel import levelled_mel
@@ -36,7 +35,7 @@ def newest_checkpoint(run_name: str) -> Checkpoint:
 def say(checkpoint: Checkpoint, reference: Samples, text: str) -> Samples:
     """Speak English text with a checkpoint, in the voice of a reference."""
     voice = clone_voice(Reference(reference, None, "en"), "trial", None, start=checkpoint_voice(checkpoint))
-    return np.concatenate([piece.samples for piece in plan_take(text, voice, "en", Controls()).pieces()])
+    return plan_take(text, voice, "en", Controls()).samples()
 
 
 def word_errors(texts: Sequence[str], takes: Sequence[Samples]) -> float:

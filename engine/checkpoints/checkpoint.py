@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import SwaraError
 from engine.hub.published import fetch_published, is_hub_name
 from engine.storage.atomic import creating_folder
+from engine.storage.checksums import file_checksum
 from engine.storage.stored_json import check_shape, read_json
 from engine.storage.versions import NewerFormat
 
@@ -83,7 +84,7 @@ class Checkpoint:
         """Check the named files, or both files of tensors, against their checksums."""
         for name in names or (MODEL, TRAINING):
             try:
-                if _checksum(self.folder / name) != self.manifest.checksums[name]:
+                if file_checksum(self.folder / name) != self.manifest.checksums[name]:
                     raise DamagedCheckpoint(self.folder, f"{name} does not match its checksum")
             except FileNotFoundError as error:
                 raise DamagedCheckpoint(self.folder, f"{name} is missing") from error
@@ -120,7 +121,7 @@ def write_checkpoint(
     with creating_folder(folder) as partial:
         _write_tensors(model, partial / MODEL)
         _write_tensors(training, partial / TRAINING)
-        checksums = {name: _checksum(partial / name) for name in (MODEL, TRAINING)}
+        checksums = {name: file_checksum(partial / name) for name in (MODEL, TRAINING)}
         _write_manifest(replace(manifest, checksums=checksums), partial / MANIFEST)
     return read_checkpoint(folder)
 
@@ -153,11 +154,6 @@ def _write_tensors(tensors: Mapping[str, "Tensor"], path: Path) -> None:
         save_file({name: value.detach().contiguous() for name, value in tensors.items()}, path)
     except SafetensorError as error:
         raise OSError(str(error)) from error
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _manifest_checksum(stored: dict[str, Any]) -> str:

@@ -48,6 +48,12 @@ def add_command(commands: Commands, name: str, about: str, run: Callable[[argpar
     return parser
 
 
+def add_group(commands: Commands, name: str, about: str) -> Commands:
+    """Add a command that only holds other commands, and return what to add those to."""
+    group = commands.add_parser(name, help=about, description=about)
+    return group.add_subparsers(title="commands", required=True, metavar="COMMAND")
+
+
 def add_settings(parser: Parser, declared: Any) -> None:
     """Add a flag for each setting of a dataclass."""
     for field in offered(declared):

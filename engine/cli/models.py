@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.cli.console import Commands, Result, add_command, add_language_flag, report_progress, warn
+from engine.cli.console import Commands, Result, add_command, add_group, add_language_flag, report_progress, warn
 from engine.errors import SwaraError
 from engine.models.facts import is_ready, model_facts, model_notices
 from engine.models.registry import pretrained_models
@@ -16,9 +16,7 @@ if TYPE_CHECKING:
 
 
 def add_to(commands: Commands) -> None:
-    about = "list the speech models, or check that one works here"
-    group = commands.add_parser("models", help=about, description=about)
-    actions = group.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    actions = add_group(commands, "models", "list the speech models, or check that one works here")
     add_command(actions, "list", "show each model's languages, hardware, download size and licence", run_list)
 
     parser = add_command(actions, "check", "clone a clip, speak three sentences and judge them", run_check)

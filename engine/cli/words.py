@@ -2,13 +2,11 @@
 
 from argparse import Namespace
 
-from engine.cli.console import Commands, Result, add_command
+from engine.cli.console import Commands, Result, add_command, add_group
 
 
 def add_to(commands: Commands) -> None:
-    about = "show or edit the pronunciation list"
-    group = commands.add_parser("words", help=about, description=about)
-    actions = group.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    actions = add_group(commands, "words", "show or edit the pronunciation list")
     add_command(actions, "list", "show every entry", run_list)
 
     parser = add_command(actions, "set", "add an entry, or change one", run_set)

@@ -68,4 +68,4 @@ def check_model(model: ModelRecord, reference: Reference, progress: Progress) ->
 
 def _speak(text: str, voice: Voice | None, language: str, progress: Progress) -> Samples:
     take = plan_take(text, voice, language, Controls(), progress)
-    return np.concatenate([piece.samples for piece in take.pieces(progress)])
+    return take.samples(progress)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
 import torch
 
 from engine.audio.analysis.levelled_mel import levelled_mel
@@ -91,7 +90,7 @@ class System:
 
         def speak(prompt: Prompt) -> Samples:
             take = plan_take(prompt.text, voice, prompt.language, controls)
-            return np.concatenate([piece.samples for piece in take.pieces()])
+            return take.samples()
 
         return speak
 

@@ -69,12 +69,6 @@ class Voice:
     reference: Reference | None = None
 
 
-def hash_weights(path: Path) -> str:
-    """Return the digest of a file of weights, for `BaseModel.weights_hash`."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def fingerprint(voice: Voice) -> str:
     """Return a digest that is the same for voices that sound the same, whatever their names. Comparisons store it."""
     digest = hashlib.sha256(voice.base.weights_hash.encode())

@@ -90,6 +90,10 @@ class Take:
             yield Piece(chunk, samples, tuple(words), warnings)
             elapsed_s += len(samples) / SAMPLE_RATE - lead_s
 
+    def samples(self, progress: Progress = ignore_progress) -> Samples:
+        """Return the whole take's audio at once. Long speech should go through `pieces`."""
+        return np.concatenate([piece.samples for piece in self.pieces(progress)])
+
     def finished(self, progress: Progress = ignore_progress) -> Iterator[Rendered]:
         """Yield each chunk levelled and watermarked, with no pause after it. All speech leaves through here."""
         tempo = self.tempo * self.controls.speed / self._model_controls.speed

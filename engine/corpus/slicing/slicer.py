@@ -1,6 +1,5 @@
 """Turns long recordings into a dataset of short, transcribed clips. Run again, it goes on where it stopped."""
 
-import hashlib
 import os
 import re
 from collections import Counter
@@ -25,6 +24,7 @@ from engine.corpus.slicing.journal import JOURNAL, Slice, add_to_journal, read_j
 from engine.errors import SwaraError
 from engine.recognition.whisper import check_whisper_name
 from engine.runtime.progress import Progress, ignore_progress, progress_span
+from engine.storage.checksums import file_checksum
 from engine.text.languages.registry import codes_with_rules
 
 
@@ -93,8 +93,7 @@ def _audio_files(given: Path, out: Path) -> list[Path]:
 def _slice_one(path: Path, out: Path, options: SliceOptions, progress: Progress) -> str | None:
     """Make the slices of one recording that are missing. Return why it was passed over, if it was."""
     progress(0.0, f"Reading {path.name}")
-    with path.open("rb") as file:
-        recording = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    recording = file_checksum(path)[:16]
     done = [entry for entry in read_journal(out) if entry.recording == recording]
     if done and done[-1].is_last:
         return None

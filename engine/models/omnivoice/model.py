@@ -13,10 +13,11 @@ from engine.models.controls import Controls
 from engine.models.omnivoice.prompt import Prompt, excerpt_of
 from engine.models.omnivoice.record import CODEC_WEIGHTS, OMNIVOICE, WEIGHTS
 from engine.models.protocol import Rendered
-from engine.models.voice import BaseModel, Reference, Voice, hash_weights
+from engine.models.voice import BaseModel, Reference, Voice
 from engine.recognition.loading import quieten_transformers
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Progress
+from engine.storage.checksums import file_checksum
 from engine.text.prepare import Chunk
 
 
@@ -32,7 +33,7 @@ class OmniVoiceModel:
         quieten_transformers()
         self.tts = OmniVoice.from_pretrained(str(folder), device_map=str(device), dtype=dtype)
         # A voice holds only codes, so it suits any weights that have the same codec.
-        self.base = BaseModel(OMNIVOICE.name, WEIGHTS.repo, WEIGHTS.revision, hash_weights(folder / CODEC_WEIGHTS))
+        self.base = BaseModel(OMNIVOICE.name, WEIGHTS.repo, WEIGHTS.revision, file_checksum(folder / CODEC_WEIGHTS))
 
     @torch.no_grad()
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:

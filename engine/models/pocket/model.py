@@ -16,8 +16,9 @@ from engine.models.controls import Controls
 from engine.models.pocket.record import POCKET, RELEASE, TOKENIZER, WEIGHTS
 from engine.models.pocket.state import state_of, to_fitted
 from engine.models.protocol import Rendered
-from engine.models.voice import BaseModel, Reference, Voice, hash_weights
+from engine.models.voice import BaseModel, Reference, Voice
 from engine.runtime.progress import Progress
+from engine.storage.checksums import file_checksum
 from engine.text.prepare import Chunk
 
 
@@ -34,7 +35,7 @@ class PocketModel:
         self.tts = _load(weights, progress)
         # Left alone, it decodes however many frames are waiting, and so one seed would not give one sound.
         self.tts.max_decoder_frames_per_call = 1
-        self.base = BaseModel(POCKET.name, WEIGHTS.repo, WEIGHTS.revision, hash_weights(weights))
+        self.base = BaseModel(POCKET.name, WEIGHTS.repo, WEIGHTS.revision, file_checksum(weights))
 
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
         progress(0.0, "Listening to the clip")

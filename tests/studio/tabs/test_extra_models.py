@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from engine.models.voice import CONSENT_STATEMENT
 from engine.voices import library
+from tests.studio.widgets import choose
 
 TEXT = "The morning train was late again, so we walked along the river and talked about the long summer holidays."
 
@@ -17,11 +18,6 @@ def own_page(owner, other_studio, random_weights, monkeypatch):
     page.goto(studio.url)
     yield page
     page.close()
-
-
-def choose(page, label, option):
-    page.get_by_label(label, exact=True).click()
-    page.get_by_role("option", name=option).click()
 
 
 def clone_and_speak_with_pocket(page, clip):

@@ -14,14 +14,10 @@ from engine.runtime.progress import ignore_progress
 from engine.voices import library
 from studio.tabs.speak.model_choice import refresh_model_list
 from tests.made_speech import write_dataset
+from tests.studio.widgets import choose
 from tests.toy_model.toy import WORD_S
 
 KOREAN_WORDS = ["오늘은", "날씨가", "아주", "좋아서", "우리는", "공원에", "함께", "갔어요"]
-
-
-def choose(page, label, option):
-    page.get_by_label(label, exact=True).click()
-    page.get_by_role("option", name=option).click()
 
 
 def add_clip(page, clip):

@@ -15,6 +15,7 @@ from engine.hub.downloads import cache_root
 from engine.models.kokoro.network.network import KokoroNetwork
 from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.atomic import replacing, sole_writer
+from engine.storage.checksums import file_checksum
 
 _IMPORT_VERSION = 2  # Raise it when names or layouts change, so that cached imports are made again.
 
@@ -78,8 +79,7 @@ def _import(source: Path, imported: Path, network: KokoroNetwork) -> str:
             f"{source} is not the full-precision Kokoro-82M v1.0 export: {len(wrong)} weights are missing or "
             f"misshapen, {wrong[0]} among them. Use onnx/model.onnx from {KOKORO.repo}."
         )
-    with source.open("rb") as file:
-        weights_hash = hashlib.file_digest(file, "sha256").hexdigest()
+    weights_hash = file_checksum(source)
     transposed = {name: _transposed(state[name]).float().contiguous() for name in wanted}
     with replacing(imported) as partial:
         save_file(transposed, partial, {"source_sha256": weights_hash})

@@ -38,9 +38,7 @@ def _read_part(part: str) -> str:
 
 def _has_odd_ending(match: Match) -> bool:
     """Tell the name of a file or a site from two sentences with no space between them."""
-    return not is_ordinary_word(match["ending"]) and (
-        has_no_vowel(match["ending"]) or match["ending"][-1] not in "aeiou"
-    )
+    return not is_ordinary_word(match["ending"]) and match["ending"][-1] not in "aeiou"
 
 
 ADDRESS_RULES = (

@@ -6,7 +6,6 @@ A linear model goes by the letters round each place. `scripts/text/make_schwa.py
 import functools
 import re
 import unicodedata
-from collections.abc import Mapping
 
 from engine.text.tables import load_table
 
@@ -45,9 +44,9 @@ def schwa_places(units: list[str]) -> list[int]:
     return [place for place, unit in enumerate(units) if unit == SCHWA]
 
 
-def kept_schwas(units: list[str], weights: Mapping[str, float] | None = None) -> list[bool]:
+def kept_schwas(units: list[str]) -> list[bool]:
     """Return whether each inherent vowel is said."""
-    weights = weights or load_table(TABLE)
+    weights = load_table(TABLE)
     return [sum(weights.get(feature, 0.0) for feature in features) > 0 for features in features_of(units)]
 
 
