@@ -28,6 +28,8 @@ _CHAPTER = re.compile(r"\d+-(\d+)-\d+")  # LibriSpeech's speaker-chapter-utteran
 class Clip:
     path: Path
     text: str
+    language: str
+    gender: str
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,21 @@ class Speaker:
     held_out: tuple[Path, ...]
 
 
-def read_speakers(folder: Path, only: list[str] | None = None) -> Iterator[Speaker]:
-    """Yield the speakers who have enough audio. Where a dataset has chapters, they must have several."""
+def read_clips(folder: Path) -> dict[str, list[Clip]]:
+    """Return each speaker's clips."""
     clips: dict[str, list[Clip]] = defaultdict(list)
-    about: dict[str, tuple[str, str]] = {}
     with (folder / "metadata.csv").open(encoding="utf-8-sig", newline="") as file:
         for row in csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE):
-            clips[row["speaker"]].append(Clip(folder / row["audio_file"], row["text"]))
-            about[row["speaker"]] = row["language"], row.get("gender") or ""
-    for name, own in clips.items():
-        language, gender = about[name]
+            clip = Clip(folder / row["audio_file"], row["text"], row["language"], row.get("gender") or "")
+            clips[row["speaker"]].append(clip)
+    return clips
+
+
+def read_speakers(folder: Path, only: list[str] | None = None) -> Iterator[Speaker]:
+    """Yield the speakers who have enough audio. Where a dataset has chapters, they must have several."""
+    for name, own in read_clips(folder).items():
+        language = own[-1].language
+        gender = own[-1].gender
         if (only is not None and name not in only) or not get_language(language).sentences.evaluation:
             continue
         split = _split(own)

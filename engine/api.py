@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.io.encode import SYNTHETIC_TAG, write_audio
+from engine.audio.io.encode import write_speech
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.jobs.foreground import each_in_foreground, in_foreground
 from engine.models.controls import Controls
@@ -32,8 +32,8 @@ class Speech:
     sample_rate: int
 
     def save(self, path: AnyPath) -> None:
-        """Write a WAV, FLAC, MP3 or Opus file, by the name's ending."""
-        write_audio(Path(path), [self.samples], self.sample_rate, SYNTHETIC_TAG)
+        """Write a WAV, FLAC, MP3, M4A or Opus file, by the name's ending."""
+        write_speech(Path(path), [self.samples], self.sample_rate)
 
 
 def clone(

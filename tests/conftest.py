@@ -223,6 +223,20 @@ def swara(python):
 
 
 @pytest.fixture
+def command(workspace, capsys):
+    """Runs the command in this process, and returns its JSON, or its message if it refuses."""
+    from engine.cli.main import main
+
+    def run(*arguments):
+        status = main([*map(str, arguments), "--json"])
+        printed = capsys.readouterr()
+        assert status in (0, 2)
+        return json.loads(printed.out) if status == 0 else printed.err
+
+    return run
+
+
+@pytest.fixture
 def hub(monkeypatch):
     """Points the Hub's client at a loopback stand-in, once the models that tests share are on this computer."""
     for model in (KOKORO, WAV2VEC2, WHISPER["base"]):

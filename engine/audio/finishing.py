@@ -22,12 +22,18 @@ def finish(samples: Samples) -> Samples:
 
 def trim_silence(samples: Samples) -> Samples:
     """Cut the silence at each end down to 80 ms."""
+    start, end = audible_span(samples)
+    return samples[start:end]
+
+
+def audible_span(samples: Samples, edge_s: float = _EDGE_S) -> tuple[int, int]:
+    """Return where the sound starts and ends, with up to `edge_s` of the silence on each side."""
     sizes = np.abs(samples)
     audible = np.flatnonzero(sizes > _AUDIBLE * sizes.max(initial=0))
     if not len(audible):
-        return samples
-    edge = to_samples(_EDGE_S)
-    return samples[max(0, audible[0] - edge) : audible[-1] + edge]
+        return 0, len(samples)
+    edge = to_samples(edge_s)
+    return max(0, int(audible[0]) - edge), min(len(samples), int(audible[-1]) + edge)
 
 
 def limit(samples: Samples) -> Samples:

@@ -32,6 +32,8 @@ _FFT_SIZE = 1536
 _HOP = 240
 _WINDOW_S = 20
 _SILENT_PEAK = 1e-4
+_SILENCE_S = 0.25  # Longer ones, such as room tone or the gaps of a dub, would water the score down.
+_AUDIBLE = 0.005  # Of the peak.
 _loading = threading.Lock()
 
 
@@ -110,6 +112,7 @@ def score(samples: Samples, sample_rate: int = SAMPLE_RATE, progress: Progress =
     if len(samples) < MIN_DETECTED_S * sample_rate:
         raise SwaraError(f"The audio is too short to look for a watermark in. It takes {MIN_DETECTED_S:g} s or more.")
     perth = load_perth()
+    samples = _without_long_silences(samples, sample_rate)
     parts = np.array_split(samples, math.ceil(len(samples) / sample_rate / _WINDOW_S))
     scores = []
     for number, part in enumerate(parts):
@@ -119,3 +122,12 @@ def score(samples: Samples, sample_rate: int = SAMPLE_RATE, progress: Progress =
             confidence = perth.decoder(magnitudes[None])[0]
             scores.append(float(confidence.nan_to_num(0.0).clamp(0, 1)))
     return float(np.mean(scores)) if scores else 0.0
+
+
+def _without_long_silences(samples: Samples, sample_rate: int) -> Samples:
+    """Drop each quarter of a second in which nothing is heard, unless sound touches it."""
+    size = round(_SILENCE_S * sample_rate)
+    peaks = np.maximum.reduceat(np.abs(samples), np.arange(0, len(samples), size))
+    is_heard = np.pad(peaks >= _AUDIBLE * peaks.max(), 1)
+    is_kept = is_heard[:-2] | is_heard[1:-1] | is_heard[2:]
+    return samples[np.repeat(is_kept, size)[: len(samples)]]

@@ -80,7 +80,8 @@ def _audio() -> str:
     import numpy as np
 
     from engine.audio.io.decode import decode
-    from engine.audio.io.encode import FILE_FORMATS, write_audio
+    from engine.audio.io.encode import write_audio
+    from engine.audio.io.formats import FILE_FORMATS
     from engine.audio.spec import SAMPLE_RATE
 
     tone = 0.5 * np.sin(2 * np.pi * _TONE_HZ * np.arange(SAMPLE_RATE) / SAMPLE_RATE)

@@ -14,7 +14,6 @@ from engine.cli import (
     models,
     publish,
     runs,
-    speak,
     text,
     tokenize,
     train,
@@ -22,13 +21,15 @@ from engine.cli import (
     words,
 )
 from engine.cli.console import Parser, end_progress_line
+from engine.cli.speech import book, convert, dub, speak
 from engine.errors import SwaraError
 from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.text.languages.registry import names_with_rules
 from engine.version import VERSION
 
 _COMMANDS = (
-    clone, speak, models, text, words, dataset, train, runs, evaluate, tokenize, bench, watermark, publish, doctor,
+    clone, speak, book, dub, convert, models, text, words, dataset, train, runs, evaluate, tokenize, bench, watermark,
+    publish, doctor,
 )  # fmt: skip
 
 

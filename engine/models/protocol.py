@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -42,3 +42,11 @@ class SpeechModel(Protocol):
 
     def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
         """Speak each chunk in `voice`."""
+
+
+@runtime_checkable
+class ActingModel(Protocol):
+    """A speech model that can also follow a performance."""
+
+    def act(self, performance: Samples, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> Rendered:
+        """Say the chunks in `voice` with a recording's timing, melody and stress. The result is as long as it."""

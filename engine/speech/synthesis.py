@@ -95,12 +95,12 @@ class Take:
         return np.concatenate([piece.samples for piece in self.pieces(progress)])
 
     def finished(self, progress: Progress = ignore_progress) -> Iterator[Rendered]:
-        """Yield each chunk levelled and watermarked, with no pause after it. All speech leaves through here."""
+        """Yield each chunk levelled and watermarked, with no pause after it."""
         tempo = self.tempo * self.controls.speed / self._model_controls.speed
         for rendered in self._rendered(progress):
             samples = rendered.samples if tempo == 1 else at_tempo(rendered.samples, tempo)
             words = (TimedWord(x.text, x.start_s / tempo, x.end_s / tempo) for x in rendered.words)
-            yield Rendered(mark(finish(samples)), tuple(words), rendered.doubt)
+            yield Rendered(finish_speech(samples), tuple(words), rendered.doubt)
 
     @functools.cached_property
     def _model_controls(self) -> Controls:
@@ -146,6 +146,11 @@ class Take:
             return self.model.render([chunk], self.voice, controls)[0]
 
         return retake_if_unlikely(rendered, chunk, self._model_controls, render)
+
+
+def finish_speech(samples: Samples) -> Samples:
+    """Level and watermark what a model made. All speech leaves through here."""
+    return mark(finish(samples))
 
 
 def plan_take(

@@ -68,6 +68,11 @@ def _line_of(char: str, text: str) -> int:
     return text.count("\n", 0, text.index(char)) + 1
 
 
+def without_code_fence(text: str) -> str:
+    """Blank the lines of backticks round a file that was copied out of a chat or a Markdown page."""
+    return re.sub(r"(?m)^```\w{0,10}[ \t]*$", "", text)
+
+
 def is_storable(text: str) -> bool:
     """Return whether a text can be written as UTF-8. One with `UNDECODED` or another lone surrogate cannot."""
     return text.isascii() or not re.search("[\ud800-\udfff]", text)

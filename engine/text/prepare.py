@@ -36,6 +36,10 @@ _MAX_SILENCE_S = 600.0
 Ending = Literal["paragraph", "sentence", "clause", "word"]
 
 
+class NothingToSpeak(SwaraError):
+    """The text has no word that can be said."""
+
+
 @dataclass(frozen=True)
 class Chunk:
     """A sentence, or part of a long one. `ending` is the kind of boundary after it."""
@@ -110,7 +114,7 @@ def prepare_text(
     findings = drafter.findings
     if not drafts:
         found = f"only {_listed(findings.unspeakable)}" if findings.unspeakable else "no words"
-        raise SwaraError(f"There is nothing to speak: the text has {found}. Type some {names_with_rules()}.")
+        raise NothingToSpeak(f"There is nothing to speak: the text has {found}. Type some {names_with_rules()}.")
 
     solid = _with_solid_marks(text, marked.extents)
     cuts = [0, *(_cut_between(solid, one.last, other.first) for one, other in pairwise(drafts)), len(text)]

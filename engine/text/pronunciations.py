@@ -45,6 +45,11 @@ def load_pronunciations() -> dict[str, str]:
     return dict(_checked_once(tuple(stored.entries.items()), str(path)))
 
 
+def respelling_of(written: str) -> str | None:
+    """Return how the saved list says a name, given in any letter case."""
+    return next((said for name, said in load_pronunciations().items() if _key(name) == _key(written)), None)
+
+
 def set_pronunciation(written: str, spoken: str) -> None:
     """Save one entry, in place of any for the same name."""
     others = {name: said for name, said in load_pronunciations().items() if _key(name) != _key(written)}

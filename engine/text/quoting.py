@@ -16,3 +16,8 @@ def in_series(names: Sequence[str], conjunction: str = "or") -> str:
     """Join names as "a, b or c"."""
     *others, last = names
     return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def counted(number: int, noun: str) -> str:
+    """Return "1 clip" or "1,200 clips"."""
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

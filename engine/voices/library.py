@@ -13,7 +13,7 @@ from engine.models.checkpoint_search import find_checkpoint
 from engine.models.record import BuiltInVoice, ModelRecord
 from engine.models.registry import MODELS, check_voice, checkpoint_voice, model_named, needs_checkpoint
 from engine.models.voice import Voice, read_voice, write_voice
-from engine.storage import files
+from engine.storage import files, workspace
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
 SUFFIX = ".safetensors"
@@ -25,12 +25,13 @@ _changing = threading.Lock()
 class VoiceEntry:
     name: str
     origin: Literal["saved", "starting", "stock"]
+    stamp: tuple[int, int, int] | None = None  # Of a saved voice's file. Renaming it does not change this.
 
 
 def list_voices() -> list[VoiceEntry]:
     """Return the saved voices, and then each model's built-in ones."""
     saved = _saved_files()
-    entries = [VoiceEntry(name, "saved") for name in saved]
+    entries = [VoiceEntry(name, "saved", _stamp(path)) for name, path in saved.items()]
     for voice in built_in_voices().values():
         if voice.name not in saved:
             entries.append(VoiceEntry(voice.name, voice.origin))
@@ -106,12 +107,7 @@ def check_new_name(name: str, replace: bool = False) -> str:
 
 def unused_name(wanted: str) -> str:
     """Return `wanted`, with a number after it if it is taken."""
-    name = wanted
-    number = 1
-    while _find(name):
-        number += 1
-        name = f"{wanted[: MAX_NAME_CHARS - 5].rstrip()} {number}"
-    return name
+    return workspace.unused_name(wanted, (entry.name for entry in list_voices()))
 
 
 def name_for_model(name: str, model: ModelRecord) -> str:
@@ -176,6 +172,14 @@ def _path(name: str) -> Path:
 def _saved_files() -> dict[str, Path]:
     saved = (path for path in (workspace_root() / "voices").glob(f"*{SUFFIX}") if not path.name.startswith("."))
     return {path.stem: path for path in sorted(saved, key=lambda path: path.stem.casefold())}
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:  # It has just been renamed or deleted.
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def _find(name: str) -> VoiceEntry | None:

@@ -74,7 +74,7 @@ def prepare_reference(
 
     progress(0.3, "Checking for noise")
     original = _as_stored(stretch.samples)
-    cleaned = _cleaned(original) if clean else None
+    cleaned = without_noise(original) if clean else None
     prepared = original if cleaned is None else cleaned
     is_whole = stretch.is_whole and kept == speech
     settled = settle_transcript(prepared, typed, language, is_whole, progress_span(progress, 0.35, 1.0))
@@ -109,7 +109,7 @@ def _as_stored(samples: Samples) -> Samples:
     return from_pcm16(to_pcm16(limit(at_level(samples, _LEVEL_DB))))
 
 
-def _cleaned(samples: Samples) -> Samples | None:
+def without_noise(samples: Samples) -> Samples | None:
     """Return the samples without their noise and music, or None if there is too little of those to matter."""
     denoised = denoise(samples)
     return _as_stored(denoised.samples) if denoised.clearance_db < _CLEAN_DB else None

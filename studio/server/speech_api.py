@@ -13,7 +13,8 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from engine.audio.io.encode import FORMATS, stream_speech
+from engine.audio.io.encode import stream_speech
+from engine.audio.io.formats import STREAM_FORMATS
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.jobs.foreground import each_in_foreground
@@ -69,7 +70,7 @@ class SpeechApi:
                 parts = each_in_foreground(_encoded_speech(request))
                 # What can go wrong mostly does so in the first part, while a status can still be set.
                 first_part = await self._next_part(parts)
-                media_type = FORMATS[request.response_format].media_type
+                media_type = STREAM_FORMATS[request.response_format].media_type
                 response = StreamingResponse(self._stream(first_part, parts), media_type=media_type)
                 await response(scope, receive, send)
         finally:

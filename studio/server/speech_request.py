@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from starlette.requests import Request
 from starlette.responses import Response
 
-from engine.audio.io.encode import FORMATS
+from engine.audio.io.formats import STREAM_FORMATS
 
 _MAX_INPUT_CHARS = 4096
 _MAX_BODY_BYTES = 100_000
@@ -18,7 +18,7 @@ _ERROR_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}
 _FIELD_ERRORS = {
     "input": "input is empty. Give the text to speak.",
     "voice": "voice must be a name from /v1/audio/voices.",
-    "response_format": f"response_format must be one of: {', '.join(FORMATS)}.",
+    "response_format": f"response_format must be one of: {', '.join(STREAM_FORMATS)}.",
     "speed": f"speed must be a number from {_MIN_SPEED} to {_MAX_SPEED}.",
     "stream_format": "stream_format must be audio.",
 }
@@ -68,7 +68,7 @@ class SpeechRequest(BaseModel):
     @field_validator("response_format")
     @classmethod
     def _check_format(cls, name: str) -> str:
-        if name not in FORMATS:
+        if name not in STREAM_FORMATS:
             raise ValueError(_FIELD_ERRORS["response_format"])
         return name
 

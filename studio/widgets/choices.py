@@ -14,6 +14,8 @@ from engine.voices.library import VoiceEntry, list_voices
 Choice = tuple[str, str]
 Value = TypeVar("Value")
 
+_voice_stamps: dict[str, object] = {}  # Of every voice that a list has offered, by its name then.
+
 
 def values_of(choices: Sequence[Choice]) -> list[str]:
     return [value for _, value in choices]
@@ -37,7 +39,18 @@ def accent_choices(model: ModelRecord) -> list[Choice]:
 
 
 def voice_choices() -> list[Choice]:
-    return [voice_choice(entry) for entry in list_voices()]
+    entries = list_voices()
+    _voice_stamps.update((entry.name, entry.stamp) for entry in entries)
+    return [voice_choice(entry) for entry in entries]
+
+
+def current_voice_name(name: str) -> str:
+    """Return the name that a voice has now, which differs if it was renamed after a list offered it."""
+    entries = list_voices()
+    stamp = _voice_stamps.get(name)
+    if stamp is None or any(entry.name == name for entry in entries):
+        return name
+    return next((entry.name for entry in entries if entry.stamp == stamp), name)
 
 
 def voice_choice(entry: VoiceEntry) -> Choice:

@@ -6,6 +6,7 @@ from typing import Any
 
 import gradio as gr
 
+from engine.audio.presets import AS_MADE, DELIVERIES
 from engine.models.controls import Controls
 from engine.runtime.settings import check_values, offered
 
@@ -39,6 +40,12 @@ def read_settings(declared: Any, values: Mapping[str, Any]) -> dict[str, Any]:
         else:
             settings[name] = value
     return check_values(declared, settings, "The form")
+
+
+def delivery_list(label: str) -> gr.Dropdown:
+    """Add a list of the platforms that speech can be finished for. Its first value, for none, is empty."""
+    choices = [(AS_MADE.title, ""), *((delivery.title, name) for name, delivery in DELIVERIES.items())]
+    return gr.Dropdown(choices, value="", label=label, filterable=False, min_width=180)
 
 
 def control_label(name: str) -> str:

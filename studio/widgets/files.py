@@ -12,6 +12,8 @@ from engine.audio.io.encode import write_audio, write_speech
 from engine.audio.spec import Samples
 from studio.demo import visitors
 
+_copies: dict[tuple[Path, int, int], Path] = {}
+
 
 def new_folder() -> Path:
     """Return an empty folder, with a name that cannot be guessed, for a file that the page will offer."""
@@ -24,6 +26,23 @@ def new_folder() -> Path:
 def offered_copy(path: Path) -> Path:
     """Copy a file of the workspace to where the browser may fetch it."""
     return Path(shutil.copy(path, new_folder()))
+
+
+def offered_once(path: Path) -> Path:
+    """Return an offered copy of a file that may be large. It is copied again only if it has changed, or expired."""
+    status = path.stat()
+    key = (path, status.st_size, status.st_mtime_ns)
+    if key not in _copies or not _copies[key].exists():
+        for stale in [other for other in _copies if other[0] == path]:
+            withdraw(_copies.pop(stale))
+        _copies[key] = offered_copy(path)
+    return _copies[key]
+
+
+def withdraw(path: str | Path | None) -> None:
+    """Delete a file that the page has offered, so that its link serves it no more."""
+    if path and Path(path).parent.parent == visitors.scratch_folder():
+        shutil.rmtree(Path(path).parent, ignore_errors=True)
 
 
 def audio_file(name: str, pieces: Iterable[Samples]) -> str:

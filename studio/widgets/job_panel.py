@@ -28,6 +28,10 @@ class JobPanel:
             self.resume: gr.update(visible=bool(state and state.status in ("stopped", "failed"))),
         }
 
+    def offer_resume(self) -> Updates:
+        """Show Resume, whatever the job's last word was."""
+        return {self.row: gr.update(visible=True), self.resume: gr.update(visible=True)}
+
 
 def is_active(state: JobState | None) -> bool:
     """Tell whether there is a job, and it is waiting or running."""

@@ -25,8 +25,13 @@ def heading(title: str, hint: str = "", step: int | None = None) -> gr.HTML:
     return gr.HTML(f'<div class="heading"><h2>{number}{escape(title)}</h2><p>{escape(hint)}</p></div>', padding=False)
 
 
-def notes(messages: Iterable[str], kind: Literal["good", "advice", "problem"] = "advice") -> str:
-    """Return a coloured paragraph for each message."""
+def notes(
+    messages: Iterable[str], kind: Literal["good", "advice", "problem"] = "advice", limit: int | None = None
+) -> str:
+    """Return a coloured paragraph for each message. Those past the `limit` are only counted."""
+    messages = list(messages)
+    if limit is not None and len(messages) > limit:
+        messages[limit:] = [f"{len(messages) - limit:,} more are not shown."]
     return "".join(f'<p class="note {kind}" role="status">{escape(message)}</p>' for message in messages)
 
 

@@ -26,6 +26,26 @@ def player(label: str, elem_id: str, autoplay: bool = False, visible: bool = Tru
     )
 
 
+def recorder(label: str, elem_id: str) -> gr.Audio:
+    """Add a box that takes a recording from the microphone or from a file."""
+    colours = gr.WaveformOptions(waveform_color=INK, waveform_progress_color=ACCENT)
+    return gr.Audio(
+        label=label,
+        sources=["upload", "microphone"],
+        type="filepath",
+        editable=False,
+        buttons=[],
+        waveform_options=colours,
+        elem_id=elem_id,
+    )
+
+
+def media_element(path: Path, is_video: bool) -> str:
+    """Return the browser's own player, as HTML. Gradio's decodes all of a file, which a whole book is too long for."""
+    tag = "video" if is_video else "audio"
+    return f'<{tag} class="media" controls preload="metadata" src="{escape(address_of(path))}"></{tag}>'
+
+
 def labelled_players(files: Mapping[str, str | Path | None]) -> str:
     """Return a small player for each file that there is, beside its label, as HTML. One plays at a time."""
     rows = []

@@ -10,7 +10,7 @@ from gradio.events import Dependency
 from engine.errors import Cancelled, SwaraError
 from engine.jobs.foreground import each_in_foreground, in_foreground
 from engine.runtime.progress import Progress
-from studio.widgets.events import QUICK, Handler, Inputs, on_event, show_error, showing_errors
+from studio.widgets.events import QUICK, Handler, Inputs, Updates, on_event, show_error, showing_errors
 
 # For each open page, the kinds of work that its visitor has cancelled. A page that is missing has been closed.
 _cancelled: dict[str | None, set[str]] = {}
@@ -76,16 +76,16 @@ class SlowWork:
 
         return report
 
-    def _start(self, request: gr.Request) -> list[Any]:
+    def _start(self, request: gr.Request) -> Updates:
         _cancelled.setdefault(request.session_hash, set()).discard(self.kind)
         return self._show(is_busy=True)
 
     def _cancel(self, request: gr.Request) -> None:
         _cancelled.setdefault(request.session_hash, set()).add(self.kind)
 
-    def _end(self) -> list[Any]:
+    def _end(self) -> Updates:
         return self._show(is_busy=False)
 
-    def _show(self, is_busy: bool) -> list[Any]:
-        buttons = [gr.update(interactive=not is_busy) for _ in self.buttons]
-        return [gr.update(visible=is_busy), *buttons]
+    def _show(self, is_busy: bool) -> Updates:
+        buttons = {button: gr.update(interactive=not is_busy) for button in self.buttons}
+        return buttons | {self.row: gr.update(visible=is_busy)}

@@ -107,7 +107,8 @@ def _count_on_top(peaks: list[tuple[np.float32, int]]) -> int:
 
 def _check_duration(name: str, duration_s: float, max_duration_s: float) -> None:
     if duration_s > max_duration_s:
-        raise TooLong(f"{name} is longer than {max_duration_s / 60:g} minutes. Cut it shorter.")
+        limit = "1 minute" if max_duration_s == 60 else f"{max_duration_s / 60:g} minutes"
+        raise TooLong(f"{name} is longer than {limit}. Cut it shorter.")
 
 
 def _is_cut_wav(file: BinaryIO) -> bool:

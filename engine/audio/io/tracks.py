@@ -44,11 +44,13 @@ class Track:
         """Convert a timestamp of the stream to a number of samples."""
         return round((timestamp or 0) * (self.stream.time_base or 0) * self.rate)
 
-    def frames(self) -> Iterator[tuple[int, Samples]]:
-        """Yield each frame's timestamp in samples, and its [samples, channels]. Damaged packets are passed over."""
+    def frames(self, layout: av.AudioLayout | str | None = None) -> Iterator[tuple[int, Samples]]:
+        """Yield each frame's timestamp in samples, and its [samples, channels]. Damaged packets are passed over.
+
+        A stream may change its format midway. All frames have `layout`, or else that of the first.
+        """
         converter = None
         converter_input = None
-        layout = None  # The first frame's. A stream may change its format midway.
         for packet in self.packets():
             try:
                 frames = self.stream.decode(packet)
@@ -89,7 +91,16 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 @contextmanager
 def open_track(file: BinaryIO, name: str, first_byte: int = 0) -> Iterator[Track]:
-    """Open a file's sound track, from `first_byte` on.
+    """Open a file's sound track, from `first_byte` on."""
+    try:
+        with open_container(file, name, first_byte) as container:
+            yield Track(name, container)
+    except av.FFmpegError as error:
+        raise SwaraError(f"{name} is not audio that can be read. Use {_FORMATS_READ}.") from error
+
+
+def open_container(file: BinaryIO, name: str, first_byte: int = 0) -> av.container.InputContainer:
+    """Open an audio or video file by its content, or raise FFmpeg's error.
 
     Only a `.pcm` file is known by its name, since it has no header: it is mono, 16 kHz and 16-bit.
     """
@@ -102,11 +113,7 @@ def open_track(file: BinaryIO, name: str, first_byte: int = 0) -> Iterator[Track
     if name.lower().endswith(".pcm") and magic not in (b"RIFF", b"fLaC", b"OggS"):
         container_format = "s16le"
         options |= _HEADERLESS
-    try:
-        with av.open(_Nameless(file, first_byte), "r", container_format, options, **_LENIENT_TAGS) as container:
-            yield Track(name, container)
-    except av.FFmpegError as error:
-        raise SwaraError(f"{name} is not audio that can be read. Use {_FORMATS_READ}.") from error
+    return av.open(_Nameless(file, first_byte), "r", container_format, options, **_LENIENT_TAGS)
 
 
 class _Nameless:

@@ -7,17 +7,18 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from engine.audio.spec import SAMPLE_RATE
+from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.hub import catalogue
 from engine.models.controls import Controls
+from engine.models.kokoro.acting import act
 from engine.models.kokoro.cloning.enrolment import enrol
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.record import KOKORO
 from engine.models.kokoro.rendering import render
 from engine.models.kokoro.speaker import Speaker
-from engine.models.kokoro.utterances import to_utterances
+from engine.models.kokoro.utterances import Utterance, to_utterances
 from engine.models.kokoro.weights.loading import load_pretrained
 from engine.models.protocol import Rendered, TimedWord
 from engine.models.voice import BaseModel, Reference, Voice
@@ -54,6 +55,15 @@ class KokoroModel:
         ]
         parts = iter(render(network, list(itertools.chain(*groups)), speaker, controls))
         return [_joined(itertools.islice(parts, len(group))) for group in groups]
+
+    def act(self, performance: Samples, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> Rendered:
+        network, speaker = self._unpack(voice)
+        utterances: list[Utterance] = []
+        for chunk in chunks:
+            utterances += to_utterances(
+                chunk.spoken, self.symbols, speaker.accent, chunk.language, directions=chunk.directions
+            )
+        return act(network, utterances, speaker, performance, controls)
 
     def _unpack_voice(self, voice: Voice) -> tuple[KokoroNetwork, Speaker]:
         """Return the network as this voice has changed it, and the voice's speaker."""

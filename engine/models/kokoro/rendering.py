@@ -132,17 +132,25 @@ def pauses_between_chunks_s(speaker: Speaker) -> dict[str, float]:
 
 def _filtered(spoken: Spoken, utterance: Utterance, speaker: Speaker, controls: Controls) -> Rendered:
     """Apply the timbre filter, trim the silence at the ends, and time the words."""
-    samples = spoken.samples
-    prosody = spoken.prosody
-    if not np.isfinite(samples).all():
-        return Rendered(samples, ())
-    start, end = _sounding_part(samples)
-    if speaker.timbre and controls.strength:
-        samples = speaker.timbre.apply(Analysis.of(samples, spoken.pitch_hz), spoken.plan, controls.strength).numpy()
+    if not np.isfinite(spoken.samples).all():
+        return Rendered(spoken.samples, ())
+    start, end = _sounding_part(spoken.samples)
+    samples = with_timbre(spoken, speaker, controls.strength)
+    return Rendered(samples[start:end], timed_words(utterance, spoken.prosody, start, end))
+
+
+def with_timbre(spoken: Spoken, speaker: Speaker, strength: float) -> Samples:
+    """Return the network's output through the speaker's timbre filter, if they have one."""
+    if not speaker.timbre or not strength:
+        return spoken.samples
+    return speaker.timbre.apply(Analysis.of(spoken.samples, spoken.pitch_hz), spoken.plan, strength).numpy()
+
+
+def timed_words(utterance: Utterance, prosody: Prosody, start: int, end: int) -> tuple[TimedWord, ...]:
+    """Return the times of an utterance's words within the samples from `start` to `end`."""
     edges = np.concatenate([[0], prosody.durations.cpu().cumsum(0).numpy()]) * TOKEN_HOP
     times_s = ((edges.clip(start, end) - start) / SAMPLE_RATE).tolist()
-    words = (TimedWord(text, times_s[first], times_s[last]) for text, first, last in utterance.words)
-    return Rendered(samples[start:end], tuple(words))
+    return tuple(TimedWord(text, times_s[first], times_s[last]) for text, first, last in utterance.words)
 
 
 def _sounding_part(samples: Samples) -> tuple[int, int]:

@@ -66,7 +66,7 @@ def _turns(text: str) -> Iterator[Turn]:
     rows: list[str] = []
     first = 1
     for number, row in enumerate(_rows(text), start=1):
-        if named := _split_name(row):
+        if named := split_name(row):
             yield Turn(speaker, "\n".join(rows), first)
             name, words = named
             speaker = spellings.setdefault(name_key(name), name)
@@ -92,7 +92,7 @@ def _rows(text: str) -> list[str]:
     return [" ".join(row.split()) for row in rows]
 
 
-def _split_name(row: str) -> tuple[str, str] | None:
+def split_name(row: str) -> tuple[str, str] | None:
     """Return the name and the words of a `Name: line` row, or None for another. A heading is the narrator's."""
     match = _ROW.match(row)
     if match is None:

@@ -1,9 +1,11 @@
 """A chapter's folder: its sentences, its voices, and a take of each sentence that has been spoken."""
 
 import dataclasses
+import itertools
 import json
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,33 +15,15 @@ import safetensors.numpy
 from engine.audio.finishing import from_pcm16, to_pcm16
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
-from engine.models.controls import Controls
 from engine.models.protocol import TimedWord
 from engine.models.voice import Voice, read_voice, write_voice
+from engine.speech.chapters.plan import Plan
 from engine.storage.atomic import write_bytes
 from engine.storage.stored_json import parse_json, read_json
-from engine.storage.workspace import check_name, name_key, workspace_root
-from engine.text.prepare import Chunk
+from engine.storage.workspace import check_name, name_key, tidy_name, unused_name, workspace_root
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PLAN = "chapter.json"
-
-
-@dataclass(frozen=True)
-class Line:
-    chunk: Chunk
-    speaker: str
-    voice: int  # Its place among the chapter's voices.
-    pause_s: float  # After it.
-
-
-@dataclass(frozen=True)
-class Plan:
-    lines: tuple[Line, ...]
-    controls: Controls
-    check: bool
-    lead_s: float = 0.0
-    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -52,12 +36,27 @@ class Notes:
     heard: str | None = None  # None where it was not checked.
     lost: tuple[str, ...] = ()
     doubt: str = ""  # What its length suggests is wrong with it.
+    haste: float = 1.0  # How much faster it was spoken to fit its slot.
+    is_acted: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Chapter:
     folder: Path
     plan: Plan = field(repr=False)
+
+    @property
+    def cover_path(self) -> Path:
+        return self.folder / "cover.jpg"
+
+    @property
+    def video_path(self) -> Path | None:
+        return next(self.folder.glob("video.*"), None)
+
+    @property
+    def files_folder(self) -> Path:
+        """Where the finished files are. It goes as soon as a take or the plan changes."""
+        return self.folder / "files"
 
     def voice(self, number: int) -> Voice:
         return read_voice(self.folder / "voices" / f"{number}.safetensors")
@@ -72,13 +71,22 @@ class Chapter:
 
     def take(self, number: int) -> tuple[Samples, Notes]:
         """Return a sentence's audio and notes."""
-        notes = self.notes(number)
-        if notes is None:
-            raise SwaraError(f"Sentence {number + 1} has not been spoken yet. Resume the chapter first.")
+        notes = self._required_notes(number)
         return from_pcm16(safetensors.numpy.load_file(self._take(number))["samples"]), notes
+
+    def num_samples(self, number: int) -> int:
+        """Return the length of a sentence's take."""
+        self._required_notes(number)
+        with safetensors.safe_open(self._take(number), "np") as file:
+            return file.get_slice("samples").get_shape()[0]
+
+    def missing(self) -> list[int]:
+        """Return the sentences that have no take, or a damaged one."""
+        return [number for number in range(len(self.plan.lines)) if self.notes(number) is None]
 
     def keep(self, number: int, samples: Samples, notes: Notes) -> None:
         """Store a sentence's take, in place of any earlier one."""
+        shutil.rmtree(self.files_folder, ignore_errors=True)
         header = {"notes": json.dumps(dataclasses.asdict(notes))}
         write_bytes(self._take(number), safetensors.numpy.save({"samples": to_pcm16(samples)}, header))
 
@@ -87,8 +95,14 @@ class Chapter:
         every = ((number, self.notes(number)) for number in range(len(self.plan.lines)))
         return {number: notes for number, notes in every if notes and (notes.lost or notes.doubt)}
 
+    def _required_notes(self, number: int) -> Notes:
+        notes = self.notes(number)
+        if notes is None:
+            raise SwaraError(f"Sentence {number + 1} has not been spoken yet. Resume the chapter first.")
+        return notes
+
     def _take(self, number: int) -> Path:
-        return self.folder / "takes" / f"{number}.safetensors"
+        return self.folder / "takes" / f"{self.plan.lines[number].take or number}.safetensors"
 
 
 def chapters_folder() -> Path:
@@ -108,19 +122,46 @@ def new_chapter_folder(name: str) -> Path:
     return chapters_folder() / name
 
 
+def unused_chapter_name(title: str) -> str:
+    """Return a name for a chapter that is free, and as near to a title as a name can be."""
+    if tidied := tidy_name(title, ""):
+        return unused_name(tidied, list_chapters())
+    keys = set(map(name_key, list_chapters()))
+    return next(name for number in itertools.count(1) if name_key(name := f"Chapter {number}") not in keys)
+
+
 def chapter_folder(name: str | None) -> Path:
     if name is None or name not in list_chapters():
         raise SwaraError("Choose a chapter first." if name is None else f"There is no chapter called {name!r}.")
     return chapters_folder() / name
 
 
+def readable_chapters() -> Iterator[Chapter]:
+    """Yield the chapters that are not damaged, the newest first."""
+    for name in list_chapters():
+        with suppress(SwaraError):
+            yield read_chapter(chapters_folder() / name)
+
+
 def write_chapter(folder: Path, plan: Plan, voices: Mapping[int, Voice]) -> Chapter:
-    """Store a new chapter. It keeps its voices, less their recordings, so it can be finished if they are deleted."""
+    """Store a new chapter."""
+    write_voices(folder, voices)
+    return write_plan(folder, plan)
+
+
+def write_voices(folder: Path, voices: Mapping[int, Voice]) -> None:
+    """Begin a chapter's folder with its voices, less their recordings, so it can be finished if they are deleted."""
     shutil.rmtree(folder, ignore_errors=True)
     for number, voice in voices.items():
         write_voice(dataclasses.replace(voice, reference=None), folder / "voices" / f"{number}.safetensors")
+
+
+def write_plan(folder: Path, plan: Plan) -> Chapter:
+    """Store a chapter's plan. The takes that it still names are kept."""
+    chapter = Chapter(folder, plan)
+    shutil.rmtree(chapter.files_folder, ignore_errors=True)
     write_bytes(folder / _PLAN, json.dumps({"format_version": FORMAT_VERSION, **dataclasses.asdict(plan)}).encode())
-    return Chapter(folder, plan)
+    return chapter
 
 
 def is_chapter(folder: Path) -> bool:

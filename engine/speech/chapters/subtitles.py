@@ -16,7 +16,7 @@ import numpy as np
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.models.protocol import TimedWord
-from engine.speech.chapters.store import Line
+from engine.speech.chapters.plan import Line
 from engine.storage.atomic import write_bytes
 from engine.text.directing.marks import read_marks
 from engine.text.plain import bare_letters
@@ -102,7 +102,7 @@ def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
     for number, cue in enumerate(cues, start=1):
         width = _ROW_CHARS if len(cue.text) <= _ROW_CHARS else len(cue.text) // 2 + 10
         text = "\n".join(textwrap.wrap(cue.text, width, break_long_words=False, break_on_hyphens=False))
-        times = " --> ".join(_clock(seconds, "." if is_vtt else ",") for seconds in (cue.start_s, cue.end_s))
+        times = " --> ".join(clock(seconds, "." if is_vtt else ",") for seconds in (cue.start_s, cue.end_s))
         if is_vtt:
             text = html.escape(text, quote=False)
             if cue.speaker:
@@ -113,6 +113,6 @@ def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
     write_bytes(path, ("\n\n".join(blocks) + "\n").encode(errors="replace"))
 
 
-def _clock(seconds: float, point: str) -> str:
+def clock(seconds: float, point: str) -> str:
     whole, milliseconds = divmod(round(1000 * seconds), 1000)
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"

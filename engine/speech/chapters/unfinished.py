@@ -13,7 +13,8 @@ from engine.audio import watermark
 from engine.errors import SwaraError
 from engine.models.voice import Voice, fingerprint
 from engine.speech.chapters import store
-from engine.speech.chapters.store import Chapter, Plan
+from engine.speech.chapters.plan import Plan
+from engine.speech.chapters.store import Chapter
 from engine.storage import files
 
 _MAX_WAIT_S = 3600  # For another process that is speaking the same plan.
@@ -60,7 +61,7 @@ def _adopt_earlier(folder: Path, plan: Plan, sounds: list[str]) -> None:
 
 def _is_same(chapter: Chapter, plan: Plan, sounds: list[str]) -> bool:
     """Return whether a chapter has this plan and these voices, and is watermarked as speech now is."""
-    if dataclasses.replace(chapter.plan, warnings=plan.warnings) != plan:
+    if dataclasses.replace(chapter.plan, warnings=plan.warnings, pronunciations=plan.pronunciations) != plan:
         return False
     if [fingerprint(chapter.voice(number)) for number in range(len(sounds))] != sounds:
         return False

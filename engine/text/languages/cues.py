@@ -53,6 +53,15 @@ class Cues:
     headings: str = ""  # With or without a number: "chapter", "note".
     clause_words: str = ""  # In small letters: "said", "is".
 
+    # Books. These are matched in any letter case.
+    chapter_words: str = ""  # With a number after it, one opens a chapter.
+    part_words: str = ""  # The same for what holds several chapters.
+    heading_numbers: str = ""  # The words that such a number may be made of.
+    lone_headings: str = ""  # They open a chapter with no number: "prologue".
+    contents_titles: str = ""
+    extra_titles: str = ""  # Of what is seldom read aloud: "index".
+    dialogue_verbs: str = ""  # One of these, soon after a quotation, says who spoke it.
+
     # Breaks.
     conjunctions: str = ""  # In small letters. A long sentence is best split before one.
     clause_openers: str = ""  # In small letters. A reader who is short of breath takes one before it.

@@ -100,6 +100,8 @@ class Language:
     aliases: tuple[str, ...] = ()  # Other codes and names that people and datasets use for it.
     # Very common words, in small letters, that give it away. They tell it from other languages in its script.
     marker_words: Container[str] = frozenset()
+    # Says whether a word, in small letters, is an everyday one. A book's other words are listed for the user to hear.
+    is_ordinary_word: Callable[[str], bool] | None = None
     rules: Rules | None = None  # With none, its text goes to a model as it is written.
     phonemiser: Phonemiser | None = None  # With none, its words are said as in the first language in its script.
     english_accent: str | None = None  # Of its speakers' English, and of the English words in its sentences.

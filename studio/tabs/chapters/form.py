@@ -1,6 +1,7 @@
-"""The part of the Chapters tab where a text or a script is brought in, and its voices are chosen."""
+"""The part of the Chapters tab where something to read is brought in, and its voices are chosen."""
 
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
@@ -8,135 +9,134 @@ from engine.errors import SwaraError
 from engine.jobs.chapter_jobs import start_chapter
 from engine.models.controls import Controls
 from engine.runtime.progress import Progress
-from engine.speech.chapters.narration import plan_chapter
-from engine.speech.chapters.scripts import NARRATOR, read_turns, speakers_of
-from engine.speech.chapters.store import list_chapters, new_chapter_folder
-from engine.storage.text_files import read_text
-from engine.storage.workspace import name_key
+from engine.speech.books.opening import open_book
+from engine.speech.chapters.planning import ReadingOptions
+from engine.speech.chapters.store import new_chapter_folder, unused_chapter_name
+from engine.speech.file_kinds import kind_of_file, refuse_unread
+from engine.speech.finished_files import Output, formats_for
 from engine.text.languages.registry import codes_with_rules
-from engine.text.prepare import MAX_TEXT_CHARS
-from engine.voices import library
-from studio.widgets.choices import language_choices, values_of, voice_choices
+from studio.tabs.chapters.cast_panel import MAX_SPEAKERS, CastPanel
+from studio.tabs.chapters.sources.act import ActSource
+from studio.tabs.chapters.sources.batch import BatchSource
+from studio.tabs.chapters.sources.book import BookSource
+from studio.tabs.chapters.sources.dub import DubSource
+from studio.tabs.chapters.sources.source import Request, Source
+from studio.tabs.chapters.sources.text import SCRIPT, TextSource
+from studio.widgets.choices import language_choices
 from studio.widgets.events import Updates, Values, on_event
-from studio.widgets.fields import control_widget
-from studio.widgets.marks_help import marks_help
+from studio.widgets.fields import control_widget, delivery_list
 from studio.widgets.markup import heading, notes
 from studio.widgets.work import SlowWork
 
-_MAX_SPEAKERS = 24
-_MAX_FILE_BYTES = 4 * MAX_TEXT_CHARS
-_HINT = "Paste a chapter. Or choose Script, and write rows such as:\n\nAsha: Are you ready?\n[pause 1.5]\nRavi: Yes."
+_KINDS = {
+    "text": "One voice",
+    SCRIPT: "Script",
+    "book": "Book",
+    "dub": "Subtitles",
+    "batch": "Batch",
+    "act": "Acted line",
+}
+_MIN_BOOK_CHAPTERS = 3  # A text file with fewer is opened as one text.
+_MAX_NOTES = 10
 
 
 class ChapterForm:
-    """The text, a list of voices for each of its speakers, and the settings. The tab connects the start button."""
+    """One source at a time, with the voices and settings that all share. The tab connects the start button."""
 
     def __init__(self, tab: gr.Tab) -> None:
         self._lay_out()
-        cast_inputs = {self.text, self.is_script, self.speakers, *self.voice_lists}
-        self.inputs = {*cast_inputs, self.name, self.language, self.speed, self.strength, self.check}
-        on_event([self.upload.upload], _read_file, inputs=[self.upload], outputs=[self.text])
-        on_event(
-            [tab.select, self.is_script.change, self.text.change],
-            self._show_cast,
-            inputs=cast_inputs,
-            outputs=[self.problem, self.speakers, *self.voice_lists],
-            keep_last=True,
-        )
+        sources = list(dict.fromkeys(self.sources.values()))
+        casting: set[Any] = {self.kind, *self.cast.inputs}.union(*(source.inputs for source in sources))
+        settings = {self.name, self.language, self.speed, self.strength, self.check, self.delivery}
+        self.inputs = {self.file_name, *casting, *settings}
+        opened = [self.kind, self.file_name, *(widget for source in sources for widget in source.outputs)]
+        self.opening.on([self.upload.upload], self._open, inputs=[self.upload, self.kind], outputs=opened)
+        columns = [source.column for source in sources]
+        on_event([self.kind.change], self._show_source, inputs=[self.kind], outputs=columns, keep_last=True)
+        changes = [tab.select, self.kind.change, *(change for source in sources for change in source.changes)]
+        # A recording or a video takes time to hand over, and has no speakers.
+        typed = casting - {self.act.clip, self.dub.video, self.book.cover}
+        on_event(changes, self._show_cast, inputs=typed, outputs=[self.notes, *self.cast.outputs], keep_last=True)
+        self.book.names.connect(self.cast.lists[0])
 
     def _lay_out(self) -> None:
-        heading("Read a long text", "It goes on when you close this page, and resumes if it is interrupted.")
-        with gr.Group():
-            kinds = [("One voice", False), ("Script", True)]
-            self.is_script = gr.Radio(kinds, value=False, label="Kind", show_label=False)
-            self.text = gr.Textbox(label="Chapter", placeholder=_HINT, lines=8, max_lines=14, elem_id="chapter-text")
-        marks_help()
-        self.upload = gr.UploadButton("Open a text or Markdown file", size="md", elem_id="chapter-file")
-        self.problem = gr.HTML(padding=False, elem_classes="status")
-        with gr.Row(elem_id="cast"):
-            self.voice_lists = [
-                gr.Dropdown([], visible=False, filterable=False, min_width=280) for _ in range(_MAX_SPEAKERS)
-            ]
-        self.speakers = gr.State([])  # The names that the lists of voices stand for, in order.
+        heading("Read, dub or act", "It goes on when you close this page, and resumes if it is interrupted.")
+        label = "Open a text, book, subtitles, CSV or recording"
+        self.upload = gr.UploadButton(label, size="md", elem_id="chapter-file")
+        self.opening = SlowWork("open")
+        self.file_name = gr.State({})  # Without its ending, by the kind that it was opened as.
+        kinds = [(title, kind) for kind, title in _KINDS.items()]
+        self.kind = gr.Radio(kinds, value="text", label="Kind", container=False, elem_id="kind")
+        self.language = gr.Radio(language_choices(codes_with_rules()), value="", label="Chapter language", render=False)
+        text = TextSource(self.kind)
+        self.book = BookSource()
+        self.dub = DubSource()
+        batch = BatchSource()
+        self.act = ActSource(self.language)
+        self.sources: dict[str, Source] = dict(
+            zip(_KINDS, (text, text, self.book, self.dub, batch, self.act), strict=True)
+        )
+        self.notes = gr.HTML(padding=False, elem_id="source-notes", elem_classes="status")
+        self.cast = CastPanel()
         with gr.Accordion("Language, speed and likeness", open=False):
-            self.language = gr.Radio(language_choices(codes_with_rules()), value="", label="Chapter language")
+            self.language.render()
             self.speed = control_widget("speed")
             self.strength = control_widget("strength")
-        about = "Each is transcribed, and spoken again if words are lost. It takes longer."
-        self.check = gr.Checkbox(label="Check every sentence", info=about)
+        with gr.Row():
+            self.delivery = delivery_list("Finish it for")
+            about = "Each is transcribed, and spoken again if words are lost. It takes longer."
+            self.check = gr.Checkbox(label="Check every sentence", info=about, min_width=220)
         with gr.Row(equal_height=True):
             self.name = gr.Textbox(
-                label="Chapter name", placeholder="Chapter name", container=False, max_lines=1, scale=3
+                label="Chapter name", placeholder="Name it, if you like", container=False, max_lines=1, scale=3
             )
             self.start = gr.Button("Read it", variant="primary", scale=2, min_width=120, elem_id="start-chapter")
         self.work = SlowWork("chapter", [self.start])
 
     def launch(self, progress: Progress, values: Values) -> str:
-        """Start the job that reads the chapter, and return the chapter's name."""
-        name = values[self.name].strip() or _unused_chapter_name()
+        """Store the chapter, start the job that reads it, and return its name."""
+        kind = values[self.kind]
+        title = values[self.book.title] if kind == "book" else values[self.file_name].get(kind, "")
+        name = values[self.name].strip() or unused_chapter_name(title)
         new_chapter_folder(name)  # Refuses a bad name before the wait for the plan.
-        turns = read_turns(values[self.text], values[self.is_script])
-        voice_names = self._chosen_voices(values)
-        for speaker in speakers_of(turns):
-            if speaker not in voice_names:
-                raise SwaraError(f"Choose a voice for {speaker or 'the narrator'}.")
-        cast = {speaker: library.load_voice(voice_name) for speaker, voice_name in voice_names.items()}
+        source = self.sources[kind]
+        speakers, _ = _examine(source, values)
         controls = Controls(speed=values[self.speed], strength=values[self.strength])
-        plan = plan_chapter(turns, cast, values[self.language] or None, controls, values[self.check], progress)
-        return start_chapter(name, plan)
+        options = ReadingOptions(values[self.language] or None, controls, values[self.check])
+        chapter = source.store(Request(name, self.cast.read(speakers, values), options), values, progress)
+        output = Output(formats_for(chapter)[0], values[self.delivery], keep_sound=values[self.dub.keep_sound])
+        start_chapter(chapter.folder.name, output)
+        return chapter.folder.name
 
-    def _chosen_voices(self, values: Values) -> dict[str, str]:
-        """Return the name of the voice that is chosen for each speaker."""
-        lists = zip(values[self.speakers], self.voice_lists, strict=False)
-        return {speaker: values[voice_list] for speaker, voice_list in lists if values[voice_list]}
+    def _open(self, progress: Progress, upload: str, chosen_kind: str) -> Updates:
+        """Show a file in the source that reads it."""
+        path = Path(upload)
+        refuse_unread(path)
+        kind: str = kind_of_file(path)
+        if kind == "text" and chosen_kind == SCRIPT:
+            kind = SCRIPT
+        elif kind == "text":
+            book = open_book(path, progress)
+            if chosen_kind == "book" or len(book.chapters) >= _MIN_BOOK_CHAPTERS:
+                return self.book.show(book) | {self.kind: "book"}
+        return self.sources[kind].open(path, progress) | {self.kind: kind, self.file_name: {kind: path.stem}}
+
+    def _show_source(self, kind: str) -> Updates:
+        return {source.column: gr.update(visible=source is self.sources[kind]) for source in self.sources.values()}
 
     def _show_cast(self, values: Values) -> Updates:
-        """Show a list of voices for each speaker of the text, and hide the other lists."""
-        speakers, problems = _find_speakers(values[self.text], values[self.is_script])
-        choices = voice_choices()
-        cast = _complete_cast(speakers, self._chosen_voices(values), values_of(choices))
-        updates: Updates = {self.problem: notes(problems, "problem"), self.speakers: speakers}
-        for speaker, voice_list in zip(speakers, self.voice_lists, strict=False):
-            label = f"Voice of {speaker or 'the narrator'}"
-            updates[voice_list] = gr.update(choices=choices, value=cast[speaker], visible=True, label=label)
-        for voice_list in self.voice_lists[len(speakers) :]:
-            updates[voice_list] = gr.update(value=None, visible=False)
-        return updates
+        """Show the source's speakers and advice. While it has a mistake, the speakers stay as they are."""
+        try:
+            speakers, advice = _examine(self.sources[values[self.kind]], values)
+        except SwaraError as error:
+            return self.cast.show(None, values) | {self.notes: notes([str(error)], "problem")}
+        return self.cast.show(speakers, values) | {self.notes: notes(advice, limit=_MAX_NOTES)}
 
 
-def _read_file(path: str) -> str:
-    return read_text(Path(path), _MAX_FILE_BYTES)
-
-
-def _unused_chapter_name() -> str:
-    taken = {name_key(name) for name in list_chapters()}
-    number = 1
-    while name_key(f"Chapter {number}") in taken:
-        number += 1
-    return f"Chapter {number}"
-
-
-def _find_speakers(text: str, is_script: bool) -> tuple[list[str], list[str]]:
-    """Return as many of a text's speakers as the page has lists for, and what is wrong with the text."""
-    if not text.strip():
-        return [NARRATOR], []
-    try:
-        turns = read_turns(text, is_script)
-    except SwaraError as error:
-        return [NARRATOR], [str(error)]
-    speakers = speakers_of(turns)
-    if len(speakers) > _MAX_SPEAKERS:
-        problem = f"The page casts {_MAX_SPEAKERS} names. For more, use `swara speak --script`."
-        return speakers[:_MAX_SPEAKERS], [problem]
-    return speakers, []
-
-
-def _complete_cast(speakers: list[str], chosen: dict[str, str], voice_names: list[str]) -> dict[str, str]:
-    """Give every speaker a voice: the one chosen before, or else the voice of that name, or else one that is free."""
-    cast = {speaker: chosen[speaker] for speaker in speakers if chosen.get(speaker) in voice_names}
-    names_by_key = {name_key(name): name for name in voice_names}
-    for speaker in speakers:
-        if speaker not in cast:
-            free = next((name for name in voice_names if name not in cast.values()), voice_names[0])
-            cast[speaker] = names_by_key.get(name_key(speaker), free)
-    return cast
+def _examine(source: Source, values: Values) -> tuple[list[str], list[str]]:
+    speakers, advice = source.examine(values)
+    if len(speakers) > MAX_SPEAKERS:
+        raise SwaraError(
+            f"There are {len(speakers)} speakers, and the page casts {MAX_SPEAKERS}. Use the shell for more."
+        )
+    return speakers, advice

@@ -1,26 +1,28 @@
-"""The Chapters tab: start a long text, watch it, retake a sentence, and take the files away."""
+"""The Chapters tab: start a reading of any kind, watch it, retake a sentence, and take the files away."""
+
+from typing import Any
 
 import gradio as gr
 
-from engine.audio.io.encode import FILE_FORMATS
 from engine.errors import SwaraError
-from engine.jobs.chapter_jobs import job_of, remove_chapter
-from engine.jobs.launching import resume
+from engine.jobs import chapter_jobs
+from engine.jobs.chapter_jobs import job_of, last_output, start_chapter
 from engine.runtime.progress import Progress
-from engine.speech.chapters import narration
+from engine.speech.chapters.corrections import apply_corrections, pending_corrections
+from engine.speech.chapters.report import describe_doubts
 from engine.speech.chapters.store import Chapter, chapter_folder, list_chapters, read_chapter
-from engine.speech.chapters.subtitles import SUBTITLE_FORMATS
+from engine.speech.finished_files import Output, finished_files, formats_for
+from engine.text.quoting import counted
+from studio.tabs.chapters.files_panel import FilesPanel
 from studio.tabs.chapters.form import ChapterForm
+from studio.tabs.chapters.sentence_panel import SentencePanel
 from studio.widgets.choices import kept_or_first
-from studio.widgets.events import Updates, Values, after_event, on_event
-from studio.widgets.files import new_folder, speech_file
+from studio.widgets.events import Handler, Updates, Values, after_event, on_event, show_advice
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import heading, notes
-from studio.widgets.players import emptied_and_hidden, player
-from studio.widgets.work import SlowWork
+from studio.widgets.removal import RemovalPanel
 
 _MAX_NOTES = 20
-_MAX_LABEL_CHARS = 80
 
 
 class ChaptersTab:
@@ -31,6 +33,9 @@ class ChaptersTab:
             with gr.Column(scale=6, min_width=300):
                 self._lay_out_chapter()
         self.timer = gr.Timer(1.0, active=False)
+        self.inputs = {self.name, *self.sentences.inputs}
+        frame = [self.name, self.doubts, self.correct, self.contents, self.removal.row, self.timer]
+        self.outputs = [*frame, *self.job.outputs, *self.files.outputs, *self.sentences.outputs]
         self._connect(tab)
 
     def _lay_out_chapter(self) -> None:
@@ -38,123 +43,124 @@ class ChaptersTab:
         self.name = gr.Dropdown([], label="Chapters", container=False, visible=False, elem_id="chapter-choice")
         self.job = JobPanel("chapter-job")
         self.doubts = gr.HTML(padding=False, elem_id="doubts", elem_classes="status")
+        self.correct = gr.Button("Remake", size="md", visible=False, elem_id="correct")
         with gr.Column(visible=False) as self.contents:
-            with gr.Row(equal_height=True):
-                self.audio_format = _format_choice(FILE_FORMATS, "mp3", "Audio")
-                self.subtitle_format = _format_choice(SUBTITLE_FORMATS, "srt", "Subtitles")
-            self.export = gr.Button("Make the audio and subtitles", variant="primary")
-            self.exporting = SlowWork("export", [self.export])
-            self.whole = player("The whole chapter", "chapter-player")
-            self.files = gr.File(label="Files", file_count="multiple", interactive=False, elem_id="chapter-files")
-            self.sentence = gr.Dropdown([], label="Sentence", info="Type to search.", elem_id="sentence")
-            self.take = player("This sentence", "sentence-player")
-            about = "Respell a word here if it is said wrongly. The subtitle stays as it was written."
-            self.wording = gr.Textbox(label="What is said", info=about, lines=2, elem_id="wording")
-            self.retake = gr.Button("Retake this sentence")
-            self.retaking = SlowWork("retake", [self.retake])
-        with gr.Row(equal_height=True, visible=False) as self.removal:
-            self.sure = gr.Checkbox(label="I want to delete this chapter", container=False, scale=3)
-            self.remove = gr.Button("Delete chapter", variant="stop", size="md")
+            self.files = FilesPanel()
+            self.sentences = SentencePanel()
+        self.removal = RemovalPanel("chapter", self.name)
 
     def _connect(self, tab: gr.Tab) -> None:
-        sentence = [self.sentence, self.take, self.wording]
-        exported = [self.whole, self.files]
-        shown = [self.name, self.doubts, self.contents, self.removal, self.timer, *self.job.outputs]
-        shown += sentence + exported
-
-        on_event([tab.select, self.name.input], self._show, inputs=[self.name], outputs=shown)
-        on_event([self.timer.tick], self._tick, inputs=[self.name], outputs=shown)
-        on_event([self.sentence.input], self._choose_sentence, inputs=[self.name, self.sentence], outputs=sentence)
+        files = self.files
+        sentences = self.sentences
+        self._on([tab.select, self.name.input], self._show_chosen)
+        self._on([self.timer.tick], self._tick)
+        self._on([sentences.part.input], self._choose_part)
+        self._on([sentences.sentence.input], self._choose_sentence)
+        self._on([self.job.resume.click], self._resume)
+        self._on([self.correct.click], self._correct)
+        self._on([files.make.click], self._make_files, *files.choices)
+        self._on([widget.input for widget in files.choices], self._show_files, *files.choices)
         on_event([self.job.stop.click], _stop, inputs=[self.name])
-        on_event([self.job.resume.click], self._resume, inputs=[self.name], outputs=shown)
-        removed = on_event([self.remove.click], self._remove, inputs=[self.name, self.sure], outputs=shown)
-        after_event(removed, lambda: False, outputs=[self.sure])
+        removed = self.removal.connect(chapter_jobs.remove_chapter)
+        for event in (removed, self.form.book.names.saved):
+            after_event(event, self._show_chosen, inputs=self.inputs, outputs=self.outputs)
 
         form = self.form
-        form.work.on([form.start.click], self._start, inputs=form.inputs, outputs=[*shown, form.name])
-        formats = [self.audio_format, self.subtitle_format]
-        self.exporting.on([self.export.click], self._export, inputs=[self.name, *formats], outputs=exported)
-        self.retaking.on(
-            [self.retake.click], self._retake, inputs=[self.name, self.sentence, self.wording], outputs=shown
+        form.work.on(
+            [form.start.click], self._start, inputs=form.inputs | self.inputs, outputs=[*self.outputs, form.name]
         )
+        sentences.work.on([sentences.retake.click], self._retake, inputs=self.inputs, outputs=self.outputs)
+        sentences.work.on([sentences.act.click], self._act, inputs={sentences.clip, *self.inputs}, outputs=self.outputs)
+
+    def _on(self, triggers: list[Any], handler: Handler, *inputs: Any) -> None:
+        """Connect a handler that may update any part of the chapter."""
+        on_event(triggers, handler, inputs={*self.inputs, *inputs}, outputs=self.outputs, queue="chapters")
 
     def _start(self, progress: Progress, values: Values) -> Updates:
-        name = self.form.launch(progress, values)
-        return self._show(name) | {self.form.name: ""}
+        return self._show(self.form.launch(progress, values), values) | {self.form.name: ""}
 
-    def _show(self, name: str | None, number: int | None = None) -> Updates:
-        """Show a chapter, or the first if that one is gone, with its sentence `number` chosen."""
+    def _show_chosen(self, values: Values) -> Updates:
+        return self._show(values[self.name], values)
+
+    def _show(self, name: str | None, values: Values) -> Updates:
+        """Show a chapter, or the first if that one is gone. It keeps its chosen sentence."""
         names = list_chapters()
         name = kept_or_first(name, names)
         state = job_of(name).state() if name else None
         updates = self.job.show(state) | {
             self.name: gr.update(choices=names, value=name, visible=bool(name)),
-            self.removal: gr.update(visible=state is not None and not state.is_active),
+            self.removal.row: gr.update(visible=bool(name) and not is_active(state)),
             self.timer: gr.update(active=is_active(state)),
             self.contents: gr.update(visible=False),
+            self.correct: gr.update(visible=False),
             self.doubts: "",
-            self.whole: emptied_and_hidden(),
-            self.files: emptied_and_hidden(),
         }
-        if state and state.status == "finished":
-            try:
-                updates |= self._show_contents(_open(name), number)
-            except SwaraError as error:  # A damaged chapter stays in the list, so that it can be deleted.
-                updates[self.doubts] = notes([str(error)], "problem")
-        return updates
+        if name is None or is_active(state):
+            return updates | self.files.hide_files()
+        try:
+            return updates | self._show_contents(_open(name), values)
+        except SwaraError as error:  # A damaged chapter stays in the list, so that it can be deleted.
+            return updates | {self.doubts: notes([str(error)], "problem")}
 
-    def _show_contents(self, chapter: Chapter, number: int | None) -> Updates:
-        """List a finished chapter's sentences. With no `number`, the first that is in doubt is chosen."""
-        doubts = chapter.doubts()
-        choices = []
-        for index, line in enumerate(chapter.plan.lines):
-            label = _sentence_label(index, line.speaker, line.chunk.written, is_in_doubt=index in doubts)
-            choices.append((label, index))
-        if number is None:
-            number = next(iter(doubts), 0)
-        warnings = [*chapter.plan.warnings, *narration.describe_doubts(chapter)]
-        return self._show_sentence(chapter, number) | {
+    def _show_contents(self, chapter: Chapter, values: Values) -> Updates:
+        """Show a chapter's files and sentences, or offer to speak those that it lacks."""
+        name = chapter.folder.name
+        if missing := chapter.missing():
+            lacking = f"It lacks a good take of {counted(len(missing), 'sentence')}. Resume speaks what is missing."
+            return self.job.offer_resume() | {self.doubts: notes([lacking])}
+        made = finished_files(chapter)
+        doubts = [*(made.doubts if made else describe_doubts(chapter)), *chapter.plan.warnings]
+        num_changed = len(pending_corrections(chapter))
+        remake = f"Remake the {counted(num_changed, 'sentence')} that the pronunciation list has changed"
+        shown_key = self.sentences.edits.shown_key(values)
+        number = shown_key[1] if shown_key and shown_key[0] == name else None
+        updates = self.files.show(chapter, last_output(name)) | self.sentences.show(chapter, number, values)
+        return updates | {
             self.contents: gr.update(visible=True),
-            self.doubts: notes(warnings[:_MAX_NOTES]),
-            self.sentence: gr.update(choices=choices, value=number),
+            self.doubts: notes(doubts, limit=_MAX_NOTES),
+            self.correct: gr.update(value=remake, visible=num_changed > 0),
         }
 
-    def _choose_sentence(self, name: str, number: int) -> Updates:
-        return self._show_sentence(_open(name), number)
+    def _show_files(self, values: Values) -> Updates:
+        return self.files.show_files(_open(values[self.name]), self.files.read(values))
 
-    def _show_sentence(self, chapter: Chapter, number: int) -> Updates:
-        samples, take_notes = chapter.take(number)
-        return {self.take: speech_file(f"sentence-{number + 1}", [samples]), self.wording: take_notes.spoken}
+    def _choose_part(self, values: Values) -> Updates:
+        return self.sentences.show(_open(values[self.name]), values[self.sentences.part], values)
 
-    def _tick(self, name: str | None) -> Updates:
+    def _choose_sentence(self, values: Values) -> Updates:
+        return self.sentences.show_sentence(_open(values[self.name]), values[self.sentences.sentence], values)
+
+    def _tick(self, values: Values) -> Updates:
         """Move the job's bar, and show the chapter once the job has ended."""
+        name = values[self.name]
         state = job_of(name).state() if name in list_chapters() else None
-        return self.job.show(state) if is_active(state) else self._show(name)
+        return self.job.show(state) if is_active(state) else self._show(name, values)
 
-    def _resume(self, name: str) -> Updates:
-        resume(job_of(name))
-        return self._show(name)
+    def _resume(self, values: Values) -> Updates:
+        name = values[self.name]
+        start_chapter(name, last_output(name) or Output(formats_for(_open(name))[0]))
+        return self._show(name, values)
 
-    def _retake(self, progress: Progress, name: str, number: int, wording: str) -> Updates:
-        narration.retake(_open(name), number, wording, progress)
-        return self._show(name, number)
+    def _correct(self, values: Values) -> Updates:
+        apply_corrections(self._idle_chapter(values))
+        return self._resume(values)
 
-    def _export(self, progress: Progress, name: str, audio_format: str, subtitle_format: str) -> Updates:
-        chapter = _open(name)
-        folder = new_folder()
-        audio = folder / f"{name}.{audio_format}"
-        subtitles = folder / f"{name}.{subtitle_format}"
-        narration.export(chapter, audio, subtitles, progress)
-        return {
-            self.whole: gr.update(value=str(audio), visible=True),
-            self.files: gr.update(value=[str(audio), str(subtitles)], visible=True),
-        }
+    def _make_files(self, values: Values) -> Updates:
+        start_chapter(values[self.name], self.files.read(values))
+        return self._show_chosen(values)
 
-    def _remove(self, name: str, sure: bool) -> Updates:
-        if not sure:
-            raise SwaraError("Tick the box to confirm that you want to delete this chapter.")
-        remove_chapter(name)
-        return self._show(None)
+    def _retake(self, progress: Progress, values: Values) -> Updates:
+        self.sentences.speak_again(self._idle_chapter(values), values, progress)
+        return self._show_chosen(values)
+
+    def _act(self, progress: Progress, values: Values) -> Updates:
+        for advice in self.sentences.speak_as_acted(self._idle_chapter(values), values, progress):
+            show_advice(advice)
+        return self._show_chosen(values)
+
+    def _idle_chapter(self, values: Values) -> Chapter:
+        chapter_jobs.check_idle(values[self.name])
+        return _open(values[self.name])
 
 
 def _open(name: str | None) -> Chapter:
@@ -163,19 +169,3 @@ def _open(name: str | None) -> Chapter:
 
 def _stop(name: str) -> None:
     job_of(name).stop()
-
-
-def _format_choice(names: tuple[str, ...], default: str, label: str) -> gr.Radio:
-    choices = [(name.upper(), name) for name in names]
-    return gr.Radio(choices, value=default, label=label, min_width=200, scale=len(names))
-
-
-def _sentence_label(number: int, speaker: str, written: str, is_in_doubt: bool) -> str:
-    parts = [f"{number + 1}."]
-    if is_in_doubt:
-        parts.append("(check)")
-    if speaker:
-        parts.append(f"{speaker}:")
-    one_line = " ".join(written.split())
-    parts.append(one_line[:_MAX_LABEL_CHARS])
-    return " ".join(parts)

@@ -14,6 +14,7 @@ from engine.speech.cache import ChunkCache
 from engine.speech.synthesis import plan_take
 from engine.voices import library
 from studio.tabs.speak.clip_panel import ClipPanel
+from studio.tabs.speak.download_panel import DownloadPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import (
     SpeakingModel,
@@ -63,7 +64,7 @@ class SpeakTab:
         with gr.Row():
             self.result = player("Result", "result")
             self.reference = player("Reference", "reference")
-        self.download = gr.DownloadButton("Download WAV", visible=False, size="md")
+        self.download = DownloadPanel()
 
     def _connect(self, page: gr.Blocks, tab: gr.Tab) -> None:
         clip = self.clip
@@ -87,11 +88,11 @@ class SpeakTab:
         )
         for ended in self.refining.connect(self.voice, opening, saved):
             after_event(ended, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
-        spoken = [self.result, self.reference, self.download, self.words.warnings]
+        spoken = [self.result, self.reference, self.words.warnings, *self.download.outputs]
         self.speaking.on(
             [self.speak.click],
             self._speak,
-            inputs={self.voice, self.model, self.live.folder, *clip.inputs, *self.words.inputs},
+            inputs={self.voice, self.model, self.live.folder, *clip.inputs, *self.words.inputs, *self.download.inputs},
             outputs=[*spoken, *clip.cloned_outputs, *self.live.outputs],
         )
 
@@ -124,6 +125,7 @@ class SpeakTab:
 
     def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
         """Speak the text in the chosen voice. Each piece is played as soon as it is made."""
+        yield self.download.hide() | {self.result: None}  # They are of the last text.
         text = values[self.words.text]
         language = values[self.words.language] or None
         choice = read_model_choice(values[self.model])
@@ -150,11 +152,10 @@ class SpeakTab:
                 yield piece.samples
 
         path = yield from self.live.play(f"swara-{voice.name}", pieces(), values[self.live.folder])
-        yield {
+        yield self.download.show(path, values) | {
             self.words.warnings: notes(warnings),
             self.result: path,
             self.reference: reference_file(voice.reference),
-            self.download: gr.update(value=path, visible=True),
         }
 
 

@@ -78,7 +78,7 @@ def test_a_playlist_is_not_followed_to_another_file(clip, write_wav, tmp_path):
 
 
 def test_a_recording_past_the_limit_is_refused(write_wav):
-    with pytest.raises(SwaraError, match="longer than 1 minutes"):
+    with pytest.raises(SwaraError, match="longer than 1 minute"):
         decode(write_wav(np.zeros(24_000 * 61)), max_duration_s=60)
 
 

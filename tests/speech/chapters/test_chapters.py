@@ -9,14 +9,13 @@ from engine.audio.io.decode import decode
 from engine.audio.spec import to_samples
 from engine.cli.main import main
 from engine.errors import Cancelled, SwaraError
-from engine.models.controls import Controls
 from engine.models.kokoro.model import KokoroModel
 from engine.models.protocol import Rendered
 from engine.runtime.progress import ignore_progress
-from engine.speech.chapters.narration import plan_chapter
+from engine.speech.chapters.plan import Line
+from engine.speech.chapters.planning import ReadingOptions, plan_chapter
 from engine.speech.chapters.proofing import lost_words
 from engine.speech.chapters.scripts import read_turns, speakers_of
-from engine.speech.chapters.store import Line
 from engine.speech.chapters.subtitles import cues_of, write_subtitles
 from engine.text.prepare import Chunk, prepare_text
 
@@ -61,7 +60,7 @@ def test_a_script_has_names_pauses_and_a_narrator():
         "\nAt 7:05 they left.\nRAVI: Bye"
     )
     turns = read_turns(script, is_script=True)
-    plan, _ = plan_chapter(turns, dict.fromkeys(speakers_of(turns)), None, Controls(), False, ignore_progress)
+    plan, _ = plan_chapter(turns, dict.fromkeys(speakers_of(turns)), ReadingOptions(), ignore_progress)
     assert plan.lead_s == 1 and [(x.speaker, x.chunk.spoken[:4], x.pause_s) for x in plan.lines] == [
         ("Asha", "At s", 0.5),
         ("Asha", "Go.", 0.35),

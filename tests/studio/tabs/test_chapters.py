@@ -1,34 +1,132 @@
+import io
+import zipfile
+
+import av
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from engine.audio.io.decode import decode
+from engine.text.pronunciations import delete_pronunciation
+from tests.made_books import TITLE, write_epub
+from tests.studio.widgets import choose, open_file
 
 pytestmark = pytest.mark.slow
 
 
-def test_a_script_is_read_retaken_and_downloaded(page, tmp_path, hear):
+@pytest.fixture
+def download(page, tmp_path):
+    """Returns the finished files, once the page offers so many."""
+
+    def fetch(count):
+        links = page.locator("#chapter-files a[download]")
+        expect(links).to_have_count(count)
+        paths = [tmp_path / link.get_attribute("download") for link in links.all()]
+        for path, link in zip(paths, links.all(), strict=True):
+            path.write_bytes(page.request.get(link.get_attribute("href")).body())
+        return paths
+
+    page.get_by_role("tab", name="Chapters").click()
+    return fetch
+
+
+def read_it(page, name):
+    page.locator("#start-chapter").click()
+    expect(page.locator("#chapter-choice input")).to_have_value(name)
+
+
+def test_a_script_is_read_retaken_acted_and_downloaded(page, download, tmp_path, hear, clip):
     script = tmp_path / "play.md"
     script.write_text("Asha: Good morning.\n[pause 1]\nRavi: I have 3 cats.", "utf-16")
-    page.get_by_role("tab", name="Chapters").click()
-    page.get_by_label("Script").check()
-    with page.expect_file_chooser() as chooser:
-        page.get_by_role("button", name="Open a text or Markdown file").click()
-    chooser.value.set_files(script)
+    page.get_by_label("Script", exact=True).check()
+    open_file(page, script)
     expect(page.get_by_label("Voice of Ravi")).to_be_visible()
     assert page.get_by_label("Voice of Ravi").input_value() != page.get_by_label("Voice of Asha").input_value()
-    page.locator("#start-chapter").click()
+    read_it(page, "play")
     expect(page.locator("#chapter-job")).to_contain_text("All 2 sentences are spoken")
+    download(2)
 
     wording = page.locator("#wording textarea")
     expect(wording).to_have_value("Good morning.")
     wording.fill("Good evening, 2 friends.")
     page.get_by_role("button", name="Retake this sentence").click()
     expect(wording).to_have_value("Good evening, two friends.")
-    page.get_by_role("button", name="Make the audio and subtitles").click()
-    links = page.locator("#chapter-files a[download]")
-    expect(links).to_have_count(2)
-    audio, subtitles = (page.request.get(link.get_attribute("href")).body() for link in links.all())
-    (tmp_path / "a.mp3").write_bytes(audio)
-    heard = hear(decode(tmp_path / "a.mp3").samples)
-    assert "good evening" in heard and "3 cats" in heard
-    assert b"Good morning.\n\n2\n" in subtitles and b"I have 3 cats." in subtitles
+    expect(page.locator("#chapter-files")).to_be_hidden()
+
+    choose(page, "Sentence", "I have 3 cats")
+    expect(wording).to_have_value("I have three cats.")
+    wording.fill(clip["text"])
+    page.get_by_role("button", name="Act this sentence yourself").click()
+    page.locator("#retake-performance input[type=file]").set_input_files(clip["path"])
+    expect(page.locator("#retake-performance").get_by_label("Play", exact=True)).to_be_visible()
+    page.get_by_role("button", name="Retake it as I acted it").click()
+    expect(page.get_by_role("button", name="Retake it as I acted it")).to_be_disabled()
+    expect(page.get_by_role("button", name="Retake it as I acted it")).to_be_enabled()
+    page.get_by_role("button", name="Make the files").click()
+    audio, subtitles = download(2)
+    heard = hear(decode(audio).samples)
+    assert heard.startswith("good evening") and "book" in heard
+    assert "Good morning.\n\n2\n" in subtitles.read_text("utf-8")
+
+
+def test_a_book_is_ticked_edited_read_and_corrected(page, download, tmp_path, hear):
+    chapters = {"Rain": ["The wind rose."], "Snow": ["It was cold."], "Sun": ["Then Zorvath came."]}
+    open_file(page, write_epub(tmp_path / "a.epub", chapters=chapters))
+    page.get_by_label("2. Snow").uncheck()
+    page.get_by_role("button", name="Edit a chapter").click()
+    page.locator("#book-text textarea").fill("Rain\n\nThe water rose.")
+    choose(page, "Chapter to edit", "Sun")
+    expect(page.locator("#book-text textarea")).to_have_value("Sun\n\nThen Zorvath came.")
+    page.get_by_role("button", name="Names and rare words (1)").click()
+    page.get_by_role("button", name="Hear it").click()
+    expect(page.locator("#name-player")).to_be_visible()
+    read_it(page, TITLE)
+    download(1)
+
+    page.get_by_label("Say it as").fill("Thomas")
+    page.get_by_role("button", name="Save this pronunciation").click()
+    page.get_by_role("button", name="Remake the 1 sentence").click()
+    expect(page.locator("#chapter-job")).to_contain_text("This run made 1 take")
+    delete_pronunciation("Zorvath")
+    (book,) = download(1)
+    with av.open(book) as container:
+        assert [mark["metadata"]["title"] for mark in container.chapters()] == [
+            "Rain",
+            "Sun",
+        ] and container.streams.video
+    heard = hear(decode(book).samples)
+    assert "water rose" in heard and "thomas came" in heard and "cold" not in heard
+
+
+def test_subtitles_and_a_video_become_a_dubbed_video(page, download, tmp_path, write_media, hear):
+    (tmp_path / "film.vtt").write_text("WEBVTT\n\n00:00.500 --> 00:02.000\n<v Asha>Good morning.", "utf-8")
+    open_file(page, tmp_path / "film.vtt")
+    expect(page.get_by_label("Voice of Asha")).to_be_visible()
+    video = write_media(np.zeros(48_000, np.float32), "film.mp4", "mp4", "aac", video=True)
+    page.locator("#dub-video input[type=file]").set_input_files(video)
+    expect(page.locator("#dub-video a[download]")).to_be_visible()
+    choose(page, "Finish it for", "YouTube")
+    read_it(page, "film")
+    (dubbed,) = download(1)
+    with av.open(dubbed) as container:
+        assert container.streams.video[0].frames == 10
+    assert hear(decode(dubbed).samples) == "good morning"
+
+
+def test_a_table_becomes_a_file_a_row_and_its_bad_rows_are_listed(page, download, tmp_path):
+    (tmp_path / "menu.csv").write_text("text;voice;file\nWelcome.;;hello.wav\n;;empty\nBye.;british-male;", "utf-8")
+    open_file(page, tmp_path / "menu.csv")
+    expect(page.locator("#source-notes")).to_contain_text("Line 3 will be left out")
+    read_it(page, "menu")
+    (files,) = download(1)
+    assert zipfile.ZipFile(io.BytesIO(files.read_bytes())).namelist() == ["hello.wav", "0003.mp3"]
+    expect(page.locator("#doubts")).to_contain_text("Line 3 was left out")
+
+
+def test_a_recording_is_transcribed_and_said_as_it_was_acted(page, download, clip, write_wav, hear):
+    open_file(page, write_wav(clip["samples"], "my line.wav"))
+    expect(page.locator("#acted-words textarea")).not_to_have_value("")
+    choose(page, "Voice of the narrator", "american-male")
+    read_it(page, "my line")
+    audio, _ = download(2)
+    assert hear(decode(audio).samples) == hear(clip["samples"])

@@ -47,12 +47,11 @@ def clone_again_with_omnivoice(page):
 
 def read_a_chapter_with_both(page):
     page.get_by_role("tab", name="Chapters").click()
-    page.get_by_label("Script").check()
+    page.get_by_label("Script", exact=True).check()
     page.locator("#chapter-text textarea").fill(f"Asha: Good morning.\nRavi: {TEXT}")
     choose(page, "Voice of Ravi", "Asha (OmniVoice)")
     page.locator("#start-chapter").click()
     expect(page.locator("#chapter-job")).to_contain_text("All 2 sentences are spoken")
-    page.get_by_role("button", name="Make the audio and subtitles").click()
     links = page.locator("#chapter-files a[download]")
     expect(links).to_have_count(2)
     subtitles = page.request.get(links.last.get_attribute("href")).text()

@@ -70,11 +70,18 @@ def level_and_trim(samples: Samples) -> Samples:
     Instance norm takes its statistics over time, so the share of silence matters.
     """
     samples = at_level(high_pass(samples), LEVEL_DB)
+    return cut_padded(samples, *spoken_span(samples))
+
+
+def spoken_span(samples: Samples) -> tuple[int, int]:
+    """Return the start and end of a recording's speech with Kokoro's silence round it. They may lie outside it."""
     loud_starts = np.flatnonzero(frame_levels_db(samples) >= speech_level_db(samples) - 30) * LEVEL_FRAME
-    lead = to_samples(_LEAD_S)
-    tail = to_samples(_TAIL_S)
-    padded = np.pad(samples, (lead, tail + LEVEL_FRAME))
-    return padded[loud_starts[0] : loud_starts[-1] + LEVEL_FRAME + lead + tail]
+    return loud_starts[0] - to_samples(_LEAD_S), loud_starts[-1] + LEVEL_FRAME + to_samples(_TAIL_S)
+
+
+def cut_padded(samples: Samples, start: int, end: int) -> Samples:
+    """Return the samples from `start` to `end`, with silence for what lies outside them."""
+    return np.pad(samples, (max(0, -start), max(0, end - len(samples))))[max(0, start) :][: end - start]
 
 
 def split_prosody(prosody: Prosody, utterances: Sequence[Tensor]) -> list[Prosody]:

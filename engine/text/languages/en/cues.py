@@ -62,4 +62,20 @@ CUES = Cues(
     clause_openers="and|but|or|because|which|who|whose|when|where|while|whereas|although|unless|until|if",
     unfinished_endings=r"(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|that|is|was|mrs?\.|ms\.|dr\.)",
     always_capital="I",
+    chapter_words="chapter|stave|canto",
+    part_words="part|book|volume",
+    heading_numbers=(
+        "the|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
+        "|(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|first|second|third|[a-z]{3,9}th|last"
+    ),
+    lone_headings="prologue|epilogue|preface|foreword|afterword|introduction|interlude|acknowledge?ments|appendix",
+    contents_titles="(?:table of )?contents",
+    extra_titles=(
+        "index|(?:end|foot)? ?notes|references|bibliography|works cited|copyright(?: page| notice)?|cover|title page"
+        "|colophon|imprint|list of (?:figures|tables|illustrations)|also by .*|.*project gutenberg.* licen[sc]e"
+    ),
+    dialogue_verbs=(
+        "said|says|asks?|asked|cried|shouted|called|yelled|screamed|whispered|muttered|murmured|replied|answered"
+        "|exclaimed|demanded|wondered|added|repeated|snapped|gasped|inquired|enquired|thought|insisted|begged"
+    ),
 )

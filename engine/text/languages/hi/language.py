@@ -9,6 +9,7 @@ from engine.text.languages.hi.money import MONEY
 from engine.text.languages.hi.numbers import NUMBERS, ORDINAL_RULES
 from engine.text.languages.hi.phonemes import PHONEMISER
 from engine.text.languages.hi.romanised.finding import find_romanised
+from engine.text.languages.hi.romanised.spelling import is_common_word
 from engine.text.languages.hi.sentences import SENTENCES
 from engine.text.languages.hi.times import TIME_RULES, say_time
 from engine.text.languages.hi.units import UNITS
@@ -27,6 +28,7 @@ HINDI = Language(
     script=DEVANAGARI_SCRIPT,
     aliases=("hin", "हिन्दी"),
     marker_words=frozenset(_GRAMMAR_WORDS.split()),
+    is_ordinary_word=is_common_word,
     rules=Rules(
         numbers=NUMBERS,
         words=WORDS,

@@ -46,6 +46,19 @@ def is_ordinary_word(word: str) -> bool:
     return any(spelling in _lexicon("us_gold") for spelling in (word.lower(), word.lower().removesuffix("s")))
 
 
+def is_listed(word: str) -> bool:
+    """Return whether a word in small letters, or the stem that it is made from, is listed so, as a name is not."""
+    stem = re.sub("(?:n't|'(?:s|d|ll|re|ve|m))$", "", word)
+    stems = {word, stem}
+    for ending in re.findall("(?:s|es|ed|ing|er|est|ly|ies|ied)$", stem) + re.findall("[sdr]$", stem):
+        bare = stem.removesuffix(ending)
+        stems |= {bare, f"{bare}e", f"{bare}y"} if len(bare) >= _MIN_STEM else set()
+        if len(bare) > _MIN_STEM and bare[-1] == bare[-2]:
+            stems.add(bare[:-1])
+    stems.add(re.sub("men$", "man", stem))
+    return any(spelling in _lexicon("us_gold") or spelling in _lexicon("gb_gold") for spelling in stems)
+
+
 def with_s(stem: str, british: bool) -> str:
     """Add the ending of a plural or a possessive to a word's phonemes."""
     if stem[-1] in "szʃʒʧʤ":

@@ -7,6 +7,7 @@ spell each of its sounds in that way. `scripts/text/make_romanised.py` makes the
 import functools
 import math
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -84,6 +85,16 @@ def known_word(latin: str) -> HindiWord | None:
         if total > (best.log_probability if best else -math.inf):
             best = HindiWord(word, total)
     return best
+
+
+def is_common_word(devanagari: str) -> bool:
+    """Return whether a word is among those that the table knows."""
+    return unicodedata.normalize("NFC", devanagari) in _known_words()
+
+
+@functools.cache
+def _known_words() -> frozenset[str]:
+    return frozenset(entry.split()[0] for entries in load_table(TABLE)["words"].values() for entry in entries)
 
 
 def sound_out(latin: str) -> str:

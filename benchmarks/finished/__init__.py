@@ -1,0 +1,1 @@
+"""Benchmarks of finished files: delivery, books, dubs and acted lines."""

@@ -1,0 +1,89 @@
+"""What a file says of itself: its tags, its cover and its chapter marks."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+
+from engine.errors import SwaraError
+from engine.storage.text_files import read_bytes
+
+_MAX_COVER_BYTES = 50_000_000
+_MAX_COVER_PIXELS = 3000
+_WITH_COVER = ("mp3", "mp4", "flac")
+
+
+@dataclass(frozen=True)
+class ChapterMark:
+    title: str
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A format that cannot hold one of these is written without it."""
+
+    tags: Mapping[str, str] = field(default_factory=dict)  # By FFmpeg's names.
+    cover: bytes | None = field(default=None, repr=False)  # As `as_cover` gives it.
+    chapters: tuple[ChapterMark, ...] = ()
+
+
+NO_LABELS = Labels()
+
+
+def read_cover(path: Path) -> bytes:
+    """Read a picture, as `as_cover` gives it."""
+    return as_cover(read_bytes(path, _MAX_COVER_BYTES), path.name)
+
+
+def as_cover(data: bytes, name: str) -> bytes:
+    """Return any picture as a JPEG that players can show. `name` is for the message."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(io.BytesIO(data), formats=["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF"]) as opened:
+            picture = ImageOps.exif_transpose(opened).convert("RGBA")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise SwaraError(f"The cover {name} is not a picture that can be read. Use JPEG, PNG or WebP.") from error
+    picture.thumbnail((_MAX_COVER_PIXELS, _MAX_COVER_PIXELS))
+    flat = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture).convert("RGB")
+    jpeg = io.BytesIO()
+    flat.save(jpeg, "JPEG", quality=90)
+    return jpeg.getvalue()
+
+
+def start_labelled(container: av.container.OutputContainer, labels: Labels) -> None:
+    """Write the header of a container whose sound track has been added."""
+    container.metadata.update(labels.tags)
+    if labels.chapters:
+        container.set_chapters([_as_ffmpeg_chapter(number, mark) for number, mark in enumerate(labels.chapters)])
+    if labels.cover is None or container.format.name not in _WITH_COVER:
+        container.start_encoding()
+        return
+    from PIL import Image
+
+    stream: Any = container.add_stream("mjpeg")
+    stream.width, stream.height = Image.open(io.BytesIO(labels.cover)).size
+    stream.pix_fmt = "yuvj420p"
+    stream.disposition = av.stream.Disposition.attached_pic
+    stream.metadata["comment"] = "Cover (front)"
+    packet = av.Packet(labels.cover)
+    packet.stream = stream
+    packet.pts = 0
+    packet.dts = 0
+    container.mux(packet)
+
+
+def _as_ffmpeg_chapter(number: int, mark: ChapterMark) -> Any:
+    return {
+        "id": number,
+        "start": round(1000 * mark.start_s),
+        "end": round(1000 * mark.end_s),
+        "time_base": Fraction(1, 1000),
+        "metadata": {"title": mark.title},
+    }

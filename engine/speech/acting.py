@@ -1,0 +1,109 @@
+"""Has a voice say a line as the user acted it."""
+
+import dataclasses
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from engine.audio.analysis.activity import find_speech
+from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db
+from engine.audio.finishing import audible_span
+from engine.audio.io.decode import decode
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.errors import SwaraError
+from engine.models.protocol import ActingModel, Rendered, TimedWord
+from engine.models.registry import model_named, model_of
+from engine.models.voice import Voice
+from engine.recognition.matching import match_transcript, transcribe_letters
+from engine.recognition.wav2vec2 import load_wav2vec2
+from engine.recognition.whisper import WINDOW_S, load_whisper
+from engine.runtime.progress import Progress
+from engine.speech.chapters.narration import notes_on
+from engine.speech.chapters.plan import Line, Plan
+from engine.speech.chapters.planning import Planned, ReadingOptions, as_one
+from engine.speech.chapters.scripts import NARRATOR
+from engine.speech.chapters.store import Chapter
+from engine.speech.synthesis import END_S, Take, finish_speech, plan_take
+from engine.text.languages.registry import get_language
+from engine.text.plain import main_language
+from engine.voices.reference import without_noise
+
+MAX_PERFORMANCE_S = 60.0
+_MAX_TRANSCRIPT_CHARS = 3000
+_MISMATCH = "The words may not be those of the recording. If the result is unclear, correct them."
+
+
+@dataclass(frozen=True, eq=False)
+class Acted:
+    take: Take
+    rendered: Rendered = field(repr=False)  # Finished, and as long as the performance.
+    warnings: tuple[str, ...]
+
+
+def read_performance(path: Path) -> Samples:
+    """Decode an acted line, and remove any noise or music, which the voice would try to say."""
+    samples = decode(path, max_duration_s=MAX_PERFORMANCE_S).samples
+    if not find_speech(samples):
+        raise SwaraError(f"No speech was found in {path.name}. Record the line again, nearer to the microphone.")
+    cleaned = without_noise(samples)
+    return samples if cleaned is None else cleaned
+
+
+def transcribe_performance(performance: Samples, language: str | None, progress: Progress) -> str:
+    """Return what Whisper hears in an acted line."""
+    parts = _whisper_windows(performance)
+    language = language or load_whisper("base", progress).detect_language(parts[0])
+    whisper = load_whisper(get_language(language).recognition.whisper, progress)
+    progress(0.5, "Transcribing")
+    text = " ".join(whisper.transcribe(part, language).text for part in parts).strip()
+    if not any(map(str.isalnum, text)):
+        raise SwaraError("No words could be made out in the line. Type them.")
+    return text
+
+
+def act(performance: Samples, text: str, voice: Voice | None, options: ReadingOptions, progress: Progress) -> Acted:
+    """Say `text` in a voice, with the timing, melody and stress of a performance of it."""
+    if len(text) > _MAX_TRANSCRIPT_CHARS:
+        raise SwaraError(f"The line has {len(text):,} characters. An acted line may have {_MAX_TRANSCRIPT_CHARS:,}.")
+    take = plan_take(text, voice, options.language, options.controls, progress)
+    if not isinstance(take.model, ActingModel):
+        title = model_of(take.voice.base).title
+        raise SwaraError(f"A voice of {title} cannot follow a performance. Use one of {model_named(None).title}.")
+    load_wav2vec2(progress)
+    progress(0.3, "Following the performance")
+    rendered = take.model.act(performance, take.text.chunks, take.voice, options.controls)
+    progress(0.9, "Finishing")
+    language = options.language or main_language(text)
+    fit = match_transcript(transcribe_letters(performance), text, language, whole=True).fit
+    mismatch = (_MISMATCH,) if fit < get_language(language).recognition.min_fit else ()
+    return Acted(take, Rendered(finish_speech(rendered.samples), rendered.words), (*take.text.warnings, *mismatch))
+
+
+def plan_acted(acted: Acted, options: ReadingOptions) -> Planned:
+    """Plan a chapter whose one sentence is an acted line."""
+    chunks = acted.take.text.chunks
+    chunk = dataclasses.replace(as_one(chunks, chunks[0]), written=" ".join(part.written for part in chunks))
+    plan = Plan((Line(chunk, NARRATOR, 0, END_S),), options.controls, options.check, warnings=acted.warnings)
+    return plan, {0: acted.take.voice}
+
+
+def keep_acted(chapter: Chapter, number: int, acted: Acted, progress: Progress) -> None:
+    """Make an acted line the take of a sentence, without the silence before and after it."""
+    start, end = audible_span(acted.rendered.samples)
+    start_s = start / SAMPLE_RATE
+    words = (TimedWord(x.text, max(0.0, x.start_s - start_s), x.end_s - start_s) for x in acted.rendered.words)
+    rendered = Rendered(acted.rendered.samples[start:end], tuple(words))
+    chunk = as_one(acted.take.text.chunks, chapter.plan.lines[number].chunk)
+    earlier = chapter.notes(number)
+    notes = notes_on(chunk, rendered, earlier.attempt + 1 if earlier else 0, chapter.plan.check, progress)
+    chapter.keep(number, rendered.samples, dataclasses.replace(notes, is_acted=True))
+
+
+def _whisper_windows(samples: Samples) -> list[Samples]:
+    """Divide audio that is longer than Whisper hears, each time at the quietest moment of a window's second half."""
+    window = to_samples(WINDOW_S)
+    if len(samples) <= window:
+        return [samples]
+    cut = window // 2 + LEVEL_FRAME * int(np.argmin(frame_levels_db(samples[window // 2 : window])))
+    return [samples[:cut], *_whisper_windows(samples[cut:])]

@@ -1,0 +1,1 @@
+"""Batches: a table of texts, each of which becomes a file."""

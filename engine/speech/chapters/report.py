@@ -1,0 +1,71 @@
+"""What checking found in a chapter."""
+
+import csv
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.speech.chapters.joining import duration_of
+from engine.speech.chapters.plan import Section
+from engine.speech.chapters.store import Chapter, Notes
+from engine.storage.atomic import replacing
+from engine.storage.text_files import spreadsheet_text, storable
+from engine.text.quoting import counted
+
+_COLUMNS = ("sentence", "part", "time in the part", "problem", "written", "heard")
+
+
+@dataclass(frozen=True)
+class Tally:
+    num_checked: int
+    num_retaken: int
+    num_in_doubt: int
+
+    def __str__(self) -> str:
+        checked = counted(self.num_checked, "sentence")
+        return f"Checked {checked}: {self.num_retaken:,} retaken, {self.num_in_doubt:,} still in doubt."
+
+
+def tally(chapter: Chapter) -> Tally:
+    """Count the sentences that were checked, those whose take is not their first, and those in doubt."""
+    num_checked = 0
+    num_retaken = 0
+    for number in range(len(chapter.plan.lines)):
+        notes = chapter.notes(number)
+        if notes and notes.heard is not None:
+            num_checked += 1
+            num_retaken += notes.attempt > 0
+    return Tally(num_checked, num_retaken, len(chapter.doubts()))
+
+
+def describe_doubts(chapter: Chapter) -> list[str]:
+    """Return a warning for each sentence that still lacks words, or is of an unlikely length."""
+    lines = chapter.plan.lines
+    doubts = chapter.doubts().items()
+    return [f"Sentence {number + 1} {_doubt(notes)}: {lines[number].chunk.written}" for number, notes in doubts]
+
+
+def write_report(chapter: Chapter, path: Path) -> None:
+    """Write a row for each sentence that is in doubt, with where to find it, for a spreadsheet."""
+    plan = chapter.plan
+    doubts = chapter.doubts()
+    with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(_COLUMNS)
+        for section in plan.sections or (Section("", 0, len(plan.lines)),):
+            time_s = section.start_s
+            counted_to = section.first
+            for number in filter(doubts.__contains__, section.numbers):
+                time_s += duration_of(chapter, range(counted_to, number))
+                counted_to = number
+                notes = doubts[number]
+                texts = (section.title, _clock(time_s), _doubt(notes), plan.lines[number].chunk.written, notes.heard)
+                writer.writerow([number + 1, *(spreadsheet_text(storable(text or "")) for text in texts)])
+
+
+def _doubt(notes: Notes) -> str:
+    return notes.doubt or f"may lack {', '.join(map(repr, notes.lost))}"
+
+
+def _clock(time_s: float) -> str:
+    minutes, seconds = divmod(int(time_s), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"

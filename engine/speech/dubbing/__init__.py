@@ -1,0 +1,1 @@
+"""Dubbing: subtitles spoken in their own slots, alone or over a video."""

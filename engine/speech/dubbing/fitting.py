@@ -1,0 +1,118 @@
+"""Fits each line of a dub to its slot, by having the model speak it faster, and places it in time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.audio.finishing import audible_span, fade_edges
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.runtime.progress import Progress, progress_span
+from engine.speech.chapters.narration import speak_faster
+from engine.speech.chapters.plan import Plan, Section
+from engine.speech.chapters.store import Chapter
+
+EASY_HASTE = 1.15  # A line is made this much faster before it uses the silence after its cue.
+MAX_HASTE = 1.4
+_MIN_STEP = 0.03  # Durations are whole frames, so a smaller step may change nothing.
+_SPARE_S = 0.15  # A line that is this little over its cue, with room after it, is left alone.
+_EDGE_S = 0.05  # Kept at each end of a line. A soft first sound lies in it.
+_LAST_ROOM_S = 3.0  # After the last cue, when no video ends sooner.
+_LATE_S = 0.05  # A line may push the next one this much without being listed.
+
+
+@dataclass(frozen=True)
+class Overrun:
+    """A line that is longer than its cue and the silence after it."""
+
+    section: Section
+    text: str
+    over_s: float
+
+    def __str__(self) -> str:
+        minutes, seconds = divmod(self.section.start_s, 60)
+        where = f"{self.section.title}, at {minutes:.0f}:{seconds:04.1f}"
+        return f"{where}, is {self.over_s:.1f} s too long, so what follows starts late. Shorten it: {self.text}"
+
+
+def fit_dub(chapter: Chapter, progress: Progress) -> None:
+    """Speak again, faster, each slot that is too long. An acted line keeps its own timing."""
+    sections = chapter.plan.sections
+    for index, section in enumerate(sections):
+        here = progress_span(progress, index / len(sections), index / len(sections))
+        here(0.0, f"Fitting cue {index + 1:,} of {len(sections):,}")
+        while haste := _needed_haste(chapter, section, _room_s(chapter.plan, index)):
+            for number in section.numbers:
+                speak_faster(chapter, number, haste, here)
+
+
+def overruns(chapter: Chapter) -> list[Overrun]:
+    """Return the slots that do not fit."""
+    found = []
+    for index, section in enumerate(chapter.plan.sections):
+        over_s = len(slot_audio(chapter, section)) / SAMPLE_RATE - _room_s(chapter.plan, index)
+        if over_s > _LATE_S:
+            written = " ".join(chapter.plan.lines[number].chunk.written for number in section.numbers)
+            found.append(Overrun(section, written, over_s))
+    return found
+
+
+def placed(chapter: Chapter, progress: Progress) -> Iterator[Samples]:
+    """Yield the dub from time zero. A line starts at its cue, or as soon as the one before it has ended."""
+    plan = chapter.plan
+    position = 0
+    for index, section in enumerate(plan.sections):
+        progress(index / len(plan.sections), "Writing the dub")
+        start = max(position, to_samples(section.start_s))
+        samples = slot_audio(chapter, section)
+        yield from _silence(start - position)
+        yield samples
+        position = start + len(samples)
+    end_s = plan.video_s or max(section.end_s for section in plan.sections)
+    yield from _silence(to_samples(end_s) - position)
+
+
+def slot_audio(chapter: Chapter, section: Section) -> Samples:
+    """Return a slot's sentences end to end, without the silence before and after them."""
+    parts = []
+    for number in section.numbers:
+        samples, notes = chapter.take(number)
+        parts.append(np.pad(samples, (0, to_samples(chapter.plan.lines[number].pause_s / notes.haste**2))))
+    joined = np.concatenate(parts)
+    start, end = audible_span(joined, _EDGE_S)
+    return fade_edges(joined[start:end])
+
+
+def _room_s(plan: Plan, index: int) -> float:
+    """Return the time from a slot's start until something else must begin."""
+    section = plan.sections[index]
+    if index + 1 < len(plan.sections):
+        return plan.sections[index + 1].start_s - section.start_s
+    return (max(plan.video_s, section.end_s) if plan.video_s else section.end_s + _LAST_ROOM_S) - section.start_s
+
+
+def _needed_haste(chapter: Chapter, section: Section, room_s: float) -> float | None:
+    """Return how much faster than the chapter's speed to speak a slot, or None if it is as good as it gets."""
+    all_notes = [chapter.take(number)[1] for number in section.numbers]
+    if any(notes.is_acted for notes in all_notes):
+        return None
+    haste = min(notes.haste for notes in all_notes)
+    length_s = len(slot_audio(chapter, section)) / SAMPLE_RATE
+    cue_s = section.end_s - section.start_s
+
+    def to_fit(wanted_s: float) -> float:
+        return max(haste * length_s / wanted_s + 0.01, haste + _MIN_STEP) if wanted_s > 0 else math.inf
+
+    wanted = haste
+    if length_s > cue_s + _SPARE_S:
+        wanted = min(to_fit(cue_s), EASY_HASTE)
+    if length_s > room_s:
+        wanted = max(wanted, min(to_fit(room_s), MAX_HASTE))
+    return wanted if wanted > haste else None
+
+
+def _silence(num_samples: int) -> Iterator[Samples]:
+    """Yield silence a few seconds at a time, since a video may have an hour of it."""
+    for start in range(0, num_samples, 10 * SAMPLE_RATE):
+        yield np.zeros(min(10 * SAMPLE_RATE, num_samples - start), np.float32)

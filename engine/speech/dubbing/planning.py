@@ -1,0 +1,35 @@
+"""Plans a dub: a section for each slot."""
+
+from collections.abc import Mapping, Sequence
+
+from engine.errors import Cancelled, SwaraError
+from engine.models.voice import Voice
+from engine.runtime.progress import Progress
+from engine.speech.chapters.planning import Planned, Planner, ReadingOptions
+from engine.speech.dubbing.slots import Slot
+from engine.text.prepare import NothingToSpeak
+from engine.text.quoting import quoted
+
+_TURN_S = 0.1  # Between two speakers of one cue.
+
+
+def plan_dub(
+    slots: Sequence[Slot], cast: Mapping[str, Voice | None], options: ReadingOptions, video_s: float, progress: Progress
+) -> Planned:
+    """Plan the slots. `video_s` is the length of the video, or 0 if there is none."""
+    planner = Planner(cast, options, progress)
+    for index, slot in enumerate(slots):
+        progress(index / len(slots), "Preparing the cues")
+        for turn in slot.turns:
+            try:
+                planner.add(turn.text, turn.speaker, _TURN_S)
+            except NothingToSpeak:
+                planner.warnings.append(f"Line {turn.line}, {quoted(turn.text)}, cannot be spoken and was left out.")
+            except Cancelled:
+                raise
+            except SwaraError as error:
+                raise SwaraError(f"Line {turn.line}: {error}") from error
+        planner.end_section(f"Line {slot.turns[0].line}", start_s=slot.start_s, end_s=slot.end_s)
+    if not planner.lines:
+        raise SwaraError("There is nothing to speak: the cues have no words that Swara can read.")
+    return planner.finish(kind="dub", video_s=video_s)

@@ -1,0 +1,35 @@
+"""Says what a user's file is for, by its name."""
+
+from pathlib import Path
+from typing import Literal
+
+from engine.errors import SwaraError
+from engine.speech.books.document import locked
+
+FileKind = Literal["text", "book", "dub", "batch", "act"]
+
+_SUFFIXES: dict[FileKind, str] = {
+    "book": ".epub .docx .pdf .html .htm .xhtml",
+    "dub": ".srt .vtt",
+    "batch": ".csv .tsv",
+    "act": ".wav .flac .mp3 .m4a .aac .ogg .opus .webm .aiff .aif .caf .amr .wma .mp4 .mov .mkv",
+}
+_LOCKED_SUFFIXES = (".acsm", ".azw", ".azw3", ".kfx")  # What shops deliver.
+_UNREAD_SUFFIXES = (".mobi", ".doc", ".rtf", ".odt", ".pages", ".fb2", ".djvu")
+
+
+def kind_of_file(path: Path) -> FileKind:
+    """Return the job that a file is brought for. A name that says nothing else is a text's."""
+    suffix = path.suffix.lower()
+    return next((kind for kind, suffixes in _SUFFIXES.items() if suffix in suffixes.split()), "text")
+
+
+def refuse_unread(path: Path) -> None:
+    """Refuse a document in a format that Swara has no reader for."""
+    suffix = path.suffix.lower()
+    if suffix in _LOCKED_SUFFIXES:
+        raise locked(path.name)
+    if suffix in _UNREAD_SUFFIXES:
+        raise SwaraError(f"Swara cannot read a {suffix} file. Save {path.name} as DOCX or EPUB, for `swara book`.")
+    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise SwaraError(f"Swara cannot read a {suffix} file. Save {path.name} as CSV, for `swara speak --batch`.")

@@ -1,0 +1,122 @@
+"""The finished files that a chapter of any kind keeps for the page."""
+
+import dataclasses
+import json
+import shutil
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.audio.io.formats import BOOK_FORMAT, FILE_FORMATS
+from engine.audio.io.video import VIDEO_FORMATS, read_video
+from engine.audio.presets import Delivery, choose_delivery
+from engine.errors import SwaraError
+from engine.runtime.progress import Progress
+from engine.speech.batches.writing import row_path, write_row
+from engine.speech.books.audiobook import write_chapter_files, write_one_file
+from engine.speech.chapters.joining import write_chapter_audio
+from engine.speech.chapters.report import write_report
+from engine.speech.chapters.store import Chapter
+from engine.speech.chapters.subtitles import SUBTITLE_FORMATS
+from engine.speech.dubbing.mixing import write_dub, write_dubbed_video
+from engine.storage.atomic import creating_folder
+from engine.storage.stored_json import read_json
+
+VIDEO = "video"  # The format of a dub that stands for its own video's.
+_MANIFEST = ".made.json"
+
+
+@dataclass(frozen=True)
+class Output:
+    """Which files to make."""
+
+    format: str = "mp3"
+    delivery: str = ""
+    subtitle_format: str = "srt"
+    keep_sound: bool = False
+
+
+@dataclass(frozen=True)
+class FinishedFiles:
+    output: Output
+    sizes: dict[str, int]  # By name, the main file first.
+    doubts: tuple[str, ...]  # What the user should listen to or reword.
+
+
+def formats_for(chapter: Chapter) -> tuple[str, ...]:
+    """Return the formats that a chapter can be written in, the usual one first."""
+    audio = ("mp3", *(name for name in FILE_FORMATS if name != "mp3"))
+    if chapter.plan.kind == "book":
+        return (BOOK_FORMAT, *audio)
+    return (VIDEO, *audio) if chapter.video_path else audio
+
+
+def finished_files(chapter: Chapter) -> FinishedFiles | None:
+    """Return what was made of the chapter as it is now, or None if that is yet to be made, or is damaged."""
+    folder = chapter.files_folder
+    try:
+        made = read_json(FinishedFiles, folder / _MANIFEST, None)
+        return made if all((folder / name).stat().st_size == size for name, size in made.sizes.items()) else None
+    except (SwaraError, OSError):
+        return None
+
+
+def make_files(chapter: Chapter, output: Output, doubts: list[str], progress: Progress) -> None:
+    """Write the finished files into the chapter's folder, in place of any earlier ones."""
+    if output.format not in formats_for(chapter) or output.subtitle_format not in SUBTITLE_FORMATS:
+        raise SwaraError(f"This chapter cannot be written as {output.format}. Choose another format.")
+    shutil.rmtree(chapter.files_folder, ignore_errors=True)
+    try:
+        with creating_folder(chapter.files_folder) as folder:
+            files = _write(chapter, folder, output, choose_delivery(output.delivery), progress)
+            if chapter.plan.check:
+                files.append(folder / "report.csv")
+                write_report(chapter, files[-1])
+            made = FinishedFiles(output, {path.name: path.stat().st_size for path in files}, tuple(doubts))
+            (folder / _MANIFEST).write_text(json.dumps(dataclasses.asdict(made)), encoding="ascii")
+    except OSError as error:
+        raise SwaraError(f"Cannot write into {chapter.folder}: {error.strerror}. Check the free space.") from error
+
+
+def _write(chapter: Chapter, folder: Path, output: Output, delivery: Delivery, progress: Progress) -> list[Path]:
+    name = chapter.folder.name
+    kind = chapter.plan.kind
+    path = folder / f"{name}.{output.format}"
+    if kind == "text":
+        subtitles = folder / f"{name}.{output.subtitle_format}"
+        write_chapter_audio(chapter, path, subtitles, delivery, progress)
+        return [path, subtitles]
+    if output.format == VIDEO and chapter.video_path:
+        suffix = chapter.video_path.suffix if chapter.video_path.suffix[1:] in VIDEO_FORMATS else ".mkv"
+        path = folder / f"{name}{suffix}"
+        write_dubbed_video(chapter, read_video(chapter.video_path), output.keep_sound, path, delivery, progress)
+    elif kind == "dub":
+        write_dub(chapter, path, delivery, progress)
+    elif output.format == BOOK_FORMAT:
+        write_one_file(chapter, path, delivery, progress)
+    else:
+        path = folder / f"{name}.zip"
+        _move_into_zip(_write_sections(chapter, folder / "parts", output.format, delivery, progress), path)
+    return [path]
+
+
+def _write_sections(
+    chapter: Chapter, folder: Path, audio_format: str, delivery: Delivery, progress: Progress
+) -> list[Path]:
+    if chapter.plan.kind == "book":
+        return list(write_chapter_files(chapter, folder, audio_format, delivery, progress))
+    paths = []
+    for index, section in enumerate(chapter.plan.sections):
+        paths.append(row_path(section, folder, audio_format))
+        progress(index / len(chapter.plan.sections), f"Writing {paths[-1].name}")
+        write_row(chapter, section, paths[-1], delivery)
+    return paths
+
+
+def _move_into_zip(files: list[Path], path: Path) -> None:
+    """Pack the files of one folder, and delete them and it."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for file in files:
+            archive.write(file, file.name)
+            file.unlink()
+    files[0].parent.rmdir()

@@ -1,0 +1,131 @@
+"""A book: its chapters to tick and edit, its cover, and its names."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from engine.audio.io.labels import read_cover
+from engine.errors import SwaraError
+from engine.jobs.chapter_jobs import store_chapter
+from engine.runtime.progress import Progress, rough_duration
+from engine.speech.books.opening import Book, open_book
+from engine.speech.books.planning import DIALOGUE, plan_book
+from engine.speech.chapters.scripts import NARRATOR
+from engine.speech.chapters.store import Chapter
+from engine.text.quoting import counted
+from studio.tabs.chapters.names_panel import NamesPanel
+from studio.tabs.chapters.sources.source import Request
+from studio.widgets.edits import browser_note
+from studio.widgets.events import Updates, Values, on_event
+from studio.widgets.files import new_folder
+from studio.widgets.markup import notes
+
+_WORDS_PER_S = 2.6
+_NO_BOOK = "Open an EPUB, DOCX, PDF, HTML, Markdown or text file."
+
+
+class BookSource:
+    """The box holds one chapter's text. It goes back into the book whenever the book is used."""
+
+    def __init__(self) -> None:
+        self.book = gr.State(None)
+        self.edited = browser_note()  # The place of the chapter whose text is in the box.
+        with gr.Column(visible=False) as self.column:
+            self.empty = gr.HTML(notes([_NO_BOOK]), padding=False)
+            with gr.Column(visible=False) as self.details:
+                self._lay_out_book()
+        self.inputs: set[Any] = {self.book, self.edited, self.title, self.author, self.cover, self.ticked, self.text}
+        self.inputs.add(self.has_dialogue)
+        self.outputs: list[Any] = [*self.inputs, self.empty, self.details, self.choice, *self.names.outputs]
+        self.changes = [self.has_dialogue.change, self.ticked.change]
+        on_event(
+            [self.choice.input],
+            self._edit,
+            inputs={self.choice, *self.inputs},
+            outputs=[self.book, self.edited, self.text],
+            queue="book",
+        )
+
+    def _lay_out_book(self) -> None:
+        with gr.Row():
+            self.cover = gr.Image(
+                label="Cover",
+                type="filepath",
+                image_mode=None,
+                sources=["upload"],
+                buttons=[],
+                height=170,
+                min_width=130,
+            )
+            with gr.Column(scale=2, min_width=170):
+                self.title = gr.Textbox(label="Book title", max_lines=1)
+                self.author = gr.Textbox(label="Author", max_lines=1)
+        self.ticked = gr.CheckboxGroup([], label="Chapters to read", show_select_all=True, elem_id="book-chapters")
+        with gr.Accordion("Edit a chapter", open=False), gr.Group():
+            self.choice = gr.Dropdown([], label="Chapter to edit", filterable=False)
+            self.text = gr.Textbox(label="Its text", lines=8, max_lines=14, elem_id="book-text")
+        self.names = NamesPanel()
+        self.has_dialogue = gr.Checkbox(label="Give quoted speech a voice of its own", container=False)
+
+    def open(self, path: Path, progress: Progress) -> Updates:
+        return self.show(open_book(path, progress))
+
+    def show(self, book: Book) -> Updates:
+        """Show a book that has been opened."""
+        cover = None
+        if book.cover:
+            cover = new_folder() / "cover.jpg"
+            cover.write_bytes(book.cover)
+        titles = [(f"{place + 1}. {chapter.title}", place) for place, chapter in enumerate(book.chapters)]
+        sized = [(f"{title} ({counted(book.chapters[place].num_words, 'word')})", place) for title, place in titles]
+        included = [place for place, chapter in enumerate(book.chapters) if chapter.included]
+        return self.names.show(book.chapters[place].text for place in included) | {
+            self.book: book,
+            self.edited: "0",
+            self.empty: gr.update(visible=False),
+            self.details: gr.update(visible=True),
+            self.title: book.title,
+            self.author: book.author,
+            self.cover: str(cover) if cover else None,
+            self.ticked: gr.update(choices=sized, value=included),
+            self.choice: gr.update(choices=titles, value=0),
+            self.text: book.chapters[0].text,
+        }
+
+    def examine(self, values: Values) -> tuple[list[str], list[str]]:
+        speakers = [NARRATOR, DIALOGUE] if values[self.has_dialogue] else [NARRATOR]
+        book: Book | None = values[self.book]
+        if book is None:
+            return speakers, []
+        ticked = [chapter for place, chapter in enumerate(book.chapters) if place in values[self.ticked]]
+        num_words = sum(chapter.num_words for chapter in ticked)
+        length = f"{counted(len(ticked), 'chapter')} and {counted(num_words, 'word')}"
+        return speakers, [*book.warnings, f"{length}: {rough_duration(num_words / _WORDS_PER_S)} of speech."]
+
+    def store(self, request: Request, values: Values, progress: Progress) -> Chapter:
+        book = self._with_edit(values)
+        ticked = set(values[self.ticked])
+        chapters = tuple(dataclasses.replace(x, included=place in ticked) for place, x in enumerate(book.chapters))
+        cover = read_cover(Path(values[self.cover])) if values[self.cover] else None
+        book = Book(values[self.title].strip() or book.title, values[self.author].strip(), chapters, cover)
+        planned = plan_book(book, request.cast[NARRATOR], request.cast.get(DIALOGUE), request.options, progress)
+        return store_chapter(request.name, planned, cover)
+
+    def _edit(self, values: Values) -> Updates:
+        """Put another chapter's text in the box."""
+        book = self._with_edit(values)
+        place = values[self.choice]
+        if str(place) == values[self.edited]:  # The list was only opened and closed.
+            return {self.book: book}
+        return {self.book: book, self.edited: str(place), self.text: book.chapters[place].text}
+
+    def _with_edit(self, values: Values) -> Book:
+        book: Book | None = values[self.book]
+        if book is None:
+            raise SwaraError(f"There is no book yet. {_NO_BOOK}")
+        chapters = list(book.chapters)
+        place = int(values[self.edited])
+        chapters[place] = dataclasses.replace(chapters[place], text=values[self.text])
+        return dataclasses.replace(book, chapters=tuple(chapters))
