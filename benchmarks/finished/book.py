@@ -1,10 +1,12 @@
 """The time to list a long EPUB, and the memory to join a book: `python -m benchmarks.finished.book DATASET`.
 
-The text is the dataset's transcripts, repeated. For joining, every sentence is given the same real take.
+The text is the dataset's transcripts, repeated. For joining, every sentence is given the same real take, and the job
+that the page starts makes the M4B.
 """
 
 import argparse
 import itertools
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,12 +17,12 @@ from pathlib import Path
 
 from benchmarks.finished.ffmpeg import probe
 from benchmarks.speakers import read_clips
-from engine.audio.presets import AS_MADE
+from engine.jobs.chapter_jobs import narrate
 from engine.models.controls import Controls
 from engine.runtime.progress import ignore_progress
-from engine.speech.books.audiobook import write_one_file
 from engine.speech.chapters.plan import Line, Plan, Section
-from engine.speech.chapters.store import Notes, read_chapter, write_plan
+from engine.speech.chapters.store import Notes, chapters_folder, write_plan
+from engine.speech.synthesis import plan_take
 
 _CHAPTER_WORDS = 2500
 _SENTENCE = "When the last ferry had pulled away from the harbour, the old keeper climbed the stairs of the tower."
@@ -45,8 +47,6 @@ def write_epub(path: Path, sentences: list[str], num_words: int) -> None:
 
 
 def write_spoken_book(folder: Path, num_words: int) -> None:
-    from engine.speech.synthesis import plan_take  # Joining needs no torch, whose memory would hide its own.
-
     take = plan_take(_SENTENCE, None, None, Controls())
     num_lines = num_words // len(_SENTENCE.split())
     edges = [*range(0, num_lines, _CHAPTER_WORDS // len(_SENTENCE.split())), num_lines]
@@ -74,21 +74,22 @@ def run(*arguments: str) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
-    parser.add_argument("--join", action="store_true", help="join the chapter in that folder, and nothing else")
+    parser.add_argument("--join", metavar="CHAPTER", help="only do the job that makes this chapter's M4B")
     arguments = parser.parse_args()
     if arguments.join:
-        write_one_file(read_chapter(arguments.dataset), arguments.dataset / "book.m4b", AS_MADE, ignore_progress)
+        narrate(ignore_progress, arguments.join, {"format": "m4b"})
         return
     sentences = [clip.text for own in read_clips(arguments.dataset).values() for clip in own]
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["SWARA_HOME"] = scratch
         write_epub(Path(scratch, "book.epub"), sentences, 100_000)
         seconds, _ = run("-m", "swara", "book", str(Path(scratch, "book.epub")), "--list")
         print(f"100,000 words are listed in {seconds:.1f} s", flush=True)
         for num_words in (10_000, 100_000):
-            folder = Path(scratch, str(num_words))
+            folder = chapters_folder() / str(num_words)
             write_spoken_book(folder, num_words)
-            seconds, peak_mb = run("-m", "benchmarks.finished.book", str(folder), "--join")
-            found = probe(folder / "book.m4b")
+            seconds, peak_mb = run("-m", "benchmarks.finished.book", str(arguments.dataset), "--join", folder.name)
+            found = probe(folder / "files" / f"{folder.name}.m4b")
             made = f"{float(found['format']['duration']) / 3600:.1f} h and {len(found['chapters'])} chapters"
             print(f"{num_words:,} words join into {made} in {seconds:.0f} s and {peak_mb:.0f} MB", flush=True)
 

@@ -30,7 +30,8 @@ def make_cues(dataset: Path) -> list[Cue]:
     for clip in (clip for own in read_clips(dataset).values() for clip in own):
         speech = find_speech(decode(clip.path).samples)
         read_s = speech[-1][1] - speech[0][0]
-        if read_s <= _MAX_CUE_S and len(cues) < _NUM_CUES:
+        runs_on = clip.text.endswith(",")  # It would be one line with the next cue, which then has no start.
+        if read_s <= _MAX_CUE_S and not runs_on and len(cues) < _NUM_CUES:
             end_s = start_s + read_s * random.uniform(0.8, 1.15)
             cues.append(Cue(start_s, end_s, clip.text, ""))
             start_s = end_s + random.uniform(0.1, 0.8)
@@ -54,7 +55,7 @@ def main() -> None:
     num_overlaps = sum(np.abs(slot[-to_samples(0.005) :]).max() > _AUDIBLE for slot in slots)
     heard = [load_whisper("base").transcribe(slot, "en").text for slot in slots]
     print(f"{len(cues)} cues start at most {max(delays_s):.3f} s late, and {num_overlaps} run into the next")
-    print(f"Word errors: {word_error_rate([cue.text for cue in cues], heard, 'en'):.1%}")
+    print(f"Word errors: {word_error_rate([cue.text for cue in cues], heard, 'en'):.2%}, in these cues:")
     for cue, text in zip(cues, heard, strict=True):
         if word_error_rate([cue.text], [text], "en"):
             print(f"  {cue.text} | {text}")

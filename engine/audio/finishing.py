@@ -26,10 +26,10 @@ def trim_silence(samples: Samples) -> Samples:
     return samples[start:end]
 
 
-def audible_span(samples: Samples, edge_s: float = _EDGE_S) -> tuple[int, int]:
+def audible_span(samples: Samples, edge_s: float = _EDGE_S, audible_share: float = _AUDIBLE) -> tuple[int, int]:
     """Return where the sound starts and ends, with up to `edge_s` of the silence on each side."""
     sizes = np.abs(samples)
-    audible = np.flatnonzero(sizes > _AUDIBLE * sizes.max(initial=0))
+    audible = np.flatnonzero(sizes > audible_share * sizes.max(initial=0))
     if not len(audible):
         return 0, len(samples)
     edge = to_samples(edge_s)

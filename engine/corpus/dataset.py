@@ -14,7 +14,7 @@ from engine.storage.atomic import replacing
 from engine.storage.database import open_database
 from engine.storage.files import remove_folder
 from engine.storage.versions import check_version
-from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
+from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, unused_name, workspace_root
 
 FORMAT_VERSION = 1
 _INDEX = "index.sqlite"
@@ -167,13 +167,7 @@ def _free_name(wanted: str) -> str:
         stem = check_name(plain[: MAX_NAME_CHARS - 5].strip(" -"), "dataset")
     except SwaraError:
         stem = "dataset"
-    taken = {name_key(path.name) for path in datasets_folder().iterdir()}
-    name = stem
-    number = 1
-    while name_key(name) in taken:
-        number += 1
-        name = f"{stem} {number}"
-    return name
+    return unused_name(stem, (path.name for path in datasets_folder().iterdir()))
 
 
 @contextmanager

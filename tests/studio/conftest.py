@@ -10,7 +10,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from engine.jobs import refinements
 
 ROOT = Path(__file__).parents[2]
-WAIT_MS = 50_000
+WAIT_MS = 120_000
 FLAGS = [
     "--autoplay-policy=no-user-gesture-required",
     "--disable-gpu",

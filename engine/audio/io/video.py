@@ -29,6 +29,7 @@ VIDEO_FORMATS = {
     "webm": ("webm", "libopus"),
 }
 _BIT_RATE = 192_000
+_APPLE_HEVC = "hvc1"  # FFmpeg would label it otherwise, and Apple's players would then refuse it.
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ def write_video(out: Path, video: Video, sound: Iterable[Samples], bit_rate: int
         av.open(file, "w", container_name) as target,
     ):
         copy = target.add_stream_from_template(picture, opaque=True)
+        if picture.codec_context.codec_tag == _APPLE_HEVC and container_name in ("mp4", "mov"):
+            copy.codec_context.codec_tag = _APPLE_HEVC
         track: Any = target.add_stream(codec, rate=VIDEO_RATE, layout=layout_of(first))
         track.bit_rate = bit_rate or _BIT_RATE
         target.metadata["comment"] = SYNTHETIC_TAG

@@ -40,17 +40,21 @@ class TokenDirections:
             speed[max(1, first - 1) : stop] = direction.speed / (1 + _EMPHASIS_SLOWING * direction.emphasis)
         return cls(speed, semitones, energy)
 
-    def paced(self, durations: Tensor) -> Tensor:
-        """Return whole durations at each token's speed. What rounding takes from one is carried on to the next."""
-        added = durations / self.speed.to(durations.device) - durations
-        carried = added.cumsum(dim=0).round().diff(prepend=added.new_zeros(1))
-        return (durations + carried).clamp(min=1).long()
-
     def shifted(self, prosody: Prosody) -> Prosody:
         """Return the prosody with its pitch and energy moved. Its durations are kept."""
         semitones = _along_contour(self.semitones, prosody)
         energy = _along_contour(self.energy, prosody) * (prosody.energy > 0)  # A pause stays silent.
         return Prosody(prosody.durations, prosody.pitch_hz * 2 ** (semitones / 12), prosody.energy + energy)
+
+
+def paced(durations: Tensor, speed: Tensor | float) -> Tensor:
+    """Return whole durations at a speed, or at one for each token.
+
+    What rounding takes from one token is carried on to the next. Most last two or three frames, so rounding each alone
+    would make the pace jump.
+    """
+    wanted_ends = (durations / speed).cumsum(dim=0).round()
+    return wanted_ends.diff(prepend=wanted_ends.new_zeros(1)).clamp(min=1).long()
 
 
 def _along_contour(values: Tensor, prosody: Prosody) -> Tensor:

@@ -14,7 +14,7 @@ from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.controls import Controls
 from engine.models.kokoro.cloning.analysis import Analysis
 from engine.models.kokoro.cloning.intonation import filled_pitch, move_pitch
-from engine.models.kokoro.directing import TokenDirections
+from engine.models.kokoro.directing import TokenDirections, paced
 from engine.models.kokoro.network.batching import generate_together
 from engine.models.kokoro.network.decoder import TOKEN_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE
@@ -55,9 +55,8 @@ def plan_prosody(
     tokens = tokens.to(network.device)
     style = speaker.style_for(tokens)[STYLE_SIZE:]
     context = network.prosody.context(network.albert(tokens), style)
-    durations = whole_frames(network.prosody.durations(context), speed * speaker.pace)
-    if directions:
-        durations = directions.paced(durations)
+    durations = whole_frames(network.prosody.durations(context), speaker.pace)
+    durations = paced(durations, speed * directions.speed.to(network.device) if directions else speed)
     durations = with_pauses(tokens, durations, (speaker.pause_s or COMMA_S) / speed)
     prosody = silenced(tokens, Prosody(durations, *network.prosody.contours(context, durations, style)))
     if speaker.pitch_hz is not None:

@@ -35,7 +35,7 @@ def find_names(texts: Iterable[str]) -> list[Name]:
             written = counts.most_common(1)[0][0]
             # An ordinary word is a name too where it keeps its capital inside sentences, as "Rose" does.
             is_used_as_name = written.istitle() and "'" not in key and inside[written] > max(1, inside[key])
-            is_rare = bool(checks) and not any(is_ordinary(key) for is_ordinary in checks)
+            is_rare = bool(checks) and not any(is_ordinary(key if key in counts else written) for is_ordinary in checks)
             if len(key) >= _MIN_LETTERS and (is_rare or is_used_as_name):
                 names.append(Name(written, counts.total()))
     return sorted(names, key=lambda name: (-name.count, name.written))[:MAX_NAMES]

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 
-from engine.errors import Cancelled, SwaraError
+from engine.errors import SwaraError
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.speech.books.dialogue import split_dialogue
@@ -11,8 +11,6 @@ from engine.speech.books.opening import Book
 from engine.speech.chapters.planning import TURN_S, Planned, Planner, ReadingOptions, with_named_takes
 from engine.speech.chapters.scripts import NARRATOR
 from engine.storage.workspace import tidy_name
-from engine.text.prepare import NothingToSpeak
-from engine.text.quoting import quoted
 
 DIALOGUE = "Dialogue"  # Who speaks what is in quotation marks.
 _RUN_ON_S = 0.02  # With the silence at the ends of two takes, this is a comma's pause.
@@ -34,14 +32,7 @@ def plan_book(
         num_before = len(planner.lines)
         for text, speaker, gap_s in _turns(chapter.text, dialogue_voice is not None):
             progress(index / len(included), f"Preparing chapter {number}")
-            try:
-                planner.add(text, speaker, gap_s)
-            except NothingToSpeak:
-                planner.warnings.append(f"In chapter {number}, {quoted(text)} cannot be spoken and was left out.")
-            except Cancelled:
-                raise
-            except SwaraError as error:
-                raise SwaraError(f"Chapter {number}: {error}") from error
+            planner.add_if_speakable(text, speaker, gap_s, f"Chapter {number}")
         if len(planner.lines) > num_before:
             planner.lines[-1] = dataclasses.replace(planner.lines[-1], pause_s=_AFTER_CHAPTER_S)
         planner.end_section(chapter.title, file_name=f"{number:0{num_digits}} {tidy_name(chapter.title, 'Chapter')}")

@@ -17,8 +17,9 @@ from engine.speech.chapters.plan import Line, Plan, Section
 from engine.speech.chapters.scripts import Turn
 from engine.speech.synthesis import END_S, plan_take
 from engine.text.directing.direction import PLAIN, Direction
-from engine.text.prepare import Chunk
+from engine.text.prepare import Chunk, NothingToSpeak
 from engine.text.pronunciations import load_pronunciations
+from engine.text.quoting import quoted
 
 TURN_S = 0.35  # Between two speakers.
 _MAX_WARNINGS = 200
@@ -80,6 +81,17 @@ class Planner:
             self.lines.append(Line(chunk, speaker, self._voices.index(voice), take.pause_after(chunk, usual_s)))
         self.warnings += take.warnings
         return take.text.lead_s
+
+    def add_if_speakable(self, text: str, speaker: str, gap_s: float | None, where: str) -> None:
+        """Add a turn of a long work, or warn that it has nothing to say. Messages begin with `where`."""
+        try:
+            self.add(text, speaker, gap_s)
+        except NothingToSpeak:
+            self.warnings.append(f"{where}: {quoted(text)} cannot be spoken, and was left out.")
+        except Cancelled:
+            raise
+        except SwaraError as error:
+            raise SwaraError(f"{where}: {error}") from error
 
     def end_section(self, title: str, **details: Any) -> None:
         """Make a section of the lines since the last one, if there are any. `details` are its other fields."""

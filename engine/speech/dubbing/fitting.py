@@ -18,6 +18,7 @@ MAX_HASTE = 1.4
 _MIN_STEP = 0.03  # Durations are whole frames, so a smaller step may change nothing.
 _SPARE_S = 0.15  # A line that is this little over its cue, with room after it, is left alone.
 _EDGE_S = 0.05  # Kept at each end of a line. A soft first sound lies in it.
+_AUDIBLE = 0.02  # Of the peak. A breath before the first word is under this.
 _LAST_ROOM_S = 3.0  # After the last cue, when no video ends sooner.
 _LATE_S = 0.05  # A line may push the next one this much without being listed.
 
@@ -80,7 +81,7 @@ def slot_audio(chapter: Chapter, section: Section) -> Samples:
         samples, notes = chapter.take(number)
         parts.append(np.pad(samples, (0, to_samples(chapter.plan.lines[number].pause_s / notes.haste**2))))
     joined = np.concatenate(parts)
-    start, end = audible_span(joined, _EDGE_S)
+    start, end = audible_span(joined, _EDGE_S, _AUDIBLE)
     return fade_edges(joined[start:end])
 
 

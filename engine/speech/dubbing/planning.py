@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from engine.errors import Cancelled, SwaraError
+from engine.errors import SwaraError
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.speech.chapters.planning import Planned, Planner, ReadingOptions
 from engine.speech.dubbing.slots import Slot
-from engine.text.prepare import NothingToSpeak
-from engine.text.quoting import quoted
 
 _TURN_S = 0.1  # Between two speakers of one cue.
 
@@ -21,14 +19,7 @@ def plan_dub(
     for index, slot in enumerate(slots):
         progress(index / len(slots), "Preparing the cues")
         for turn in slot.turns:
-            try:
-                planner.add(turn.text, turn.speaker, _TURN_S)
-            except NothingToSpeak:
-                planner.warnings.append(f"Line {turn.line}, {quoted(turn.text)}, cannot be spoken and was left out.")
-            except Cancelled:
-                raise
-            except SwaraError as error:
-                raise SwaraError(f"Line {turn.line}: {error}") from error
+            planner.add_if_speakable(turn.text, turn.speaker, _TURN_S, f"Line {turn.line}")
         planner.end_section(f"Line {slot.turns[0].line}", start_s=slot.start_s, end_s=slot.end_s)
     if not planner.lines:
         raise SwaraError("There is nothing to speak: the cues have no words that Swara can read.")

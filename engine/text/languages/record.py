@@ -100,7 +100,7 @@ class Language:
     aliases: tuple[str, ...] = ()  # Other codes and names that people and datasets use for it.
     # Very common words, in small letters, that give it away. They tell it from other languages in its script.
     marker_words: Container[str] = frozenset()
-    # Says whether a word, in small letters, is an everyday one. A book's other words are listed for the user to hear.
+    # Says whether a word, as a text writes it, is an everyday one. A book's other words are listed as its names.
     is_ordinary_word: Callable[[str], bool] | None = None
     rules: Rules | None = None  # With none, its text goes to a model as it is written.
     phonemiser: Phonemiser | None = None  # With none, its words are said as in the first language in its script.

@@ -23,7 +23,7 @@ class NamesPanel:
         with gr.Accordion("Names and rare words", open=False) as self.accordion:
             with gr.Row():
                 self.word = gr.Dropdown([], label="Word", info="The most frequent first.", elem_id="book-name")
-                self.respelling = gr.Textbox(label="Say it as", info="Such as shivawn, for Siobhan.", max_lines=1)
+                self.respelling = gr.Textbox("", label="Say it as", info="Such as shivawn, for Siobhan.", max_lines=1)
             with gr.Row():
                 self.play = gr.Button("Hear it", size="md", min_width=100)
                 self.save = gr.Button("Save this pronunciation", size="md", min_width=200)

@@ -29,7 +29,7 @@ class SentencePanel:
         self.sentence = gr.Dropdown([], label="Sentence", info="Type to search.", elem_id="sentence")
         self.take = player("This sentence", "sentence-player")
         about = "Respell a word here if it is said wrongly. The subtitle stays as it was written."
-        self.wording = gr.Textbox(label="What is said", info=about, lines=2, elem_id="wording")
+        self.wording = gr.Textbox("", label="What is said", info=about, lines=2, elem_id="wording")
         self.retake = gr.Button("Retake this sentence")
         with gr.Accordion("Act this sentence yourself", open=False):
             self.clip = recorder("Your performance", "retake-performance")

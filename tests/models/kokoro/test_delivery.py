@@ -2,6 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+import torch
 
 import engine
 from benchmarks.delivery import comma_silence_s, ends_in_hiss
@@ -10,6 +11,7 @@ from engine.audio.tempo import at_tempo
 from engine.models.controls import Controls
 from engine.models.kokoro import pauses
 from engine.models.kokoro.cloning.delivery import fit_delivery, fit_pauses_s
+from engine.models.kokoro.directing import paced
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.rendering import plan_prosody, say
 from engine.models.kokoro.speaker import Speaker
@@ -86,3 +88,10 @@ def test_a_slower_clip_gives_a_slower_pace(model, clip, has_transcript):
         pitch = track_pitch(samples, CONTOUR_HOP)
         paces.append(fit_delivery(model.network, utterances, Speaker.from_voice(VOICE), reference, pitch).pace)
     assert paces[1] < 0.95 * paces[0]
+
+
+@pytest.mark.parametrize("speed", [0.7, 1.05, 1.15, 1.4])
+def test_short_tokens_keep_the_asked_speed_in_sum(speed):
+    durations = torch.tensor([2, 3, 2, 2, 4, 2] * 10)
+    assert abs(int(paced(durations, speed).sum()) - 150 / speed) <= 0.5
+    assert paced(durations, 1.0).equal(durations)

@@ -10,7 +10,7 @@ from engine.text.languages.en.mixtures import MIXTURE_RULES, PHONE_RULES
 from engine.text.languages.en.money import MONEY
 from engine.text.languages.en.numbers import NUMBERS, ORDINAL_RULES
 from engine.text.languages.en.phonemes import PHONEMISER
-from engine.text.languages.en.pronouncing.lexicon import is_listed
+from engine.text.languages.en.pronouncing.lexicon import is_everyday_word
 from engine.text.languages.en.rulers import RULER_RULES
 from engine.text.languages.en.sentences import SENTENCES
 from engine.text.languages.en.times import say_time
@@ -25,7 +25,7 @@ ENGLISH = Language(
     native_name="English",
     script=LATIN_SCRIPT,
     aliases=("eng", "अंग्रेज़ी", "अंग्रेजी"),
-    is_ordinary_word=is_listed,
+    is_ordinary_word=is_everyday_word,
     rules=Rules(
         numbers=NUMBERS,
         words=WORDS,

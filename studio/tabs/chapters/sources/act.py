@@ -20,10 +20,9 @@ from studio.widgets.work import SlowWork
 class ActSource:
     def __init__(self, language: gr.Radio) -> None:
         with gr.Column(visible=False) as self.column:
-            with gr.Group():
-                self.clip = recorder("Act the line, or upload it", "performance")
-                about = "The voice says these words with your timing, melody and stress. Correct them if need be."
-                self.text = gr.Textbox(label="The line's words", info=about, lines=2, elem_id="acted-words")
+            self.clip = recorder("Act the line, or upload it", "performance")
+            about = "The voice says these words with your timing, melody and stress. Correct them if need be."
+            self.text = gr.Textbox("", label="The line's words", info=about, lines=2, elem_id="acted-words")
             work = SlowWork("transcribe")
         self.heard = gr.State("")  # The last transcript that was put in the box.
         self.inputs: set[Any] = {self.clip, self.text}

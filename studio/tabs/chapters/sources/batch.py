@@ -24,7 +24,9 @@ class BatchSource:
     def __init__(self) -> None:
         with gr.Column(visible=False) as self.column:
             about = "A row with no voice has the narrator's, and one with no file name is numbered."
-            self.text = gr.Textbox(label="Rows", info=about, placeholder=_HINT, lines=8, max_lines=14, elem_id="rows")
+            self.text = gr.Textbox(
+                "", label="Rows", info=about, placeholder=_HINT, lines=8, max_lines=14, elem_id="rows"
+            )
         self.inputs: set[Any] = {self.text}
         self.outputs: list[Any] = [self.text]
         self.changes = [self.text.change]

@@ -60,12 +60,12 @@ class BookSource:
                 min_width=130,
             )
             with gr.Column(scale=2, min_width=170):
-                self.title = gr.Textbox(label="Book title", max_lines=1)
-                self.author = gr.Textbox(label="Author", max_lines=1)
+                self.title = gr.Textbox("", label="Book title", max_lines=1)
+                self.author = gr.Textbox("", label="Author", max_lines=1)
         self.ticked = gr.CheckboxGroup([], label="Chapters to read", show_select_all=True, elem_id="book-chapters")
         with gr.Accordion("Edit a chapter", open=False), gr.Group():
             self.choice = gr.Dropdown([], label="Chapter to edit", filterable=False)
-            self.text = gr.Textbox(label="Its text", lines=8, max_lines=14, elem_id="book-text")
+            self.text = gr.Textbox("", label="Its text", lines=8, max_lines=14, elem_id="book-text")
         self.names = NamesPanel()
         self.has_dialogue = gr.Checkbox(label="Give quoted speech a voice of its own", container=False)
 

@@ -25,9 +25,11 @@ _NAME = "the subtitles"
 
 class DubSource:
     def __init__(self) -> None:
-        with gr.Column(visible=False) as self.column, gr.Group():
+        with gr.Column(visible=False) as self.column:
             about = f"A long line is spoken up to {MAX_HASTE:g} times as fast, and is never cut off."
-            self.text = gr.Textbox(label="Cues", info=about, placeholder=_HINT, lines=8, max_lines=12, elem_id="cues")
+            self.text = gr.Textbox(
+                "", label="Cues", info=about, placeholder=_HINT, lines=8, max_lines=12, elem_id="cues"
+            )
             self.video = gr.File(label="The video, if you want it dubbed", height=130, elem_id="dub-video")
             self.keep_sound = gr.Checkbox(label=KEEP_SOUND_LABEL, elem_id="keep-sound")
         self.inputs: set[Any] = {self.text, self.video, self.keep_sound}

@@ -55,8 +55,15 @@ def is_listed(word: str) -> bool:
         stems |= {bare, f"{bare}e", f"{bare}y"} if len(bare) >= _MIN_STEM else set()
         if len(bare) > _MIN_STEM and bare[-1] == bare[-2]:
             stems.add(bare[:-1])
-    stems.add(re.sub("men$", "man", stem))
+    stems |= {re.sub("men$", "man", stem), re.sub("ie[sd]$", "y", stem)}
     return any(spelling in _lexicon("us_gold") or spelling in _lexicon("gb_gold") for spelling in stems)
+
+
+def is_everyday_word(word: str) -> bool:
+    """Return whether a word, as a text writes it, is neither a name nor rare. The larger lexicons hold names too."""
+    return is_listed(word.lower()) or any(
+        word in _lexicon(name) for name in ("us_silver", "gb_silver") if word.islower()
+    )
 
 
 def with_s(stem: str, british: bool) -> str:
