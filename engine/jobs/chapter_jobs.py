@@ -1,7 +1,6 @@
 """Speaking a chapter of any kind and writing its files, as a job."""
 
 import dataclasses
-import hashlib
 import shutil
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.fitting import fit_dub, overruns
 from engine.speech.finished_files import Output, make_files
 from engine.storage.atomic import replacing, write_bytes
+from engine.storage.checksums import value_checksum
 from engine.storage.files import remove_folder
 from engine.text.quoting import counted
 
@@ -59,7 +59,7 @@ def store_book(source: Path, planned: Planned, cover: bytes | None) -> Chapter:
     """Store the plan of a book that is read from the shell, in the chapter that holds its earlier takes if any does."""
     plan, voices = planned
     identity = (str(source.resolve()), [fingerprint(voice) for voice in voices.values()])
-    plan = dataclasses.replace(plan, origin=hashlib.sha256(ascii(identity).encode()).hexdigest()[:20])
+    plan = dataclasses.replace(plan, origin=value_checksum(identity, 20))
     earlier = next((chapter for chapter in store.readable_chapters() if chapter.plan.origin == plan.origin), None)
     if earlier is None:
         return store_chapter(store.unused_chapter_name(plan.title), (plan, voices), cover)

@@ -10,7 +10,7 @@ import platformdirs
 from engine.errors import SwaraError
 
 MAX_NAME_CHARS = 64
-_MAX_NAME_BYTES = 200  # Most file systems allow 255, and a suffix and a temporary name need room.
+MAX_NAME_BYTES = 200  # Most file systems allow 255, and a suffix and a temporary name need room.
 _NUMBER_CHARS = 5
 _WINDOWS_DEVICES = {"con", "prn", "aux", "nul"} | {f"{port}{n}" for port in ("com", "lpt") for n in range(1, 10)}
 
@@ -28,7 +28,7 @@ def check_name(name: str, what: str) -> str:
     name = unicodedata.normalize("NFC", " ".join(name.split()))
     if not name:
         raise SwaraError(f"The {what} needs a name.")
-    if len(name) > MAX_NAME_CHARS or len(name.encode(errors="replace")) > _MAX_NAME_BYTES:
+    if len(name) > MAX_NAME_CHARS or len(name.encode(errors="replace")) > MAX_NAME_BYTES:
         raise SwaraError(f"The {what} name is {len(name)} characters long. Use at most {MAX_NAME_CHARS}.")
     if not all(map(_is_plain, name)) or is_device_name(name) or name.startswith((".", "-")) or name.endswith("."):
         raise SwaraError(
@@ -42,7 +42,7 @@ def tidy_name(title: str, fallback: str) -> str:
     """Return the name nearest to any text that `check_name` accepts, with room for a number after it."""
     title = unicodedata.normalize("NFC", title.replace("’", "'").replace(": ", " - "))
     name = " ".join("".join(char if _is_plain(char) else " " for char in title).split())
-    name = name[: MAX_NAME_CHARS - _NUMBER_CHARS].encode()[: _MAX_NAME_BYTES - _NUMBER_CHARS].decode(errors="ignore")
+    name = name[: MAX_NAME_CHARS - _NUMBER_CHARS].encode()[: MAX_NAME_BYTES - _NUMBER_CHARS].decode(errors="ignore")
     name = name.strip(" .-")
     return fallback if not name or is_device_name(name) else name
 

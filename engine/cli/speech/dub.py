@@ -32,15 +32,14 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
-    from engine.speech.chapters.scripts import speakers_of
     from engine.speech.dubbing.cues import MAX_SUBTITLE_BYTES
-    from engine.speech.dubbing.slots import read_slots
+    from engine.speech.dubbing.slots import read_slots, speakers_in
     from engine.storage.text_files import read_text
 
     delivery = flags.read_delivery(arguments)
     video = _checked_video(arguments)
     slots = read_slots(read_text(arguments.file, MAX_SUBTITLE_BYTES), arguments.file.name)
-    cast, uncast = _cast(speakers_of([turn for slot in slots for turn in slot.turns]), arguments)
+    cast, uncast = _cast(speakers_in(slots), arguments)
 
     from engine.jobs.chapter_jobs import speak_chapter
     from engine.speech.chapters.report import describe_doubts

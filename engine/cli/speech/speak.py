@@ -166,7 +166,7 @@ def _read_text_file(path: Path) -> str:
 
     refuse_unread(path)
     kind = kind_of_file(path)
-    if kind in _OTHER_COMMANDS and path.suffix.lower() not in (".html", ".htm", ".csv", ".tsv"):
+    if kind in _OTHER_COMMANDS and path.suffix.lower() not in (".html", ".htm"):
         raise SwaraError(f"{path.name} is not a plain text. Use `{_OTHER_COMMANDS[kind]}` for it.")
     return read_text(path, max_bytes=4 * MAX_TEXT_CHARS)
 

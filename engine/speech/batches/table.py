@@ -11,12 +11,11 @@ from pathlib import PurePath
 from engine.audio.io.formats import FILE_FORMATS
 from engine.errors import SwaraError
 from engine.storage.text_files import without_code_fence
-from engine.storage.workspace import is_device_name, name_key
+from engine.storage.workspace import MAX_NAME_BYTES, is_device_name, name_key
 from engine.text.quoting import quoted
 
 MAX_TABLE_BYTES = 4_000_000
 MAX_ROWS = 20_000
-_MAX_NAME_BYTES = 200
 _SEPARATORS = ",;\t|"
 _MAX_LINES_ABOVE_HEADER = 20
 _COLUMNS = {
@@ -47,7 +46,7 @@ class BadRow:
 @dataclass(frozen=True)
 class _Layout:
     separator: str
-    header_line: int  # 0 if there is none.
+    header_line: int
     places: dict[str, int]
     num_columns: int
 
@@ -144,7 +143,7 @@ def _as_row(line: int, cells: list[str], layout: _Layout, default_name: str) -> 
 
 def _check_file_name(name: str) -> None:
     is_unsafe = re.search(r'[<>:"/\\|?*\x00-\x1f]|^\.|\.$', name) is not None or is_device_name(name)
-    if is_unsafe or len(name.encode(errors="replace")) > _MAX_NAME_BYTES:
+    if is_unsafe or len(name.encode(errors="replace")) > MAX_NAME_BYTES:
         raise SwaraError(f"{quoted(name)} cannot be a file name. Use a short name, with no folder and no signs.")
     if name.lower().endswith(_OTHER_AUDIO):
         raise SwaraError(f"{quoted(name)} is in a format that a batch does not write. Use {', '.join(FILE_FORMATS)}.")

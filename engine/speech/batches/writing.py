@@ -1,7 +1,6 @@
 """Writes a batch's files, each as soon as its row is spoken, and remembers which are done."""
 
 import contextlib
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +12,7 @@ from engine.speech.chapters.joining import write_lines
 from engine.speech.chapters.narration import narrate
 from engine.speech.chapters.plan import Section
 from engine.speech.chapters.store import Chapter
+from engine.storage.checksums import value_checksum
 from engine.storage.workspace import workspace_root
 
 
@@ -54,14 +54,14 @@ def run_batch(chapter: Chapter, folder: Path, audio_format: str, delivery: Deliv
 def _recipe(chapter: Chapter, section: Section, delivery: Delivery) -> str:
     """Return a digest of all that decides a row's audio. The count after a take's name depends on other rows."""
     lines = [(line.take.partition("-")[0], line.pause_s) for line in chapter.plan.lines[section.first : section.stop]]
-    return hashlib.sha256(ascii((lines, section.lead_s, delivery, chapter.plan.check)).encode()).hexdigest()[:20]
+    return value_checksum((lines, section.lead_s, delivery, chapter.plan.check), 20)
 
 
 class _Journal:
     """The files that batches wrote into one folder. It is a cache: without it, they are made again."""
 
     def __init__(self, folder: Path) -> None:
-        key = hashlib.sha256(ascii(str(folder.resolve())).encode()).hexdigest()[:16]
+        key = value_checksum(str(folder.resolve()), 16)
         self._path = workspace_root() / "batches-1" / f"{key}.jsonl"
         self._entries: set[str] = set()
         with contextlib.suppress(OSError):

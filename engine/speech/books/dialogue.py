@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from engine.speech.books.headings import ends_sentence
 from engine.text.languages.registry import all_cues
 from engine.text.segment.debris import debris_in
+from engine.text.segment.tracked_text import TrackedText
 
 # A quotation that is left open goes on in the next paragraph, which opens it again.
 _DOUBLE = re.compile(r'[“«][^“”«»"]+(?:[”»"]|$)|(?<![\w=])"(?=\S)[^“”"]+(?:["”]|$)')
@@ -60,8 +61,7 @@ def _split_paragraph(paragraph: str, quotation: re.Pattern[str]) -> Iterator[Pas
 
 
 def _has_words(part: str) -> bool:
-    for start, end, _ in reversed(debris_in(part)):
-        part = part[:start] + part[end:]
+    part = TrackedText.of(part).edited(debris_in(part)).text
     return any(map(str.isalnum, re.sub(r"(?i)\[pause[^\]]*\]|<[^<>]*>", "", part)))
 
 

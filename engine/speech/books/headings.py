@@ -1,4 +1,4 @@
-"""Tells headings, page numbers and lines of a table of contents by their words."""
+"""Tells headings, page numbers, note marks and lines of a table of contents by their words."""
 
 import functools
 import re
@@ -27,6 +27,10 @@ def is_part_heading(text: str) -> bool:
     return len(text) <= MAX_HEADING_CHARS and _patterns(all_cues())["part"].fullmatch(text) is not None
 
 
+def is_chapter_or_part_heading(text: str) -> bool:
+    return is_chapter_heading(text) or is_part_heading(text)
+
+
 def is_contents_title(text: str) -> bool:
     return _patterns(all_cues())["contents"].fullmatch(text) is not None
 
@@ -51,6 +55,11 @@ def has_leader(text: str) -> bool:
 
 def ends_sentence(text: str) -> bool:
     return _SENTENCE_END.search(text[-8:]) is not None
+
+
+def may_precede_note_mark(before: str) -> bool:
+    """Return whether a raised figure after this text marks a note. After a figure or a short name, it is a power."""
+    return re.search(r"""(?:[^\W\d_]{3}|[.,;:!?।"”’)])$""", before[-3:]) is not None
 
 
 @functools.lru_cache(maxsize=1)

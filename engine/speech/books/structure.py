@@ -109,7 +109,7 @@ def _with_named_headings(blocks: Sequence[Block]) -> list[Block]:
 
 def _is_named_heading(text: str) -> bool:
     first, _, rest = text.partition("\n")
-    is_named = headings.is_chapter_heading(first) or headings.is_part_heading(first)
+    is_named = headings.is_chapter_or_part_heading(first)
     return is_named and len(rest) < headings.MAX_HEADING_CHARS and "\n" not in rest and not headings.has_leader(text)
 
 
@@ -149,7 +149,7 @@ def _entry_key(text: str) -> str:
     """Return what a heading and its entry share: the first two words of "Chapter 3", or else all the words."""
     first_line = text.partition("\n")[0]
     words = bare_letters(first_line).split()
-    is_numbered = headings.is_chapter_heading(first_line) or headings.is_part_heading(first_line)
+    is_numbered = headings.is_chapter_or_part_heading(first_line)
     return " ".join(words[:2] if is_numbered else words)
 
 
@@ -159,7 +159,7 @@ def _without_title_page(blocks: list[Block], title: str, author: str) -> tuple[s
     if not marked:
         return title, blocks
     first = marked[0]
-    is_named = headings.is_chapter_heading(first.text) or headings.is_part_heading(first.text)
+    is_named = headings.is_chapter_or_part_heading(first.text)
     is_above_all = len(marked) > 1 and all(first.level < block.level for block in marked[1:])
     if not title and not is_named and is_above_all and blocks.index(first) < _MAX_TITLE_PAGE_BLOCKS:
         title = " ".join(first.text.split())

@@ -65,7 +65,7 @@ def _check_earlier_takes(chapter: Chapter, numbers: Sequence[int], progress: Pro
         here = progress_span(progress, index / len(numbers), index / len(numbers))
         here(0.0, f"Checking part {index + 1:,} of {len(numbers):,}")
         samples, notes = chapter.take(number)
-        heard, lost = proof(chunk_of_take(chapter, number, notes), samples, here)
+        heard, lost = proof(_chunk_of_take(chapter, number, notes), samples, here)
         if lost and not notes.attempt and not notes.is_acted:
             voice = chapter.voice(chapter.plan.lines[number].voice)
             _keep_best(chapter, number, voice, Rendered(samples, notes.words, notes.doubt), here)
@@ -96,7 +96,7 @@ def retake(chapter: Chapter, number: int, wording: str, progress: Progress) -> C
 
     The pronunciation list is followed as it is now. The subtitle stays as it was written.
     """
-    _, notes = chapter.take(number)
+    notes = chapter.required_notes(number)
     line = chapter.plan.lines[number]
     voice = chapter.voice(line.voice)
     controls = chapter.plan.controls
@@ -104,14 +104,14 @@ def retake(chapter: Chapter, number: int, wording: str, progress: Progress) -> C
         chapter = apply_corrections(chapter, only=number)
         chunk = chapter.plan.lines[number].chunk
     else:
-        chunk = reworded(line.chunk, wording, voice, progress)
+        chunk = _reworded(line.chunk, wording, voice, progress)
     progress(0.0, f"Retaking sentence {number + 1}")
     rendered = next(_speak([chunk], voice, controls, notes.attempt + 1, progress))
     chapter.keep(number, rendered.samples, notes_on(chunk, rendered, notes.attempt + 1, chapter.plan.check, progress))
     return chapter
 
 
-def reworded(chunk: Chunk, wording: str, voice: Voice, progress: Progress) -> Chunk:
+def _reworded(chunk: Chunk, wording: str, voice: Voice, progress: Progress) -> Chunk:
     """Return a chunk that says `wording` in the place of another."""
     take = plan_take(wording, voice, chunk.language, Controls(), progress)
     chunk = as_one(take.text.chunks, chunk)
@@ -122,16 +122,16 @@ def reworded(chunk: Chunk, wording: str, voice: Voice, progress: Progress) -> Ch
 
 def speak_faster(chapter: Chapter, number: int, haste: float, progress: Progress) -> None:
     """Speak a sentence again with the same words, at `haste` times the chapter's speed."""
-    _, notes = chapter.take(number)
+    notes = chapter.required_notes(number)
     plan = chapter.plan
-    chunk = chunk_of_take(chapter, number, notes)
+    chunk = _chunk_of_take(chapter, number, notes)
     controls = dataclasses.replace(plan.controls, speed=min(2.0, plan.controls.speed * haste))
     rendered = next(_speak([chunk], chapter.voice(plan.lines[number].voice), controls, 0, progress))
     faster = notes_on(chunk, rendered, notes.attempt, plan.check, progress)
     chapter.keep(number, rendered.samples, dataclasses.replace(faster, haste=haste))
 
 
-def chunk_of_take(chapter: Chapter, number: int, notes: Notes) -> Chunk:
+def _chunk_of_take(chapter: Chapter, number: int, notes: Notes) -> Chunk:
     """Return what a sentence's take says, which a retake may have respelled."""
     chunk = chapter.plan.lines[number].chunk
     if notes.spoken == chunk.spoken:

@@ -1,7 +1,6 @@
 """Turns texts and their voices into the lines of a plan."""
 
 import dataclasses
-import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters.plan import Line, Plan, Section
 from engine.speech.chapters.scripts import Turn
 from engine.speech.synthesis import END_S, plan_take
+from engine.storage.checksums import value_checksum
 from engine.text.directing.direction import PLAIN, Direction
 from engine.text.prepare import Chunk, NothingToSpeak
 from engine.text.pronunciations import load_pronunciations
@@ -135,16 +135,16 @@ def with_named_takes(plan: Plan, voices: Mapping[int, Voice]) -> Plan:
     num_seen: Counter[str] = Counter()
     lines = []
     for line in plan.lines:
-        name = sound_digest(line.chunk, sounds[line.voice], plan.controls)
+        name = _sound_digest(line.chunk, sounds[line.voice], plan.controls)
         num_seen[name] += 1
         lines.append(dataclasses.replace(line, take=f"{name}-{num_seen[name]}"))
     return dataclasses.replace(plan, lines=tuple(lines))
 
 
-def sound_digest(chunk: Chunk, voice_key: str, controls: Controls) -> str:
+def _sound_digest(chunk: Chunk, voice_key: str, controls: Controls) -> str:
     """Return a digest of all that decides how a chunk sounds."""
     deciding = (chunk.spoken, chunk.language, chunk.directions, voice_key, controls, watermark.is_wanted())
-    return hashlib.sha256(ascii(deciding).encode()).hexdigest()[:20]
+    return value_checksum(deciding, 20)
 
 
 def as_one(parts: Sequence[Chunk], replaced: Chunk) -> Chunk:

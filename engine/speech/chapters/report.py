@@ -29,12 +29,13 @@ def tally(chapter: Chapter) -> Tally:
     """Count the sentences that were checked, those whose take is not their first, and those in doubt."""
     num_checked = 0
     num_retaken = 0
-    for number in range(len(chapter.plan.lines)):
-        notes = chapter.notes(number)
-        if notes and notes.heard is not None:
+    num_in_doubt = 0
+    for notes in filter(None, map(chapter.notes, range(len(chapter.plan.lines)))):
+        num_in_doubt += notes.is_in_doubt
+        if notes.heard is not None:
             num_checked += 1
             num_retaken += notes.attempt > 0
-    return Tally(num_checked, num_retaken, len(chapter.doubts()))
+    return Tally(num_checked, num_retaken, num_in_doubt)
 
 
 def describe_doubts(chapter: Chapter) -> list[str]:

@@ -39,6 +39,10 @@ class Notes:
     haste: float = 1.0  # How much faster it was spoken to fit its slot.
     is_acted: bool = False
 
+    @property
+    def is_in_doubt(self) -> bool:
+        return bool(self.lost or self.doubt)
+
 
 @dataclass(frozen=True, eq=False)
 class Chapter:
@@ -69,14 +73,21 @@ class Chapter:
         except (OSError, safetensors.SafetensorError, KeyError, TypeError, SwaraError):
             return None
 
+    def required_notes(self, number: int) -> Notes:
+        """Return the notes on a sentence's take, or refuse a sentence that has none."""
+        notes = self.notes(number)
+        if notes is None:
+            raise SwaraError(f"Sentence {number + 1} has not been spoken yet. Resume the chapter first.")
+        return notes
+
     def take(self, number: int) -> tuple[Samples, Notes]:
         """Return a sentence's audio and notes."""
-        notes = self._required_notes(number)
+        notes = self.required_notes(number)
         return from_pcm16(safetensors.numpy.load_file(self._take(number))["samples"]), notes
 
     def num_samples(self, number: int) -> int:
         """Return the length of a sentence's take."""
-        self._required_notes(number)
+        self.required_notes(number)
         with safetensors.safe_open(self._take(number), "np") as file:
             return file.get_slice("samples").get_shape()[0]
 
@@ -93,13 +104,7 @@ class Chapter:
     def doubts(self) -> dict[int, Notes]:
         """Return the sentences that still lack words, or are of an unlikely length."""
         every = ((number, self.notes(number)) for number in range(len(self.plan.lines)))
-        return {number: notes for number, notes in every if notes and (notes.lost or notes.doubt)}
-
-    def _required_notes(self, number: int) -> Notes:
-        notes = self.notes(number)
-        if notes is None:
-            raise SwaraError(f"Sentence {number + 1} has not been spoken yet. Resume the chapter first.")
-        return notes
+        return {number: notes for number, notes in every if notes and notes.is_in_doubt}
 
     def _take(self, number: int) -> Path:
         return self.folder / "takes" / f"{self.plan.lines[number].take or number}.safetensors"

@@ -1,7 +1,6 @@
 """The hidden chapter that holds the takes of a `swara speak`, so that running it again resumes."""
 
 import dataclasses
-import hashlib
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from engine.speech.chapters import store
 from engine.speech.chapters.plan import Plan
 from engine.speech.chapters.store import Chapter
 from engine.storage import files
+from engine.storage.checksums import value_checksum
 
 _MAX_WAIT_S = 3600  # For another process that is speaking the same plan.
 
@@ -24,7 +24,7 @@ _MAX_WAIT_S = 3600  # For another process that is speaking the same plan.
 def hidden_chapter(plan: Plan, voices: Mapping[int, Voice]) -> Iterator[Chapter]:
     """Open a chapter with no name. It goes once the block ends well, and until then the same plan finds its takes."""
     sounds = [fingerprint(voice) for voice in voices.values()]
-    key = hashlib.sha256(ascii((plan, sounds, watermark.is_wanted())).encode()).hexdigest()[:16]
+    key = value_checksum((plan, sounds, watermark.is_wanted()), 16)
     folder = store.chapters_folder() / f".{key}"
     lock_file = folder.with_name(f".{key}.lock")
     try:

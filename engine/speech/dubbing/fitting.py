@@ -52,7 +52,7 @@ def overruns(chapter: Chapter) -> list[Overrun]:
     """Return the slots that do not fit."""
     found = []
     for index, section in enumerate(chapter.plan.sections):
-        over_s = len(slot_audio(chapter, section)) / SAMPLE_RATE - _room_s(chapter.plan, index)
+        over_s = len(_slot_audio(chapter, section)) / SAMPLE_RATE - _room_s(chapter.plan, index)
         if over_s > _LATE_S:
             written = " ".join(chapter.plan.lines[number].chunk.written for number in section.numbers)
             found.append(Overrun(section, written, over_s))
@@ -66,7 +66,7 @@ def placed(chapter: Chapter, progress: Progress) -> Iterator[Samples]:
     for index, section in enumerate(plan.sections):
         progress(index / len(plan.sections), "Writing the dub")
         start = max(position, to_samples(section.start_s))
-        samples = slot_audio(chapter, section)
+        samples = _slot_audio(chapter, section)
         yield from _silence(start - position)
         yield samples
         position = start + len(samples)
@@ -74,7 +74,7 @@ def placed(chapter: Chapter, progress: Progress) -> Iterator[Samples]:
     yield from _silence(to_samples(end_s) - position)
 
 
-def slot_audio(chapter: Chapter, section: Section) -> Samples:
+def _slot_audio(chapter: Chapter, section: Section) -> Samples:
     """Return a slot's sentences end to end, without the silence before and after them."""
     parts = []
     for number in section.numbers:
@@ -95,11 +95,11 @@ def _room_s(plan: Plan, index: int) -> float:
 
 def _needed_haste(chapter: Chapter, section: Section, room_s: float) -> float | None:
     """Return how much faster than the chapter's speed to speak a slot, or None if it is as good as it gets."""
-    all_notes = [chapter.take(number)[1] for number in section.numbers]
+    all_notes = [chapter.required_notes(number) for number in section.numbers]
     if any(notes.is_acted for notes in all_notes):
         return None
     haste = min(notes.haste for notes in all_notes)
-    length_s = len(slot_audio(chapter, section)) / SAMPLE_RATE
+    length_s = len(_slot_audio(chapter, section)) / SAMPLE_RATE
     cue_s = section.end_s - section.start_s
 
     def to_fit(wanted_s: float) -> float:

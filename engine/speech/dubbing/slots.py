@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from engine.errors import SwaraError
-from engine.speech.chapters.scripts import NARRATOR, Turn, split_name
+from engine.speech.chapters.scripts import NARRATOR, Turn, speakers_of, split_name
 from engine.speech.dubbing.cues import SubtitleCue, read_cues
 from engine.storage.workspace import name_key
 
@@ -50,6 +50,11 @@ def read_slots(text: str, name: str) -> list[Slot]:
     if not slots:
         raise SwaraError(f"There is nothing to speak: the cues of {name} have no words.")
     return _with_sentences_joined(slots)
+
+
+def speakers_in(slots: list[Slot]) -> list[str]:
+    """Return who speaks in the slots."""
+    return speakers_of([turn for slot in slots for turn in slot.turns])
 
 
 def _rows(text: str) -> list[str]:

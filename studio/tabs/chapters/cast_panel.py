@@ -32,7 +32,8 @@ class CastPanel:
 
     def show(self, speakers: list[str] | None, values: Values) -> Updates:
         """Show a list for each speaker, or for those who have one now if `speakers` is None."""
-        speakers = (json.loads(values[self.speakers]) or [NARRATOR]) if speakers is None else speakers[:MAX_SPEAKERS]
+        if speakers is None:
+            speakers = json.loads(values[self.speakers]) or [NARRATOR]
         choices = voice_choices()
         voices = values_of(choices)
         cast = {key: current_voice_name(voice) for key, voice in self._chosen(values).items()}

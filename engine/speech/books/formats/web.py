@@ -10,7 +10,7 @@ from bs4.element import NavigableString, PageElement
 
 from engine.runtime.progress import Progress
 from engine.speech.books.document import MAX_MARKUP_BYTES, Block, Document
-from engine.speech.books.headings import is_page_number
+from engine.speech.books.headings import is_page_number, may_precede_note_mark
 from engine.speech.books.mending import is_drop_cap
 from engine.storage.text_files import read_bytes
 
@@ -105,8 +105,7 @@ class _Collector:
         if "#" in target and not is_word:
             self._note_ids.add(target.partition("#")[2])
             return True
-        # After a figure or a short name, it is a power.
-        return tag.name == "sup" and re.search(r"""(?:[^\W\d_]{3}|[.,;:!?।"”’)])$""", before[-3:]) is not None
+        return tag.name == "sup" and may_precede_note_mark(before)
 
     def take_tag(self, tag: Tag, is_end: bool) -> None:
         if tag.name in _BLOCKS:

@@ -12,6 +12,7 @@ from lxml.etree import XMLSyntaxError
 from engine.runtime.progress import Progress
 from engine.speech.books.document import Block, Document, damaged
 from engine.speech.books.formats.archive import open_archive
+from engine.speech.books.headings import may_precede_note_mark
 
 _UNREAD_STYLES = re.compile(r"toc .*|table of figures|(?:foot|end)note text|header|footer")
 _CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
@@ -69,7 +70,7 @@ def _is_unread(properties: Any, text: str, before: str) -> bool:
     if properties.vanish is not None and properties.vanish.val:
         return True
     is_mark = bool(properties.superscript) and re.fullmatch(r"[\d*†‡,]+", text.strip()) is not None
-    return is_mark and re.search(r"""(?:[^\W\d_]{3}|[.,;:!?।"”’)])$""", before[-3:]) is not None
+    return is_mark and may_precede_note_mark(before)
 
 
 def _level_of(paragraph: Any, style: Any) -> int:

@@ -8,12 +8,12 @@ import gradio as gr
 from engine.audio.io.video import read_video
 from engine.jobs.chapter_jobs import store_chapter
 from engine.runtime.progress import Progress
-from engine.speech.chapters.scripts import NARRATOR, speakers_of
+from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.cues import MAX_SUBTITLE_BYTES
 from engine.speech.dubbing.fitting import MAX_HASTE
 from engine.speech.dubbing.planning import plan_dub
-from engine.speech.dubbing.slots import read_slots
+from engine.speech.dubbing.slots import read_slots, speakers_in
 from engine.storage.text_files import read_text
 from studio.tabs.chapters.sources.source import Request
 from studio.widgets.events import Updates, Values
@@ -42,7 +42,7 @@ class DubSource:
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         if not values[self.text].strip():
             return [NARRATOR], []
-        return speakers_of([turn for slot in read_slots(values[self.text], _NAME) for turn in slot.turns]), []
+        return speakers_in(read_slots(values[self.text], _NAME)), []
 
     def store(self, request: Request, values: Values, progress: Progress) -> Chapter:
         slots = read_slots(values[self.text], _NAME)
