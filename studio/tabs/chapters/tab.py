@@ -55,7 +55,8 @@ class ChaptersTab:
         self._on([tab.select, self.name.input], self._show_chosen)
         self._on([self.timer.tick], self._tick)
         self._on([sentences.part.input], self._choose_part)
-        self._on([sentences.sentence.input], self._choose_sentence)
+        # A click sends `input` twice, and the second answer would replace what has been typed since the first.
+        self._on([sentences.sentence.change], self._choose_sentence)
         self._on([self.job.resume.click], self._resume)
         self._on([self.correct.click], self._correct)
         self._on([files.make.click], self._make_files, *files.choices)
@@ -128,7 +129,11 @@ class ChaptersTab:
         return self.sentences.show(_open(values[self.name]), values[self.sentences.part], values)
 
     def _choose_sentence(self, values: Values) -> Updates:
-        return self.sentences.show_sentence(_open(values[self.name]), values[self.sentences.sentence], values)
+        name = values[self.name]
+        number = values[self.sentences.sentence]
+        if self.sentences.edits.shown_key(values) == (name, number):  # Another handler chose it, and has shown it.
+            return {self.sentences.take: gr.skip()}
+        return self.sentences.show_sentence(_open(name), number, values)
 
     def _tick(self, values: Values) -> Updates:
         """Move the job's bar, and show the chapter once the job has ended."""

@@ -69,11 +69,31 @@ def test_a_script_is_read_retaken_acted_and_downloaded(page, download, tmp_path,
     assert "Good morning.\n\n2\n" in subtitles.read_text("utf-8")
 
 
+def test_what_is_typed_right_after_choosing_a_sentence_stays(page, download, tmp_path):
+    text = tmp_path / "two.txt"
+    text.write_text("Good morning.\n\nGood night.", "utf-8")
+    open_file(page, text)
+    expect(page.locator("textarea:visible").first).to_have_value("Good morning.\n\nGood night.")
+    read_it(page, "two")
+    download(2)
+
+    wording = page.locator("#wording textarea")
+    for number, sentence in enumerate(["Good night", "Good morning"] * 4):
+        before = wording.input_value()
+        choose(page, "Sentence", sentence)
+        page.wait_for_function("before => document.querySelector('#wording textarea').value != before", arg=before)
+        wording.fill(f"Wording {number}")
+        page.wait_for_timeout(500)  # For any late answer.
+        assert wording.input_value() == f"Wording {number}"
+
+
 def test_a_book_is_ticked_edited_read_and_corrected(page, download, tmp_path, hear):
     chapters = {"Rain": ["The wind rose."], "Snow": ["It was cold."], "Sun": ["Then Zorvath came."]}
     open_file(page, write_epub(tmp_path / "a.epub", chapters=chapters))
     page.get_by_label("2. Snow").uncheck()
     page.get_by_role("button", name="Edit a chapter").click()
+    expect(page.locator("#book-text textarea")).to_have_value("Rain\n\nThe wind rose.")
+    page.wait_for_timeout(500)  # Gradio sets a box's value again some 30 ms after its accordion first opens.
     page.locator("#book-text textarea").fill("Rain\n\nThe water rose.")
     choose(page, "Chapter to edit", "Sun")
     expect(page.locator("#book-text textarea")).to_have_value("Sun\n\nThen Zorvath came.")
