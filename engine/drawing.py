@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 INK = "#8a837c"
 ACCENT = "#ea6a1c"
 SECOND = "#2f86d6"
+PHONE_INCHES = 3.3  # A figure this wide has its type at full size on a phone.
 
 
 def tone_down(axes: Axes, label: str = "", title: str = "") -> None:
@@ -29,5 +30,14 @@ def as_png(figure: Figure, dpi: int = 170) -> bytes:
 def as_image(picture: Figure | bytes, description: str) -> str:
     """Return an image element that holds the picture itself."""
     png = picture if isinstance(picture, bytes) else as_png(picture)
-    encoded = base64.b64encode(png).decode()
-    return f'<img class="plot" alt="{escape(description)}" src="data:image/png;base64,{encoded}">'
+    return f'<img class="plot" alt="{escape(description)}" src="{_data_url(png)}">'
+
+
+def as_picture(wide: Figure, narrow: Figure, description: str) -> str:
+    """Return an image element that shows `narrow` on a phone, where the type of `wide` would be too small to read."""
+    source = f'<source media="(max-width: 600px)" srcset="{_data_url(as_png(narrow))}">'
+    return f"<picture>{source}{as_image(wide, description)}</picture>"
+
+
+def _data_url(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"

@@ -14,3 +14,9 @@ class Cancelled(SwaraError):
 
 class Interrupted(Cancelled):
     """A signal stopped the work, and a kill may soon follow."""
+
+
+def file_error(error: OSError) -> SwaraError:
+    """Turn what the system said of a file or a disk into a sentence."""
+    where = f" ({str(error.filename)[:200]})" if error.filename else ""
+    return SwaraError(f"A file could not be read or written: {error.strerror or error}{where}.")

@@ -27,12 +27,13 @@ from engine.checkpoints import backup
 from engine.hub.catalogue import KOKORO, WAV2VEC2, WHISPER
 from engine.runtime.progress import ignore_progress
 from engine.runtime.startup import start_and_exit_quickly
+from tests.full_workspace import copy_into, made_once
 from tests.hub_stand_in import Handler, Hub
 from tests.made_speech import made_rows, write_dataset
 from tests.random_models import EXTRAS, write_random_models
 
 ROOT = Path(__file__).parents[1]
-SLOWEST_FIRST = ["studio", "training", "corpus", "released", "voices", "speech", "cli", "evaluation", "codecs", "jobs"]
+SLOWEST_FIRST = ["studio", "kinds", "training", "corpus", "released", "voices", "speech", "cli", "upkeep", "evaluation"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -41,6 +42,8 @@ start_and_exit_quickly()
 
 def group_of(item):
     """The folder right under tests/ that a test is in. Publishing needs what training has prepared."""
+    if item.path.parent.name == "kinds":  # They have a studio of their own.
+        return "kinds"
     folder = item.path.parent.relative_to(ROOT / "tests").as_posix().partition("/")[0]
     return "training" if folder == "publishing" else folder
 
@@ -49,13 +52,13 @@ def group_of(item):
 def pytest_collection_modifyitems(items):
     """A folder's tests share a process, and so its studio, models and prepared data. The slowest go first.
 
-    A test that needs the recordings or an extra counts as slow, so the others run on any computer.
+    A test that needs the recordings, an extra or a full workspace counts as slow. The others run on any computer.
     """
     order = {name: position for position, name in enumerate(SLOWEST_FIRST)}
     items.sort(key=lambda item: order.get(group_of(item), len(order)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
-        if {"shared", "judges", "random_weights"}.intersection(item.fixturenames):
+        if {"shared", "judges", "random_weights", "full_original"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -373,3 +376,16 @@ def toy_model(monkeypatch):
     registry.register_model(HUMMER)
     yield HUMMER
     del registry.MODELS[HUMMER.name]
+
+
+@pytest.fixture(scope="session")
+def full_original(cloned, one_speaker, tmp_path_factory):
+    own = tmp_path_factory.getbasetemp()
+    return made_once(own.parent if "PYTEST_XDIST_WORKER" in os.environ else own, cloned, one_speaker)
+
+
+@pytest.fixture
+def full(full_original, workspace):
+    """A workspace with two of everything, as `tests/full_workspace.py` names them."""
+    copy_into(full_original, workspace)
+    return workspace

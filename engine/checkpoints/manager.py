@@ -17,8 +17,8 @@ from engine.checkpoints.checkpoint import (
     write_checkpoint,
 )
 from engine.errors import SwaraError
-from engine.storage.atomic import PARTIAL_PATTERN, partial_beside
 from engine.storage.files import rename
+from engine.storage.leftovers import PARTIAL_PATTERN, temporary_path
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -108,9 +108,9 @@ class Checkpoints:
             is_best = best is not None and folder.name == best.folder.name
             if is_best or is_pinned(folder):
                 continue
-            with contextlib.suppress(OSError):  # On Windows, one that is being read goes the next time.
-                hidden = folder.rename(partial_beside(folder))
-                shutil.rmtree(hidden)
+            # On Windows, one that is being read goes the next time.
+            with contextlib.suppress(OSError), temporary_path(self.folder) as hidden:
+                folder.rename(hidden)
 
 
 def _step_of(folder: Path) -> int:

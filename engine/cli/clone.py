@@ -1,7 +1,6 @@
 """`swara clone`"""
 
 import dataclasses
-import tempfile
 from argparse import Namespace
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from engine.cli.console import (
 )
 from engine.models.registry import model_named
 from engine.runtime.progress import progress_span
+from engine.storage.leftovers import temporary_folder
 
 
 def add_to(commands: Commands) -> None:
@@ -31,7 +31,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--accent", help=f"how the voice speaks English: {accents} (default: guessed)")
     add_no_clean_flag(parser)
     parser.add_argument("--refine", action="store_true", help="train on the clips for a closer likeness (3 minutes)")
-    parser.add_argument("--replace", action="store_true", help="replace a saved voice of the same name")
+    parser.add_argument("--replace", action="store_true", help="move a saved voice of the same name to the bin")
 
 
 def run(arguments: Namespace) -> Result:
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> Result:
     from engine.voices.cloning import accent_of, check_accent, check_model_refines, confirm_consent
 
     consent = confirm_consent(arguments.consent, "Add --consent")
-    name = library.check_new_name(arguments.name, arguments.replace)
+    name = library.check_new_name(arguments.name, arguments.replace, "add --replace")
     choice = choose_model(arguments.model)
     accent = None if arguments.accent is None else check_accent(arguments.accent, choice.record_for(None))
     if arguments.refine:
@@ -60,8 +60,8 @@ def run(arguments: Namespace) -> Result:
     if arguments.refine:
         from engine.training.tasks.finetune.refining import refine_voice
 
-        with tempfile.TemporaryDirectory(prefix="swara-") as folder:
-            voice = refine_voice(reference, name, consent, Path(folder), progress)
+        with temporary_folder() as folder:
+            voice = refine_voice(reference, name, consent, folder, progress)
     else:
         voice = choice.clone(reference, name, consent, progress)
     path = library.save_voice(voice, arguments.replace)

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.checkpoints.checkpoint import read_checkpoint
-from engine.cli.console import Commands, Result, add_command, report_progress, warn
+from engine.cli.console import Commands, Result, add_command, add_group, report_progress, warn
+from engine.cli.stored import datasets
 from engine.corpus.checks.faults import checks_in
 from engine.corpus.layouts.registry import layout_names
 from engine.text.languages.registry import names_with_rules
@@ -19,8 +20,7 @@ _MAX_LISTED = 20
 
 
 def add_to(commands: Commands) -> None:
-    group = commands.add_parser("dataset", help="check a dataset, or make one from long recordings")
-    actions = group.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    actions = add_group(commands, "dataset", "check, list or export datasets, or make one from long recordings")
     parser = add_command(actions, "check", "find the faults in a dataset, without changing its files", run_check)
     parser.epilog = f"Layouts, in the order that they are tried: {layout_names()}."
     parser.add_argument("path", metavar="PATH", help="a folder, its metadata file, a zip or a Hub dataset")
@@ -34,6 +34,7 @@ def add_to(commands: Commands) -> None:
     parser.add_argument("--language", metavar="L", help=f"(default: {names_with_rules()}, detected)")
     parser.add_argument("--speaker", metavar="NAME", help="(default: each recording's name)")
     parser.add_argument("--model", default="auto", help="Whisper tiny, base, small, a folder or a Hub name")
+    datasets.add_to(actions)
 
 
 def run_check(arguments: Namespace) -> Result:

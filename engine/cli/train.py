@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from engine.cli.console import Commands, Result, add_command, end_progress_line, report_progress
-from engine.cli.runs import as_json
+from engine.cli.stored.runs import as_json
 from engine.errors import SwaraError
 from engine.runtime.settings import offered
 from engine.training.config import TrainConfig, list_presets

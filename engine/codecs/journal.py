@@ -93,6 +93,6 @@ class Journal:
 
 @contextmanager
 def _open_journal(path: Path) -> Iterator[sqlite3.Connection]:
-    with open_database(path, timeout_s=600, remedy="Check the folder and free space.") as connection:
+    with open_database(path, timeout_s=600, remedy="Tokenise into a new folder.") as connection:
         connection.executescript(_SCHEMA)
         yield connection

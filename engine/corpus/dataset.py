@@ -2,65 +2,23 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from engine.corpus.index.recovery import read_origin, recover_index
+from engine.corpus.index.schema import INDEX, create_index, open_index
 from engine.errors import SwaraError
-from engine.storage.atomic import replacing
-from engine.storage.database import open_database
-from engine.storage.files import remove_folder
-from engine.storage.versions import check_version
+from engine.storage.atomic import creating_folder
+from engine.storage.bin import put_in_bin
+from engine.storage.database import DamagedDatabase
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, unused_name, workspace_root
 
-FORMAT_VERSION = 1
-_INDEX = "index.sqlite"
-
-# `listed_*` is what the user's files say, `edited_*` is the newest of `edits`, and the plain names are what holds.
-_SCHEMA = """
-CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT);
-CREATE TABLE clips (
-    id INTEGER PRIMARY KEY, audio_file TEXT NOT NULL UNIQUE, source TEXT, line INTEGER, size INTEGER,
-    modified_ns INTEGER, listed_text TEXT, listed_speaker TEXT, listed_language TEXT, gender TEXT,
-    listed_machine_made INTEGER,
-    edited_text TEXT, edited_speaker TEXT, edited_language TEXT, edited_machine_made INTEGER,
-    excluded INTEGER NOT NULL DEFAULT 0,
-    text TEXT AS (coalesce(edited_text, listed_text)),
-    speaker TEXT AS (coalesce(edited_speaker, listed_speaker)),
-    language TEXT AS (coalesce(edited_language, listed_language)),
-    machine_made INTEGER AS (coalesce(edited_machine_made, listed_machine_made)),
-    problem TEXT, audio_hash TEXT, fingerprint TEXT, num_samples INTEGER, duration_s REAL, speech_s REAL, lead_s REAL,
-    trail_s REAL, level_db REAL, clearance_db REAL, bandwidth_hz REAL, clipped INTEGER, pitch_hz REAL,
-    num_letters INTEGER, unknown_symbols TEXT, heard TEXT, fit REAL, copy_of INTEGER,
-    heard_by TEXT, flags INTEGER NOT NULL DEFAULT 0, severity INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX worst_first ON clips (severity DESC, id, flags, excluded) WHERE problem IS NULL;
-CREATE INDEX unreadable ON clips (id) WHERE problem IS NOT NULL;
-CREATE INDEX by_fingerprint ON clips (fingerprint) WHERE fingerprint IS NOT NULL;
-CREATE TABLE rejected (source TEXT, line INTEGER, reason TEXT);
-CREATE TABLE edits (step INTEGER, audio_file TEXT, field TEXT, value, PRIMARY KEY (audio_file, field, step));
-CREATE INDEX edits_by_step ON edits (step);
-CREATE TABLE paces (speaker TEXT, language TEXT, letters_per_s REAL, PRIMARY KEY (speaker, language));
-CREATE VIRTUAL TABLE words USING fts5(
-    text, speaker, audio_file, content = clips, content_rowid = id, detail = none, columnsize = 0,
-    tokenize = "unicode61 categories 'L* N* M*'"
-);
-CREATE TRIGGER clip_removed AFTER DELETE ON clips BEGIN
-    INSERT INTO words (words, rowid, text, speaker, audio_file)
-    VALUES ('delete', old.id, old.text, old.speaker, old.audio_file);
-END;
-CREATE TRIGGER clip_reworded AFTER UPDATE OF listed_text, listed_speaker, listed_language, edited_text, edited_speaker,
-    edited_language ON clips
-WHEN (old.text, old.speaker, old.language) IS NOT (new.text, new.speaker, new.language) BEGIN
-    INSERT INTO words (words, rowid, text, speaker, audio_file)
-    VALUES ('delete', old.id, old.text, old.speaker, old.audio_file);
-    INSERT INTO words (rowid, text, speaker, audio_file) VALUES (new.id, new.text, new.speaker, new.audio_file);
-    UPDATE clips SET num_letters = NULL, unknown_symbols = NULL, fit = NULL WHERE id = new.id;
-END;
-"""
+NAME_PREFIX = "dataset:"  # Before a dataset's name, it keeps that from being taken for a folder's.
 
 
 @dataclass(frozen=True)
@@ -99,8 +57,13 @@ class Dataset:
     @contextmanager
     def index(self) -> Iterator[sqlite3.Connection]:
         """Open the index. What the block changes is committed when it ends well."""
-        with _open_index(self.folder / _INDEX) as connection:
-            yield connection
+        try:
+            with open_index(self.folder) as connection:
+                yield connection
+        except DamagedDatabase as error:
+            if recover_index(self.folder):
+                raise SwaraError(f"The index of {self.name} was damaged, and is made again. Try once more.") from error
+            raise
 
 
 def datasets_folder() -> Path:
@@ -109,55 +72,70 @@ def datasets_folder() -> Path:
 
 def list_datasets() -> list[str]:
     """Return the names of the workspace's datasets, in order."""
-    return sorted((path.parent.name for path in datasets_folder().glob(f"*/{_INDEX}")), key=str.casefold)
+    return sorted((path.parent.name for path in datasets_folder().glob(f"[!.]*/{INDEX}")), key=str.casefold)
+
+
+def dataset_folder(name: str) -> Path:
+    """Return the folder of the dataset that has this name, in any letter case. It may be damaged."""
+    found = next((known for known in list_datasets() if name_key(known) == name_key(name)), None)
+    if found is None:
+        raise SwaraError(f"There is no dataset called {name!r}.")
+    return datasets_folder() / found
 
 
 def load_dataset(name: str) -> Dataset:
     """Return the dataset that has this name, in any letter case."""
-    found = next((known for known in list_datasets() if name_key(known) == name_key(name)), None)
-    if found is None:
-        raise SwaraError(f"There is no dataset called {name!r}.")
-    folder = datasets_folder() / found
-    with _open_index(folder / _INDEX) as index:
-        about = dict(index.execute("SELECT key, value FROM about"))
-    return Dataset(folder, about["origin"], about["synthetic"] == "1")
+    folder = dataset_folder(name)
+    origin = read_origin(folder)
+    return Dataset(folder, origin.origin, origin.synthetic)
 
 
-def register(wanted_name: str, origin: str = "", synthetic: bool = False) -> Dataset:
-    """Return the dataset that has this origin, or else a new and empty one under a name that is free."""
+def by_name(given: str) -> str:
+    """Return a dataset's name in the form that no folder is mistaken for. Anything else is returned as it is."""
+    return NAME_PREFIX + given if given in list_datasets() else given
+
+
+def register(
+    wanted_name: str, origin: str = "", synthetic: bool = False, fill: Callable[[Path], None] | None = None
+) -> Dataset:
+    """Return the dataset that has this origin, or else a new one under a name that is free.
+
+    `fill` may put files in the new one's folder, which appears whole or not at all.
+    """
     try:
         datasets_folder().mkdir(parents=True, exist_ok=True)
+        with FileLock(datasets_folder() / ".lock"):
+            if origin and (known := find_dataset(origin)):
+                return known
+            name = _free_name(wanted_name)
+            with creating_folder(datasets_folder() / name) as partial:
+                create_index(partial / INDEX, origin, synthetic)
+                if fill:
+                    fill(partial)
     except OSError as error:
-        raise SwaraError(f"Cannot write {datasets_folder()}: {error.strerror}. Check SWARA_HOME.") from error
-    with FileLock(datasets_folder() / ".lock"):
-        if origin and (known := find_dataset(origin)):
-            return known
-        dataset = Dataset(datasets_folder() / _free_name(wanted_name), origin, synthetic)
-        with replacing(dataset.folder / _INDEX) as partial, open_database(partial) as index:
-            index.executescript(f"{_SCHEMA} PRAGMA user_version = {FORMAT_VERSION};")
-            index.executemany("INSERT INTO about VALUES (?, ?)", [("origin", origin), ("synthetic", int(synthetic))])
-            index.commit()
-            index.execute("PRAGMA journal_mode = WAL")
-        return dataset
+        raise SwaraError(f"Cannot write in {datasets_folder()}: {error.strerror}. Check SWARA_HOME.") from error
+    return load_dataset(name)
 
 
 def find_dataset(origin: str) -> Dataset | None:
     """Find the dataset that came from `origin`, or whose own files are there."""
+    problems = []
     for name in list_datasets():
         try:
             dataset = load_dataset(name)
-        except SwaraError:
-            continue  # One that is damaged must not stand in the way of the others.
+        except SwaraError as error:  # One that is damaged must not stand in the way of the others.
+            problems.append(f"The dataset {name} cannot be opened, so its edits are not used. {error}")
+            continue
         if origin in (dataset.origin, str(dataset.own_files.resolve())):
             return dataset
+    for problem in problems:  # It may be the one.
+        warnings.warn(problem, stacklevel=2)
     return None
 
 
 def delete_dataset(name: str) -> None:
-    """Remove the index, the edits and any files that the workspace holds. Files read in place are left alone."""
-    if name not in list_datasets():
-        raise SwaraError(f"There is no dataset called {name!r}.")
-    remove_folder(datasets_folder() / name)
+    """Move the index, the edits and any files that the workspace holds to the bin. Files read in place stay."""
+    put_in_bin("dataset", dataset_folder(name))
 
 
 def _free_name(wanted: str) -> str:
@@ -168,12 +146,3 @@ def _free_name(wanted: str) -> str:
     except SwaraError:
         stem = "dataset"
     return unused_name(stem, (path.name for path in datasets_folder().iterdir()))
-
-
-@contextmanager
-def _open_index(path: Path) -> Iterator[sqlite3.Connection]:
-    with open_database(path, "rw", named_rows=True) as index:
-        (version,) = index.execute("PRAGMA user_version").fetchone()
-        check_version(f"The dataset {path.parent.name}", version, FORMAT_VERSION)
-        index.execute("PRAGMA cache_size = -48000")  # KiB
-        yield index

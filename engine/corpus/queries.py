@@ -1,14 +1,12 @@
-"""Reads clips out of the index: a page of the table, one clip, the rows left out, or a clean export."""
+"""Reads clips out of the index: a page of the table, one clip, or the rows left out."""
 
 import sqlite3
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
-from engine.corpus.checks.faults import BITS, FAULTS, USABLE
+from engine.corpus.checks.faults import BITS, FAULTS
 from engine.corpus.dataset import Dataset
-from engine.corpus.metadata_file import COLUMNS, write_metadata
 from engine.corpus.readers.rows import Rejected
 from engine.errors import SwaraError
 
@@ -128,10 +126,3 @@ def left_out(dataset: Dataset, with_excluded: bool = False) -> Iterator[Rejected
     with dataset.index() as index:
         for row in index.execute(f"{query} ORDER BY 1, 2"):
             yield Rejected(*row)
-
-
-def export_metadata(dataset: Dataset, path: Path) -> int:
-    """Write the clips that are fit to train on, with their edits, and return how many there are."""
-    with dataset.index() as index:
-        rows = index.execute(f"SELECT {', '.join(COLUMNS)} FROM clips WHERE {USABLE} ORDER BY source, line")
-        return write_metadata(path, rows)

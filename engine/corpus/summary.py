@@ -12,7 +12,7 @@ DURATION_BIN_S = 0.5
 PITCH_BIN_HZ = 10
 # The least speech for each use of a dataset.
 _CLONE_S = 5
-_FINETUNE_S = 60
+FINETUNE_S = 60
 _GOOD_FINETUNE_S = 15 * 60
 _SCRATCH_S = 200 * 3600
 _SCRATCH_SPEAKERS = 200
@@ -116,7 +116,7 @@ def _for_one_voice(adaptable_s: Counter[str]) -> str:
     most = f"{speaker} has {spell_duration(seconds)}"
     if seconds >= _GOOD_FINETUNE_S:
         return f"Enough to fine-tune a voice well: {most}."
-    if seconds >= _FINETUNE_S:
+    if seconds >= FINETUNE_S:
         return f"Enough for a short fine-tune: {most}. Aim for {spell_duration(_GOOD_FINETUNE_S)} of one speaker."
     if seconds >= _CLONE_S:
         return f"Enough to clone a voice, but not to fine-tune one: {most}, and that takes a minute or more."

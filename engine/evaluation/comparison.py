@@ -5,7 +5,8 @@ import hashlib
 import json
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,18 +16,29 @@ from engine.audio.io.encode import write_audio
 from engine.errors import SwaraError
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.scores import Evaluation
-from engine.evaluation.store import listening_store, store_path
+from engine.evaluation.store import (
+    add_record,
+    changing,
+    comparisons_folder,
+    listening_store,
+    read_copy,
+    store_path,
+    write_copy,
+)
 from engine.evaluation.systems import System
 from engine.models.controls import Controls
 from engine.models.voice import BaseModel, Reference, Voice, read_voice, write_voice
+from engine.storage.bin import Binned, put_in_bin, take_from_bin
 from engine.storage.files import remove_file
 from engine.storage.stored_json import parse_json
-from engine.storage.workspace import workspace_root
+from engine.storage.wholeness import is_whole
 from engine.text.pronunciations import load_pronunciations
 
 MAX_SYSTEMS = 16
 MAX_PROMPTS = 30
 MAX_TITLE_CHARS = 100
+_NOT_THERE = "That comparison is not there. Choose another, or build one."
+_CELLS = "cells"
 _REFERENCE_FILE = "reference.safetensors"
 
 
@@ -53,7 +65,7 @@ class Comparison:
 
     @property
     def folder(self) -> Path:
-        return _folder() / str(self.id)
+        return comparisons_folder() / str(self.id)
 
     @property
     def reference_audio(self) -> Path:
@@ -66,11 +78,17 @@ class Comparison:
     def cell(self, system: int, line: int) -> Path:
         """Return a cell's audio file. Comparisons share cells, and a cell's picture lies beside it, as a PNG."""
         key = hashlib.sha256(f"{self.systems[system].fingerprint} {self.lines[line].key}".encode()).hexdigest()
-        return _folder() / "cells" / f"{key[:32]}.wav"
+        return comparisons_folder() / _CELLS / f"{key[:32]}.wav"
 
     def cells(self) -> list[Path]:
         """Return the file of every cell, whether it has been spoken or not."""
         return [self.cell(system, line) for system in range(len(self.systems)) for line in range(len(self.lines))]
+
+    def damaged_files(self) -> list[Path]:
+        """Return its audio files and pictures that are there, but not whole."""
+        own = [self.folder / _REFERENCE_FILE, *self.folder.glob("*.wav"), *self.folder.glob("*.png")]
+        shared = [path for cell in self.cells() for path in (cell, cell.with_suffix(".png"))]
+        return [path for path in own + shared if path.exists() and not is_whole(path)]
 
     def reference(self) -> Reference:
         reference = read_voice(self.folder / _REFERENCE_FILE).reference
@@ -81,10 +99,11 @@ class Comparison:
         """Read the prompts and recordings back from the comparison's folder."""
         prompts = []
         for index, line in enumerate(self.lines):
-            recording = decode(self.recording(index)).samples if line.is_recorded else None
+            recording = decode(self.recording(index)).samples if is_whole(self.recording(index)) else None
             prompts.append(Prompt(line.text, line.language, recording))
-        speaker_clips = [decode(path).samples for path in self.folder.glob("speaker-*.wav")]
-        return Material(prompts, self.reference(), speaker_clips)
+        speaker_clips = [decode(path).samples for path in self.folder.glob("speaker-*.wav") if is_whole(path)]
+        reference = self.reference()
+        return Material(prompts, reference, speaker_clips or [reference.samples])
 
     def problems(self) -> dict[tuple[int, int], str]:
         """Return why cells could not be spoken, by system and line."""
@@ -93,12 +112,12 @@ class Comparison:
             return {(system, line): message for system, line, message in rows}
 
     def note_problem(self, system: int, line: int, message: str) -> None:
-        with listening_store() as store:
+        with changing(self.id) as store:
             store.execute("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?)", [self.id, system, line, message])
 
     def keep_scores(self, evaluation: Evaluation) -> None:
         stored = json.dumps(dataclasses.asdict(evaluation))
-        with listening_store() as store:
+        with changing(self.id) as store:
             store.execute("UPDATE comparisons SET scores = ? WHERE id = ?", [stored, self.id])
 
 
@@ -120,6 +139,7 @@ def create_comparison(title: str, systems: Sequence[System], material: Material,
         added = store.execute("INSERT INTO comparisons VALUES (NULL, ?, ?, ?, ?, NULL)", values)
         comparison = Comparison(added.lastrowid or 0, title, systems, lines, seed, None)
         _write_material(comparison, material)
+        write_copy(store, comparison.id)
     return comparison
 
 
@@ -130,11 +150,19 @@ def list_comparisons() -> list[tuple[str, int]]:
         return [(title, number) for title, number in rows]
 
 
+def title_of(number: int) -> str:
+    """Return the title of a comparison, which may be damaged."""
+    title = next((title for title, listed in list_comparisons() if listed == number), None)
+    if title is None:
+        raise SwaraError(_NOT_THERE)
+    return title
+
+
 def load_comparison(number: int | None) -> Comparison:
     with listening_store() as store:
         row = store.execute("SELECT * FROM comparisons WHERE id = ?", [number]).fetchone()
     if row is None:
-        raise SwaraError("That comparison is not there. Choose another, or build one.")
+        raise SwaraError(_NOT_THERE)
     what = f"Comparison {number} in {store_path()}"
     remedy = "Build it again."
     systems = parse_json(list[System], row["systems"], what, None, remedy)
@@ -143,19 +171,43 @@ def load_comparison(number: int | None) -> Comparison:
     return Comparison(row["id"], row["title"], systems, lines, row["seed"], evaluation)
 
 
-def delete_comparison(comparison: Comparison) -> None:
-    """Delete a comparison, its votes, and the cells that no other comparison shows."""
+def delete_comparison(number: int) -> None:
+    """Move a comparison, its votes and its cells to the bin. Cells that another comparison shows stay too."""
+    title = title_of(number)
+    folder = comparisons_folder() / str(number)
+    cells = _cell_files([number])
     with listening_store() as store:
-        store.execute("DELETE FROM comparisons WHERE id = ?", [comparison.id])
-        store.execute("DELETE FROM problems WHERE comparison = ?", [comparison.id])
-        store.execute("DELETE FROM votes WHERE comparison = ?", [comparison.id])
-    unused = set(comparison.cells())
-    for _, number in list_comparisons():
-        unused -= set(load_comparison(number).cells())
-    for cell in unused:
-        remove_file(cell)
-        remove_file(cell.with_suffix(".png"))
-    shutil.rmtree(comparison.folder, ignore_errors=True)
+        write_copy(store, number)
+        (folder / _CELLS).mkdir(exist_ok=True)
+        for path in cells:
+            shutil.copyfile(path, folder / _CELLS / path.name)
+        store.execute("DELETE FROM comparisons WHERE id = ?", [number])
+        store.execute("DELETE FROM problems WHERE comparison = ?", [number])
+        store.execute("DELETE FROM votes WHERE comparison = ?", [number])
+        put_in_bin("comparison", folder, title)
+    for path in cells - _cell_files(other for _, other in list_comparisons()):
+        remove_file(path)
+
+
+def restore_comparison(binned: Binned) -> Comparison:
+    """Take a comparison out of the bin, under a new number."""
+    record = read_copy(binned.path)
+    with listening_store() as store:
+        number = add_record(store, record, None)
+        folder = comparisons_folder() / str(number)
+        shutil.copytree(binned.path / _CELLS, comparisons_folder() / _CELLS, dirs_exist_ok=True)
+        take_from_bin(binned, folder)
+    shutil.rmtree(folder / _CELLS, ignore_errors=True)
+    return load_comparison(number)
+
+
+def _cell_files(numbers: Iterable[int]) -> set[Path]:
+    """Return the audio and pictures that there are of these comparisons' cells."""
+    files: set[Path] = set()
+    for number in numbers:
+        with suppress(SwaraError):  # A damaged one names no cells.
+            files.update(path for cell in load_comparison(number).cells() for path in (cell, cell.with_suffix(".png")))
+    return set(filter(Path.exists, files))
 
 
 def _write_material(comparison: Comparison, material: Material) -> None:
@@ -179,7 +231,3 @@ def _line_for(prompt: Prompt, reference: Reference, seed: int) -> Line:
     if prompt.recording is not None:
         digest.update(prompt.recording.tobytes())
     return Line(prompt.text, prompt.language, prompt.recording is not None, digest.hexdigest())
-
-
-def _folder() -> Path:
-    return workspace_root() / "comparisons"

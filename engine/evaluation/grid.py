@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 
 from engine.audio.analysis.levelled_mel import SETTINGS, levelled_mel
 from engine.audio.analysis.pitch import track_pitch
+from engine.audio.finishing import finish
 from engine.audio.io.decode import decode
-from engine.audio.io.encode import write_speech
+from engine.audio.io.encode import write_audio, write_speech
 from engine.audio.spec import Samples
 from engine.drawing import as_png
 from engine.evaluation.comparison import Comparison
@@ -20,6 +21,7 @@ from engine.evaluation.material import Material
 from engine.evaluation.scores import Evaluation
 from engine.runtime.progress import Progress, progress_span
 from engine.storage.atomic import write_bytes
+from engine.storage.files import remove_file
 
 _PITCH_RANGE_HZ = (50, 500)
 
@@ -27,6 +29,7 @@ _PITCH_RANGE_HZ = (50, 500)
 def render_cells(comparison: Comparison, progress: Progress) -> None:
     """Speak and draw the cells that are missing. Checkpoints come first, because a running run may prune one."""
     material = comparison.material()
+    _discard_damaged(comparison, material)
     for line, prompt in enumerate(material.prompts):
         if prompt.recording is not None:
             _draw_beside(comparison.recording(line), prompt.recording)
@@ -46,6 +49,17 @@ def score_cells(comparison: Comparison, progress: Progress) -> None:
         scores.append(panel.score(system.name, _read_column(comparison, index), stage))
     recordings = panel.score_recordings(progress_span(progress, 1 - 1 / num_stages, 1.0))
     comparison.keep_scores(Evaluation(scores, recordings, panel.judges))
+
+
+def _discard_damaged(comparison: Comparison, material: Material) -> None:
+    """Delete what is damaged, and make again what needs no model. A damaged recording is lost."""
+    for path in comparison.damaged_files():
+        remove_file(path)
+    if not comparison.reference_audio.exists():
+        write_audio(comparison.reference_audio, [finish(material.reference.samples)])
+    for cell in comparison.cells():
+        if cell.exists() and not cell.with_suffix(".png").exists():
+            _draw_beside(cell, decode(cell).samples)
 
 
 def _render_column(comparison: Comparison, index: int, material: Material, progress: Progress) -> None:

@@ -1,6 +1,7 @@
 """What systems are compared on: prompts, a reference to clone, and real recordings of the speaker."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from engine.runtime.progress import Progress
 from engine.text.languages.detection import detect_plain_language
 from engine.text.languages.registry import codes_with_rules, get_language
 from engine.text.prepare import prepare_text
+from engine.text.quoting import quoted
 
 MAX_PROMPTS = 200
 MAX_PROMPT_CHARS = 300  # Whisper hears 30 s at a time.
@@ -42,12 +44,18 @@ class Material:
     speaker_clips: Sequence[Samples]  # What similarity is measured against. None of them says a prompt.
 
 
-def typed_prompts(text: str) -> list[Prompt]:
-    """Return a prompt for each line of the text, without blank lines and repeats."""
+def typed_prompts(text: str, advise: Callable[[str], None] = warnings.warn) -> list[Prompt]:
+    """Return a prompt for each line of the text, without blank lines and repeats. One with no words is left out."""
     lines = list(dict.fromkeys(" ".join(line.split()) for line in text.splitlines() if line.strip()))
     if len(lines) > MAX_PROMPTS or any(len(line) > MAX_PROMPT_CHARS for line in lines):
         raise SwaraError(f"Give at most {MAX_PROMPTS} prompts, one a line, of at most {MAX_PROMPT_CHARS} characters.")
-    return [Prompt(line, detect_plain_language(line) or prepare_text(line).chunks[0].language) for line in lines]
+    prompts = []
+    for line in lines:
+        try:
+            prompts.append(Prompt(line, detect_plain_language(line) or prepare_text(line).chunks[0].language))
+        except SwaraError as error:
+            advise(f"The prompt {quoted(line)} is left out. {error}")
+    return prompts
 
 
 def fixed_prompts(language: str) -> list[Prompt]:

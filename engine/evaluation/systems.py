@@ -15,6 +15,7 @@ from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
 from engine.errors import SwaraError
 from engine.evaluation.material import Prompt
 from engine.hub import published
+from engine.models.checkpoint_search import checkpoint_with
 from engine.models.controls import Controls
 from engine.models.record import ModelRecord
 from engine.models.registry import (
@@ -60,6 +61,8 @@ class System:
         folder = Path(self.source)
         checkpoint = read_checkpoint(folder) if folder.is_dir() else None
         if checkpoint is None or checkpoint.weights_hash != self.fingerprint:
+            checkpoint = checkpoint_with(self.fingerprint)  # Its run may have been renamed.
+        if checkpoint is None:
             raise SwaraError(f"{self.name} is no longer kept by its run. What it has said, and its votes, stay.")
         return checkpoint
 

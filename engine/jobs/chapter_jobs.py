@@ -1,7 +1,6 @@
 """Speaking a chapter of any kind and writing its files, as a job."""
 
 import dataclasses
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +16,9 @@ from engine.speech.chapters.planning import Planned
 from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.fitting import fit_dub, overruns
 from engine.speech.finished_files import Output, make_files
-from engine.storage.atomic import replacing, write_bytes
+from engine.storage.atomic import write_bytes
+from engine.storage.bin import put_in_bin
 from engine.storage.checksums import value_checksum
-from engine.storage.files import remove_folder
 from engine.text.quoting import counted
 
 _SPEAKING_SHARE = 0.93  # Of the progress bar.
@@ -32,15 +31,7 @@ def job_of(name: str | None) -> Job:
 
 def store_chapter(name: str, planned: Planned, cover: bytes | None = None, video: Path | None = None) -> Chapter:
     """Store a planned chapter under a new name, with a book's cover or a copy of a dub's video."""
-    plan, voices = planned
-    folder = store.new_chapter_folder(name)
-    store.write_voices(folder, voices)
-    if cover:
-        write_bytes(Chapter(folder, plan).cover_path, cover)
-    if video:
-        with replacing(folder / f"video{video.suffix.lower() or '.mkv'}") as partial:
-            shutil.copyfile(video, partial)
-    return store.write_plan(folder, plan)  # Last, since this makes it a chapter.
+    return store.write_chapter(store.new_chapter_folder(name), *planned, cover, video)
 
 
 def start_chapter(name: str, output: Output) -> None:
@@ -64,6 +55,7 @@ def store_book(source: Path, planned: Planned, cover: bytes | None) -> Chapter:
     if earlier is None:
         return store_chapter(store.unused_chapter_name(plan.title), (plan, voices), cover)
     check_idle(earlier.folder.name)
+    store.write_voices(earlier.folder, voices)  # In case a copy is damaged.
     earlier.cover_path.unlink(missing_ok=True)
     if cover:
         write_bytes(earlier.cover_path, cover)
@@ -88,9 +80,9 @@ def check_idle(name: str | None) -> None:
 
 
 def remove_chapter(name: str | None) -> None:
-    """Delete a chapter, unless it is being spoken."""
+    """Move a chapter to the bin, unless it is being spoken."""
     check_idle(name)
-    remove_folder(store.chapter_folder(name))
+    put_in_bin("chapter", store.chapter_folder(name))
 
 
 def speak_chapter(chapter: Chapter, progress: Progress) -> int:

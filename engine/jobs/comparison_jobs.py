@@ -1,13 +1,16 @@
 """Building a comparison, as a job, and acting on its verdict."""
 
 import dataclasses
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 
+from engine.corpus.dataset import by_name
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, create_comparison, delete_comparison, load_comparison
 from engine.evaluation.grid import render_cells, score_cells
 from engine.evaluation.listening.trials import verdict_on
-from engine.evaluation.material import Material, fixed_prompts, from_dataset, typed_prompts
+from engine.evaluation.material import Material, Prompt, fixed_prompts, from_dataset, typed_prompts
+from engine.evaluation.store import comparisons_folder
 from engine.evaluation.systems import System, base_system
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
@@ -16,6 +19,7 @@ from engine.models.registry import model_named
 from engine.models.voice import Consent, Reference
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
+from engine.text.quoting import counted
 from engine.training.runs.folder import Run, name_run
 from engine.voices import library
 
@@ -25,30 +29,50 @@ def job_of(comparison: Comparison) -> Job:
 
 
 def gather(
-    systems: Sequence[System], data_dir: str, speaker: str, num_held_out: int, typed: str, progress: Progress
+    systems: Sequence[System],
+    data_dir: str,
+    speaker: str,
+    num_held_out: int,
+    typed: str,
+    progress: Progress,
+    advise: Callable[[str], None] = warnings.warn,
 ) -> Material:
     """Collect a comparison's prompts, and the recordings of its speaker.
 
     With no dataset given, that of the first run among the systems is used, or else the recording of the first voice.
     """
-    prompts = typed_prompts(typed)
+    prompts = typed_prompts(typed, advise)
     run = None if data_dir else _first_run(systems)
     if run:
         config = run.config()
         data_dir = config.data_dir
         speaker = speaker or config.speaker
     if data_dir:
-        material = from_dataset(data_dir, speaker, num_held_out, progress)
-        return dataclasses.replace(material, prompts=[*material.prompts, *prompts])
+        material = from_dataset(by_name(data_dir), speaker, num_held_out, progress)
+        held_out = _made_up_to(num_held_out, material, advise)
+        return dataclasses.replace(material, prompts=[*held_out, *prompts])
     reference = _first_reference(systems)
     if not prompts:
         prompts = typed_prompts(get_language(reference.language).sentences.golden_prompt)
     return Material(prompts, reference, [reference.samples])
 
 
-def gather_from_clip(reference: Reference, typed: str) -> Material:
+def _made_up_to(num_wanted: int, material: Material, advise: Callable[[str], None]) -> list[Prompt]:
+    """Add fixed sentences to held-out prompts that are too few. A clip that was trained on would flatter a run."""
+    num_held_out = len(material.prompts)
+    added = fixed_prompts(material.reference.language)[: num_wanted - num_held_out]
+    if num_held_out < num_wanted:
+        advise(
+            f"The dataset holds out only {counted(num_held_out, 'clip')} of this speaker, since runs train on the "
+            f"rest. With {counted(len(added), 'fixed sentence')}, that makes {num_held_out + len(added)} of the "
+            f"{num_wanted} prompts."
+        )
+    return [*material.prompts, *added]
+
+
+def gather_from_clip(reference: Reference, typed: str, advise: Callable[[str], None] = warnings.warn) -> Material:
     """Return the material for a speaker of whom there is one clip. With no prompts typed, fixed ones are said."""
-    prompts = typed_prompts(typed) or fixed_prompts(reference.language)
+    prompts = typed_prompts(typed, advise) or fixed_prompts(reference.language)
     return Material(prompts, reference, [reference.samples])
 
 
@@ -77,9 +101,14 @@ def start_comparison(title: str, systems: Sequence[System], material: Material, 
     if all(system.kind == "base" for system in systems):  # Among models, it goes by its own name.
         base = dataclasses.replace(base, name=model_named(None).title)
     comparison = create_comparison(title, [base, *systems], material, seed)
+    start_filling(comparison)
+    return comparison
+
+
+def start_filling(comparison: Comparison) -> None:
+    """Start the job that makes what the grid lacks."""
     free_large_model()  # The job loads its own.
     launch(job_of(comparison), "grid", {"number": comparison.id})
-    return comparison
 
 
 def fill(progress: Progress, number: int) -> str:
@@ -89,26 +118,29 @@ def fill(progress: Progress, number: int) -> str:
     return ""
 
 
-def remove_comparison(comparison: Comparison) -> None:
-    """Delete a comparison, unless its grid is being filled."""
-    if job_of(comparison).is_active():
+def remove_comparison(number: int) -> None:
+    """Move a comparison to the bin, unless its grid is being filled."""
+    if Job(comparisons_folder() / str(number) / "job").is_active():
         raise SwaraError("The grid is still being filled. Stop that first.")
-    delete_comparison(comparison)
+    delete_comparison(number)
 
 
-def keep_winner(comparison: Comparison, question: str, name: str, consent: Consent, progress: Progress) -> str:
-    """Pin the winner and save it as a voice. Return a sentence that says what was done."""
+def winner_of(comparison: Comparison, question: str) -> System | None:
     verdict = verdict_on(comparison, question)
-    if verdict is None or verdict.winner is None:
-        raise SwaraError("This question has no winner yet. Listen to more trials.")
-    system = comparison.systems[verdict.winner]
+    return None if verdict is None or verdict.winner is None else comparison.systems[verdict.winner]
+
+
+def keep_system(
+    comparison: Comparison, system: System, name: str, consent: Consent, progress: Progress, replace: bool = False
+) -> str:
+    """Pin one of a comparison's systems and save it as a voice. Return a sentence that says what was done."""
     if system.kind == "voice":
         return f"{system.name} is one of your voices already."
-    name = library.check_new_name(name.strip() or library.unused_name(system.name[-60:].strip()))
+    name = library.check_new_name(name.strip() or library.unused_name(system.name[-60:].strip()), replace)
     voice = system.voice(comparison.reference(), progress)
     done = "saved"
     if system.kind == "checkpoint":
         system.checkpoint().pin()
         done = "pinned, and saved"
-    library.save_voice(dataclasses.replace(voice, name=name, consent=consent))
+    library.save_voice(dataclasses.replace(voice, name=name, consent=consent), replace)
     return f"{system.name} is {done} as the voice {name}."

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.codecs.options import TokenOptions
+from engine.corpus.dataset import by_name
 from engine.corpus.long_recordings.options import WindowOptions
 from engine.errors import SwaraError
 from engine.jobs.launching import launch
@@ -27,7 +28,7 @@ def start_tokenizing(given: str, out: str, options: TokenOptions) -> None:
     if not given.strip() or not out.strip():
         raise SwaraError("Give a dataset to read, and a folder for its tokens.")
     folder = Path(out.strip().strip('"')).expanduser().absolute()
-    arguments = {"given": given, "out": str(folder), **dataclasses.asdict(options)}
+    arguments = {"given": by_name(given.strip()), "out": str(folder), **dataclasses.asdict(options)}
     launch(corpus_job("tokenize"), "tokenize", arguments, Ranks.alone().queue)
 
 
@@ -35,7 +36,8 @@ def start_timing(given: str, encoders: list[str], codec: str, model: str) -> Non
     """Start timing the loader on the dataset or list `given`."""
     if not given.strip():
         raise SwaraError("Give a list of long recordings, or a dataset.")
-    launch(corpus_job("loader"), "loader", {"given": given, "encoders": encoders, "codec": codec, "model": model})
+    arguments = {"given": by_name(given.strip()), "encoders": encoders, "codec": codec, "model": model}
+    launch(corpus_job("loader"), "loader", arguments)
 
 
 def tokenize(progress: Progress, given: str, out: str, **options: Any) -> str:

@@ -5,18 +5,24 @@ from typing import Any
 
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.corpus.checks.checking import compare_by_recogniser, compare_with_speech, transcribe_missing
-from engine.corpus.dataset import Dataset, datasets_folder, delete_dataset, load_dataset
+from engine.corpus.dataset import Dataset, dataset_folder, delete_dataset, load_dataset
 from engine.corpus.importing.demo import make_demo
 from engine.corpus.importing.sources import refresh
+from engine.corpus.index.recovery import was_recovered
 from engine.corpus.slicing.slicer import SliceOptions, slice_recordings
 from engine.errors import SwaraError
-from engine.jobs.launching import launch
-from engine.jobs.state import Job
+from engine.jobs.launching import launch, resume
+from engine.jobs.state import Job, JobState
 from engine.runtime.progress import Progress, progress_span
 
 
 def job_of(dataset: Dataset) -> Job:
     return Job(dataset.folder / "job")
+
+
+def job_named(name: str) -> Job:
+    """Return the job of a dataset, which may be damaged."""
+    return Job(dataset_folder(name) / "job")
 
 
 def start(dataset: Dataset, kind: str, **arguments: Any) -> str:
@@ -26,10 +32,29 @@ def start(dataset: Dataset, kind: str, **arguments: Any) -> str:
 
 
 def remove_dataset(name: str) -> None:
-    """Delete a dataset, unless a job is working on it."""
-    if Job(datasets_folder() / name / "job").is_active():
-        raise SwaraError(f"Work on {name} is still going on. Stop it first.")
+    """Move a dataset to the bin, unless a job is working on it."""
+    check_idle(name)
     delete_dataset(name)
+
+
+def check_idle(name: str) -> None:
+    if job_named(name).is_active():
+        raise SwaraError(f"Work on {name} is still going on. Stop it first.")
+
+
+def check_if_recovered(dataset: Dataset) -> None:
+    """Start listing the clips of a dataset whose index has been made again, unless that has been tried."""
+    state = job_of(dataset).state()
+    if was_recovered(dataset.folder) and (state is None or state.status == "finished"):
+        with dataset.index() as index:
+            is_empty = not index.execute("SELECT 1 FROM clips UNION ALL SELECT 1 FROM rejected LIMIT 1").fetchone()
+        if is_empty:
+            start(dataset, "check")
+
+
+def resume_job(dataset: Dataset) -> None:
+    """Go on with a dataset's last job, or check the dataset if the record of that job is lost."""
+    resume(job_of(dataset), afresh=JobState("check", {"name": dataset.name}))
 
 
 def check(progress: Progress, name: str) -> str:

@@ -12,6 +12,8 @@ from engine.errors import SwaraError
 from engine.jobs.state import Job, JobState
 from engine.jobs.worker import work
 from engine.runtime.progress import Progress
+from engine.storage.leftovers import sweep_leftovers
+from engine.storage.versions import NewerFormat
 
 _START_S = 60.0
 
@@ -37,9 +39,9 @@ def work_here(job: Job, state: JobState, watcher: Progress, **extras: Any) -> Jo
         return work(job, watcher, **extras)
 
 
-def resume(job: Job) -> None:
-    """Launch the job again, with the arguments that it stored."""
-    state = job.stored_state()
+def resume(job: Job, afresh: JobState | None = None) -> None:
+    """Launch the job again, with the arguments that it stored. If those are lost, `afresh` says what to do."""
+    state = afresh if afresh and job.damage() else job.stored_state() or afresh
     if state is None:
         raise SwaraError("There is nothing to resume.")
     launch(job, state.kind, state.arguments, state.queue)
@@ -47,12 +49,18 @@ def resume(job: Job) -> None:
 
 def _claim(job: Job, state: JobState) -> None:
     """Make the folder ready for a new worker. The caller holds the gate."""
-    stored = job.stored_state()
+    try:
+        stored = job.stored_state()
+    except NewerFormat:
+        raise
+    except SwaraError:  # It is damaged, and is about to be replaced.
+        stored = None
     if stored and not stored.is_active:
         with job.worker_lock().acquire(timeout=_START_S):  # The last worker may still be on its way out.
             pass
     if job.has_worker():
         raise SwaraError("Work is still going on here. Wait for it to end, or stop it.")
+    sweep_leftovers()
     job.stop_file.unlink(missing_ok=True)
     job.store(state)
 

@@ -21,6 +21,7 @@ from engine.models.voice import Voice, fingerprint, read_voice
 from engine.storage.atomic import write_bytes
 from engine.storage.files import remove_file, remove_folder
 from engine.storage.stored_json import read_json
+from engine.storage.wholeness import is_whole
 from engine.storage.workspace import MAX_NAME_CHARS, name_key, workspace_root
 from engine.voices import library
 from engine.voices.cloning import with_accent
@@ -44,6 +45,7 @@ class Refinement:
     key: str
     name: str  # Of its voice, as that is called now.
     state: JobState
+    damage: str = ""
 
     @property
     def job(self) -> Job:
@@ -158,7 +160,7 @@ def rename_voice(name: str, new_name: str) -> str:
 
 
 def delete_voice(name: str) -> None:
-    """Delete a saved voice, and its refinement with it."""
+    """Move a saved voice to the bin, and discard its refinement."""
     with changing:
         refinement = refinement_of(name)
         library.delete_voice(name)
@@ -170,6 +172,7 @@ def _read(key: str) -> Refinement | None:
     """Return a refinement, or discard it if it is of no more use. A damaged one has failed."""
     job = job_of(key)
     try:
+        job.stored_state()  # It raises if the state is damaged.
         state = job.state()
         if state is None:  # Another studio is about to launch it.
             return None
@@ -178,9 +181,14 @@ def _read(key: str) -> Refinement | None:
         if voice is None:
             discard(key)
             return None
+        if state.status == "finished" and not is_whole(job.folder / REFINED_VOICE):
+            raise SwaraError(f"The refined voice {job.folder / REFINED_VOICE} is damaged. Resume refines it again.")
     except SwaraError as error:
+        if (job.folder / _DISCARDED).exists():
+            discard(key)
+            return None
         state = JobState("refine", status="failed", message=str(error))
-        return Refinement(key, _last_name(key) or "A voice", state)
+        return Refinement(key, _last_name(key) or "A voice", state, str(error))
     return Refinement(key, voice.name, state)
 
 

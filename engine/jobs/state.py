@@ -8,6 +8,7 @@ trusted or signalled.
 import dataclasses
 import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -22,7 +23,7 @@ from engine.storage.stored_json import parse_json
 FORMAT_VERSION = 1
 Status = Literal["queued", "running", "finished", "stopped", "failed"]
 _DIED = "The worker ended without a word: it was killed, or the computer stopped. Resume goes on where it was."
-_START_AGAIN = "Delete it, and start the job again."
+_START_AGAIN = "Only the record of the job is lost, and the work can be started again."
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,21 @@ class Job:
         return FileLock(self.folder / "gate.lock")
 
     def state(self) -> JobState | None:
-        """Return the true state, or None if the job was never started."""
+        """Return the true state, or None if the job was never started. A job whose state cannot be read has failed."""
+        try:
+            return self._live_state()
+        except SwaraError as error:
+            return JobState("", status="running" if self.has_worker() else "failed", message=str(error))
+
+    def damage(self) -> str | None:
+        """Return why the stored state cannot be read, if it cannot."""
+        try:
+            self.stored_state()
+        except SwaraError as error:
+            return str(error)
+        return None
+
+    def _live_state(self) -> JobState | None:
         state = self.stored_state()
         if state is None or not state.is_active:
             return state
@@ -103,6 +118,12 @@ class Job:
         except OSError as error:
             raise SwaraError(f"Cannot read {path}: {error.strerror}. {_START_AGAIN}") from error
         return parse_json(JobState, data, str(path), FORMAT_VERSION, _START_AGAIN)
+
+    def change_arguments(self, change: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
+        """Store what `change` makes of an idle job's arguments, as when its folder has been renamed."""
+        state = None if self.damage() else self.stored_state()
+        if state:
+            self.store(dataclasses.replace(state, arguments=change(state.arguments)))
 
     def store(self, state: JobState) -> None:
         stored = {"format_version": FORMAT_VERSION, **dataclasses.asdict(state), "updated_at": time.time()}

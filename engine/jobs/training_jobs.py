@@ -11,7 +11,7 @@ from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.jobs.launching import launch, work_here
 from engine.jobs.state import Job, JobState
 from engine.runtime.progress import Progress
-from engine.storage.files import remove_folder
+from engine.storage.bin import put_in_bin
 from engine.training.runs.folder import Run, load_run, name_run
 from engine.training.runs.planning import goes_on, plan_config, set_aside
 
@@ -38,10 +38,7 @@ def job_of(run: Run) -> Job:
 
 def summarise(run: Run) -> Summary:
     """Return a run's status, its latest step and its checkpoints."""
-    try:
-        state = job_of(run).state() or _NEVER_STARTED
-    except SwaraError as error:  # One damaged run must not hide the others.
-        state = JobState("train", status="failed", message=str(error))
+    state = job_of(run).state() or _NEVER_STARTED
     step = max(run.checkpoints.last_step(), run.metrics.last_step())
     return Summary(run.name, state, step, run.checkpoints.folders())
 
@@ -52,15 +49,17 @@ def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progres
     from engine.training.runs.forecast import forecast
 
     run = name_run(name)
-    forecast(run, plan_config(run, preset, choices), Ranks.alone(), progress, say)
+    forecast(run, plan_config(run, preset, choices), Ranks.alone(), progress, say, strict=True)
 
 
-def start_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> Run:
-    """Check the run, and leave it to a detached worker."""
+def start_run(
+    name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say, strict: bool = False
+) -> Run:
+    """Check the run, and leave it to a detached worker. `strict` is as for `forecast`."""
     from engine.runtime.ranks import Ranks
 
     ranks = Ranks.alone()
-    run = _prepare(name, preset, choices, ranks, progress, say)
+    run = _prepare(name, preset, choices, ranks, progress, say, strict)
     launch(job_of(run), "train", {"name": run.name}, ranks.queue)
     return run
 
@@ -82,14 +81,18 @@ def run_here(name: str, preset: str | None, choices: Mapping[str, Any], progress
 
 
 def remove_run(name: str) -> None:
-    """Delete a run, unless it is running or has a pinned checkpoint."""
+    """Move a run to the bin, unless it is running or has a pinned checkpoint."""
     run = load_run(name)
-    if summarise(run).state.is_active:
-        raise SwaraError(f"{run.name} is still running. Stop it first.")
+    check_idle(run)
     for checkpoint in run.checkpoints.readable():
         if checkpoint.is_pinned:
             raise SwaraError(f"Step {checkpoint.step} of {run.name} is pinned. Unpin it first.")
-    remove_folder(run.folder)
+    put_in_bin("run", run.folder)
+
+
+def check_idle(run: Run) -> None:
+    if job_of(run).is_active():
+        raise SwaraError(f"{run.name} is still running. Stop it first.")
 
 
 def train(progress: Progress, name: str, echo: Say | None = None) -> str:
@@ -102,7 +105,13 @@ def train(progress: Progress, name: str, echo: Say | None = None) -> str:
 
 
 def _prepare(
-    name: str, preset: str | None, choices: Mapping[str, Any], ranks: "Ranks", progress: Progress, say: Say
+    name: str,
+    preset: str | None,
+    choices: Mapping[str, Any],
+    ranks: "Ranks",
+    progress: Progress,
+    say: Say,
+    strict: bool = False,
 ) -> Run:
     """Check a run and store its config. Nothing of the run is written unless it passes the checks."""
     run = name_run(name)
@@ -119,7 +128,7 @@ def _prepare(
         said.append(message)
         say(message)
 
-    forecast(run, config, ranks, progress, tell)
+    forecast(run, config, ranks, progress, tell, strict)
     if run.checkpoints.folders() and not goes_on(run, choices):
         config = set_aside(run, config, tell)
     run.store(config)

@@ -10,6 +10,7 @@ from engine.errors import SwaraError
 from engine.jobs import refinements
 from engine.jobs.foreground import yielding
 from engine.jobs.launching import launch, resume
+from engine.jobs.state import JobState
 from engine.models.controls import Controls
 from engine.models.registry import model_of
 from engine.models.voice import Voice, write_voice
@@ -36,8 +37,14 @@ def start_refining(name: str) -> str:
             launch(refinements.job_of(key), "refine", {"key": key}, Ranks.alone().queue)
             return key
         if not earlier.is_ready and not earlier.state.is_active:
-            resume(earlier.job)
+            resume_refining(earlier.key)
         return earlier.key
+
+
+def resume_refining(key: str) -> None:
+    from engine.runtime.ranks import Ranks
+
+    resume(refinements.job_of(key), afresh=JobState("refine", {"key": key}, Ranks.alone().queue))
 
 
 def refine(progress: Progress, key: str = refinements.RELEASED_KEY, name: str = "", **choices: object) -> str:

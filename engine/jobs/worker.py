@@ -11,7 +11,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from engine.errors import Cancelled, Interrupted, SwaraError
+from engine.errors import Cancelled, Interrupted, SwaraError, file_error
 from engine.jobs.foreground import lower_priority
 from engine.jobs.queues import turn_in
 from engine.jobs.state import Job, JobState, Status
@@ -90,6 +90,8 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
         reporter.set_status("stopped", "Stopped. Resume goes on from here.")
     except SwaraError as error:
         reporter.set_status("failed", str(error))
+    except OSError as error:
+        reporter.set_status("failed", str(file_error(error)))
     except Exception as error:
         with job.log.open("a", encoding="utf-8") as log:
             traceback.print_exc(file=log)

@@ -27,17 +27,20 @@ def find_checkpoint(base: BaseModel) -> Checkpoint:
     opened = _opened.get(base.weights_hash)
     if opened and opened.folder.is_dir():
         return opened
-    for checkpoint in _stored_checkpoints():
-        if checkpoint.weights_hash == base.weights_hash:
-            return checkpoint
+    if checkpoint := checkpoint_with(base.weights_hash):
+        return checkpoint
     raise SwaraError(
         f"This voice speaks with the checkpoint {base.repo}, which is in none of your runs. Copy that run here."
     )
 
 
+def checkpoint_with(weights_hash: str) -> Checkpoint | None:
+    return next((found for found in _stored_checkpoints() if found.weights_hash == weights_hash), None)
+
+
 def _stored_checkpoints() -> Iterator[Checkpoint]:
     """Yield the readable checkpoints of the workspace's runs, and then those that were fetched from the Hub."""
-    for folder in workspace_root().glob("runs/*/checkpoints"):
+    for folder in workspace_root().glob("runs/[!.]*/checkpoints"):
         yield from Checkpoints(folder).readable()
     for manifest in published_folder().glob(f"*/*/{MANIFEST}"):
         try:

@@ -15,6 +15,7 @@ from engine.audio.finishing import from_pcm16, to_pcm16
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
+from engine.storage.checksums import arrays_checksum
 from engine.storage.stored_json import parse_json
 
 FORMAT_VERSION = 2
@@ -93,6 +94,7 @@ class _Header:
     base: BaseModel
     consent: Consent | None
     reference: _ReferenceHeader | None
+    checksum: str | None = None  # Of the tensors. The first release wrote none.
 
 
 def write_voice(voice: Voice, path: Path) -> None:
@@ -102,7 +104,7 @@ def write_voice(voice: Voice, path: Path) -> None:
     if voice.reference:
         tensors[_REFERENCE_KEY] = to_pcm16(voice.reference.samples)
         reference = _ReferenceHeader(voice.reference.transcript, voice.reference.language, voice.reference.accent)
-    header = _Header(FORMAT_VERSION, voice.name, voice.base, voice.consent, reference)
+    header = _Header(FORMAT_VERSION, voice.name, voice.base, voice.consent, reference, arrays_checksum(tensors))
     write_bytes(path, safetensors.numpy.save(tensors, {_HEADER_KEY: json.dumps(asdict(header))}))
 
 
@@ -115,6 +117,8 @@ def read_voice(path: Path) -> Voice:
             stored = file.metadata()[_HEADER_KEY]
             header = parse_json(_Header, stored, f"The voice {path.name}", FORMAT_VERSION, _REMEDY)
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if header.checksum not in (None, arrays_checksum(tensors)):
+            raise SwaraError(f"The voice {path.name} is damaged: it does not match its checksum. {_REMEDY}")
         return _assemble(header, tensors)
     except OSError as error:
         raise SwaraError(f"Cannot read the voice {path}: {error.strerror or error}.") from error

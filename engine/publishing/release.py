@@ -1,7 +1,6 @@
 """Sends a voice or a checkpoint to the Hub, with a card."""
 
 import dataclasses
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +20,7 @@ from engine.models.voice import Reference, write_voice
 from engine.publishing.card import make_card
 from engine.publishing.contents import Contents, Release, contents_of
 from engine.runtime.progress import Progress, progress_span
+from engine.storage.leftovers import temporary_folder
 from engine.voices.trained import kept_reference
 
 _NUM_PROMPTS = 10
@@ -32,8 +32,8 @@ def publish(system: System, release: Release, progress: Progress) -> str:
     utils.disable_progress_bars()
     is_public = _create_repository(release)
     evaluation = _score(system, contents, release, progress_span(progress, 0.0, 0.9))
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch) / "release"
+    with temporary_folder() as scratch:
+        folder = scratch / "release"
         _write_files(folder, contents, release)
         published.write_listing(folder)
         make_card(contents, release, evaluation).save(folder / constants.REPOCARD_NAME)

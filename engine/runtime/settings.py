@@ -68,7 +68,8 @@ def _python_number(value: Any) -> int | float:
 def _describe_refusal(field: dataclasses.Field[Any], value: Any, error_type: str) -> str:
     limits = field.metadata
     if error_type in _RANGE_ERRORS:
-        return f"{field.name} is {value:g}. It must be from {limits['low']:g} to {limits['high']:,}."
+        shown = f"{value:g}" if abs(value) < 10**100 else "too long a number"
+        return f"{field.name} is {shown}. It must be from {limits['low']:g} to {limits['high']:,}."
     if limits["choices"]:
         return f"{field.name} is {value!r}. It must be one of: {', '.join(limits['choices'])}."
     return f"{field.name} is {value!r}. It must be {_TYPE_NAMES[type(field.default)]}."

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import shutil
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,7 +52,11 @@ def formats_for(chapter: Chapter) -> tuple[str, ...]:
 
 def finished_files(chapter: Chapter) -> FinishedFiles | None:
     """Return what was made of the chapter as it is now, or None if that is yet to be made, or is damaged."""
-    folder = chapter.files_folder
+    return read_finished(chapter.files_folder)
+
+
+def read_finished(folder: Path) -> FinishedFiles | None:
+    """Return the finished files in a folder, if all are there at their full size."""
     try:
         made = read_json(FinishedFiles, folder / _MANIFEST, None)
         return made if all((folder / name).stat().st_size == size for name, size in made.sizes.items()) else None
@@ -65,7 +68,7 @@ def make_files(chapter: Chapter, output: Output, doubts: list[str], progress: Pr
     """Write the finished files into the chapter's folder, in place of any earlier ones."""
     if output.format not in formats_for(chapter) or output.subtitle_format not in SUBTITLE_FORMATS:
         raise SwaraError(f"This chapter cannot be written as {output.format}. Choose another format.")
-    shutil.rmtree(chapter.files_folder, ignore_errors=True)
+    chapter.discard_files()
     try:
         with creating_folder(chapter.files_folder) as folder:
             files = _write(chapter, folder, output, choose_delivery(output.delivery), progress)

@@ -1,40 +1,29 @@
 """Files and folders that appear whole or not at all."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from engine.errors import SwaraError
 from engine.storage.files import retry_if_in_use
-
-PARTIAL_PATTERN = ".*.partial"  # What a write leaves behind if its process is killed.
-
-
-def partial_beside(path: Path) -> Path:
-    """Return an unused hidden path beside `path`, which matches `PARTIAL_PATTERN`."""
-    return path.with_name(PARTIAL_PATTERN.replace("*", secrets.token_hex(6)))
+from engine.storage.leftovers import temporary_path
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`. When the block ends well, it is synced and renamed to `path`."""
-    partial = partial_beside(path)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.touch()
-        yield partial
-        _sync_file(partial)
-        retry_if_in_use(lambda: partial.replace(path))
+        with temporary_path(path.parent) as partial:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.touch()
+            yield partial
+            _sync_file(partial)
+            retry_if_in_use(lambda: partial.replace(path))
     except OSError as error:
         raise _cannot_write(path, error) from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 @contextmanager
@@ -43,17 +32,15 @@ def creating_folder(folder: Path) -> Iterator[Path]:
 
     A failure stays an `OSError`, so that the caller can make room and try again.
     """
-    partial = partial_beside(folder)
-    try:
+    with temporary_path(folder.parent) as partial:
         partial.mkdir(parents=True)
         yield partial
-        for path in partial.iterdir():
-            _sync_file(path)
+        for path in partial.rglob("*"):
+            if path.is_file():
+                _sync_file(path)
         _sync_folder(partial)
         retry_if_in_use(lambda: partial.rename(folder))
         _sync_folder(folder.parent)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_bytes(path: Path, data: bytes) -> None:

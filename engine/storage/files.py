@@ -3,8 +3,6 @@
 Windows refuses both while a file is open. Most such holds last a moment: a reader, a virus scanner or an indexer.
 """
 
-import secrets
-import shutil
 import sys
 import time
 from collections.abc import Callable
@@ -12,10 +10,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from engine.errors import SwaraError
+from engine.storage.leftovers import temporary_path
 
 IS_WINDOWS = sys.platform == "win32"
 _WAITS_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0, 2.0)
-_REMOVING = ".removing"
 _ADVICE = "If another program has it open, close that and try again."
 
 T = TypeVar("T")
@@ -53,11 +51,9 @@ def remove_folder(folder: Path) -> None:
 
     It is moved out of sight first, which Windows refuses while any file in it is open.
     """
-    holder = folder.parent / f"{_REMOVING}-{secrets.token_hex(6)}"
     try:
-        holder.mkdir()
-        retry_if_in_use(lambda: folder.rename(holder / folder.name))
+        with temporary_path(folder.parent) as holder:
+            holder.mkdir()
+            retry_if_in_use(lambda: folder.rename(holder / folder.name))
     except OSError as error:
         raise SwaraError(f"Cannot delete {folder}: {error.strerror}. {_ADVICE}") from error
-    finally:
-        shutil.rmtree(holder, ignore_errors=True)

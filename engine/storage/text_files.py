@@ -1,12 +1,15 @@
 """The text files that users bring, and those that they open in a spreadsheet."""
 
+import csv
 import encodings.aliases
 import functools
 import logging
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from engine.errors import SwaraError
+from engine.storage.atomic import replacing
 
 # Stands for a byte that is not text. No file can hold a lone surrogate, whereas a sound one may hold U+FFFD.
 UNDECODED = "\udcfd"
@@ -86,3 +89,11 @@ def storable(text: str) -> str:
 def spreadsheet_text(value: str) -> str:
     """Mark a cell that a spreadsheet would otherwise run as a formula."""
     return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
+
+
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a CSV file for a spreadsheet. Without a byte-order mark, Excel misreads any script but Latin."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(header)
+        table.writerows([spreadsheet_text(storable(str(cell))) for cell in row] for row in rows)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import SwaraError
-from engine.storage.atomic import write_bytes
+from engine.storage.atomic import sole_writer, write_bytes
 from engine.storage.stored_json import check_shape, read_json
 from engine.storage.versions import check_version
 from engine.storage.workspace import workspace_root
@@ -24,7 +24,7 @@ FORMAT_VERSION = 1
 MAX_ENTRIES = 2000
 MAX_ENTRY_CHARS = 100
 
-_REMEDY = "Repair or delete the file."
+_REMEDY = 'Save the list again in the Speak tab, or write the file as {"SQL": "sequel", "Siobhan": "shivawn"}.'
 
 
 @dataclass(frozen=True)
@@ -35,40 +35,45 @@ class _StoredList:
 
 def load_pronunciations() -> dict[str, str]:
     """Return the saved list, which is empty until one is saved."""
-    path = _path()
+    path = list_path()
     if not path.exists():
         return {}
     # This format calls its version "version". It is checked first, since a newer one may have other fields.
     fields = read_json(dict[str, Any], path, None, _REMEDY)
-    check_version(str(path), fields.get("version"), FORMAT_VERSION)
-    stored = check_shape(_StoredList, fields, str(path), _REMEDY)
-    return dict(_checked_once(tuple(stored.entries.items()), str(path)))
+    if "version" in fields and not isinstance(fields["version"], str):
+        check_version(str(path), fields["version"], FORMAT_VERSION)
+        entries = check_shape(_StoredList, fields, str(path), _REMEDY).entries
+    else:  # It was written by hand.
+        entries = check_shape(dict[str, str], fields, str(path), _REMEDY)
+    return dict(_checked_once(tuple(entries.items()), str(path)))
 
 
 def respelling_of(written: str) -> str | None:
     """Return how the saved list says a name, given in any letter case."""
-    return next((said for name, said in load_pronunciations().items() if _key(name) == _key(written)), None)
+    return next((said for name, said in load_pronunciations().items() if entry_key(name) == entry_key(written)), None)
 
 
 def set_pronunciation(written: str, spoken: str) -> None:
     """Save one entry, in place of any for the same name."""
-    others = {name: said for name, said in load_pronunciations().items() if _key(name) != _key(written)}
-    save_pronunciations({**others, written: spoken})
+    with sole_writer(list_path()):
+        others = {name: said for name, said in load_pronunciations().items() if entry_key(name) != entry_key(written)}
+        save_pronunciations({**others, written: spoken})
 
 
 def delete_pronunciation(written: str) -> None:
     """Remove the entry for a name, given in any letter case."""
-    entries = load_pronunciations()
-    others = {name: said for name, said in entries.items() if _key(name) != _key(written)}
-    if len(others) == len(entries):
-        raise SwaraError(f"The pronunciation list has no entry for {written[:40]!r}.")
-    save_pronunciations(others)
+    with sole_writer(list_path()):
+        entries = load_pronunciations()
+        others = {name: said for name, said in entries.items() if entry_key(name) != entry_key(written)}
+        if len(others) == len(entries):
+            raise SwaraError(f"The pronunciation list has no entry for {written[:40]!r}.")
+        save_pronunciations(others)
 
 
 def save_pronunciations(entries: Mapping[str, str]) -> None:
     """Replace the saved list. Nothing is written if an entry is wrong."""
     stored = _StoredList(FORMAT_VERSION, _checked(entries))
-    write_bytes(_path(), (json.dumps(asdict(stored), ensure_ascii=False, indent=2) + "\n").encode())
+    write_bytes(list_path(), (json.dumps(asdict(stored), ensure_ascii=False, indent=2) + "\n").encode())
 
 
 def parse_pronunciations(text: str) -> dict[str, str]:
@@ -94,7 +99,7 @@ class Respellings:
     """Finds the entries of a list in cleaned text: whole words, in any case, longest first."""
 
     def __init__(self, entries: Mapping[str, str]) -> None:
-        self._spoken = {_key(written): _tidy(spoken) for written, spoken in _checked(entries).items()}
+        self._spoken = {entry_key(written): _tidy(spoken) for written, spoken in _checked(entries).items()}
         self._first_word, self._name_end = _name_patterns(scripts_with_rules())
         lengths: defaultdict[str, set[int]] = defaultdict(set)
         for key in self._spoken:
@@ -137,7 +142,7 @@ def _name_patterns(scripts: tuple[Script, ...]) -> tuple[re.Pattern[str], re.Pat
     return re.compile(first_word), re.compile(name_end)
 
 
-def _path() -> Path:
+def list_path() -> Path:
     return workspace_root() / "pronunciations.json"
 
 
@@ -150,7 +155,8 @@ def _fold(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
-def _key(written: str) -> str:
+def entry_key(written: str) -> str:
+    """Return what two spellings of a name share if they are one entry."""
     return _fold(_tidy(written))
 
 
@@ -179,7 +185,7 @@ def _add(entries: dict[str, str], seen: dict[str, str], written: str, spoken: st
             f"{where}: the entry for {written[:20]!r} has {length} characters on one side. "
             f"Use at most {MAX_ENTRY_CHARS}."
         )
-    key = _key(written)
+    key = entry_key(written)
     if not key or re.search("[\ud800-\udfff]", written):
         raise SwaraError(f"{where}: the written form for {spoken!r} is empty or damaged. Put it before the '='.")
     _check_respelling(written, spoken, where)

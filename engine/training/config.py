@@ -1,6 +1,7 @@
 """What a run is told to do: the defaults, then a preset, then the user's own choices."""
 
 import dataclasses
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -23,6 +24,9 @@ from engine.training.tasks.registry import TASKS
 FORMAT_VERSION = 1
 LENGTHS = ("epochs", "max_steps", "max_minutes")
 _MAX_BYTES = 100_000
+_BACKSLASHES = (
+    "Between double quotes, a backslash starts an escape. Put a path in single quotes, or use forward slashes."
+)
 
 
 @dataclass(frozen=True)
@@ -131,6 +135,8 @@ def read_config(path: Path) -> TrainConfig:
     """Read the `config.toml` of a run."""
     stored = _read_toml(path)
     check_version(str(path), stored.pop("format_version", None), FORMAT_VERSION)
+    if not isinstance(stored.get(str(stored.get("task"))), dict):  # That table is written last.
+        raise SwaraError(f"{path} is damaged: it is cut short.")
     own = check_shape(_RunOnlyKeys, stored, str(path))
     as_preset = {key: value for key, value in stored.items() if key not in dataclasses.asdict(own)}
     return dataclasses.replace(_parse(as_preset, own.preset, str(path)), budget_steps=own.budget_steps)
@@ -144,10 +150,16 @@ def write_config(config: TrainConfig, path: Path) -> None:
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, _MAX_BYTES)
     try:
-        return tomllib.loads(read_text(path, _MAX_BYTES))
+        stored = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SwaraError(f"{path} is not valid TOML: {error}.") from error
+        advice = f" {_BACKSLASHES}" if "\\" in text else ""
+        raise SwaraError(f"{path} is not valid TOML: {error}.{advice}") from error
+    for name, value in stored.items():
+        if isinstance(value, str) and re.search("[\b\t\n\f\r]", value) and "format_version" not in stored:
+            raise SwaraError(f"In {path}, {name} reads as {value!r}. {_BACKSLASHES}")
+    return stored
 
 
 def _parse(stored: dict[str, Any], preset: str, where: str) -> TrainConfig:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from engine.corpus.dataset import Dataset
+from engine.corpus.dataset import Dataset, by_name
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.batches import BatchReader, Reader
 from engine.corpus.loading.features import Feature
@@ -22,7 +22,7 @@ def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None
     """Open the run's dataset of clips, and choose those to train on and to hold out."""
     if not config.data_dir.strip():
         raise SwaraError("A new run needs a dataset. Choose one, or give --data_dir.")
-    dataset = open_dataset(config.data_dir, progress)
+    dataset = open_dataset(_source_of(config), progress)
     task = TASKS[config.task]
     speaker = None
     if config.speaker or task.one_speaker:
@@ -41,7 +41,7 @@ def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None
 
 def select_data(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> Selection:
     """Choose the run's clips, or its windows of long recordings, without computing any feature."""
-    if not manifests_of(config.data_dir):
+    if not manifests_of(_source_of(config)):
         return open_data(config, progress, say)[1]
     reader = _open_spans(config, (), progress)
     selection = reader.select()
@@ -51,7 +51,7 @@ def select_data(config: TrainConfig, progress: Progress, say: Callable[[str], No
 
 def open_features(config: TrainConfig, features: Sequence[Feature], progress: Progress) -> tuple[Reader, Selection]:
     """Choose the run's clips, fill the cache with their features, and return a reader of batches."""
-    if manifests_of(config.data_dir):
+    if manifests_of(_source_of(config)):
         spans = _open_spans(config, features, progress)
         return spans, spans.select()
     dataset, selection = open_data(config, progress_span(progress, 0.0, 0.1), lambda message: None)
@@ -64,4 +64,10 @@ def open_features(config: TrainConfig, features: Sequence[Feature], progress: Pr
 def _open_spans(config: TrainConfig, features: Sequence[Feature], progress: Progress) -> SpanReader:
     if TASKS[config.task].one_speaker:
         raise SwaraError(f"{config.task} needs clips, and this is a list of long recordings. Slice them first.")
-    return SpanReader(open_recordings(config.data_dir, progress), features, config.max_clip_s, config.speaker)
+    recordings = open_recordings(_source_of(config), progress)
+    return SpanReader(recordings, features, config.max_clip_s, config.speaker)
+
+
+def _source_of(config: TrainConfig) -> str:
+    """Return what to open. A run stores a folder by its full path, so a bare name is a dataset's wherever it runs."""
+    return by_name(config.data_dir)

@@ -28,10 +28,7 @@ class Diverged(SwaraError):
     """The numbers of a run have blown up, and it cannot go on at this learning rate."""
 
     def __init__(self, step: int, cause: str, advice: str = "") -> None:
-        super().__init__(
-            f"Training diverged at step {step}: {cause}. The last good checkpoint is kept. "
-            f"Lower the learning rate{advice}, then resume."
-        )
+        super().__init__(f"Training diverged at step {step}: {cause}. Lower the learning rate{advice}.")
 
 
 class Learner:

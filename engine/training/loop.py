@@ -19,7 +19,9 @@ from engine.runtime.ranks import Ranks
 from engine.training.learner import Diverged, Losses
 from engine.training.loader import Loader, held_out_batches
 from engine.training.pace import Pace, format_duration
+from engine.training.runs.board import Board
 from engine.training.runs.folder import Run
+from engine.training.runs.metrics import Record
 from engine.training.schedule import learning_rate, total_steps
 from engine.training.starting import PreparedRun
 from engine.training.step_log import StepWindow, validation_record
@@ -38,12 +40,14 @@ class Loop:
         backup: Backup | None,
         progress: Progress,
         say: Callable[[str], None],
+        board: Board,
     ) -> None:
         self.run = run
         self.ranks = ranks
         self.backup = backup
         self.progress = progress
         self.say = say
+        self.board = board
         self.config = prepared.config
         self.task = prepared.task
         self.learner = prepared.learner
@@ -91,6 +95,7 @@ class Loop:
         """Store the settled config, and validate once if the first held-out loss or its duration is needed."""
         self.run.store(self.config)
         self.run.metrics.rewind(self.state.step)
+        self.board.open(self.state.step)
         if self.config.warmup_steps >= self.num_steps:
             self.say(
                 f"The run ends after {self.num_steps:,} steps, before its warm-up of {self.config.warmup_steps:,}."
@@ -174,8 +179,12 @@ class Loop:
     def _log(self) -> None:
         step = self.state.step
         record = self._unlogged.record(step, self.state.position.epoch, self._lr(step), self._elapsed_s)
-        self.run.metrics.add(record)
+        self._record(record)
         self.say(f"Step {step:,}: loss {record['loss']:.4f}, learning rate {record['lr']:.2e}")
+
+    def _record(self, record: Record) -> None:
+        self.run.metrics.add(record)
+        self.board.add(record)
 
     def _validate(self) -> Losses:
         """Measure and log the held-out losses. The averaged weights must be in place."""
@@ -185,7 +194,7 @@ class Loop:
         if not all(math.isfinite(value) for value in losses.values()):
             raise Diverged(step, "the held-out loss is not finite")
         error_rates = self.task.measure(self.held_out)
-        self.run.metrics.add(validation_record(step, losses, error_rates))
+        self._record(validation_record(step, losses, error_rates))
         errors = "".join(f", {name.upper()} {rate:.1%}" for name, rate in error_rates.items())
         self.say(f"Step {step:,}: held-out loss {losses['loss']:.4f}{errors}")
         self.pace.validation_s = time.perf_counter() - started

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 from engine.checkpoints.backup import Backup, remove_staging
 from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.runtime.device import is_out_of_memory
 from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
+from engine.training.learner import Diverged
 from engine.training.loop import Loop
+from engine.training.runs.board import Board
 from engine.training.runs.folder import Run
 from engine.training.starting import prepare_run
 from engine.training.task import Setup, Task
@@ -29,6 +32,7 @@ def train(
     progress: Progress,
     echo: Callable[[str], None] | None = None,
     make: Callable[[Setup], Task] = make_task,
+    with_board: bool = True,
 ) -> str:
     """Train the run to its end, and return a closing sentence. Only the first rank reads or writes its folder."""
     started = time.monotonic()
@@ -50,10 +54,14 @@ def train(
         backup = None
     if backup and run.checkpoints.folders():
         backup.request()  # An earlier session may have ended before its last upload.
+    board = Board(run.folder if ranks.is_first and with_board else None)
     try:
-        Loop(run, prepared, ranks, backup, progress, say).train(started)
+        with closing(board):
+            Loop(run, prepared, ranks, backup, progress, say, board).train(started)
     except SwaraError as error:
         _await_backup(backup, progress, _HURRIED_UPLOAD_S if isinstance(error, Interrupted) else _LAST_UPLOAD_S)
+        if isinstance(error, Diverged):
+            error.args = (f"{error} {_what_is_kept(run)}",)
         raise
     except (RuntimeError, MemoryError) as error:
         if is_out_of_memory(error):
@@ -67,6 +75,12 @@ def train(
     if backup_problem:
         sentences.append(backup_problem)
     return " ".join(sentences)
+
+
+def _what_is_kept(run: Run) -> str:
+    if step := run.checkpoints.last_step():
+        return f"The last good checkpoint, of step {step:,}, is kept, and Resume goes on from there."
+    return "No checkpoint was saved before that, so Resume starts from the beginning."
 
 
 def _await_backup(backup: Backup | None, progress: Progress, timeout_s: float) -> str | None:

@@ -14,7 +14,9 @@ from engine.models.record import BuiltInVoice, ModelRecord
 from engine.models.registry import MODELS, check_voice, checkpoint_voice, model_named, needs_checkpoint
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage import files, workspace
+from engine.storage.bin import Binned, put_copy_in_bin, put_in_bin, take_from_bin
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
+from engine.voices import aliases
 
 SUFFIX = ".safetensors"
 
@@ -94,15 +96,34 @@ def published_voice(repo: str) -> Voice:
     return dataclasses.replace(checkpoint_voice(read_checkpoint(folder)), name=repo.partition("/")[2])
 
 
-def check_new_name(name: str, replace: bool = False) -> str:
-    """Return the name that a new voice would be saved under."""
+def check_new_name(name: str, replace: bool = False, how_to_replace: str = "") -> str:
+    """Return the name that a new voice would be saved under. A refusal offers `how_to_replace`, if there is a way."""
     name = check_name(name, "voice")
     taken = _find(name)
     if taken and taken.origin != "saved":
         raise SwaraError(f"{taken.name!r} is the name of a built-in voice. Choose another name.")
     if taken and not replace:
-        raise SwaraError(f"There is already a voice called {taken.name!r}. Choose another name, or replace that one.")
+        other_way = f", or {how_to_replace} to replace that one" if how_to_replace else ""
+        raise SwaraError(f"There is already a voice called {taken.name!r}. Choose another name{other_way}.")
     return taken.name if taken else name
+
+
+def saved_name(name: str) -> str | None:
+    """Return the name of the saved voice that `name` stands for, in any letter case, if there is one."""
+    entry = _find(name)
+    return entry.name if entry and entry.origin == "saved" else None
+
+
+def saved_file(name: str) -> Path:
+    return _own_file(name, "checked")
+
+
+def voice_for_client(name: str) -> Voice:
+    """Return the voice that a speech client means. One of OpenAI's names stands for the voice chosen for it."""
+    if name.lower() not in aliases.DEFAULTS or _find(name):
+        return load_voice(name)
+    chosen = aliases.load_aliases().get(name.lower())
+    return load_voice(chosen if chosen and _find(chosen) else aliases.DEFAULTS[name.lower()])
 
 
 def unused_name(wanted: str) -> str:
@@ -119,13 +140,21 @@ def name_for_model(name: str, model: ModelRecord) -> str:
 
 
 def save_voice(voice: Voice, replace: bool = False) -> Path:
-    """Save a voice under its name, and pin the checkpoint that it needs, if any."""
+    """Save a voice under its name, and pin the checkpoint that it needs, if any. What it replaces goes to the bin."""
     with _changing:
         path = _path(check_new_name(voice.name, replace))
         if needs_checkpoint(voice):
             find_checkpoint(voice.base).pin()
+        if path.exists():
+            put_copy_in_bin("voice", path)
         write_voice(voice, path)
         return path
+
+
+def update_voice(voice: Voice) -> None:
+    """Store a change that can be made again, such as its accent, in a saved voice."""
+    with _changing:
+        write_voice(voice, _own_file(voice.name, "changed"))
 
 
 def rename_voice(name: str, new_name: str) -> str:
@@ -135,24 +164,42 @@ def rename_voice(name: str, new_name: str) -> str:
         if new_name.casefold() != path.stem.casefold():
             check_new_name(new_name)
         files.rename(path, _path(new_name))
+        aliases.follow_rename(path.stem, new_name)
         return new_name
 
 
 def delete_voice(name: str) -> None:
+    """Move a saved voice to the bin."""
     with _changing:
-        files.remove_file(_own_file(name, "deleted"))
+        put_in_bin("voice", _own_file(name, "deleted"))
 
 
-def export_voice(name: str, folder: Path, with_reference: bool = False) -> Path:
-    """Write a voice's file into `folder`, without the speaker's recording unless it is asked for."""
+def restore_voice(binned: Binned) -> str:
+    """Take a voice out of the bin, under a name that is free, and return that name."""
+    with _changing:
+        name = unused_name(binned.name)
+        take_from_bin(binned, _path(name))
+        return name
+
+
+def export_voice(name: str, out: Path, with_reference: bool = False) -> Path:
+    """Write a voice to the file `out`, or into that folder. The speaker's recording is left out unless asked for."""
     voice = load_voice(name)
-    path = folder / (voice.name + SUFFIX)
+    path = out / (voice.name + SUFFIX) if out.is_dir() else out
+    if path.suffix != SUFFIX:
+        raise SwaraError(f"Cannot export to {path.name}. Give a folder that exists, or a name that ends in {SUFFIX}.")
+    if path.resolve().parent == _path(name).parent.resolve():
+        raise SwaraError(
+            f"{path.parent} holds your saved voices, which an export could replace. Choose another folder."
+        )
     write_voice(voice if with_reference else dataclasses.replace(voice, reference=None), path)
     return path
 
 
-def import_voice(path: Path) -> str:
-    return adopt_voice(read_voice(path))
+def import_voice(path: Path, name: str | None = None) -> str:
+    """Add a voice from its file, under its own name or one that must be free, and return the name that it got."""
+    voice = read_voice(path)
+    return adopt_voice(voice if name is None else dataclasses.replace(voice, name=check_new_name(name)))
 
 
 def adopt_voice(voice: Voice) -> str:

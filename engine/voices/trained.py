@@ -32,9 +32,9 @@ def trained_voice(checkpoint: Checkpoint) -> Voice:
     return dataclasses.replace(voice, reference=reference)
 
 
-def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent) -> str:
+def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent, replace: bool = False) -> str:
     """Save a checkpoint's own voice in the library, and return the name that it got."""
-    name = library.check_new_name(name)
+    name = library.check_new_name(name, replace)
     voice = trained_voice(checkpoint)
     check_voice(voice)
-    return library.save_voice(dataclasses.replace(voice, name=name, consent=consent)).stem
+    return library.save_voice(dataclasses.replace(voice, name=name, consent=consent), replace).stem

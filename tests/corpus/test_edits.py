@@ -7,9 +7,10 @@ import pytest
 from engine.cli.main import main
 from engine.corpus import edits, queries
 from engine.corpus.dataset import delete_dataset, list_datasets, load_dataset
+from engine.corpus.exporting import export_metadata
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.selection import select_clips
-from engine.corpus.queries import Filter, export_metadata, kept_clips, read_clip, read_page
+from engine.corpus.queries import Filter, kept_clips, read_clip, read_page
 from engine.errors import SwaraError
 
 

@@ -86,7 +86,7 @@ def test_a_pruned_checkpoint_gives_a_message_its_votes_stay_and_users_text_stays
     monkeypatch.setattr(System, "speaker", lambda *_: pytest.fail("a cell was made again"))
     second = create_comparison("", systems[2:], material, seed=0)
     render_cells(second, ignore_progress)
-    delete_comparison(comparison)
+    delete_comparison(comparison.id)
     assert list_comparisons() == [(second.title, second.id)]
     assert [comparison.cell(system, 0).exists() for system in (1, 2, 3)] == [False, True, True]
 

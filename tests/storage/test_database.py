@@ -30,7 +30,7 @@ def test_a_missing_file_is_not_made_unless_asked(tmp_path, mode):
 def test_a_damaged_file_is_named_with_the_remedy(tmp_path):
     path = tmp_path / "a.sqlite"
     path.write_bytes(b"not a database" * 100)
-    expected = r"a\.sqlite cannot be used: file is not a database\. Delete it\."
+    expected = r"a\.sqlite is damaged: file is not a database\. Delete it\."
     with pytest.raises(SwaraError, match=expected), open_database(path, remedy="Delete it.") as database:
         database.execute("PRAGMA user_version")
 

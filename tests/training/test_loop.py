@@ -91,8 +91,10 @@ def test_a_learning_rate_of_1000_fails_with_the_cause_and_the_last_good_checkpoi
     train(max_steps=12, lr=1000)
     state = summarise(run).state
     assert state.status == "failed" and "diverged" in state.message and "learning rate" in state.message
-    assert steps_of(run) == [2]
+    assert steps_of(run) == [2] and "checkpoint, of step 2, is kept" in state.message
     assert summarise(train(max_steps=3, lr=0.005)).state.status == "finished"
+    unsaved = train("unsaved", max_steps=12, lr=1000, save_every=100)
+    assert steps_of(unsaved) == [] and "No checkpoint was saved" in summarise(unsaved).state.message
 
 
 @pytest.mark.slow

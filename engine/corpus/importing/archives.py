@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from engine.corpus.importing.zip_names import member_name
+from engine.corpus.importing.zip_names import code_page_of, member_name
 from engine.corpus.readers.rows import fields_named
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
@@ -52,8 +52,9 @@ def check_room(what: str, num_bytes: int, folder: Path) -> None:
 def _members_by_target(archive: zipfile.ZipFile, archive_name: str, folder: Path) -> dict[Path, zipfile.ZipInfo]:
     """Return where each file goes. If all are in one folder, as when a folder is zipped, that level is dropped."""
     members = {}
+    code_page = code_page_of(archive)
     for member in archive.infolist():
-        parts = () if member.is_dir() else _parts(member, archive_name)
+        parts = () if member.is_dir() else _parts(member_name(member, code_page), archive_name)
         if parts and parts[0] != "__MACOSX":
             members[parts] = member
     is_one_folder = len({parts[0] for parts in members}) == 1 and all(len(parts) > 1 for parts in members)
@@ -65,9 +66,8 @@ def _is_unpacked(member: zipfile.ZipInfo, target: Path) -> bool:
     return target.is_file() and target.stat().st_size == member.file_size
 
 
-def _parts(member: zipfile.ZipInfo, archive_name: str) -> tuple[str, ...]:
+def _parts(name: str, archive_name: str) -> tuple[str, ...]:
     """Split a member's path, and refuse one that leads out of the folder."""
-    name = member_name(member)
     parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
     if ".." in parts or name.startswith(("/", "\\")) or any(re.match("[A-Za-z]:", part) for part in parts):
         raise SwaraError(f"{archive_name} holds {name!r}, which would be written outside the dataset. It was refused.")

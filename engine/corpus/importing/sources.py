@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from engine.corpus.dataset import Dataset, list_datasets, load_dataset, register
+from engine.corpus.dataset import NAME_PREFIX, Dataset, list_datasets, load_dataset, register
 from engine.corpus.importing.archives import unpack_zip
 from engine.corpus.importing.hub import download_dataset
 from engine.corpus.importing.indexing import update_index
@@ -17,7 +17,8 @@ from engine.corpus.readers.locating import is_audio_name
 from engine.errors import SwaraError
 from engine.hub.names import parse_dataset_id
 from engine.runtime.progress import Progress, ignore_progress, progress_span
-from engine.storage.files import remove_file
+from engine.storage.atomic import write_bytes
+from engine.storage.files import remove_file, remove_folder
 
 _HUB = "hub:"
 _FETCHED = "fetched"  # A file that is written once a download or a zip is all here.
@@ -31,6 +32,8 @@ def name_dataset(given: str) -> Dataset:
     given = given.strip().strip('"')
     if not given:
         raise SwaraError("Give a folder, a metadata file, a zip or the name of a Hub dataset.")
+    if given.startswith(NAME_PREFIX):
+        return load_dataset(given.removeprefix(NAME_PREFIX))
     try:
         path = Path(given).expanduser()
         if path.is_file():
@@ -73,15 +76,13 @@ def keep_uploads(uploads: Sequence[Path], subfolder: str) -> Dataset:
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise SwaraError(f"Two of the files are called {repeated[0]}. Upload their folders as a zip.")
-    dataset = register(uploads[0].stem if len(uploads) == 1 else "upload")
-    try:
-        (dataset.folder / subfolder).mkdir()
+
+    def copy_into(folder: Path) -> None:
+        (folder / subfolder).mkdir()
         for upload in uploads:
-            shutil.copyfile(upload, dataset.folder / subfolder / upload.name)
-    except OSError as error:
-        shutil.rmtree(dataset.folder, ignore_errors=True)
-        raise SwaraError(f"Cannot keep the upload in {dataset.folder}: {error.strerror}.") from error
-    return dataset
+            shutil.copyfile(upload, folder / subfolder / upload.name)
+
+    return register(uploads[0].stem if len(uploads) == 1 else "upload", fill=copy_into)
 
 
 def refresh(dataset: Dataset, progress: Progress = ignore_progress, measure: bool = True) -> None:
@@ -136,12 +137,13 @@ def _unpack_if_changed(dataset: Dataset, progress: Progress) -> None:
     stamp = dataset.folder / _FETCHED
     version = f"{archive.stat().st_size} {archive.stat().st_mtime_ns}" if archive.exists() else ""
     if stamp.exists():
-        if version in ("", stamp.read_text()):
+        if version.encode() in (b"", stamp.read_bytes()):
             return
-        shutil.rmtree(dataset.own_files, ignore_errors=True)
+        if dataset.own_files.exists():
+            remove_folder(dataset.own_files)
         stamp.unlink()
     unpack_zip(archive, dataset.own_files, progress)
-    stamp.write_text(version)
+    write_bytes(stamp, version.encode())
 
 
 def discard_if_empty(dataset: Dataset) -> None:
@@ -149,7 +151,7 @@ def discard_if_empty(dataset: Dataset) -> None:
     with dataset.index() as index:
         used = index.execute("SELECT 1 FROM clips UNION ALL SELECT 1 FROM edits LIMIT 1").fetchone()
     if dataset.origin and not used and not any(dataset.own_files.glob("[!.]*")):
-        shutil.rmtree(dataset.folder, ignore_errors=True)
+        remove_folder(dataset.folder)
 
 
 def open_dataset(given: str, progress: Progress = ignore_progress, measure: bool = True) -> Dataset:

@@ -16,11 +16,12 @@ from engine.corpus.dataset import Dataset
 from engine.corpus.loading.features import Feature
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
-from engine.storage.database import open_database
+from engine.storage.database import discard_if_damaged, open_database
 
 FORMAT_VERSION = 1
 _NUM_THREADS = min(8, os.cpu_count() or 1)
 _BATCH_SIZE = 4 * _NUM_THREADS
+_TABLE = "places.sqlite"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS places (
     feature TEXT, audio_hash TEXT, first INTEGER, count INTEGER, PRIMARY KEY (feature, audio_hash)
@@ -48,6 +49,7 @@ class FeatureCache:
     def fill(self, clip_ids: Sequence[int] | np.ndarray, progress: Progress = ignore_progress) -> int:
         """Compute what is missing, and return for how many clips that was needed."""
         self.folder.mkdir(exist_ok=True)
+        discard_if_damaged(self.folder / _TABLE)
         num_computed = 0
         with FileLock(self.folder / "lock"), self._open_table() as table, ThreadPoolExecutor(_NUM_THREADS) as pool:
             table.execute(_SCHEMA)
@@ -78,7 +80,7 @@ class FeatureCache:
         return clips
 
     def _open_table(self) -> AbstractContextManager[sqlite3.Connection]:
-        return open_database(self.folder / "places.sqlite")
+        return open_database(self.folder / _TABLE)
 
     def _file(self, feature: Feature) -> Path:
         return self.folder / f"{feature.key}.bin"

@@ -22,7 +22,7 @@ from engine.corpus.readers.locating import AudioFile, Locator
 from engine.corpus.readers.rows import BadRow, tidy_fields
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
-from engine.storage.database import open_database
+from engine.storage.database import discard_if_damaged, open_database
 from engine.storage.text_files import storable
 from engine.storage.workspace import workspace_root
 
@@ -105,6 +105,7 @@ def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordi
         recordings.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise SwaraError(f"Cannot write {recordings.folder}: {error.strerror}. Check SWARA_HOME.") from error
+    discard_if_damaged(recordings.folder / "index.sqlite")
     with FileLock(recordings.folder / "lock"), recordings.index() as index:
         index.executescript(_SCHEMA)
         with closing(Locator(recordings.root, confined=False)) as locator:

@@ -12,6 +12,7 @@ from engine.storage.text_files import decode_text, read_bytes
 MAX_LIST_BYTES = 2_000_000_000  # About ten million rows. A list is held in memory while it is read.
 MAX_LINE_CHARS = 1_000_000
 _START_BYTES = 4 * MAX_LINE_CHARS + 8  # Enough to tell that the first line is too long.
+_PADDING_SAMPLE = 50  # Lines.
 _BLANK = " \t\ufeff\xa0\x1a"
 
 NumberedLine = tuple[int, str]
@@ -20,7 +21,7 @@ NumberedLine = tuple[int, str]
 def numbered_lines(path: Path, max_chars: int = MAX_LINE_CHARS) -> Iterator[NumberedLine]:
     """Yield the lines that are not blank. A damaged byte comes as `UNDECODED`, and so spoils only its line."""
     text = decode_text(read_bytes(path, MAX_LIST_BYTES), path.name)
-    yield from _split_lines(text, path.name, max_chars)
+    yield from _unpadded(_split_lines(text, path.name, max_chars))
 
 
 def first_lines(path: Path, count: int, max_chars: int = MAX_LINE_CHARS) -> list[NumberedLine]:
@@ -30,7 +31,7 @@ def first_lines(path: Path, count: int, max_chars: int = MAX_LINE_CHARS) -> list
             start = file.read(_START_BYTES)
     except OSError as error:
         raise SwaraError(f"Cannot read {path}: {error.strerror}.") from error
-    lines = _split_lines(decode_text(start, path.name), path.name, max_chars)
+    lines = _unpadded(_split_lines(decode_text(start, path.name), path.name, max_chars))
     return list(itertools.islice(lines, count))
 
 
@@ -42,6 +43,29 @@ def _split_lines(text: str, name: str, max_chars: int) -> Iterator[NumberedLine]
             raise SwaraError(f"Line {number} of {name} has over {max_chars:,} characters.")
         if line.strip(_BLANK):
             yield number, line.lstrip("\ufeff")  # Files that were joined have a byte-order mark at each join.
+
+
+def _unpadded(lines: Iterator[NumberedLine]) -> Iterator[NumberedLine]:
+    """Undo what a spreadsheet does to a file of bars or tabs: it splits rows at commas, pads them and quotes them."""
+    sample = list(itertools.islice(lines, _PADDING_SAMPLE))
+    padding = _padding_of([line for _, line in sample])
+    for number, line in itertools.chain(sample, lines):
+        if padding:
+            line = padding.join(split_cells(line, padding)).rstrip(padding)
+        if line:
+            yield number, line
+
+
+def _padding_of(lines: list[str]) -> str | None:
+    """Return the spreadsheet's separator, if it gives every line the same number of cells and some are padding."""
+    for padding in ",;":
+        rows = [split_cells(line, padding) for line in lines]
+        is_padded = [len(cells) > 1 and not cells[-1] for cells in rows]
+        has_own_separator = sum(bool(re.search("[|\t]", cells[0])) for cells in rows) > len(rows) / 2
+        is_even = len({len(cells) for cells in rows}) == 1
+        if has_own_separator and is_even and (is_padded[0] or sum(is_padded) > 1):
+            return padding
+    return None
 
 
 @functools.cache

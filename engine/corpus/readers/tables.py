@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
+from engine.corpus.metadata_file import unguarded
 from engine.corpus.readers.column_guessing import NamesAudio, guess_columns
 from engine.corpus.readers.columns import DEVANAGARI, Cells, Columns, find_header
 from engine.corpus.readers.lines import NumberedLine, numbered_lines, split_cells
@@ -17,7 +18,6 @@ SAMPLE_LINES = 200  # A table's shape is told from this many lines.
 _MAX_CELL_LINES = 20
 _MAX_JOINED_CELLS = 60
 _MAX_PATH_CHARS = 200
-_GUARDED_FORMULA = re.compile("^'(?=[-=+@])")  # The mark that keeps a spreadsheet from running a cell.
 
 
 def read_table(locator: Locator, source: str, columns: Columns | None = None) -> Iterator[Row | Rejected]:
@@ -113,7 +113,7 @@ def _fields(cells: Cells, columns: Columns) -> dict[str, str]:
                 f"Put quotation marks round a text that holds {columns.separator!r}."
             )
         fields = min(reversed(readings), key=lambda reading: _count_doubts(reading, columns))
-    return {field: _GUARDED_FORMULA.sub("", value) if value[0] == "'" else value for field, value in fields.items()}
+    return {field: unguarded(value) for field, value in fields.items()}
 
 
 def _readings(cells: Cells, columns: Columns) -> Iterator[Cells]:

@@ -1,7 +1,5 @@
 """Blind listening: the next trial, the votes, and what they add up to."""
 
-import csv
-import io
 import math
 import secrets
 import sqlite3
@@ -14,9 +12,9 @@ import numpy as np
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison
 from engine.evaluation.listening.ranking import Ranking, all_pairs, rank
-from engine.evaluation.store import listening_store
-from engine.storage.atomic import write_bytes
-from engine.storage.text_files import spreadsheet_text
+from engine.evaluation.store import changing, listening_store
+from engine.storage.text_files import write_table
+from engine.storage.wholeness import is_whole
 
 QUESTIONS = {"likeness": "Which sounds more like the reference?", "naturalness": "Which sounds more natural?"}
 ANSWERS = {"A": 1.0, "same": 0.5, "B": 0.0}
@@ -84,31 +82,32 @@ def cast_vote(trial: Trial, answer: str, listener: str) -> None:
     listener = check_listener(listener)
     now = datetime.now(UTC).isoformat(timespec="seconds")
     values = [trial.token, trial.comparison, trial.question, trial.line, trial.a, trial.b, answer, listener, now]
-    with listening_store() as store:
+    with changing(trial.comparison) as store:
         store.execute("INSERT OR IGNORE INTO votes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def undo_vote(comparison: Comparison, question: str, listener: str) -> Trial:
     """Take back this listener's last vote, and return its trial, to be asked again."""
-    own_votes = [vote for vote in votes_of(comparison, question) if vote["listener"] == check_listener(listener)]
+    own_votes = votes_of(comparison, question, listener)
     if not own_votes:
         raise SwaraError("You have no vote to undo on this question.")
     last = own_votes[-1]
-    with listening_store() as store:
+    with changing(comparison.id) as store:
         store.execute("DELETE FROM votes WHERE id = ?", [last["id"]])
     return Trial(comparison.id, question, last["prompt"], last["a"], last["b"])
 
 
-def votes_of(comparison: Comparison, question: str | None = None) -> list[sqlite3.Row]:
-    """Return the votes on one question, or on all, oldest first."""
+def votes_of(comparison: Comparison, question: str | None = None, listener: str | None = None) -> list[sqlite3.Row]:
+    """Return the votes on one question or on all, by one listener or by all, oldest first."""
     with listening_store() as store:
         query = "SELECT * FROM votes WHERE comparison = ? AND question = coalesce(?, question) ORDER BY id"
-        return store.execute(query, [comparison.id, question]).fetchall()
+        votes = store.execute(query, [comparison.id, question]).fetchall()
+    return votes if listener is None else [vote for vote in votes if vote["listener"] == check_listener(listener)]
 
 
-def verdict_on(comparison: Comparison, question: str) -> Verdict | None:
-    """Rank the systems by the votes on a question. Return None until there is a vote."""
-    votes = votes_of(comparison, question)
+def verdict_on(comparison: Comparison, question: str, listener: str | None = None) -> Verdict | None:
+    """Rank the systems by the votes on a question, or by one listener's. Return None until there is a vote."""
+    votes = votes_of(comparison, question, listener)
     if not votes:
         return None
     systems = _ranked_systems(comparison, votes)
@@ -125,21 +124,18 @@ def verdict_on(comparison: Comparison, question: str) -> Verdict | None:
 
 
 def export_votes(comparison: Comparison, path: Path) -> None:
-    """Write the votes as CSV. It has a byte-order mark, without which Excel misreads any script but Latin."""
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(["voted_at", "listener", "question", "prompt", "a", "b", "answer"])
+    """Write the votes as CSV."""
+    rows = []
     for vote in votes_of(comparison):
         prompt = comparison.lines[vote["prompt"]].text
         name_a = comparison.systems[vote["a"]].name
         name_b = comparison.systems[vote["b"]].name
-        cells = [vote["voted_at"], vote["listener"], vote["question"], prompt, name_a, name_b, vote["answer"]]
-        table.writerow([spreadsheet_text(cell) for cell in cells])
-    write_bytes(path, text.getvalue().encode("utf-8-sig"))
+        rows.append([vote["voted_at"], vote["listener"], vote["question"], prompt, name_a, name_b, vote["answer"]])
+    write_table(path, ["voted_at", "listener", "question", "prompt", "a", "b", "answer"], rows)
 
 
 def _spoken_lines(comparison: Comparison, system: int) -> set[int]:
-    return {line for line in range(len(comparison.lines)) if comparison.cell(system, line).exists()}
+    return {line for line in range(len(comparison.lines)) if is_whole(comparison.cell(system, line))}
 
 
 def _ranked_systems(comparison: Comparison, votes: list[sqlite3.Row]) -> list[int]:

@@ -8,6 +8,7 @@ from engine.evaluation.comparison import Comparison
 from engine.evaluation.listening.trials import QUESTIONS, Verdict, verdict_on
 from engine.evaluation.reports.chart import scores_by_step
 from engine.evaluation.scores import LABELS, Scores
+from engine.storage.wholeness import is_whole
 
 Address = Callable[[Path], str]
 """Gives the browser a way to a file."""
@@ -36,7 +37,9 @@ def grid_table(comparison: Comparison, address: Address) -> str:
             cells.append(_audio_cell(comparison.cell(index, number), system.name, if_missing, address))
         rows.append(f'<th colspan="{len(headings)}" class="prompt">{escape(line.text)}</th>')
         rows.append("".join(cells))
-    reference = audio_element(address(comparison.reference_audio), "Reference")
+    reference = "is damaged"
+    if is_whole(comparison.reference_audio):
+        reference = audio_element(address(comparison.reference_audio), "Reference")
     return f'<p class="reference">Reference {reference}</p>{_table("cells", headings, rows)}'
 
 
@@ -87,10 +90,10 @@ def _best_by_score(ranked: Sequence[Scores]) -> str:
 
 
 def _audio_cell(audio: Path, label: str, if_missing: str, address: Address) -> str:
-    if not audio.exists():
-        return f'<td class="waiting">{escape(if_missing)}</td>'
+    if not is_whole(audio):
+        return f'<td class="waiting">{"Damaged" if audio.exists() else escape(if_missing)}</td>'
     picture = audio.with_suffix(".png")
-    image = f'<img alt="Mel and pitch" src="{escape(address(picture))}">' if picture.exists() else ""
+    image = f'<img alt="Mel and pitch" src="{escape(address(picture))}">' if is_whole(picture) else ""
     return f"<td>{image}{audio_element(address(audio), label)}</td>"
 
 

@@ -38,7 +38,7 @@ def narrate(
     """
     lines = chapter.plan.lines
     wanted = range(len(lines)) if numbers is None else list(numbers)
-    notes = {number: chapter.notes(number) for number in wanted}
+    notes = {number: chapter.notes(number) if chapter.is_intact(number) else None for number in wanted}
     if chapter.plan.check:
         _check_earlier_takes(chapter, [n for n, found in notes.items() if found and found.heard is None], progress)
     missing = sorted((number for number in wanted if notes[number] is None), key=lambda number: lines[number].voice)

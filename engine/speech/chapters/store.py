@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import safetensors
 import safetensors.numpy
 
@@ -18,12 +19,14 @@ from engine.errors import SwaraError
 from engine.models.protocol import TimedWord
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.speech.chapters.plan import Plan
-from engine.storage.atomic import write_bytes
+from engine.storage.atomic import creating_folder, write_bytes
+from engine.storage.checksums import arrays_checksum
+from engine.storage.files import remove_folder
 from engine.storage.stored_json import parse_json, read_json
 from engine.storage.workspace import check_name, name_key, tidy_name, unused_name, workspace_root
 
 FORMAT_VERSION = 3
-_PLAN = "chapter.json"
+PLAN = "chapter.json"
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,10 @@ class Chapter:
         """Where the finished files are. It goes as soon as a take or the plan changes."""
         return self.folder / "files"
 
+    def discard_files(self) -> None:
+        if self.files_folder.exists():
+            remove_folder(self.files_folder)
+
     def voice(self, number: int) -> Voice:
         return read_voice(self.folder / "voices" / f"{number}.safetensors")
 
@@ -83,7 +90,14 @@ class Chapter:
     def take(self, number: int) -> tuple[Samples, Notes]:
         """Return a sentence's audio and notes."""
         notes = self.required_notes(number)
-        return from_pcm16(safetensors.numpy.load_file(self._take(number))["samples"]), notes
+        pcm = self._checked_pcm(number)
+        if pcm is None:
+            raise SwaraError(f"The take of sentence {number + 1} is damaged. Resume speaks it again.")
+        return from_pcm16(pcm), notes
+
+    def is_intact(self, number: int) -> bool:
+        """Return whether a sentence has a take that matches its checksum. This reads all of it."""
+        return self._checked_pcm(number) is not None
 
     def num_samples(self, number: int) -> int:
         """Return the length of a sentence's take."""
@@ -95,16 +109,34 @@ class Chapter:
         """Return the sentences that have no take, or a damaged one."""
         return [number for number in range(len(self.plan.lines)) if self.notes(number) is None]
 
+    def describe_damage(self) -> str | None:
+        """Say which takes are there but cannot be read, if any."""
+        damaged = [number + 1 for number in self.missing() if self._take(number).exists()]
+        if not damaged:
+            return None
+        others = f", as are {len(damaged) - 1:,} more" if len(damaged) > 1 else ""
+        return f"The take of sentence {damaged[0]:,} is damaged{others}. Resume speaks what is missing."
+
     def keep(self, number: int, samples: Samples, notes: Notes) -> None:
         """Store a sentence's take, in place of any earlier one."""
-        shutil.rmtree(self.files_folder, ignore_errors=True)
-        header = {"notes": json.dumps(dataclasses.asdict(notes))}
-        write_bytes(self._take(number), safetensors.numpy.save({"samples": to_pcm16(samples)}, header))
+        self.discard_files()
+        tensors = {"samples": to_pcm16(samples)}
+        header = {"notes": json.dumps(dataclasses.asdict(notes)), "checksum": arrays_checksum(tensors)}
+        write_bytes(self._take(number), safetensors.numpy.save(tensors, header))
 
     def doubts(self) -> dict[int, Notes]:
         """Return the sentences that still lack words, or are of an unlikely length."""
         every = ((number, self.notes(number)) for number in range(len(self.plan.lines)))
         return {number: notes for number, notes in every if notes and notes.is_in_doubt}
+
+    def _checked_pcm(self, number: int) -> np.ndarray | None:
+        try:
+            with safetensors.safe_open(self._take(number), "np") as file:
+                pcm = file.get_tensor("samples")
+                checksum = file.metadata().get("checksum")  # The first release wrote none.
+        except (OSError, safetensors.SafetensorError, AttributeError):
+            return None
+        return pcm if checksum in (None, arrays_checksum({"samples": pcm})) else None
 
     def _take(self, number: int) -> Path:
         return self.folder / "takes" / f"{self.plan.lines[number].take or number}.safetensors"
@@ -116,7 +148,7 @@ def chapters_folder() -> Path:
 
 def list_chapters() -> list[str]:
     """Return the names of the chapters, the newest first."""
-    plans = sorted(chapters_folder().glob(f"[!.]*/{_PLAN}"), key=lambda path: -path.stat().st_mtime)
+    plans = sorted(chapters_folder().glob(f"[!.]*/{PLAN}"), key=lambda path: -path.stat().st_mtime)
     return [path.parent.name for path in plans]
 
 
@@ -148,15 +180,27 @@ def readable_chapters() -> Iterator[Chapter]:
             yield read_chapter(chapters_folder() / name)
 
 
-def write_chapter(folder: Path, plan: Plan, voices: Mapping[int, Voice]) -> Chapter:
-    """Store a new chapter."""
-    write_voices(folder, voices)
-    return write_plan(folder, plan)
+def write_chapter(
+    folder: Path, plan: Plan, voices: Mapping[int, Voice], cover: bytes | None = None, video: Path | None = None
+) -> Chapter:
+    """Store a new chapter, whole or not at all, with a book's cover or a copy of a dub's video."""
+    if folder.exists():  # An earlier release began it, and was killed.
+        remove_folder(folder)
+    try:
+        with creating_folder(folder) as partial:
+            write_voices(partial, voices)
+            if cover:
+                Chapter(partial, plan).cover_path.write_bytes(cover)
+            if video:
+                shutil.copyfile(video, partial / f"video{video.suffix.lower() or '.mkv'}")
+            write_plan(partial, plan)
+    except OSError as error:
+        raise SwaraError(f"Cannot write {folder}: {error.strerror}. Check the free space.") from error
+    return Chapter(folder, plan)
 
 
 def write_voices(folder: Path, voices: Mapping[int, Voice]) -> None:
-    """Begin a chapter's folder with its voices, less their recordings, so it can be finished if they are deleted."""
-    shutil.rmtree(folder, ignore_errors=True)
+    """Copy a chapter's voices into it, less their recordings, so that it can be finished if they are deleted."""
     for number, voice in voices.items():
         write_voice(dataclasses.replace(voice, reference=None), folder / "voices" / f"{number}.safetensors")
 
@@ -164,15 +208,15 @@ def write_voices(folder: Path, voices: Mapping[int, Voice]) -> None:
 def write_plan(folder: Path, plan: Plan) -> Chapter:
     """Store a chapter's plan. The takes that it still names are kept."""
     chapter = Chapter(folder, plan)
-    shutil.rmtree(chapter.files_folder, ignore_errors=True)
-    write_bytes(folder / _PLAN, json.dumps({"format_version": FORMAT_VERSION, **dataclasses.asdict(plan)}).encode())
+    chapter.discard_files()
+    write_bytes(folder / PLAN, json.dumps({"format_version": FORMAT_VERSION, **dataclasses.asdict(plan)}).encode())
     return chapter
 
 
 def is_chapter(folder: Path) -> bool:
-    return (folder / _PLAN).is_file()
+    return (folder / PLAN).is_file()
 
 
 def read_chapter(folder: Path) -> Chapter:
-    plan = read_json(Plan, folder / _PLAN, FORMAT_VERSION, "Delete the chapter, and make it again.")
+    plan = read_json(Plan, folder / PLAN, FORMAT_VERSION, "Delete the chapter, and make it again.")
     return Chapter(folder, plan)

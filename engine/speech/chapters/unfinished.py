@@ -1,7 +1,7 @@
 """The hidden chapter that holds the takes of a `swara speak`, so that running it again resumes."""
 
 import dataclasses
-import shutil
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +17,7 @@ from engine.speech.chapters.store import Chapter
 from engine.storage import files
 from engine.storage.checksums import value_checksum
 
+_HIDDEN = "." + "[0-9a-f]" * 16
 _MAX_WAIT_S = 3600  # For another process that is speaking the same plan.
 
 
@@ -36,17 +37,34 @@ def hidden_chapter(plan: Plan, voices: Mapping[int, Voice]) -> Iterator[Chapter]
         if not folder.exists():
             _adopt_earlier(folder, plan, sounds)
         if store.is_chapter(folder):
+            store.write_voices(folder, voices)  # In case a copy is damaged.
             yield Chapter(folder, plan)
         else:
             yield store.write_chapter(folder, plan, voices)
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(SwaraError):  # The work is done, and a later sweep takes the folder.
+            files.remove_folder(folder)
     with suppress(OSError):
         lock_file.unlink()
 
 
+def sweep_hidden_chapters(max_age_s: float) -> None:
+    """Delete the hidden chapters that nobody has gone on with for so long, and the locks of those that are gone."""
+    for name in {path.name.removesuffix(".lock") for path in store.chapters_folder().glob(f"{_HIDDEN}*")}:
+        folder = store.chapters_folder() / name
+        lock_file = folder.with_name(f"{name}.lock")
+        with suppress(SwaraError, OSError):  # It is in use.
+            changed_at = max((path.stat().st_mtime for path in folder.glob("*")), default=0.0)
+            if time.time() - changed_at < max_age_s:
+                continue
+            with FileLock(lock_file, timeout=0):
+                if folder.exists():
+                    files.remove_folder(folder)
+            lock_file.unlink(missing_ok=True)
+
+
 def _adopt_earlier(folder: Path, plan: Plan, sounds: list[str]) -> None:
     """Rename to `folder` the same chapter, if another release left it unfinished under another key."""
-    for earlier in folder.parent.glob(".*/"):
+    for earlier in folder.parent.glob(f"{_HIDDEN}/"):
         lock_file = earlier.with_name(f"{earlier.name}.lock")
         try:
             with FileLock(lock_file, timeout=0):

@@ -98,6 +98,7 @@ class Language:
     native_name: str
     script: Script = LATIN_SCRIPT
     aliases: tuple[str, ...] = ()  # Other codes and names that people and datasets use for it.
+    code_page: str = ""  # What Windows in this language writes the names in a zip in, if not in Unicode.
     # Very common words, in small letters, that give it away. They tell it from other languages in its script.
     marker_words: Container[str] = frozenset()
     # Says whether a word, as a text writes it, is an everyday one. A book's other words are listed as its names.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.checkpoints.manager import Checkpoints
+from engine.corpus.dataset import NAME_PREFIX
 from engine.errors import SwaraError
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 from engine.training.config import TrainConfig, read_config, write_config
@@ -67,7 +68,7 @@ def runs_folder() -> Path:
 
 
 def list_runs() -> list[Run]:
-    runs = [Run(path.parent) for path in runs_folder().glob("*/config.toml")]
+    runs = [Run(path.parent) for path in runs_folder().glob("[!.]*/config.toml")]
     return sorted(runs, key=lambda run: name_key(run.name))
 
 
@@ -83,7 +84,7 @@ def name_run(name: str) -> Run:
 def unused_run_name(data_dir: str) -> str:
     """Name a run after its dataset."""
     try:
-        stem = check_name(Path(data_dir).stem[: MAX_NAME_CHARS - 5], "run")
+        stem = check_name(Path(data_dir.removeprefix(NAME_PREFIX)).stem[: MAX_NAME_CHARS - 5], "run")
     except SwaraError:
         stem = "run"
     name = stem

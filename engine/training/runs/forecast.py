@@ -27,8 +27,10 @@ _SPARE_BYTES = 20 * 2**20  # Samples, the log and the metrics.
 _GPU_SLOWNESS = 3  # A GPU falls further short of its matrix product than a CPU does.
 
 
-def forecast(run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, say: Callable[[str], None]) -> None:
-    """Say what to expect, or refuse a run that cannot work."""
+def forecast(
+    run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, say: Callable[[str], None], strict: bool = False
+) -> None:
+    """Say what to expect, or refuse a run that cannot work. With `strict`, refuse a new one with too little speech."""
     if not run.checkpoints.folders():
         for path in {config.init_from, config.resume} - {"", "auto", "none"}:
             check_task(read_checkpoint(Path(path)), config)
@@ -37,6 +39,15 @@ def forecast(run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, sa
     selection = select_data(config, progress, say)
     clips_s = selection.train["frames"] * SETTINGS.hop / SAMPLE_RATE
     needs = config.task_options().needs(float(clips_s.mean()))
+    speech_s = float(clips_s.sum() + selection.validation["frames"].sum() * SETTINGS.hop / SAMPLE_RATE)
+    if speech_s < needs.min_speech_s:
+        too_little = (
+            f"This speaker has {speech_s:.0f} s of usable speech, which is too little to fine-tune a voice: that takes "
+            f"{needs.min_speech_s:.0f} s or more. Add clips, or clone and refine the voice instead."
+        )
+        if strict and not run.checkpoints.folders():
+            raise SwaraError(too_little)
+        say(too_little)
     if hardware.free_gb < needs.memory_gb:
         raise SwaraError(
             f"This preset needs about {needs.memory_gb:.1f} GB of memory, and {hardware.free_gb:.1f} GB is free for "

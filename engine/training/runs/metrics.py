@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,17 @@ class Metrics:
         """Append a record. A full disk costs a point on a curve here, and it is the next save that reports it."""
         with contextlib.suppress(OSError), self.path.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
+
+    def is_cut(self) -> bool:
+        """Return whether the file is empty though steps were saved, or ends in the middle of a line."""
+        try:
+            with self.path.open("rb") as file:
+                if not file.seek(0, os.SEEK_END):
+                    return any(self.path.parent.glob("checkpoints/step_*"))
+                file.seek(-1, os.SEEK_END)
+                return file.read() != b"\n"
+        except FileNotFoundError:
+            return False
 
     def last_step(self) -> int:
         return max((int(record["step"]) for record in self.read(last_bytes=10_000)), default=0)

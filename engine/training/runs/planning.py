@@ -15,7 +15,7 @@ from engine.training.config import LENGTHS, TrainConfig, list_presets, load_pres
 from engine.training.runs.folder import Run, name_run
 
 DEFAULT_PRESET = "finetune"
-_PATH_SETTINGS = ("data_dir", "init_from", "vocoder_from", "resume")
+PATH_SETTINGS = ("data_dir", "init_from", "vocoder_from", "resume")
 
 
 def plan_config(run: Run, preset: str | None, choices: Mapping[str, Any]) -> TrainConfig:
@@ -94,7 +94,7 @@ def _flag_words(name: str, value: Any) -> list[str]:
 
 def _with_absolute_path(name: str, value: Any) -> Any:
     """Return a setting's value, made absolute if it is an existing path, so that it holds in any working folder."""
-    if name not in _PATH_SETTINGS or not isinstance(value, str) or not value.strip():
+    if name not in PATH_SETTINGS or not isinstance(value, str) or not value.strip():
         return value
     if name == "resume" and value in ("auto", "none"):
         return value

@@ -21,6 +21,7 @@ class Needs:
     memory_gb: float  # With one clip in a batch.
     gflop_per_clip: float  # In the time that a large matrix product would take.
     cache_bytes_per_s: int  # For each second of speech.
+    min_speech_s: float = 0.0  # Less makes no good voice.
 
 
 class TaskOptions(Protocol):

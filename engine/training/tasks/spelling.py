@@ -6,7 +6,7 @@ from collections.abc import Collection
 from engine.corpus.loading.batches import Reader
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
-from engine.storage.database import open_database
+from engine.storage.database import discard_if_damaged, open_database
 from engine.text.languages.registry import get_language
 from engine.text.plain import bare_letters, spoken_form
 from engine.text.tokenizer import spell
@@ -20,7 +20,8 @@ def spell_clips(
 ) -> dict[int, tuple[str, str]]:
     """Return each clip's language and symbols, with spaces between words. A clip that cannot be read has none."""
     spelled: dict[int, tuple[str, str]] = {}
-    remedy = "It is only a cache: delete it, check free space, and try again."
+    discard_if_damaged(reader.folder / _CACHE)
+    remedy = "It is only a cache: delete it, and try again."
     with open_database(reader.folder / _CACHE, timeout_s=600, remedy=remedy) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS spelled (key TEXT PRIMARY KEY, symbols TEXT) WITHOUT ROWID")
         for clip_id, text, language in reader.texts():

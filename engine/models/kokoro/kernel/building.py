@@ -15,7 +15,8 @@ from pathlib import Path
 from engine.errors import SwaraError
 from engine.hub.downloads import cache_root
 from engine.storage import files
-from engine.storage.atomic import replacing, sole_writer
+from engine.storage.atomic import replacing, sole_writer, write_bytes
+from engine.storage.checksums import file_checksum
 
 _SOURCE = Path(__file__).with_name("blocks.c")
 _FLAGS = ("-O2", "-ffp-contract=fast", "-shared", "-fPIC")
@@ -75,7 +76,7 @@ def build(command: Sequence[str]) -> Built:
         macros = _run([*command, "-dM", "-E", "-x", "c", os.devnull])
         key = hashlib.sha256(repr((command, _FLAGS, sorted(macros.splitlines()))).encode() + _SOURCE.read_bytes())
         path = cache_root() / f"blocks-{key.hexdigest()[:16]}.so"
-        if not path.is_file():
+        if not _is_intact(path):
             _compile(command, path)
         return Built(ctypes.CDLL(str(path)), str(path))
     except subprocess.CalledProcessError as error:
@@ -86,10 +87,19 @@ def build(command: Sequence[str]) -> Built:
 
 def _compile(command: Sequence[str], path: Path) -> None:
     with sole_writer(path):
-        if path.is_file():  # Another process has just built it.
+        if _is_intact(path):  # Another process has just built it.
             return
         with replacing(path) as partial:
             _run([*command, *_FLAGS, str(_SOURCE), "-o", str(partial)])
+        write_bytes(path.with_suffix(".sha256"), file_checksum(path).encode())
+
+
+def _is_intact(path: Path) -> bool:
+    """Return whether a cached kernel matches its checksum. Loading one that was cut short would kill the process."""
+    try:
+        return file_checksum(path).encode() == path.with_suffix(".sha256").read_bytes()
+    except OSError:
+        return False
 
 
 def _may_ask_for_a_compiler() -> bool:

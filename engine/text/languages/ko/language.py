@@ -10,6 +10,7 @@ KOREAN = Language(
     native_name="한국어",
     script=Script("Hangul", letters="가-힣\u1100-\u11ff"),
     aliases=("kor",),
+    code_page="cp949",
     letters_per_s=15.0,
     morpheme_vocabulary=build_vocabulary,
     sentences=Sentences(

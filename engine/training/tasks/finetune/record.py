@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from engine.corpus.summary import FINETUNE_S
 from engine.runtime.settings import setting
 from engine.training.tasks.record import Needs, TaskRecord
 
@@ -30,6 +31,7 @@ class FinetuneOptions:
             memory_gb=3.0,
             gflop_per_clip=40 + (130 if self.feature_loss else 90) * self.crop_s,
             cache_bytes_per_s=1_000,
+            min_speech_s=min(FINETUNE_S, 60 * self.speech_minutes),
         )
 
 

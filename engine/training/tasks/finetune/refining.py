@@ -49,7 +49,7 @@ def refine_voice(
         examples, held_out = hold_out(examples, _HELD_OUT_S)
         return Finetune(setup, kokoro, Material(examples, [held_out], start, readable.language, readable))
 
-    train(run, Ranks.alone(), progress_span(progress, 0.0, 0.92), make=make_task)
+    train(run, Ranks.alone(), progress_span(progress, 0.0, 0.92), make=make_task, with_board=False)
     checkpoints = run.checkpoints.readable()
     if not checkpoints:
         raise SwaraError("Refining left no usable step. Try again, or use a cleaner recording.")

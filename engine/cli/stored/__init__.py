@@ -1,0 +1,1 @@
+"""The commands that list, rename, delete and restore what the workspace holds."""

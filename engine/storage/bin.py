@@ -1,0 +1,105 @@
+"""The bin, where a deleted file or folder waits for a week. `engine.upkeep` puts things back."""
+
+import json
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.errors import SwaraError
+from engine.storage.atomic import replacing
+from engine.storage.files import remove_folder, rename
+from engine.storage.workspace import workspace_root
+
+KEPT_DAYS = 7
+_DAY_S = 24 * 3600
+_TITLE = ".title.json"
+
+
+@dataclass(frozen=True)
+class Binned:
+    """One deleted thing. It lies in `bin/KIND-TIME/` under its own file name, so no record of it can be damaged."""
+
+    kind: str
+    name: str
+    deleted_at: float
+    path: Path
+
+    @property
+    def key(self) -> str:
+        return self.path.parent.name
+
+    def describe(self) -> str:
+        return f"{self.name}, deleted {time.strftime('%d %b %H:%M', time.localtime(self.deleted_at))}"
+
+
+def put_in_bin(kind: str, path: Path, title: str | None = None) -> None:
+    """Move a file or a folder to the bin. `title` is for a thing that is not named after its path."""
+    holder = _new_holder(kind)
+    try:
+        holder.mkdir(parents=True)
+        if title:
+            (holder / _TITLE).write_text(json.dumps(title), encoding="ascii")
+    except OSError as error:
+        raise SwaraError(f"Cannot move {path.name} to the bin: {error.strerror}. Empty the bin first.") from error
+    rename(path, holder / path.name)
+
+
+def put_copy_in_bin(kind: str, path: Path) -> None:
+    """Keep a copy of a file that is about to be replaced."""
+    with replacing(_new_holder(kind) / path.name) as partial:
+        shutil.copyfile(path, partial)
+
+
+def list_bin(kind: str | None = None) -> list[Binned]:
+    """Return what is in the bin, or its things of one kind, the newest first."""
+    found = []
+    for path in _folder().glob("[!.]*-*/[!.]*"):
+        own_kind, _, time_ns = path.parent.name.partition("-")
+        if time_ns.isdecimal() and kind in (None, own_kind):
+            found.append(Binned(own_kind, _name_of(path), int(time_ns) / 1e9, path))
+    return sorted(found, key=lambda binned: -binned.deleted_at)
+
+
+def find_in_bin(key: str | None) -> Binned:
+    found = next((binned for binned in list_bin() if binned.key == key), None)
+    if found is None:
+        raise SwaraError("That is no longer in the bin.")
+    return found
+
+
+def take_from_bin(binned: Binned, target: Path) -> None:
+    """Move a thing out of the bin, to a path that is free."""
+    if os.path.lexists(target):
+        raise SwaraError(f"{binned.name} cannot be restored, because {target} is in the way.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    rename(binned.path, target)
+    remove_folder(binned.path.parent)
+
+
+def delete_for_good(binned: Binned) -> None:
+    remove_folder(binned.path.parent)
+
+
+def expire_bin() -> None:
+    """Delete for good what has been in the bin for a week."""
+    for holder in _folder().glob("[!.]*-*"):
+        time_ns = holder.name.partition("-")[2]
+        if time_ns.isdecimal() and time.time() - int(time_ns) / 1e9 > KEPT_DAYS * _DAY_S:
+            remove_folder(holder)
+
+
+def _new_holder(kind: str) -> Path:
+    return _folder() / f"{kind}-{time.time_ns()}"
+
+
+def _name_of(path: Path) -> str:
+    try:
+        return str(json.loads(path.with_name(_TITLE).read_bytes()))
+    except (OSError, ValueError):
+        return path.name if path.is_dir() else path.stem
+
+
+def _folder() -> Path:
+    return workspace_root() / "bin"

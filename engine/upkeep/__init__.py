@@ -1,0 +1,1 @@
+"""Looking after the workspace: renaming, restoring, what depends on what, damage and leftovers."""

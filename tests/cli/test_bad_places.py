@@ -1,0 +1,52 @@
+"""A full disk, an impossible name or number, and a damaged cache end in one sentence, or in none."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+# Writes past the limit then fail as they do on a full disk.
+LIMITED = (
+    "import resource, sys; from engine.cli.main import main; "
+    "resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[1]),) * 2); sys.exit(main(sys.argv[2:]))"
+)
+
+
+def assert_one_sentence(done):
+    assert done.returncode == 2 and "Traceback" not in done.stderr, done.stderr
+    assert done.stderr.splitlines()[-1].startswith("swara: ")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a process's file sizes")
+def test_a_disk_that_fills_is_one_sentence_and_the_work_goes_on_later(python, command, one_speaker, tmp_path):
+    checking = ("dataset", "check", one_speaker)
+    speaking = ("speak", "--text", "The shop opens at nine. We can wait.", "--out", tmp_path / "out" / "a.wav")
+    for arguments, max_bytes in ((checking, 20_000), (speaking, 100_000)):
+        assert_one_sentence(python("-c", LIMITED, max_bytes, *arguments))
+        assert not list(tmp_path.rglob("*.partial"))
+    assert len(command(*checking)["clips"]) == 8 and len(command("dataset", "list")) == 1
+
+
+def test_an_impossible_name_or_number_is_one_sentence(command, tmp_path):
+    for arguments in (("speak", "--text", "Hi."), ("voices", "export", "british-male")):
+        assert "too long" in command(*arguments, "--out", tmp_path / f"{'a' * 300}.wav")
+    assert "max_steps is too long a number" in command("train", "--run", "a", "--max_steps", "9" * 400)
+
+
+@pytest.mark.parametrize("path", [r"D:\recordings\new", r"C:\Users\me"])
+def test_backslashes_in_a_preset_are_explained(command, tmp_path, path):
+    (tmp_path / "mine.toml").write_text(f'task = "finetune"\ndata_dir = "{path}"\n')
+    assert "backslash" in command("train", "--run", "a", "--preset", tmp_path / "mine.toml")
+
+
+@pytest.mark.slow
+def test_a_cached_kernel_that_was_cut_is_built_again(python, tmp_path, missing):
+    finding = "from engine.models.kokoro.kernel.building import find_kernel as f; print(f().detail)"
+    path = Path(python("-c", finding, SWARA_CACHE=str(tmp_path), SWARA_KERNEL="on").stdout.strip())
+    if not path.is_file():
+        missing("needs a C compiler")
+    size = path.stat().st_size
+    path.write_bytes(path.read_bytes()[: size // 2])
+    done = python("-c", f"{finding}; print(f().library.panel_width())", SWARA_CACHE=str(tmp_path), SWARA_KERNEL="on")
+    assert done.returncode == 0 and int(done.stdout.split()[-1]) > 0 and path.stat().st_size == size

@@ -1,0 +1,65 @@
+"""What a killed process leaves behind goes, and nothing else does."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from engine.storage.atomic import replacing
+from engine.upkeep.sweeping import sweep
+
+ROOT = Path(__file__).parents[2]
+WRITER = """
+import sys
+from pathlib import Path
+from engine.storage.atomic import replacing
+from engine.storage.leftovers import temporary_folder
+
+with temporary_folder() as folder, replacing(Path(sys.argv[1])) as partial:
+    (folder / "reference.wav").write_bytes(b"a voice")
+    print(folder, partial, sep="\\n", flush=True)
+    sys.stdin.read()
+"""
+
+
+def make_old(path, days):
+    for each in (path, *path.rglob("*")):
+        os.utime(each, (time.time() - days * 86_400,) * 2)
+
+
+def test_the_next_command_sweeps_what_a_killed_process_had_but_not_a_live_ones(workspace, tmp_path, command):
+    arguments = [sys.executable, "-c", WRITER, tmp_path / "out" / "speech.wav"]
+    with subprocess.Popen(arguments, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as writer:
+        temporary = [Path(writer.stdout.readline().strip()) for _ in range(2)]
+        command("bin", "list")
+        assert all(path.exists() for path in temporary)
+        writer.kill()
+    with replacing(tmp_path / "out" / "other.wav") as live:
+        command("bin", "list")
+        assert [path.exists() for path in (*temporary, live)] == [False, False, True]
+    assert [path for path in workspace.rglob("*") if path.is_file()] == []
+
+
+def test_a_note_that_was_cut_short_deletes_nothing(workspace, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (workspace / "leftovers").mkdir(parents=True)
+    (workspace / "leftovers" / "0123456789ab.path").write_bytes(os.fsencode(tmp_path / "mine"))
+    sweep()
+    assert (tmp_path / "mine").is_dir() and not list((workspace / "leftovers").iterdir())
+
+
+@pytest.mark.parametrize(
+    ("name", "kept_days", "gone_days"),
+    [("chapters/.0123456789abcdef", 6, 8), ("runs/a/checkpoints/.0a1b.partial", 0.5, 2)],
+)
+def test_old_hidden_chapters_and_partial_files_go(workspace, name, kept_days, gone_days):
+    path = workspace / name
+    (path / "takes").mkdir(parents=True)
+    (workspace / "chapters" / "Mine").mkdir(parents=True, exist_ok=True)
+    for days, is_kept in ((kept_days, True), (gone_days, False)):
+        make_old(workspace, days)
+        sweep()
+        assert path.exists() == is_kept and (workspace / "chapters" / "Mine").exists()
