@@ -41,5 +41,5 @@ def stylesheet() -> str:
 
 def head() -> str:
     """Return the page's scripts, as HTML for its head."""
-    scripts = ((_STATIC / name).read_text(encoding="utf-8") for name in ("listening.js", "players.js", "streaming.js"))
+    scripts = (path.read_text(encoding="utf-8") for path in sorted(_STATIC.glob("*.js")))
     return "".join(f"<script>{script}</script>" for script in scripts)

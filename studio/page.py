@@ -14,10 +14,10 @@ from studio.widgets.work import forget_visitor
 _SWEEP_EVERY_S = 3600
 
 
-def build_page(file_life_s: int) -> gr.Blocks:
+def build_page(file_life_s: int, has_login: bool) -> gr.Blocks:
     """Build the studio's page. Uploads and takes are deleted once they are `file_life_s` old."""
     with gr.Blocks(title="Swara", analytics_enabled=False, delete_cache=(_SWEEP_EVERY_S, file_life_s)) as page:
-        gr.HTML(masthead(), padding=False)
+        gr.HTML(masthead(with_log_out=has_login), padding=False)
         with gr.Tabs() as tabs:
             SpeakTab(page)
             ChaptersTab()

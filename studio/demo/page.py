@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
@@ -12,23 +11,22 @@ from engine.audio.io.decode import decode
 from engine.audio.io.seeking import survey
 from engine.errors import SwaraError
 from engine.evaluation.reports.tables import audio_element
-from engine.models.record import BuiltInVoice
 from engine.models.registry import model_named
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.synthesis import Take, plan_take
-from engine.storage.workspace import check_name
 from engine.text.prepare import prepare_text
 from engine.voices.choosing import ModelChoice
 from engine.voices.library import default_voice_name
 from studio.demo import visitors
+from studio.demo.session import Session, starting_voices
 from studio.tabs.speak.clip_panel import ClipPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import SpeakingModel
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
-from studio.widgets.choices import Choice, values_of
-from studio.widgets.events import Updates, Values, show_done
-from studio.widgets.files import address_of, current_visitor, uploaded_paths
+from studio.widgets.choices import Choice, kept_or_first, values_of
+from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.widgets.files import address_of, current_visitor
 from studio.widgets.live_player import LivePlayer
 from studio.widgets.markup import heading, masthead, notes
 from studio.widgets.players import player, reference_file
@@ -40,20 +38,11 @@ _MAX_SPOKEN_CHARS = 3 * _MAX_TEXT_CHARS
 _MAX_QUOTED_CHARS = 90
 _MAX_CLIPS = 5
 _MAX_CLIPS_S = 300
-_MAX_VOICES = 5
 _MAX_TAKES = 6
 _TERMS = (
     f"This is a demo. Your clips, voices and takes are private to this page, and go within {visitors.LIFE_S // 60} "
     "minutes. Clone only a voice whose owner agrees."
 )
-
-
-@dataclass
-class Session:
-    """What one visitor has made."""
-
-    voices: dict[str, Voice] = field(default_factory=dict)
-    takes: list[str] = field(default_factory=list)  # As HTML, the newest first.
 
 
 def build_demo() -> gr.Blocks:
@@ -93,19 +82,18 @@ class _Demo:
 
     def _connect(self, page: gr.Blocks) -> None:
         clip = self.clip
-        self.words.connect(page, [], lambda values: SpeakingModel(self.model))
+        self.words.connect([page.load], [], lambda values: SpeakingModel(self.model))
         clip.work.buttons += self.speaking.buttons
         clip.connect(self.reference, self.words.check_length)
-        examined = [*clip.outputs, self.voice, self.reference]
-        clip.work.on([clip.files.change], self._examine, inputs=[self.session, clip.files], outputs=examined)
-        clip.work.on(
-            [clip.recording.stop_recording], self._examine, inputs=[self.session, clip.recording], outputs=examined
-        )
+        clip.connect_sources(self._show_draft, {self.session, self.voice}, [self.voice, self.reference], _check_clips)
+        chosen = [self.session, self.voice, clip.draft]
+        on_event([self.voice.change], _reference_of, inputs=chosen, outputs=[self.reference], keep_last=True)
+        clip.replace.connect(lambda values: values[self.session].saved_name(values[clip.name]), [self.session])
         clip.work.on(
             [clip.save.click, clip.name.submit],
             self._save,
-            inputs={self.session, clip.name, *clip.inputs},
-            outputs=[self.voice, *clip.cloned_outputs],
+            inputs={self.session, *clip.replace.inputs, *clip.inputs},
+            outputs=[self.voice, clip.name, *clip.cloned_outputs],
         )
         self.speaking.on(
             [self.speak.click],
@@ -114,35 +102,30 @@ class _Demo:
             outputs=[self.result, self.takes, *clip.cloned_outputs, *self.live.outputs],
         )
 
-    def _examine(self, progress: Progress, session: Session, upload: list[str] | str | None) -> Updates:
-        """Show a new clip, and choose it as the voice."""
-        clips = uploaded_paths(upload)
-        _check_clips(clips)
-        draft, updates = self.clip.examine(progress, clips)
-        choices = _voice_choices(session, draft)
-        updates[self.voice] = gr.update(choices=choices, value=values_of(choices)[0])
-        updates[self.reference] = reference_file(draft.reference)
-        return updates
+    def _show_draft(self, values: Values, draft: Draft) -> Updates:
+        """Choose a new clip as the voice. If the clip has gone, any other voice that was chosen stays."""
+        choices = _voice_choices(values[self.session], draft)
+        if draft.prepared is None:
+            return {self.voice: gr.update(choices=choices, value=kept_or_first(values[self.voice], values_of(choices)))}
+        return {self.voice: gr.update(choices=choices, value=NEW_CLIP), self.reference: reference_file(draft.reference)}
 
     def _save(self, progress: Progress, values: Values) -> Updates:
-        """Clone the new clip, and keep it in the session without its recording."""
+        """Clone the new clip, and keep it in the session. Its recording is kept as a file, to spare memory."""
         session: Session = values[self.session]
-        name = check_name(values[self.clip.name], "voice")
-        is_full = name not in session.voices and len(session.voices) >= _MAX_VOICES
-        if is_full or name in _starting_voices():
-            raise SwaraError(
-                f"The demo keeps {_MAX_VOICES} voices, under names of your own. Use one of those names again."
-            )
+        name = session.check_new_name(values[self.clip.name], self.clip.replace.is_wanted(values))
         voice = self._clone(values, progress)
         session.voices[name] = dataclasses.replace(voice, name=name, reference=None)
+        session.recordings[name] = reference_file(voice.reference)
         show_done(f"{name} is kept while this page is open.")
         draft: Draft = values[self.clip.draft]
         return self.clip.show_cloned(draft) | {
-            self.voice: gr.update(choices=_voice_choices(session, draft), value=name)
+            self.voice: gr.update(choices=_voice_choices(session, draft), value=name),
+            self.clip.name: "",
         }
 
     def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
         """Speak the text in the chosen voice, and add the take to those that are compared."""
+        yield {self.result: None}  # It is of the last text.
         session: Session = values[self.session]
         text = values[self.words.text]
         language = values[self.words.language] or None
@@ -153,7 +136,7 @@ class _Demo:
             voice = self._clone(values, progress_span(progress, 0.0, 0.5))
             yield self.clip.show_cloned(values[self.clip.draft])
         else:
-            voice = _find_voice(session, values[self.voice])
+            voice = session.find_voice(values[self.voice])
 
         take = plan_take(text, voice, language, controls, progress, quick_start=True)
         pieces = (piece.samples for piece in take.pieces(progress))
@@ -168,23 +151,18 @@ class _Demo:
         return self.clip.clone(values, ModelChoice(), progress)
 
 
-def _starting_voices() -> dict[str, BuiltInVoice]:
-    return {voice.name: voice for voice in model_named(None).built_in_voices() if voice.origin == "starting"}
-
-
 def _voice_choices(session: Session, draft: Draft) -> list[Choice]:
     own = [(name, name) for name in session.voices]
-    starting = [(f"{name} (starting voice)", name) for name in _starting_voices()]
+    starting = [(f"{name} (starting voice)", name) for name in starting_voices()]
     return [*draft.choices(), *own, *starting]
 
 
-def _find_voice(session: Session, name: str) -> Voice:
-    if name in session.voices:
-        return session.voices[name]
-    starting = _starting_voices()
-    if name not in starting:
-        raise SwaraError("That voice has expired. Clone it again.")
-    return starting[name].load()
+def _reference_of(session: Session, name: str, draft: Draft) -> str | None:
+    """Return the chosen voice's recording, unless it has none or that has expired."""
+    if name == NEW_CLIP:
+        return reference_file(draft.reference)
+    recording = session.recordings.get(name)
+    return recording if recording and Path(recording).exists() else None
 
 
 def _check_clips(clips: list[Path]) -> None:

@@ -1,11 +1,15 @@
 """Keeps pages of other sites from using a studio through its owner's browser."""
 
 import ipaddress
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+_API = "/v1/"
 
 
 def is_loopback(host: str) -> bool:
@@ -20,10 +24,19 @@ class SameSiteOnly:
     """Middleware that answers 403 to a request that another site's page has made.
 
     `only_loopback_names` is for a studio with no login. A site could point its own name at 127.0.0.1, and so pass
-    for the studio's own page.
+    for the studio's own page. The `hosts` are let in all the same, and pages of the `origins` may use the speech API.
     """
 
-    def __init__(self, app: ASGIApp, only_loopback_names: bool, may_be_framed: bool) -> None:
+    def __init__(
+        self,
+        app: ASGIApp,
+        only_loopback_names: bool,
+        may_be_framed: bool,
+        hosts: Collection[str] = (),
+        origins: Collection[str] = (),
+    ) -> None:
+        self.hosts = hosts
+        self.origins = origins
         self.app = app
         self.only_loopback_names = only_loopback_names
         self.may_be_framed = may_be_framed
@@ -48,11 +61,24 @@ class SameSiteOnly:
             origin = urlsplit(headers.get("origin", "")).netloc
         except ValueError:
             return "The request's Host or Origin cannot be read."
-        if self.only_loopback_names and not is_loopback(host_name or ""):
-            return "Open the studio as 127.0.0.1 or localhost. To reach it under another name, start it with --auth."
+        if self.only_loopback_names and not is_loopback(host_name or "") and host_name not in self.hosts:
+            return "Open the studio as 127.0.0.1 or localhost. For another name, start it with --allow_host NAME."
+        if scope["path"].startswith(_API) and headers.get("origin") in self.origins:
+            return None
         if _is_from_another_site(scope, headers, origin):
-            return "A page of another site may not use this studio."
+            return "A page of another site may not use this studio. --allow_origin lets one use the speech API."
         return None
+
+
+def with_api_cors(app: ASGIApp, origins: Collection[str]) -> ASGIApp:
+    """Wrap the whole server, so that browsers let pages of these origins read the speech API's answers."""
+    shared = CORSMiddleware(app, list(origins), ["GET", "POST"], ["*"], allow_private_network=True)
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        is_api = scope["type"] == "http" and scope["path"].startswith(_API)
+        await (shared if is_api else app)(scope, receive, send)
+
+    return route
 
 
 def _is_from_another_site(scope: Scope, headers: Headers, origin: str) -> bool:

@@ -1,11 +1,10 @@
-"""Reads the studio's flags and serves the page."""
+"""Serves the page."""
 
 import argparse
 import contextlib
 import os
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,9 +14,12 @@ from starlette.middleware import Middleware
 
 from engine.errors import SwaraError
 from engine.runtime.startup import set_up_console, start_and_exit_quickly
+from engine.storage.leftovers import sweep_leftovers, temporary_folder
 from engine.storage.workspace import workspace_root
+from engine.upkeep.sweeping import sweep_for_ever
 from studio.demo import visitors
-from studio.server.guard import SameSiteOnly, is_loopback
+from studio.server.flags import read_flags
+from studio.server.guard import SameSiteOnly, with_api_cors
 
 if TYPE_CHECKING:
     import gradio as gr
@@ -33,44 +35,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Serve the studio until it is stopped, and return the exit status."""
     set_up_console()
     start_and_exit_quickly()
-    arguments = _read_flags(argv)
+    arguments = read_flags(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Uploads are people's voices, so they live in a private folder that goes when the studio stops.
-    with tempfile.TemporaryDirectory(prefix="swara-", ignore_cleanup_errors=True) as scratch:
-        files = Path(scratch) / "files"
+    with temporary_folder() as scratch:
+        files = scratch / "files"
         files.mkdir()
         os.environ.update(GRADIO_TEMP_DIR=str(files), GRADIO_ANALYTICS_ENABLED="False")
         if arguments.demo:
-            _hide_the_owner(Path(scratch) / "empty")
+            sweep_leftovers()  # A demo that was killed leaves its visitors' clips.
+            _hide_the_owner(scratch / "empty")
         try:
-            _serve(arguments.host, arguments.port, arguments.auth, arguments.demo)
+            _serve(arguments)
         except OSError as error:
             where = f"{arguments.host}, port {arguments.port or '7860 and up'}"
             print(f"swara-studio: cannot listen on {where}. Choose another --port. ({error})", file=sys.stderr)
             return 2
     return 0
-
-
-def _read_flags(argv: Sequence[str] | None) -> argparse.Namespace:
-    """Return the flags, with `auth` as a user and a password. Exit with the cause if they are wrong or unsafe."""
-    is_space = bool(os.environ.get("SPACE_ID"))
-    parser = argparse.ArgumentParser(prog="swara-studio", description="Start the Swara studio.", allow_abbrev=False)
-    about = "any other than loopback needs --auth or --demo"
-    parser.add_argument("--host", default="0.0.0.0" if is_space else "127.0.0.1", help=about)
-    parser.add_argument("--port", type=int, help="(default: the first free port from 7860)")
-    parser.add_argument("--auth", metavar="USER:PASSWORD", help="ask visitors to log in; the password is the API's key")
-    parser.add_argument("--demo", action="store_true", default=is_space, help="visitors only clone, speak and compare")
-    arguments = parser.parse_args(argv)
-    if arguments.auth is not None:
-        user, _, password = arguments.auth.partition(":")
-        if not user or not password:
-            parser.error("--auth takes USER:PASSWORD, and neither may be empty.")
-        arguments.auth = (user, password)
-    elif not arguments.demo and not is_loopback(arguments.host):
-        parser.error(f"On {arguments.host}, other computers could use your voices and files. Add --auth USER:PASSWORD.")
-    if arguments.port is not None and not 1 <= arguments.port <= 65535:
-        parser.error(f"--port is {arguments.port}. It must be from 1 to 65535.")
-    return arguments
 
 
 def _hide_the_owner(empty_home: Path) -> None:
@@ -79,20 +60,31 @@ def _hide_the_owner(empty_home: Path) -> None:
     os.environ.update(SWARA_HOME=str(empty_home), HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
 
 
-def _serve(host: str, port: int | None, auth: tuple[str, str] | None, is_demo: bool) -> None:
+def _serve(arguments: argparse.Namespace) -> None:
     """Serve the page. Gradio is imported only now, because it reads the environment that `main` has set."""
     from studio.look import head, stylesheet, theme
+    from studio.widgets.markup import masthead
 
-    guard = Middleware(SameSiteOnly, only_loopback_names=not (auth or is_demo), may_be_framed=is_demo)
+    auth = arguments.auth
+    is_demo = arguments.demo
+    guard = Middleware(
+        SameSiteOnly,
+        only_loopback_names=not (auth or is_demo),
+        may_be_framed=is_demo,
+        hosts=arguments.allow_host,
+        origins=arguments.allow_origin,
+    )
     if is_demo:
         page, options = _build_demo(guard)
         threading.Thread(target=visitors.sweep_for_ever, daemon=True).start()
     else:
         page, options = _build_studio(guard, auth)
-    _, url, _ = page.launch(
-        server_name=host,
-        server_port=port,
+        threading.Thread(target=sweep_for_ever, daemon=True).start()
+    app, url, _ = page.launch(
+        server_name=arguments.host,
+        server_port=arguments.port,
         auth=auth,
+        auth_message=masthead(),
         theme=theme(),
         css=stylesheet(),
         head=head(),
@@ -104,6 +96,8 @@ def _serve(host: str, port: int | None, auth: tuple[str, str] | None, is_demo: b
         prevent_thread_lock=True,
         **options,
     )
+    if arguments.allow_origin and app.middleware_stack:  # Gradio's own CORS lies outside any middleware of ours.
+        app.middleware_stack = with_api_cors(app.middleware_stack, arguments.allow_origin)
     print(f"Swara is at {url} (Ctrl+C stops it)", flush=True)
     threading.Thread(target=_warm_up, args=[is_demo], daemon=True).start()
     page.block_thread()
@@ -114,7 +108,7 @@ def _build_studio(guard: Middleware, auth: tuple[str, str] | None) -> tuple["gr.
     from studio.page import build_page
     from studio.server.speech_api import SpeechApi
 
-    page = build_page(_FILE_LIFE_S).queue(api_open=False, max_size=_MAX_QUEUED)
+    page = build_page(_FILE_LIFE_S, has_login=auth is not None).queue(api_open=False, max_size=_MAX_QUEUED)
     options = {
         "max_file_size": _MAX_UPLOAD,
         "app_kwargs": {"middleware": [guard], "routes": SpeechApi(auth).routes()},

@@ -1,4 +1,4 @@
-"""`POST /v1/audio/speech`, as OpenAI's clients expect it, and `GET /v1/audio/voices`."""
+"""`POST /v1/audio/speech`, as OpenAI's clients expect it, and the lists of voices and models."""
 
 import asyncio
 import base64
@@ -21,6 +21,7 @@ from engine.jobs.foreground import each_in_foreground
 from engine.models.controls import Controls
 from engine.runtime.device import return_freed_memory
 from engine.speech.synthesis import Take, plan_take
+from engine.text.pronunciations import load_pronunciations
 from engine.voices import library
 from studio.server.speech_request import ApiError, SpeechRequest, read_speech_request
 
@@ -31,7 +32,7 @@ _MAX_MODEL_SPEED = 2.0
 
 
 class SpeechApi:
-    """The two routes. One thread speaks for every client, a chunk of each in turn."""
+    """The routes. One thread speaks for every client, a chunk of each in turn."""
 
     def __init__(self, auth: tuple[str, str] | None) -> None:
         self._auth = auth
@@ -39,7 +40,12 @@ class SpeechApi:
         self._speaking_thread = ThreadPoolExecutor(1)
 
     def routes(self) -> list[Route]:
-        return [Route("/v1/audio/speech", self, methods=["POST"]), Route("/v1/audio/voices", self._list_voices)]
+        return [
+            Route("/v1/audio/speech", self, methods=["POST"]),
+            Route("/v1/audio/voices", self._list_voices),
+            Route("/v1/audio/models", _list_models),
+            Route("/v1/models", _list_models),
+        ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer a request for speech. As an ASGI app, it holds the client's place until the last byte is sent."""
@@ -59,7 +65,7 @@ class SpeechApi:
         except ApiError as error:
             return error.response()
         voices = [{"id": entry.name, "name": entry.name, "origin": entry.origin} for entry in library.list_voices()]
-        return JSONResponse({"object": "list", "data": voices})
+        return JSONResponse({"object": "list", "data": voices, "voices": voices})  # Open WebUI reads `voices`.
 
     async def _send_speech(self, request: SpeechRequest, scope: Scope, receive: Receive, send: Send) -> None:
         if self._num_clients >= _MAX_CLIENTS:
@@ -103,6 +109,12 @@ class SpeechApi:
             raise ApiError("The API key is wrong. Use the password of --auth.", status=401, code="invalid_api_key")
 
 
+def _list_models(request: Request) -> Response:
+    """List one model, since a voice knows its own. This tells nothing private, and so needs no key."""
+    models = [{"id": "swara", "name": "Swara", "object": "model", "created": 0, "owned_by": "swara"}]
+    return JSONResponse({"object": "list", "data": models, "models": models})
+
+
 def _encoded_speech(request: SpeechRequest) -> Iterator[bytes]:
     """Yield the answer's bytes as they are spoken. Nothing runs, and no model loads, until the first is asked for."""
     take = _plan(request)
@@ -123,7 +135,11 @@ def _samples_of(take: Take) -> Iterator[Samples]:
 def _plan(request: SpeechRequest) -> Take:
     """Check the voice and the text. A speed beyond the model's own range is reached by stretching its audio."""
     try:
-        voice = library.load_voice(request.voice)
+        load_pronunciations()
+    except SwaraError as error:  # No request could avoid it.
+        raise ApiError(str(error), status=500, code="damaged_file") from None
+    try:
+        voice = library.voice_for_client(request.voice)
     except SwaraError as error:
         raise ApiError(str(error), param="voice") from None
     model_speed = min(max(request.speed, _MIN_MODEL_SPEED), _MAX_MODEL_SPEED)

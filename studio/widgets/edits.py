@@ -12,12 +12,12 @@ Key = tuple[str, int]
 """What a text belongs to: the name of a chapter or a dataset, and a number in it."""
 
 
-def browser_note() -> gr.Textbox:
+def browser_note(value: object = None) -> gr.Textbox:
     """Add an unseen box for JSON that says what other widgets show.
 
     A `gr.State` would not do. It changes on the server at once, so a second event could pair it with older values.
     """
-    return gr.Textbox("null", visible="hidden", show_label=False)
+    return gr.Textbox(json.dumps(value), visible="hidden", show_label=False)
 
 
 class EditedBoxes:

@@ -8,7 +8,7 @@ from typing import Any
 import gradio as gr
 from gradio.events import Dependency
 
-from engine.errors import Cancelled, SwaraError
+from engine.errors import Cancelled, SwaraError, file_error
 
 Handler = Callable[..., Any]
 
@@ -23,6 +23,8 @@ Updates = dict[Any, Any]
 
 QUICK: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": 4}
 """Gradio's options for an event that takes no time."""
+
+_PLAIN_WIDGETS = (gr.Dropdown, gr.Radio, gr.CheckboxGroup, gr.Checkbox, gr.Textbox, gr.Button, gr.State)
 
 
 def on_event(
@@ -40,7 +42,7 @@ def on_event(
     Handlers that name the same `queue` run one at a time. With `keep_last`, the last trigger that comes while the
     handler runs is handled afterwards, where Gradio would drop it.
     """
-    options = dict(QUICK, scroll_to_output=scroll_to_output)
+    options = dict(QUICK, scroll_to_output=scroll_to_output, preprocess=needs_preprocessing(inputs))
     if queue:
         options.update(concurrency_id=queue, concurrency_limit=1)
     if keep_last:
@@ -52,7 +54,20 @@ def after_event(
     event: Dependency, handler: Handler, *, inputs: Inputs = None, outputs: list[Any] | None = None
 ) -> Dependency:
     """Call `handler` once the handler of `event` has ended."""
-    return event.then(showing_errors(handler), inputs, outputs, **QUICK)
+    return event.then(showing_errors(handler), inputs, outputs, preprocess=needs_preprocessing(inputs), **QUICK)
+
+
+def needs_preprocessing(inputs: Inputs) -> bool:
+    """Return whether any input is more than text or a tick.
+
+    Gradio's preprocessing refuses, in its own words, a choice that has just left its list. A handler knows better.
+    """
+    return not all(isinstance(widget, _PLAIN_WIDGETS) for widget in inputs or ())
+
+
+def in_browser(triggers: Sequence[Any], js: str, *, inputs: Any = None, outputs: Any = None) -> None:
+    """Run a function in the browser, so that no press can come between the trigger and its effect."""
+    gr.on(triggers, None, inputs, outputs, js=js)
 
 
 def showing_errors(handler: Handler) -> Handler:
@@ -64,7 +79,9 @@ def showing_errors(handler: Handler) -> Handler:
             return handler(*arguments)
         except SwaraError as error:
             show_error(error)
-            return gr.skip()
+        except OSError as error:
+            show_error(file_error(error))
+        return gr.skip()
 
     return guarded
 

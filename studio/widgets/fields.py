@@ -1,14 +1,18 @@
 """Form fields made from declared settings."""
 
 import dataclasses
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import gradio as gr
 
 from engine.audio.presets import AS_MADE, DELIVERIES
+from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.runtime.settings import check_values, offered
+from studio.widgets.events import Values
 
 _CONTROL_LABELS = {"strength": "Likeness strength", "num_steps": "Steps", "cfg_scale": "Guidance"}
 
@@ -19,6 +23,7 @@ def setting_widget(field: dataclasses.Field[Any], value: Any = None, label: str 
         value = field.default
     about = field.metadata["about"]
     options = {"value": value, "label": label or field.name, "info": about[0].upper() + about[1:], "min_width": 170}
+    options["elem_classes"] = "setting"
     if field.metadata["choices"]:
         return gr.Dropdown(field.metadata["choices"], filterable=False, **options)
     if isinstance(value, bool):
@@ -28,18 +33,35 @@ def setting_widget(field: dataclasses.Field[Any], value: Any = None, label: str 
     return gr.Number(**options)
 
 
-def read_settings(declared: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+@contextmanager
+def named_by_label(widgets: Mapping[str, Any]) -> Iterator[None]:
+    """Have an error call each setting what the page calls it. `widgets` are given by the setting's name."""
+    try:
+        yield
+    except SwaraError as error:
+        message = str(error)
+        for name, widget in widgets.items():
+            # A plain word is a setting's name only as a flag, or where the sentence is about its value.
+            bare = rf"(?<![\w/\\'\"-]){name}(?![\w/\\'\"])" if "_" in name else rf"^{name}(?= is )"
+            message = re.sub(rf"--{name}\b|{bare}", f"“{widget.label}”", message)
+        error.args = (message,)
+        raise
+
+
+def read_settings(declared: Any, widgets: Mapping[str, Any], values: Values) -> dict[str, Any]:
     """Check what a form's widgets hold, by the setting's name. A field that was emptied has its default."""
     defaults = {field.name: field.default for field in offered(declared)}
     settings = {}
-    for name, value in values.items():
+    for name, widget in widgets.items():
+        value = values[widget]
         if value is None:
             settings[name] = defaults[name]
         elif isinstance(value, str):
             settings[name] = value.strip()
         else:
             settings[name] = value
-    return check_values(declared, settings, "The form")
+    with named_by_label(widgets):
+        return check_values(declared, settings, "The form")
 
 
 def delivery_list(label: str) -> gr.Dropdown:

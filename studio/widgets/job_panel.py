@@ -5,6 +5,7 @@ from html import escape
 import gradio as gr
 
 from engine.jobs.state import JobState
+from studio.widgets.edits import browser_note
 from studio.widgets.events import Updates
 from studio.widgets.markup import notes
 
@@ -15,15 +16,19 @@ class JobPanel:
     def __init__(self, elem_id: str) -> None:
         with gr.Row(equal_height=True, visible=False) as self.row:
             self.status = gr.HTML(padding=False, elem_id=elem_id, scale=6)
-            self.stop = gr.Button("Stop", size="md", scale=0, min_width=110)
-            self.resume = gr.Button("Resume", size="md", variant="primary", scale=0, min_width=110)
-        self.outputs = [self.row, self.status, self.stop, self.resume]
+            self.stop = gr.Button("Stop", size="md", scale=0, min_width=110, elem_classes="aside")
+            self.resume = gr.Button(
+                "Resume", size="md", variant="primary", scale=0, min_width=110, elem_classes="aside"
+            )
+        self.phase = browser_note()  # It changes when the job starts or ends, and not as it goes.
+        self.outputs = [self.row, self.status, self.stop, self.resume, self.phase]
 
     def show(self, state: JobState | None) -> Updates:
         """Show a job's state, or hide the panel if there is no job."""
         return {
             self.row: gr.update(visible=bool(state and state.message)),
             self.status: describe_job(state) if state else "",
+            self.phase: state.status if state else "",
             self.stop: gr.update(visible=is_active(state)),
             self.resume: gr.update(visible=bool(state and state.status in ("stopped", "failed"))),
         }

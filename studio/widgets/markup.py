@@ -12,11 +12,12 @@ from engine.text.languages.registry import names_with_rules
 _NATIVE_NAME = "स्वर"
 
 
-def masthead() -> str:
+def masthead(with_log_out: bool = False) -> str:
     """Return the page's title, and the line under it that says what Swara does."""
     title = f'<h1>Swara <span lang="{escape(detect_language(_NATIVE_NAME))}">{_NATIVE_NAME}</span></h1>'
     about = f"<p>Clone a voice from one clip, and hear it speak {escape(names_with_rules())}.</p>"
-    return f'<header class="masthead">{title}{about}</header>'
+    log_out = '<a class="log-out" href="logout?all_session=false" target="_self">Log out</a>' if with_log_out else ""
+    return f'<header class="masthead">{title}{about}{log_out}</header>'
 
 
 def heading(title: str, hint: str = "", step: int | None = None) -> gr.HTML:

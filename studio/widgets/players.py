@@ -26,12 +26,12 @@ def player(label: str, elem_id: str, autoplay: bool = False, visible: bool = Tru
     )
 
 
-def recorder(label: str, elem_id: str) -> gr.Audio:
+def recorder(label: str, elem_id: str, sources: Any = None) -> gr.Audio:
     """Add a box that takes a recording from the microphone or from a file."""
     colours = gr.WaveformOptions(waveform_color=INK, waveform_progress_color=ACCENT)
     return gr.Audio(
         label=label,
-        sources=["upload", "microphone"],
+        sources=sources or ["upload", "microphone"],
         type="filepath",
         editable=False,
         buttons=[],

@@ -9,7 +9,7 @@ from engine.audio.analysis.measures import frame_levels_db
 from engine.audio.analysis.mel import MelSettings, log_mel
 from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples
-from engine.drawing import ACCENT, as_image, tone_down
+from engine.drawing import ACCENT, PHONE_INCHES, as_picture, tone_down
 
 _QUIETEST_DB = -80
 _MEL_RANGE = 8.0  # Nats below the loudest cell.
@@ -19,17 +19,26 @@ _NUM_PEAKS = 1200
 def clip_picture(samples: Samples, energy: bool = False) -> str:
     """Return the waveform (or with `energy`, its level), mel spectrogram and pitch, as an image element."""
     duration_s = len(samples) / SAMPLE_RATE
-    figure = Figure(figsize=(6.4, 2.7), layout="constrained")
-    top, middle, bottom = figure.subplots(3, sharex=True, height_ratios=[2, 4, 2.5])
-    if energy:
-        _draw_energy(top, samples, duration_s)
-    else:
-        _draw_waveform(top, samples, duration_s)
-    _draw_mel(middle, samples, duration_s)
-    _draw_pitch(bottom, samples, duration_s)
-    figure.align_ylabels()
+    settings = MelSettings()
+    mels = log_mel(torch.from_numpy(samples), settings).numpy().T
+    pitch = track_pitch(samples, settings.hop)
+    voiced_hz = np.where(pitch.voiced, pitch.hz, np.nan)
+
+    def draw(width: float) -> Figure:
+        figure = Figure(figsize=(width, 2.7))
+        margins = {"left": 0.52 / width, "right": 0.98, "bottom": 0.08, "top": 0.98, "hspace": 0.1}
+        top, middle, bottom = figure.subplots(3, sharex=True, height_ratios=[2.5, 4, 2.5], gridspec_kw=margins)
+        if energy:
+            _draw_energy(top, samples, duration_s)
+        else:
+            _draw_waveform(top, samples, duration_s)
+        _draw_mel(middle, mels, duration_s)
+        _draw_pitch(bottom, voiced_hz, duration_s)
+        figure.align_ylabels()
+        return figure
+
     first_plot = "Energy" if energy else "Waveform"
-    return as_image(figure, f"{first_plot}, mel spectrogram and pitch")
+    return as_picture(draw(6.4), draw(PHONE_INCHES), f"{first_plot}, mel spectrogram and pitch")
 
 
 def _draw_energy(axes: Axes, samples: Samples, duration_s: float) -> None:
@@ -48,18 +57,14 @@ def _draw_waveform(axes: Axes, samples: Samples, duration_s: float) -> None:
     tone_down(axes, "Wave")
 
 
-def _draw_mel(axes: Axes, samples: Samples, duration_s: float) -> None:
-    settings = MelSettings()
-    cells = log_mel(torch.from_numpy(samples), settings).numpy().T
-    extent = (0, duration_s, 0, settings.num_mels)
+def _draw_mel(axes: Axes, cells: np.ndarray, duration_s: float) -> None:
+    extent = (0, duration_s, 0, len(cells))
     axes.imshow(cells, "magma", origin="lower", aspect="auto", extent=extent, vmin=cells.max() - _MEL_RANGE)
     tone_down(axes, "Mel")
     axes.set_yticks([])
 
 
-def _draw_pitch(axes: Axes, samples: Samples, duration_s: float) -> None:
-    pitch = track_pitch(samples, MelSettings().hop)
-    voiced_hz = np.where(pitch.voiced, pitch.hz, np.nan)
+def _draw_pitch(axes: Axes, voiced_hz: np.ndarray, duration_s: float) -> None:
     axes.plot(np.linspace(0, duration_s, len(voiced_hz)), voiced_hz, color=ACCENT)
     tone_down(axes, "Pitch, Hz")
     axes.xaxis.set_major_formatter("{x:g} s")

@@ -11,8 +11,9 @@ from gradio.events import Dependency
 
 from engine.errors import SwaraError
 from engine.jobs import refinements
-from engine.jobs.launching import resume
 from engine.jobs.refinements import Refinement
+from engine.jobs.voice_jobs import resume_refining
+from engine.storage.wholeness import is_whole
 from studio.widgets.events import Updates, after_event, on_event, show_done
 from studio.widgets.files import offered_copy
 from studio.widgets.job_panel import describe_job
@@ -70,7 +71,7 @@ class RefiningPanel:
             return on_event([button.click], functools.partial(self._act, action), inputs=inputs, **wiring)
 
         on_click(self.stop, lambda key: refinements.job_of(key).stop())
-        on_click(self.resume, lambda key: resume(refinements.job_of(key)))
+        on_click(self.resume, resume_refining)
         return [
             on_click(self.discard, refinements.discard),
             on_click(self.keep_refined, _keep_refined),
@@ -147,6 +148,9 @@ def _players(refinement: Refinement) -> str:
     """Return the players of the recording, and of the same sentence before and after refining."""
     folder = refinement.job.folder
     try:
+        for name in (refinements.BEFORE_AUDIO, refinements.REFINED_AUDIO):
+            if not is_whole(folder / name):
+                raise SwaraError(f"{name} is damaged")
         voice = refinements.voice_of(refinement.key)
         files = {
             "Recording": reference_file(voice.reference if voice else None),

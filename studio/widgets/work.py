@@ -7,11 +7,21 @@ from typing import Any
 import gradio as gr
 from gradio.events import Dependency
 
-from engine.errors import Cancelled, SwaraError
+from engine.errors import Cancelled, SwaraError, file_error
 from engine.jobs.foreground import each_in_foreground, in_foreground
 from engine.runtime.progress import Progress
-from studio.widgets.events import QUICK, Handler, Inputs, Updates, on_event, show_error, showing_errors
+from studio.widgets.events import (
+    QUICK,
+    Handler,
+    Inputs,
+    Updates,
+    needs_preprocessing,
+    on_event,
+    show_error,
+    showing_errors,
+)
 
+_PRESSES = ("click", "submit")
 # For each open page, the kinds of work that its visitor has cancelled. A page that is missing has been closed.
 _cancelled: dict[str | None, set[str]] = {}
 
@@ -35,7 +45,8 @@ class SlowWork:
     def on(self, triggers: list[Any], handler: Handler, *, inputs: Inputs, outputs: list[Any]) -> Dependency:
         """Call `handler(progress, *inputs)` on each trigger, and return that event.
 
-        A generator's updates are shown as they come.
+        A generator's updates are shown as they come. A press that comes meanwhile is dropped, whereas the last change
+        is handled afterwards.
         """
 
         # Gradio fills in the first two parameters, which it finds by their type and their default.
@@ -49,9 +60,15 @@ class SlowWork:
             except SwaraError as error:
                 show_error(error)
                 yield gr.skip()
+            except OSError as error:
+                show_error(file_error(error))
+                yield gr.skip()
 
         widgets = [self.row, *self.buttons]
-        started = gr.on(triggers, self._start, outputs=widgets, trigger_mode="multiple", **QUICK)
+        is_press = all(trigger.event_name in _PRESSES for trigger in triggers)
+        started = gr.on(
+            triggers, self._start, outputs=widgets, trigger_mode="once" if is_press else "multiple", **QUICK
+        )
         ended = started.then(
             run_in_steps if inspect.isgeneratorfunction(handler) else run,
             inputs,
@@ -59,7 +76,8 @@ class SlowWork:
             api_visibility="private",
             concurrency_id="models",
             show_progress_on=self.bar,
-            trigger_mode="always_last",
+            trigger_mode="once" if is_press else "always_last",
+            preprocess=needs_preprocessing(inputs),
         )
         ended.success(self._end, outputs=widgets, **QUICK)
         ended.failure(self._end, outputs=widgets, **QUICK)

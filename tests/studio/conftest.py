@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from engine.jobs import refinements
 
 ROOT = Path(__file__).parents[2]
-WAIT_MS = 120_000
+WAIT_MS = 1000 * int(os.environ.get("SWARA_TEST_WAIT_S", "120"))
 FLAGS = [
     "--autoplay-policy=no-user-gesture-required",
     "--disable-gpu",
@@ -40,22 +41,26 @@ class Studio:
 
 
 @pytest.fixture(scope="package")
-def browser(missing):
-    """Launch Chromium, or else the Chrome or Edge that this computer has."""
+def launch(missing):
+    """Return a function that launches Chromium, or else the Chrome or Edge that this computer has."""
     path = os.environ.get("SWARA_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     expect.set_options(timeout=WAIT_MS)
-    with sync_playwright() as playwright:
+
+    def launch_with(*flags):
         if path:
-            yield playwright.chromium.launch(executable_path=path, args=FLAGS)
-            return
+            return playwright.chromium.launch(executable_path=path, args=[*FLAGS, *flags])
         for channel in ("chrome", "msedge"):
-            try:
-                launched = playwright.chromium.launch(channel=channel, args=FLAGS)
-            except Error:
-                continue
-            yield launched
-            return
-    missing("needs Chromium, Chrome or Edge, or the path of one in SWARA_CHROMIUM")
+            with suppress(Error):
+                return playwright.chromium.launch(channel=channel, args=[*FLAGS, *flags])
+        return missing("needs Chromium, Chrome or Edge, or the path of one in SWARA_CHROMIUM")
+
+    with sync_playwright() as playwright:
+        yield launch_with
+
+
+@pytest.fixture(scope="package")
+def browser(launch):
+    return launch()
 
 
 @pytest.fixture(scope="package")

@@ -1,5 +1,16 @@
 """Works the page's widgets as a person does."""
 
+from playwright.sync_api import expect
+
+# The tab of each kind of thing, and the widget that lists them.
+TABS = {
+    "voice": ("Voices", "#voice-list"),
+    "chapter": ("Chapters", "#chapter-choice"),
+    "dataset": ("Dataset", "#dataset-choice"),
+    "run": ("Train", "#run-list"),
+    "comparison": ("Compare", "#comparison-choice"),
+}
+
 
 def choose(page, label, option):
     page.get_by_label(label, exact=True).click()
@@ -11,3 +22,32 @@ def open_file(page, path):
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Open a text, book").click()
     chooser.value.set_files(path)
+
+
+def open_tab(page, name):
+    """Open one of the six tabs. On a phone, some are behind a menu."""
+    tab = page.get_by_role("tab", name=name, exact=True)
+    if tab.is_visible():
+        tab.click()
+    else:
+        page.locator(".overflow-menu > button").first.click()
+        page.locator(".overflow-dropdown").first.get_by_text(name).click()
+
+
+def show(page, kind, name):
+    """Open the tab of a kind of thing, and choose one."""
+    title, selector = TABS[kind]
+    open_tab(page, title)
+    chooser = page.locator(selector)
+    if selector.endswith("-list"):
+        chooser.get_by_text(name).click()
+    else:
+        expect(chooser.locator("input")).not_to_have_value("")
+        chooser.locator("input").click()
+        page.get_by_role("option", name=name).click()
+    expect(page.locator(f"#delete-{kind}")).to_contain_text(f"“{name}”")
+
+
+def unfold(page, title):
+    page.get_by_role("button", name=title).click()
+    page.wait_for_timeout(300)  # Gradio sets a box's value again some 30 ms after its accordion first opens.

@@ -24,7 +24,7 @@ from studio.tabs.chapters.sources.source import Request, Source
 from studio.tabs.chapters.sources.text import SCRIPT, TextSource
 from studio.widgets.choices import language_choices
 from studio.widgets.events import Updates, Values, on_event
-from studio.widgets.fields import control_widget, delivery_list
+from studio.widgets.fields import control_widget, delivery_list, read_settings
 from studio.widgets.markup import heading, notes
 from studio.widgets.work import SlowWork
 
@@ -101,7 +101,7 @@ class ChapterForm:
         new_chapter_folder(name)  # Refuses a bad name before the wait for the plan.
         source = self.sources[kind]
         speakers, _ = _examine(source, values)
-        controls = Controls(speed=values[self.speed], strength=values[self.strength])
+        controls = Controls(**read_settings(Controls, {"speed": self.speed, "strength": self.strength}, values))
         options = ReadingOptions(values[self.language] or None, controls, values[self.check])
         chapter = source.store(Request(name, self.cast.read(speakers, values), options), values, progress)
         output = Output(formats_for(chapter)[0], values[self.delivery], keep_sound=values[self.dub.keep_sound])

@@ -1,5 +1,6 @@
 """The Chapters tab: start a reading of any kind, watch it, retake a sentence, and take the files away."""
 
+import json
 from typing import Any
 
 import gradio as gr
@@ -17,6 +18,8 @@ from studio.tabs.chapters.files_panel import FilesPanel
 from studio.tabs.chapters.form import ChapterForm
 from studio.tabs.chapters.sentence_panel import SentencePanel
 from studio.widgets.choices import kept_or_first
+from studio.widgets.damage_notes import DamageNotes
+from studio.widgets.edits import browser_note
 from studio.widgets.events import Handler, Updates, Values, after_event, on_event, show_advice
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import heading, notes
@@ -27,14 +30,17 @@ _MAX_NOTES = 20
 
 class ChaptersTab:
     def __init__(self) -> None:
-        with gr.Tab("Chapters") as tab, gr.Row():
-            with gr.Column(scale=5, min_width=300):
-                self.form = ChapterForm(tab)
-            with gr.Column(scale=6, min_width=300):
-                self._lay_out_chapter()
+        with gr.Tab("Chapters") as tab:
+            self.damage = DamageNotes("chapter")
+            with gr.Row():
+                with gr.Column(scale=5, min_width=300):
+                    self.form = ChapterForm(tab)
+                with gr.Column(scale=6, min_width=300):
+                    self._lay_out_chapter()
         self.timer = gr.Timer(1.0, active=False)
-        self.inputs = {self.name, *self.sentences.inputs}
-        frame = [self.name, self.doubts, self.correct, self.contents, self.removal.row, self.timer]
+        self.shown = browser_note()  # The name of the chapter that the widgets show.
+        self.inputs = {self.name, self.shown, *self.sentences.inputs}
+        frame = [self.name, self.shown, self.doubts, self.correct, self.contents, self.removal.row, self.timer]
         self.outputs = [*frame, *self.job.outputs, *self.files.outputs, *self.sentences.outputs]
         self._connect(tab)
 
@@ -52,9 +58,10 @@ class ChaptersTab:
     def _connect(self, tab: gr.Tab) -> None:
         files = self.files
         sentences = self.sentences
-        self._on([tab.select, self.name.input], self._show_chosen)
+        self._on([tab.select], self._show_chosen)
+        self._on([self.name.change], self._choose, keep_last=True)
         self._on([self.timer.tick], self._tick)
-        self._on([sentences.part.input], self._choose_part)
+        self._on([sentences.part.change], self._choose_part)
         # A click sends `input` twice, and the second answer would replace what has been typed since the first.
         self._on([sentences.sentence.change], self._choose_sentence)
         self._on([self.job.resume.click], self._resume)
@@ -62,8 +69,9 @@ class ChaptersTab:
         self._on([files.make.click], self._make_files, *files.choices)
         self._on([widget.input for widget in files.choices], self._show_files, *files.choices)
         on_event([self.job.stop.click], _stop, inputs=[self.name])
-        removed = self.removal.connect(chapter_jobs.remove_chapter)
-        for event in (removed, self.form.book.names.saved):
+        changes = self.removal.connect(tab, chapter_jobs.remove_chapter)
+        self.damage.connect([tab.select, self.job.phase.change], changes)
+        for event in (*changes, self.form.book.names.saved):
             after_event(event, self._show_chosen, inputs=self.inputs, outputs=self.outputs)
 
         form = self.form
@@ -73,9 +81,14 @@ class ChaptersTab:
         sentences.work.on([sentences.retake.click], self._retake, inputs=self.inputs, outputs=self.outputs)
         sentences.work.on([sentences.act.click], self._act, inputs={sentences.clip, *self.inputs}, outputs=self.outputs)
 
-    def _on(self, triggers: list[Any], handler: Handler, *inputs: Any) -> None:
+    def _on(self, triggers: list[Any], handler: Handler, *inputs: Any, keep_last: bool = False) -> None:
         """Connect a handler that may update any part of the chapter."""
-        on_event(triggers, handler, inputs={*self.inputs, *inputs}, outputs=self.outputs, queue="chapters")
+        every_input = {*self.inputs, *inputs}
+        on_event(triggers, handler, inputs=every_input, outputs=self.outputs, queue="chapters", keep_last=keep_last)
+
+    def _choose(self, values: Values) -> Any:
+        """Show the chapter that the user has chosen. One that a handler chose is shown already."""
+        return gr.skip() if values[self.name] == json.loads(values[self.shown]) else self._show_chosen(values)
 
     def _start(self, progress: Progress, values: Values) -> Updates:
         return self._show(self.form.launch(progress, values), values) | {self.form.name: ""}
@@ -90,6 +103,7 @@ class ChaptersTab:
         state = job_of(name).state() if name else None
         updates = self.job.show(state) | {
             self.name: gr.update(choices=names, value=name, visible=bool(name)),
+            self.shown: json.dumps(name),
             self.removal.row: gr.update(visible=bool(name) and not is_active(state)),
             self.timer: gr.update(active=is_active(state)),
             self.contents: gr.update(visible=False),
@@ -99,16 +113,20 @@ class ChaptersTab:
         if name is None or is_active(state):
             return updates | self.files.hide_files()
         try:
-            return updates | self._show_contents(_open(name), values)
+            chapter = _open(name)
         except SwaraError as error:  # A damaged chapter stays in the list, so that it can be deleted.
             return updates | {self.doubts: notes([str(error)], "problem")}
+        try:
+            return updates | self._show_contents(chapter, values)
+        except SwaraError as error:
+            return updates | self.job.offer_resume() | {self.doubts: notes([str(error)], "problem")}
 
     def _show_contents(self, chapter: Chapter, values: Values) -> Updates:
         """Show a chapter's files and sentences, or offer to speak those that it lacks."""
         name = chapter.folder.name
         if missing := chapter.missing():
             lacking = f"It lacks a good take of {counted(len(missing), 'sentence')}. Resume speaks what is missing."
-            return self.job.offer_resume() | {self.doubts: notes([lacking])}
+            return self.job.offer_resume() | {self.doubts: notes([chapter.describe_damage() or lacking])}
         made = finished_files(chapter)
         doubts = [*(made.doubts if made else describe_doubts(chapter)), *chapter.plan.warnings]
         num_changed = len(pending_corrections(chapter))
@@ -126,14 +144,24 @@ class ChaptersTab:
         return self.files.show_files(_open(values[self.name]), self.files.read(values))
 
     def _choose_part(self, values: Values) -> Updates:
-        return self.sentences.show(_open(values[self.name]), values[self.sentences.part], values)
+        chapter = _open(values[self.name])
+        first = values[self.sentences.part]
+        section = next((section for section in chapter.plan.sections if section.first == first), None)
+        if section is None or values[self.sentences.sentence] in section.numbers:  # The list was opened and closed.
+            return {self.sentences.take: gr.skip()}
+        return self.sentences.show(chapter, first, values)
 
     def _choose_sentence(self, values: Values) -> Updates:
         name = values[self.name]
         number = values[self.sentences.sentence]
         if self.sentences.edits.shown_key(values) == (name, number):  # Another handler chose it, and has shown it.
             return {self.sentences.take: gr.skip()}
-        return self.sentences.show_sentence(_open(name), number, values)
+        chapter = _open(name)
+        try:
+            return self.sentences.show_sentence(chapter, number, values)
+        except SwaraError as error:
+            problem = {self.doubts: notes([str(error)], "problem"), self.contents: gr.update(visible=False)}
+            return self.job.offer_resume() | problem
 
     def _tick(self, values: Values) -> Updates:
         """Move the job's bar, and show the chapter once the job has ended."""

@@ -6,9 +6,11 @@ import gradio as gr
 
 from engine.corpus.dataset import list_datasets
 from engine.errors import SwaraError
+from engine.evaluation.comparison import MAX_PROMPTS
 from engine.evaluation.material import Material
 from engine.evaluation.systems import System, checkpoint_system, model_system, model_systems, voice_system
 from engine.jobs.comparison_jobs import gather, gather_from_clip, start_comparison
+from engine.models.controls import Controls
 from engine.models.record import ModelRecord
 from engine.models.registry import fetch_extra_model, model_named
 from engine.models.voice import CONSENT_STATEMENT
@@ -17,6 +19,7 @@ from engine.voices.cloning import confirm_consent
 from engine.voices.reference import prepare_reference
 from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of, voice_choices
 from studio.widgets.events import Updates, Values, on_event, show_advice
+from studio.widgets.fields import read_settings
 from studio.widgets.files import uploaded_paths
 from studio.widgets.model_facts import describe_model
 from studio.widgets.work import SlowWork
@@ -44,10 +47,11 @@ class CompareForm:
             self.work = SlowWork("comparison", [self.build])
         self.inputs: set[Any] = {self.systems, self.dataset, self.speaker, self.num_held_out, self.seed}
         self.inputs |= {self.title, self.prompts, self.clips, self.transcript, self.consent}
-        self.outputs = [self.accordion, self.systems, self.dataset]
+        self.put_away = gr.State([])  # The chosen systems, while a blind test keeps their names off the page.
+        self.outputs = [self.accordion, self.systems, self.dataset, self.put_away]
         described = [self.about_models]
         on_event([self.systems.change], _describe_models, inputs=[self.systems], outputs=described, keep_last=True)
-        # Consent and a transcript are given for one clip at a time.
+        # Consent is given for one speaker at a time. A typed transcript stays until the last clip goes.
         on_event([self.clips.change], self._show_clip, inputs=[self.clips], outputs=self._clip_details)
 
     def _lay_out_systems(self) -> None:
@@ -74,25 +78,33 @@ class CompareForm:
 
     def _show_clip(self, upload: list[str] | None) -> Updates:
         return {
-            self.transcript: gr.update(value="", visible=bool(upload)),
+            self.transcript: gr.update(visible=True) if upload else gr.update(value="", visible=False),
             self.consent: gr.update(value=False, visible=bool(upload)),
         }
 
-    def refresh(self, chosen: list[str] | None) -> Updates:
+    def hide_systems(self, values: Values) -> Updates:
+        return {self.systems: gr.update(choices=[], value=[]), self.put_away: values[self.systems] or []}
+
+    def refresh(self, values: Values) -> Updates:
         """Offer the systems and datasets that there are now. Chosen systems stay chosen if they are still there."""
         choices = _system_choices()
-        kept = [value for value in chosen or [] if value in values_of(choices)]
-        return {self.systems: gr.update(choices=choices, value=kept), self.dataset: gr.update(choices=list_datasets())}
+        kept = [value for value in values[self.systems] or values[self.put_away] if value in values_of(choices)]
+        return {
+            self.systems: gr.update(choices=choices, value=kept),
+            self.dataset: gr.update(choices=list_datasets()),
+            self.put_away: [],
+        }
 
     def launch(self, progress: Progress, values: Values) -> int:
         """Start the job that fills the grid, and return the comparison's number."""
         if not values[self.systems]:
             raise SwaraError("Choose at least one checkpoint, model or voice to compare with the base.")
+        seed = read_settings(Controls, {"seed": self.seed}, values)["seed"]
         systems = [_chosen_system(value) for value in values[self.systems]]
         material = self._gather(systems, values, progress)
         for model in _chosen_models(values[self.systems]):
             fetch_extra_model(model, progress)
-        return start_comparison(values[self.title], systems, material, values[self.seed] or 0).id
+        return start_comparison(values[self.title], systems, material, seed).id
 
     def _gather(self, systems: list[System], values: Values, progress: Progress) -> Material:
         """Collect the prompts and the speaker's recordings, from the clip if there is one."""
@@ -100,14 +112,17 @@ class CompareForm:
         clips = uploaded_paths(values[self.clips])
         if not clips:
             speaker = values[self.speaker].strip()
-            return gather(systems, data_dir, speaker, values[self.num_held_out] or 0, values[self.prompts], progress)
+            num_held_out = values[self.num_held_out] or 0
+            if not 0 <= num_held_out <= MAX_PROMPTS:
+                raise SwaraError(f"“{self.num_held_out.label}” must be from 0 to {MAX_PROMPTS}.")
+            return gather(systems, data_dir, speaker, num_held_out, values[self.prompts], progress, show_advice)
         if data_dir:
             raise SwaraError("There is both a clip and a dataset. Remove one, so that it is clear who is cloned.")
         confirm_consent(values[self.consent], "Tick the box under the clip")
         prepared = prepare_reference(clips, values[self.transcript], None, progress)
         for advice in prepared.advice:
             show_advice(advice)
-        return gather_from_clip(prepared.reference, values[self.prompts])
+        return gather_from_clip(prepared.reference, values[self.prompts], show_advice)
 
 
 def _chosen_models(values: list[str] | None) -> list[ModelRecord]:

@@ -19,6 +19,7 @@ from engine.evaluation.listening.trials import (
     votes_of,
 )
 from engine.evaluation.reports.tables import audio_element
+from engine.storage.wholeness import is_whole
 from studio.widgets.events import Updates, on_event
 from studio.widgets.files import address_of, new_folder
 
@@ -34,7 +35,7 @@ class ListeningPanel:
         self.trial = gr.State(None)
         with gr.Column(visible=False, elem_id="blind") as self.box:
             self.shown = gr.HTML(padding=False, elem_id="trial")
-            with gr.Row():
+            with gr.Row(elem_id="votes"):
                 buttons = {
                     answer: gr.Button(_ANSWER_LABELS[answer], elem_id=f"vote-{answer}", min_width=90)
                     for answer in ANSWERS
@@ -48,14 +49,14 @@ class ListeningPanel:
             on_event([button.click], functools.partial(self._vote, answer), inputs=inputs, outputs=self.outputs)
         on_event([undo.click], self._undo, inputs=inputs, outputs=self.outputs)
 
-    def ask(self, trial: Trial) -> Updates:
-        """Show a trial: its question, its text, its players and the number of votes so far."""
+    def ask(self, trial: Trial, listener: str) -> Updates:
+        """Show a trial: its question, its text, its players and the number of this listener's votes."""
         comparison = load_comparison(trial.comparison)
         players = _players(comparison, trial)
-        status = f"Votes so far: {len(votes_of(comparison, trial.question)):,}."
-        verdict = verdict_on(comparison, trial.question)
+        status = f"Votes so far: {len(votes_of(comparison, trial.question, listener)):,}."
+        verdict = verdict_on(comparison, trial.question, listener)
         if verdict and verdict.winner is not None:
-            status += " There is a winner now, so you can finish."
+            status += " Your votes show a winner, so you can finish."
         shown = (
             f'<div class="trial"><h2>{QUESTIONS[trial.question]}</h2><p>{escape(comparison.lines[trial.line].text)}</p>'
             f'<div class="sides">{players}</div><p class="position">{status}</p></div>'
@@ -66,11 +67,11 @@ class ListeningPanel:
         trial = _open_trial(trial)
         comparison = load_comparison(trial.comparison)
         cast_vote(trial, answer, listener)
-        return self.ask(next_trial(comparison, trial.question))
+        return self.ask(next_trial(comparison, trial.question), listener)
 
     def _undo(self, trial: Trial | None, listener: str) -> Updates:
         trial = _open_trial(trial)
-        return self.ask(undo_vote(load_comparison(trial.comparison), trial.question, listener))
+        return self.ask(undo_vote(load_comparison(trial.comparison), trial.question, listener), listener)
 
 
 def _open_trial(trial: Trial | None) -> Trial:
@@ -87,8 +88,8 @@ def _players(comparison: Comparison, trial: Trial) -> str:
         sources["Reference"] = comparison.reference_audio
     sources["A"] = comparison.cell(trial.a, trial.line)
     sources["B"] = comparison.cell(trial.b, trial.line)
-    if not all(source.exists() for source in sources.values()):
-        raise SwaraError("The audio of that trial has been deleted. Finish, and listen again.")
+    if not all(map(is_whole, sources.values())):
+        raise SwaraError("The audio of that trial is damaged, or has been deleted. Resume makes it again.")
     folder = new_folder()
     players = []
     for side, source in sources.items():

@@ -8,15 +8,19 @@ import gradio as gr
 from engine.audio.finishing import limit
 from engine.codecs.codec import load_codec
 from engine.corpus.checks.faults import checks_in
+from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from studio.tabs.dataset.selection import Selection
-from studio.widgets.events import Updates
+from studio.widgets.edits import EditedBoxes
+from studio.widgets.events import Updates, Values
 from studio.widgets.files import audio_file
 from studio.widgets.markup import facts, notes
 from studio.widgets.players import emptied_and_hidden, player
 from studio.widgets.plots import clip_picture
 from studio.widgets.work import SlowWork
 
+EXCLUDE = "Exclude"
+INCLUDE = "Include again"
 _MAX_PLAYED_S = 120
 _MAX_CODED_S = 30
 _HINT = '<p class="position">Click a clip to hear it and mend it. The worst come first.</p>'
@@ -35,12 +39,13 @@ class ClipPanel:
                 self.speaker = gr.Textbox(label="Speaker", max_lines=1, elem_id="clip-speaker")
             with gr.Row():
                 self.save = gr.Button("Save as reviewed", variant="primary", size="md")
-                self.exclude = gr.Button("Exclude", size="md")
+                self.exclude = gr.Button(EXCLUDE, size="md")
             self.round_trip = gr.Button("Hear it through the codec chosen under Large corpora", size="md")
             self.coding = SlowWork("codec", [self.round_trip])
             self.coded = player("After the codec", "codec-player", autoplay=True, visible=False)
         players = [self.audio, self.coded]
-        self.outputs = [self.about, self.details, self.picture, self.text, self.speaker, self.exclude, *players]
+        self.edits = EditedBoxes([self.text, self.speaker])
+        self.outputs = [self.about, self.details, self.picture, self.exclude, *self.edits.outputs, *players]
 
     def connect_codec(self, selection: gr.State, codec: gr.Dropdown, weights: gr.Textbox) -> None:
         """Make the codec's button use the codec and the weights that another panel's widgets hold."""
@@ -48,22 +53,24 @@ class ClipPanel:
             [self.round_trip.click], _through_codec, inputs=[selection, codec, weights], outputs=[self.coded]
         )
 
-    def show(self, selection: Selection) -> Updates:
+    def show(self, selection: Selection, values: Values) -> Updates:
         """Show what the index says of the chosen clip, and leave its player as it is."""
         if selection.clip_id is None:
             return {self.about: _HINT, self.details: gr.update(visible=False)}
         clip = selection.clip()
-        return {
+        key = (selection.dataset_name or "", selection.clip_id)
+        return self.edits.show(key, [clip["text"], clip["speaker"]], values) | {
             self.about: _describe(clip),
             self.details: gr.update(visible=True),
-            self.text: clip["text"],
-            self.speaker: clip["speaker"],
-            self.exclude: "Include again" if clip["excluded"] else "Exclude",
+            self.exclude: INCLUDE if clip["excluded"] else EXCLUDE,
         }
 
     def play(self, selection: Selection) -> Updates:
         """Play and draw the chosen clip."""
-        samples = selection.clip_samples(_MAX_PLAYED_S)
+        try:
+            samples = selection.clip_samples(_MAX_PLAYED_S)
+        except SwaraError as error:  # It can still be excluded.
+            return {self.audio: None, self.picture: notes([str(error)], "problem"), self.coded: emptied_and_hidden()}
         return {
             self.audio: audio_file("clip", [limit(samples)]),
             self.picture: clip_picture(samples, energy=True),

@@ -1,5 +1,6 @@
 """The part of the Dataset tab where clips are found and mended."""
 
+import functools
 import sqlite3
 from dataclasses import replace
 from typing import Any
@@ -11,9 +12,9 @@ from engine.corpus import edits
 from engine.corpus.checks.faults import CHECKS
 from engine.corpus.queries import PAGE_SIZE, Filter, read_page
 from engine.corpus.summary import Summary
-from studio.tabs.dataset.clip_panel import ClipPanel, problems_of
+from studio.tabs.dataset.clip_panel import EXCLUDE, ClipPanel, problems_of
 from studio.tabs.dataset.selection import Selection
-from studio.widgets.events import Handler, Updates, on_event, show_done
+from studio.widgets.events import Handler, Updates, Values, on_event, show_done
 
 QUEUE = "clips"  # Every handler that reads and writes the selection waits here, so that none undoes another.
 _HEADERS = ["#", "Problems", "Text", "Speaker", "Seconds"]
@@ -28,20 +29,22 @@ class ClipTable:
     def __init__(self) -> None:
         self.selection = gr.State(Selection())
         with gr.Row():
-            with gr.Column(scale=7, min_width=420):
+            with gr.Column(scale=7, min_width=300):
                 self._lay_out_table()
-            with gr.Column(scale=5, min_width=340):
+            with gr.Column(scale=5, min_width=300):
                 self.clip = ClipPanel()
         paging = [self.position, self.previous, self.next]
         self.outputs = [self.selection, self.view, self.search, self.table, *paging, *self.clip.outputs]
 
-        self._on([self.view.input, self.search.change], self._filter, self.view, self.search)
-        self._on([self.previous.click], self._previous_page)
-        self._on([self.next.click], self._next_page)
-        self._on([self.table.select], self._select)
+        self.inputs: set[Any] = {self.selection, *self.clip.edits.inputs}
+
+        self._on([self.view.input, self.search.change], self._filter, self.view, self.search, keep_last=True)
+        self._on([self.previous.click], functools.partial(self._turn_page, -1), keep_last=True)
+        self._on([self.next.click], functools.partial(self._turn_page, 1), keep_last=True)
+        self._on([self.table.select], self._select, keep_last=True)
         self.edits = [
-            self._on([self.clip.save.click], self._save, self.clip.text, self.clip.speaker),
-            self._on([self.clip.exclude.click], self._toggle_excluded),
+            self._on([self.clip.save.click], self._save),
+            self._on([self.clip.exclude.click], self._set_excluded, self.clip.exclude),
             self._on([self.exclude_all.click], self._exclude_all),
             self._on([self.undo.click], self._undo),
         ]
@@ -62,21 +65,20 @@ class ClipTable:
             elem_id="clip-table",
         )
         with gr.Row(equal_height=True):
-            self.previous = gr.Button("Previous", size="md", min_width=90, scale=0)
-            self.next = gr.Button("Next", size="md", min_width=90, scale=0)
+            self.previous = gr.Button("Previous", size="md", min_width=90, scale=0, elem_classes="repeatable")
+            self.next = gr.Button("Next", size="md", min_width=90, scale=0, elem_classes="repeatable")
             self.position = gr.HTML(padding=False, elem_id="position", scale=2)
             self.exclude_all = gr.Button("Exclude all matches", size="md", min_width=170, scale=0)
             self.undo = gr.Button("Undo", size="md", min_width=90, scale=0)
 
-    def _on(self, triggers: list[Any], handler: Handler, *inputs: Any) -> Dependency:
-        """Call `handler(selection, *inputs)` on each trigger. It may update the table and the clip."""
-        return on_event(
-            triggers, handler, inputs=[self.selection, *inputs], outputs=self.outputs, queue=QUEUE, keep_last=True
-        )
+    def _on(self, triggers: list[Any], handler: Handler, *inputs: Any, keep_last: bool = False) -> Dependency:
+        """Connect a handler that may update the table and the clip."""
+        every_input = {*self.inputs, *inputs}
+        return on_event(triggers, handler, inputs=every_input, outputs=self.outputs, queue=QUEUE, keep_last=keep_last)
 
     def start_over(self, dataset_name: str) -> Updates:
         """Show a dataset's first page, with no search and no clip chosen."""
-        return self._show(Selection(dataset_name)) | {self.search: "", self.clip.audio: None}
+        return self._show(Selection(dataset_name), {}) | {self.search: "", self.clip.audio: None}
 
     def show_views(self, summary: Summary, chosen: str) -> Updates:
         """Offer a view for each check that some clip fails, and for the one that is chosen."""
@@ -101,43 +103,53 @@ class ClipTable:
             self.next: gr.update(interactive=last < page.total),
         }
 
-    def _show(self, selection: Selection) -> Updates:
-        return self.show_page(selection) | self.clip.show(selection)
+    def _show(self, selection: Selection, values: Values) -> Updates:
+        return self.show_page(selection) | self.clip.show(selection, values)
 
-    def _filter(self, selection: Selection, view: str, search: str) -> Updates:
-        return self.show_page(replace(selection, filter=Filter(view, search), page=0))
+    def _filter(self, values: Values) -> Updates:
+        shown = Filter(values[self.view], values[self.search] or "")
+        selection: Selection = values[self.selection]
+        return self.show_page(selection if shown == selection.filter else replace(selection, filter=shown, page=0))
 
-    def _previous_page(self, selection: Selection) -> Updates:
-        return self.show_page(replace(selection, page=selection.page - 1))
+    def _turn_page(self, step: int, values: Values) -> Updates:
+        selection: Selection = values[self.selection]
+        return self.show_page(replace(selection, page=selection.page + step))
 
-    def _next_page(self, selection: Selection) -> Updates:
-        return self.show_page(replace(selection, page=selection.page + 1))
-
-    def _select(self, selection: Selection, event: gr.SelectData) -> Any:
+    def _select(self, values: Values, event: gr.SelectData) -> Any:
         """Show and play the clip whose row was clicked. An empty table has a row with no number."""
         clip_id = str(event.row_value[0]) if event.row_value else ""
         if not clip_id.isdecimal():
             return gr.skip()
-        selection = replace(selection, clip_id=int(clip_id))
-        return {self.selection: selection} | self.clip.play(selection) | self.clip.show(selection)
+        selection = replace(values[self.selection], clip_id=int(clip_id))
+        return {self.selection: selection} | self.clip.play(selection) | self.clip.show(selection, values)
 
-    def _save(self, selection: Selection, text: str, speaker: str) -> Updates:
-        edits.edit_clip(selection.dataset(), selection.clip()["id"], text, speaker)
-        return self._show(selection)
+    def _in_the_boxes(self, values: Values) -> Selection:
+        """Return the selection of the clip that the user was looking at. The server's may have moved on."""
+        name, clip_id = self.clip.edits.shown_key(values) or (None, None)
+        return Selection(name, clip_id=clip_id)
 
-    def _toggle_excluded(self, selection: Selection) -> Updates:
-        clip = selection.clip()
-        edits.set_excluded(selection.dataset(), clip["id"], not clip["excluded"])
-        return self._show(selection)
+    def _save(self, values: Values) -> Updates:
+        shown = self._in_the_boxes(values)
+        edits.edit_clip(shown.dataset(), shown.clip()["id"], values[self.clip.text], values[self.clip.speaker])
+        self.clip.edits.mark_saved(values)
+        return self._show(values[self.selection], values)
 
-    def _exclude_all(self, selection: Selection) -> Updates:
+    def _set_excluded(self, values: Values) -> Updates:
+        """Do what the button said when it was pressed, so that a second press cannot undo the first."""
+        shown = self._in_the_boxes(values)
+        edits.set_excluded(shown.dataset(), shown.clip()["id"], values[self.clip.exclude] == EXCLUDE)
+        return self._show(values[self.selection], values)
+
+    def _exclude_all(self, values: Values) -> Updates:
+        selection: Selection = values[self.selection]
         num_excluded = edits.set_excluded(selection.dataset(), selection.filter, True)
         show_done(f"Clips excluded: {num_excluded:,}. Undo brings them back.")
-        return self._show(selection)
+        return self._show(selection, values)
 
-    def _undo(self, selection: Selection) -> Updates:
+    def _undo(self, values: Values) -> Updates:
+        selection: Selection = values[self.selection]
         show_done(edits.undo(selection.dataset()))
-        return self._show(selection)
+        return self._show(selection, values)
 
 
 def _cells(clip: sqlite3.Row) -> list[str]:

@@ -11,7 +11,7 @@ from engine.jobs.corpus_jobs import corpus_job, start_timing, start_tokenizing
 from engine.jobs.launching import resume
 from engine.runtime.settings import offered
 from studio.widgets.events import Updates, Values, after_event, on_event
-from studio.widgets.fields import read_settings, setting_widget
+from studio.widgets.fields import named_by_label, read_settings, setting_widget
 from studio.widgets.job_panel import JobPanel, is_active
 
 
@@ -60,8 +60,9 @@ class CorpusPanel:
             after_event(launch, self._show, outputs=shown)
 
     def _tokenize(self, values: Values) -> None:
-        settings = read_settings(TokenOptions, {name: values[widget] for name, widget in self.fields.items()})
-        start_tokenizing(values[self.source], values[self.folder], TokenOptions(**settings))
+        settings = read_settings(TokenOptions, self.fields, values)
+        with named_by_label(self.fields):
+            start_tokenizing(values[self.source], values[self.folder], TokenOptions(**settings))
 
     def _show(self) -> Updates:
         """Show both jobs, and keep the timer going while either is active."""

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from engine.corpus.dataset import Dataset
 from engine.corpus.summary import DURATION_BIN_S, PITCH_BIN_HZ, Summary, spell_duration, verdict
 from engine.drawing import ACCENT, as_image, tone_down
+from engine.text.quoting import counted
 from studio.widgets.markup import notes
 
 _MAX_BARS = 5
@@ -25,15 +26,15 @@ def overview(dataset: Dataset, summary: Summary) -> str:
 
 
 def _totals(summary: Summary) -> str:
-    totals = {
-        "usable audio": spell_duration(summary.total_s),
-        "clips": f"{summary.num_clips:,}",
-        "speakers": f"{len(summary.seconds['speaker']):,}",
-        "flagged": f"{summary.num_flagged:,}",
-        "excluded": f"{summary.num_excluded:,}",
-        "rows left out": f"{summary.num_left_out:,}",
-    }
-    tiles = "".join(f"<div><b>{value}</b> {name}</div>" for name, value in totals.items())
+    counts = [
+        counted(summary.num_clips, "clip"),
+        counted(len(summary.seconds["speaker"]), "speaker"),
+        f"{summary.num_flagged:,} flagged",
+        f"{summary.num_excluded:,} excluded",
+        f"{counted(summary.num_left_out, 'row')} left out",
+    ]
+    totals = [[spell_duration(summary.total_s), "usable audio"], *(count.split(" ", 1) for count in counts)]
+    tiles = "".join(f"<div><b>{value}</b> {name}</div>" for value, name in totals)
     return f'<div class="totals">{tiles}</div>'
 
 

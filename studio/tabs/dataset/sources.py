@@ -1,20 +1,20 @@
 """The part of the Dataset tab where a dataset is added."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from engine.corpus.checks.transcribing import AUTOMATIC
-from engine.corpus.dataset import register
+from engine.corpus.dataset import list_datasets, register
 from engine.corpus.importing import demo
 from engine.corpus.importing.sources import keep_uploads, name_dataset
 from engine.corpus.slicing.slicer import SliceOptions
 from engine.errors import SwaraError
 from engine.hub.catalogue import WHISPER
-from engine.jobs.dataset_jobs import start
+from engine.jobs.dataset_jobs import job_named, job_of, start
 from engine.text.languages.registry import codes_with_rules, languages_with_rules
 from studio.widgets.choices import language_choices
 from studio.widgets.files import uploaded_paths
@@ -27,6 +27,7 @@ class Source:
     triggers: list[Any]
     add: Callable[..., str]
     inputs: list[Any]
+    used_up: list[Any] = field(default_factory=list)  # Emptied afterwards, so that another press adds nothing.
 
 
 class SourcesPanel:
@@ -57,7 +58,7 @@ def _upload_source() -> Source:
         label = "A zip, or clips with their metadata.csv or text files"
         files = gr.File(label=label, file_count="multiple", height=170, elem_id="dataset-files")
         button = gr.Button("Import these files", variant="primary")
-    return Source([button.click], _import_uploads, [files])
+    return Source([button.click], _import_uploads, [files], used_up=[files])
 
 
 def _slicing_source() -> Source:
@@ -72,7 +73,7 @@ def _slicing_source() -> Source:
                     speaker = gr.Textbox(label="Speaker's name", placeholder="Each file's name")
                 model = whisper_choice()
         button = gr.Button("Slice and transcribe", variant="primary")
-    return Source([button.click], _slice, [recordings, on_disk, language, model, speaker])
+    return Source([button.click], _slice, [recordings, on_disk, language, model, speaker], [recordings, on_disk])
 
 
 def _demo_source() -> Source:
@@ -82,7 +83,8 @@ def _demo_source() -> Source:
 
 
 def _import_named(where: str) -> str:
-    return start(name_dataset(where), "check")
+    dataset = name_dataset(where or "")
+    return dataset.name if job_of(dataset).is_active() else start(dataset, "check")
 
 
 def _import_uploads(uploads: list[str] | None) -> str:
@@ -92,7 +94,7 @@ def _import_uploads(uploads: list[str] | None) -> str:
 def _slice(uploads: list[str] | None, on_disk: str, language: str, model: str, speaker: str) -> str:
     options = SliceOptions(language, model, speaker)
     recordings = []
-    if on_disk.strip():
+    if on_disk and on_disk.strip():
         recordings.append(_typed_path(on_disk))
     if recordings and not uploads:
         dataset = register(recordings[0].stem)
@@ -111,4 +113,9 @@ def _typed_path(typed: str) -> Path:
 
 
 def _make_demo() -> str:
+    """Start the demo dataset, unless one is being made."""
+    for name in list_datasets():
+        state = job_named(name).state()
+        if state and state.is_active and state.kind == "demo":
+            return name
     return start(register(demo.NAME, synthetic=True), "demo")

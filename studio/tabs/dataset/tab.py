@@ -8,26 +8,27 @@ import gradio as gr
 from gradio.events import Dependency
 
 from engine.corpus.dataset import list_datasets, load_dataset
-from engine.corpus.metadata_file import NAME, write_metadata
-from engine.corpus.queries import export_metadata, left_out
+from engine.corpus.queries import left_out
 from engine.corpus.summary import summarise
 from engine.errors import SwaraError
-from engine.jobs.dataset_jobs import job_of, remove_dataset, start
-from engine.jobs.launching import resume
+from engine.jobs.dataset_jobs import check_if_recovered, job_named, job_of, remove_dataset, resume_job, start
 from engine.text.languages.registry import names_with_rules
 from engine.training.runs.folder import list_runs
 from engine.training.tasks.registry import transcribes
+from engine.upkeep.damage.datasets import dataset_problem
+from engine.upkeep.dependents import needs_of_dataset
 from studio.tabs.dataset.clip_table import QUEUE, ClipTable
 from studio.tabs.dataset.corpus_panel import CorpusPanel
+from studio.tabs.dataset.export_panel import ExportPanel
 from studio.tabs.dataset.overview import overview
 from studio.tabs.dataset.selection import Selection
 from studio.tabs.dataset.sources import Source, SourcesPanel, whisper_choice
 from studio.widgets.choices import Choice, kept_or_first
-from studio.widgets.events import Handler, Updates, after_event, on_event, show_done
-from studio.widgets.files import new_folder
+from studio.widgets.damage_notes import DamageNotes
+from studio.widgets.events import Handler, Updates, after_event, on_event
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import facts, notes
-from studio.widgets.players import emptied_and_hidden
+from studio.widgets.removal import RemovalPanel
 
 _MAX_LEFT_OUT = 200
 
@@ -35,15 +36,17 @@ _MAX_LEFT_OUT = 200
 class DatasetTab:
     def __init__(self) -> None:
         with gr.Tab("Dataset") as tab:
+            self.damage = DamageNotes("dataset")
             self.adding = SourcesPanel()
             self._lay_out_dataset()
             with gr.Accordion("More", open=False, visible=False) as self.more:
                 self._lay_out_more()
             self.corpora = CorpusPanel(tab)
+            self.removal = RemovalPanel("dataset", self.choice)
         self.timer = gr.Timer(1.0, active=False)
         self.totals = [self.contents, self.overview, self.left_out_box, self.left_out]
-        frame = [self.adding.accordion, self.chooser, self.choice, self.exported, self.more, self.where]
-        self.outputs = [*frame, *self.totals, self.timer, *self.job.outputs, *self.clips.outputs]
+        frame = [self.adding.accordion, self.chooser, self.choice, self.exports.offer.file, self.more, self.where]
+        self.outputs = [*frame, self.removal.row, *self.totals, self.timer, *self.job.outputs, *self.clips.outputs]
         self._connect(tab)
 
     def _lay_out_dataset(self) -> None:
@@ -52,8 +55,9 @@ class DatasetTab:
             self.check = gr.Button("Check again", size="md", min_width=130)
             self.compare = gr.Button("Compare speech with text", size="md", min_width=220)
             self.export = gr.Button("Export metadata.csv", size="md", min_width=190)
+            with_audio = gr.Button("Export with audio", size="md", min_width=170)
         self.job = JobPanel("dataset-job")
-        self.exported = gr.File(label="Export", visible=False, interactive=False, elem_id="dataset-export")
+        self.exports = ExportPanel(with_audio)
         with gr.Column(visible=False) as self.contents:
             self.overview = gr.HTML(padding=False, elem_id="overview")
             self.clips = ClipTable()
@@ -69,37 +73,32 @@ class DatasetTab:
         self.recogniser = gr.Dropdown(
             _recognisers(), value="", label="Compare speech with text using", info=about, elem_id="recogniser"
         )
-        with gr.Row(equal_height=True):
-            about = "Its edits, and any files uploaded or sliced into it, go for good. Your own folders stay."
-            self.sure = gr.Checkbox(label="I want to remove this dataset", info=about, container=False, scale=4)
-            self.remove = gr.Button("Remove dataset", variant="stop", size="md")
 
     def _connect(self, tab: gr.Tab) -> None:
         selection = self.clips.selection
         for source in self.adding.sources:
-            self._on(source.triggers, functools.partial(self._add, source), inputs=source.inputs)
+            add = functools.partial(self._add, source)
+            outputs = [*self.outputs, *source.used_up]
+            on_event(source.triggers, add, inputs=source.inputs, outputs=outputs, queue=QUEUE)
         self._on([tab.select], self._return_to, inputs=[selection])
-        self._on([self.choice.input], self._open, inputs=[self.choice])
+        chosen = [self.choice, selection]
+        on_event([self.choice.change], self._choose, inputs=chosen, outputs=self.outputs, queue=QUEUE, keep_last=True)
         self._on([self.timer.tick], self._tick, inputs=[selection])
         self._on([self.check.click], self._check, inputs=[selection])
         self._on([self.compare.click], self._compare, inputs=[selection, self.recogniser])
         self._on([self.transcribe.click], self._transcribe, inputs=[selection, self.whisper])
         self._on([self.job.resume.click], self._resume, inputs=[selection])
-        removed = self._on([self.remove.click], self._remove, inputs=[selection, self.sure])
-        after_event(removed, lambda: False, outputs=[self.sure])
+        changes = self.removal.connect(tab, remove_dataset, needs_of_dataset)
+        for changed in changes:
+            after_event(changed, self._return_to, inputs=[selection], outputs=self.outputs)
+        self.damage.connect([tab.select, self.job.phase.change], changes)
 
         on_event([tab.select], lambda: gr.update(choices=_recognisers()), outputs=[self.recogniser])
         on_event([self.job.stop.click], _stop, inputs=[selection])
-        on_event([self.export.click], _export, inputs=[selection], outputs=[self.exported])
-        on_event(
-            [self.export_left_out.click],
-            _export_left_out,
-            inputs=[selection],
-            outputs=[self.exported],
-            scroll_to_output=True,
-        )
+        self.exports.connect(selection, self.export, self.export_left_out)
+        totals = [*self.totals, self.clips.view, self.exports.offer.file]
         for edit in self.clips.edits:
-            after_event(edit, self._show_totals, inputs=[selection], outputs=[*self.totals, self.clips.view])
+            after_event(edit, self._show_edited, inputs=[selection], outputs=totals)
         self.clips.clip.connect_codec(selection, self.corpora.codec, self.corpora.weights)
 
     def _on(self, triggers: list[Any], handler: Handler, inputs: list[Any]) -> Dependency:
@@ -107,7 +106,11 @@ class DatasetTab:
         return on_event(triggers, handler, inputs=inputs, outputs=self.outputs, queue=QUEUE)
 
     def _add(self, source: Source, *values: Any) -> Updates:
-        return self._open(source.add(*values))
+        return self._open(source.add(*values)) | dict.fromkeys(source.used_up)
+
+    def _choose(self, name: str | None, selection: Selection) -> Any:
+        """Open the dataset that the user has chosen. One that a handler chose is open already."""
+        return gr.skip() if name == selection.dataset_name else self._open(name)
 
     def _open(self, name: str | None) -> Updates:
         """Show a dataset afresh, or the first if that one is gone."""
@@ -117,7 +120,8 @@ class DatasetTab:
             self.adding.accordion: gr.update(open=name is None),
             self.chooser: gr.update(visible=name is not None),
             self.choice: gr.update(choices=names, value=name),
-            self.exported: emptied_and_hidden(),
+            self.exports.offer.file: self.exports.offer.withdraw(),
+            self.removal.row: gr.update(visible=name is not None),
             self.more: gr.update(visible=name is not None),
         }
         if name is None:
@@ -139,21 +143,26 @@ class DatasetTab:
     def _return_to(self, selection: Selection) -> Updates:
         """Bring the tab up to date when it is opened, and keep the visitor's place in it."""
         names = list_datasets()
-        if selection.dataset_name not in names:
-            return self._open(None)
+        if selection.dataset_name not in names or dataset_problem(selection.dataset_name):
+            return self._open(selection.dataset_name)
         return {self.choice: gr.update(choices=names, value=selection.dataset_name)} | self._refresh(selection)
 
     def _refresh(self, selection: Selection) -> Updates:
+        check_if_recovered(selection.dataset())
         state = job_of(selection.dataset()).state()
         updates = self.job.show(state) | {self.timer: gr.update(active=is_active(state))}
+        updates[self.exports.offer.file] = self.exports.offer.withdraw()
         return updates | self._show_totals(selection) | self.clips.show_page(selection)
 
     def _tick(self, selection: Selection) -> Updates:
         """Move the job's bar, and show the dataset again once the job has ended."""
-        if selection.dataset_name is None:
-            return {self.timer: gr.update(active=False)}
-        state = job_of(selection.dataset()).state()
-        return self.job.show(state) if is_active(state) else self._refresh(selection)
+        name = selection.dataset_name
+        state = job_named(name).state() if name in list_datasets() else None
+        return self.job.show(state) if is_active(state) else self._return_to(selection)
+
+    def _show_edited(self, selection: Selection) -> Updates:
+        withdrawn = self.exports.offer.withdraw(changed=selection.dataset_name)
+        return self._show_totals(selection) | {self.exports.offer.file: withdrawn}
 
     def _show_totals(self, selection: Selection) -> Updates:
         dataset = selection.dataset()
@@ -180,15 +189,8 @@ class DatasetTab:
         return self._refresh(selection)
 
     def _resume(self, selection: Selection) -> Updates:
-        resume(job_of(selection.dataset()))
+        resume_job(selection.dataset())
         return self._refresh(selection)
-
-    def _remove(self, selection: Selection, sure: bool) -> Updates:
-        if not sure or selection.dataset_name is None:
-            raise SwaraError("Tick the box to confirm that you want to remove this dataset.")
-        remove_dataset(selection.dataset_name)
-        show_done(f"{selection.dataset_name} is removed.")
-        return self._open(None)
 
 
 def _recognisers() -> list[Choice]:
@@ -207,17 +209,3 @@ def _recognisers() -> list[Choice]:
 
 def _stop(selection: Selection) -> None:
     job_of(selection.dataset()).stop()
-
-
-def _export(selection: Selection) -> Any:
-    dataset = selection.dataset()
-    path = new_folder() / NAME
-    num_clips = export_metadata(dataset, path)
-    return gr.update(value=str(path), label=f"{num_clips:,} usable clips, with paths from {dataset.root}", visible=True)
-
-
-def _export_left_out(selection: Selection) -> Any:
-    path = new_folder() / "left-out.csv"
-    rows = ((row.source, str(row.line), row.reason) for row in left_out(selection.dataset()))
-    write_metadata(path, rows, ("file", "line", "reason"))
-    return gr.update(value=str(path), label="Rows left out", visible=True)

@@ -1,7 +1,9 @@
 """The part of the Speak tab where a new clip is brought in, looked at and cloned."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
@@ -14,12 +16,15 @@ from engine.runtime.progress import Progress, progress_span
 from engine.voices.choosing import ModelChoice
 from engine.voices.cloning import confirm_consent
 from studio.tabs.speak.draft import Draft
+from studio.tabs.speak.new_clips import next_draft, readable_clips
 from studio.tabs.speak.repair_panel import RepairPanel
 from studio.widgets.choices import accent_choices
 from studio.widgets.events import Updates, Values
+from studio.widgets.files import uploaded_paths
 from studio.widgets.markup import notes
-from studio.widgets.players import reference_file
+from studio.widgets.players import recorder, reference_file
 from studio.widgets.plots import clip_picture
+from studio.widgets.ticks import ReplaceTick
 from studio.widgets.work import SlowWork
 
 _PREPARING_SHARE = 0.2  # Of the progress bar, when a clone needs its reference prepared again.
@@ -36,7 +41,7 @@ class ClipPanel:
                     label="Audio or video, one file or several", file_count="multiple", elem_id="clips"
                 )
             with gr.Tab("Record"):
-                self.recording = gr.Audio(label="Recording", sources=["microphone"], type="filepath", editable=False)
+                self.recording = recorder("Recording", "recording", ["microphone"])
         self.work = SlowWork("clip")
         self.advice = gr.HTML(padding=False, elem_id="advice", elem_classes="status")
         with gr.Column(visible=False) as self.details:
@@ -50,6 +55,7 @@ class ClipPanel:
             with gr.Row(equal_height=True):
                 self.name = gr.Textbox(label="Voice name", placeholder="Name it, to keep it", container=False, scale=3)
                 self.save = gr.Button("Save voice", scale=1, min_width=120)
+            self.replace = ReplaceTick(self.name)
         self.work.buttons.append(self.repair.pick)
         self.inputs = {self.draft, self.transcript, self.accent, self.consent, self.repair.clean}
         self.cloned_outputs = [self.advice, self.accent]
@@ -78,21 +84,65 @@ class ClipPanel:
         self.work.on([self.repair.clean.input], change_cleaning, inputs=inputs, outputs=outputs)
         self.work.on([self.repair.pick.click], change_stretch, inputs=inputs, outputs=outputs)
 
-    def examine(self, progress: Progress, clips: Sequence[Path]) -> tuple[Draft, Updates]:
-        """Prepare new clips, and return their draft and the panel's updates. A refusal stays beside the clip."""
-        draft = Draft(tuple(clips))
-        problem = ""
+    def connect_sources(
+        self,
+        show_draft: Callable[[Values, Draft], Updates],
+        inputs: set[Any],
+        outputs: list[Any],
+        check_clips: Callable[[list[Path]], None] | None = None,
+    ) -> None:
+        """Prepare clips as they are uploaded, recorded or cleared. `show_draft` adds the page's own updates."""
+
+        def bring(source: Any, progress: Progress, values: Values) -> Any:
+            draft, updates = self._examine(source, values, check_clips, progress)
+            if draft is not values[self.draft]:
+                updates |= show_draft(values, draft)
+            return updates or gr.skip()
+
+        recording = [self.recording.stop_recording, self.recording.clear]
+        for source, triggers in ((self.files, [self.files.change]), (self.recording, recording)):
+            self.work.on(
+                triggers,
+                functools.partial(bring, source),
+                inputs={source, self.draft, self.transcript, *inputs},
+                outputs=[self.files, *self.outputs, *outputs],
+            )
+
+    def _examine(
+        self, source: Any, values: Values, check_clips: Callable[[list[Path]], None] | None, progress: Progress
+    ) -> tuple[Draft, Updates]:
+        """Return the draft of what a source now holds. If that is refused, a good draft from before stays."""
+        old: Draft = values[self.draft]
+        given = uploaded_paths(values[source])
+        is_recorded = source is self.recording
+        own_clips = old.clips if old.is_recorded == is_recorded else ()
+        if tuple(given) == own_clips:
+            return old, {}
         try:
-            if clips:
-                draft.prepare("", True, None, progress)
-        except Cancelled:
-            problem = notes(["Cancelled. Add the clip again to use it."])
+            if check_clips:
+                check_clips(given)
+            clips, problems = readable_clips(given, own_clips)
+            is_same = old.prepared and clips == own_clips
+            draft = old if is_same else next_draft(old, clips, is_recorded, values[self.transcript], progress)
         except SwaraError as error:
-            problem = notes([str(error)], "problem")
+            problems = ["Cancelled. Add the clip again to use it." if isinstance(error, Cancelled) else str(error)]
+            if old.prepared and (is_recorded or set(own_clips) <= set(given)):
+                draft = old
+                clips = own_clips
+            else:
+                draft = Draft(tuple(given), is_recorded)
+                clips = draft.clips
+        updates = {} if draft is old else self._show_new(draft)
+        if list(clips) != given and not is_recorded:
+            updates[self.files] = [str(clip) for clip in clips] or None
+        return draft, updates | {self.advice: notes(problems, "problem") + draft.advice()}
+
+    def _show_new(self, draft: Draft) -> Updates:
         updates = self._show(draft) | self.repair.show_new(draft)
         updates[self.accent]["value"] = ""
-        return draft, updates | {
-            self.advice: problem or draft.advice(),
+        draft.transcript = draft.typed or draft.transcript
+        return updates | {
+            self.transcript: draft.transcript,
             self.consent: False,  # Consent is given for one speaker at a time.
             self.draft: draft,
         }

@@ -7,7 +7,7 @@ import gradio as gr
 from engine.models.controls import Controls
 from engine.models.record import ModelRecord
 from studio.widgets.events import Updates, Values
-from studio.widgets.fields import control_label, control_widget
+from studio.widgets.fields import control_label, control_widget, read_settings
 
 
 class ControlsPanel:
@@ -29,7 +29,9 @@ class ControlsPanel:
 
     def read(self, values: Values, model: ModelRecord) -> Controls:
         """Return the settings of the controls that a model has. The others are at their defaults."""
-        return Controls(**{name: values[self.widgets[name]] for name in model.offered_controls})
+        return Controls(
+            **read_settings(Controls, {name: self.widgets[name] for name in model.offered_controls}, values)
+        )
 
 
 def _title(model: ModelRecord) -> str:

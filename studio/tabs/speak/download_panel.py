@@ -13,7 +13,7 @@ from engine.audio.io.formats import FILE_FORMATS
 from engine.audio.presets import choose_delivery
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.runtime.progress import Progress, ignore_progress
-from studio.widgets.events import Updates, Values, on_event
+from studio.widgets.events import Updates, Values, in_browser, on_event
 from studio.widgets.fields import delivery_list
 from studio.widgets.files import new_folder
 
@@ -31,7 +31,7 @@ class DownloadPanel:
         self.inputs: set[Any] = {self.result, self.format, self.delivery}
         self.outputs = [self.result, self.row, self.button]
         choosing = [self.format.change, self.delivery.change]
-        gr.on(choosing, None, None, self.button, js="() => ({__type__: 'update', interactive: false})")
+        in_browser(choosing, "() => ({__type__: 'update', interactive: false})", outputs=self.button)
         on_event(choosing, self._convert, inputs=self.inputs, outputs=self.outputs, keep_last=True)
 
     def hide(self) -> Updates:

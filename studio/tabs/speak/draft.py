@@ -23,6 +23,7 @@ class Draft:
     """One visitor's new clip, and the clone of it once that is made."""
 
     clips: tuple[Path, ...] = ()
+    is_recorded: bool = False  # It came from the microphone, and not from the box of files.
     prepared: PreparedReference | None = None
     transcript: str = ""  # As it stood in the box when `prepared` was made, or was put there.
     typed: str | None = None  # What the visitor last made of the transcript, which may cover more than the stretch.
@@ -40,11 +41,15 @@ class Draft:
         """Return whether the page's transcript or choice of cleaning differs from what was prepared."""
         return transcript.split() != self.transcript.split() or clean != self.clean
 
+    def typed_text(self, transcript: str) -> str | None:
+        """Return what the visitor has made of the transcript, given what the box holds. None if it is the machine's."""
+        return self.typed if transcript.split() == self.transcript.split() else transcript
+
     def prepare(self, transcript: str, clean: bool, stretch_s: Span | None, progress: Progress) -> None:
         """Prepare the clips, and forget their clone. If that fails, nothing changes."""
         if not self.clips:
             raise SwaraError("There is no clip yet. Upload or record one.")
-        typed = self.typed if transcript.split() == self.transcript.split() else transcript
+        typed = self.typed_text(transcript)
         prepared = prepare_reference(self.clips, typed, None, progress, clean, stretch_s)
         if prepared.original is not None:
             self.versions = (prepared.original, prepared.reference.samples)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import gradio as gr
@@ -25,13 +26,13 @@ from studio.tabs.speak.model_choice import (
     refresh_model_list,
 )
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
-from studio.widgets.choices import kept_or_first, values_of, voice_choices
+from studio.widgets.choices import current_voice_name, kept_or_first, values_of, voice_choices
 from studio.widgets.events import Updates, Values, after_event, on_event, show_done
-from studio.widgets.files import uploaded_paths
 from studio.widgets.live_player import LivePlayer
 from studio.widgets.markup import heading, notes
 from studio.widgets.players import player, reference_file
 from studio.widgets.refining_panel import RefiningPanel
+from studio.widgets.ticks import HOW_TO_REPLACE
 from studio.widgets.work import SlowWork
 
 _CLONING_SHARE = 0.7  # Of the progress bar, when a new clip is cloned before it speaks.
@@ -71,20 +72,21 @@ class SpeakTab:
         opening = [page.load, tab.select]
         on_event(opening, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
         on_event(opening, refresh_model_list, inputs=[self.model], outputs=[self.model])
-        self.words.connect(page, [self.voice, self.model], self._find_speaking_model)
+        self.words.connect(opening, [self.voice, self.model], self._find_speaking_model)
         on_event([self.model.change], self._offer_accents, inputs=[self.model], outputs=[clip.accent], keep_last=True)
         on_event([self.model.change], describe_choice, inputs=[self.model], outputs=[self.about_model], keep_last=True)
 
         clip.work.buttons += self.speaking.buttons
         clip.connect(self.reference)
-        examined = [*clip.outputs, self.voice, self.reference]
-        clip.work.on([clip.files.change], self._examine, inputs=[clip.files], outputs=examined)
-        clip.work.on([clip.recording.stop_recording], self._examine, inputs=[clip.recording], outputs=examined)
+        clip.connect_sources(self._show_draft, {self.voice}, [self.voice, self.reference])
+        chosen = [self.voice, clip.draft]
+        on_event([self.voice.change], _reference_of, inputs=chosen, outputs=[self.reference], keep_last=True)
+        clip.replace.connect_to_library()
         saved = clip.work.on(
             [clip.save.click, clip.name.submit],
             self._save,
-            inputs={clip.name, self.model, *clip.inputs},
-            outputs=[self.voice, *clip.cloned_outputs],
+            inputs={self.model, *clip.replace.inputs, *clip.inputs},
+            outputs=[self.voice, clip.name, *clip.cloned_outputs],
         )
         for ended in self.refining.connect(self.voice, opening, saved):
             after_event(ended, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
@@ -104,24 +106,24 @@ class SpeakTab:
     def _offer_accents(self, model: str) -> Any:
         return gr.update(visible=bool(find_speaking_model(model, None).record.accents))
 
-    def _examine(self, progress: Progress, upload: list[str] | str | None) -> Updates:
-        """Show a new clip, and choose it as the voice."""
-        draft, updates = self.clip.examine(progress, uploaded_paths(upload))
-        updates[self.voice] = _refresh_voice_list(NEW_CLIP, draft)
-        updates[self.reference] = reference_file(draft.reference)
-        return updates
+    def _show_draft(self, values: Values, draft: Draft) -> Updates:
+        """Choose a new clip as the voice. If the clip has gone, any other voice that was chosen stays."""
+        if draft.prepared is None:
+            return {self.voice: _refresh_voice_list(values[self.voice], draft)}
+        return {self.voice: _refresh_voice_list(NEW_CLIP, draft), self.reference: reference_file(draft.reference)}
 
     def _save(self, progress: Progress, values: Values) -> Updates:
         """Clone the new clip, keep it in the library, start refining it, and choose it as the voice."""
-        name = library.check_new_name(values[self.clip.name])
+        replace = self.clip.replace.is_wanted(values)
+        name = library.check_new_name(values[self.clip.name], replace, HOW_TO_REPLACE)
         choice = read_model_choice(values[self.model])
         voice = self.clip.clone(values, choice, progress)
-        library.save_voice(dataclasses.replace(voice, name=name))
+        library.save_voice(dataclasses.replace(voice, name=name), replace)
         is_refinable = choice.trained is None and choice.record_for(None).refinable  # Refining starts untrained.
         about_refining = _try_refining(name) if is_refinable else ""
         show_done(f"{name} is saved with your voices. {about_refining}")
         draft: Draft = values[self.clip.draft]
-        return self.clip.show_cloned(draft) | {self.voice: _refresh_voice_list(name, draft)}
+        return self.clip.show_cloned(draft) | {self.voice: _refresh_voice_list(name, draft), self.clip.name: ""}
 
     def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
         """Speak the text in the chosen voice. Each piece is played as soon as it is made."""
@@ -168,6 +170,16 @@ def _try_refining(name: str) -> str:
     return "You can use it while it is being refined."
 
 
+def _reference_of(name: str | None, draft: Draft) -> str | None:
+    """Return the chosen voice's recording, if it has one."""
+    if name == NEW_CLIP:
+        return reference_file(draft.reference)
+    with suppress(SwaraError):  # The text's notes say what is wrong with the voice.
+        return reference_file(library.load_voice(name or "").reference)
+    return None
+
+
 def _refresh_voice_list(wanted: str | None, draft: Draft) -> Any:
+    wanted = current_voice_name(wanted) if wanted else None
     choices = [*draft.choices(), *voice_choices()]
     return gr.update(choices=choices, value=kept_or_first(wanted, values_of(choices)))

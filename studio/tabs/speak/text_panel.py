@@ -11,17 +11,13 @@ from engine.models.registry import model_named
 from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import get_language, languages_with_rules
 from engine.text.prepare import PreparedText, prepare_text
-from engine.text.pronunciations import (
-    format_pronunciations,
-    load_pronunciations,
-    parse_pronunciations,
-    save_pronunciations,
-)
+from engine.text.pronunciations import load_pronunciations
 from engine.voices.choosing import prepare_as_written
 from studio.tabs.speak.controls_panel import ControlsPanel
 from studio.tabs.speak.model_choice import SpeakingModel
+from studio.tabs.speak.pronunciation_panel import PronunciationPanel
 from studio.widgets.choices import kept_or_first, language_choices, values_of
-from studio.widgets.events import Updates, Values, after_event, on_event, show_done
+from studio.widgets.events import Updates, Values, after_event, on_event
 from studio.widgets.marks_help import marks_help
 from studio.widgets.markup import notes
 
@@ -47,10 +43,10 @@ class TextPanel:
         self.controls = ControlsPanel(model)
         with gr.Accordion("Spoken form" if demo_max_chars else "Spoken form and pronunciations", open=False):
             self.spoken = gr.Textbox(label="What will be said", interactive=False, lines=2, max_lines=10)
-            self._pronunciations = None if demo_max_chars else _PronunciationList()
+            self._pronunciations = None if demo_max_chars else PronunciationPanel()
         self.inputs = {self.text, self.language, *self.controls.inputs}
 
-    def connect(self, page: gr.Blocks, choosers: list[Any], find_model: Callable[[Values], SpeakingModel]) -> None:
+    def connect(self, opening: list[Any], choosers: list[Any], find_model: Callable[[Values], SpeakingModel]) -> None:
         """Keep the panel in step with the text, and with the model that `find_model` reads from the `choosers`."""
 
         def show_model(values: Values) -> Updates:
@@ -64,7 +60,7 @@ class TextPanel:
 
         inputs = {self.text, self.language, *choosers}
         reading = [self.spoken, self.warnings]
-        typing = [page.load, self.text.change, self.language.change]
+        typing = [*opening, self.text.change, self.language.change]
         on_event(typing, show_reading, inputs=inputs, outputs=reading, keep_last=True)
         if choosers:
             choosing = [widget.change for widget in choosers]
@@ -72,7 +68,7 @@ class TextPanel:
             chosen = on_event(choosing, show_model, inputs=inputs, outputs=outputs, keep_last=True)
             after_event(chosen, show_reading, inputs=inputs, outputs=reading)
         if self._pronunciations:
-            self._pronunciations.load_with(page)
+            self._pronunciations.load_on(opening)
             after_event(self._pronunciations.saved, show_reading, inputs=inputs, outputs=reading)
 
     def check_length(self, text: str) -> None:
@@ -94,37 +90,6 @@ class TextPanel:
         prepared = _prepare(model, text, language)
         spoken = "\n".join(chunk.spoken for chunk in prepared.chunks)
         return {self.spoken: spoken, self.warnings: notes(prepared.warnings)}
-
-
-class _PronunciationList:
-    """The list can be saved only once it has been loaded, so that an empty box never replaces it."""
-
-    def __init__(self) -> None:
-        self.entries = gr.Textbox(
-            label="Pronunciation list",
-            info="One name a line, respelled in the letters of any language that Swara reads.",
-            placeholder="Siobhan = shivawn",
-            lines=3,
-            max_lines=10,
-            interactive=False,
-        )
-        self.save = gr.Button("Save list", size="md", interactive=False)
-        self.saved = on_event([self.save.click], self._save, inputs=[self.entries], outputs=[self.entries])
-
-    def load_with(self, page: gr.Blocks) -> None:
-        on_event([page.load], self._load, outputs=[self.entries, self.save])
-
-    def _load(self) -> Updates:
-        return {
-            self.entries: gr.update(value=format_pronunciations(load_pronunciations()), interactive=True),
-            self.save: gr.update(interactive=True),
-        }
-
-    def _save(self, text: str) -> str:
-        entries = parse_pronunciations(text)
-        save_pronunciations(entries)
-        show_done("The pronunciation list is saved.")
-        return format_pronunciations(entries)
 
 
 def languages_hint() -> str:

@@ -9,16 +9,20 @@ import gradio as gr
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.drawing import as_image
 from engine.models.voice import CONSENT_STATEMENT
+from engine.storage.wholeness import is_whole
 from engine.text.languages.registry import get_language
 from engine.training.runs.folder import Run
 from engine.voices.cloning import confirm_consent
+from engine.voices.library import check_new_name, unused_name
 from engine.voices.trained import save_trained_voice
 from studio.widgets.choices import checkpoint_of
-from studio.widgets.events import Updates, on_event, show_done
+from studio.widgets.events import Updates, Values, on_event, show_done
 from studio.widgets.files import offered_copy
 from studio.widgets.markup import heading, notes
 from studio.widgets.players import emptied_and_hidden, player
+from studio.widgets.ticks import HOW_TO_REPLACE, ReplaceTick, clear_on
 
+PIN = "Pin"
 _NUM_PLAYERS = 5
 _MAX_LABEL_CHARS = 60  # Of a checkpoint's label, when that becomes a voice's name.
 _ALIGNMENT_FILE = "alignment.png"
@@ -47,24 +51,38 @@ class CheckpointPanel:
                 self.step = gr.Dropdown(
                     [], label="Checkpoint", container=False, filterable=False, scale=4, elem_id="checkpoint"
                 )
-                self.pin = gr.Button("Pin", size="md", min_width=110)
+                self.pin = gr.Button(PIN, size="md", min_width=110)
             self.note = gr.HTML(padding=False, elem_classes="status")
             with gr.Row(elem_id="samples"):
                 self.players = [player("Sample", f"sample-{number}") for number in range(_NUM_PLAYERS)]
             self.alignment = gr.HTML(padding=False, elem_id="alignment")
-            consent = gr.Checkbox(label=CONSENT_STATEMENT, container=False, elem_id="checkpoint-consent")
+            self.consent = gr.Checkbox(label=CONSENT_STATEMENT, container=False, elem_id="checkpoint-consent")
             with gr.Row(equal_height=True):
-                name = gr.Textbox(
+                self.name = gr.Textbox(
                     label="Name for the voice", placeholder="Name for the voice", container=False, scale=3
                 )
                 keep = gr.Button("Use this checkpoint as a voice", size="md", scale=3, min_width=240)
+            self.replace = ReplaceTick(self.name)
         self.outputs = [self.box, self.step, self.pin, self.note, self.alignment, *self.players]
+        self._run_name = run_name
+        self.replace.connect_to_library()
+        clear_on([run_name.change], self.consent)
         on_event(
-            [keep.click, name.submit],
-            _keep_as_voice,
-            inputs=[run_name, self.step, name, consent],
-            outputs=[name, consent],
+            [keep.click, self.name.submit],
+            self._keep_as_voice,
+            inputs={run_name, self.step, self.consent, *self.replace.inputs},
+            outputs=[self.name, self.consent],
         )
+
+    def _keep_as_voice(self, values: Values) -> tuple[str, bool]:
+        """Save a checkpoint as a voice, and clear the name and the consent for the next one."""
+        consent = confirm_consent(values[self.consent], "Tick the box")
+        checkpoint = checkpoint_of(values[self._run_name], values[self.step])
+        replace = self.replace.is_wanted(values)
+        name = (values[self.name] or "").strip() or unused_name(checkpoint.label[-_MAX_LABEL_CHARS:].strip())
+        saved_name = save_trained_voice(checkpoint, check_new_name(name, replace, HOW_TO_REPLACE), consent, replace)
+        show_done(f"{saved_name} is saved with your voices. Choose it in the Speak tab.")
+        return "", False
 
     def hide(self) -> Updates:
         return {self.box: gr.update(visible=False), self.step: gr.update(choices=[], value=None)}
@@ -80,7 +98,7 @@ class CheckpointPanel:
             updates[self.step] = gr.update(choices=now.choices)
         if now.step is None:
             return updates
-        updates[self.pin] = "Unpin" if now.is_pinned else "Pin"
+        updates[self.pin] = "Unpin" if now.is_pinned else PIN
         if before is None or now.step != before.step or now.files != before.files:
             updates |= self._show_samples(run.samples_of(now.step), now.files)
         return updates
@@ -91,7 +109,7 @@ class CheckpointPanel:
         if _ALIGNMENT_FILE in files:
             updates[self.alignment] = as_image((folder / _ALIGNMENT_FILE).read_bytes(), "Alignment")
         if _TRANSCRIPTS_FILE in files:
-            transcripts = (folder / _TRANSCRIPTS_FILE).read_text(encoding="utf-8")
+            transcripts = (folder / _TRANSCRIPTS_FILE).read_text(encoding="utf-8", errors="replace")
             updates[self.note] = f'<pre class="transcripts">{escape(transcripts)}</pre>'
         elif not samples:
             updates[self.note] = notes(["This checkpoint has no samples. The log says why, or they are on the way."])
@@ -110,7 +128,7 @@ def read_snapshot(run: Run, step: int | None) -> CheckpointSnapshot:
     best = run.checkpoints.best()
     shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), checkpoints[-1])
     choices = [(_checkpoint_label(checkpoint, best), checkpoint.step) for checkpoint in reversed(checkpoints)]
-    files = sorted(path.name for path in run.samples_of(shown.step).glob("[!.]*"))
+    files = sorted(path.name for path in run.samples_of(shown.step).glob("[!.]*") if is_whole(path))
     return CheckpointSnapshot(choices, shown.step, shown.is_pinned, files)
 
 
@@ -127,13 +145,3 @@ def _checkpoint_label(checkpoint: Checkpoint, best: Checkpoint | None) -> str:
 
 def _sample_label(sample: Path) -> str:
     return ", ".join(_SAMPLE_WORDS.get(word) or get_language(word).name for word in sample.stem.split("_"))
-
-
-def _keep_as_voice(run_name: str, step: int, name: str, has_consent: bool) -> tuple[str, bool]:
-    """Save a checkpoint as a voice, and clear the name and the consent for the next one."""
-    consent = confirm_consent(has_consent, "Tick the box")
-    checkpoint = checkpoint_of(run_name, step)
-    name = name.strip() or checkpoint.label[-_MAX_LABEL_CHARS:]
-    saved_name = save_trained_voice(checkpoint, name, consent)
-    show_done(f"{saved_name} is saved with your voices. Choose it in the Speak tab.")
-    return "", False

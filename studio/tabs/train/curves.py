@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from engine.drawing import ACCENT, INK, SECOND, as_image, tone_down
+from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, tone_down
 from engine.training.runs.metrics import Record
 
 _MAX_POINTS = 300
@@ -19,12 +19,18 @@ def curves_picture(records: Sequence[Record]) -> str:
     if not any("loss" in record for record in records):
         return ""
     titles = _small_plot_titles(records)
-    num_columns = 4 if len(titles) % 4 == 0 else 3
+    wide = _figure(records, titles, 7.6, num_columns=4 if len(titles) % 4 == 0 else 3)
+    narrow = _figure(records, titles, PHONE_INCHES, num_columns=2)
+    last_step = max(record["step"] for record in records)
+    return as_picture(wide, narrow, f"Curves up to step {last_step}")
+
+
+def _figure(records: Sequence[Record], titles: dict[str, str], width: float, num_columns: int) -> Figure:
     num_rows = math.ceil(len(titles) / num_columns)
-    figure = Figure(figsize=(7.6, 2.2 + 1.25 * num_rows))
+    figure = Figure(figsize=(width, 2.2 + 1.25 * num_rows))
     # It is drawn again and again beside a run, and an automatic layout would treble what that takes from the run.
     edge = 0.28 / figure.get_figheight()
-    margins = {"left": 0.075, "right": 0.98, "bottom": edge, "top": 1 - edge, "wspace": 0.52, "hspace": 0.5}
+    margins = {"left": 0.57 / width, "right": 0.97, "bottom": edge, "top": 1 - edge, "wspace": 0.6, "hspace": 0.5}
     grid = figure.add_gridspec(1 + num_rows, num_columns, height_ratios=[2] + [1] * num_rows, **margins)
 
     total = figure.add_subplot(grid[0, :])
@@ -33,8 +39,7 @@ def curves_picture(records: Sequence[Record]) -> str:
     for index, (key, title) in enumerate(titles.items()):
         row, column = divmod(index, num_columns)
         _draw(figure.add_subplot(grid[1 + row, column]), records, key, title)
-    last_step = max(record["step"] for record in records)
-    return as_image(figure, f"Curves up to step {last_step}")
+    return figure
 
 
 def growth_stage(num_bytes: int) -> int:
@@ -69,6 +74,8 @@ def _draw(axes: Axes, records: Sequence[Record], key: str, title: str) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(5 if key == "loss" else 2, integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.yaxis.set_major_formatter("{x:.3g}")
+    if key == "cer":
+        axes.set_ylim(bottom=0)
 
 
 def _points(records: Sequence[Record], key: str) -> np.ndarray:

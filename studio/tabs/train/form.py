@@ -1,24 +1,27 @@
 """The part of the Train tab where a run is set up. Its fields come from the run's declared settings."""
 
 import dataclasses
+import json
 from typing import Any
 
 import gradio as gr
 
-from engine.corpus.dataset import list_datasets
+from engine.corpus.dataset import NAME_PREFIX, by_name, list_datasets
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import check_run, start_run
 from engine.runtime.progress import Progress
 from engine.runtime.settings import offered
-from engine.training.config import TrainConfig, describe_preset, list_presets, load_preset
+from engine.training.config import LENGTHS, TrainConfig, describe_preset, list_presets, load_preset
 from engine.training.runs.folder import load_run, name_run, unused_run_name
 from engine.training.runs.planning import DEFAULT_PRESET, shell_command
-from studio.widgets.events import Updates, Values, on_event
-from studio.widgets.fields import read_settings, setting_widget
+from studio.widgets.edits import browser_note
+from studio.widgets.events import Updates, Values, in_browser, on_event
+from studio.widgets.fields import named_by_label, read_settings, setting_widget
 from studio.widgets.markup import heading, notes
 from studio.widgets.work import SlowWork
 
 _MAIN_LABELS = {"max_minutes": "Minutes to train", "speaker": "Speaker"}  # These stand outside "All settings".
+_LIMITS = ("max_steps", "max_minutes")
 _KEPT_ACROSS_PRESETS = ("data_dir", "speaker", "hf_repo", "push_to_hub")
 
 
@@ -36,10 +39,15 @@ class TrainForm:
         self._lay_out()
         editable: list[Any] = [self.preset, self.name, *self.fields.values()]
         self.inputs = {self.edited_run, *editable}
-        self.outputs = [self.edited_run, *editable, self.forecast]
+        self.outputs = [self.edited_run, self.base, *editable, self.forecast]
 
         on_event([tab.select], _list_datasets, inputs=[self.dataset], outputs=[self.dataset])
-        on_event([self.preset.input], self._use_preset, inputs=[self.preset], outputs=self.outputs)
+        inputs = {self.base, *self.inputs}
+        on_event([self.preset.change], self._use_preset, inputs=inputs, outputs=self.outputs, keep_last=True)
+        for name in _LIMITS:  # As in the shell, a new length takes the place of the preset's other limits.
+            others = [self.fields[length].input for length in LENGTHS if length != name]
+            js = f"(base, value) => value === JSON.parse(base).{name} ? 0 : value"
+            in_browser(others, js, inputs=[self.base, self.fields[name]], outputs=self.fields[name])
         changes = [widget.change for widget in editable]
         on_event(changes, self._shell_command, inputs=self.inputs, outputs=[self.command], keep_last=True)
         self.work.on([self.check.click], self._check, inputs=self.inputs, outputs=[self.forecast])
@@ -49,6 +57,7 @@ class TrainForm:
         declared = {field.name: field for field in offered(TrainConfig)}
         defaults = load_preset(DEFAULT_PRESET)
         self.edited_run = gr.State("")  # The run whose settings the form was filled from.
+        self.base = browser_note(dataclasses.asdict(defaults))  # The settings that the fields were last filled with.
         with gr.Group():
             about = "One from the Dataset tab, or type a folder, a Hub name or a list of long recordings."
             self.dataset = gr.Dropdown(
@@ -63,7 +72,7 @@ class TrainForm:
             with gr.Row():
                 for name, label in _MAIN_LABELS.items():
                     self.fields[name] = setting_widget(declared[name], getattr(defaults, name), label)
-        with gr.Accordion("All settings", open=False), gr.Row():
+        with gr.Accordion("All settings", open=False), gr.Row(elem_id="all-settings"):
             for name, field in declared.items():
                 if name not in self.fields:
                     self.fields[name] = setting_widget(field, getattr(defaults, name))
@@ -82,6 +91,8 @@ class TrainForm:
             presets.append(config.preset)
         updates = {widget: getattr(config, name) for name, widget in self.fields.items()}
         return updates | {
+            self.dataset: config.data_dir.removeprefix(NAME_PREFIX),
+            self.base: json.dumps(dataclasses.asdict(config)),
             self.edited_run: run_name,
             self.name: run_name,
             self.preset: gr.update(choices=presets, value=config.preset, info=""),
@@ -93,7 +104,8 @@ class TrainForm:
         forecast: list[str] = []
         try:
             request = self._read(values)
-            run = start_run(request.name, request.preset, request.settings, progress, forecast.append)
+            with named_by_label(self.fields):
+                run = start_run(request.name, request.preset, request.settings, progress, forecast.append, strict=True)
         except SwaraError as error:
             return None, {self.forecast: notes([str(error)], "problem")}
         return run.name, {self.forecast: notes([" ".join(forecast)], "good"), self.edited_run: "", self.name: ""}
@@ -103,22 +115,33 @@ class TrainForm:
         forecast: list[str] = []
         try:
             request = self._read(values)
-            check_run(request.name, request.preset, request.settings, progress, forecast.append)
+            with named_by_label(self.fields):
+                check_run(request.name, request.preset, request.settings, progress, forecast.append)
         except SwaraError as error:
             return notes([str(error)], "problem")
         return notes([" ".join(forecast)], "good")
 
-    def _use_preset(self, preset_name: str) -> Updates:
+    def _use_preset(self, values: Values) -> Any:
+        """Fill the form from a preset that the user has chosen. What they have typed over the last one stays."""
+        preset_name = values[self.preset]
+        base = json.loads(values[self.base])
+        if preset_name == base["preset"]:  # A run's settings have just been put in.
+            return gr.skip()
         preset = load_preset(preset_name)
-        updates = {self.preset: gr.update(info=describe_preset(preset_name)), self.edited_run: "", self.forecast: ""}
-        for name, widget in self.fields.items():
-            if name not in _KEPT_ACROSS_PRESETS:
-                updates[widget] = getattr(preset, name)
-        return updates
+        kept = {name for name, widget in self.fields.items() if values[widget] != base[name]}
+        kept.update(_KEPT_ACROSS_PRESETS, LENGTHS if kept.intersection(LENGTHS) else ())
+        updates = {widget: getattr(preset, name) for name, widget in self.fields.items() if name not in kept}
+        return updates | {
+            self.preset: gr.update(info=describe_preset(preset_name)),
+            self.base: json.dumps(dataclasses.asdict(preset)),
+            self.edited_run: "",
+            self.forecast: "",
+        }
 
     def _read(self, values: Values) -> _RunRequest:
         """Check the form. A run that exists is refused, unless the form was filled from it."""
-        settings = read_settings(TrainConfig, {name: values[widget] for name, widget in self.fields.items()})
+        settings = read_settings(TrainConfig, self.fields, values)
+        settings["data_dir"] = by_name(settings["data_dir"])
         typed_name = (values[self.name] or "").strip()
         run = name_run(typed_name or unused_run_name(settings["data_dir"]))
         if run.exists and run.name != values[self.edited_run]:
@@ -128,7 +151,8 @@ class TrainForm:
     def _shell_command(self, values: Values) -> str:
         try:
             request = self._read(values)
-            return shell_command(request.name, load_preset(values[self.preset]).changed(request.settings))
+            with named_by_label(self.fields):
+                return shell_command(request.name, load_preset(values[self.preset]).changed(request.settings))
         except SwaraError as error:
             return f"# {error}"
 

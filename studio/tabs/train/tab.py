@@ -9,15 +9,19 @@ from engine.errors import SwaraError
 from engine.jobs.state import JobState
 from engine.jobs.training_jobs import job_of, remove_run, start_run, summarise
 from engine.runtime.progress import Progress
+from engine.text.quoting import in_series
 from engine.training.runs.folder import Run, list_runs, load_run
 from engine.training.runs.planning import shell_command
-from studio.tabs.train.checkpoint_panel import CheckpointPanel, CheckpointSnapshot, read_snapshot
+from engine.upkeep.dependents import needs_of_run, voices_speaking_with
+from studio.tabs.train.checkpoint_panel import PIN, CheckpointPanel, CheckpointSnapshot, read_snapshot
 from studio.tabs.train.curves import curves_picture, growth_stage
 from studio.tabs.train.form import TrainForm, command_box
 from studio.widgets.choices import Choice, checkpoint_of
-from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.widgets.damage_notes import DamageNotes
+from studio.widgets.events import Updates, Values, after_event, on_event, show_advice
 from studio.widgets.job_panel import JobPanel
 from studio.widgets.markup import heading
+from studio.widgets.removal import RemovalPanel
 
 _TITLE = "Train"
 _QUEUE = "runs"
@@ -36,11 +40,13 @@ class RunSnapshot:
 
 class TrainTab:
     def __init__(self, tabs: gr.Tabs) -> None:
-        with gr.Tab(_TITLE) as tab, gr.Row():
-            with gr.Column(scale=4, min_width=320):
-                self.form = TrainForm(tab)
-            with gr.Column(scale=7, min_width=340):
-                self._lay_out_runs()
+        with gr.Tab(_TITLE) as tab:
+            self.damage = DamageNotes("run")
+            with gr.Row():
+                with gr.Column(scale=4, min_width=300):
+                    self.form = TrainForm(tab)
+                with gr.Column(scale=7, min_width=300):
+                    self._lay_out_runs()
         self.snapshot = gr.State(None)
         self.timer = gr.Timer(2.0, active=False)
         self.watched = [self.run, self.checkpoints.step, self.snapshot]
@@ -56,22 +62,22 @@ class TrainTab:
             self.log = gr.Textbox(label="Log", interactive=False, lines=12, max_lines=12, elem_classes="shell")
             self.command = command_box("The same run from the shell", "run-command")
             self.edit = gr.Button("Change its settings", size="md")
-            with gr.Row(equal_height=True):
-                self.sure = gr.Checkbox(label="I want to delete this run and its checkpoints", container=False, scale=4)
-                self.remove = gr.Button("Delete run", variant="stop", size="md")
+        self.removal = RemovalPanel("run", self.run)
 
     def _connect(self, tabs: gr.Tabs, tab: gr.Tab) -> None:
         form = self.form
-        shown = [self.run, self.curves, self.more, self.log, self.command, self.snapshot]
+        shown = [self.run, self.curves, self.more, self.removal.row, self.log, self.command, self.snapshot]
         shown += self.job.outputs + self.checkpoints.outputs
 
         choosing = [tab.select, self.run.input, self.checkpoints.step.input]
         on_event(choosing, self._show, inputs=self.watched, outputs=shown, queue=_QUEUE, keep_last=True)
         on_event([self.timer.tick], self._tick, inputs=self.watched, outputs=shown, queue=_QUEUE)
-        on_event([self.checkpoints.pin.click], self._toggle_pin, inputs=self.watched, outputs=shown, queue=_QUEUE)
-        on_event(
-            [self.remove.click], self._remove, inputs=[self.run, self.sure], outputs=[*shown, self.sure], queue=_QUEUE
-        )
+        pin = self.checkpoints.pin
+        on_event([pin.click], self._set_pinned, inputs=[*self.watched, pin], outputs=shown, queue=_QUEUE)
+        changes = self.removal.connect(tab, remove_run, needs_of_run)
+        for changed in changes:
+            after_event(changed, self._show, inputs=[self.run], outputs=shown)
+        self.damage.connect([tab.select, self.job.phase.change], changes)
         on_event([tabs.select], _tick_only_while_open, outputs=[self.timer])
         on_event([self.job.stop.click], _stop, inputs=[self.run])
         on_event([self.edit.click], form.fill_from, inputs=[self.run], outputs=form.outputs, scroll_to_output=True)
@@ -98,7 +104,7 @@ class TrainTab:
             step = None
 
         choices = [(f"{run_name}: {state.status}", run_name) for run_name, state in states.items()]
-        updates: Updates = {self.more: gr.update(visible=name is not None)}
+        updates: Updates = {widget: gr.update(visible=name is not None) for widget in (self.more, self.removal.row)}
         if before is None:
             updates[self.run] = gr.update(choices=choices, visible=bool(runs), value=name)
         elif choices != before.run_choices:
@@ -126,9 +132,11 @@ class TrainTab:
         updates[self.snapshot] = RunSnapshot(run.name, run_choices, curves_version, log, checkpoints)
         return updates
 
-    def _toggle_pin(self, name: str, step: int, before: RunSnapshot | None) -> Updates:
+    def _set_pinned(self, name: str, step: int, before: RunSnapshot | None, label: str) -> Updates:
         checkpoint = checkpoint_of(name, step)
-        checkpoint.pin(not checkpoint.is_pinned)
+        checkpoint.pin(label == PIN)  # What the button said, so that a second press cannot undo the first.
+        if label != PIN and (voices := voices_speaking_with({checkpoint.weights_hash})):
+            show_advice(f"Without it, {in_series(voices, 'and')} cannot speak, and the run may now delete it.")
         return self._show(name, step, before)
 
     def _start(self, progress: Progress, values: Values) -> Updates:
@@ -141,13 +149,6 @@ class TrainTab:
         run = load_run(name)
         start_run(run.name, None, {}, progress, lambda forecast: None)
         return self._show(run.name)
-
-    def _remove(self, name: str, sure: bool) -> Updates:
-        if not sure:
-            raise SwaraError("Tick the box to confirm that you want to delete this run.")
-        remove_run(name)
-        show_done(f"{name} is deleted.")
-        return self._show(None) | {self.sure: False}
 
 
 def _busiest_run(states: dict[str, JobState]) -> str | None:

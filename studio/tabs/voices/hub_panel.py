@@ -8,7 +8,9 @@ from engine.publishing.release import publish
 from engine.runtime.progress import Progress
 from engine.voices import library
 from studio.widgets.choices import Choice
+from studio.widgets.events import in_browser
 from studio.widgets.markup import notes
+from studio.widgets.ticks import clear_on
 from studio.widgets.work import SlowWork
 
 _LICENCES: list[str | Choice] = [("None granted", "other"), "cc-by-4.0", "cc-by-nc-4.0", "apache-2.0"]
@@ -29,6 +31,8 @@ class HubPanel:
                 self.fetch = gr.Button("Import from there")
             self.work = SlowWork("hub", [send, self.fetch])
             outcome = gr.HTML(padding=False, elem_classes="status")
+        clear_on([voice.change], is_public, with_reference)
+        in_browser([voice.change], "() => ''", outputs=outcome)
         inputs = [voice, self.repo, licence, is_public, with_reference]
         self.work.on([send.click], _publish, inputs=inputs, outputs=[outcome])
 

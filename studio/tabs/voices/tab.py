@@ -11,28 +11,38 @@ from engine.jobs.voice_jobs import speak_preview, start_refining
 from engine.models.registry import model_of
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
+from engine.upkeep.dependents import needs_of_voice
 from engine.voices import library
 from engine.voices.cloning import accent_of, with_accent
+from studio.tabs.voices.alias_panel import AliasPanel
 from studio.tabs.voices.hub_panel import HubPanel
 from studio.tabs.voices.models_panel import ModelsPanel
 from studio.widgets.choices import accent_choices, voice_choice
-from studio.widgets.events import Updates, after_event, on_event, show_done
+from studio.widgets.damage_notes import DamageNotes
+from studio.widgets.events import Updates, after_event, in_browser, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
 from studio.widgets.markup import facts, heading, notes
-from studio.widgets.players import emptied_and_hidden, player, reference_file
+from studio.widgets.offers import Offer
+from studio.widgets.players import player, reference_file
 from studio.widgets.refining_panel import RefiningPanel
+from studio.widgets.removal import RemovalPanel
+from studio.widgets.ticks import clear_on
 from studio.widgets.work import SlowWork
+
+_QUEUE = "voices"  # So that an export is never offered after the change that outdates it.
 
 
 class VoicesTab:
     def __init__(self) -> None:
-        with gr.Tab("Voices") as tab, gr.Row():
-            with gr.Column(scale=4, min_width=300):
-                heading("Your voices", "Saved voices come first.")
-                self.voice = gr.Radio([], label="Voices", show_label=False, elem_id="voice-list")
-                self.upload = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
-            with gr.Column(scale=7, min_width=340):
-                self._lay_out_voice()
+        with gr.Tab("Voices") as tab:
+            self.damage = DamageNotes("voice")
+            with gr.Row():
+                with gr.Column(scale=4, min_width=300):
+                    heading("Your voices", "Saved voices come first.")
+                    self.voice = gr.Radio([], label="Voices", show_label=False, elem_id="voice-list")
+                    self.upload = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
+                with gr.Column(scale=7, min_width=300):
+                    self._lay_out_voice()
         self._connect(tab)
 
     def _lay_out_voice(self) -> None:
@@ -49,45 +59,52 @@ class VoicesTab:
         with gr.Row(equal_height=True):
             self.with_reference = gr.Checkbox(label="Include the recording in the export", container=False, scale=3)
             self.export = gr.Button("Export", scale=1, min_width=120)
-        self.exported = gr.File(label="Exported voice", visible=False, interactive=False, elem_id="exported")
+        self.exported = Offer("Exported voice", "exported")
         with gr.Row(equal_height=True, visible=False) as self.editing:
             self.new_name = gr.Textbox(label="New name", placeholder="New name", container=False, scale=3)
             self.rename = gr.Button("Rename", scale=1, min_width=120)
-            self.delete = gr.Button("Delete", scale=1, min_width=120)
-        with gr.Row(visible=False) as self.confirmation:
-            self.confirm = gr.Button("Delete it for good", variant="stop")
-            self.keep = gr.Button("Keep it")
         self.models = ModelsPanel()
+        self.aliases = AliasPanel(self.voice)
         self.hub = HubPanel(self.voice)
+        self.removal = RemovalPanel("voice", self.voice)
 
     def _connect(self, tab: gr.Tab) -> None:
-        details = [self.about, self.accent, self.sample, self.reference, self.exported, self.refine]
-        shown = [self.voice, *details, self.editing, self.new_name, self.confirmation, *self.models.outputs]
+        details = [self.about, self.accent, self.sample, self.reference, self.exported.file, self.refine]
+        shown = [self.voice, *details, self.editing, self.removal.row, *self.models.outputs, *self.aliases.outputs]
 
-        on_event([tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True)
+        on_event(
+            [tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True, queue=_QUEUE
+        )
+        in_browser([self.voice.change], "() => ''", outputs=self.new_name)
         self.previewing.on([self.preview.click], _preview, inputs=[self.voice], outputs=[self.sample])
 
         on_event(
             [self.accent.input],
-            _change_accent,
+            self._change_accent,
             inputs=[self.voice, self.accent],
-            outputs=[self.sample],
-            queue="accent",
+            outputs=[self.sample, self.exported.file],
+            queue=_QUEUE,
             keep_last=True,
         )
 
         started = on_event([self.refine.click], _refine, inputs=[self.voice], outputs=[self.refine])
-        for ended in self.refining.connect(self.voice, [tab.select], started):
+        endings = self.refining.connect(self.voice, [tab.select], started)
+        for ended in endings:
             after_event(ended, self._show, inputs=[self.voice], outputs=shown)
 
         on_event(
             [self.rename.click, self.new_name.submit], self._rename, inputs=[self.voice, self.new_name], outputs=shown
         )
-        on_event([self.delete.click], lambda: gr.update(visible=True), outputs=[self.confirmation])
-        on_event([self.keep.click], lambda: gr.update(visible=False), outputs=[self.confirmation])
-        on_event([self.confirm.click], self._delete, inputs=[self.voice], outputs=shown)
+        changes = self.removal.connect(tab, refinements.delete_voice, needs_of_voice)
+        for changed in changes:
+            after_event(changed, self._show, inputs=[self.voice], outputs=shown)
+        self.damage.connect([tab.select], [*changes, *endings, self.aliases.saved])
 
-        on_event([self.export.click], _export, inputs=[self.voice, self.with_reference], outputs=[self.exported])
+        exported = [self.exported.file]
+        clear_on([self.voice.change], self.with_reference)
+        exporting = [self.voice, self.with_reference]
+        on_event([self.export.click], self._export, inputs=exporting, outputs=exported, queue=_QUEUE)
+        on_event([self.with_reference.change], self.exported.withdraw, outputs=exported, queue=_QUEUE, keep_last=True)
         imported = on_event([self.upload.upload], self._import, inputs=[self.upload], outputs=shown)
         after_event(imported, lambda: None, outputs=[self.upload])  # Empties the box for the next file.
         self.models.connect(self.voice, self._show, shown)
@@ -100,11 +117,11 @@ class VoicesTab:
         updates = {
             self.voice: gr.update(choices=[voice_choice(listed) for listed in entries], value=entry.name),
             self.sample: None,
-            self.exported: emptied_and_hidden(),
+            self.exported.file: self.exported.withdraw(),
             self.editing: gr.update(visible=entry.origin == "saved"),
-            self.new_name: "",
-            self.confirmation: gr.update(visible=False),
+            self.removal.row: gr.update(visible=entry.origin == "saved"),
         }
+        updates |= self.aliases.show(entry.name)
         try:
             voice = library.load_voice(entry.name)
             model = model_of(voice.base)
@@ -125,10 +142,15 @@ class VoicesTab:
     def _rename(self, name: str, new_name: str) -> Updates:
         return self._show(refinements.rename_voice(name, new_name))
 
-    def _delete(self, name: str) -> Updates:
-        refinements.delete_voice(name)
-        show_done(f"{name} is deleted.")
-        return self._show(None)
+    def _change_accent(self, name: str, accent: str) -> Updates:
+        """Save a voice with another accent. The preview and any export have the old one."""
+        library.update_voice(with_accent(library.load_voice(name), accent))
+        show_done(f"{name} now speaks {accent.capitalize()} English.")
+        return {self.sample: None, self.exported.file: self.exported.withdraw(changed=name)}
+
+    def _export(self, name: str, with_reference: bool) -> Any:
+        label = f"{name}, {'with' if with_reference and library.load_voice(name).reference else 'without'} a recording"
+        return self.exported.show(library.export_voice(name, new_folder(), with_reference), name, label)
 
     def _import(self, path: str) -> Updates:
         return self._show_imported(library.import_voice(Path(path)))
@@ -166,17 +188,6 @@ def _preview(progress: Progress, name: str) -> str:
     return speech_file(f"swara-{voice.name}", speak_preview(voice, progress))
 
 
-def _change_accent(name: str, accent: str) -> None:
-    """Save a voice with another accent. Returning nothing empties the preview, which has the old one."""
-    library.save_voice(with_accent(library.load_voice(name), accent), replace=True)
-    show_done(f"{name} now speaks {accent.capitalize()} English.")
-
-
 def _refine(name: str) -> Any:
     start_refining(name)
     return gr.update(visible=False)
-
-
-def _export(name: str, with_reference: bool) -> Any:
-    path = library.export_voice(name, new_folder(), with_reference)
-    return gr.update(value=str(path), visible=True)

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from engine.models.kokoro.styles import starting_voice
 from engine.models.voice import CONSENT_STATEMENT, write_voice
 from studio.demo import visitors
+from tests.studio.widgets import choose
 
 
 @pytest.mark.slow
@@ -22,6 +23,17 @@ def test_a_second_browser_can_neither_list_nor_fetch_the_first_ones_voice(browse
     first.get_by_label("Voice name").fill("Asha")
     first.get_by_role("button", name="Save voice").click()
     expect(first.get_by_label("Voice", exact=True)).to_have_value("Asha")
+    first.get_by_label("Voice name").fill("asha")
+    first.get_by_role("button", name="Save voice").click()
+    expect(first.get_by_text("There is already a voice called 'Asha'")).to_be_visible()
+    first.get_by_label("Replace the voice “Asha”").check()
+    first.get_by_role("button", name="Save voice").click()
+    expect(first.get_by_label("Voice name")).to_have_value("")
+    choose(first, "Voice", "american-male")
+    expect(first.locator("#reference a[download]")).not_to_be_attached()
+    choose(first, "Voice", "Asha")
+    expect(first.locator("#reference a[download]")).to_be_attached()
+
     first.locator("#text textarea").fill("word " * 201)
     expect(first.locator("#text-warnings")).to_contain_text("the demo takes 1,000")
     first.locator("#text textarea").fill("<b>Hello</b> there.")

@@ -11,6 +11,8 @@ import requests
 from engine.audio import watermark
 from engine.audio.finishing import from_pcm16
 from engine.audio.io.decode import decode_file
+from engine.voices import aliases
+from studio.server.flags import read_flags
 
 
 def client_of(studio, key="any"):
@@ -84,6 +86,50 @@ def test_other_sites_and_guessed_paths_get_nothing(studio):
     for route in (f"gradio_api/file={secret}", f"gradio_api/file/{secret}", "gradio_api/file=README.md"):
         assert requests.get(studio.url + route).status_code in (403, 404)
     assert requests.get(studio.url).headers["X-Frame-Options"] == "SAMEORIGIN"
+
+
+def test_open_webui_finds_voices_and_models_and_openais_names_are_the_users_to_give(studio, monkeypatch):
+    monkeypatch.setenv("SWARA_HOME", str(studio.home))
+    assert "british-male" in [voice["id"] for voice in requests.get(f"{studio.url}v1/audio/voices").json()["voices"]]
+    assert [model["id"] for model in requests.get(f"{studio.url}v1/audio/models").json()["models"]] == ["swara"]
+    client = client_of(studio)
+    assert [model.id for model in client.models.list()] == ["swara"]
+    chosen = say(client, "Hi.", "british-male", response_format="pcm")
+    assert not np.array_equal(say(client, "Hi.", "nova", response_format="pcm"), chosen)
+    aliases.set_aliases("british-male", ["nova"])
+    assert np.array_equal(say(client, "Hi.", "nova", response_format="pcm"), chosen)
+    aliases.set_aliases("british-male", [])
+
+
+def test_a_damaged_pronunciation_list_is_not_blamed_on_the_request(studio):
+    path = studio.home / "pronunciations.json"
+    path.write_text('{"SQL": "seq')
+    try:
+        with pytest.raises(openai.InternalServerError, match=r"pronunciations\.json"):
+            say(client_of(studio))
+    finally:
+        path.unlink()
+
+
+@pytest.mark.slow
+def test_named_hosts_and_origins_are_let_in_and_an_origin_only_to_the_speech_api(other_studio):
+    url = other_studio("--allow_host", "Host.Docker.Internal:7860", "--allow_origin", "http://localhost:3000/").url
+    voices = f"{url}v1/audio/voices"
+    for host, status in (("host.docker.internal:7860", 200), ("example.test", 403)):
+        assert requests.get(voices, headers={"Host": host}).status_code == status
+    allowed = {"Origin": "http://localhost:3000", "Sec-Fetch-Site": "cross-site"}
+    asking = allowed | {"Access-Control-Request-Method": "POST", "Access-Control-Request-Headers": "authorization"}
+    for answer in (requests.options(f"{url}v1/audio/speech", headers=asking), requests.get(voices, headers=allowed)):
+        assert answer.ok and answer.headers["Access-Control-Allow-Origin"] == allowed["Origin"]
+    assert requests.get(voices, headers=allowed | {"Origin": "http://localhost:3001"}).status_code == 403
+    assert requests.post(f"{url}gradio_api/queue/join", json={}, headers=allowed).status_code == 403
+
+
+@pytest.mark.parametrize("flag", [["--allow_host", "*"], ["--allow_origin", "*"], ["--allow_origin", "null"]])
+def test_no_flag_lets_everyone_in(flag, capsys):
+    with pytest.raises(SystemExit):
+        read_flags(flag)
+    assert "is not one" in capsys.readouterr().err
 
 
 @pytest.mark.slow

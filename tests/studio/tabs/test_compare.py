@@ -57,7 +57,7 @@ def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_t
     assert verdict_on(comparison, "likeness").sentence == "Zebra step 1 wins, after 20 votes."
     assert {vote["listener"] for vote in votes_of(comparison)} == {"Asha"}
     page.locator("#winner-consent input").check()
-    page.get_by_role("button", name="Pin the winner").click()
+    page.get_by_role("button", name="Pin the winner for likeness, “Zebra step 1”").click()
     expect(page.get_by_text("saved as the voice Zebra step 1")).to_be_visible()
     assert run.checkpoints.best().is_pinned
     library.delete_voice("Zebra step 1")

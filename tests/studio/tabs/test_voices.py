@@ -32,8 +32,8 @@ def test_preview_rename_export_delete_and_import(page, cloned, tmp_path):
     started.value.save_as(tmp_path / "Narrator.safetensors")
     assert read_voice(tmp_path / "Narrator.safetensors").reference is None
 
-    page.get_by_role("button", name="Delete", exact=True).click()
-    page.get_by_role("button", name="Delete it for good").click()
+    page.get_by_label("I want to delete the voice “Narrator”").check()
+    page.get_by_role("button", name="Delete voice").click()
     expect(page.locator("#voice-list")).not_to_contain_text("Narrator")
 
     page.locator("#voice-import input[type=file]").set_input_files(tmp_path / "Narrator.safetensors")

@@ -41,11 +41,12 @@ class BookSource:
         self.outputs: list[Any] = [*self.inputs, self.empty, self.details, self.choice, *self.names.outputs]
         self.changes = [self.has_dialogue.change, self.ticked.change]
         on_event(
-            [self.choice.input],
+            [self.choice.change],
             self._edit,
             inputs={self.choice, *self.inputs},
             outputs=[self.book, self.edited, self.text],
             queue="book",
+            keep_last=True,
         )
 
     def _lay_out_book(self) -> None:
@@ -117,7 +118,7 @@ class BookSource:
         """Put another chapter's text in the box."""
         book = self._with_edit(values)
         place = values[self.choice]
-        if str(place) == values[self.edited]:  # The list was only opened and closed.
+        if str(place) == values[self.edited]:  # Opening the book chose it.
             return {self.book: book}
         return {self.book: book, self.edited: str(place), self.text: book.chapters[place].text}
 

@@ -1,0 +1,110 @@
+"""A confirmation belongs to one named thing."""
+
+import pytest
+from playwright.sync_api import expect
+
+from engine.models.voice import CONSENT_STATEMENT, fingerprint
+from engine.storage.bin import list_bin
+from engine.voices import library
+from tests.full_workspace import NAMES, stored_names
+from tests.studio.widgets import open_tab, show, unfold
+
+
+def test_a_tick_deletes_only_what_it_names_and_the_bin_gives_that_back(page):
+    for kind, (first, second) in NAMES.items():
+        panel = page.locator(f"#delete-{kind}")
+        show(page, kind, first)
+        panel.get_by_role("checkbox").check()
+        show(page, kind, second)
+        expect(panel.get_by_role("checkbox")).not_to_be_checked()
+        panel.get_by_role("button").click()
+        expect(page.get_by_text(f"Tick the box to confirm that you want to delete this {kind}")).to_be_visible()
+        assert stored_names(kind) == {first, second}
+
+        panel.get_by_role("checkbox").check()
+        panel.get_by_role("button").click()
+        expect(panel).to_contain_text(f"“{first}”")
+        expect(panel.get_by_role("checkbox")).not_to_be_checked()
+        assert stored_names(kind) == {first}
+        expect(page.locator(".toast-body.error")).to_have_count(0)
+
+        unfold(page, "Bin (1)")
+        page.locator(f"#bin-{kind}").get_by_role("button", name="Restore").click()
+        expect(page.locator(f"#bin-{kind}")).to_be_hidden()
+        assert stored_names(kind) == {first, second}
+
+
+def test_what_depends_on_a_thing_is_said_before_it_is_deleted(page):
+    show(page, "dataset", "docs")
+    expect(page.locator("#delete-dataset")).to_contain_text("The runs ft1 and ft2 depend on it")
+    show(page, "dataset", "tales")
+    expect(page.locator("#delete-dataset")).not_to_contain_text("depend")
+    show(page, "voice", "Binu")
+    expect(page.locator("#delete-voice")).to_contain_text("Speech clients that ask for onyx")
+
+    show(page, "run", "ft1")
+    page.locator("#checkpoint-consent input").check()
+    page.get_by_placeholder("Name for the voice").fill("Trained")
+    page.get_by_role("button", name="Use this checkpoint as a voice").click()
+    expect(page.get_by_text("Trained is saved with your voices")).to_be_visible()
+    page.locator("#delete-run").get_by_role("checkbox").check()
+    expect(page.locator("#delete-run")).to_contain_text("The voice Trained depends on its checkpoints")
+
+
+def test_consent_and_ticks_for_sharing_do_not_pass_to_the_next_thing(page):
+    ticks = {
+        "voice": page.get_by_label("Include the recording in the export"),
+        "run": page.locator("#checkpoint-consent input"),
+        "comparison": page.locator("#winner-consent input"),
+    }
+    for kind, tick in ticks.items():
+        show(page, kind, NAMES[kind][0])
+        tick.check()
+        show(page, kind, NAMES[kind][1])
+        expect(tick).not_to_be_checked()
+
+
+def test_each_winner_has_a_button_that_names_it(page):
+    show(page, "comparison", "First")
+    expect(page.get_by_role("button", name="Pin the winner for naturalness")).to_contain_text("Untrained")
+    page.locator("#winner-consent input").check()
+    page.get_by_placeholder("Name for the winner").fill("Kept")
+    page.get_by_role("button", name="Pin the winner for likeness, “Binu").click()
+    expect(page.get_by_text("the voice Kept")).to_be_visible()
+    assert fingerprint(library.load_voice("Kept")) == fingerprint(library.load_voice("Binu"))
+
+
+@pytest.mark.parametrize("tab", ["Speak", "Train", "Compare"])
+def test_a_voice_is_replaced_only_under_a_tick_that_names_it(page, clip, tab):
+    if tab == "Speak":
+        page.locator("#clips input[type=file]").set_input_files(clip["path"])
+        consent = page.get_by_role("tabpanel").get_by_label(CONSENT_STATEMENT).first
+        name = page.get_by_placeholder("Name it, to keep it")
+        save = page.get_by_role("button", name="Save voice")
+    elif tab == "Train":
+        show(page, "run", "ft1")
+        consent = page.locator("#checkpoint-consent input")
+        name = page.get_by_placeholder("Name for the voice")
+        save = page.get_by_role("button", name="Use this checkpoint as a voice")
+    else:
+        show(page, "comparison", "First")
+        consent = page.locator("#winner-consent input")
+        name = page.get_by_placeholder("Name for the winner")
+        save = page.get_by_role("button", name="Pin the winner for naturalness")
+    before = {voice: fingerprint(library.load_voice(voice)) for voice in NAMES["voice"]}
+    consent.check()
+    name.fill("asha")
+    page.get_by_label("Replace the voice “Asha”").check()
+    name.fill("Binu")
+    expect(page.get_by_label("Replace the voice “Binu”")).not_to_be_checked()
+    save.click()
+    expect(page.get_by_text("tick the box under the name")).to_be_visible()
+
+    page.get_by_label("Replace the voice “Binu”").check()
+    save.click()
+    expect(name).to_have_value("")
+    assert fingerprint(library.load_voice("Asha")) == before["Asha"]
+    assert fingerprint(library.load_voice("Binu")) != before["Binu"]
+    assert [binned.name for binned in list_bin("voice")] == ["Binu"]
+    open_tab(page, "Voices")
+    expect(page.locator("#bin-voice")).to_contain_text("Bin (1)")
