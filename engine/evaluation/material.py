@@ -63,6 +63,13 @@ def fixed_prompts(language: str) -> list[Prompt]:
     return [Prompt(text, language) for text in get_language(language).sentences.evaluation]
 
 
+def spare_prompts(language: str) -> list[Prompt]:
+    """Return the fixed prompts, and then the language's other sentences that no dataset of Swara's holds."""
+    sentences = get_language(language).sentences
+    others = [Prompt(text, language) for text in (sentences.golden_prompt, sentences.voice_preview) if text]
+    return fixed_prompts(language) + others
+
+
 def from_dataset(data_dir: str, speaker: str, num_prompts: int, progress: Progress) -> Material:
     """Gather the material from one speaker's clips.
 

@@ -9,7 +9,7 @@ from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, create_comparison, delete_comparison, load_comparison
 from engine.evaluation.grid import render_cells, score_cells
 from engine.evaluation.listening.trials import verdict_on
-from engine.evaluation.material import Material, Prompt, fixed_prompts, from_dataset, typed_prompts
+from engine.evaluation.material import Material, Prompt, fixed_prompts, from_dataset, spare_prompts, typed_prompts
 from engine.evaluation.store import comparisons_folder
 from engine.evaluation.systems import System, base_system
 from engine.jobs.launching import launch
@@ -60,7 +60,7 @@ def gather(
 def _made_up_to(num_wanted: int, material: Material, advise: Callable[[str], None]) -> list[Prompt]:
     """Add fixed sentences to held-out prompts that are too few. A clip that was trained on would flatter a run."""
     num_held_out = len(material.prompts)
-    added = fixed_prompts(material.reference.language)[: num_wanted - num_held_out]
+    added = spare_prompts(material.reference.language)[: num_wanted - num_held_out]
     if num_held_out < num_wanted:
         advise(
             f"The dataset holds out only {counted(num_held_out, 'clip')} of this speaker, since runs train on the "

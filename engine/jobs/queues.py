@@ -39,6 +39,15 @@ def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
         yield
     finally:
         held.release()
+        with suppress(OSError):
+            sweep_tickets(folder)
+
+
+def sweep_tickets(folder: Path) -> None:
+    """Delete a folder's tickets that nobody holds."""
+    with FileLock(folder / "gate", timeout=1):
+        for ticket in folder.glob("*.ticket"):
+            is_live(ticket)
 
 
 def is_live(ticket: Path) -> bool:

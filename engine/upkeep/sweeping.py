@@ -4,6 +4,7 @@ import time
 from contextlib import suppress
 
 from engine.errors import SwaraError
+from engine.jobs.queues import sweep_tickets
 from engine.storage.bin import KEPT_DAYS, expire_bin
 from engine.storage.leftovers import PARTIAL_PATTERN, erase, sweep_leftovers
 from engine.storage.workspace import workspace_root
@@ -15,6 +16,7 @@ _FOLDERS = (
     ".", "voices", "chapters", "chapters/*", "chapters/*/voices", "chapters/*/job", "datasets", "datasets/*",
     "datasets/*/job", "runs", "runs/*", "runs/*/checkpoints", "refining", "comparisons/*",
 )  # fmt: skip
+_TICKETS = ("foreground/*.ticket", "queues/*/*.ticket")
 
 
 def sweep() -> None:
@@ -23,6 +25,8 @@ def sweep() -> None:
         sweep_leftovers()
         _sweep_unnoted()
         expire_bin()
+        for folder in {ticket.parent for pattern in _TICKETS for ticket in workspace_root().glob(pattern)}:
+            sweep_tickets(folder)
         if any(workspace_root().glob("chapters/.?*")):
             from engine.speech.chapters.unfinished import sweep_hidden_chapters
 

@@ -47,7 +47,7 @@ def load_aliases() -> dict[str, str]:
 def aliases_of(voice_name: str) -> list[str]:
     """Return the names that a voice was chosen for. If the file is damaged, there are none."""
     with suppress(SwaraError):
-        return [alias for alias, chosen in load_aliases().items() if chosen == voice_name]
+        return sorted(alias for alias, chosen in load_aliases().items() if chosen == voice_name)
     return []
 
 

@@ -21,8 +21,17 @@ Values = dict[Any, Any]
 Updates = dict[Any, Any]
 """A new value or a `gr.update` for each widget that changes, by widget."""
 
-QUICK: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden", "concurrency_limit": 4}
-"""Gradio's options for an event that takes no time."""
+QUICK: dict[str, Any] = {
+    "api_visibility": "private",
+    "show_progress": "hidden",
+    "show_progress_on": [],
+    "concurrency_limit": 4,
+}
+"""Gradio's options for an event that takes no time.
+
+Without `show_progress_on`, each output gets a status. The browser then goes over every widget that has ever had one
+whenever any event starts or ends, which takes seconds once a few tabs have been opened.
+"""
 
 _PLAIN_WIDGETS = (gr.Dropdown, gr.Radio, gr.CheckboxGroup, gr.Checkbox, gr.Textbox, gr.Button, gr.State)
 
@@ -43,6 +52,8 @@ def on_event(
     handler runs is handled afterwards, where Gradio would drop it.
     """
     options = dict(QUICK, scroll_to_output=scroll_to_output, preprocess=needs_preprocessing(inputs))
+    if scroll_to_output:  # It is the status that scrolls.
+        options.update(show_progress_on=None)
     if queue:
         options.update(concurrency_id=queue, concurrency_limit=1)
     if keep_last:

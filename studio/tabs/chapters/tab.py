@@ -37,8 +37,8 @@ class ChaptersTab:
                     self.form = ChapterForm(tab)
                 with gr.Column(scale=6, min_width=300):
                     self._lay_out_chapter()
+            self.shown = browser_note()  # The name of the chapter that the widgets show.
         self.timer = gr.Timer(1.0, active=False)
-        self.shown = browser_note()  # The name of the chapter that the widgets show.
         self.inputs = {self.name, self.shown, *self.sentences.inputs}
         frame = [self.name, self.shown, self.doubts, self.correct, self.contents, self.removal.row, self.timer]
         self.outputs = [*frame, *self.job.outputs, *self.files.outputs, *self.sentences.outputs]

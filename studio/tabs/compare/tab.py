@@ -41,9 +41,9 @@ class CompareTab:
                     self._lay_out_comparison()
                 self.removal = RemovalPanel("comparison", self.choice, title_of)
             self.blind = ListeningPanel(self.listener)
+            self.shown = browser_note()  # The number of the comparison that the widgets show.
         self.timer = gr.Timer(1.5, active=False)
         self.num_cells = gr.State(0)  # How many were done when the grid was last sent.
-        self.shown = browser_note()  # The number of the comparison that the widgets show.
         frame = [self.sighted, self.blind.box, self.contents, self.choice, self.shown, self.removal.row]
         results = [self.grid, self.verdict, self.scores, self.exported.file, self.timer, self.num_cells]
         panels = [*self.job.outputs, *self.form.outputs, *self.blind.outputs, *self.winner.outputs]

@@ -20,6 +20,8 @@ from studio.widgets.ticks import HOW_TO_REPLACE, ReplaceTick, clear_on
 from studio.widgets.work import SlowWork
 
 _NO_WINNERS: list[Any] = [None, {}]
+_SAVE = "Save the {winner}, as a voice"
+_LABELS = {"checkpoint": "Pin the {winner}, and save it as a voice", "voice": "The {winner}, is a voice already"}
 
 
 class WinnerPanel:
@@ -32,7 +34,7 @@ class WinnerPanel:
             self.replace = ReplaceTick(self.name)
             with gr.Row():
                 self.buttons = {question: gr.Button(variant="primary", size="md") for question in QUESTIONS}
-            work = SlowWork("winner", list(self.buttons.values()))
+            work = SlowWork("winner")
         self._named = browser_note(_NO_WINNERS)  # A comparison, and the place in it of each button's system.
         self.outputs: list[Any] = [self.column, self._named, *self.buttons.values()]
         self.replace.connect_to_library()
@@ -47,8 +49,8 @@ class WinnerPanel:
         places = {question: comparison.systems.index(winner) for question, winner in winners.items()}
         updates = self.hide() | {self.column: gr.update(visible=bool(winners))}
         for question, winner in winners.items():
-            label = f"Pin the winner for {question}, “{winner.name}”, and save it as a voice"
-            updates[self.buttons[question]] = gr.update(value=label, visible=True)
+            label = _LABELS.get(winner.kind, _SAVE).format(winner=f"winner for {question}, “{winner.name}”")
+            updates[self.buttons[question]] = gr.update(value=label, visible=True, interactive=winner.kind != "voice")
         return updates | {self._named: json.dumps([comparison.id, places])}
 
     def hide(self) -> Updates:
