@@ -7,7 +7,7 @@ from engine.models.record import BuiltInVoice
 from engine.models.registry import model_named
 from engine.models.voice import Voice
 from engine.storage.workspace import check_name, name_key
-from studio.widgets.ticks import HOW_TO_REPLACE
+from studio.widgets.safety.ticks import HOW_TO_REPLACE
 
 _MAX_VOICES = 5
 

@@ -1,7 +1,9 @@
 """What the page's lists offer. A choice is a label and the value that a handler gets."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import gradio as gr
 
 from engine.checkpoints.checkpoint import Checkpoint, read_checkpoint
 from engine.errors import SwaraError
@@ -26,6 +28,16 @@ def kept_or_first(wanted: Value | None, values: Sequence[Value]) -> Value | None
     if wanted in values:
         return wanted
     return values[0] if values else None
+
+
+def relisted(choices: Sequence[Any], value: object, chosen: object, **options: Any) -> Any:
+    """Return the update that gives a list its choices and `value`, where it held `chosen` when the event began.
+
+    A value that is the same is not sent, because it would undo a choice that the user has made since.
+    """
+    if value != chosen:
+        options["value"] = value
+    return gr.update(choices=choices, **options)
 
 
 def language_choices(codes: Sequence[str], detect: str = "") -> list[Choice]:

@@ -51,21 +51,31 @@ def on_event(
     Handlers that name the same `queue` run one at a time. With `keep_last`, the last trigger that comes while the
     handler runs is handled afterwards, where Gradio would drop it.
     """
-    options = dict(QUICK, scroll_to_output=scroll_to_output, preprocess=needs_preprocessing(inputs))
+    options = _options(inputs, queue)
     if scroll_to_output:  # It is the status that scrolls.
-        options.update(show_progress_on=None)
-    if queue:
-        options.update(concurrency_id=queue, concurrency_limit=1)
+        options.update(scroll_to_output=True, show_progress_on=None)
     if keep_last:
         options.update(trigger_mode="always_last")
     return gr.on(triggers, showing_errors(handler), inputs, outputs, **options)
 
 
 def after_event(
-    event: Dependency, handler: Handler, *, inputs: Inputs = None, outputs: list[Any] | None = None
+    event: Dependency,
+    handler: Handler,
+    *,
+    inputs: Inputs = None,
+    outputs: list[Any] | None = None,
+    queue: str | None = None,
 ) -> Dependency:
     """Call `handler` once the handler of `event` has ended."""
-    return event.then(showing_errors(handler), inputs, outputs, preprocess=needs_preprocessing(inputs), **QUICK)
+    return event.then(showing_errors(handler), inputs, outputs, **_options(inputs, queue))
+
+
+def _options(inputs: Inputs, queue: str | None) -> dict[str, Any]:
+    options = dict(QUICK, preprocess=needs_preprocessing(inputs))
+    if queue:
+        options.update(concurrency_id=queue, concurrency_limit=1)
+    return options
 
 
 def needs_preprocessing(inputs: Inputs) -> bool:

@@ -5,9 +5,9 @@ from html import escape
 import gradio as gr
 
 from engine.jobs.state import JobState
-from studio.widgets.edits import browser_note
 from studio.widgets.events import Updates
 from studio.widgets.markup import notes
+from studio.widgets.safety.edits import browser_note
 
 
 class JobPanel:

@@ -21,7 +21,7 @@ from engine.evaluation.reports.tables import scores_table
 from engine.evaluation.scores import Evaluation, Scores
 from engine.evaluation.store import listening_store
 from engine.evaluation.systems import System, checkpoint_system, voice_system
-from engine.jobs.comparison_jobs import gather, keep_winner
+from engine.jobs.comparison_jobs import gather, keep_system, winner_of
 from engine.jobs.training_jobs import run_here
 from engine.models.voice import Consent, Reference
 from engine.runtime.progress import ignore_progress
@@ -66,12 +66,13 @@ def test_a_pruned_checkpoint_gives_a_message_its_votes_stay_and_users_text_stays
     with pytest.raises(SwaraError, match="no vote"):
         listening.undo_vote(comparison, "likeness", "Somebody else")
     assert dataclasses.replace(listening.undo_vote(comparison, "likeness", NASTY), token=last.token) == last
-    assert "pinned" in keep_winner(comparison, "likeness", "Best", Consent.now(), ignore_progress)
+    winner = winner_of(comparison, "likeness")
+    assert "pinned" in keep_system(comparison, winner, "Best", Consent.now(), ignore_progress)
     assert systems[1].checkpoint().is_pinned and library.load_voice("Best").consent
 
     shutil.rmtree(systems[1].source)
     with pytest.raises(SwaraError, match="no longer kept"):
-        keep_winner(comparison, "likeness", "Again", Consent.now(), ignore_progress)
+        keep_system(comparison, winner, "Again", Consent.now(), ignore_progress)
     assert "run step 2 wins, after 39" in listening.verdict_on(load_comparison(comparison.id), "likeness").sentence
 
     listening.export_votes(comparison, tmp_path / "votes.csv")

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -79,5 +80,5 @@ def test_a_worker_on_windows_gets_no_console_window(tmp_path, monkeypatch):
 )
 def test_a_damaged_state_is_named_with_its_cause_and_the_remedy(tmp_path, stored, cause):
     (tmp_path / "state.json").write_text(stored)
-    with pytest.raises(SwaraError, match=rf"state\.json is damaged: {cause}.*start the job again"):
-        Job(tmp_path).state()
+    state = Job(tmp_path).state()
+    assert state.status == "failed" and re.search(rf"state\.json is damaged: {cause}.*started again", state.message)

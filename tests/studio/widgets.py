@@ -13,8 +13,9 @@ TABS = {
 
 
 def choose(page, label, option):
-    page.get_by_label(label, exact=True).click()
-    page.get_by_role("option", name=option).click()
+    box = page.get_by_label(label, exact=True)
+    box.click()
+    page.locator(f"#{box.get_attribute('aria-controls')}").get_by_role("option", name=option).click()
 
 
 def open_file(page, path):

@@ -3,11 +3,13 @@
 The arguments are a dataset and a preset. The test uses the quickest, and `finetune-debug` works too.
 """
 
+import importlib
 import os
 import random
 import signal
 import sys
 import time
+from contextlib import suppress
 
 import torch
 
@@ -26,6 +28,8 @@ setup = Setup(config, torch.device("cpu"), None, None, ignore_progress, print)
 task = make_task(setup)
 task.preview = lambda *_: None
 # Whatever is loaded on first use is loaded once, here, which makes twenty sessions quick.
+with suppress(ImportError):
+    importlib.import_module("torch.utils.tensorboard")
 Learner(make_task(setup).phases, Ranks.alone(), "fp32", 0, 0.9).step([largest_batch(task, 1)], 1, 1e-3)
 
 

@@ -12,8 +12,8 @@ from engine.speech.chapters.scripts import NARRATOR
 from engine.storage.workspace import name_key
 from engine.voices.library import load_voice
 from studio.widgets.choices import current_voice_name, values_of, voice_choices
-from studio.widgets.edits import browser_note
 from studio.widgets.events import Updates, Values
+from studio.widgets.safety.edits import browser_note
 
 MAX_SPEAKERS = 24
 _ROLES = {NARRATOR: "the narrator", DIALOGUE: "the dialogue"}

@@ -12,10 +12,10 @@ from engine.speech import acting
 from engine.speech.chapters import narration
 from engine.speech.chapters.planning import ReadingOptions
 from engine.speech.chapters.store import Chapter
-from studio.widgets.edits import EditedBoxes
 from studio.widgets.events import Updates, Values
 from studio.widgets.files import speech_file
 from studio.widgets.players import player, recorder
+from studio.widgets.safety.edits import EditedBoxes
 from studio.widgets.work import SlowWork
 
 _MAX_LABEL_CHARS = 80

@@ -17,13 +17,13 @@ from engine.text.quoting import counted
 from studio.tabs.chapters.files_panel import FilesPanel
 from studio.tabs.chapters.form import ChapterForm
 from studio.tabs.chapters.sentence_panel import SentencePanel
-from studio.widgets.choices import kept_or_first
-from studio.widgets.damage_notes import DamageNotes
-from studio.widgets.edits import browser_note
+from studio.widgets.choices import kept_or_first, relisted
 from studio.widgets.events import Handler, Updates, Values, after_event, on_event, show_advice
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import heading, notes
-from studio.widgets.removal import RemovalPanel
+from studio.widgets.safety.damage_notes import DamageNotes
+from studio.widgets.safety.edits import browser_note
+from studio.widgets.safety.removal import RemovalPanel
 
 _MAX_NOTES = 20
 
@@ -102,7 +102,7 @@ class ChaptersTab:
         name = kept_or_first(name, names)
         state = job_of(name).state() if name else None
         updates = self.job.show(state) | {
-            self.name: gr.update(choices=names, value=name, visible=bool(name)),
+            self.name: relisted(names, name, values[self.name], visible=bool(name)),
             self.shown: json.dumps(name),
             self.removal.row: gr.update(visible=bool(name) and not is_active(state)),
             self.timer: gr.update(active=is_active(state)),

@@ -16,15 +16,15 @@ from engine.runtime.progress import Progress
 from studio.tabs.compare.form import CompareForm
 from studio.tabs.compare.listening_panel import ListeningPanel
 from studio.tabs.compare.winner_panel import WinnerPanel
-from studio.widgets.choices import kept_or_first
-from studio.widgets.damage_notes import DamageNotes
-from studio.widgets.edits import browser_note
+from studio.widgets.choices import kept_or_first, relisted
 from studio.widgets.events import Handler, Updates, Values, after_event, on_event
 from studio.widgets.files import address_of, new_folder, offered_once
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import heading, notes
-from studio.widgets.offers import Offer
-from studio.widgets.removal import RemovalPanel
+from studio.widgets.safety.damage_notes import DamageNotes
+from studio.widgets.safety.edits import browser_note
+from studio.widgets.safety.offers import Offer
+from studio.widgets.safety.removal import RemovalPanel
 
 _QUEUE = "comparisons"
 
@@ -104,10 +104,10 @@ class CompareTab:
         """Show the comparison that the user has chosen. One that a handler chose is shown already."""
         return gr.skip() if values[self.choice] == json.loads(values[self.shown]) else self._show(values[self.choice])
 
-    def _show(self, number: int | None) -> Updates:
-        """Show a comparison, or the first if that one is gone. Any blind listening ends."""
+    def _show(self, chosen: int | None, new: int | None = None) -> Updates:
+        """Show a `new` comparison, or the chosen one, or the first if that is gone. Any blind listening ends."""
         choices = list_comparisons()
-        number = kept_or_first(number, [listed for _, listed in choices])
+        number = kept_or_first(new or chosen, [listed for _, listed in choices])
         updates: Updates = {
             self.sighted: gr.update(visible=True),
             self.blind.box: gr.update(visible=False),
@@ -116,7 +116,7 @@ class CompareTab:
             self.form.accordion: gr.update(open=number is None),
             self.contents: gr.update(visible=number is not None),
             self.removal.row: gr.update(visible=number is not None),
-            self.choice: gr.update(choices=choices, value=number),
+            self.choice: relisted(choices, number, chosen),
             self.shown: json.dumps(number),
         }
         if number is None:
@@ -167,7 +167,7 @@ class CompareTab:
         return updates | {self.sighted: gr.update(visible=False), self.blind.box: gr.update(visible=True)}
 
     def _build(self, progress: Progress, values: Values) -> Updates:
-        return self._show(self.form.launch(progress, values))
+        return self._show(None, self.form.launch(progress, values))
 
     def _resume(self, values: Values) -> Updates:
         start_filling(load_comparison(values[self.choice]))

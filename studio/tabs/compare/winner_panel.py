@@ -14,9 +14,9 @@ from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import Progress
 from engine.voices.cloning import confirm_consent
 from engine.voices.library import check_new_name
-from studio.widgets.edits import browser_note
 from studio.widgets.events import Updates, Values, show_done
-from studio.widgets.ticks import HOW_TO_REPLACE, ReplaceTick, clear_on
+from studio.widgets.safety.edits import browser_note
+from studio.widgets.safety.ticks import HOW_TO_REPLACE, ReplaceTick, clear_on
 from studio.widgets.work import SlowWork
 
 _NO_WINNERS: list[Any] = [None, {}]

@@ -11,12 +11,12 @@ from engine.corpus.checks.faults import checks_in
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from studio.tabs.dataset.selection import Selection
-from studio.widgets.edits import EditedBoxes
 from studio.widgets.events import Updates, Values
 from studio.widgets.files import audio_file
 from studio.widgets.markup import facts, notes
 from studio.widgets.players import emptied_and_hidden, player
 from studio.widgets.plots import clip_picture
+from studio.widgets.safety.edits import EditedBoxes
 from studio.widgets.work import SlowWork
 
 EXCLUDE = "Exclude"

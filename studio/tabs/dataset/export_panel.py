@@ -14,7 +14,7 @@ from studio.tabs.dataset.clip_table import QUEUE
 from studio.tabs.dataset.selection import Selection
 from studio.widgets.events import on_event
 from studio.widgets.files import new_folder, withdraw
-from studio.widgets.offers import Offer
+from studio.widgets.safety.offers import Offer
 from studio.widgets.work import SlowWork
 
 

@@ -24,11 +24,11 @@ from studio.tabs.dataset.overview import overview
 from studio.tabs.dataset.selection import Selection
 from studio.tabs.dataset.sources import Source, SourcesPanel, whisper_choice
 from studio.widgets.choices import Choice, kept_or_first
-from studio.widgets.damage_notes import DamageNotes
 from studio.widgets.events import Handler, Updates, after_event, on_event
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import facts, notes
-from studio.widgets.removal import RemovalPanel
+from studio.widgets.safety.damage_notes import DamageNotes
+from studio.widgets.safety.removal import RemovalPanel
 
 _MAX_LEFT_OUT = 200
 
@@ -145,7 +145,7 @@ class DatasetTab:
         names = list_datasets()
         if selection.dataset_name not in names or dataset_problem(selection.dataset_name):
             return self._open(selection.dataset_name)
-        return {self.choice: gr.update(choices=names, value=selection.dataset_name)} | self._refresh(selection)
+        return {self.choice: gr.update(choices=names)} | self._refresh(selection)
 
     def _refresh(self, selection: Selection) -> Updates:
         check_if_recovered(selection.dataset())

@@ -24,7 +24,7 @@ from studio.widgets.files import uploaded_paths
 from studio.widgets.markup import notes
 from studio.widgets.players import recorder, reference_file
 from studio.widgets.plots import clip_picture
-from studio.widgets.ticks import ReplaceTick
+from studio.widgets.safety.ticks import ReplaceTick
 from studio.widgets.work import SlowWork
 
 _PREPARING_SHARE = 0.2  # Of the progress bar, when a clone needs its reference prepared again.

@@ -7,8 +7,8 @@ import gradio as gr
 
 from engine.text.pronunciation_edits import readable_pronunciations, save_changes
 from engine.text.pronunciations import format_pronunciations, load_pronunciations, parse_pronunciations
-from studio.widgets.edits import browser_note
 from studio.widgets.events import Updates, on_event, show_advice, show_done
+from studio.widgets.safety.edits import browser_note
 
 
 class PronunciationPanel:

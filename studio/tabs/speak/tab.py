@@ -32,7 +32,7 @@ from studio.widgets.live_player import LivePlayer
 from studio.widgets.markup import heading, notes
 from studio.widgets.players import player, reference_file
 from studio.widgets.refining_panel import RefiningPanel
-from studio.widgets.ticks import HOW_TO_REPLACE
+from studio.widgets.safety.ticks import HOW_TO_REPLACE
 from studio.widgets.work import SlowWork
 
 _CLONING_SHARE = 0.7  # Of the progress bar, when a new clip is cloned before it speaks.

@@ -20,7 +20,7 @@ from studio.widgets.events import Updates, Values, on_event, show_done
 from studio.widgets.files import offered_copy
 from studio.widgets.markup import heading, notes
 from studio.widgets.players import emptied_and_hidden, player
-from studio.widgets.ticks import HOW_TO_REPLACE, ReplaceTick, clear_on
+from studio.widgets.safety.ticks import HOW_TO_REPLACE, ReplaceTick, clear_on
 
 PIN = "Pin"
 _NUM_PLAYERS = 5

@@ -14,10 +14,10 @@ from engine.runtime.settings import offered
 from engine.training.config import LENGTHS, TrainConfig, describe_preset, list_presets, load_preset
 from engine.training.runs.folder import load_run, name_run, unused_run_name
 from engine.training.runs.planning import DEFAULT_PRESET, shell_command
-from studio.widgets.edits import browser_note
 from studio.widgets.events import Updates, Values, in_browser, on_event
 from studio.widgets.fields import named_by_label, read_settings, setting_widget
 from studio.widgets.markup import heading, notes
+from studio.widgets.safety.edits import browser_note
 from studio.widgets.work import SlowWork
 
 _MAIN_LABELS = {"max_minutes": "Minutes to train", "speaker": "Speaker"}  # These stand outside "All settings".
@@ -41,7 +41,9 @@ class TrainForm:
         self.inputs = {self.edited_run, *editable}
         self.outputs = [self.edited_run, self.base, *editable, self.forecast]
 
-        on_event([tab.select], _list_datasets, inputs=[self.dataset], outputs=[self.dataset])
+        on_event([tab.select], _list_datasets, outputs=[self.dataset, self.first_dataset])
+        js = "(chosen, first) => chosen || JSON.parse(first)"  # Here, so that it replaces nothing that was just typed.
+        in_browser([self.first_dataset.change], js, inputs=[self.dataset, self.first_dataset], outputs=self.dataset)
         inputs = {self.base, *self.inputs}
         on_event([self.preset.change], self._use_preset, inputs=inputs, outputs=self.outputs, keep_last=True)
         for name in _LIMITS:  # As in the shell, a new length takes the place of the preset's other limits.
@@ -58,6 +60,7 @@ class TrainForm:
         defaults = load_preset(DEFAULT_PRESET)
         self.edited_run = gr.State("")  # The run whose settings the form was filled from.
         self.base = browser_note(dataclasses.asdict(defaults))  # The settings that the fields were last filled with.
+        self.first_dataset = browser_note()
         with gr.Group():
             about = "One from the Dataset tab, or type a folder, a Hub name or a list of long recordings."
             self.dataset = gr.Dropdown(
@@ -162,12 +165,7 @@ def command_box(label: str, elem_id: str) -> gr.Textbox:
     return gr.Textbox(label=label, interactive=False, buttons=["copy"], lines=2, elem_id=elem_id, elem_classes="shell")
 
 
-def _list_datasets(chosen: str | None) -> Any:
-    """Offer the datasets, and choose the first if none is chosen.
-
-    No value is sent otherwise, because it would replace what the visitor has typed meanwhile.
-    """
+def _list_datasets() -> tuple[Any, str]:
+    """Offer the datasets, and name the first."""
     names = list_datasets()
-    if names and not chosen:
-        return gr.update(choices=names, value=names[0])
-    return gr.update(choices=names)
+    return gr.update(choices=names), json.dumps(names[0] if names else None)

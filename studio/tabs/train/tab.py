@@ -16,12 +16,12 @@ from engine.upkeep.dependents import needs_of_run, voices_speaking_with
 from studio.tabs.train.checkpoint_panel import PIN, CheckpointPanel, CheckpointSnapshot, read_snapshot
 from studio.tabs.train.curves import curves_picture, growth_stage
 from studio.tabs.train.form import TrainForm, command_box
-from studio.widgets.choices import Choice, checkpoint_of
-from studio.widgets.damage_notes import DamageNotes
+from studio.widgets.choices import Choice, checkpoint_of, relisted
 from studio.widgets.events import Updates, Values, after_event, on_event, show_advice
 from studio.widgets.job_panel import JobPanel
 from studio.widgets.markup import heading
-from studio.widgets.removal import RemovalPanel
+from studio.widgets.safety.damage_notes import DamageNotes
+from studio.widgets.safety.removal import RemovalPanel
 
 _TITLE = "Train"
 _QUEUE = "runs"
@@ -93,10 +93,16 @@ class TrainTab:
             return {self.snapshot: None}
         return self._show(name, step, before)
 
-    def _show(self, name: str | None, step: int | None = None, before: RunSnapshot | None = None) -> Updates:
-        """Show a run, or the busiest if that one is gone. What is the same as `before` is not sent."""
+    def _show(
+        self, name: str | None, step: int | None = None, before: RunSnapshot | None = None, is_chosen: bool = True
+    ) -> Updates:
+        """Show a run, or the busiest if that one is gone. What is the same as `before` is not sent.
+
+        `is_chosen` says whether the list of runs holds that name already.
+        """
         runs = {run.name: run for run in list_runs()}
         states = {run.name: summarise(run).state for run in runs.values()}
+        chosen = name if is_chosen else None
         if name not in runs:
             name = _busiest_run(states)
         if before is None or before.name != name:
@@ -106,7 +112,7 @@ class TrainTab:
         choices = [(f"{run_name}: {state.status}", run_name) for run_name, state in states.items()]
         updates: Updates = {widget: gr.update(visible=name is not None) for widget in (self.more, self.removal.row)}
         if before is None:
-            updates[self.run] = gr.update(choices=choices, visible=bool(runs), value=name)
+            updates[self.run] = relisted(choices, name, chosen, visible=bool(runs))
         elif choices != before.run_choices:
             updates[self.run] = gr.update(choices=choices, visible=bool(runs))
 
@@ -142,7 +148,7 @@ class TrainTab:
     def _start(self, progress: Progress, values: Values) -> Updates:
         name, updates = self.form.launch(progress, values)
         if name:
-            updates |= self._show(name)
+            updates |= self._show(name, is_chosen=False)
         return updates
 
     def _resume(self, progress: Progress, name: str) -> Updates:

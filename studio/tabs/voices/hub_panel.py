@@ -10,7 +10,7 @@ from engine.voices import library
 from studio.widgets.choices import Choice
 from studio.widgets.events import in_browser
 from studio.widgets.markup import notes
-from studio.widgets.ticks import clear_on
+from studio.widgets.safety.ticks import clear_on
 from studio.widgets.work import SlowWork
 
 _LICENCES: list[str | Choice] = [("None granted", "other"), "cc-by-4.0", "cc-by-nc-4.0", "apache-2.0"]

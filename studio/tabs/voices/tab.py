@@ -17,16 +17,16 @@ from engine.voices.cloning import accent_of, with_accent
 from studio.tabs.voices.alias_panel import AliasPanel
 from studio.tabs.voices.hub_panel import HubPanel
 from studio.tabs.voices.models_panel import ModelsPanel
-from studio.widgets.choices import accent_choices, voice_choice
-from studio.widgets.damage_notes import DamageNotes
+from studio.widgets.choices import accent_choices, relisted, voice_choice
 from studio.widgets.events import Updates, after_event, in_browser, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
 from studio.widgets.markup import facts, heading, notes
-from studio.widgets.offers import Offer
 from studio.widgets.players import player, reference_file
 from studio.widgets.refining_panel import RefiningPanel
-from studio.widgets.removal import RemovalPanel
-from studio.widgets.ticks import clear_on
+from studio.widgets.safety.damage_notes import DamageNotes
+from studio.widgets.safety.offers import Offer
+from studio.widgets.safety.removal import RemovalPanel
+from studio.widgets.safety.ticks import clear_on
 from studio.widgets.work import SlowWork
 
 _QUEUE = "voices"  # So that an export is never offered after the change that outdates it.
@@ -90,14 +90,14 @@ class VoicesTab:
         started = on_event([self.refine.click], _refine, inputs=[self.voice], outputs=[self.refine])
         endings = self.refining.connect(self.voice, [tab.select], started)
         for ended in endings:
-            after_event(ended, self._show, inputs=[self.voice], outputs=shown)
+            after_event(ended, self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
 
         on_event(
             [self.rename.click, self.new_name.submit], self._rename, inputs=[self.voice, self.new_name], outputs=shown
         )
         changes = self.removal.connect(tab, refinements.delete_voice, needs_of_voice)
         for changed in changes:
-            after_event(changed, self._show, inputs=[self.voice], outputs=shown)
+            after_event(changed, self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
         self.damage.connect([tab.select], [*changes, *endings, self.aliases.saved])
 
         exported = [self.exported.file]
@@ -107,7 +107,7 @@ class VoicesTab:
         on_event([self.with_reference.change], self.exported.withdraw, outputs=exported, queue=_QUEUE, keep_last=True)
         imported = on_event([self.upload.upload], self._import, inputs=[self.upload], outputs=shown)
         after_event(imported, lambda: None, outputs=[self.upload])  # Empties the box for the next file.
-        self.models.connect(self.voice, self._show, shown)
+        self.models.connect(self.voice, self._show_new, shown)
         self.hub.work.on([self.hub.fetch.click], self._fetch, inputs=[self.hub.repo], outputs=shown)
 
     def _show(self, name: str | None) -> Updates:
@@ -115,7 +115,7 @@ class VoicesTab:
         entries = library.list_voices()
         entry = next((entry for entry in entries if entry.name == name), entries[0])
         updates = {
-            self.voice: gr.update(choices=[voice_choice(listed) for listed in entries], value=entry.name),
+            self.voice: relisted(list(map(voice_choice, entries)), entry.name, name),
             self.sample: None,
             self.exported.file: self.exported.withdraw(),
             self.editing: gr.update(visible=entry.origin == "saved"),
@@ -139,8 +139,14 @@ class VoicesTab:
             self.reference: reference_file(voice.reference),
         }
 
+    def _show_new(self, name: str) -> Updates:
+        """Show a voice that the list does not have yet, and choose it."""
+        updates = self._show(name)
+        updates[self.voice].setdefault("value", name)
+        return updates
+
     def _rename(self, name: str, new_name: str) -> Updates:
-        return self._show(refinements.rename_voice(name, new_name))
+        return self._show_new(refinements.rename_voice(name, new_name))
 
     def _change_accent(self, name: str, accent: str) -> Updates:
         """Save a voice with another accent. The preview and any export have the old one."""
@@ -162,7 +168,7 @@ class VoicesTab:
 
     def _show_imported(self, name: str) -> Updates:
         show_done(f"Imported as {name}.")
-        return self._show(name)
+        return self._show_new(name)
 
 
 def _describe(voice: Voice, origin: str) -> str:

@@ -1,10 +1,13 @@
 """A confirmation belongs to one named thing."""
 
+import dataclasses
+
 import pytest
 from playwright.sync_api import expect
 
 from engine.models.voice import CONSENT_STATEMENT, fingerprint
 from engine.storage.bin import list_bin
+from engine.training.runs.folder import load_run
 from engine.voices import library
 from tests.full_workspace import NAMES, stored_names
 from tests.studio.widgets import open_tab, show, unfold
@@ -42,13 +45,10 @@ def test_what_depends_on_a_thing_is_said_before_it_is_deleted(page):
     show(page, "voice", "Binu")
     expect(page.locator("#delete-voice")).to_contain_text("Speech clients that ask for onyx")
 
+    second = load_run("ft2")
+    second.store(dataclasses.replace(second.config(), init_from=str(load_run("ft1").checkpoints.folders()[-1])))
     show(page, "run", "ft1")
-    page.locator("#checkpoint-consent input").check()
-    page.get_by_placeholder("Name for the voice").fill("Trained")
-    page.get_by_role("button", name="Use this checkpoint as a voice").click()
-    expect(page.get_by_text("Trained is saved with your voices")).to_be_visible()
-    page.locator("#delete-run").get_by_role("checkbox").check()
-    expect(page.locator("#delete-run")).to_contain_text("The voice Trained depends on its checkpoints")
+    expect(page.locator("#delete-run")).to_contain_text("The run ft2 depends on its checkpoints")
 
 
 def test_consent_and_ticks_for_sharing_do_not_pass_to_the_next_thing(page):
@@ -66,12 +66,11 @@ def test_consent_and_ticks_for_sharing_do_not_pass_to_the_next_thing(page):
 
 def test_each_winner_has_a_button_that_names_it(page):
     show(page, "comparison", "First")
-    expect(page.get_by_role("button", name="Pin the winner for naturalness")).to_contain_text("Untrained")
+    expect(page.get_by_role("button", name="The winner for likeness, “Binu”, is a voice already")).to_be_disabled()
     page.locator("#winner-consent input").check()
     page.get_by_placeholder("Name for the winner").fill("Kept")
-    page.get_by_role("button", name="Pin the winner for likeness, “Binu").click()
-    expect(page.get_by_text("the voice Kept")).to_be_visible()
-    assert fingerprint(library.load_voice("Kept")) == fingerprint(library.load_voice("Binu"))
+    page.get_by_role("button", name="Save the winner for naturalness, “Untrained base”").click()
+    expect(page.get_by_text("Untrained base is saved as the voice Kept")).to_be_visible()
 
 
 @pytest.mark.parametrize("tab", ["Speak", "Train", "Compare"])
@@ -90,7 +89,7 @@ def test_a_voice_is_replaced_only_under_a_tick_that_names_it(page, clip, tab):
         show(page, "comparison", "First")
         consent = page.locator("#winner-consent input")
         name = page.get_by_placeholder("Name for the winner")
-        save = page.get_by_role("button", name="Pin the winner for naturalness")
+        save = page.get_by_role("button", name="Save the winner for naturalness")
     before = {voice: fingerprint(library.load_voice(voice)) for voice in NAMES["voice"]}
     consent.check()
     name.fill("asha")

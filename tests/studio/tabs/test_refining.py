@@ -43,8 +43,9 @@ def test_refining_yields_is_stopped_and_ends_in_a_choice_that_outlasts_the_page(
     with in_foreground():
         page.get_by_role("button", name="Refine").click()
         expect(page.locator("#refine-job")).to_contain_text(PAUSED)
-        page.get_by_role("button", name="Delete", exact=True).click()
-        page.get_by_role("button", name="Delete it for good").click()
+        page.get_by_label("I want to delete the voice “Rough”").check()
+        expect(page.locator("#delete-voice")).to_contain_text("Its refinement is discarded with it")
+        page.get_by_role("button", name="Delete voice").click()
         expect(page.locator("#refine-job")).to_be_hidden()
     assert refinements.list_refinements() == []
     expect(page.locator(".toast-body.error")).to_have_count(0, timeout=1)

@@ -2,6 +2,7 @@
 
 import gradio as gr
 import pytest
+import soundfile
 import torch
 
 from engine.checkpoints.checkpoint import Manifest
@@ -53,7 +54,7 @@ def save(run, step):
 
 def add_sample(run, step):
     run.samples_of(step).mkdir(parents=True)
-    (run.samples_of(step) / f"of_{step}.wav").touch()
+    soundfile.write(run.samples_of(step) / f"of_{step}.wav", [0.0] * 240, 24_000)
 
 
 def test_a_checkpoint_saved_while_the_curves_are_drawn_gets_its_sample(watcher, monkeypatch):

@@ -17,10 +17,10 @@ from engine.speech.chapters.store import Chapter
 from engine.text.quoting import counted
 from studio.tabs.chapters.names_panel import NamesPanel
 from studio.tabs.chapters.sources.source import Request
-from studio.widgets.edits import browser_note
 from studio.widgets.events import Updates, Values, on_event
 from studio.widgets.files import new_folder
 from studio.widgets.markup import notes
+from studio.widgets.safety.edits import browser_note
 
 _WORDS_PER_S = 2.6
 _NO_BOOK = "Open an EPUB, DOCX, PDF, HTML, Markdown or text file."

@@ -7,8 +7,8 @@ from typing import Any
 import gradio as gr
 
 from engine.voices import library
-from studio.widgets.edits import browser_note
 from studio.widgets.events import Updates, Values, in_browser, on_event
+from studio.widgets.safety.edits import browser_note
 
 HOW_TO_REPLACE = "tick the box under the name"
 
