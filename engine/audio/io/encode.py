@@ -33,8 +33,13 @@ def write_audio(
 ) -> float:
     """Write `pieces` end to end as mono, holding one at a time, and return the duration in seconds."""
     name = check_audio_path(path)
-    with replacing(path) as partial, partial.open("wb") as file:
-        return sum(_encode(file, name, pieces, sample_rate, labels, bit_rate)) / sample_rate
+    with replacing(path) as partial:
+        return sum(_encode(file_url(partial), name, pieces, sample_rate, labels, bit_rate)) / sample_rate
+
+
+def file_url(path: Path) -> str:
+    """Return the name under which FFmpeg writes a file itself. Through a Python file, a full disk is a traceback."""
+    return f"file:{path.absolute()}"
 
 
 def write_speech(path: Path, pieces: Iterable[Samples], sample_rate: int = SAMPLE_RATE) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 
 from engine.audio.filtering import filtered, in_blocks, layout_of, to_frame
 from engine.audio.finishing import to_pcm16
-from engine.audio.io.encode import SYNTHETIC_TAG
+from engine.audio.io.encode import SYNTHETIC_TAG, file_url
 from engine.audio.io.tracks import Track, open_container, opened
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
@@ -81,8 +81,7 @@ def write_video(out: Path, video: Video, sound: Iterable[Samples], bit_rate: int
     with (
         _open_video(video.path) as (source, picture),
         replacing(out) as partial,
-        partial.open("wb") as file,
-        av.open(file, "w", container_name) as target,
+        av.open(file_url(partial), "w", container_name) as target,
     ):
         copy = target.add_stream_from_template(picture, opaque=True)
         if picture.codec_context.codec_tag == _APPLE_HEVC and container_name in ("mp4", "mov"):
