@@ -16,6 +16,7 @@ from engine.evaluation.grid import render_cells
 from engine.evaluation.judges.panel import Panel
 from engine.evaluation.listening import trials as listening
 from engine.evaluation.material import Material, Prompt
+from engine.evaluation.reports import chart
 from engine.evaluation.reports.report import write_report
 from engine.evaluation.reports.tables import scores_table
 from engine.evaluation.scores import Evaluation, Scores
@@ -149,6 +150,15 @@ def test_scores_from_before_distill_mos_are_shown_without_it(material, workspace
     table = scores_table(load_comparison(comparison.id))
     assert "Distill-MOS<small>None. An earlier Swara" in table and "Scores by step" in table
     assert table.count("<td>-<small>") == 3
+
+
+def test_the_plot_of_word_errors_starts_at_zero_even_if_there_are_none(monkeypatch):
+    figures = []
+    monkeypatch.setattr(chart, "as_picture", lambda wide, narrow, about: figures.extend([wide, narrow]) or "")
+    systems = [System("checkpoint", f"Step {step}", str(step), str(step), run="Run", step=step) for step in (1, 2)]
+    scores = Scores("Step", {"wer": 0.0}, {"wer": None}, [])
+    chart.scores_by_step(systems, Evaluation([scores, scores], scores, {"wer": "A judge"}))
+    assert [figure.axes[0].get_ylim() for figure in figures] == [(0, 0.05)] * 2
 
 
 def test_newer_votes_are_refused(workspace):

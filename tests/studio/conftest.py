@@ -11,7 +11,7 @@ from playwright.sync_api import Error, expect, sync_playwright
 from engine.jobs import refinements
 
 ROOT = Path(__file__).parents[2]
-WAIT_MS = 1000 * int(os.environ.get("SWARA_TEST_WAIT_S", "120"))
+WAIT_MS = 120_000
 FLAGS = [
     "--autoplay-policy=no-user-gesture-required",
     "--disable-gpu",

@@ -17,7 +17,7 @@ def browser_note(value: object = None) -> gr.Textbox:
 
     A `gr.State` would not do. It changes on the server at once, so a second event could pair it with older values.
     """
-    return gr.Textbox(json.dumps(value), visible="hidden", show_label=False, elem_classes="unseen")
+    return gr.Textbox(json.dumps(value), visible="hidden", container=False, elem_classes="unseen")
 
 
 class EditedBoxes:

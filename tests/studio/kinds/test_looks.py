@@ -9,11 +9,12 @@ from tests.studio.widgets import show, unfold
 
 # The labels of what is typed in or pressed, and is squeezed or lies off the screen.
 FIND_MISFITS = """() => [...document.querySelectorAll(
-    "input[type=text], input[type=number], textarea, button.lg, button.md, audio, picture img"
+    "input[type=text], input[type=number], textarea, .setting, button.lg, button.md, audio, picture img"
 )].filter(element => {
     const box = element.getBoundingClientRect();
     const scrolls = element.closest(".scrolls, table") !== null;
-    return box.width > 1 && !scrolls && (box.width < 50 || box.right > innerWidth + 1);
+    const least = element.matches(".setting") ? 150 : 50;
+    return box.width > 1 && !scrolls && (box.width < least || box.right > innerWidth + 1);
 }).map(element => element.ariaLabel || element.innerText || element.outerHTML)"""
 
 
