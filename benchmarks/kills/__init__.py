@@ -1,0 +1,1 @@
+"""Kills Swara's commands at random moments, and checks what they leave."""
