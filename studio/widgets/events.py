@@ -67,8 +67,8 @@ def after_event(
     outputs: list[Any] | None = None,
     queue: str | None = None,
 ) -> Dependency:
-    """Call `handler` once the handler of `event` has ended."""
-    return event.then(showing_errors(handler), inputs, outputs, **_options(inputs, queue))
+    """Call `handler` once the handler of `event` has ended. If it is still at work from before, it runs again."""
+    return event.then(showing_errors(handler), inputs, outputs, trigger_mode="always_last", **_options(inputs, queue))
 
 
 def _options(inputs: Inputs, queue: str | None) -> dict[str, Any]:

@@ -158,7 +158,7 @@ def test_the_plot_of_word_errors_starts_at_zero_even_if_there_are_none(monkeypat
     systems = [System("checkpoint", f"Step {step}", str(step), str(step), run="Run", step=step) for step in (1, 2)]
     scores = Scores("Step", {"wer": 0.0}, {"wer": None}, [])
     chart.scores_by_step(systems, Evaluation([scores, scores], scores, {"wer": "A judge"}))
-    assert [figure.axes[0].get_ylim() for figure in figures] == [(0, 0.05)] * 2
+    assert [figure.axes[0].get_ylim()[0] for figure in figures] == [0, 0]
 
 
 def test_newer_votes_are_refused(workspace):

@@ -1,5 +1,7 @@
 """A run's curves, as one picture."""
 
+import functools
+import json
 import math
 from collections.abc import Sequence
 
@@ -18,6 +20,12 @@ def curves_picture(records: Sequence[Record]) -> str:
     """Draw the total loss large, and under it each part of the loss, the learning rate and the throughput."""
     if not any("loss" in record for record in records):
         return ""
+    return _drawn(json.dumps(records))
+
+
+@functools.lru_cache(maxsize=4)  # Opening the tab again, or going back to a run, draws nothing.
+def _drawn(records_json: str) -> str:
+    records = json.loads(records_json)
     titles = _small_plot_titles(records)
     wide = _figure(records, titles, 7.6, num_columns=4 if len(titles) % 4 == 0 else 3)
     narrow = _figure(records, titles, PHONE_INCHES, num_columns=2)

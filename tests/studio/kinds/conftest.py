@@ -49,6 +49,7 @@ def page(open_page):
 
 
 def stop_workers(home):
+    """Kill the jobs that a test has started, which would take a core from the next."""
     for process in psutil.process_iter(["cmdline"]):
         if any(argument.startswith(str(home)) for argument in process.info["cmdline"] or ()):
             with suppress(psutil.Error):

@@ -2,15 +2,15 @@
 
 import dataclasses
 
-import pytest
 from playwright.sync_api import expect
 
+from engine.jobs import refinements
 from engine.models.voice import CONSENT_STATEMENT, fingerprint
 from engine.storage.bin import list_bin
 from engine.training.runs.folder import load_run
 from engine.voices import library
 from tests.full_workspace import NAMES, stored_names
-from tests.studio.widgets import open_tab, show, unfold
+from tests.studio.widgets import show, unfold
 
 
 def test_a_tick_deletes_only_what_it_names_and_the_bin_gives_that_back(page):
@@ -51,7 +51,7 @@ def test_what_depends_on_a_thing_is_said_before_it_is_deleted(page):
     expect(page.locator("#delete-run")).to_contain_text("The run ft2 depends on its checkpoints")
 
 
-def test_consent_and_ticks_for_sharing_do_not_pass_to_the_next_thing(page):
+def test_consent_does_not_pass_to_the_next_thing_and_each_winner_has_a_button_that_names_it(page):
     ticks = {
         "voice": page.get_by_label("Include the recording in the export"),
         "run": page.locator("#checkpoint-consent input"),
@@ -63,8 +63,6 @@ def test_consent_and_ticks_for_sharing_do_not_pass_to_the_next_thing(page):
         show(page, kind, NAMES[kind][1])
         expect(tick).not_to_be_checked()
 
-
-def test_each_winner_has_a_button_that_names_it(page):
     show(page, "comparison", "First")
     expect(page.get_by_role("button", name="The winner for likeness, “Binu”, is a voice already")).to_be_disabled()
     page.locator("#winner-consent input").check()
@@ -73,37 +71,38 @@ def test_each_winner_has_a_button_that_names_it(page):
     expect(page.get_by_text("Untrained base is saved as the voice Kept")).to_be_visible()
 
 
-@pytest.mark.parametrize("tab", ["Speak", "Train", "Compare"])
-def test_a_voice_is_replaced_only_under_a_tick_that_names_it(page, clip, tab):
-    if tab == "Speak":
-        page.locator("#clips input[type=file]").set_input_files(clip["path"])
-        consent = page.get_by_role("tabpanel").get_by_label(CONSENT_STATEMENT).first
-        name = page.get_by_placeholder("Name it, to keep it")
-        save = page.get_by_role("button", name="Save voice")
-    elif tab == "Train":
-        show(page, "run", "ft1")
-        consent = page.locator("#checkpoint-consent input")
-        name = page.get_by_placeholder("Name for the voice")
-        save = page.get_by_role("button", name="Use this checkpoint as a voice")
-    else:
-        show(page, "comparison", "First")
-        consent = page.locator("#winner-consent input")
-        name = page.get_by_placeholder("Name for the winner")
-        save = page.get_by_role("button", name="Save the winner for naturalness")
-    before = {voice: fingerprint(library.load_voice(voice)) for voice in NAMES["voice"]}
-    consent.check()
-    name.fill("asha")
-    page.get_by_label("Replace the voice “Asha”").check()
-    name.fill("Binu")
-    expect(page.get_by_label("Replace the voice “Binu”")).not_to_be_checked()
-    save.click()
-    expect(page.get_by_text("tick the box under the name")).to_be_visible()
+def test_a_voice_is_replaced_only_under_a_tick_that_names_it(page, clip):
+    page.locator("#clips input[type=file]").set_input_files(clip["path"])
+    page.get_by_label(CONSENT_STATEMENT).first.check()
+    replace_binu(page, "Name it, to keep it", "Save voice")
+    refinements.discard(refinements.refinement_of("Binu").key)
 
-    page.get_by_label("Replace the voice “Binu”").check()
-    save.click()
+    show(page, "run", "ft1")
+    page.locator("#checkpoint-consent input").check()
+    replace_binu(page, "Name for the voice", "Use this checkpoint as a voice")
+
+    show(page, "comparison", "First")
+    page.locator("#winner-consent input").check()
+    replace_binu(page, "Name for the winner", "Save the winner for naturalness")
+    assert [binned.name for binned in list_bin("voice")] == ["Binu"] * 3
+
+
+def replace_binu(page, placeholder, button):
+    """Tick the box for Asha, and find that it replaces neither her nor Binu, who needs a tick of his own."""
+    before = {voice: fingerprint(library.load_voice(voice)) for voice in NAMES["voice"]}
+    name = page.get_by_placeholder(placeholder)
+    name.fill("asha")
+    page.get_by_role("checkbox", name="Replace the voice “Asha”").check()
+    name.fill("Binu")
+    tick = page.get_by_role("checkbox", name="Replace the voice “Binu”")
+    expect(tick).not_to_be_checked()
+    page.get_by_role("button", name=button).click()
+    refusal = page.locator(".toast-body", has_text="tick the box under the name")
+    refusal.locator(".toast-close").click()
+    expect(refusal).to_have_count(0)
+
+    tick.check()
+    page.get_by_role("button", name=button).click()
     expect(name).to_have_value("")
     assert fingerprint(library.load_voice("Asha")) == before["Asha"]
     assert fingerprint(library.load_voice("Binu")) != before["Binu"]
-    assert [binned.name for binned in list_bin("voice")] == ["Binu"]
-    open_tab(page, "Voices")
-    expect(page.locator("#bin-voice")).to_contain_text("Bin (1)")

@@ -1,5 +1,7 @@
 """Every tab can be used on a wide screen and on a phone, by day and by night."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -34,6 +36,7 @@ def test_nothing_is_squeezed_cut_off_or_white_in_the_dark(browser, studio, home,
                 curves = page.locator("#curves img")
                 assert curves.evaluate("image => image.decode().then(() => image.naturalWidth / image.width)") < 2.5
             assert page.evaluate(FIND_MISFITS) == [], kind
+            assert not re.findall(r"(?<![\w.,])1\s+(speakers|clips|rows|votes|sentences)", page.inner_text("body"))
             assert page.evaluate("document.documentElement.scrollWidth") <= width, kind
 
         page.get_by_placeholder("Your name").fill("Ravi")

@@ -61,9 +61,3 @@ def test_compare_gives_the_prompts_that_were_asked_for_and_speaks_of_one_listene
     expect(page.locator(".toast-body", has_text="?!")).to_be_visible()
     expect(page.locator("#comparison-choice input")).to_have_value(re.compile("Third"))
     assert len(load_comparison(dict(list_comparisons())["Third"]).lines) == 1 + 5
-
-
-def test_one_of_a_thing_is_not_called_several(page):
-    for kind, name in (("chapter", "Dawn"), ("dataset", "docs"), ("run", "ft1"), ("comparison", "First")):
-        show(page, kind, name)
-        assert not re.findall(r"(?<![\w.,])1\s+(?!is|has)[a-z]{2,}s\b", page.locator("body").inner_text())

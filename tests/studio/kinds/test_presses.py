@@ -2,7 +2,6 @@
 
 import shutil
 
-import pytest
 from playwright.sync_api import expect
 
 from engine.corpus.dataset import load_dataset
@@ -11,6 +10,7 @@ from engine.evaluation.comparison import load_comparison
 from engine.evaluation.listening.trials import votes_of
 from engine.training.runs.folder import load_run
 from tests.full_workspace import EDITED, stored_names
+from tests.studio.kinds.conftest import stop_workers
 from tests.studio.widgets import choose, open_tab, show, unfold
 
 
@@ -21,7 +21,7 @@ def expect_one_more(page, kind):
             break
         page.wait_for_timeout(200)
     page.wait_for_timeout(1500)
-    assert len(stored_names(kind)) == 3
+    assert len(stored_names(kind)) == 3, kind
 
 
 def fill_chapter(page, one_speaker, tmp_path):
@@ -73,10 +73,11 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("kind", FORMS)
-def test_a_double_click_makes_one_thing(page, kind, one_speaker, tmp_path):
-    FORMS[kind](page, one_speaker, tmp_path).dblclick(delay=40)
-    expect_one_more(page, kind)
+def test_a_double_click_makes_one_thing(page, home, one_speaker, tmp_path):
+    for kind, fill in FORMS.items():
+        fill(page, one_speaker, tmp_path).dblclick(delay=40)
+        expect_one_more(page, kind)
+        stop_workers(home)
 
 
 def test_a_double_click_excludes_pins_and_votes_once(page):

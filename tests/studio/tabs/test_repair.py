@@ -35,10 +35,11 @@ def test_cleaning_is_heard_and_turned_off_and_a_stretch_is_picked(page, clip, wr
         return np.quantile(np.abs(decode(started.value.path()).samples), 0.1)
 
     cleaned = noise_in_reference()
-    link = page.locator("#reference a[download]").get_attribute("href")
+    picture = page.get_by_alt_text("Waveform, mel spectrogram and pitch")
+    drawn = picture.get_attribute("src")
     page.get_by_label("Remove noise and music").uncheck()
-    expect(page.locator("#reference a[download]")).not_to_have_attribute("href", link)
-    assert noise_in_reference() > 2 * cleaned
+    expect(picture).not_to_have_attribute("src", drawn)
+    assert any(noise_in_reference() > 2 * cleaned for _ in range(5))  # The player may be a moment behind.
     expect(page.locator("#cleaning audio")).to_have_count(2)
 
     page.get_by_label("From", exact=True).fill("0")
