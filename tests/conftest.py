@@ -33,7 +33,21 @@ from tests.made_speech import made_rows, write_dataset
 from tests.random_models import EXTRAS, write_random_models
 
 ROOT = Path(__file__).parents[1]
-SLOWEST_FIRST = ["studio", "kinds", "training", "corpus", "released", "voices", "speech", "cli", "upkeep", "evaluation"]
+SLOWEST_FIRST = [
+    "studio",
+    "kinds",
+    "training",
+    "models",
+    "corpus",
+    "released",
+    "voices",
+    "speech",
+    "cli",
+    "upkeep",
+    "jobs",
+    "evaluation",
+    "codecs",
+]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

@@ -98,7 +98,7 @@ class DatasetTab:
         self.exports.connect(selection, self.export, self.export_left_out)
         totals = [*self.totals, self.clips.view, self.exports.offer.file]
         for edit in self.clips.edits:
-            after_event(edit, self._show_edited, inputs=[selection], outputs=totals)
+            after_event(edit, self._show_edited, inputs=[selection], outputs=totals, queue=QUEUE)
         self.clips.clip.connect_codec(selection, self.corpora.codec, self.corpora.weights)
 
     def _on(self, triggers: list[Any], handler: Handler, inputs: list[Any]) -> Dependency:

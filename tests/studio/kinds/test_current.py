@@ -41,6 +41,7 @@ def test_an_export_goes_when_it_is_no_longer_of_what_the_page_shows(page, tmp_pa
         address = offered(page, "#dataset-export")
         page.get_by_role("button", name=edit, exact=True).click()
         expect_withdrawn(page, "#dataset-export", address)
+        expect(page.locator("#overview")).to_contain_text("1 excluded" if edit == "Exclude" else "0 excluded")
 
     show(page, "comparison", "First")
     page.get_by_role("button", name="Export the votes").click()

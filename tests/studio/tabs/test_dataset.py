@@ -57,6 +57,7 @@ def test_import_filter_play_edit_exclude_export_and_undo(page, made, tmp_path):
     page.locator("#clip-text textarea").fill("Nobody has seen my keys?")
     page.get_by_role("button", name="Save as reviewed").click()
     expect(position).to_have_text("No clips match")
+    expect(overview).to_contain_text("0 flagged")
     with page.expect_download() as started:
         page.get_by_role("button", name="Export metadata.csv").click()
         page.locator("#dataset-export a[download]").click()
