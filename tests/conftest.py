@@ -5,10 +5,8 @@ import json
 import os
 import subprocess
 import sys
-import threading
 import time
 import warnings
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import av
@@ -17,18 +15,15 @@ import psutil
 import pytest
 import soundfile
 import torch
-from huggingface_hub import constants
 from hypothesis import settings
 
 import engine
 from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE, resample
-from engine.checkpoints import backup
-from engine.hub.catalogue import KOKORO, WAV2VEC2, WHISPER
 from engine.runtime.progress import ignore_progress
 from engine.runtime.startup import start_and_exit_quickly
 from tests.full_workspace import copy_into, made_once
-from tests.hub_stand_in import Handler, Hub
+from tests.hub_fixtures import hub, model_hub  # noqa: F401
 from tests.made_speech import made_rows, write_dataset
 from tests.random_models import EXTRAS, write_random_models
 
@@ -150,11 +145,16 @@ def rows(shared):
 
 
 @pytest.fixture(scope="session")
-def made(tmp_path_factory):
-    """The rows of one of the sets that Kokoro speaks."""
+def common_folder(tmp_path_factory):
+    """A temporary folder that all the test processes share."""
     own = tmp_path_factory.getbasetemp()
-    common = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-    return functools.partial(made_rows, common / "made speech")
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+
+@pytest.fixture(scope="session")
+def made(common_folder):
+    """The rows of one of the sets that Kokoro speaks."""
+    return functools.partial(made_rows, common_folder / "made speech")
 
 
 @pytest.fixture(scope="session")
@@ -251,34 +251,6 @@ def command(workspace, capsys):
         return json.loads(printed.out) if status == 0 else printed.err
 
     return run
-
-
-@pytest.fixture
-def hub(monkeypatch):
-    """Points the Hub's client at a loopback stand-in, once the models that tests share are on this computer."""
-    for model in (KOKORO, WAV2VEC2, WHISPER["base"]):
-        model.fetch()
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.hub = Hub(f"http://127.0.0.1:{server.server_port}")
-    threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-    monkeypatch.setenv("HF_ENDPOINT", server.hub.address)
-    monkeypatch.setenv("HF_TOKEN", server.hub.token)
-    monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(backup, "_WAITS_S", (0.01,) * 4)
-    yield server.hub
-    server.shutdown()
-    server.server_close()
-
-
-@pytest.fixture
-def model_hub(hub, workspace, tmp_path, monkeypatch):
-    """The stand-in with a public repository, and a computer that has downloaded nothing."""
-    hub.private = False
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setenv("HF_XET_CACHE", str(tmp_path / "xet"))
-    monkeypatch.delenv("SWARA_MODELS", raising=False)
-    return hub
 
 
 @pytest.fixture(scope="session")
@@ -393,9 +365,8 @@ def toy_model(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def full_original(cloned, one_speaker, tmp_path_factory):
-    own = tmp_path_factory.getbasetemp()
-    return made_once(own.parent if "PYTEST_XDIST_WORKER" in os.environ else own, cloned, one_speaker)
+def full_original(cloned, one_speaker, common_folder):
+    return made_once(common_folder, cloned, one_speaker)
 
 
 @pytest.fixture

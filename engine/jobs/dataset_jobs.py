@@ -44,8 +44,10 @@ def check_idle(name: str) -> None:
 
 def check_if_recovered(dataset: Dataset) -> None:
     """Start listing the clips of a dataset whose index has been made again, unless that has been tried."""
+    if not was_recovered(dataset.folder):
+        return
     state = job_of(dataset).state()
-    if was_recovered(dataset.folder) and (state is None or state.status == "finished"):
+    if state is None or state.status == "finished":
         with dataset.index() as index:
             is_empty = not index.execute("SELECT 1 FROM clips UNION ALL SELECT 1 FROM rejected LIMIT 1").fetchone()
         if is_empty:

@@ -13,7 +13,7 @@ from engine.storage.files import remove_folder, rename
 from engine.storage.workspace import workspace_root
 
 KEPT_DAYS = 7
-_DAY_S = 24 * 3600
+KEPT_S = KEPT_DAYS * 24 * 3600
 _TITLE = ".title.json"
 
 
@@ -86,7 +86,7 @@ def expire_bin() -> None:
     """Delete for good what has been in the bin for a week."""
     for holder in _folder().glob("[!.]*-*"):
         time_ns = holder.name.partition("-")[2]
-        if time_ns.isdecimal() and time.time() - int(time_ns) / 1e9 > KEPT_DAYS * _DAY_S:
+        if time_ns.isdecimal() and time.time() - int(time_ns) / 1e9 > KEPT_S:
             remove_folder(holder)
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from engine.errors import SwaraError
 from engine.jobs.queues import sweep_tickets
-from engine.storage.bin import KEPT_DAYS, expire_bin
+from engine.storage.bin import KEPT_S, expire_bin
 from engine.storage.leftovers import PARTIAL_PATTERN, erase, sweep_leftovers
 from engine.storage.workspace import workspace_root
 
@@ -30,7 +30,7 @@ def sweep() -> None:
         if any(workspace_root().glob("chapters/.?*")):
             from engine.speech.chapters.unfinished import sweep_hidden_chapters
 
-            sweep_hidden_chapters(KEPT_DAYS * _DAY_S)
+            sweep_hidden_chapters(KEPT_S)
 
 
 def sweep_for_ever() -> None:

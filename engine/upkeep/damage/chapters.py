@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from engine.errors import SwaraError
-from engine.jobs.state import Job
+from engine.jobs.chapter_jobs import job_of
 from engine.speech.chapters import store
 from engine.speech.finished_files import read_finished
 from engine.upkeep.damage.checks import check_once, check_whole, name_problems, problem_of
@@ -20,7 +20,7 @@ def damage_in_chapters() -> list[str]:
 
 def _check_chapter(folder: Path) -> None:
     check_once(_check_plan, folder / store.PLAN)
-    job = Job(folder / "job")
+    job = job_of(folder.name)
     job.stored_state()
     check_whole(folder.glob("voices/*.safetensors"), "Its sentences still play, but it cannot speak new ones.")
     files = folder / "files"

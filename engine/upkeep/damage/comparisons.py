@@ -2,7 +2,7 @@
 
 from engine.evaluation.comparison import list_comparisons, load_comparison
 from engine.evaluation.store import mend_copy
-from engine.jobs.state import Job
+from engine.jobs.comparison_jobs import job_of
 from engine.upkeep.damage.checks import check_whole, name_problems, problem_of
 
 
@@ -18,5 +18,5 @@ def damage_in_comparisons() -> list[str]:
 def _check_comparison(number: int) -> None:
     comparison = load_comparison(number)
     mend_copy(number, comparison.title)
-    Job(comparison.folder / "job").stored_state()
+    job_of(comparison).stored_state()
     check_whole(comparison.damaged_files(), "Resume makes takes and pictures again.")

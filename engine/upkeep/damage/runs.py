@@ -4,7 +4,7 @@ from pathlib import Path
 
 from engine.checkpoints.checkpoint import MODEL, TRAINING, DamagedCheckpoint, read_checkpoint
 from engine.errors import SwaraError
-from engine.jobs.state import Job
+from engine.jobs.training_jobs import job_of
 from engine.storage.wholeness import is_whole
 from engine.training.runs.folder import Run, list_runs, load_run
 from engine.upkeep.damage.checks import check_whole, name_problems, problem_of
@@ -21,13 +21,13 @@ def damage_in_runs() -> list[str]:
 
 def _check_run(run: Run) -> None:
     run.config()
-    Job(run.folder).stored_state()
+    job_of(run).stored_state()
     for folder in run.checkpoints.folders():
         _check_checkpoint(folder)
     check_whole(run.folder.glob("*.safetensors"), "Resuming the run makes it again.")
     samples = [path for path in run.folder.glob("samples/*/[!.]*") if path.suffix in (".wav", ".png")]
     check_whole(samples, "It is only a sample, and can be deleted.")
-    if run.metrics.is_cut() and not Job(run.folder).is_active():
+    if run.metrics.is_cut() and not job_of(run).is_active():
         raise SwaraError(f"{run.metrics.path} is damaged: it is cut short. The curves show what is left.")
 
 
