@@ -59,7 +59,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
     dataset = parser.parse_args().dataset
-    watermark.load_perth()
+    watermark.load_marker()
     rows: list[list[float]] = []
     for speaker in read_speakers(dataset):
         voice = clone(speaker, speaker.transcript)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import numpy.typing as npt
-from scipy import ndimage
 
 from engine.audio.analysis.measures import at_level, high_pass
 from engine.audio.spec import Samples, to_samples
@@ -39,12 +38,27 @@ def audible_span(samples: Samples, edge_s: float = _EDGE_S, audible_share: float
 def limit(samples: Samples) -> Samples:
     """Turn the gain down smoothly round each peak that would pass `PEAK`."""
     ceiling = PEAK - 1 / 32768  # Rounding to 16 bits must not pass it either.
-    needed = ceiling / np.maximum(np.abs(samples), ceiling)
+    sizes = np.abs(samples)
+    if sizes.max(initial=0) <= ceiling:
+        return samples.astype(np.float32)
+    needed = ceiling / np.maximum(sizes, ceiling).astype(np.float64)
     # The average of a running minimum over the same width never exceeds the gain needed at its centre.
-    width = 2 * to_samples(_LIMITER_S) + 1
-    running_minimum = ndimage.minimum_filter1d(needed.astype(np.float64), width)
-    gain = ndimage.uniform_filter1d(running_minimum, width)
+    reach = to_samples(_LIMITER_S)
+    width = 2 * reach + 1
+    running_minimum = _running_minimum(np.pad(needed, 2 * reach, "symmetric"), width)
+    totals = np.concatenate([[0], np.cumsum(running_minimum - 1)])
+    gain = 1 + (totals[width:] - totals[:-width]) / width
     return (samples * gain).astype(np.float32)
+
+
+def _running_minimum(values: np.ndarray, width: int) -> np.ndarray:
+    """Return the least of each `width` neighbours. Importing SciPy's would take longer than speaking a sentence."""
+    covered = 1
+    while covered < width:
+        step = min(covered, width - covered)
+        values = np.minimum(values[:-step], values[step:])
+        covered += step
+    return values
 
 
 def fade_edges(samples: Samples) -> Samples:

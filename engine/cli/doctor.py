@@ -124,7 +124,7 @@ def _watermark() -> str:
 
     if not watermark.is_wanted():
         return "turned off by SWARA_WATERMARK"
-    watermark.load_perth()
+    watermark.load_marker()
     return f"Perth {importlib.metadata.version('resemble-perth')}"
 
 

@@ -52,6 +52,13 @@ class HubModel:
 
     def local_folders(self) -> list[Path]:
         """Return where its files may be: its own folder, then its snapshot in the Hub's cache if there is one."""
+        from huggingface_hub import constants
+
+        # The Hub's client takes a fifth of a second to import, and a commit's snapshot has a known place.
+        pinned = Path(constants.HF_HUB_CACHE, f"models--{self.repo.replace('/', '--')}", "snapshots", self.revision)
+        if pinned.is_dir():
+            return [self.own_folder, pinned]
+
         from huggingface_hub import errors, snapshot_download
 
         try:  # With no file asked for, the snapshot is found however little of the repository it holds.

@@ -51,6 +51,7 @@ class ModelRecord:
     needs_checkpoint: bool = False  # True if all of its weights come from a training run.
     trained_by: str | None = None  # The task whose checkpoints speak with it.
     checkpoint_voice: Callable[[Checkpoint], Voice] | None = None  # What such a checkpoint holds of a voice.
+    speaks_side_by_side: bool = False  # True if several threads may each render a chunk at once.
     refinable: bool = False
     voice_is_recording: bool = False  # True if the speaker's recording could be rebuilt from one of its voices.
 

@@ -1,9 +1,9 @@
 """wav2vec2's first layers, which still hold the speaker, arranged for taking gradients through them on a CPU.
 
-The weights are the recogniser's own. Signals are time first, so each strided convolution is a matrix product, and
-the wide positional convolution goes through an FFT.
+The weights are the recogniser's own. The wide positional convolution goes through an FFT.
 """
 
+import functools
 import math
 
 import torch
@@ -24,33 +24,20 @@ class EarlyLayers:
         self.body = recogniser.model.wav2vec2
         self.device = recogniser.model.device
         self.resample = torchaudio.transforms.Resample(SAMPLE_RATE, RECOGNITION_RATE).to(self.device)
-        self.convolutions = [layer.conv for layer in self.body.feature_extractor.conv_layers]
-        self.kernels = [conv.weight.permute(2, 1, 0).flatten(0, 1).contiguous() for conv in self.convolutions]
+        self.frames = recogniser.frames
         self.positional = self.body.encoder.pos_conv_embed.conv
-        self._spectra: dict[int, Tensor] = {}
+        self._spectrum_of_size = functools.lru_cache(maxsize=3)(self._positional_spectrum)
 
     def __call__(self, samples: Tensor) -> list[Tensor]:
         """Return the transformer's input and the outputs of its first layers, each [frames, 768], for 24 kHz speech."""
         waveform = self.resample(samples.to(self.device))
         waveform = (waveform - waveform.mean()) / (waveform.std() + 1e-7)
         waveform = functional.pad(waveform, (0, max(0, _MIN_SAMPLES - len(waveform))))
-        x = self.body.feature_projection(self._extract(waveform))[0]
+        x = self.frames(waveform)
         outputs = [self.body.encoder.layer_norm(x + self._positions(x))]
         for layer in self.body.encoder.layers[:NUM_LAYERS]:
             outputs.append(hidden_states(layer(outputs[-1][None]))[0])
         return outputs
-
-    def _extract(self, waveform: Tensor) -> Tensor:
-        """Run the convolutions that turn samples into frames: [frames, 512]."""
-        norm = self.body.feature_extractor.conv_layers[0].layer_norm
-        x = waveform[:, None]
-        for index, (conv, kernel) in enumerate(zip(self.convolutions, self.kernels, strict=True)):
-            channels = x.shape[1]
-            x = x.flatten().unfold(0, conv.kernel_size[0] * channels, conv.stride[0] * channels) @ kernel
-            if index == 0:  # A group for each channel, which is batch norm with frames as the batch.
-                x = functional.batch_norm(x, None, None, norm.weight, norm.bias, training=True, eps=norm.eps)
-            x = functional.gelu(x)
-        return x
 
     def _positions(self, x: Tensor) -> Tensor:
         """Return the positional embedding of `x` [frames, 768]."""
@@ -58,10 +45,8 @@ class EarlyLayers:
             return self.body.encoder.pos_conv_embed(x[None])[0]
         width = self.positional.kernel_size[0]
         size = 32 * math.ceil((max(len(x), width // 2) + width // 2) / 32)
-        if size not in self._spectra:
-            self._spectra = {size: self._positional_spectrum(size)}
         signal = torch.fft.rfft(x, size, dim=0).reshape(-1, 1, x.shape[1] // self.positional.groups)
-        mixed = torch.bmm(signal, self._spectra[size]).view(-1, x.shape[1])
+        mixed = torch.bmm(signal, self._spectrum_of_size(size)).view(-1, x.shape[1])
         return functional.gelu(torch.fft.irfft(mixed, size, dim=0)[: len(x)] + self.positional.bias)
 
     def _positional_spectrum(self, size: int) -> Tensor:

@@ -8,6 +8,7 @@ from safetensors import SafetensorError
 from torch import Tensor
 
 from engine.errors import SwaraError
+from engine.kernel.products import use_kernel
 from engine.runtime.device import choose_device
 
 
@@ -20,6 +21,7 @@ def load_frozen(model_class: Any, folder: Path) -> Any:
         raise SwaraError(
             f"The model in {folder} cannot be loaded ({error}). Delete it and download it again."
         ) from error
+    use_kernel(model)
     return model.requires_grad_(False).eval().to(choose_device())
 
 

@@ -4,10 +4,12 @@ import functools
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.hub.catalogue import WAV2VEC2
+from engine.kernel.products import linear, windows
 from engine.recognition.loading import hidden_states, load_frozen
 from engine.runtime.progress import Progress, ignore_progress
 
@@ -66,10 +68,38 @@ class Wav2Vec2:
         """Return what the first transformer layer is given: [1, frames, 768]."""
         waveform = torch.from_numpy(resample(samples, SAMPLE_RATE, RECOGNITION_RATE)).to(self.model.device)
         waveform = (waveform - waveform.mean()) / (waveform.std() + 1e-7)
-        waveform = torch.nn.functional.pad(waveform, (0, max(0, _MIN_SAMPLES - len(waveform))))
+        waveform = functional.pad(waveform, (0, max(0, _MIN_SAMPLES - len(waveform))))
+        x = self.frames(waveform)[None]
+        encoder = self.model.wav2vec2.encoder
+        return encoder.layer_norm(x + encoder.pos_conv_embed(x))
+
+    def frames(self, waveform: Tensor) -> Tensor:
+        """Turn a normalised 16 kHz waveform into frames [frames, 768], time first throughout."""
         body = self.model.wav2vec2
-        x = body.feature_projection(body.feature_extractor(waveform[None]).mT)[0]
-        return body.encoder.layer_norm(x + body.encoder.pos_conv_embed(x))
+        first, *others = body.feature_extractor.conv_layers
+        x = _activated(_normalised_convolution(waveform, first.conv, first.layer_norm))
+        for layer in others:
+            x = _activated(linear(windows(x, layer.conv.kernel_size[0], layer.conv.stride[0]), layer.conv.weight))
+        return body.feature_projection(x)[0]
+
+
+def _normalised_convolution(waveform: Tensor, conv: nn.Conv1d, norm: nn.GroupNorm) -> Tensor:
+    """Return the first convolution's output, with each channel normalised over time.
+
+    The output is fifty times as large as the windows of the waveform, so its statistics are worked out from theirs.
+    """
+    with torch.autocast(waveform.device.type, enabled=False):
+        rows = windows(waveform.float()[:, None], conv.kernel_size[0], conv.stride[0])
+        centred = rows - rows.mean(dim=0)
+        weight = conv.weight[:, 0]
+        variance = (weight @ (centred.T @ centred / len(rows)) * weight).sum(dim=1)
+        scale = norm.weight * (variance + norm.eps).rsqrt()
+        return torch.addmm(norm.bias, centred, weight.T * scale)
+
+
+def _activated(x: Tensor) -> Tensor:
+    """Return GELU of `x`, which is overwritten when no gradient is wanted."""
+    return functional.gelu(x) if x.requires_grad else torch.ops.aten.gelu_(x)
 
 
 _load = functools.cache(Wav2Vec2)

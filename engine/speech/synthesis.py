@@ -1,8 +1,9 @@
 """Speaks text of any length, a chunk at a time."""
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ from engine.models.record import ModelRecord
 from engine.models.registry import load_model, model_of
 from engine.models.voice import Voice, fingerprint
 from engine.runtime.progress import Progress, ignore_progress
+from engine.runtime.workers import side_by_side
 from engine.speech.cache import ChunkCache
 from engine.speech.retakes import retake_if_unlikely
 from engine.text.prepare import MAX_CHUNK_CHARS, Chunk, PreparedText, prepare_text
@@ -52,6 +54,7 @@ class Take:
     model: SpeechModel
     cache: ChunkCache | None = None
     tempo: float = 1.0  # Stretches the model's audio, for a pace that the model cannot speak at.
+    num_workers: int = 1  # Chunks that are made at once, each on its share of the cores.
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -94,13 +97,22 @@ class Take:
         """Return the whole take's audio at once. Long speech should go through `pieces`."""
         return np.concatenate([piece.samples for piece in self.pieces(progress)])
 
-    def finished(self, progress: Progress = ignore_progress) -> Iterator[Rendered]:
+    def finished(self, progress: Progress = ignore_progress) -> Generator[Rendered, None, None]:
         """Yield each chunk levelled and watermarked, with no pause after it."""
+        sound = (self.voice.base.kind, fingerprint(self.voice), self._model_controls)
+
+        def make(batch: Sequence[Chunk]) -> list[Rendered]:
+            return [self._finish(rendered) for rendered in self._render_batch(batch, sound)]
+
+        with contextlib.closing(side_by_side(make, self._batches(progress), self.num_workers)) as made:
+            for batch in made:
+                yield from batch
+
+    def _finish(self, rendered: Rendered) -> Rendered:
         tempo = self.tempo * self.controls.speed / self._model_controls.speed
-        for rendered in self._rendered(progress):
-            samples = rendered.samples if tempo == 1 else at_tempo(rendered.samples, tempo)
-            words = (TimedWord(x.text, x.start_s / tempo, x.end_s / tempo) for x in rendered.words)
-            yield Rendered(finish_speech(samples), tuple(words), rendered.doubt)
+        samples = rendered.samples if tempo == 1 else at_tempo(rendered.samples, tempo)
+        words = (TimedWord(x.text, x.start_s / tempo, x.end_s / tempo) for x in rendered.words)
+        return Rendered(finish_speech(samples), tuple(words), rendered.doubt)
 
     @functools.cached_property
     def _model_controls(self) -> Controls:
@@ -108,19 +120,18 @@ class Take:
         has_speed = "speed" in model_of(self.voice.base).controls
         return self.controls if has_speed else dataclasses.replace(self.controls, speed=1.0)
 
-    def _rendered(self, progress: Progress) -> Iterator[Rendered]:
-        """Yield the model's audio for each chunk.
+    def _batches(self, progress: Progress) -> Iterator[Sequence[Chunk]]:
+        """Yield the chunks as the model is to be given them.
 
         The first chunk is made alone, so that it is heard soon. Batches then double, up to the model's size.
         """
         chunks = self.text.chunks
-        sound = (self.voice.base.kind, fingerprint(self.voice), self._model_controls)
         num_done = 0
         while num_done < len(chunks):
             progress(num_done / len(chunks), f"Speaking part {num_done + 1} of {len(chunks)}")
             batch_size = min(num_done + 1, self.model.batch_size)
             batch = chunks[num_done : num_done + batch_size]
-            yield from self._render_batch(batch, sound)
+            yield batch
             num_done += len(batch)
 
     def _render_batch(self, batch: Sequence[Chunk], sound: object) -> Iterator[Rendered]:

@@ -31,7 +31,7 @@ def test_recordings_and_silence_have_none(rows):
 
 
 def test_a_watermark_that_cannot_load_is_an_error_unless_it_is_turned_off(monkeypatch):
-    watermark._load.cache_clear()
+    watermark._load_marker.cache_clear()
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     with pytest.raises(engine.SwaraError, match="SWARA_WATERMARK=off"):
         watermark.mark(sound := np.ones(2400, np.float32))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.audio.filtering import filtered
 from engine.audio.io.decode import Recording
 from engine.audio.spec import SAMPLE_RATE, Samples
 
@@ -9,6 +10,7 @@ LEVEL_FRAME = SAMPLE_RATE // 50
 SILENCE_DB = -120.0
 _SPECTRUM_FRAME = 512
 _FRAMES_AT_ONCE = 1024
+_BUTTERWORTH_QUALITIES = (0.5411961, 1.306563)  # Of the two sections of a fourth-order filter.
 
 
 def frame_levels_db(samples: Samples) -> np.ndarray:
@@ -70,10 +72,9 @@ def _mean_spectrum(samples: Samples) -> np.ndarray:
 
 def high_pass(samples: Samples, cutoff_hz: float = 50.0) -> Samples:
     """Remove DC, and rumble below the cutoff."""
-    from scipy import signal
-
-    sections = signal.butter(4, cutoff_hz, "highpass", fs=SAMPLE_RATE, output="sos")
-    return signal.sosfilt(sections, samples - samples.mean()).astype(np.float32)
+    sections = [f"highpass=f={cutoff_hz}:t=q:w={quality}:precision=f64" for quality in _BUTTERWORTH_QUALITIES]
+    centred = samples - samples.mean()
+    return np.concatenate([np.zeros(0, np.float32), *filtered([centred], SAMPLE_RATE, sections)])
 
 
 def is_clipped(recording: Recording) -> bool:

@@ -35,8 +35,8 @@ class KokoroModel:
 
     def __init__(self, progress: Progress = ignore_progress) -> None:
         device = choose_device()
-        pretrained = load_pretrained(progress)
-        self.network = pretrained.network.to(device)
+        pretrained = load_pretrained(progress, str(device))
+        self.network = pretrained.network
         self.batch_size = _GPU_BATCH if device.type == "cuda" else 1
         self.symbols = pretrained.symbols
         self.base = BaseModel(KOKORO.name, catalogue.KOKORO.repo, catalogue.KOKORO.revision, pretrained.weights_hash)

@@ -74,7 +74,7 @@ def _download_voices(wanted: str | None) -> None:
 
 
 def _check_kernel() -> str:
-    from engine.models.kokoro.kernel.building import find_kernel
+    from engine.kernel.building import find_kernel
 
     built = find_kernel()
     if built.library:
@@ -98,6 +98,7 @@ KOKORO = ModelRecord(
     trained_by="finetune",
     checkpoint_voice=_checkpoint_voice,
     refinable=True,
+    speaks_side_by_side=True,
     accents=ACCENTS,
     accent_of=_accent_of,
     with_accent=_with_accent,

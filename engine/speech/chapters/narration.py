@@ -1,20 +1,24 @@
 """Speaks the sentences that a chapter lacks, checks them, and retakes one."""
 
+import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 
 import numpy as np
+import torch
 
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.protocol import Rendered, TimedWord
-from engine.models.registry import load_model
+from engine.models.registry import load_model, model_of
 from engine.models.voice import Voice
 from engine.recognition.alignment import align_words
+from engine.runtime.device import choose_device
 from engine.runtime.progress import Forecast, Progress, progress_span
 from engine.speech.chapters.corrections import apply_corrections
+from engine.speech.chapters.plan import Plan
 from engine.speech.chapters.planning import as_one
 from engine.speech.chapters.proofing import proof
 from engine.speech.chapters.store import Chapter, Notes
@@ -24,6 +28,8 @@ from engine.text.prepare import Chunk, PreparedText
 # Kokoro's seed changes only its noise, so a retake changes the pace a little too.
 _PACES = (1.0, 0.95, 1.04, 0.91, 0.98, 1.07)
 _NUM_RETAKES = 2
+MAX_WORKERS = 4  # Each holds the signals of one sentence in memory.
+_MIN_LINES_PER_WORKER = 6  # With fewer, workers would stand idle during the last sentences.
 
 
 def narrate(
@@ -47,16 +53,30 @@ def narrate(
     for voice_number, group in itertools.groupby(missing, lambda number: lines[number].voice):
         own = list(group)
         voice = chapter.voice(voice_number)
-        first_takes = _speak([lines[number].chunk for number in own], voice, chapter.plan.controls, 0, progress)
-        for number in own:
-            here = progress_span(progress, num_done / len(wanted), num_done / len(wanted))
-            here(0.0, forecast.added_to(f"Speaking part {num_done + 1:,} of {len(wanted):,}"))
-            _keep_best(chapter, number, voice, next(first_takes), here)
-            forecast.advance(len(lines[number].chunk.spoken))
-            num_done += 1
-            if on_kept:
-                on_kept(number)
+        chunks = [lines[number].chunk for number in own]
+        speaking = _speak(chunks, voice, chapter.plan.controls, 0, progress, _num_workers(chapter.plan, voice))
+        with contextlib.closing(speaking) as first_takes:
+            for number in own:
+                here = progress_span(progress, num_done / len(wanted), num_done / len(wanted))
+                here(0.0, forecast.added_to(f"Speaking part {num_done + 1:,} of {len(wanted):,}"))
+                _keep_best(chapter, number, voice, next(first_takes), here)
+                forecast.advance(len(lines[number].chunk.spoken))
+                num_done += 1
+                if on_kept:
+                    on_kept(number)
     return len(missing)
+
+
+def _num_workers(plan: Plan, voice: Voice) -> int:
+    """Return how many sentences to make at once.
+
+    Rounding differs with a sentence's threads, so this goes by the plan and not by what is missing: a chapter that
+    was stopped ends as it would have. Checking needs all the cores between two sentences.
+    """
+    if plan.check or not model_of(voice.base).speaks_side_by_side or choose_device().type != "cpu":
+        return 1
+    most = min(MAX_WORKERS, len(plan.lines) // _MIN_LINES_PER_WORKER)
+    return max((count for count in range(2, most + 1) if torch.get_num_threads() % count == 0), default=1)
 
 
 def _check_earlier_takes(chapter: Chapter, numbers: Sequence[int], progress: Progress) -> None:
@@ -149,12 +169,13 @@ def notes_on(chunk: Chunk, rendered: Rendered, attempt: int, check: bool, progre
 
 
 def _speak(
-    chunks: list[Chunk], voice: Voice, controls: Controls, attempt: int, progress: Progress
-) -> Iterator[Rendered]:
+    chunks: list[Chunk], voice: Voice, controls: Controls, attempt: int, progress: Progress, num_workers: int = 1
+) -> Generator[Rendered, None, None]:
     """Yield finished takes. Each attempt has its own seed and pace."""
     speed = float(np.clip(controls.speed * _PACES[attempt % len(_PACES)], 0.5, 2.0))
     controls = dataclasses.replace(controls, speed=speed, seed=(controls.seed + attempt) % 2**32)
-    return Take(PreparedText(tuple(chunks), (), ()), voice, controls, load_model(voice.base, progress)).finished()
+    text = PreparedText(tuple(chunks), (), ())
+    return Take(text, voice, controls, load_model(voice.base, progress), num_workers=num_workers).finished()
 
 
 def _aligned_words(chunk: Chunk, samples: Samples, progress: Progress) -> tuple[TimedWord, ...]:

@@ -40,6 +40,7 @@ def enrol(
 ) -> Speaker:
     """Fit a speaker to a reference. The styles and changes of `trained` take the place of the starting blend."""
     reference = as_readable(reference)
+    network = network.remembering()
     load_wav2vec2(progress)
     progress(0.0, "Measuring the voice")
     pitch = track_pitch(reference.samples, CONTOUR_HOP)

@@ -44,7 +44,7 @@ def samples_of(frames: Tensor, length: int) -> Tensor:
 def envelope(frames: Tensor, pitch_hz: Tensor) -> Tensor:
     """Smooth a spectrum [frames, bins] over the harmonics of its pitch, giving log amplitudes [frames, bands]."""
     half_width = (_SMOOTHING_HARMONICS / 2 * pitch_hz / _BIN_HZ).clamp(min=0.5)[:, None].double()
-    below = torch.nn.functional.pad(frames.abs().double().square().cumsum(dim=1), (1, 0))
+    below = torch.nn.functional.pad((frames.real.square() + frames.imag.square()).double().cumsum(dim=1), (1, 0))
     centres = torch.arange(frames.shape[1]) + 0.5
     power = (_read_at(below, centres + half_width) - _read_at(below, centres - half_width)) / (2 * half_width)
     return 0.5 * (power.float().clamp(min=0) @ _bands() + _POWER_FLOOR).log()
@@ -58,11 +58,18 @@ def speech_share(envelopes: Tensor) -> Tensor:
 
 def spread_over_bins(values: Tensor) -> Tensor:
     """Interpolate linearly between the bands' centres: [frames, bands] -> [frames, bins]."""
+    return values @ _spreading()
+
+
+@functools.cache
+def _spreading() -> Tensor:
+    """Return each band's share in each bin: [bands, bins]."""
     centres = band_centres_hz()
     frequencies = torch.arange(FFT_SIZE // 2 + 1) * _BIN_HZ
     upper = torch.searchsorted(centres, frequencies).clamp(1, NUM_BANDS - 1)
     share = ((frequencies - centres[upper - 1]) / (centres[upper] - centres[upper - 1])).clamp(0, 1)
-    return torch.lerp(values[:, upper - 1], values[:, upper], share)
+    bands = torch.eye(NUM_BANDS)
+    return torch.lerp(bands[:, upper - 1], bands[:, upper], share)
 
 
 def _read_at(table: Tensor, positions: Tensor) -> Tensor:

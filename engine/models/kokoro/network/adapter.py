@@ -28,20 +28,29 @@ class _Shifted(nn.Module):
         return self.layer(x) + self.changes[0]
 
 
-def new_changes(network: KokoroNetwork, rank: int, generator: torch.Generator | None) -> dict[str, Tensor]:
+def new_changes(network: KokoroNetwork, rank: int, generator: torch.Generator) -> dict[str, Tensor]:
     """Return changes that as yet change nothing."""
     changes = {}
+    for name, shape in _shapes_of_changes(network, rank).items():
+        if name.endswith(".down"):
+            changes[name] = torch.randn(shape, generator=generator) / (shape[0] * shape[1]) ** 0.5
+        else:
+            changes[name] = torch.zeros(shape)
+    return changes
+
+
+def _shapes_of_changes(network: KokoroNetwork, rank: int) -> dict[str, tuple[int, ...]]:
+    shapes: dict[str, tuple[int, ...]] = {}
     for path, layer in network.named_modules():
         if isinstance(layer, StyleNorm):
-            changes[f"{path}.fc.shift"] = torch.zeros(layer.fc.out_features)
+            shapes[f"{path}.fc.shift"] = (layer.fc.out_features,)
         elif isinstance(layer, Conv) and _takes_low_rank(path, layer):
             num_taps = 1 if "resblocks" in path else layer.kernel_size[0]
-            down = torch.randn(layer.in_channels, num_taps, rank, generator=generator)
-            changes[f"{path}.down"] = down / (layer.in_channels * num_taps) ** 0.5
-            changes[f"{path}.up"] = torch.zeros(rank, layer.out_channels)
+            shapes[f"{path}.down"] = (layer.in_channels, num_taps, rank)
+            shapes[f"{path}.up"] = (rank, layer.out_channels)
     for path, linear in network.prosody.context_styles.named_children():
-        changes[f"prosody.context_styles.{path}.shift"] = torch.zeros(len(linear.get_parameter("bias")))
-    return changes
+        shapes[f"prosody.context_styles.{path}.shift"] = (len(linear.get_parameter("bias")),)
+    return shapes
 
 
 def check_changes(changes: Changes) -> None:
@@ -57,9 +66,9 @@ def check_changes(changes: Changes) -> None:
 
 
 @functools.lru_cache(maxsize=8)
-def _shapes(rank: int) -> dict[str, torch.Size]:
+def _shapes(rank: int) -> dict[str, tuple[int, ...]]:
     with torch.device("meta"):
-        return {name: value.shape for name, value in new_changes(KokoroNetwork(), rank, None).items()}
+        return _shapes_of_changes(KokoroNetwork(), rank)
 
 
 def _takes_low_rank(path: str, layer: Conv) -> bool:

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.audio.spec import SAMPLE_RATE
-from engine.models.kokoro.kernel import fused
+from engine.kernel.calls import is_plain_cpu
+from engine.models.kokoro.network import fused
 from engine.models.kokoro.network.encoders import HIDDEN_SIZE
 from engine.models.kokoro.network.layers import Conv, SameConv, StyleBlock, StyleNorm, Upsample, snake
 from engine.runtime.device import return_freed_memory
@@ -17,6 +18,7 @@ from engine.runtime.device import return_freed_memory
 CONTOUR_HOP = 300  # Samples for each value of pitch and energy.
 TOKEN_HOP = 2 * CONTOUR_HOP  # Samples for each frame of a duration.
 NUM_STAGES = 2
+_LONG_FRAMES = 640  # 8 s. A longer utterance may set the peak of memory, and a shorter one gains from reusing pages.
 _FFT_SIZE = 20
 _FFT_HOP = 5
 _NUM_BINS = _FFT_SIZE // 2 + 1
@@ -89,7 +91,7 @@ class SnakeBlock(nn.Module):
             yield self.adain2[i], self.alpha2[i].flatten(), self.convs2[i]
 
     def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        if fused.can_run(x):
+        if is_plain_cpu(x):
             layers = [fused.Layer(*norm.gain_and_shift(style), *rest) for norm, *rest in self.layers()]
             return fused.run_block(x, layers)
         for i in range(len(self.convs1)):
@@ -112,7 +114,7 @@ class Generator(nn.Module):
         """Turn the trunk's output [frames, 512] into [300 * frames] samples."""
         source = self.source(pitch_hz, generator)
         for stage in range(NUM_STAGES):
-            if not x.requires_grad:
+            if len(pitch_hz) > _LONG_FRAMES and not x.requires_grad:
                 return_freed_memory()
             x = self.upsample(stage, x)
             x = self.refine(stage, x, self.noise_convs[stage](source), lambda block, signal: block(signal, style))

@@ -1,13 +1,20 @@
 """The two readers of phonemes: ALBERT, which feeds prosody, and a small one that feeds the decoder."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from engine.kernel.products import Linear
 from engine.models.kokoro.network.layers import BiLSTM, SameConv
 
 NUM_SYMBOLS = 178
 MAX_TOKENS = 512
 HIDDEN_SIZE = 512
+
+
+def _embedding(num_rows: int, width: int) -> nn.Embedding:
+    """Return a table with uniform values. Drawing normal ones on the meta device would import torch's compiler."""
+    return nn.Embedding.from_pretrained(torch.empty(num_rows, width).uniform_(-1, 1), freeze=False)
 
 
 class Albert(nn.Module):
@@ -18,20 +25,20 @@ class Albert(nn.Module):
 
     def __init__(self, embedding_size: int = 128, width: int = 768, feed_forward_size: int = 2048) -> None:
         super().__init__()
-        self.word_embeddings = nn.Embedding(NUM_SYMBOLS, embedding_size)
-        self.position_embeddings = nn.Embedding(MAX_TOKENS, embedding_size)
-        self.token_type_embeddings = nn.Embedding(2, embedding_size)
+        self.word_embeddings = _embedding(NUM_SYMBOLS, embedding_size)
+        self.position_embeddings = _embedding(MAX_TOKENS, embedding_size)
+        self.token_type_embeddings = _embedding(2, embedding_size)
         self.embedding_norm = nn.LayerNorm(embedding_size, eps=1e-12)
-        self.widen = nn.Linear(embedding_size, width)
-        self.query = nn.Linear(width, width)
-        self.key = nn.Linear(width, width)
-        self.value = nn.Linear(width, width)
-        self.dense = nn.Linear(width, width)
+        self.widen = Linear(embedding_size, width)
+        self.query = Linear(width, width)
+        self.key = Linear(width, width)
+        self.value = Linear(width, width)
+        self.dense = Linear(width, width)
         self.attention_norm = nn.LayerNorm(width, eps=1e-12)
-        self.ffn = nn.Linear(width, feed_forward_size)
-        self.ffn_output = nn.Linear(feed_forward_size, width)
+        self.ffn = Linear(width, feed_forward_size)
+        self.ffn_output = Linear(feed_forward_size, width)
         self.ffn_norm = nn.LayerNorm(width, eps=1e-12)
-        self.narrow = nn.Linear(width, HIDDEN_SIZE)
+        self.narrow = Linear(width, HIDDEN_SIZE)
 
     def forward(self, tokens: Tensor) -> Tensor:
         """Encode the tokens: [tokens] -> [tokens, 512]."""
@@ -53,7 +60,7 @@ class Albert(nn.Module):
 class PhonemeEncoder(nn.Module):
     def __init__(self, depth: int = 3) -> None:
         super().__init__()
-        self.embedding = nn.Embedding(NUM_SYMBOLS, HIDDEN_SIZE)
+        self.embedding = _embedding(NUM_SYMBOLS, HIDDEN_SIZE)
         self.convs = nn.ModuleList(SameConv(HIDDEN_SIZE, HIDDEN_SIZE, 5) for _ in range(depth))
         self.norms = nn.ModuleList(nn.LayerNorm(HIDDEN_SIZE) for _ in range(depth))
         self.lstm = BiLSTM(HIDDEN_SIZE, HIDDEN_SIZE)

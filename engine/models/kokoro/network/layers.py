@@ -1,19 +1,17 @@
 """Layers shared by Kokoro's parts. Every signal is one utterance, time first: [frames, channels]."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from engine.models.kokoro.network import block_convolution
+from engine.kernel.forms import prepared
+from engine.kernel.products import is_packable, linear, windows
 
 STYLE_SIZE = 128
 NORM_EPSILON = 1e-5
-
-Form = TypeVar("Form")
 
 
 def _as_image(x: Tensor) -> Tensor:
@@ -23,6 +21,9 @@ def _as_image(x: Tensor) -> Tensor:
 
 class Conv(nn.Conv1d):
     def forward(self, x: Tensor) -> Tensor:
+        if self.dilation[0] == 1 and is_packable(self.weight):
+            rows = windows(x, self.kernel_size[0], self.stride[0], int(self.padding[0]))
+            return linear(rows, self.weight, self.bias)
         image = functional.conv2d(
             _as_image(x),
             self.weight[:, :, None],
@@ -57,32 +58,21 @@ class Upsample(nn.ConvTranspose1d):
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
         assert self.bias is not None
         factor = self.stride[0]
-        padded = functional.pad(x, (0, 0, 1, 1))
-        own, earlier = self.weight.mT.flatten(1).chunk(2, dim=1)
-        rows = torch.addmm(torch.addmm(self.bias.repeat(factor), padded[1:], own), padded[:-1], earlier)
-        return rows.view(-1, self.out_channels)[factor // 2 :][: factor * len(x)]
+        rows = linear(windows(x, 2, padding=1), prepared(self.weight, _upsampling_matrix), self.bias.repeat(factor))
+        return rows.reshape(-1, self.out_channels)[factor // 2 :][: factor * len(x)]
+
+
+def _upsampling_matrix(weight: Tensor) -> Tensor:
+    """Lay out weights [in, out, 2 * factor] for two frames side by side: [factor * out, 2 * in]."""
+    own, earlier = weight.mT.flatten(1).chunk(2, dim=1)
+    return torch.cat([earlier, own]).T
 
 
 class SameConv(Conv):
-    """A convolution that keeps the length. Frozen wide kernels take the block path on a CPU."""
+    """A convolution that keeps the length."""
 
     def __init__(self, in_channels: int, out_channels: int, kernel_size: int, dilation: int = 1) -> None:
         super().__init__(in_channels, out_channels, kernel_size, padding=kernel_size // 2 * dilation, dilation=dilation)
-        self._prepared: dict[object, tuple[tuple[int, int], Any]] = {}
-
-    def prepared(self, prepare: Callable[[Tensor], Form]) -> Form:
-        """Return the weights in another form, which is kept until they change."""
-        state = (self.weight.data_ptr(), self.weight._version)
-        if prepare not in self._prepared or self._prepared[prepare][0] != state:
-            self._prepared[prepare] = state, prepare(self.weight)
-        return self._prepared[prepare][1]
-
-    def forward(self, x: Tensor) -> Tensor:
-        is_plain_cpu = x.device.type == "cpu" and not torch.is_autocast_enabled("cpu")
-        if self.kernel_size[0] < 7 or not is_plain_cpu or self.weight.requires_grad or self.bias is None:
-            return super().forward(x)
-        spectrum = self.prepared(block_convolution.transform_kernel)
-        return block_convolution.convolve(x, spectrum, self.kernel_size[0], self.dilation[0]) + self.bias
 
 
 class LowRank(nn.Module):

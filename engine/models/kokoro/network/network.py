@@ -1,5 +1,6 @@
 """Kokoro's parts joined into one module."""
 
+import copy
 from dataclasses import dataclass
 
 import torch
@@ -10,6 +11,8 @@ from engine.models.kokoro.network.encoders import Albert, PhonemeEncoder
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.prosody import ProsodyPredictor
 
+_ENCODERS = ("albert", "phoneme_encoder")
+
 
 @dataclass(frozen=True)
 class Prosody:
@@ -19,6 +22,21 @@ class Prosody:
 
     def to(self, device: torch.device) -> "Prosody":
         return Prosody(self.durations.to(device), self.pitch_hz.to(device), self.energy.to(device))
+
+
+class _Remembering(nn.Module):
+    """An encoder that reads each sequence of tokens once."""
+
+    def __init__(self, encoder: nn.Module) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.outputs: dict[tuple[int, ...], Tensor] = {}
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        key = tuple(tokens.tolist())
+        if key not in self.outputs:
+            self.outputs[key] = self.encoder(tokens)
+        return self.outputs[key]
 
 
 class KokoroNetwork(nn.Module):
@@ -34,7 +52,13 @@ class KokoroNetwork(nn.Module):
 
     @property
     def device(self) -> torch.device:
-        return self.albert.widen.weight.device
+        return self.prosody.duration_output.weight.device
+
+    def remembering(self) -> "KokoroNetwork":
+        """Return this network with encoders that keep all their outputs, for planning one text in several ways."""
+        twin = copy.copy(self)
+        twin._modules = self._modules | {name: _Remembering(getattr(self, name)) for name in _ENCODERS}
+        return twin
 
     def predict(self, tokens: Tensor, style: Tensor, speed: float = 1.0) -> Prosody:
         style = style[STYLE_SIZE:]

@@ -13,6 +13,7 @@ from engine.errors import SwaraError
 from engine.hub.catalogue import KOKORO
 from engine.hub.downloads import cache_root
 from engine.models.kokoro.network.network import KokoroNetwork
+from engine.models.kokoro.weights.packing import map_packed
 from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.atomic import replacing, sole_writer
 from engine.storage.checksums import file_checksum
@@ -35,8 +36,8 @@ class Pretrained:
     weights_hash: str  # SHA-256 of the ONNX file
 
 
-def load_pretrained(progress: Progress = ignore_progress) -> Pretrained:
-    """Return the frozen network on the CPU. The ONNX file is read once, and kept as safetensors."""
+def load_pretrained(progress: Progress = ignore_progress, device: str = "cpu") -> Pretrained:
+    """Return the frozen network on a device. The ONNX file is read once, and kept as safetensors."""
     folder = KOKORO.fetch(progress)
     source = (folder / "onnx" / "model.onnx").resolve()
     stat = source.stat()
@@ -50,7 +51,10 @@ def load_pretrained(progress: Progress = ignore_progress) -> Pretrained:
         with sole_writer(imported):
             weights_hash = _imported_hash(imported) or _import(source, imported, network)
     network.load_state_dict({name: _transposed(x) for name, x in load_file(imported).items()}, assign=True)
-    return Pretrained(network.requires_grad_(False).eval(), read_symbols(folder), weights_hash)
+    network.requires_grad_(False).eval().to(device)
+    if device == "cpu":
+        map_packed(network, imported)
+    return Pretrained(network, read_symbols(folder), weights_hash)
 
 
 def _transposed(value: torch.Tensor) -> torch.Tensor:

@@ -1,4 +1,4 @@
-"""Compiles blocks.c for this processor, once, and loads it. Where that fails, plain torch does the work."""
+"""Compiles the kernel for this processor, once, and loads it. Where that fails, plain torch does the work."""
 
 import ctypes
 import functools
@@ -18,12 +18,11 @@ from engine.storage import files
 from engine.storage.atomic import replacing, sole_writer, write_bytes
 from engine.storage.checksums import file_checksum
 
-_SOURCE = Path(__file__).with_name("blocks.c")
-_FLAGS = ("-O2", "-ffp-contract=fast", "-shared", "-fPIC")
+SOURCES = tuple(Path(__file__).with_name(name) for name in ("blocks.c", "products.c"))
+_HEADERS = tuple(Path(__file__).with_name(name) for name in ("panels.h", "threads.h"))
+FLAGS = ("-O2", "-ffp-contract=fast", "-fno-math-errno")
 # The first that builds is used. A second OpenMP library in torch's process is safe only on Linux.
-_CHOICES = [("-march=native", "-pthread"), ("-pthread",)]
-if sys.platform == "linux":
-    _CHOICES.insert(0, ("-march=native", "-fopenmp"))
+_THREADS = ("-fopenmp", "-pthread") if sys.platform == "linux" else ("-pthread",)
 _TIMEOUT_S = 120
 
 
@@ -48,7 +47,9 @@ def _first_that_builds(chosen: str) -> Built:
         return Built(None, f"CC is {chosen!r}, which is not a command: {error}")
     if not compiler or not _may_ask_for_a_compiler():
         return Built(None, "no C compiler was found")
-    for flags in _CHOICES:
+    names_processor = any(word.startswith(("-march=", "-mcpu=")) for word in compiler)
+    native = [] if names_processor else ["-march=native"]
+    for flags in (*([*native, threads] for threads in _THREADS), ["-pthread"]):
         built = build([*compiler, *flags])
         if built.library:
             break
@@ -74,8 +75,9 @@ def build(command: Sequence[str]) -> Built:
     """
     try:
         macros = _run([*command, "-dM", "-E", "-x", "c", os.devnull])
-        key = hashlib.sha256(repr((command, _FLAGS, sorted(macros.splitlines()))).encode() + _SOURCE.read_bytes())
-        path = cache_root() / f"blocks-{key.hexdigest()[:16]}.so"
+        code = [source.read_bytes() for source in (*SOURCES, *_HEADERS)]
+        key = hashlib.sha256(repr((command, FLAGS, sorted(macros.splitlines()), code)).encode())
+        path = cache_root() / f"kernel-{key.hexdigest()[:16]}.so"
         if not _is_intact(path):
             _compile(command, path)
         return Built(ctypes.CDLL(str(path)), str(path))
@@ -90,7 +92,7 @@ def _compile(command: Sequence[str], path: Path) -> None:
         if _is_intact(path):  # Another process has just built it.
             return
         with replacing(path) as partial:
-            _run([*command, *_FLAGS, str(_SOURCE), "-o", str(partial)])
+            _run([*command, *FLAGS, "-shared", "-fPIC", *map(str, SOURCES), "-o", str(partial)])
         write_bytes(path.with_suffix(".sha256"), file_checksum(path).encode())
 
 

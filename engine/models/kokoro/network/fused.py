@@ -1,14 +1,16 @@
-"""A residual block of the generator through the compiled kernel, for speaking and for training."""
+"""A residual block of the generator on a CPU, with each norm and Snake fused into its convolution, for speaking and for training."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any, cast
 
 import torch
 from torch import Tensor
 
-from engine.models.kokoro.kernel import calls
-from engine.models.kokoro.kernel.building import find_kernel
+from engine.kernel import blocks, torch_blocks
+from engine.kernel.building import find_kernel
+from engine.kernel.forms import prepared
 from engine.models.kokoro.network.layers import NORM_EPSILON, LowRank, SameConv
 
 
@@ -26,10 +28,9 @@ class Layer:
         return cast(SameConv, self.conv.layer if isinstance(self.conv, LowRank) else self.conv)
 
 
-def can_run(x: Tensor) -> bool:
-    """Return whether there is a kernel, and it can take this signal."""
-    is_plain_cpu = x.is_cpu and x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
-    return is_plain_cpu and find_kernel().library is not None
+def _backend() -> ModuleType:
+    """Return the compiled functions, or else their twins in torch."""
+    return torch_blocks if find_kernel().library is None else blocks
 
 
 def run_block(x: Tensor, layers: Sequence[Layer]) -> Tensor:
@@ -39,7 +40,7 @@ def run_block(x: Tensor, layers: Sequence[Layer]) -> Tensor:
         for first, second in zip(layers[::2], layers[1::2], strict=True):
             x = _train(second, _train(first, x, None), x)
         return x
-    sums = calls.measure(x)
+    sums = _backend().measure(x)
     inner = torch.empty_like(x)
     out = torch.empty_like(x)
     spare = torch.empty_like(x) if isinstance(layers[0].conv, LowRank) else None
@@ -55,12 +56,19 @@ def _infer(layer: Layer, x: Tensor, sums: Tensor, added: Tensor | None, out: Ten
     base = layer.base
     activation: Tensor | None = _activation(*_moments(sums, len(x)), layer.gain, layer.shift, layer.alpha)
     if isinstance(layer.conv, LowRank) and activation is not None:
-        x = calls.activate(x, activation, spare)
+        x = _backend().activate(x, activation, spare)
         activation = None
         added = torch.addmm(
             out if added is None else added, layer.conv.narrowed(x), layer.conv.up, beta=added is not None, out=out
         )
-    return calls.convolve(x, base.prepared(calls.pack), base.dilation[0], base.bias, activation, added, out)[1]
+    return _convolve(x, base, activation, added, out)[1]
+
+
+def _convolve(
+    x: Tensor, conv: SameConv, activation: Tensor | None, added: Tensor | None, out: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    packed = prepared(conv.weight, _backend().pack)
+    return _backend().convolve(x, packed, conv.kernel_size[0], conv.dilation[0], conv.bias, activation, added, out)
 
 
 def _train(layer: Layer, x: Tensor, added: Tensor | None) -> Tensor:
@@ -88,15 +96,15 @@ class _Activate(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, x: Tensor, gain: Tensor, shift: Tensor, alpha: Tensor) -> Tensor:
-        mean, inverse = _moments(calls.measure(x), len(x))
+        mean, inverse = _moments(_backend().measure(x), len(x))
         activation = _activation(mean, inverse, gain, shift, alpha)
         context.save_for_backward(x, mean, inverse, activation)
-        return calls.activate(x, activation)
+        return _backend().activate(x, activation)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         x, mean, inverse, activation = context.saved_tensors
-        gradient, (total, products) = calls.slope(x, activation, gradient.contiguous())
+        gradient, (total, products) = _backend().slope(x, activation, gradient.contiguous())
         of_gain = ((products - mean * total) * inverse).float()
         of_shift = total.float()
         # The mean and the deviation depend on every frame, which adds a term in x and a constant.
@@ -112,14 +120,15 @@ class _Convolve(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, added: Tensor | None, conv: SameConv) -> Tensor:
         context.conv = conv
-        return calls.convolve(x, conv.prepared(calls.pack), conv.dilation[0], conv.bias, added=added)[0]
+        return _convolve(x, conv, None, added, None)[0]
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor | None, None]:
         conv = context.conv
-        of_x = calls.convolve(gradient.contiguous(), conv.prepared(_pack_reversed), conv.dilation[0])[0]
+        packed = prepared(conv.weight, _pack_reversed)
+        of_x = _backend().convolve(gradient.contiguous(), packed, conv.kernel_size[0], conv.dilation[0])[0]
         return of_x, gradient if context.needs_input_grad[1] else None, None
 
 
-def _pack_reversed(weight: Tensor) -> calls.Packed:
-    return calls.pack(weight.transpose(0, 1).flip(2))
+def _pack_reversed(weight: Tensor) -> Any:
+    return _backend().pack(weight.transpose(0, 1).flip(2))

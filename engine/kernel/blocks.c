@@ -4,43 +4,24 @@
  * matrix product, and the inverse FFT gives the outputs that did not wrap round. Every vector runs across channels, so
  * the FFT is scalar code, and a tile of blocks stays in the cache from its first read to its last write.
  */
-#include <stdint.h>
-#include <string.h>
-#ifndef _OPENMP
-#include <pthread.h>
-#endif
+#include "panels.h"
+#include "threads.h"
 
-#if defined(__AVX512F__)
-enum { LANES = 16, COLUMNS = 4 };
-#elif defined(__AVX__)
-enum { LANES = 8, COLUMNS = 2 };
-#elif defined(__aarch64__)
-enum { LANES = 4, COLUMNS = 4 };
-#else
-enum { LANES = 4, COLUMNS = 2 };
-#endif
-/* A product keeps ROWS x COLUMNS vectors in registers. Weights are packed in panels of that width. */
-enum { ROWS = 6, PANEL = COLUMNS * LANES, LINE = 16, MAX_BLOCK = 32, MAX_THREADS = 64 };
+enum { MAX_BLOCK = 32, MAX_TILE = 48 };
 
-typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-#define AT(pointer) (*(vec *)(pointer))
-#define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 32")
-
-/* `Work` in calls.py has the same fields. */
+/* blocks.py passes these in the same order. */
 typedef struct {
     const float *x;
     const float *activation; /* [3, channels]: scale, shift and alpha. With none, x is convolved as it is. */
-    const float *weights;    /* [products, panels, channels, PANEL] */
+    const float *other;      /* Like x: what a convolution adds to its output, or the gradient that a slope scales. */
+    float *out;              /* It may be `other`, and never x. */
+    float *sums;             /* [tiles, 2, channels], zeroed. Each tile has its own, so their order is of no account. */
+    const factor *panels;    /* A packed matrix of [channels, channels] for each product. */
+    const float *scales;
     const float *bias;
-    const float *other; /* Like x: what a convolution adds to its output, or the gradient that a slope scales. */
-    float *out;         /* It may be `other`, and never x. */
-    float *sums;        /* [tiles, 2, channels], zeroed. Each tile has its own, so threads cannot change the result. */
-    float *scratch;     /* [threads, block + 2, tile * channels + LINE] */
-    int64_t frames, channels, taps, dilation, block, tile, tiles, threads, next_tile;
+    float *scratch; /* [threads, block + 3, tile * channels + LINE] */
+    int64_t frames, channels, tile, tiles, threads, taps, dilation, block;
 } Work;
-
-int64_t panel_width(void) { return PANEL; }
 
 /* Activation */
 
@@ -113,42 +94,56 @@ DEFINE_FFT(32, 16)
 
 /* Convolution */
 
-/* out = start + a b, for a multiple of ROWS rows. Weights come from far memory, so the next panel is fetched early. */
-static void multiply(const float *a, const float *b, const float *start, float *out, int64_t rows, int64_t channels) {
-    for (int64_t column = 0; column < channels; column += PANEL, b += channels * PANEL) {
-        for (int64_t row = 0; row < rows; row += ROWS) {
-            const float *ahead = b + channels * (PANEL + (row / ROWS * LINE < PANEL ? row / ROWS * LINE : 0));
-            const float *left = a + row * channels;
-            int64_t corner = row * channels + column;
-            vec sum[ROWS][COLUMNS];
-            UNROLL for (int i = 0; i < ROWS; i++)
-                UNROLL for (int j = 0; j < COLUMNS; j++)
-                    sum[i][j] = start ? AT(start + corner + i * channels + j * LANES) : (vec){0};
-            for (int64_t k = 0; k < channels; k++) {
-                vec right[COLUMNS];
-                __builtin_prefetch(ahead + k * LINE, 0, 2);
-                UNROLL for (int j = 0; j < COLUMNS; j++) right[j] = AT(b + k * PANEL + j * LANES);
-                UNROLL for (int i = 0; i < ROWS; i++)
-                    UNROLL for (int j = 0; j < COLUMNS; j++) sum[i][j] += left[i * channels + k] * right[j];
-            }
-            UNROLL for (int i = 0; i < ROWS; i++)
-                UNROLL for (int j = 0; j < COLUMNS; j++) AT(out + corner + i * channels + j * LANES) = sum[i][j];
+/* Write the rows of one slot as factors. */
+static void real_factors(const Work *w, const float *from, factor *to, float *scales) {
+    for (int64_t row = 0, at = 0; row < w->tile; row++, at += w->channels) {
+        vec squares = {0};
+        for (int64_t n = at; n < at + w->channels; n += LANES) squares += AT(from + n) * AT(from + n);
+        const float inverse = 1.0f / (scales[row] = scale_for(total(squares)));
+        for (int64_t n = at; n < at + w->channels; n += LANES) store_factors(to + n, AT(from + n) * inverse);
+    }
+}
+
+/* Write the sum of two slots, and then each of them, as factors. The three share a scale, which fits the longest. */
+static void complex_factors(const Work *w, const float *re, const float *im, factor *to, float *scales) {
+    const int64_t size = w->tile * w->channels;
+    for (int64_t row = 0, at = 0; row < w->tile; row++, at += w->channels) {
+        vec of_re = {0}, of_im = {0};
+        for (int64_t n = at; n < at + w->channels; n += LANES)
+            of_re += AT(re + n) * AT(re + n), of_im += AT(im + n) * AT(im + n);
+        scales[row] = scale_for(2.0f * total(of_re + of_im));
+    }
+    for (int64_t row = 0, at = 0; row < w->tile; row++, at += w->channels) {
+        const float inverse = 1.0f / scales[row];
+        for (int64_t n = at; n < at + w->channels; n += LANES) {
+            const vec x = AT(re + n) * inverse, y = AT(im + n) * inverse;
+            store_factors(to + n, x + y), store_factors(to + size + n, x), store_factors(to + 2 * size + n, y);
         }
     }
 }
 
-/* A complex product takes three real ones (Gauss). Each result lands two slots below its input, so one buffer does. */
-static void mix_channels(const Work *w, float *slots, int64_t slot, int64_t rows) {
-    const int64_t channels = w->channels, size = channels * channels;
-    const float *weights = w->weights;
-    for (int i = 0; i < 2; i++, slots += slot, weights += size)
-        multiply(slots + 2 * slot, weights, 0, slots, rows, channels);
-    for (int i = 2; i < w->block; i += 2, slots += 2 * slot, weights += 3 * size) {
-        float *new_re = slots, *new_im = slots + slot, *re = slots + 2 * slot, *im = slots + 3 * slot;
-        for (int64_t n = 0; n < rows * channels; n += LANES) AT(new_im + n) = AT(re + n) + AT(im + n);
-        multiply(new_im, weights, 0, new_re, rows, channels);
-        multiply(re, weights + size, new_re, new_im, rows, channels);
-        multiply(im, weights + 2 * size, new_re, new_re, rows, channels);
+/* out = start + left times the weights of one product */
+INLINE void mix(const Work *w, const factor *left, const float *scales, int product, const float *start, float *out) {
+    const int64_t channels = w->channels;
+    const Scaled weights = {w->panels + product * channels * channels, w->scales + product * channels};
+    multiply_panels((Scaled){left, scales}, weights, start, channels, out, channels, w->tile, channels, channels);
+}
+
+/* Mix the channels of each frequency in place. A complex product takes three real ones (Gauss). */
+static void mix_channels(const Work *w, float *slots, int64_t slot) {
+    const int64_t size = w->tile * w->channels;
+    factor *left = (factor *)(slots + w->block * slot);
+    float scales[MAX_TILE];
+    for (int i = 0; i < 2; i++) {
+        real_factors(w, slots + i * slot, left, scales);
+        mix(w, left, scales, i, 0, slots + i * slot);
+    }
+    for (int i = 2, product = 2; i < w->block; i += 2, product += 3) {
+        float *re = slots + i * slot, *im = re + slot;
+        complex_factors(w, re, im, left, scales);
+        mix(w, left, scales, product, 0, re);
+        mix(w, left + size, scales, product + 1, re, im);
+        mix(w, left + 2 * size, scales, product + 2, re, re);
     }
 }
 
@@ -203,15 +198,16 @@ INLINE void write_block(const Work *w, const int block, int64_t index, const flo
 
 INLINE void convolve_blocks(const Work *w, const int block, int64_t tile, int64_t thread) {
     const int64_t channels = w->channels, slot = w->tile * channels + LINE; /* A line more spreads slots over sets. */
-    float *slots = w->scratch + thread * (block + 2) * slot, *sums = w->sums + tile * 2 * channels;
+    float *slots = w->scratch + thread * (block + 3) * slot, *sums = w->sums + tile * 2 * channels;
     for (int64_t row = 0; row < w->tile; row++)
-        read_block(w, block, tile * w->tile + row, slots + 2 * slot + row * channels, slot);
-    mix_channels(w, slots, slot, w->tile);
+        read_block(w, block, tile * w->tile + row, slots + row * channels, slot);
+    mix_channels(w, slots, slot);
     for (int64_t row = 0; row < w->tile; row++)
         write_block(w, block, tile * w->tile + row, slots + row * channels, slot, sums);
 }
 
-static void convolve_tile(const Work *w, int64_t tile, int64_t thread) {
+static void convolve_tile(const void *job, int64_t tile, int64_t thread) {
+    const Work *w = job;
     w->block == 32 ? convolve_blocks(w, 32, tile, thread) : convolve_blocks(w, 16, tile, thread);
 }
 
@@ -220,7 +216,7 @@ static void convolve_tile(const Work *w, int64_t tile, int64_t thread) {
 enum Pass { MEASURE, ACTIVATE, SLOPE };
 
 INLINE void pass_over(const Work *w, const enum Pass pass, int64_t tile) {
-    const int64_t channels = w->channels, stop = (tile + 1) * w->tile < w->frames ? (tile + 1) * w->tile : w->frames;
+    const int64_t channels = w->channels, stop = least((tile + 1) * w->tile, w->frames);
     float *sums = w->sums + tile * 2 * channels;
     for (int64_t first = tile * w->tile; first < stop; first += 8) {
         for (int64_t channel = 0; channel < channels; channel += LANES) {
@@ -239,45 +235,11 @@ INLINE void pass_over(const Work *w, const enum Pass pass, int64_t tile) {
     }
 }
 
-static void measure_tile(const Work *w, int64_t tile, int64_t thread) { pass_over(w, MEASURE, tile); }
-static void activate_tile(const Work *w, int64_t tile, int64_t thread) { pass_over(w, ACTIVATE, tile); }
-static void slope_tile(const Work *w, int64_t tile, int64_t thread) { pass_over(w, SLOPE, tile); }
+static void measure_tile(const void *job, int64_t tile, int64_t thread) { pass_over(job, MEASURE, tile); }
+static void activate_tile(const void *job, int64_t tile, int64_t thread) { pass_over(job, ACTIVATE, tile); }
+static void slope_tile(const void *job, int64_t tile, int64_t thread) { pass_over(job, SLOPE, tile); }
 
-/* Threads. OpenMP's are those of torch, which would otherwise spin beside ours while they wait for work. */
-
-typedef void Step(const Work *, int64_t tile, int64_t thread);
-typedef struct {
-    Work *work;
-    Step *step;
-    int64_t thread;
-} Share;
-
-static void *take_tiles(void *argument) {
-    Share *share = argument;
-    Work own;
-    memcpy(&own, share->work, sizeof own - sizeof own.next_tile);
-    for (int64_t tile; (tile = __atomic_fetch_add(&share->work->next_tile, 1, __ATOMIC_RELAXED)) < own.tiles;)
-        share->step(&own, tile, share->thread);
-    return 0;
-}
-
-static void run(Work *w, Step *step) {
-    const int count = w->threads < MAX_THREADS ? w->threads : MAX_THREADS;
-    Share shares[MAX_THREADS];
-    for (int i = 0; i < count; i++) shares[i] = (Share){w, step, i};
-#ifdef _OPENMP
-#pragma omp parallel for num_threads(count)
-    for (int i = 0; i < count; i++) take_tiles(shares + i);
-#else
-    pthread_t threads[MAX_THREADS];
-    int started = 1;
-    while (started < count && !pthread_create(threads + started, 0, take_tiles, shares + started)) started++;
-    take_tiles(shares);
-    while (--started) pthread_join(threads[started], 0);
-#endif
-}
-
-void convolve(Work *w) { run(w, convolve_tile); }
-void measure(Work *w) { run(w, measure_tile); }
-void activate(Work *w) { run(w, activate_tile); }
-void slope(Work *w) { run(w, slope_tile); }
+void convolve(const Work *w) { run(w, convolve_tile, w->tiles, w->threads); }
+void measure(const Work *w) { run(w, measure_tile, w->tiles, w->threads); }
+void activate(const Work *w) { run(w, activate_tile, w->tiles, w->threads); }
+void slope(const Work *w) { run(w, slope_tile, w->tiles, w->threads); }

@@ -1,0 +1,31 @@
+"""Keeps frozen weights in the other forms that fast code needs, for as long as the weights live and stay the same."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
+
+from engine.kernel.calls import layout
+
+Form = TypeVar("Form")
+
+_forms = WeakIdKeyDictionary()
+
+
+def prepared(weight: Tensor, prepare: Callable[[Tensor], Form]) -> Form:
+    """Return `prepare(weight)`, which is worked out once."""
+    state, form = _forms.get(weight, {}).get(prepare, (None, None))
+    if state != _state(weight):
+        form = prepare(weight.detach())
+        remember(weight, prepare, form)
+    return form
+
+
+def remember(weight: Tensor, prepare: Callable[[Tensor], Form], form: Form) -> None:
+    """Take `form` for `prepare(weight)` from now on."""
+    _forms.setdefault(weight, {})[prepare] = _state(weight), form
+
+
+def _state(weight: Tensor) -> object:
+    return weight.data_ptr(), weight._version, layout()

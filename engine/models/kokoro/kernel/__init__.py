@@ -1,1 +1,0 @@
-"""The generator's residual blocks in C, built on first use for the processor at hand."""
