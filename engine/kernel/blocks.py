@@ -92,10 +92,9 @@ def activate(x: Tensor, activation: Tensor, out: Tensor | None = None) -> Tensor
     return out
 
 
-def slope(x: Tensor, activation: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
-    """Take `gradient` back through Snake. Return it, with its sums and those of its products with `x`."""
-    out = torch.empty(x.shape)
-    return out, _pass_over("slope", _Signals(x, activation, gradient, out))
+def apply_slope(x: Tensor, activation: Tensor, gradient: Tensor) -> Tensor:
+    """Take `gradient` back through Snake, in place. Return its sums, and those of its products with `x`."""
+    return _pass_over("slope", _Signals(x, activation, gradient, gradient))
 
 
 def _pass_over(name: str, signals: _Signals) -> Tensor:

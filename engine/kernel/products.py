@@ -47,6 +47,10 @@ def _pack_transposed(weight: Tensor) -> Packed:
     return pack(as_matrix(weight).T)
 
 
+def _pack_reversed(weight: Tensor) -> Packed:
+    return pack(weight.transpose(0, 1).flip(2))
+
+
 def is_packable(weight: Tensor) -> bool:
     """Return whether the kernel would multiply by these weights. In floats, it is no faster than torch."""
     found = layout()
@@ -71,6 +75,14 @@ def windows(x: Tensor, taps: int, stride: int = 1, padding: int = 0) -> Tensor:
     if padding:
         x = functional.pad(x, (0, 0, padding, padding))
     return x if taps == stride == 1 else _Windows.apply(x.contiguous(), taps, stride)
+
+
+def convolve(x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, padding: int) -> Tensor:
+    """Convolve `x` [frames, in] with packable weights [out, in, taps]: [outputs, out]."""
+    taps = weight.shape[2]
+    if x.requires_grad and stride == 1 and padding == taps // 2:
+        return _ConvolveSame.apply(x, weight, bias)
+    return linear(windows(x, taps, stride, padding), weight, bias)
 
 
 class Linear(nn.Linear):
@@ -127,6 +139,22 @@ class _Multiply(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         weight = context.weight
         return multiply(gradient, prepared(weight, _pack_transposed), weight[0].numel()), None, None
+
+
+class _ConvolveSame(torch.autograd.Function):
+    """A convolution that keeps the length. Its gradient is another, with the weights reversed and transposed."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.weight = weight
+        taps = weight.shape[2]
+        return multiply(windows(x, taps, padding=taps // 2), prepared(weight, pack), len(weight), bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        _, channels, taps = context.weight.shape
+        rows = windows(gradient, taps, padding=taps // 2)
+        return multiply(rows, prepared(context.weight, _pack_reversed), channels), None, None
 
 
 class _Windows(torch.autograd.Function):

@@ -122,11 +122,11 @@ def activate(x: Tensor, activation: Tensor, out: Tensor | None = None) -> Tensor
     return z.addcmul_((z * alpha).sin_().square_(), 1 / alpha)
 
 
-def slope(x: Tensor, activation: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
-    """Take `gradient` back through Snake. Return it, with its sums and those of its products with `x`."""
+def apply_slope(x: Tensor, activation: Tensor, gradient: Tensor) -> Tensor:
+    """Take `gradient` back through Snake, in place. Return its sums, and those of its products with `x`."""
     scale, shift, alpha = activation
-    out = torch.addcmul(2 * alpha * shift, x, 2 * alpha * scale).sin_().add_(1).mul_(gradient)
-    return out, _sums(out, x)
+    gradient.addcmul_(gradient, torch.addcmul(2 * alpha * shift, x, 2 * alpha * scale).sin_())
+    return _sums(gradient, x)
 
 
 def _sums(values: Tensor, factors: Tensor) -> Tensor:

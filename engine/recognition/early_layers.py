@@ -17,6 +17,7 @@ from engine.recognition.wav2vec2 import Wav2Vec2
 
 NUM_LAYERS = 3
 _MIN_SAMPLES = 800
+_USUAL_FRAMES = 96  # Crops up to this share one spectrum of the positional kernel, which takes half a step to make.
 
 
 class EarlyLayers:
@@ -44,7 +45,7 @@ class EarlyLayers:
         if not x.is_cpu:
             return self.body.encoder.pos_conv_embed(x[None])[0]
         width = self.positional.kernel_size[0]
-        size = 32 * math.ceil((max(len(x), width // 2) + width // 2) / 32)
+        size = 32 * math.ceil((max(len(x), _USUAL_FRAMES) + width // 2) / 32)
         signal = torch.fft.rfft(x, size, dim=0).reshape(-1, 1, x.shape[1] // self.positional.groups)
         mixed = torch.bmm(signal, self._spectrum_of_size(size)).view(-1, x.shape[1])
         return functional.gelu(torch.fft.irfft(mixed, size, dim=0)[: len(x)] + self.positional.bias)

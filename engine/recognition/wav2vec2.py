@@ -94,7 +94,7 @@ def _normalised_convolution(waveform: Tensor, conv: nn.Conv1d, norm: nn.GroupNor
         weight = conv.weight[:, 0]
         variance = (weight @ (centred.T @ centred / len(rows)) * weight).sum(dim=1)
         scale = norm.weight * (variance + norm.eps).rsqrt()
-        return torch.addmm(norm.bias, centred, weight.T * scale)
+        return functional.pad(centred, (0, 1), value=1.0) @ torch.cat([weight.T * scale, norm.bias[None]])
 
 
 def _activated(x: Tensor) -> Tensor:

@@ -1,5 +1,9 @@
-"""A residual block of the generator on a CPU, with each norm and Snake fused into its convolution, for speaking and for training."""
+"""A residual block of the generator on a CPU, with each norm and Snake fused into its convolution.
 
+It has its own gradient, which makes fewer passes over the signals than autograd's would.
+"""
+
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
@@ -21,113 +25,123 @@ class Layer:
     gain: Tensor
     shift: Tensor
     alpha: Tensor
-    conv: Any  # A `SameConv`, or a `LowRank` round one.
+    conv: Any  # A `SameConv`, or a `LowRank` of one tap round one.
 
     @property
     def base(self) -> SameConv:
         return cast(SameConv, self.conv.layer if isinstance(self.conv, LowRank) else self.conv)
 
+    @property
+    def trained(self) -> tuple[Tensor, ...]:
+        """The tensors that may want a gradient. α and the convolution's own weights are frozen."""
+        return self.gain, self.shift, *(self.conv.changes if isinstance(self.conv, LowRank) else ())
 
-def _backend() -> ModuleType:
-    """Return the compiled functions, or else their twins in torch."""
-    return torch_blocks if find_kernel().library is None else blocks
+
+@dataclass(frozen=True, eq=False)
+class _Trace:
+    """What a layer worked out, of which its gradient needs all but the output."""
+
+    x: Tensor
+    mean: Tensor
+    inverse: Tensor  # One over the deviation.
+    activation: Tensor  # [3, channels]: scale, shift and alpha
+    activated: Tensor | None  # This and the next are made only for a low-rank term.
+    narrowed: Tensor | None
+    sums: Tensor  # Of the output, so that the next norm needs no pass of its own.
 
 
 def run_block(x: Tensor, layers: Sequence[Layer]) -> Tensor:
     """Take `x` through a residual block, recording gradients if they are enabled."""
     x = x.contiguous()
     if torch.is_grad_enabled():
-        for first, second in zip(layers[::2], layers[1::2], strict=True):
-            x = _train(second, _train(first, x, None), x)
-        return x
+        return _Block.apply(layers, x, *itertools.chain(*(layer.trained for layer in layers)))
     sums = _backend().measure(x)
     inner = torch.empty_like(x)
     out = torch.empty_like(x)
     spare = torch.empty_like(x) if isinstance(layers[0].conv, LowRank) else None
     for first, second in zip(layers[::2], layers[1::2], strict=True):
-        sums = _infer(first, x, sums, None, inner, spare)
-        sums = _infer(second, inner, sums, x, out, spare)
+        sums = _forward(first, x, sums, None, inner, spare).sums
+        sums = _forward(second, inner, sums, x, out, spare).sums
         x = out
     return out
 
 
-def _infer(layer: Layer, x: Tensor, sums: Tensor, added: Tensor | None, out: Tensor, spare: Tensor | None) -> Tensor:
-    """Write the layer's output to `out`, and return its sums, so that the next norm needs no pass of its own."""
-    base = layer.base
-    activation: Tensor | None = _activation(*_moments(sums, len(x)), layer.gain, layer.shift, layer.alpha)
-    if isinstance(layer.conv, LowRank) and activation is not None:
-        x = _backend().activate(x, activation, spare)
-        activation = None
-        added = torch.addmm(
-            out if added is None else added, layer.conv.narrowed(x), layer.conv.up, beta=added is not None, out=out
-        )
-    return _convolve(x, base, activation, added, out)[1]
-
-
-def _convolve(
-    x: Tensor, conv: SameConv, activation: Tensor | None, added: Tensor | None, out: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    packed = prepared(conv.weight, _backend().pack)
-    return _backend().convolve(x, packed, conv.kernel_size[0], conv.dilation[0], conv.bias, activation, added, out)
-
-
-def _train(layer: Layer, x: Tensor, added: Tensor | None) -> Tensor:
-    """Return the layer's output plus `added`, with a gradient."""
-    x = _Activate.apply(x, layer.gain, layer.shift, layer.alpha)
-    if isinstance(layer.conv, LowRank):
-        narrowed = layer.conv.narrowed(x)
-        added = narrowed @ layer.conv.up if added is None else torch.addmm(added, narrowed, layer.conv.up)
-    return _Convolve.apply(x, added, layer.base)
-
-
-def _moments(sums: Tensor, num_frames: int) -> tuple[Tensor, Tensor]:
-    """Return each channel's mean, and one over its deviation."""
-    mean, squares = sums / num_frames
-    return mean.float(), ((squares - mean.square()).clamp(min=0) + NORM_EPSILON).rsqrt().float()
-
-
-def _activation(mean: Tensor, inverse: Tensor, gain: Tensor, shift: Tensor, alpha: Tensor) -> Tensor:
-    scale = gain * inverse
-    return torch.stack([scale, shift - mean * scale, alpha])
-
-
-class _Activate(torch.autograd.Function):
-    """Norm and Snake, with their gradient. α is frozen."""
+class _Block(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, layers: Sequence[Layer], x: Tensor, *trained: Tensor) -> Tensor:
+        context.steps = []
+        sums = _backend().measure(x)
+        for first, second in zip(layers[::2], layers[1::2], strict=True):
+            inner = torch.empty_like(x)
+            out = torch.empty_like(x)
+            first_trace = _forward(first, x, sums, None, inner, None)
+            second_trace = _forward(second, inner, first_trace.sums, x, out, None)
+            context.steps.append(((first, first_trace), (second, second_trace)))
+            sums = second_trace.sums
+            x = out
+        return x
 
     @staticmethod
-    def forward(context: Any, x: Tensor, gain: Tensor, shift: Tensor, alpha: Tensor) -> Tensor:
-        mean, inverse = _moments(_backend().measure(x), len(x))
-        activation = _activation(mean, inverse, gain, shift, alpha)
-        context.save_for_backward(x, mean, inverse, activation)
-        return _backend().activate(x, activation)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        x, mean, inverse, activation = context.saved_tensors
-        gradient, (total, products) = _backend().slope(x, activation, gradient.contiguous())
-        of_gain = ((products - mean * total) * inverse).float()
-        of_shift = total.float()
-        # The mean and the deviation depend on every frame, which adds a term in x and a constant.
-        through_x = -activation[0] * inverse * of_gain / len(x)
-        constant = -activation[0] * of_shift / len(x) - mean * through_x
-        of_x = torch.addcmul(constant, gradient, activation[0], out=gradient).addcmul_(x, through_x)
-        return of_x, of_gain, of_shift, None
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        gradient = gradient.contiguous()
+        of_trained: list[Tensor] = []
+        while context.steps:  # Each step's signals are let go as soon as they have been used.
+            first, second = context.steps.pop()
+            of_inner, of_second = _backward(*second, gradient)
+            of_x, of_first = _backward(*first, of_inner)
+            gradient = of_x.add_(gradient)
+            of_trained = [*of_first, *of_second, *of_trained]
+        return None, gradient, *of_trained
 
 
-class _Convolve(torch.autograd.Function):
-    """A convolution with frozen weights. Its gradient is the same convolution, with them reversed and transposed."""
+def _forward(layer: Layer, x: Tensor, sums: Tensor, added: Tensor | None, out: Tensor, spare: Tensor | None) -> _Trace:
+    """Write the layer's output plus `added` to `out`. `sums` are those of `x`, and `spare` may be overwritten."""
+    mean, squares = sums / len(x)
+    inverse = ((squares - mean.square()).clamp(min=0) + NORM_EPSILON).rsqrt().float()
+    mean = mean.float()
+    scale = layer.gain * inverse
+    activation = torch.stack([scale, layer.shift - mean * scale, layer.alpha])
+    conv = layer.base
+    weights = prepared(conv.weight, _backend().pack), conv.kernel_size[0], conv.dilation[0], conv.bias
+    if not isinstance(layer.conv, LowRank):
+        _, sums = _backend().convolve(x, *weights, activation, added, out)
+        return _Trace(x, mean, inverse, activation, None, None, sums)
+    activated = _backend().activate(x, activation, spare)
+    narrowed = layer.conv.narrowed(activated)
+    torch.addmm(out if added is None else added, narrowed, layer.conv.up, beta=added is not None, out=out)
+    _, sums = _backend().convolve(activated, *weights, None, out, out)
+    return _Trace(x, mean, inverse, activation, activated, narrowed, sums)
 
-    @staticmethod
-    def forward(context: Any, x: Tensor, added: Tensor | None, conv: SameConv) -> Tensor:
-        context.conv = conv
-        return _convolve(x, conv, None, added, None)[0]
 
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor | None, None]:
-        conv = context.conv
-        packed = prepared(conv.weight, _pack_reversed)
-        of_x = _backend().convolve(gradient.contiguous(), packed, conv.kernel_size[0], conv.dilation[0])[0]
-        return of_x, gradient if context.needs_input_grad[1] else None, None
+def _backward(layer: Layer, trace: _Trace, gradient: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """Take the gradient of a layer's output back to its input and to its `trained` tensors."""
+    of_changes = []
+    through_changes = None
+    if trace.activated is not None and trace.narrowed is not None:
+        down, up = layer.conv.changes
+        of_narrowed = gradient @ up.T
+        of_changes = [(of_narrowed.T @ trace.activated).T[:, None], trace.narrowed.T @ gradient]
+        through_changes = torch.mm(of_narrowed, down[:, 0].T, out=trace.activated)
+
+    # A convolution's gradient is the same convolution, with its weights reversed and transposed.
+    conv = layer.base
+    weights = prepared(conv.weight, _pack_reversed), conv.kernel_size[0], conv.dilation[0]
+    of_activated, _ = _backend().convolve(gradient, *weights, added=through_changes, out=through_changes)
+
+    total, products = _backend().apply_slope(trace.x, trace.activation, of_activated)
+    of_gain = ((products - trace.mean * total) * trace.inverse).float()
+    of_shift = total.float()
+    # The mean and the deviation depend on every frame, which adds a term in x and a constant.
+    scale = trace.activation[0]
+    through_x = -scale * trace.inverse * of_gain / len(gradient)
+    constant = -scale * of_shift / len(gradient) - trace.mean * through_x
+    of_x = torch.addcmul(constant, of_activated, scale, out=of_activated).addcmul_(trace.x, through_x)
+    return of_x, [of_gain, of_shift, *of_changes]
+
+
+def _backend() -> ModuleType:
+    """Return the compiled functions, or else their twins in torch."""
+    return torch_blocks if find_kernel().library is None else blocks
 
 
 def _pack_reversed(weight: Tensor) -> Any:

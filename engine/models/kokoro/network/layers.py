@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.kernel.forms import prepared
-from engine.kernel.products import is_packable, linear, windows
+from engine.kernel.products import convolve, is_packable, linear, windows
 
 STYLE_SIZE = 128
 NORM_EPSILON = 1e-5
@@ -22,8 +22,7 @@ def _as_image(x: Tensor) -> Tensor:
 class Conv(nn.Conv1d):
     def forward(self, x: Tensor) -> Tensor:
         if self.dilation[0] == 1 and is_packable(self.weight):
-            rows = windows(x, self.kernel_size[0], self.stride[0], int(self.padding[0]))
-            return linear(rows, self.weight, self.bias)
+            return convolve(x, self.weight, self.bias, self.stride[0], int(self.padding[0]))
         image = functional.conv2d(
             _as_image(x),
             self.weight[:, :, None],
@@ -89,12 +88,11 @@ class LowRank(nn.Module):
 
     def narrowed(self, x: Tensor) -> Tensor:
         """Apply `down`: [frames, in] -> [frames, rank]."""
-        _, num_taps, rank = self.changes[0].shape
-        taps = x @ self.changes[0].flatten(1)
+        down = self.changes[0]
+        num_taps = down.shape[1]
         if num_taps == 1:
-            return taps
-        taps = functional.pad(taps, (0, 0, num_taps // 2, num_taps // 2)).view(-1, num_taps, rank)
-        return torch.stack([taps[tap : tap + len(x), tap] for tap in range(num_taps)]).sum(dim=0)
+            return x @ down[:, 0]
+        return functional.conv2d(_as_image(x), down.permute(2, 0, 1)[:, :, None], padding=(0, num_taps // 2))[0, :, 0].T
 
     def forward(self, x: Tensor) -> Tensor:
         return self.layer(x) + self.narrowed(x) @ self.up
