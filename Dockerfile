@@ -15,7 +15,7 @@ COPY --chown=swara . .
 
 # No GPU is visible during a build, so it cannot be detected. Name its build of torch, such as cu130.
 ARG TORCH_BACKEND=cpu
-RUN UV_TORCH_BACKEND="$TORCH_BACKEND" UV_NO_CACHE=1 PIP_NO_CACHE_DIR=1 UV_COMPILE_BYTECODE=1 python make.py install
+RUN UV_TORCH_BACKEND="$TORCH_BACKEND" UV_NO_CACHE=1 PIP_NO_CACHE_DIR=1 python make.py install
 
 ENV PATH="/app/.venv/bin:$PATH" \
     SWARA_HOME=/data/workspace \

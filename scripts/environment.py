@@ -21,6 +21,7 @@ GROUPS = {
     "test": ("requirements-dev.txt", "requirements-korean.txt"),
     "all": ("requirements-dev.txt", "requirements-korean.txt", "requirements-judges.txt", *_OTHER_MODELS),
 }
+_PACKAGES = ("engine", "studio", "swara")
 _TORCH = ("torch", "torchaudio")
 # The lock has these for PyPI's torch. Another build of torch names others, or none.
 _GPU_LIBRARY = re.compile(r"(nvidia-|cuda-|triton==)")
@@ -51,6 +52,7 @@ def install(group: str) -> None:
         if not _uv_install(pins, ["--editable", ".", *files]):
             advice = " The judges need a C compiler." if group == "all" else ""
             raise SetupError(f"The packages could not be installed, for the reason above.{advice}")
+    _run([venv_python(), "-m", "compileall", "-q", *_PACKAGES])  # uv leaves an editable project uncompiled.
     stamp.write_text(wanted)
 
 
@@ -107,4 +109,5 @@ def _uv_install(pins: Path, arguments: Sequence[str]) -> bool:
 
 def _run(command: Sequence[str]) -> bool:
     environment = {name: value for name, value in os.environ.items() if name != "UV_TORCH_BACKEND"}
+    environment.setdefault("UV_COMPILE_BYTECODE", "1")  # Or the first start would spend its time on that.
     return subprocess.run(command, cwd=ROOT, env=environment).returncode == 0

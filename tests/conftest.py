@@ -3,6 +3,7 @@ import functools
 import importlib.util
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -75,6 +76,16 @@ def pytest_collection_modifyitems(items):
 def missing():
     """Skips a test for want of something, or fails it in CI."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def compiled(missing):
+    """Makes sure that there is a compiled kernel."""
+    from engine.kernel.building import find_kernel
+
+    if not shutil.which("cc"):
+        missing("needs a C compiler")
+    assert find_kernel().library, find_kernel().detail
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -374,3 +385,14 @@ def full(full_original, workspace):
     """A workspace with two of everything, as `tests/full_workspace.py` names them."""
     copy_into(full_original, workspace)
     return workspace
+
+
+@pytest.fixture
+def four_threads():
+    """Gives torch four threads, however many cores there are."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(4)
+    yield
+    torch.set_num_threads(before)

@@ -30,7 +30,9 @@ def step_times_s(voice_file: Path, commit: str, num_steps: int) -> tuple[float, 
 def _start(root: Path, voice_file: Path) -> subprocess.Popen[str]:
     command = [sys.executable, "-P", str(Path(__file__).with_name("stepper.py")), str(voice_file)]
     environment = os.environ | {"PYTHONPATH": str(root)}
-    return subprocess.Popen(command, cwd=root, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(
+        command, cwd=root, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    )
 
 
 def _step(stepper: subprocess.Popen[str]) -> float:

@@ -51,7 +51,7 @@ def pack(weight: Tensor) -> Tensor:
 def _has_onednn() -> bool:
     """Return whether torch has oneDNN's products for x86. MKL's leave half of an AMD processor's vectors idle."""
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return is_x86 and torch.backends.mkldnn.enabled and hasattr(torch.ops.mkldnn, "_convolution_pointwise")
+    return is_x86 and bool(torch.backends.mkldnn.enabled) and hasattr(torch.ops.mkldnn, "_convolution_pointwise")
 
 
 def _mix_channels(spectra: Tensor, packed: Tensor) -> Tensor:

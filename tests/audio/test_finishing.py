@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import ndimage, signal
 
-from engine.audio.analysis.measures import bandwidth_hz, speech_level_db
+from engine.audio.analysis.measures import bandwidth_hz, high_pass, speech_level_db
 from engine.audio.finishing import PEAK, SPEECH_LEVEL_DB, finish, limit, to_pcm16
 from engine.audio.spec import SAMPLE_RATE, resample
 
@@ -37,3 +38,12 @@ def test_finished_audio_has_one_level_no_rumble_and_silent_ends(scale):
 def test_real_bandwidth_is_found_whatever_the_sample_rate(clip, rate):
     narrow = resample(resample(clip["samples"], SAMPLE_RATE, rate), rate, SAMPLE_RATE)
     assert bandwidth_hz(narrow) == pytest.approx(rate / 2, rel=0.08)
+
+
+def test_the_limiter_and_the_high_pass_are_scipys():
+    samples = np.random.default_rng(0).normal(0, 0.3, 20_000).astype(np.float32)
+    needed = (PEAK - 1 / 32768) / np.maximum(np.abs(samples), PEAK - 1 / 32768)
+    gain = ndimage.uniform_filter1d(ndimage.minimum_filter1d(needed.astype(float), 481), 481)
+    np.testing.assert_allclose(limit(samples), samples * gain, atol=1e-6)
+    sections = signal.butter(4, 50, "highpass", fs=24_000, output="sos")
+    np.testing.assert_allclose(high_pass(samples), signal.sosfilt(sections, samples - samples.mean()), atol=1e-6)

@@ -62,7 +62,7 @@ def test_backslashes_in_a_preset_are_explained(command, tmp_path, path):
 
 @pytest.mark.slow
 def test_a_cached_kernel_that_was_cut_is_built_again(python, tmp_path, missing):
-    finding = "from engine.models.kokoro.kernel.building import find_kernel as f; print(f().detail)"
+    finding = "from engine.kernel.building import find_kernel as f; print(f().detail)"
     path = Path(python("-c", finding, SWARA_CACHE=str(tmp_path), SWARA_KERNEL="on").stdout.strip())
     if not path.is_file():
         missing("needs a C compiler")

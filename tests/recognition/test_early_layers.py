@@ -1,6 +1,10 @@
+import os
+from unittest import mock
+
 import torch
 
 from engine.audio.io.decode import decode
+from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, resample
 from engine.recognition.early_layers import EarlyLayers
 from engine.recognition.wav2vec2 import load_wav2vec2
 
@@ -13,3 +17,12 @@ def test_the_early_layers_are_the_recognisers_own_and_pass_a_gradient_back(clip)
     assert (found - wanted).abs().mean() < 0.1 * wanted.abs().mean()  # The two resample differently.
     found.square().mean().backward()
     assert waveform.grad.isfinite().all() and waveform.grad.abs().sum() > 0
+
+
+def test_the_letters_are_those_of_the_published_model(clip):
+    samples = decode(clip["path"]).samples[:48_000]
+    found = load_wav2vec2().letter_scores(samples)
+    waveform = torch.from_numpy(resample(samples, SAMPLE_RATE, RECOGNITION_RATE)).to(load_wav2vec2().model.device)
+    with mock.patch.dict(os.environ, SWARA_KERNEL="off"):
+        logits = load_wav2vec2().model(((waveform - waveform.mean()) / waveform.std())[None]).logits[0].cpu()
+    assert (found.exp() - logits.softmax(dim=1)).abs().max() < 0.02

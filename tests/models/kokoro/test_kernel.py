@@ -1,27 +1,19 @@
-import platform
-import shutil
+import os
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from engine.models.kokoro.kernel import building, calls
+from engine.kernel import calls, products
+from engine.models.kokoro.network import decoder
 from engine.models.kokoro.network.adapter import adapt, new_changes
 from engine.models.kokoro.rendering import plan_prosody, say, say_together
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances
+from engine.models.kokoro.weights.loading import load_pretrained
+from engine.models.kokoro.weights.packing import map_packed
 from engine.models.registry import load_model
-from engine.storage import files
-
-
-@pytest.fixture(scope="module")
-def compiled(missing):
-    if not shutil.which("cc"):
-        missing("needs a C compiler")
-    built = building.find_kernel()
-    assert built.library, built.detail
+from tests.kernel.checks import relative_error
 
 
 @pytest.fixture(scope="module")
@@ -33,94 +25,74 @@ def trained():
     return adapt(network, {name: x.requires_grad_() for name, x in changes.items()}), changes
 
 
-def relative_error(found, wanted):
-    return float(torch.as_tensor(found - wanted).detach().norm() / torch.as_tensor(wanted).detach().norm())
-
-
-def check_convolution(length, taps, dilation):
-    generator = torch.Generator().manual_seed(length)
-    x, added, weight, bias = (torch.randn(*s, generator=generator) for s in [(length, 64)] * 2 + [(64, 64, taps), [64]])
-    scale, shift, alpha = activation = 2 * torch.randn(3, 64, generator=generator)
-    z = x * scale + shift
-    plain = (
-        torch.conv1d((z + (alpha * z).sin() ** 2 / alpha).T, weight, bias, 1, taps // 2 * dilation, dilation).T + added
-    )
-    found, sums = calls.convolve(x, calls.pack(weight), dilation, bias, activation, added)
-    assert relative_error(found, plain) < 1e-5
-    assert relative_error(sums, torch.stack([plain.sum(dim=0), plain.square().sum(dim=0)])) < 1e-5
-
-
-@settings(max_examples=40)
-@given(st.integers(1, 3000), st.sampled_from([3, 7, 11]), st.sampled_from([1, 3, 5]))
-def test_the_fused_convolution_is_the_plain_one(compiled, length, taps, dilation):
-    check_convolution(length, taps, dilation)
-
-
-@pytest.mark.parametrize("flags", [["-pthread"], ["-pthread", "-mavx2", "-mfma"]])
-def test_builds_for_narrower_vectors_and_without_openmp_agree(compiled, flags, monkeypatch):
-    if "-mavx2" in flags and (platform.machine() != "x86_64" or "AVX" not in torch.backends.cpu.get_cpu_capability()):
-        pytest.skip("needs AVX2")
-    built = building.build(["cc", *flags])
-    monkeypatch.setattr(calls, "find_kernel", lambda: built)
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
-    for taps in (3, 11):
-        check_convolution(2500, taps, 3)
-
-
-def test_a_tensor_that_c_would_misread_is_refused(compiled):
-    with pytest.raises(ValueError, match="cannot take x"):
-        calls.measure(torch.zeros(64, 64).T)
-    with pytest.raises(ValueError, match="cannot take out"):
-        calls.activate(torch.zeros(9, 64), torch.ones(3, 64), torch.zeros(8, 64))
-
-
-@pytest.mark.parametrize("compiler", ["no-such-compiler", "false", '"unclosed'])
-def test_a_compiler_that_fails_is_named_and_is_no_error(compiler, monkeypatch):
-    monkeypatch.setenv("CC", compiler)
-    built = building.find_kernel()
-    assert built.library is None and compiler in built.detail
-
-
-def test_cc_may_be_a_windows_path_or_have_spaces_in_it(tmp_path, monkeypatch):
-    compiler = tmp_path / "my tools" / "cc.exe"
-    compiler.parent.mkdir()
-    compiler.touch(0o755)
-    assert building.split_command(str(compiler)) == [str(compiler)]
-    monkeypatch.setattr(files, "IS_WINDOWS", True)
-    assert building.split_command(r"C:\msys64\bin\gcc.exe -m64") == [r"C:\msys64\bin\gcc.exe", "-m64"]
-    assert building.split_command(r'"\\server\my tools\gcc" -m64') == [r"\\server\my tools\gcc", "-m64"]
+def use_plain_modules(monkeypatch):
+    """Leave the work to torch's own layers and gradients, as on a GPU."""
+    monkeypatch.setenv("SWARA_KERNEL", "off")
+    monkeypatch.setattr(decoder, "is_plain_cpu", lambda x: False)
 
 
 @pytest.mark.parametrize("is_trained", [False, True])
-def test_speech_is_the_same_with_and_without_the_kernel(compiled, trained, is_trained, monkeypatch):
+def test_speech_is_the_same_on_every_path(compiled, trained, is_trained, monkeypatch):
     model, speaker = load_model(), Speaker.from_voice(starting_voice("american-male"))
     network, (utterance,) = trained[0] if is_trained else model.network, to_utterances("Not yet.", model.symbols)
     plan = plan_prosody(network, utterance.tokens, speaker)
     fast = say(network, utterance.tokens, plan, speaker).samples
     monkeypatch.setenv("SWARA_KERNEL", "off")
-    assert 0 < relative_error(fast, say(network, utterance.tokens, plan, speaker).samples) < 1e-3
+    uncompiled = say(network, utterance.tokens, plan, speaker).samples
+    use_plain_modules(monkeypatch)
+    plain = say(network, utterance.tokens, plan, speaker).samples
+    assert 0 < relative_error(uncompiled, plain) < 1e-3
+    assert 0 < relative_error(fast, plain) < 5e-3
+    plain_plan = plan_prosody(network, utterance.tokens, speaker)
+    assert plan.durations.equal(plain_plan.durations)
+    assert relative_error(plan.pitch_hz, plain_plan.pitch_hz) < 1e-2
 
 
-def test_gradients_are_the_same_with_and_without_the_kernel(compiled, trained, monkeypatch):
+@pytest.mark.parametrize(("kernel", "error"), [("on", 5e-3), ("off", 1e-3)])
+@pytest.mark.parametrize("name", ["resblocks.4", "noise_res.1"])
+def test_a_blocks_own_gradient_is_autograds(compiled, trained, name, kernel, error, monkeypatch):
     (network, changes), generator = trained, torch.Generator().manual_seed(1)
     x, style, slope = (torch.randn(*shape, generator=generator) for shape in [(300, 128), [128], (300, 128)])
     wanted = [x.requires_grad_(), style.mul_(0.1).requires_grad_()]
-    wanted += [value for name, value in changes.items() if name.startswith("generator.resblocks.4.")]
+    wanted += [value for key, value in changes.items() if key.startswith(f"generator.{name}.")]
 
     def gradients():
+        return torch.autograd.grad(network.generator.get_submodule(name)(x + 1, style), wanted, slope)
 
-        return torch.autograd.grad(network.generator.resblocks[4](x + 1, style), wanted, slope)
+    monkeypatch.setenv("SWARA_KERNEL", kernel)
+    fused = gradients()
+    use_plain_modules(monkeypatch)
+    assert 0 < max(map(relative_error, fused, gradients())) < error
 
-    fast = gradients()
-    monkeypatch.setenv("SWARA_KERNEL", "off")
-    assert 0 < max(map(relative_error, fast, gradients())) < 1e-3
+
+@pytest.mark.slow
+def test_packed_weights_are_mapped_and_a_file_that_was_cut_is_made_again(compiled, tmp_path, monkeypatch):
+    def speak(network):
+        (utterance,) = to_utterances("No.", load_model().symbols)
+        speaker = Speaker.from_voice(starting_voice("american-male"))
+        return say(network, utterance.tokens, plan_prosody(network, utterance.tokens, speaker), speaker).samples
+
+    wanted = speak(load_model().network)
+    map_packed(load_pretrained().network, tmp_path / "kokoro.safetensors")
+    (path,) = tmp_path.glob("*.packed")
+    size = path.stat().st_size
+    os.truncate(path, size // 2)
+    network = load_pretrained().network
+    map_packed(network, tmp_path / "kokoro.safetensors")
+    assert path.stat().st_size == size
+
+    called = []
+    monkeypatch.setattr(products, "call", lambda name, *rest: called.append(name) or calls.call(name, *rest))
+    assert (speak(network) == wanted).all()
+    assert called.count("pack") <= decoder.NUM_STAGES  # Only the upsampling, whose weights are few.
 
 
 @pytest.mark.parametrize(
     ("precision", "texts", "error"), [(torch.float32, ["Hi.", "Not today."], 1e-3), (torch.float16, ["Oh."], 0.1)]
 )
 @pytest.mark.slow
-def test_a_batch_says_what_each_utterance_says_alone(trained, precision, texts, error):
+def test_a_batch_says_what_each_utterance_says_alone(trained, precision, texts, error, monkeypatch):
+    monkeypatch.setenv("SWARA_KERNEL", "off")
     network, speaker = trained[0], Speaker.from_voice(starting_voice("american-male"))
     tokens = [next(to_utterances(text, load_model().symbols)).tokens for text in texts]
     plans = [plan_prosody(network, part, speaker, speed=2) for part in tokens]

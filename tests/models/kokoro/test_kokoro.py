@@ -4,15 +4,12 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 
 from engine.audio.analysis.measures import at_level
 from engine.audio.analysis.mel import MelSettings, log_mel
 from engine.errors import SwaraError
 from engine.hub.catalogue import KOKORO
 from engine.models.controls import Controls
-from engine.models.kokoro.network import block_convolution
 from engine.models.kokoro.network.layers import snake
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
@@ -57,17 +54,6 @@ def test_our_modules_agree_with_onnxruntime(model, export, text, voice, speed):
     mels = [log_mel(torch.from_numpy(at_level(samples, -23)), MelSettings(floor=1e-3)) for samples in (ours, theirs)]
     assert (mels[0] - mels[1]).abs().mean() < 0.12
     assert (mels[0][1:] - mels[1][:-1]).abs().mean() > 0.2, "the measure must notice a shift of one frame"
-
-
-@given(st.integers(1, 150), st.sampled_from([7, 11]), st.sampled_from([1, 3, 5]))
-def test_block_convolution_and_its_gradient_are_the_plain_ones(length, size, dilation):
-    generator = torch.Generator().manual_seed(length)
-    x, weight = torch.randn(length, 4, generator=generator), torch.randn(3, 4, size, generator=generator)
-    plain = torch.nn.functional.conv1d(x.requires_grad_().T, weight, padding=size // 2 * dilation, dilation=dilation).T
-    found = block_convolution.convolve(x, block_convolution.transform_kernel(weight), size, dilation)
-    torch.testing.assert_close(found, plain, atol=1e-4, rtol=1e-4)
-    slope = torch.randn(length, 3, generator=generator)
-    torch.testing.assert_close(*(torch.autograd.grad(y, x, slope) for y in (found, plain)), atol=1e-4, rtol=1e-4)
 
 
 def test_the_snakes_own_gradient_is_right():

@@ -87,8 +87,9 @@ def adapt(network: KokoroNetwork, changes: Changes) -> KokoroNetwork:
     def adapted(module: nn.Module, path: str) -> nn.Module:
         if f"{path}.shift" in changes:
             return _Shifted(module, changes[f"{path}.shift"])
-        if f"{path}.up" in changes:
-            return LowRank(module, changes[f"{path}.down"], changes[f"{path}.up"])
+        up = changes.get(f"{path}.up")
+        if up is not None and (up.requires_grad or up.any()):  # A term that stays at nothing would only take time.
+            return LowRank(module, changes[f"{path}.down"], up)
         return with_children(module, f"{path}.") if path in touched else module
 
     def with_children(module: nn.Module, prefix: str) -> nn.Module:

@@ -110,14 +110,30 @@ class Generator(nn.Module):
         self.resblocks = nn.ModuleList(SnakeBlock(channels, size) for channels in (256, 128) for size in (3, 7, 11))
         self.conv_post = Conv(128, 2 * _NUM_BINS, 7, padding=3)
 
-    def forward(self, x: Tensor, pitch_hz: Tensor, style: Tensor, generator: torch.Generator) -> Tensor:
-        """Turn the trunk's output [frames, 512] into [300 * frames] samples."""
+    def forward(
+        self,
+        x: Tensor,
+        pitch_hz: Tensor,
+        style: Tensor,
+        generator: torch.Generator,
+        excitation_style: Tensor | None = None,
+    ) -> Tensor:
+        """Turn the trunk's output [frames, 512] into [300 * frames] samples.
+
+        A detached `excitation_style` spares training the gradient of the excitation's blocks.
+        """
+
+        def run(block: SnakeBlock, signal: Tensor) -> Tensor:
+            return block(
+                signal, excitation_style if excitation_style is not None and block in self.noise_res else style
+            )
+
         source = self.source(pitch_hz, generator)
         for stage in range(NUM_STAGES):
             if len(pitch_hz) > _LONG_FRAMES and not x.requires_grad:
                 return_freed_memory()
             x = self.upsample(stage, x)
-            x = self.refine(stage, x, self.noise_convs[stage](source), lambda block, signal: block(signal, style))
+            x = self.refine(stage, x, self.noise_convs[stage](source), run)
         return self.waveform(x)
 
     def upsample(self, stage: int, x: Tensor) -> Tensor:

@@ -51,10 +51,11 @@ class _Trace:
 
 
 def run_block(x: Tensor, layers: Sequence[Layer]) -> Tensor:
-    """Take `x` through a residual block, recording gradients if they are enabled."""
+    """Take `x` through a residual block, recording a gradient if one is wanted."""
     x = x.contiguous()
-    if torch.is_grad_enabled():
-        return _Block.apply(layers, x, *itertools.chain(*(layer.trained for layer in layers)))
+    inputs = [x, *itertools.chain(*(layer.trained for layer in layers))]
+    if torch.is_grad_enabled() and any(value.requires_grad for value in inputs):
+        return _Block.apply(layers, *inputs)
     sums = _backend().measure(x)
     inner = torch.empty_like(x)
     out = torch.empty_like(x)
@@ -76,7 +77,7 @@ class _Block(torch.autograd.Function):
             out = torch.empty_like(x)
             first_trace = _forward(first, x, sums, None, inner, None)
             second_trace = _forward(second, inner, first_trace.sums, x, out, None)
-            context.steps.append(((first, first_trace), (second, second_trace)))
+            context.steps.append((first, first_trace, second, second_trace))
             sums = second_trace.sums
             x = out
         return x
@@ -86,9 +87,9 @@ class _Block(torch.autograd.Function):
         gradient = gradient.contiguous()
         of_trained: list[Tensor] = []
         while context.steps:  # Each step's signals are let go as soon as they have been used.
-            first, second = context.steps.pop()
-            of_inner, of_second = _backward(*second, gradient)
-            of_x, of_first = _backward(*first, of_inner)
+            first, first_trace, second, second_trace = context.steps.pop()
+            of_inner, of_second = _backward(second, second_trace, gradient)
+            of_x, of_first = _backward(first, first_trace, of_inner)
             gradient = of_x.add_(gradient)
             of_trained = [*of_first, *of_second, *of_trained]
         return None, gradient, *of_trained

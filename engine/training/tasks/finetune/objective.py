@@ -1,5 +1,6 @@
 """What fine-tuning moves in Kokoro, and the losses that move it."""
 
+import re
 from dataclasses import dataclass
 
 import torch
@@ -22,6 +23,8 @@ from engine.training.tasks.finetune.record import FinetuneOptions
 _PROSODY_WEIGHT = 0.1
 _SPECTRUM_WEIGHT = 0.5  # Beside the feature loss.
 _STYLE_LR_SCALE = 2.5
+# The changes that take a fifth of a step: the excitation's, and the low-rank terms at the generator's full rate.
+_COSTLY = re.compile(r"generator\.(noise_res\..*|resblocks\.[345]\..*\.(down|up))")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,7 @@ class Adaptation(Objective):
         self.changes = {name: value.to(network.device) for name, value in initial.items()}
         self.trained: dict[str, nn.Parameter] = {}
         for name, value in self.changes.items():
-            if options.prosody or not name.startswith("prosody"):
+            if _is_trained(name, options):
                 self.trained[name] = nn.Parameter(value)
         self.changes |= self.trained
         self.style = nn.Parameter(torch.zeros(2 * STYLE_SIZE, device=network.device))
@@ -61,6 +64,14 @@ class Adaptation(Objective):
         for name, value in self.trained.items():
             by_scale.setdefault(_lr_scale(name), []).append(value)
         return [ParameterGroup(parameters, scale) for scale, parameters in by_scale.items()]
+
+    @torch.no_grad()
+    def start_from(self, earlier: Speaker, network: KokoroNetwork) -> None:
+        """Take on what an earlier run on `network` has learned."""
+        for name, value in self.changes.items():
+            value.copy_(earlier.changes[name])
+        self.style.copy_((earlier.styles - self.start.styles).mean(dim=0))
+        self._adapted = (adapt(network, self.changes),)
 
     def speaker(self) -> Speaker:
         """Return the starting speaker with what has been learned so far."""
@@ -104,7 +115,8 @@ class Adaptation(Objective):
         heard = frames
         if not self.training and not example.scored.all():  # A held-out stretch is generated among the rest.
             heard = torch.cat([frames, choose_frames(~example.scored, self.num_frames, generator)])
-        generated = network.generator(features[heard], pitch_hz[heard], style, generator)
+        excitation_style = style if self.options.whole_generator else style.detach()
+        generated = network.generator(features[heard], pitch_hz[heard], style, generator, excitation_style)
         with torch.autocast("cpu", enabled=False):
             spectrum = spectral_loss(generated, heard, example)
             if self._early_layers is None:
@@ -124,6 +136,13 @@ class Adaptation(Objective):
         pitch_hz, energy = network.prosody.contours(context, example.prosody.durations.to(style.device), style)
         durations = network.prosody.durations(context)
         return prosody_loss(durations.float().cpu(), pitch_hz.float().cpu(), energy.float().cpu(), example)
+
+
+def _is_trained(name: str, options: FinetuneOptions) -> bool:
+    """Return whether the change of this name is learned, or left at nothing."""
+    if name.startswith("prosody"):
+        return options.prosody
+    return options.whole_generator or not _COSTLY.fullmatch(name)
 
 
 def _num_scored(example: Example) -> int:

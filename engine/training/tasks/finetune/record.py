@@ -21,6 +21,9 @@ class FinetuneOptions:
     crop_s: float = setting(1.8, "how much of a clip the waveform generator hears in a step", low=0.3, high=6)
     speech_minutes: float = setting(60.0, "the most speech to learn from", low=0.05, high=240)
     prosody: bool = setting(True, "also learn timing and intonation, which takes a minute or more of speech")
+    whole_generator: bool = setting(
+        True, "also adapt the generator's costliest layers, which a short clip has no use for"
+    )
     feature_loss: bool = setting(False, "also match what wav2vec2 hears, which is slower and gives a closer voice")
     timbre_filter: bool = setting(True, "fit the timbre filter to each checkpoint")
     batch_scale = 0.25

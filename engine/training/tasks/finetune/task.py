@@ -67,14 +67,11 @@ class Finetune(Task):
         speaker = dataclasses.replace(self._last_enrolled, styles=trained.styles, changes=trained.changes)
         return {name: torch.from_numpy(value) for name, value in speaker.to_fitted().items()}
 
-    @torch.no_grad()
     def start_from(self, exported: dict[str, Tensor]) -> None:
         earlier = Speaker.parse(exported)
         if _shapes(earlier.changes) != _shapes(self.objective.changes):
             raise SwaraError(f"That checkpoint's changes are not of rank {self.options.rank}. Use its own preset.")
-        for name, value in self.objective.changes.items():
-            value.copy_(earlier.changes[name])
-        self.objective.style.copy_((earlier.styles - self.material.start.styles).mean(dim=0))
+        self.objective.start_from(earlier, self.kokoro.network)
 
     def preview(self, checkpoint: Checkpoint, folder: Path) -> None:
         for language, gender in self.material.previews:
