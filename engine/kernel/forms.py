@@ -13,12 +13,13 @@ Form = TypeVar("Form")
 _forms = WeakIdKeyDictionary()
 
 
-def prepared(weight: Tensor, prepare: Callable[[Tensor], Form]) -> Form:
-    """Return `prepare(weight)`, which is worked out once."""
+def prepared(weight: Tensor, prepare: Callable[[Tensor], Form], keep: bool = True) -> Form:
+    """Return `prepare(weight)`. Unless it is kept, it is worked out again next time."""
     state, form = _forms.get(weight, {}).get(prepare, (None, None))
     if state != _state(weight):
         form = prepare(weight.detach())
-        remember(weight, prepare, form)
+        if keep:
+            remember(weight, prepare, form)
     return form
 
 

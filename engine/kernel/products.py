@@ -14,6 +14,7 @@ from engine.kernel.calls import LINE, ROWS, call, is_plain_cpu, layout, round_up
 from engine.kernel.forms import prepared
 
 _MIN_WEIGHTS = 2048  # Fewer are not worth a call.
+_MANY_ROWS = 400  # Packing takes a tenth of the time of such a product, so a packed copy is not worth its memory.
 _TILE_ROWS = 96  # More would leave the second-level cache, and fewer would wait for the weights.
 _TILES_PER_THREAD = 4
 
@@ -66,7 +67,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if x.requires_grad:
         out = _Multiply.apply(rows, weight, bias)
     else:
-        out = multiply(rows, prepared(weight, pack), len(weight), bias)
+        out = multiply(rows, prepared(weight, pack, keep=len(rows) < _MANY_ROWS), len(weight), bias)
     return out.unflatten(0, x.shape[:-1])
 
 

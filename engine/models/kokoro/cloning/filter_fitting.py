@@ -20,6 +20,7 @@ from engine.models.kokoro.network.network import KokoroNetwork, Prosody
 from engine.models.kokoro.rendering import plan_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Reference
+from engine.runtime.device import return_freed_memory
 from engine.runtime.progress import Progress, progress_span
 
 _MIN_PAIRED_FRAMES = 20
@@ -63,6 +64,7 @@ def fit_filter(
         pairs = pair_by_sound(sound_features(reading.samples), sound_features(reference.samples))
 
     progress(0.9, "Fitting the timbre")
+    return_freed_memory()
     pairs *= (envelope.speech_share(reading.analysis.envelopes) == 1)[:, None] & (envelope.speech_share(real) == 1)
     usable = pairs.any(dim=1)
     if usable.sum() < _MIN_PAIRED_FRAMES:
