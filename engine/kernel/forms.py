@@ -29,4 +29,4 @@ def remember(weight: Tensor, prepare: Callable[[Tensor], Form], form: Form) -> N
 
 
 def _state(weight: Tensor) -> object:
-    return weight.data_ptr(), weight._version, layout()
+    return weight.data_ptr(), weight._version, layout() if weight.is_cpu else None

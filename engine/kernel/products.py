@@ -54,9 +54,10 @@ def _pack_reversed(weight: Tensor) -> Packed:
 
 def is_packable(weight: Tensor) -> bool:
     """Return whether the kernel would multiply by these weights. In floats, it is no faster than torch."""
+    if weight.requires_grad or weight.numel() < _MIN_WEIGHTS or not is_plain_cpu(weight):
+        return False
     found = layout()
-    has_integers = found is not None and found.factor == torch.int16
-    return has_integers and not weight.requires_grad and weight.numel() >= _MIN_WEIGHTS and is_plain_cpu(weight)
+    return found is not None and found.factor == torch.int16
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -22,6 +22,7 @@ _PACK_VERSION = 1  # Raise it when the kernel's layout changes, so that cached f
 _Packers = dict[str, tuple[Tensor, Callable[[Tensor], products.Packed]]]
 
 
+@torch.autocast("cpu", enabled=False)
 def map_packed(network: KokoroNetwork, imported: Path) -> None:
     """Give the network its packed weights from a file beside `imported`, which is written on first use.
 
