@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
+import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
@@ -17,7 +18,8 @@ def prepared(weight: Tensor, prepare: Callable[[Tensor], Form], keep: bool = Tru
     """Return `prepare(weight)`. Unless it is kept, it is worked out again next time."""
     state, form = _forms.get(weight, {}).get(prepare, (None, None))
     if state != _state(weight):
-        form = prepare(weight.detach())
+        with torch.inference_mode(False):  # Training may use the form later.
+            form = prepare(weight.detach())
         if keep:
             remember(weight, prepare, form)
     return form
@@ -29,4 +31,5 @@ def remember(weight: Tensor, prepare: Callable[[Tensor], Form], form: Form) -> N
 
 
 def _state(weight: Tensor) -> object:
-    return weight.data_ptr(), weight._version, layout() if weight.is_cpu else None
+    version = None if weight.is_inference() else weight._version
+    return weight.data_ptr(), version, layout() if weight.is_cpu else None

@@ -38,7 +38,8 @@ static void pack_panel(const void *job, int64_t panel, int64_t thread) {
     const Product *p = job;
     const int64_t steps = p->depth / PER_LANE;
     factor *rows = (factor *)own_scratch(p, thread);
-    for (int64_t i = 0; i < PANEL; i++) p->scales[panel * PANEL + i] = to_factors(p, panel * PANEL + i, rows + i * p->depth);
+    for (int64_t i = 0; i < PANEL; i++)
+        p->scales[panel * PANEL + i] = to_factors(p, panel * PANEL + i, rows + i * p->depth);
     lane *to = (lane *)p->panels + panel * PANEL * steps;
     for (int64_t k = 0; k < steps; k++)
         for (int64_t i = 0; i < PANEL; i++) to[k * PANEL + i] = ((const lane *)rows)[i * steps + k];
@@ -55,8 +56,10 @@ static void multiply_tile(const void *job, int64_t tile, int64_t thread) {
     factor *factors = (factor *)(scales + p->tile);
     for (int64_t i = 0; i < rows; i++) scales[i] = to_factors(p, first + i, factors + i * p->depth);
     const Scaled weights = {p->panels + column * p->depth, p->scales + column};
-    multiply_panels((Scaled){factors, scales}, weights, p->bias ? p->bias + column : 0, 0,
-                    p->out + first * p->columns + column, p->columns, rows, least(p->span, p->columns - column), p->depth);
+    const float *bias = p->bias ? p->bias + column : 0;
+    float *out = p->out + first * p->columns + column;
+    const int64_t columns = least(p->span, p->columns - column);
+    multiply_panels((Scaled){factors, scales}, weights, bias, 0, out, p->columns, rows, columns, p->depth);
 }
 
 void pack(const Product *p) { run(p, pack_panel, p->columns / PANEL, p->threads); }

@@ -26,6 +26,8 @@ def side_by_side(work: Callable[[Item], Made], items: Iterable[Item], num_worker
     if num_workers == 1:
         yield from map(work, items)
         return
+    if torch.is_inference_mode_enabled():  # Or a worker could not write to the caller's tensors.
+        work = torch.inference_mode()(work)
     caller = threading.current_thread().name
     with _starting:  # A worker has a pool of its own, since it shares no core with the others.
         pool = _pool(num_workers, torch.get_num_threads(), caller if caller.startswith(_NAME) else _NAME)

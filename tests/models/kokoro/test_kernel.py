@@ -4,6 +4,8 @@ import pytest
 import torch
 
 from engine.kernel import calls, products
+from engine.models.controls import Controls
+from engine.models.kokoro.model import KokoroModel
 from engine.models.kokoro.network import decoder
 from engine.models.kokoro.network.adapter import adapt, new_changes
 from engine.models.kokoro.rendering import plan_prosody, say, say_together
@@ -13,6 +15,7 @@ from engine.models.kokoro.utterances import to_utterances
 from engine.models.kokoro.weights.loading import load_pretrained
 from engine.models.kokoro.weights.packing import map_packed
 from engine.models.registry import load_model
+from engine.text.prepare import prepare_text
 from tests.kernel.checks import relative_error
 
 
@@ -63,6 +66,14 @@ def test_a_blocks_own_gradient_is_autograds(compiled, trained, name, kernel, err
     fused = gradients()
     use_plain_modules(monkeypatch)
     assert 0 < max(map(relative_error, fused, gradients())) < error
+
+
+@pytest.mark.parametrize("kernel", ["on", "off"])
+def test_a_program_may_load_and_speak_in_inference_mode(kernel, four_threads, monkeypatch):
+    monkeypatch.setenv("SWARA_KERNEL", kernel)
+    with torch.inference_mode():
+        (rendered,) = KokoroModel().render(prepare_text("No.").chunks, starting_voice("american-male"), Controls())
+    assert abs(rendered.samples).max() > 0.05
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import ignore_progress
 from engine.voices.library import load_voice
 from studio.server.main import main
+from tests.studio.widgets import unfold
 
 
 def download(page):
@@ -91,7 +92,7 @@ def test_a_bad_file_is_explained_and_markup_stays_text(page):
     page.locator("#clips input[type=file]").set_input_files(upload)
     expect(page.locator("#advice")).to_contain_text("notes.wav is not audio")
 
-    page.get_by_text("Spoken form and pronunciations").click()
+    unfold(page, "Spoken form and pronunciations")
     page.get_by_label("Pronunciation list").fill("<b>bold</b>")
     page.get_by_role("button", name="Save list").click()
     expect(page.get_by_text("Line 1 has no '=': '<b>bold</b>'")).to_be_visible()
@@ -99,7 +100,7 @@ def test_a_bad_file_is_explained_and_markup_stays_text(page):
 
 @pytest.mark.slow
 def test_the_spoken_form_follows_the_text_and_the_pronunciation_list(page):
-    page.get_by_text("Spoken form and pronunciations").click()
+    unfold(page, "Spoken form and pronunciations")
     page.locator("#text textarea").fill("Siobhan has 2 cats 你好")
     expect(page.locator("#text-warnings")).to_contain_text("你好")
     page.get_by_label("Pronunciation list").fill("Siobhan = shivawn")

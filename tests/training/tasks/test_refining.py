@@ -35,6 +35,9 @@ def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(ro
     assert np.array_equal(next(plain.pieces()).samples, before)
 
     fitted = dict(voice.fitted)
+    learned = {name.removeprefix("change.generator.") for name, value in fitted.items() if value.any()}
+    assert {"resblocks.2.convs1.0.up", "resblocks.3.adain1.0.fc.shift"} <= learned
+    assert not {"resblocks.3.convs1.0.up", "noise_res.0.adain1.0.fc.shift"} & learned
     del fitted["change.trunk.encode.conv1.down"]
     with pytest.raises(SwaraError, match="damaged"):
         check_voice(dataclasses.replace(voice, fitted=fitted))
@@ -54,7 +57,8 @@ def test_refining_needs_a_transcript_or_words_that_can_be_made_out(cloned, tmp_p
         refine_voice(one_word, "a", None, tmp_path, ignore_progress)
 
 
-def test_a_low_rank_change_is_a_change_of_the_kernel():
+def test_a_low_rank_change_is_a_change_of_the_kernel(monkeypatch):
+    monkeypatch.setenv("SWARA_KERNEL", "off")
     network = load_model().network
     generator = torch.Generator().manual_seed(0)
     changes = new_changes(network, 3, generator)

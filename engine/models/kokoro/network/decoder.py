@@ -124,9 +124,9 @@ class Generator(nn.Module):
         """
 
         def run(block: SnakeBlock, signal: Tensor) -> Tensor:
-            return block(
-                signal, excitation_style if excitation_style is not None and block in self.noise_res else style
-            )
+            if excitation_style is not None and block in self.noise_res:
+                return block(signal, excitation_style)
+            return block(signal, style)
 
         source = self.source(pitch_hz, generator)
         for stage in range(NUM_STAGES):
