@@ -22,7 +22,7 @@ from engine.voices.cloning import check_refinable
 
 _PRESET = Path(__file__).with_name("refine.toml")
 _HELD_OUT_S = 0.6
-_KEPT_SHARE = 0.6  # Of what was learned. Part of it suits only the few words of the reference.
+_KEPT_SHARE = 0.8  # Of what was learned. Part of it suits only the few words of the reference.
 
 
 def refine_voice(
