@@ -41,7 +41,7 @@ def test_real_bandwidth_is_found_whatever_the_sample_rate(clip, rate):
 
 
 def test_the_limiter_and_the_high_pass_are_scipys():
-    samples = np.random.default_rng(0).normal(0, 0.3, 20_000).astype(np.float32)
+    samples = np.random.default_rng(0).normal(0, 0.3, 70_000).astype(np.float32)
     needed = (PEAK - 1 / 32768) / np.maximum(np.abs(samples), PEAK - 1 / 32768)
     gain = ndimage.uniform_filter1d(ndimage.minimum_filter1d(needed.astype(float), 481), 481)
     np.testing.assert_allclose(limit(samples), samples * gain, atol=1e-6)

@@ -1,8 +1,9 @@
 """Plain measurements of a recording: level, noise and real bandwidth."""
 
+import functools
+
 import numpy as np
 
-from engine.audio.filtering import filtered
 from engine.audio.io.decode import Recording
 from engine.audio.spec import SAMPLE_RATE, Samples
 
@@ -10,7 +11,9 @@ LEVEL_FRAME = SAMPLE_RATE // 50
 SILENCE_DB = -120.0
 _SPECTRUM_FRAME = 512
 _FRAMES_AT_ONCE = 1024
-_BUTTERWORTH_QUALITIES = (0.5411961, 1.306563)  # Of the two sections of a fourth-order filter.
+_CUTOFF_HZ = 50.0
+_FILTER_FFT = 32_768
+_FILTER_TAIL = 4_800  # The filter has rung out by then.
 
 
 def frame_levels_db(samples: Samples) -> np.ndarray:
@@ -70,11 +73,25 @@ def _mean_spectrum(samples: Samples) -> np.ndarray:
     return total / (len(frames) * SAMPLE_RATE * (window @ window))
 
 
-def high_pass(samples: Samples, cutoff_hz: float = 50.0) -> Samples:
-    """Remove DC, and rumble below the cutoff."""
-    sections = [f"highpass=f={cutoff_hz}:t=q:w={quality}:precision=f64" for quality in _BUTTERWORTH_QUALITIES]
+def high_pass(samples: Samples) -> Samples:
+    """Remove DC, and rumble below 50 Hz.
+
+    It is overlap-add, since SciPy takes a second to import, and a graph of FFmpeg's holds memory until it is collected.
+    """
     centred = samples - samples.mean()
-    return np.concatenate([np.zeros(0, np.float32), *filtered([centred], SAMPLE_RATE, sections)])
+    step = _FILTER_FFT - _FILTER_TAIL
+    out = np.zeros(len(samples) + _FILTER_FFT, np.float32)
+    for start in range(0, len(samples), step):
+        spectrum = np.fft.rfft(centred[start : start + step].astype(np.float64), _FILTER_FFT)
+        out[start : start + _FILTER_FFT] += np.fft.irfft(spectrum * _high_pass_response())
+    return out[: len(samples)]
+
+
+@functools.cache
+def _high_pass_response() -> np.ndarray:
+    """Return the response of a fourth-order Butterworth filter, by the bilinear transform."""
+    s = 1j * np.tan(np.pi * np.fft.rfftfreq(_FILTER_FFT)) / np.tan(np.pi * _CUTOFF_HZ / SAMPLE_RATE)
+    return np.prod([s**2 / (s**2 + 2 * np.cos(angle) * s + 1) for angle in (np.pi / 8, 3 * np.pi / 8)], axis=0)
 
 
 def is_clipped(recording: Recording) -> bool:
