@@ -48,8 +48,10 @@ def _first_that_builds(chosen: str) -> Built:
     if not compiler or not _may_ask_for_a_compiler():
         return Built(None, "no C compiler was found")
     names_processor = any(word.startswith(("-march=", "-mcpu=")) for word in compiler)
-    native = [] if names_processor else ["-march=native"]
-    for flags in (*([*native, threads] for threads in _THREADS), ["-pthread"]):
+    choices = [[threads] for threads in _THREADS]
+    if not names_processor:
+        choices = [*(["-march=native", *flags] for flags in choices), ["-pthread"]]
+    for flags in choices:
         built = build([*compiler, *flags])
         if built.library:
             break

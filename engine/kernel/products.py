@@ -48,8 +48,13 @@ def _pack_transposed(weight: Tensor) -> Packed:
     return pack(as_matrix(weight).T)
 
 
+def reversed_weights(weight: Tensor) -> Tensor:
+    """Return the weights of the convolution that takes a gradient back through one of `weight` [out, in, taps]."""
+    return weight.transpose(0, 1).flip(2)
+
+
 def _pack_reversed(weight: Tensor) -> Packed:
-    return pack(weight.transpose(0, 1).flip(2))
+    return pack(reversed_weights(weight))
 
 
 def is_packable(weight: Tensor) -> bool:

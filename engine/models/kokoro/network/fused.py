@@ -15,6 +15,7 @@ from torch import Tensor
 from engine.kernel import blocks, torch_blocks
 from engine.kernel.building import find_kernel
 from engine.kernel.forms import prepared
+from engine.kernel.products import reversed_weights
 from engine.models.kokoro.network.layers import NORM_EPSILON, LowRank, SameConv
 
 
@@ -146,4 +147,4 @@ def _backend() -> ModuleType:
 
 
 def _pack_reversed(weight: Tensor) -> Any:
-    return _backend().pack(weight.transpose(0, 1).flip(2))
+    return _backend().pack(reversed_weights(weight))
