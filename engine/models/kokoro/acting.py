@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.audio.analysis.measures import at_level, high_pass, speech_level_db
+from engine.audio.analysis.measures import speech_level_db
 from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.models.controls import Controls
-from engine.models.kokoro.cloning.alignment import LEVEL_DB, align, cut_padded, split_prosody, spoken_span
+from engine.models.kokoro.cloning.alignment import align, cut_padded, levelled, split_prosody, spoken_span
 from engine.models.kokoro.cloning.intonation import VOICED_HZ
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.network import KokoroNetwork
@@ -26,9 +26,9 @@ def act(
     network: KokoroNetwork, utterances: Sequence[Utterance], speaker: Speaker, performance: Samples, controls: Controls
 ) -> Rendered:
     """Say the utterances as a recording does, at the speaker's own height of pitch and in the recording's time."""
-    levelled = at_level(high_pass(performance), LEVEL_DB)
-    start, end = spoken_span(levelled)
-    recording = cut_padded(levelled, start, end)
+    whole = levelled(performance)
+    start, end = spoken_span(whole)
+    recording = cut_padded(whole, start, end)
     actor_hz = track_pitch(recording, CONTOUR_HOP).median_hz
     if actor_hz is None:
         raise SwaraError("No pitch was found in the line. It may be whispered: act it in a speaking voice.")
@@ -45,7 +45,7 @@ def act(
     for utterance, part in zip(utterances, split_prosody(prosody, all_tokens), strict=True):
         spoken = say(network, utterance.tokens, part.to(network.device), speaker, controls.seed)
         samples = with_timbre(spoken, speaker, controls.strength)
-        acted = cut_padded(levelled, position, position + len(samples))
+        acted = cut_padded(whole, position, position + len(samples))
         pieces.append(at_level(samples, speech_level_db(acted)))  # The network levels each utterance by itself.
         words += timed_words(utterance, part, -position, len(performance) - position)
         position += len(samples)

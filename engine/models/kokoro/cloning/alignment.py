@@ -21,7 +21,7 @@ from engine.models.kokoro.speaker import Speaker
 from engine.recognition.warping import cosine_similarities, warping_path
 from engine.storage.assets import shipped
 
-LEVEL_DB = -19.0  # At this speech level, a recording's energy spans what the network predicts.
+_LEVEL_DB = -19.0  # At this speech level, a recording's energy spans what the network predicts.
 # About the silence that Kokoro puts round an utterance.
 _LEAD_S = 0.3
 _TAIL_S = 0.45
@@ -39,8 +39,13 @@ def _sound_map() -> dict[str, Tensor]:
 
 
 @torch.no_grad()
-def align(network: KokoroNetwork, utterances: list[Tensor], speaker: Speaker, samples: Samples) -> Prosody | None:
-    """Return the prosody of the utterances end to end, or None if the recording is too short to hold them."""
+def align(
+    network: KokoroNetwork, utterances: list[Tensor], speaker: Speaker, samples: Samples, sounds: Tensor | None = None
+) -> Prosody | None:
+    """Return the prosody of the utterances end to end, or None if the recording is too short to hold them.
+
+    `sounds` are the recording's `sound_features`, if the caller has them.
+    """
     num_frames = len(samples) // TOKEN_HOP
     if sum(map(len, utterances)) > num_frames:
         return None
@@ -49,7 +54,9 @@ def align(network: KokoroNetwork, utterances: list[Tensor], speaker: Speaker, sa
     for tokens, plan in zip(utterances, plans, strict=True):
         tokens = tokens.to(network.device)
         planned.append(network.features(tokens, plan, speaker.style_for(tokens)).cpu())
-    recorded = sound_features(samples)[: 2 * num_frames] @ _sound_map()["from_wav2vec2"]
+    if sounds is None:
+        sounds = sound_features(samples)
+    recorded = sounds[: 2 * num_frames] @ _sound_map()["from_wav2vec2"]
     expected = torch.cat([part - part.mean(dim=0) for part in planned]) @ _sound_map()["from_trunk"]
     path = warping_path((1 - cosine_similarities(expected, recorded)).numpy())
 
@@ -69,8 +76,13 @@ def level_and_trim(samples: Samples) -> Samples:
 
     Instance norm takes its statistics over time, so the share of silence matters.
     """
-    samples = at_level(high_pass(samples), LEVEL_DB)
+    samples = levelled(samples)
     return cut_padded(samples, *spoken_span(samples))
+
+
+def levelled(samples: Samples) -> Samples:
+    """Return a recording without its rumble, at the level that the network expects."""
+    return at_level(high_pass(samples), _LEVEL_DB)
 
 
 def spoken_span(samples: Samples) -> tuple[int, int]:

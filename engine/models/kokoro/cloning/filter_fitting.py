@@ -12,7 +12,7 @@ from engine.audio.analysis.pitch import Pitch
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.models.kokoro.cloning import envelope
-from engine.models.kokoro.cloning.alignment import align, level_and_trim, split_prosody
+from engine.models.kokoro.cloning.alignment import align, cut_padded, levelled, split_prosody, spoken_span
 from engine.models.kokoro.cloning.analysis import Analysis
 from engine.models.kokoro.cloning.pairing import pair_by_sound, sound_features
 from engine.models.kokoro.cloning.timbre import TimbreFilter, fit_timbre
@@ -50,8 +50,13 @@ def fit_filter(
     says them with its timing and pitch. Otherwise each real frame is paired with the model's that are most like it.
     """
     progress(0.0, "Lining the words up with the clip")
-    recorded = level_and_trim(reference.samples)
-    prosody = align(network, list(utterances), speaker, recorded) if same_words else None
+    recorded = levelled(reference.samples)
+    span = spoken_span(recorded)
+    recorded = cut_padded(recorded, *span)
+    prosody = None
+    if same_words:
+        sounds = sound_features(reference.samples, span)  # wav2vec2 still has these, from checking the transcript.
+        prosody = align(network, list(utterances), speaker, recorded, sounds)
     reading_progress = progress_span(progress, 0.2, 0.8)
     if prosody:
         reading = _read(network, utterances, split_prosody(prosody, utterances), speaker, reading_progress)

@@ -15,8 +15,12 @@ _NUM_NEIGHBOURS = 3
 _PIECE = 18 * SAMPLE_RATE  # Hearing more at once would set the peak of memory.
 
 
-def sound_features(samples: Samples) -> Tensor:
-    """Return wav2vec2's features on the envelope's frames: [frames, 768]."""
+def sound_features(samples: Samples, span: tuple[int, int] | None = None) -> Tensor:
+    """Return wav2vec2's features on the envelope's frames: [frames, 768].
+
+    The frames cover `span`, in samples, or else the recording. Outside the recording, its nearest end is repeated.
+    """
+    start, end = span or (0, len(samples))
     times_s = []
     features = []
     offset = 0
@@ -25,7 +29,7 @@ def sound_features(samples: Samples) -> Tensor:
         times_s.append(offset / SAMPLE_RATE + FIRST_FRAME_S + FRAME_S * np.arange(len(features[-1])))
         offset += len(piece)
     joined = torch.cat(features)
-    wanted_s = np.arange(len(samples) // CONTOUR_HOP + 1) * CONTOUR_HOP / SAMPLE_RATE
+    wanted_s = np.arange(start, end + 1, CONTOUR_HOP) / SAMPLE_RATE
     position = torch.from_numpy(np.interp(wanted_s, np.concatenate(times_s), np.arange(len(joined)))).float()
     return torch.lerp(joined[position.long()], joined[position.ceil().long()], position.frac()[:, None])
 
