@@ -1,5 +1,3 @@
-import sys
+from engine.cli.program import run
 
-from engine.cli.main import main
-
-sys.exit(main())
+run()

@@ -4,11 +4,14 @@ import atexit
 import functools
 import gc
 import io
+import os
 import sys
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 _NEW_OBJECTS_PER_COLLECTION = 20_000
+_COLLECTIONS_PER_OLDER_ONE = 50
 
 
 def set_up_console() -> None:
@@ -29,7 +32,7 @@ def start_and_exit_quickly() -> None:
 
     Importing torch and transformers makes a million lasting objects, which it would search again and again.
     """
-    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION)
+    gc.set_threshold(_NEW_OBJECTS_PER_COLLECTION, _COLLECTIONS_PER_OLDER_ONE)
     atexit.register(_skip_last_collection)
 
 
@@ -39,3 +42,21 @@ def _skip_last_collection() -> None:
     binder = type(getattr(bindings, "builder", None)).__module__
     if binder != "nanobind":
         gc.freeze()
+
+
+def run_and_exit(command: Callable[[], int]) -> NoReturn:
+    """Run a command, and end the process with its status, without first freeing torch's modules one by one.
+
+    Threads are waited for and exit handlers run, as usual. Call this before importing anything that registers one.
+    """
+    status: int | None = None
+
+    def exit_now() -> None:
+        if status is not None:  # A command that raised leaves as Python would have it.
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(status)
+
+    atexit.register(exit_now)  # The first to be registered runs last.
+    status = command()
+    sys.exit(status)
