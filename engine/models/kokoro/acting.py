@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.audio.analysis.measures import speech_level_db
+from engine.audio.analysis.measures import at_level, speech_level_db
 from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
