@@ -18,7 +18,9 @@ _FLAPPED_T = re.compile("(?<=[AIOWYiuæɑɔəɛɪʊʌɹ])t(?=[iɪO]|ə(?!n))")
 def cmu_phonemes(word: str) -> str | None:
     """Return the American phonemes of a word's first entry."""
     dictionary = _dictionary()
-    start = dictionary.find(f"\n{word.lower()} ".encode())
+    wanted = f"\n{word.lower()} ".encode()
+    first, last = _span_of(wanted[:2])
+    start = dictionary.find(wanted, first, last + len(wanted))
     if start < 0:
         return None
     line = dictionary[start + 1 : dictionary.find(b"\n", start + 1)].decode()
@@ -32,6 +34,12 @@ def from_arpabet(phones: list[str]) -> str:
         name = phone.rstrip("012")
         phonemes += _STRESSES.get(phone[-1], "") + (_SOUNDS.get(phone) or _SOUNDS.get(name, name.lower()))
     return _FLAPPED_T.sub("T", phonemes.replace("ɹɹ", "ɹ"))
+
+
+@functools.cache
+def _span_of(opening: bytes) -> tuple[int, int]:
+    """Return where the first and the last line with this opening are, or -1 for both if there is none."""
+    return _dictionary().find(opening), _dictionary().rfind(opening)
 
 
 @functools.cache
