@@ -5,6 +5,7 @@ The weights are the recogniser's own. The wide positional convolution goes throu
 
 import functools
 import math
+from typing import Any
 
 import torch
 import torchaudio
@@ -47,7 +48,7 @@ class EarlyLayers:
         width = self.positional.kernel_size[0]
         size = 32 * math.ceil((max(len(x), _USUAL_FRAMES) + width // 2) / 32)
         signal = torch.fft.rfft(x, size, dim=0).reshape(-1, 1, x.shape[1] // self.positional.groups)
-        mixed = torch.bmm(signal, self._spectrum_of_size(size)).view(-1, x.shape[1])
+        mixed = _MixChannels.apply(signal, self._spectrum_of_size(size)).view(-1, x.shape[1])
         return functional.gelu(torch.fft.irfft(mixed, size, dim=0)[: len(x)] + self.positional.bias)
 
     def _positional_spectrum(self, size: int) -> Tensor:
@@ -57,3 +58,16 @@ class EarlyLayers:
         centred = functional.pad(weight, (0, size - width)).roll(-(width // 2), dims=2)
         spectrum = torch.fft.rfft(centred).conj().reshape(self.positional.groups, group_size, group_size, -1)
         return spectrum.permute(3, 0, 2, 1).flatten(0, 1).contiguous().resolve_conj()
+
+
+class _MixChannels(torch.autograd.Function):
+    """Complex products with frozen weights. Autograd's gradient would first make a conjugated copy of all of them."""
+
+    @staticmethod
+    def forward(context: Any, signal: Tensor, weights: Tensor) -> Tensor:
+        context.weights = weights
+        return torch.bmm(signal, weights)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return torch.bmm(gradient.conj_physical(), context.weights.mT).conj_physical(), None

@@ -46,6 +46,7 @@ class Whisper:
         if len(self.tokenizer) < _MIN_VOCABULARY:  # Without its files, transformers makes an empty one.
             raise SwaraError(f"{folder} has no tokenizer. Add tokenizer.json, or vocab.json and merges.txt.")
         _complete_generation_config(self.model, self.tokenizer)
+        self._suppressed = _take_suppressed(self.model)
         self._lock = threading.Lock()
         self._cached: tuple[bytes, torch.Tensor] | None = None
 
@@ -107,6 +108,7 @@ class Whisper:
             language=language,
             task="transcribe",
             num_beams=1,
+            logits_processor=[lambda _, scores: scores.masked_fill(self._suppressed, -torch.inf)],
             max_new_tokens=max_tokens,
             return_dict_in_generate=True,
             output_scores=True,
@@ -134,6 +136,17 @@ def _complete_generation_config(model: Any, tokenizer: Any) -> None:
     config.no_timestamps_token_id = ids["<|notimestamps|>"]
     config.is_multilingual = True
     config._from_model_config = False  # Or transformers would make it anew from the model's config.
+
+
+def _take_suppressed(model: Any) -> torch.Tensor:
+    """Return a mask of the tokens that are never written, and take them from the config.
+
+    Given them, transformers searches the whole vocabulary for them at every step.
+    """
+    config = model.generation_config
+    tokens = torch.tensor(config.suppress_tokens or [], dtype=torch.long)
+    config.suppress_tokens = None
+    return torch.isin(torch.arange(model.config.vocab_size), tokens).to(model.device)
 
 
 _load = functools.cache(Whisper)

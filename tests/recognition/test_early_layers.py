@@ -26,3 +26,12 @@ def test_the_letters_are_those_of_the_published_model(clip):
     with mock.patch.dict(os.environ, SWARA_KERNEL="off"):
         logits = load_wav2vec2().model(((waveform - waveform.mean()) / waveform.std())[None]).logits[0].cpu()
     assert (found.exp() - logits.softmax(dim=1)).abs().max() < 0.02
+
+
+def test_the_positions_have_the_gradient_of_the_published_convolution():
+    layers = EarlyLayers(load_wav2vec2())
+    x, weights = torch.randn(2, 50, 768, generator=torch.Generator().manual_seed(0)).to(layers.device)
+    x.requires_grad_()
+    (found,) = torch.autograd.grad(layers._positions(x), x, weights)
+    (wanted,) = torch.autograd.grad(layers.body.encoder.pos_conv_embed(x[None])[0], x, weights)
+    assert (found - wanted).abs().max() < 1e-3 * wanted.abs().max()

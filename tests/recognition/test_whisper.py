@@ -6,6 +6,7 @@ import torch
 from huggingface_hub import constants
 from safetensors.torch import load_file
 
+from engine.audio.io.decode import decode
 from engine.errors import SwaraError
 from engine.hub.catalogue import WHISPER
 from engine.recognition.whisper import load_whisper
@@ -45,3 +46,16 @@ def test_a_folder_with_no_tokenizer_is_refused(older_files, tmp_path):
         (tmp_path / name).write_bytes(older_files[name])
     with pytest.raises(SwaraError, match="has no tokenizer"):
         load_whisper(str(tmp_path))
+
+
+def test_a_token_that_the_model_suppresses_is_never_written(clip):
+    whisper = load_whisper()
+    samples = decode(clip["path"]).samples[:48_000]
+    wanted = whisper.transcribe(samples, "en").text
+    (bracket,) = whisper.tokenizer.encode("[", add_special_tokens=False)
+
+    def favour_the_bracket(layer, inputs, logits):
+        logits[..., bracket] = 1000
+
+    with whisper.model.proj_out.register_forward_hook(favour_the_bracket):
+        assert whisper.transcribe(samples, "en").text == wanted
