@@ -55,6 +55,7 @@ class Reference:
     transcript: str | None
     language: str
     accent: str | None = None  # The one that the user chose. With None, the model guesses it.
+    was_cleaned: bool = False  # Whether noise or music was taken out of it.
 
     @property
     def duration_s(self) -> float:
@@ -83,6 +84,7 @@ class _ReferenceHeader:
     transcript: str | None
     language: str
     accent: str | None = None
+    was_cleaned: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,9 @@ def write_voice(voice: Voice, path: Path) -> None:
     """Write a voice as one safetensors file."""
     tensors = {_FITTED_PREFIX + name: np.array(value, order="C") for name, value in voice.fitted.items()}
     reference = None
-    if voice.reference:
-        tensors[_REFERENCE_KEY] = to_pcm16(voice.reference.samples)
-        reference = _ReferenceHeader(voice.reference.transcript, voice.reference.language, voice.reference.accent)
+    if recording := voice.reference:
+        tensors[_REFERENCE_KEY] = to_pcm16(recording.samples)
+        reference = _ReferenceHeader(recording.transcript, recording.language, recording.accent, recording.was_cleaned)
     header = _Header(FORMAT_VERSION, voice.name, voice.base, voice.consent, reference, arrays_checksum(tensors))
     write_bytes(path, safetensors.numpy.save(tensors, {_HEADER_KEY: json.dumps(asdict(header))}))
 

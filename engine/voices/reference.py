@@ -82,7 +82,7 @@ def prepare_reference(
         advice.append(_advise_on_others(others))
     advice += [*_advise(stretch, total_s(kept), was_cleaned=cleaned is not None), *settled.advice]
     return PreparedReference(
-        reference=Reference(prepared, settled.transcript, settled.language),
+        reference=Reference(prepared, settled.transcript, settled.language, was_cleaned=cleaned is not None),
         advice=tuple(advice),
         original=None if cleaned is None else original,
         duration_s=duration_s,

@@ -45,6 +45,7 @@ def test_noise_is_removed_unless_that_is_turned_off(clip, write_wav):
     left = prepare_reference([path], clip["text"], clean=False)
     assert "noise or music was removed" in " ".join(cleaned.advice)
     assert "background noise is only" in " ".join(left.advice)
+    assert cleaned.reference.was_cleaned and not left.reference.was_cleaned
     assert left.original is None and np.array_equal(cleaned.original, left.reference.samples)
     assert signal_to_noise_db(cleaned.reference.samples) > signal_to_noise_db(cleaned.original) + 12
 

@@ -1,4 +1,5 @@
 import dataclasses
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,9 +11,11 @@ from engine.models.controls import Controls
 from engine.models.kokoro.network.adapter import adapt, new_changes
 from engine.models.kokoro.speaker import Speaker
 from engine.models.registry import check_voice, load_model
+from engine.models.voice import read_voice
 from engine.runtime.progress import ignore_progress
 from engine.speech.synthesis import plan_take
 from engine.training.runs.folder import Run
+from engine.training.tasks.finetune import refining
 from engine.training.tasks.finetune.losses import choose_frames
 from engine.training.tasks.finetune.refining import refine_voice
 from engine.voices import library
@@ -41,6 +44,22 @@ def test_a_refined_voice_is_small_speaks_and_leaves_other_voices_as_they_were(ro
     del fitted["change.trunk.encode.conv1.down"]
     with pytest.raises(SwaraError, match="damaged"):
         check_voice(dataclasses.replace(voice, fitted=fitted))
+
+
+@pytest.mark.parametrize(("was_cleaned", "num_steps", "kept_share"), [(False, 155, 0.8), (True, 85, 0.6)])
+def test_a_saved_voice_whose_clip_was_cleaned_is_refined_less(
+    cloned, workspace, tmp_path, monkeypatch, was_cleaned, num_steps, kept_share
+):
+    reference = dataclasses.replace(cloned.reference, was_cleaned=was_cleaned)
+    saved = read_voice(library.save_voice(dataclasses.replace(cloned, name="Saved", reference=reference)))
+    with mock.patch.object(refining, "train"), pytest.raises(SwaraError, match="no usable step"):
+        refine_voice(saved.reference, "a", None, tmp_path / "planned", ignore_progress)
+    assert Run(tmp_path / "planned").config().max_steps == num_steps
+
+    monkeypatch.setattr(refining, "enrol", lambda *arguments: arguments[-1])
+    with mock.patch.object(Speaker, "part_way_from", autospec=True, side_effect=Speaker.part_way_from) as keep:
+        refine_voice(saved.reference, "a", None, tmp_path / "run", ignore_progress, max_steps=1)
+    assert keep.call_args.args[-1] == kept_share
 
 
 def test_half_of_a_training_halves_what_each_change_adds():

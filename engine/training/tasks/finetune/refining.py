@@ -23,6 +23,9 @@ from engine.voices.cloning import check_refinable
 _PRESET = Path(__file__).with_name("refine.toml")
 _HELD_OUT_S = 0.6
 _KEPT_SHARE = 0.8  # Of what was learned. Part of it suits only the few words of the reference.
+# A cleaned reference is learned less closely, or the voice takes on what the noise and its removal did to the words.
+_CLEANED_STEPS = 85
+_CLEANED_KEPT_SHARE = 0.6
 
 
 def refine_voice(
@@ -39,6 +42,10 @@ def refine_voice(
     words = words_of(readable)
     if words is None:
         raise SwaraError(f"Too few words can be made out to refine {name!r}. Clone it with its transcript typed.")
+    kept_share = _KEPT_SHARE
+    if reference.was_cleaned:
+        choices.setdefault("max_steps", _CLEANED_STEPS)
+        kept_share = _CLEANED_KEPT_SHARE
     if not run.exists:
         run.store(load_preset(str(_PRESET)).changed(choices))
     start = starting_speaker(readable, choose_accent(kokoro.network, kokoro.symbols, readable))
@@ -53,7 +60,7 @@ def refine_voice(
     checkpoints = run.checkpoints.readable()
     if not checkpoints:
         raise SwaraError("Refining left no usable step. Try again, or use a cleaner recording.")
-    trained = Speaker.parse(checkpoints[-1].tensors(MODEL)).part_way_from(start, _KEPT_SHARE)
+    trained = Speaker.parse(checkpoints[-1].tensors(MODEL)).part_way_from(start, kept_share)
     with_accent = dataclasses.replace(reference, accent=start.accent)  # It need not be guessed again.
     speaker = enrol(kokoro.network, kokoro.symbols, with_accent, progress_span(progress, 0.92, 1.0), trained)
     return Voice(name, kokoro.base, speaker.to_fitted(), consent, reference)
