@@ -18,10 +18,13 @@ from unittest import mock
 
 import torch
 from torch import Tensor
+from transformers import Wav2Vec2Config, Wav2Vec2ForCTC
 
 from benchmarks.babble import write_babble
 from benchmarks.tasks.step_speed import Trainer, make_trainer, report_step_speed
+from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import Manifest, write_checkpoint
+from engine.hub.catalogue import WAV2VEC2
 from engine.models.controls import Controls
 from engine.models.flow.model import FlowModel
 from engine.models.kokoro.network.decoder import TOKEN_HOP
@@ -30,6 +33,8 @@ from engine.models.kokoro.network.network import KokoroNetwork, Prosody
 from engine.models.kokoro.rendering import say, say_together
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
+from engine.recognition.loading import quieten_transformers
+from engine.recognition.wav2vec2 import Wav2Vec2
 from engine.runtime.device import choose_device
 from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig, load_preset
@@ -95,6 +100,21 @@ def compare_kokoro(network: KokoroNetwork, speaker: Speaker, device: torch.devic
     yield compare(f"Kokoro's speech in a batch, in {precision},", joined, torch.cat(wanted))
 
 
+def write_wav2vec2() -> None:
+    """Save a wav2vec2 with random weights where Swara looks first. Fine-tuning takes a loss through it."""
+    quieten_transformers()
+    Wav2Vec2ForCTC(Wav2Vec2Config()).save_pretrained(WAV2VEC2.own_folder)
+
+
+def compare_wav2vec2() -> Check:
+    """Compare the features that cloning pairs sounds by."""
+    samples = torch.randn(3 * SAMPLE_RATE).numpy()
+    found = Wav2Vec2(WAV2VEC2.own_folder).features(samples)
+    with mock.patch.dict(os.environ, SWARA_DEVICE="cpu", SWARA_KERNEL="off"):
+        wanted = Wav2Vec2(WAV2VEC2.own_folder).features(samples)
+    return compare("wav2vec2's output", found, wanted)
+
+
 def step_finetune(network: KokoroNetwork, speaker: Speaker, device: torch.device) -> Check:
     """Take a few fine-tuning steps on a made-up example, since aligning real clips needs pretrained models."""
     config = load_preset("finetune")
@@ -149,6 +169,8 @@ def run_checks(device: torch.device, folder: Path) -> Iterator[Check]:
     network = KokoroNetwork().requires_grad_(False).eval()
     speaker = Speaker.from_voice(starting_voice("american-female"))
     yield from compare_kokoro(network, speaker, device)
+    write_wav2vec2()
+    yield compare_wav2vec2()
     yield step_finetune(network, speaker, device)
     flow = make_trainer(task_config("flow-tiny", folder / "data"))
     yield step_task(flow)
@@ -168,6 +190,7 @@ def main() -> int:
     num_failed = 0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ["SWARA_HOME"] = str(Path(scratch) / "home")
+        os.environ["SWARA_MODELS"] = str(Path(scratch) / "models")  # The user's own must not be written over.
         data_dir = Path(scratch) / "data"
         write_babble(data_dir, max(10, 4 * hardware.batch_size()), _CLIP_S)
         for finding, is_right in run_checks(device, Path(scratch)):
