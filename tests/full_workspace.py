@@ -28,6 +28,7 @@ from engine.speech.chapters.planning import ReadingOptions, plan_chapter
 from engine.speech.chapters.scripts import NARRATOR, read_turns
 from engine.speech.chapters.store import list_chapters
 from engine.speech.finished_files import Output
+from engine.storage.leftovers import erase
 from engine.text.pronunciations import save_pronunciations
 from engine.training.runs.folder import list_runs, runs_folder
 from engine.training.tasks.finetune.task import Finetune
@@ -109,6 +110,9 @@ def stored_names(kind):
 
 
 def copy_into(source, home):
+    """Make `home` a copy of `source`. A closed page's last request may still leave a lock there, so it goes twice."""
+    for path in home.glob("*"):
+        erase(path)
     for path in home.glob("*"):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
     shutil.copytree(source, home, dirs_exist_ok=True)

@@ -19,6 +19,16 @@ FLAGS = [
 ]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Add what the page says to the report of a failure."""
+    report = yield
+    if report.failed and report.when == "call" and "page" in item.funcargs:
+        with suppress(Error):
+            report.sections.append(("The page", item.funcargs["page"].inner_text("body", timeout=1000)))
+    return report
+
+
 class Studio:
     """`python app.py` in a process of its own."""
 
