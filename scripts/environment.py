@@ -22,6 +22,7 @@ GROUPS = {
     "all": ("requirements-dev.txt", "requirements-korean.txt", "requirements-judges.txt", *_OTHER_MODELS),
 }
 _PACKAGES = ("engine", "studio", "swara")
+_OLDEST_FOR_CUDA_13 = 7.5  # Compute capability.
 _TORCH = ("torch", "torchaudio")
 # The lock has these for PyPI's torch. Another build of torch names others, or none.
 _GPU_LIBRARY = re.compile(r"(nvidia-|cuda-|triton==)")
@@ -88,7 +89,7 @@ def _has_locked_torch() -> bool:
 
 def _install_torch(pins: Path) -> None:
     """Install the build that suits the GPU and its driver from PyTorch's index, or else the one that PyPI has."""
-    backend = os.environ.get("UV_TORCH_BACKEND") or "auto"
+    backend = os.environ.get("UV_TORCH_BACKEND") or _torch_backend()
     if _uv_install(pins, ["--torch-backend", backend, *_TORCH]):
         return
     print(
@@ -99,6 +100,20 @@ def _install_torch(pins: Path) -> None:
     )
     if not _uv_install(LOCK, _TORCH):
         raise SetupError("torch could not be installed, for the reason above.")
+
+
+def _torch_backend() -> str:
+    """Return the build of torch for uv to take.
+
+    Left to itself, it takes XPU for any Intel graphics, which Swara never uses, and it ignores a card's capability.
+    """
+    if shutil.which("nvidia-smi"):
+        query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+        capabilities = re.findall(r"(?m)^\d+\.\d+$", subprocess.run(query, capture_output=True, text=True).stdout)
+        if capabilities:
+            return "cu126" if max(map(float, capabilities)) < _OLDEST_FOR_CUDA_13 else "auto"
+    has_driver = any(Path(path).exists() for path in ("/sys/module/nvidia/version", "/proc/driver/nvidia/version"))
+    return "auto" if has_driver or shutil.which("rocm_agent_enumerator") else "cpu"
 
 
 def _uv_install(pins: Path, arguments: Sequence[str]) -> bool:

@@ -50,6 +50,7 @@ def setup(tmp_path, monkeypatch):
     monkeypatch.delenv("UV_TORCH_BACKEND", raising=False)
     monkeypatch.setattr(environment, "VENV", tmp_path / "my folder" / ".venv")
     monkeypatch.setattr(environment, "_run", run)
+    monkeypatch.setattr(environment, "_torch_backend", lambda: "auto")
     monkeypatch.setattr(environment, "_has_locked_torch", lambda: state.has_torch)
     return state
 
@@ -85,3 +86,13 @@ def test_a_failed_install_or_a_new_lock_is_installed_again(setup, tmp_path, monk
         lock.write("six==1.17.0\n")
     environment.install("run")
     assert [asked for asked, _ in setup.installs].count("--editable .") == 3
+
+
+@pytest.mark.parametrize(("cards", "backend"), [(None, "cpu"), ("8.6\n", "auto"), ("7.0\n6.1\n", "cu126")])
+def test_torch_is_for_the_cpu_unless_there_is_a_card_and_suits_an_old_one(monkeypatch, cards, backend):
+    monkeypatch.setattr(shutil, "which", lambda name: cards and name == "nvidia-smi")
+    monkeypatch.setattr(environment.Path, "exists", lambda _: False)
+    monkeypatch.setattr(environment.subprocess, "run", lambda *_, **__: SimpleNamespace(stdout=cards))
+    chosen = environment._torch_backend()
+    monkeypatch.undo()
+    assert chosen == backend

@@ -46,7 +46,8 @@ OMNIVOICE = ModelRecord(
     name="omnivoice",
     title="OmniVoice",
     about="k2-fsa's model of 0.8 billion parameters, which clones a voice from one clip and its transcript.",
-    licence="Apache-2.0 for the code; sources disagree on the weights, so read their Hub page",
+    licence="CC BY-NC for the weights, so no commercial use, monetised videos included; "
+    "its codec has the Higgs Audio 2 licence, and its code Apache-2.0",
     languages=("en", "hi", "ko"),
     controls=("speed", "seed"),
     load=_load,
