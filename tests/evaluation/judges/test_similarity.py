@@ -60,3 +60,11 @@ def test_weights_that_hold_code_are_refused_and_the_code_is_not_run(judge_folder
     with pytest.raises(SwaraError, match="cannot be loaded"):
         load_judge(str(judge_folder))
     assert not (tmp_path / "made").exists()
+
+
+def test_a_wavlm_with_no_speaker_head_is_refused(judge_folder):
+    weights = torch.load(judge_folder / "pytorch_model.bin")
+    trunk = {name.removeprefix("wavlm."): value for name, value in weights.items() if name.startswith("wavlm.")}
+    torch.save(trunk, judge_folder / "pytorch_model.bin")
+    with pytest.raises(SwaraError, match=r"lacks \d+ of the weights"):
+        load_judge(str(judge_folder))
