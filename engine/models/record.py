@@ -72,6 +72,12 @@ class ModelRecord:
         """The controls that a user has. A model with no speed of its own has its audio stretched."""
         return self.controls if "speed" in self.controls else ("speed", *self.controls)
 
+    def accent_for(self, voice: Voice | None) -> str | None:
+        """Return the accent of a voice's English, or with no voice the usual one. None if the model has no accents."""
+        if self.accent_of is None:
+            return None
+        return self.accent_of(voice) if voice else self.accents[0]
+
     def language_for(self, wanted: str) -> str:
         """Return `wanted` if the model may speak it, or else its first language."""
         return wanted if not self.languages or wanted in self.languages else self.languages[0]

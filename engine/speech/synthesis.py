@@ -180,10 +180,11 @@ def plan_take(
     first chunk short, for streaming.
     """
     record = ModelChoice(None if voice else default_model).record_for(voice)
+    accent = record.accent_for(voice)
 
     def prepare(max_chars: int) -> PreparedText:
         as_written = prepare_as_written(text, language, record, voice, progress, max_chars)
-        return as_written or prepare_text(text, language, load_pronunciations(), max_chars, quick_start)
+        return as_written or prepare_text(text, language, load_pronunciations(), max_chars, quick_start, accent)
 
     prepared = prepare(MAX_CHUNK_CHARS)  # Bad text is refused before a pretrained model loads.
     check_languages(prepared.chunks, record.languages, record.title)

@@ -97,19 +97,20 @@ def prepare_text(
     pronunciations: Mapping[str, str] | None = None,
     max_chars: int = MAX_CHUNK_CHARS,
     quick_start: bool = False,
+    accent: str | None = None,
 ) -> PreparedText:
     """Split `text` into sentences, and those into parts of at most `max_chars` spoken characters.
 
     Joined, the written forms are `text` but for white space. Numbers are read in `language`, or with none given, in
     the language of the words around them. Romanised Hindi is written in Devanagari, unless `language` is another.
-    With `quick_start` the first parts are shorter, for streaming.
+    With `quick_start` the first parts are shorter, for streaming. The voice's `accent` decides 03/04/2025.
     """
     check_length(text)
     if max_chars < MIN_CHUNK_CHARS:
         raise SwaraError(f"Chunks of {max_chars} characters are too short. Use at least {MIN_CHUNK_CHARS}.")
     chosen = parse_language(language)
     marked = read_marks(text)
-    drafter = _Drafter(marked, chosen, pronunciations or {}, Limit(max_chars, quick_start))
+    drafter = _Drafter(marked, chosen, pronunciations or {}, Limit(max_chars, quick_start), accent)
     drafts = [draft for block in split_blocks(clean(marked.content)) for draft in drafter.draft(block)]
     findings = drafter.findings
     if not drafts:
@@ -138,7 +139,14 @@ def pauses_between(pauses: Sequence[Pause], nums_before: Sequence[int]) -> list[
 class _Drafter:
     """Turns the blocks of one text into chunks. `chosen` is the language that the user set, if any."""
 
-    def __init__(self, marked: MarkedText, chosen: str | None, pronunciations: Mapping[str, str], limit: Limit) -> None:
+    def __init__(
+        self,
+        marked: MarkedText,
+        chosen: str | None,
+        pronunciations: Mapping[str, str],
+        limit: Limit,
+        accent: str | None,
+    ) -> None:
         self.findings = _Findings(doubts=dict.fromkeys(marked.warnings))
         self._directions = marked.directions
         self._pause_offsets = [pause.offset for pause in marked.pauses]
@@ -147,6 +155,7 @@ class _Drafter:
         self._scanner = Scanner(respellings_of(pronunciations), self._main_language)
         self._transliterator = Transliterator(chosen)
         self._limit = limit
+        self._accent = accent
 
     def draft(self, block: Block) -> Iterator[_Draft]:
         """Yield the chunks of a block. A sentence with no words of its own is read in the text's main language."""
@@ -167,7 +176,7 @@ class _Drafter:
         """Yield the chunks of a sentence, which is divided wherever it has a marked pause."""
         origins = content.origins
         language = self._chosen or sentence_language(sentence) or self._main_language
-        spoken = read_words(sentence, language, is_chosen=self._chosen is not None, warn=self.findings.warn)
+        spoken = read_words(sentence, language, self._chosen is not None, self.findings.warn, self._accent)
         for word in sentence:
             word.direction = self._direction_of(word, content)
         nums_before = [bisect.bisect(self._pause_offsets, origins[word.token.start]) for word in sentence]

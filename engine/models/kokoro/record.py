@@ -34,9 +34,9 @@ def _check_voice(voice: Voice) -> None:
 
 
 def _accent_of(voice: Voice) -> str:
-    from engine.models.kokoro.speaker import Speaker
+    from engine.models.kokoro.styles import flagged_accent
 
-    return Speaker.from_voice(voice).accent
+    return flagged_accent(voice.fitted)
 
 
 def _with_accent(voice: Voice, accent: str) -> Voice:
@@ -73,6 +73,12 @@ def _download_voices(wanted: str | None) -> None:
     download_stock_voices(wanted)
 
 
+def _check_cached_weights() -> str:
+    from engine.models.kokoro.weights.loading import check_cached_weights
+
+    return check_cached_weights()
+
+
 def _check_kernel() -> str:
     from engine.kernel.building import find_kernel
 
@@ -106,5 +112,5 @@ KOKORO = ModelRecord(
     built_in_voices=_built_in_voices,
     default_voices={language: f"{accents[0]}-female" for language, accents in STARTING_ACCENTS.items()},
     download_voices=_download_voices,
-    checks={"kernel": _check_kernel},
+    checks={"kernel": _check_kernel, "cached weights": _check_cached_weights},
 )

@@ -1,6 +1,7 @@
 """Takes the marks out of a text, and records what they ask for."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from engine.errors import SwaraError
@@ -9,6 +10,7 @@ from engine.text.directing.direction import Direction, Directions, Span
 from engine.text.directing.values import parse_pause_s, parse_phonemes, parse_pitch, parse_speed
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
 from engine.text.languages.en.pronouncing.word_classes import word_class
+from engine.text.languages.registry import all_cues
 from engine.text.quoting import quoted
 from engine.text.segment.debris import debris_in
 from engine.text.segment.markdown_inline import KNOWN_TAGS
@@ -32,8 +34,7 @@ _MARK = re.compile(
     r"\s{0,4}(?P<is_empty>/)?>"
 )
 _ASTERISKS = re.compile(r"(?<![\w*\\])(\*{1,3})(?![\s*])([^*\n]{1,80})(?<![\s\\])\1(?![\w*])")
-_STAGE_WORDS = re.compile(r"(?i)(?:laugh|sigh|cough|gasp|whisper|shout|chuckle|cheer)\w*|music|applause|silence|\w+ly")
-_SILENT_TAGS = ("speak", "s")
+_SPEECH_TAGS = (*ssml.SPAN_TAGS, *ssml.REWORDING_TAGS, "speak", "s", "break")
 # An editor puts such a word in brackets, to be read: "[he] left".
 _GRAMMAR_CLASSES = (
     "article", "possessive", "her", "subject", "singular subject", "subject or object", "object", "be", "was", "have",
@@ -152,7 +153,7 @@ class _Reader:
         attributes = ssml.parse_attributes(match["attributes"])
         if name == "break" and not match["is_end"]:
             self._add_pause(match, ssml.break_s(attributes))
-        elif name in (*ssml.SPAN_TAGS, *ssml.REWORDING_TAGS, *_SILENT_TAGS, "break"):
+        elif name in _SPEECH_TAGS:
             self._remove(match)
             if match["is_end"]:
                 self._close_tag(name, match)
@@ -165,6 +166,8 @@ class _Reader:
             is_bare = match.group() == f"<{match['tag']}>"
             if match["is_end"]:
                 self._remove(match)
+            elif is_bare and _is_key_name(match["tag"]):
+                self.edits += [Edit(match.start(), match.start() + 1, " "), Edit(match.end() - 1, match.end(), "")]
             elif not (is_bare and self.source.text[match.start() - 1 : match.start()].isalnum()):  # As in List<int>.
                 self._leave_out(match)
 
@@ -205,9 +208,40 @@ class _Reader:
 
 def _is_stage_direction(words: str) -> bool:
     """Tell "[excited]" and "[MUSIC]" from what an editor has put in to be read, such as "[John]" and "[the]"."""
-    if any(word_class(word) in _GRAMMAR_CLASSES for word in words.split()):
+    if any(map(is_grammar_word, words.split())):
         return False
-    return words.islower() or words.isupper() or _STAGE_WORDS.fullmatch(words.split()[-1]) is not None
+    return words.islower() or words.isupper() or is_sound_word(words.split()[-1])
+
+
+def is_grammar_word(word: str) -> bool:
+    return word_class(word) in _GRAMMAR_CLASSES
+
+
+def _is_key_name(word: str) -> bool:
+    """Tell "<Enter>", which is read, from a tag such as "<excited>"."""
+    return word[0].isupper() and not is_sound_word(word)
+
+
+def is_sound_word(word: str, manners: bool = True) -> bool:
+    """Return whether a word names a sound, as a stage direction's does, or with `manners` a way of speaking."""
+    return re.fullmatch(f"(?i:{all_cues().sound_words})", word) is not None or (manners and word.endswith("ly"))
+
+
+def with_tags_as_words(text: str, leave_out: Callable[[str], str], has_html: bool) -> str:
+    """Rewrite what `read_marks` would drop as an unknown tag so that it is read, as in a book it may be the author's.
+
+    What surely is a stage direction is replaced by what `leave_out` returns for it. With `has_html`, HTML's tags stay.
+    """
+
+    def rewrite(match: re.Match[str]) -> str:
+        if match["word_tag"] and _is_stage_direction(match["word_tag"]):
+            is_sound = is_sound_word(match["word_tag"].split()[-1], manners=False)
+            return leave_out(match.group()) if is_sound else f"({match['word_tag']})"
+        if match["tag"] and match["tag"].lower() not in (*_SPEECH_TAGS, *(KNOWN_TAGS if has_html else ())):
+            return f"‹{match.group()[1:-1]}›"
+        return match.group()
+
+    return _MARK.sub(rewrite, text)
 
 
 def _is_path(between_slashes: str) -> bool:

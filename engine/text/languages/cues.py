@@ -53,13 +53,19 @@ class Cues:
     headings: str = ""  # With or without a number: "chapter", "note".
     clause_words: str = ""  # In small letters: "said", "is".
 
+    # Captions and stage directions. These are in small letters.
+    sound_words: str = ""  # In brackets, one describes a sound: "laughs".
+    speaker_words: str = ""  # Before a colon, one stands for a speaker who has no name: "man".
+    colon_openers: str = ""  # Before a colon, one is said and names nobody: "listen".
+
     # Books. These are matched in any letter case.
     chapter_words: str = ""  # With a number after it, one opens a chapter.
     part_words: str = ""  # The same for what holds several chapters.
     heading_numbers: str = ""  # The words that such a number may be made of.
     lone_headings: str = ""  # They open a chapter with no number: "prologue".
     contents_titles: str = ""
-    extra_titles: str = ""  # Of what is seldom read aloud: "index".
+    extra_titles: str = ""  # Of what is seldom read aloud: "bibliography".
+    list_titles: str = ""  # Of what is left out if it proves to be a list of pages: "index of places".
     dialogue_verbs: str = ""  # One of these, soon after a quotation, says who spoke it.
 
     # Breaks.

@@ -22,6 +22,7 @@ class DateWords:
     spellings: Mapping[str, int] = field(default_factory=dict)  # Other forms, in small letters. January is 1.
     also_words: tuple[str, ...] = ()  # Forms that name a month only with a year or an ordinal beside them.
     say_date: Callable[[Date, Match, Context], str] | None = None  # With none: day, month, year.
+    month_first_accents: tuple[str, ...] = ()  # Those in which 03/04 is in March.
 
     @property
     def month_numbers(self) -> dict[str, int]:

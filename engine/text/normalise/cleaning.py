@@ -19,7 +19,7 @@ _SAME_AS = (
 # Compatibility normalisation would change what these mean.
 _KEPT = frozenset("…™µ⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
-_EXPONENT = r"(?<=\d)(?![²³](?![⁰¹²³⁴-⁹]))⁻?[⁰¹²³⁴-⁹]+"
+_EXPONENT = r"(?<=[\dA-Za-z)])(?![²³](?![⁰¹²³⁴-⁹]))⁻?[⁰¹²³⁴-⁹]+"
 
 
 def clean(source: TrackedText) -> TrackedText:

@@ -58,6 +58,8 @@ def _is_phone(match: Match) -> bool:
 
 
 def _is_labelled(match: Match) -> bool:
+    if match.start() == 0 and comes_before(match, r"\.?$|[.,:)] | ?[-–—]\D| [A-Z][a-z]"):  # It numbers a heading.
+        return match.group() != "00"
     cues = all_cues()
     return comes_after(match, rf"(?i:{cues.numeral_labels}|{cues.headings}|page|season|track|day) ")
 

@@ -80,14 +80,15 @@ def _read_figures(match: Match, context: Context) -> str:
     first = int(match["first"])
     second = int(match["second"])
     year = _year(match.groupdict().get("year"))
-    if not _exists(first, second):
-        return _say(Date(second, first, year, is_month_first=True), match, context)
-    if first != second and _exists(second, first):
+    is_month_first = _exists(second, first) and (context.is_month_first or not _exists(first, second))
+    day, month = (second, first) if is_month_first else (first, second)
+    if day != month and _exists(month, day):
+        read, other = (f"{ENGLISH_DATES.months[m - 1]} {d}" for d, m in ((day, month), (month, day)))
+        order = "month" if is_month_first else "day"
         context.warn(
-            f"{match.group()} was read day first, as {first} {ENGLISH_DATES.months[second - 1]}. "
-            f"If you meant {ENGLISH_DATES.months[first - 1]} {second}, write the month's name."
+            f"{match.group()} was read {order} first, as {read}. If you meant {other}, write the month's name."
         )
-    return _say(Date(first, second, year), match, context)
+    return _say(Date(day, month, year, is_month_first), match, context)
 
 
 def _read_impossible(match: Match, context: Context) -> str:

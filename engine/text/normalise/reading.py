@@ -16,7 +16,9 @@ def sentence_language(sentence: list[Word]) -> str | None:
     return language_of_words(" ".join(map(_telling_text, sentence)))
 
 
-def read_words(sentence: list[Word], language: str, is_chosen: bool, warn: Callable[[str], None]) -> list[str]:
+def read_words(
+    sentence: list[Word], language: str, is_chosen: bool, warn: Callable[[str], None], accent: str | None = None
+) -> list[str]:
     """Return what is said for each word, without its marks. `is_chosen` says that the user set `language`."""
     # Shouting and initialisms are told apart by English word lists, whatever the language.
     plain = iter(capitals.read_sentence([word.token.text for word in sentence if word.token.kind == "word"]))
@@ -27,7 +29,8 @@ def read_words(sentence: list[Word], language: str, is_chosen: bool, warn: Calla
     for word, local_language in zip(sentence, languages, strict=True):
         if word.token.reading:
             rule, match = word.token.reading
-            spoken.append(rule.read(match, Context(rules_of(local_language), warn)))
+            rules = rules_of(local_language)
+            spoken.append(rule.read(match, Context(rules, warn, accent in rules.dates.month_first_accents)))
         elif word.token.kind == "word":
             spoken.append(next(plain))
         else:

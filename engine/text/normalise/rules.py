@@ -29,6 +29,7 @@ class Context:
 
     rules: "Rules"
     warn: Callable[[str], None]
+    is_month_first: bool = False  # How a date in figures is meant, where it could be either way.
 
     @property
     def numbers(self) -> "NumberWords":

@@ -49,7 +49,7 @@ SYMBOL_RULES = (
     _sign(r"#(?= ?\d)", "number"),
     _sign(r"(?<=\b[A-G])#", "sharp"),
     _sign(r"#(?=\w)", "hashtag"),
-    _sign(r"(?<=\w)\^(?=-?\w)", "to the power of"),
+    _sign(r"(?<=[\w)])\^(?=[-−(]?\w)", "to the power of"),
     _sign(r"(?<=\^)-(?=\d)", "minus"),
     _sign(r"(?<=\d )/(?= \d)", "divided by"),
     _sign(rf"<(?= ?{_AMOUNT})|(?<=\w )<(?= \w)", "less than"),

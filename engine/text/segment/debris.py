@@ -8,6 +8,9 @@ _SUPERSCRIPTS = "⁰¹²³⁴-⁹"
 # A footnote's mark follows punctuation or a word. After a figure or a short name, it is a power or an index.
 _AFTER_WORDS = r"""(?:(?<=[.,;:!?।"”’])|(?<=[^\W\d_]{3}\))|(?<=[^\W\d_]{3})|(?<=[\u0900-\u0963]))"""
 _NOTE = r"\[(?:\d{1,3}(?: ?[,–-] ?\d{1,3}){0,8}|[a-z]|(?:note|nb) \d{1,3})\]"
+# After one of these, a figure in brackets is part of the sentence: "press [1] for sales", "see [3] for more".
+_NAMING_WORDS = "press dial see from with and the step item option interval range list array equation"
+_NOT_NAMED = "".join(rf"(?<!\b(?i:{word}))" for word in _NAMING_WORDS.split())
 _FENCE = r"(?:---|\+\+\+)"
 _KEY = r"[\w-]{1,40} ?[:=](?!//)"
 _FRONT_MATTER = (
@@ -29,6 +32,8 @@ _DEBRIS = re.compile(
             r"\[(?:citation|clarification) needed\]|\[edit\]",
             rf"{_AFTER_WORDS}(?:{_NOTE}){{1,12}}(?![(\w])",
             rf"(?<=\w) (?:{_NOTE}){{1,12}}(?=[.,;।])",
+            rf"(?<=[^\W\d_]{{3}}|.[^\W\d_][,;]|..[\u0900-\u0963]){_NOT_NAMED} "
+            rf"(?!\[(?:0|[a-z]\]))(?:{_NOTE}){{1,12}}(?= |$)",
             rf"{_AFTER_WORDS}(?<!\b(?:sin|cos|tan|sec)){_POWER}(?:[,˒]{_POWER}){{0,8}}(?!\w)",
             rf"{_AFTER_WORDS}<sup>\[?\d{{1,3}}\]?</sup>",
             "[†‡]",

@@ -19,7 +19,7 @@ def cases(table):
     the 1980s and '90s => the nineteen eighties and nineties
     v2.3.1 and Python 3.11 => version two point three point one and Python three point eleven
     10k or 5m users => ten thousand or five million users
-    10⁶ or 1e-5 => ten to the power of six or one times ten to the power of minus five
+    10⁶ or 1e-5 => ten to the sixth or one times ten to the power of minus five
     Henry VIII, World War I and Chapter IV => Henry the eighth, World War one and Chapter four
     I told Charles I had an IV => I told Charles I had an I V
 """)  # noqa: E501

@@ -17,6 +17,7 @@ from engine.models.kokoro.weights.packing import map_packed
 from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.atomic import replacing, sole_writer
 from engine.storage.checksums import file_checksum
+from engine.storage.seals import is_sealed, seal
 
 _IMPORT_VERSION = 2  # Raise it when names or layouts change, so that cached imports are made again.
 
@@ -57,13 +58,24 @@ def load_pretrained(progress: Progress = ignore_progress, device: str = "cpu") -
     return Pretrained(network, read_symbols(folder), weights_hash)
 
 
+def check_cached_weights() -> str:
+    """Read all of the converted and packed weights. Any that are damaged are made again when the model next loads."""
+    cached = [path for path in cache_root().glob("kokoro-*.seal") if path.with_suffix("").exists()]
+    damaged = [path.stem for path in cached if not is_sealed(path.with_suffix(""), read_all=True)]
+    if damaged:
+        return f"{', '.join(damaged)} was damaged, and is converted again"
+    return "they match their checksums" if cached else "not converted yet"
+
+
 def _transposed(value: torch.Tensor) -> torch.Tensor:
     """Swap a convolution's last two axes. Unless its channels are last in memory, torch moves them on every call."""
     return value.mT if value.dim() == 3 else value
 
 
 def _imported_hash(imported: Path) -> str | None:
-    """Return the hash of the ONNX file that a cached import came from, or None if there is no whole import."""
+    """Return the hash of the ONNX file that a cached import came from, or None if there is no sound import."""
+    if not is_sealed(imported):
+        return None
     try:
         with safe_open(imported, "pt") as file:
             return file.metadata()["source_sha256"]
@@ -87,6 +99,7 @@ def _import(source: Path, imported: Path, network: KokoroNetwork) -> str:
     transposed = {name: _transposed(state[name]).float().contiguous() for name in wanted}
     with replacing(imported) as partial:
         save_file(transposed, partial, {"source_sha256": weights_hash})
+    seal(imported)
     return weights_hash
 
 

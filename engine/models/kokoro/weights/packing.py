@@ -16,6 +16,7 @@ from engine.models.kokoro.network.decoder import SnakeBlock
 from engine.models.kokoro.network.layers import Conv
 from engine.models.kokoro.network.network import KokoroNetwork
 from engine.storage.atomic import replacing, sole_writer
+from engine.storage.seals import is_sealed, seal
 
 _PACK_VERSION = 1  # Raise it when the kernel's layout changes, so that cached files are made again.
 
@@ -57,6 +58,8 @@ def _packers(network: KokoroNetwork) -> _Packers:
 
 def _read(path: Path) -> dict[str, tuple[Tensor, Tensor]]:
     """Map the file, or return nothing if it is missing or damaged."""
+    if not is_sealed(path):
+        return {}
     try:
         return torch.load(path, "cpu", weights_only=True, mmap=True)
     except (OSError, RuntimeError, UnpicklingError):
@@ -68,3 +71,4 @@ def _write(path: Path, packers: _Packers) -> None:
     packed = {name: tuple(pack(weight)) for name, (weight, pack) in packers.items()}
     with replacing(path) as partial, partial.open("wb") as file:
         torch.save(packed, file)
+    seal(path)

@@ -3,6 +3,8 @@
 import re
 from itertools import groupby
 
+from engine.text.languages.en.pronouncing.lexicon import is_only_a_word
+
 
 def _word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
@@ -27,7 +29,8 @@ _ACRONYMS_SAID_AS_WORDS = _word_set("PIN PAN SIM RAM ROM LAN GIF ZIP VAT JEE CAD
 _INITIALISMS = _word_set(
     "AI API ATM CEO CFO CIA COO CPU CTO DIY DNA EMI EU FAQ FBI GPU IAS IBM ICU ID IIT IIM IMF IOU IP IPL IPO IPS IQ "
     "IRS ISBN MBA MIT NBA NYC OK OTP RBI RNA SBI SOS SUV UAE UFO UI UK UN UPI URL USA USB VIP ASAP ICICI IEEE UCLA "
-    "UPSC USSR ESPN ACLU NAACP NCAA YMCA IRCTC UIDAI OECD IAEA USDA ADHD UEFI AICTE IFSC"
+    "UPSC USSR ESPN ACLU NAACP NCAA YMCA IRCTC UIDAI OECD IAEA USDA ADHD UEFI AICTE IFSC "
+    "ATI AVI BAE BCC BIS CPS DOC EFT ETH GSM ISM IST OMA OPA ORS POI PSI SOC TDS UAN"
 )
 _ONSET = (
     "(?:[^AEIOUY]|[BCFGPS]L|[BCDFGKPTW]R|[BCDGJKPRSTWZ]H"
@@ -112,6 +115,8 @@ def _is_initialism(word: str, shouted: bool, before: str) -> bool:
         return False
     if word == "WHO":
         return before.lower() == "the" or (not before and not shouted)
+    if len(word) > 2 and is_only_a_word(word):
+        return False
     if shouted:
         return (word, before) == ("US", "THE") or (len(word) <= 3 and not _PRONOUNCEABLE.fullmatch(word))
     return len(word) <= 3 or (len(word) <= 6 and not _PRONOUNCEABLE.fullmatch(word))

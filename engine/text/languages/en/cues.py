@@ -56,13 +56,27 @@ CUES = Cues(
         "said|says|asked|asks|replied|answered|added|wrote|writes|reads?|thought|told|shouted|whispered|cried|explained"
         "|is|are|was|were|has|have|had|i|he|she|it|we|they|you|this|these|follows|here|there|then|for"
     ),
+    sound_words=(
+        "(?:laugh|sigh|cough|gasp|whisper|shout|chuckl|cheer|groan|grunt|scream|giggl|sniffl|sniff|sneez|scoff|pant|moan"
+        "|mumbl|mutter|murmur|stammer|stutter|whimper|whistl|yawn|snor|exhal|inhal|applaud|beep|buzz|knock|rumbl|creak"
+        "|bark|growl|chatter|sobb?|clapp?|humm?|slamm?)(?:e|s|es|ed|ing)?"
+        "|laughter|music|applause|silence|inaudible|indistinct(?:ly)?|unintelligible|crosstalk|throat|cries|crying"
+        "|gunshots?|footsteps|ringing|singing"
+    ),
+    speaker_words="(?:wo)?m[ae]n|boy|girl|child|all|both|narrator|announcer|reporter|host|voice|crowd|tv|radio|video|phone",
+    colon_openers=(
+        "listen|look|remember|wait|see|well|now|so|okay|ok|yes|no|first|second|third|next|finally|lastly|however|also"
+        "|again|question|answer|problem|result|rule|fact|important|attention|caution|danger|update|imagine|consider"
+        "|think|warning|note|careful|bonus|spoiler|correction|reminder|hint|news|thing|things|truth|plan|goal|reason"
+        "|today|later|after|plus|check|watch|stop|guess|say|says|said|point|idea|cost|price|total|score|never|ever|or"
+    ),
     before_postcode=rf"(?:, [A-Z]{{2}}|\b(?:{_US_STATES}|{_INDIAN_PLACES})),? (?:[-–] )?|\b(?:{_INDIAN_PLACES})[-–]",
     before_pin_code=r"[a-z,] (?!Total|Population)[A-Z][a-z]+,? (?:[-–] )?",
     conjunctions="and|but|or|because|which|who|that|when|while|so|if",
     clause_openers="and|but|or|because|which|who|whose|when|where|while|whereas|although|unless|until|if",
     unfinished_endings=r"(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|that|is|was|mrs?\.|ms\.|dr\.)",
     always_capital="I",
-    chapter_words="chapter|stave|canto",
+    chapter_words="chapter|stave|canto|act|letter",
     part_words="part|book|volume",
     heading_numbers=(
         "the|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)teen"
@@ -71,9 +85,12 @@ CUES = Cues(
     lone_headings="prologue|epilogue|preface|foreword|afterword|introduction|interlude|acknowledge?ments|appendix",
     contents_titles="(?:table of )?contents",
     extra_titles=(
-        "index|(?:end|foot)? ?notes|references|bibliography|works cited|copyright(?: page| notice)?|cover|title page"
-        "|colophon|imprint|list of (?:figures|tables|illustrations)|also by .*|.*project gutenberg.* licen[sc]e"
+        "(?:general )?index|(?:end|foot)? ?notes|references|bibliography|works cited|copyright(?: page| notice)?"
+        "|cover|(?:half[- ]?)?title ?page"
+        "|colophon|imprint|uncopyright|list of (?:[a-z-]+ )?(?:figures|tables|illustrations|plates|maps)|also by .*"
+        "|.*project gutenberg.* licen[sc]e|transcriber['’]?s['’]? notes?"
     ),
+    list_titles="(?:[a-z]+ ){0,2}ind(?:ex|exes|ices)(?: (?:of|to) .*)?|(?:[a-z-]+ )?(?:illustrations|plates|figures)",
     dialogue_verbs=(
         "said|says|asks?|asked|cried|shouted|called|yelled|screamed|whispered|muttered|murmured|replied|answered"
         "|exclaimed|demanded|wondered|added|repeated|snapped|gasped|inquired|enquired|thought|insisted|begged"

@@ -1,9 +1,9 @@
-"""Dates in English."""
+"""Dates and times of day in English."""
 
 from engine.text.languages.en.dots import DOT_UNLESS_CAPITAL
 from engine.text.languages.en.numbers import NUMBERS
 from engine.text.languages.vocabulary import DateWords
-from engine.text.normalise.figures import Date
+from engine.text.normalise.figures import Clock, Date
 from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_after, join_words
 from engine.text.scripts import WORD_END
 
@@ -36,7 +36,13 @@ def _read_short_month(match: Match, context: Context) -> str:
     return months[_SHORT_MONTHS[match["month"].lower()] - 1]
 
 
-DATES = DateWords(_MONTHS, _SHORT_MONTHS, also_words=("may", "march", "mar", "dec"), say_date=_say_date)
+DATES = DateWords(
+    _MONTHS,
+    _SHORT_MONTHS,
+    also_words=("may", "march", "mar", "dec"),
+    say_date=_say_date,
+    month_first_accents=("american",),
+)
 
 # Jan, Mar and Jun are also names, so they need a number beside them.
 SHORT_MONTH_RULES = (
@@ -51,3 +57,24 @@ WEEKDAY_RANGE_RULES = (
         lambda match, context: context.word("to"),
     ),
 )
+
+
+def say_time(clock: Clock, match: Match, context: Context) -> str:
+    """Say a time as "seven oh five P M", "nine o'clock" or "fourteen hundred hours"."""
+    words = [_hour_and_minute(clock)]
+    if clock.second:
+        words += ["and", NUMBERS.cardinal(clock.second), "second" if clock.second == 1 else "seconds"]
+    if clock.half:
+        words += [clock.half, "M"]
+    return " ".join(words)
+
+
+def _hour_and_minute(clock: Clock) -> str:
+    hour = NUMBERS.cardinal(clock.hour)
+    if clock.minute:
+        return f"{hour} {NUMBERS.pair(clock.minute)}"
+    if clock.half:
+        return hour
+    if clock.hour in (0, 24):
+        return "midnight"
+    return f"{hour} o'clock" if clock.hour <= 12 else f"{hour} hundred hours"

@@ -1,7 +1,12 @@
 """Currencies in English. Their signs and codes are understood in any text."""
 
+import re
+
+from engine.text.languages.en.dots import DOT_UNLESS_CAPITAL
+from engine.text.languages.en.numbers import NUMBERS
 from engine.text.languages.vocabulary import Currency, MoneyWords, Noun
-from engine.text.normalise.rules import Match, comes_after, comes_before
+from engine.text.normalise.figures import WHOLE, whole_number
+from engine.text.normalise.rules import Context, Match, Rule, comes_after, comes_before
 
 _CENT = Noun("cent", "cents")
 _NOUN_FOLLOWS = r" (?!(?:a|an|per|each|in|on|for|to|of|and|or|is|was|at)\b)[a-z]"
@@ -59,4 +64,36 @@ MONEY = MoneyWords(
     },
     before_cents="and",
     is_adjective=_is_adjective,
+)
+
+_OLD_UNITS = {"pounds": ("pound", "pounds"), "shillings": ("shilling", "shillings"), "pence": ("penny", "pence")}
+_POUNDS = rf"(?:£ ?(?P<pounds>{WHOLE})|(?P<in_librae>{WHOLE})l\.),? "
+_SHILLINGS = r"(?P<shillings>\d\d?) ?s"
+_PENCE = r"(?P<pence>1[01]|\d) ?d"
+_OLD_END = rf"\b{DOT_UNLESS_CAPITAL}"
+
+
+def _read_old_money(match: Match, context: Context) -> str:
+    found = match.groupdict()
+    found["pounds"] = found.get("pounds") or found.get("in_librae")
+    counts = {names: whole_number(found[unit]) for unit, names in _OLD_UNITS.items() if found.get(unit)}
+    *larger, last = [f"{NUMBERS.cardinal(n)} {names[n != 1]}" for names, n in counts.items() if n] or ["nothing"]
+    return " ".join([*larger, "and", last] if larger and int(found.get("pence") or 0) else [*larger, last])
+
+
+def _is_among_prices(match: Match) -> bool:
+    """Tell ten shillings from ten seconds, which have no dot in the middle of a sentence."""
+    nearby = match.string[max(0, match.start() - 200) : match.end() + 200]
+    is_priced = comes_after(match, r"\b(?:costs?|paid|pay|price|worth|sum|wages?|rent|fined?)(?: of| was| is)? ")
+    has_dot = comes_before(match, r"\.") or match.group().endswith(".")
+    return has_dot and (
+        is_priced or re.search(r"£ ?\d|\ds\.,? \d\d?d\b|\b(?:shilling|pence|guinea)", nearby) is not None
+    )
+
+
+# Pounds, shillings and pence, as books before 1971 write them: "£3 10s. 6d."
+OLD_MONEY_RULES = (
+    Rule(rf"(?:{_POUNDS})?{_SHILLINGS}\.?,? {_PENCE}{_OLD_END}", _read_old_money),
+    Rule(rf"{_POUNDS}{_SHILLINGS}{_OLD_END}", _read_old_money),
+    Rule(rf"(?:{_SHILLINGS}|{_PENCE}){_OLD_END}", _read_old_money, _is_among_prices),
 )

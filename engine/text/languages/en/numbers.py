@@ -83,7 +83,15 @@ def _read_part(match: Match, context: Context) -> str:
     return f"{NUMBERS.cardinal(numerator)} {part}{'' if numerator == 1 else 's'}"
 
 
+def _read_power(match: Match, context: Context) -> str:
+    power = int(match["power"])
+    if context.numbers is not NUMBERS or power <= 3:
+        return f"{context.word('to the power of')} {context.numbers.cardinal(power)}"
+    return f"to the {NUMBERS.ordinal(power)}"
+
+
 ORDINAL_RULES = (
     Rule(rf"(?P<numerator>\d{{1,3}})/(?P<denominator>[3-9]|[1-9]\d{{1,3}})(?i:st|nd|rd|th)s?{WORD_END}", _read_part),
     Rule(rf"(?P<number>{WHOLE})(?i:st|nd|rd|th){WORD_END}", _read_ordinal),
 )
+POWER_RULES = (Rule(rf"(?<=[\w)])\^(?P<power>[1-9]\d?){WORD_END}(?![.,/]\d)", _read_power),)

@@ -46,6 +46,11 @@ def is_ordinary_word(word: str) -> bool:
     return any(spelling in _lexicon("us_gold") for spelling in (word.lower(), word.lower().removesuffix("s")))
 
 
+def is_only_a_word(capitals: str) -> bool:
+    """Return whether a run of capitals is listed in small letters, as "BEG" is, and not as an initialism too."""
+    return capitals.lower() in _lexicon("us_gold") and capitals not in _lexicon("us_gold")
+
+
 def is_listed(word: str) -> bool:
     """Return whether a word in small letters, or the stem that it is made from, is listed so, as a name is not."""
     stem = re.sub("(?:n't|'(?:s|d|ll|re|ve|m))$", "", word)

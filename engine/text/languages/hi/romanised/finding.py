@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engine.text.languages.en.pronouncing.lexicon import look_up
+from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word, look_up
 from engine.text.languages.hi.romanised.context import in_context
 from engine.text.languages.hi.romanised.spelling import MAX_LETTERS, known_word, sound_out
 from engine.text.languages.record import TypedWord
@@ -112,6 +112,8 @@ def _has_hindi(texts: Sequence[str], odds: Sequence[_Odds], is_expected: bool) -
         return False
     if is_expected and sum(evidence) >= 0:
         return True
+    if len(set(map(str.lower, texts))) <= 2 and all(map(is_ordinary_word, texts)):  # As in "Hum!" and "Ho, hum."
+        return False
     best_run = max(itertools.accumulate(evidence, lambda run, more: max(run, 0) + more))
     return bool(anchors) and (sum(evidence) >= _ENOUGH_IN_SENTENCE or best_run >= _ENOUGH_IN_RUN)
 
