@@ -82,6 +82,7 @@ FILES = {
     "comparisons/1/*.png": ("comparison", "First"),
     "comparisons/cells/*.wav": ("comparison", "cells"),
     "comparisons/cells/*.png": ("comparison", "cells"),
+    "written-1/checksums.txt": ("chapter", None),
 }
 
 

@@ -77,12 +77,14 @@ class Backup:
         self._num_done = 0
 
     def restore(self) -> Checkpoint | None:
-        """Fetch the newest healthy checkpoint and the best one. Return None if the Hub has none, or cannot say."""
+        """Fetch the newest healthy checkpoint and the best one. Return None only if the Hub says that it has none."""
         try:
             pointer = _retrying(self._read_pointer)
         except Exception as error:
-            self.say(f"Could not look for a backup in {self.repo}: {describe_failure(error)}.")
-            return None
+            raise SwaraError(
+                f"Cannot tell whether {self.repo} has a backup of this run: {describe_failure(error)}. "
+                "Try again, or give --resume none to start from step 0 whatever it has."
+            ) from None
         if pointer is None:
             return None
         remote = f"{self.run_folder.name}/{pointer.run_id}"
@@ -172,7 +174,9 @@ class Backup:
             with tempfile.TemporaryDirectory() as folder:
                 path = self._api.hf_hub_download(self.repo, self._pointer_path, local_dir=folder)
                 data = Path(path).read_bytes()
-        except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError):
+        except (errors.RepositoryNotFoundError, errors.RemoteEntryNotFoundError, errors.RevisionNotFoundError) as error:
+            if error.response.status_code != 404:  # To someone who is logged out, a private repository is a 401.
+                raise
             return None
         return parse_json(_Pointer, data, f"{self._pointer_path} in {self.repo}", FORMAT_VERSION)
 

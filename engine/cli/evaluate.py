@@ -30,10 +30,12 @@ def run(arguments: Namespace) -> Result:
     from engine.evaluation.evaluating import evaluate
     from engine.evaluation.material import from_dataset
     from engine.evaluation.systems import name_system
+    from engine.jobs.comparison_jobs import trained_speaker
 
     systems = [name_system(given) for given in arguments.systems]
     progress = report_progress()
-    material = from_dataset(arguments.data_dir, arguments.speaker, arguments.num_prompts, progress)
+    speaker = arguments.speaker or trained_speaker(systems, arguments.data_dir, progress)
+    material = from_dataset(arguments.data_dir, speaker, arguments.num_prompts, progress)
     evaluation = evaluate(systems, material, progress)
     for scores in evaluation.systems:
         warn(f"{scores.name}: {alarm}" for alarm in scores.alarms)

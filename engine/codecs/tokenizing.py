@@ -23,6 +23,7 @@ from engine.errors import Cancelled, SwaraError
 from engine.runtime.progress import Progress, progress_span
 from engine.runtime.ranks import Ranks
 from engine.storage.atomic import write_bytes
+from engine.storage.holds import holding
 
 _BATCHES_PER_ROUND = 4  # This many batches' worth of clips are read together, so that like lengths share a batch.
 _NUM_READERS = 4
@@ -59,6 +60,8 @@ def tokenize(given: str, out: Path, options: TokenOptions, ranks: Ranks, progres
     codec = load_codec(options.codec, options.model, progress)
     journal = Journal(out, ranks.rank)
     with contextlib.ExitStack() as held:
+        if isinstance(source, IndexedSource):
+            held.enter_context(holding(source.dataset.folder, "tokenising"))
 
         def begin() -> None:
             claim_folder(out, {"source": source.name, "sample_rate": codec.sample_rate, **options.fixed()})

@@ -1,15 +1,17 @@
 """A dataset's place in the workspace, and its SQLite index."""
 
+import dataclasses
 import re
 import sqlite3
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from engine.corpus.index import journal
 from engine.corpus.index.recovery import read_origin, recover_index
 from engine.corpus.index.schema import INDEX, create_index, open_index
 from engine.errors import SwaraError
@@ -19,6 +21,10 @@ from engine.storage.database import DamagedDatabase
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, unused_name, workspace_root
 
 NAME_PREFIX = "dataset:"  # Before a dataset's name, it keeps that from being taken for a folder's.
+HUB_PREFIX = "hub:"
+FETCHED = "fetched"  # A file that is written once a download or an archive is all here.
+PARQUET_PREFIX = "parquet:"
+_NUM_COMPARED = 20  # Clips, to tell whether a folder is one that has moved.
 
 
 @dataclass(frozen=True)
@@ -26,13 +32,19 @@ class Dataset:
     """A dataset in the workspace. It holds only paths, so any process can be handed one."""
 
     folder: Path
-    # A folder, metadata file or zip by its full path; `hub:NAME`; or empty for files made or uploaded here.
+    # A folder, metadata file or zip by its full path; `parquet:PATH`; `hub:NAME`; or empty for what
+    # was made or uploaded here.
     origin: str
     synthetic: bool = False
 
     @property
     def name(self) -> str:
         return self.folder.name
+
+    @property
+    def given_as(self) -> str:
+        """The path or the Hub name by which the user named it, if any."""
+        return self.origin.removeprefix(HUB_PREFIX).removeprefix(PARQUET_PREFIX)
 
     @property
     def own_files(self) -> Path:
@@ -105,7 +117,7 @@ def register(
     try:
         datasets_folder().mkdir(parents=True, exist_ok=True)
         with FileLock(datasets_folder() / ".lock"):
-            if origin and (known := find_dataset(origin)):
+            if origin and (known := find_dataset(origin) or _follow_move(origin)):
                 return known
             name = _free_name(wanted_name)
             with creating_folder(datasets_folder() / name) as partial:
@@ -131,6 +143,45 @@ def find_dataset(origin: str) -> Dataset | None:
     for problem in problems:  # It may be the one.
         warnings.warn(problem, stacklevel=2)
     return None
+
+
+def _follow_move(origin: str) -> Dataset | None:
+    """Find a dataset whose files have gone from their place and are now at `origin`, and point it there."""
+    for name in list_datasets():
+        with suppress(SwaraError, OSError):
+            old = load_dataset(name)
+            new = dataclasses.replace(old, origin=origin)
+            is_gone = Path(old.given_as).is_absolute() and not Path(old.given_as).exists()
+            if is_gone and _has_same_files(old, new):
+                with old.index() as index:
+                    index.execute("UPDATE about SET value = ? WHERE key = 'origin'", [origin])
+                    journal.rewrite(index, old.folder)
+                return new
+    return None
+
+
+def _has_same_files(old: Dataset, new: Dataset) -> bool:
+    """Return whether most of a sample of a dataset's clips, as they were measured, are at its new origin."""
+    if not (old.is_read_in_place and new.is_read_in_place):  # A zip or Parquet files, of which a copy is unpacked.
+        stamp = old.folder / FETCHED
+        return stamp.exists() and stamp.read_bytes() == archive_version(Path(new.given_as)).encode() != b""
+    from engine.corpus.checks.audio_measures import measure_audio
+
+    with old.index() as index:
+        query = "SELECT audio_file, size, audio_hash FROM clips ORDER BY audio_hash IS NULL, audio_hash LIMIT ?"
+        clips = [clip for clip in index.execute(query, [_NUM_COMPARED]) if not Path(clip[0]).is_absolute()]
+    num_same = 0
+    for audio_file, size, audio_hash in clips:
+        path = new.root / audio_file
+        if path.is_file() and path.stat().st_size == size:
+            num_same += audio_hash is None or measure_audio(path).get("audio_hash") == audio_hash
+    return 2 * num_same > len(clips)
+
+
+def archive_version(path: Path) -> str:
+    """Return what changes when a zip or a folder of Parquet files does, or "" if it is not there."""
+    files = sorted(path.rglob("*.parquet")) if path.is_dir() else [path] if path.exists() else []
+    return " ".join(f"{file.stat().st_size} {file.stat().st_mtime_ns}" for file in files)
 
 
 def delete_dataset(name: str) -> None:

@@ -7,7 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from engine.corpus.checks.faults import find_copies, raise_flags
+from engine.corpus.checks.faults import BITS, find_copies, raise_flags
 from engine.corpus.checks.text_measures import measure_texts
 from engine.corpus.dataset import Dataset
 from engine.corpus.index import journal
@@ -27,7 +27,7 @@ _TOUCHED = "audio_file IN (SELECT audio_file FROM touched)"
 
 
 def edit_clip(dataset: Dataset, clip_id: int, text: str, speaker: str) -> None:
-    """Set a clip's transcript and speaker. That also counts as reviewing the transcript."""
+    """Set a clip's transcript and speaker. That also counts as reviewing it, which overrules a mismatch."""
     try:
         fields = tidy_fields({"text": text, "speaker": speaker})
     except BadRow as error:
@@ -42,6 +42,9 @@ def edit_clip(dataset: Dataset, clip_id: int, text: str, speaker: str) -> None:
         for field, value in wanted.items():
             if clip[field] != value:
                 index.execute("INSERT INTO edits VALUES (?, ?, ?, ?)", [step, clip["audio_file"], field, value])
+        if clip["flags"] & BITS["mismatch"]:
+            reviewed = f"{clip['size']} {fields.text}"
+            index.execute("INSERT INTO edits VALUES (?, ?, 'reviewed', ?)", [step, clip["audio_file"], reviewed])
 
 
 def set_excluded(dataset: Dataset, chosen: int | Filter, excluded: bool) -> int:

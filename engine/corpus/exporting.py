@@ -14,7 +14,9 @@ from engine.corpus.queries import left_out
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.storage.atomic import creating_folder, replacing
+from engine.storage.holds import holding
 from engine.storage.leftovers import temporary_folder
+from engine.storage.outputs import check_outputs
 from engine.storage.text_files import write_table
 from engine.storage.workspace import name_key
 
@@ -36,6 +38,7 @@ def export_dataset(dataset: Dataset, out: Path, progress: Progress) -> int:
     if out.suffix.lower() == ".zip":
         if str(out.resolve()) == dataset.origin:
             raise SwaraError(f"That would overwrite {out}, which {dataset.name} came from. Choose another name.")
+        check_outputs([out])
         with replacing(out) as partial, zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
             return _export(dataset, archive.write, progress)
     if out.is_file() or any(out.glob("*")):
@@ -69,7 +72,7 @@ def _export(dataset: Dataset, add_file: Callable[[Path, str], None], progress: P
             add_file(source, name)
             yield [name, *others]
 
-    with temporary_folder() as folder:
+    with holding(dataset.folder, "an export"), temporary_folder() as folder:
         num_clips = write_metadata(folder / NAME, copied_rows(), encoding=_ENCODING)
         add_file(folder / NAME, NAME)
     return num_clips

@@ -10,8 +10,10 @@ from engine.jobs.launching import launch, work_here
 from engine.jobs.state import Job, JobState
 from engine.models.large import free_large_model
 from engine.models.voice import fingerprint
+from engine.runtime.model_thread import on_model_thread
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters import narration, report, store
+from engine.speech.chapters.corrections import with_changes_of
 from engine.speech.chapters.planning import Planned
 from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.fitting import fit_dub, overruns
@@ -19,6 +21,7 @@ from engine.speech.finished_files import Output, make_files
 from engine.storage.atomic import write_bytes
 from engine.storage.bin import put_in_bin
 from engine.storage.checksums import value_checksum
+from engine.storage.holds import check_not_held
 from engine.text.quoting import counted
 
 _SPEAKING_SHARE = 0.93  # Of the progress bar.
@@ -36,7 +39,7 @@ def store_chapter(name: str, planned: Planned, cover: bytes | None = None, video
 
 def start_chapter(name: str, output: Output) -> None:
     """Start the job that speaks what a chapter lacks, and makes its files."""
-    free_large_model()  # The job loads its own.
+    on_model_thread(free_large_model)  # The job loads its own.
     launch(job_of(name), "chapter", {"name": name, "output": dataclasses.asdict(output)}, "chapters")
 
 
@@ -59,7 +62,7 @@ def store_book(source: Path, planned: Planned, cover: bytes | None) -> Chapter:
     earlier.cover_path.unlink(missing_ok=True)
     if cover:
         write_bytes(earlier.cover_path, cover)
-    return store.write_plan(earlier.folder, plan)
+    return store.write_plan(earlier.folder, with_changes_of(earlier, plan))
 
 
 def speak_here(chapter: Chapter, watcher: Progress) -> str:
@@ -74,9 +77,10 @@ def speak_here(chapter: Chapter, watcher: Progress) -> str:
 
 
 def check_idle(name: str | None) -> None:
-    """Refuse to change a chapter that is being spoken."""
+    """Refuse to change a chapter that is being spoken or written out."""
     if job_of(name).is_active():
         raise SwaraError(f"{name} is still being spoken. Stop it first.")
+    check_not_held(store.chapter_folder(name))
 
 
 def remove_chapter(name: str | None) -> None:

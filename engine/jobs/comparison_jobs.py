@@ -3,8 +3,10 @@
 import dataclasses
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from engine.corpus.dataset import by_name
+from engine.corpus.importing.sources import open_dataset
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, create_comparison, delete_comparison, load_comparison
 from engine.evaluation.grid import render_cells, score_cells
@@ -17,10 +19,12 @@ from engine.jobs.state import Job
 from engine.models.large import free_large_model
 from engine.models.registry import model_named
 from engine.models.voice import Consent, Reference
+from engine.runtime.model_thread import on_model_thread
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
 from engine.text.quoting import counted
 from engine.training.runs.folder import Run, name_run
+from engine.training.runs.known_data import speaker_of, with_dataset_found, with_logged_speaker
 from engine.voices import library
 
 
@@ -42,12 +46,14 @@ def gather(
     With no dataset given, that of the first run among the systems is used, or else the recording of the first voice.
     """
     prompts = typed_prompts(typed, advise)
-    run = None if data_dir else _first_run(systems)
-    if run:
-        config = run.config()
+    run = _first_run(systems)
+    if run and not data_dir:
+        config = with_dataset_found(with_logged_speaker(run, run.config()))
         data_dir = config.data_dir
-        speaker = speaker or config.speaker
+        own_speaker = speaker_of(open_dataset(by_name(data_dir), progress), config)
+        speaker = speaker or own_speaker or ""
     if data_dir:
+        speaker = speaker or trained_speaker(systems, by_name(data_dir), progress)
         material = from_dataset(by_name(data_dir), speaker, num_held_out, progress)
         held_out = _made_up_to(num_held_out, material, advise)
         return dataclasses.replace(material, prompts=[*held_out, *prompts])
@@ -55,6 +61,17 @@ def gather(
     if not prompts:
         prompts = typed_prompts(get_language(reference.language).sentences.golden_prompt)
     return Material(prompts, reference, [reference.samples])
+
+
+def trained_speaker(systems: Sequence[System], data_dir: str, progress: Progress) -> str:
+    """Return the speaker of a dataset whom the first run among the systems has learned, or "" if it has none there."""
+    run = _first_run(systems)
+    if run is None:
+        return ""
+    dataset = open_dataset(data_dir, progress)
+    with suppress(SwaraError):
+        return speaker_of(dataset, with_logged_speaker(run, run.config())) or ""
+    return ""
 
 
 def _made_up_to(num_wanted: int, material: Material, advise: Callable[[str], None]) -> list[Prompt]:
@@ -107,7 +124,7 @@ def start_comparison(title: str, systems: Sequence[System], material: Material, 
 
 def start_filling(comparison: Comparison) -> None:
     """Start the job that makes what the grid lacks."""
-    free_large_model()  # The job loads its own.
+    on_model_thread(free_large_model)  # The job loads its own.
     launch(job_of(comparison), "grid", {"number": comparison.id})
 
 

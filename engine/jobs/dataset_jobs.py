@@ -5,15 +5,17 @@ from typing import Any
 
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.corpus.checks.checking import compare_by_recogniser, compare_with_speech, transcribe_missing
-from engine.corpus.dataset import Dataset, dataset_folder, delete_dataset, load_dataset
+from engine.corpus.dataset import Dataset, dataset_folder, load_dataset
 from engine.corpus.importing.demo import make_demo
 from engine.corpus.importing.sources import refresh
 from engine.corpus.index.recovery import was_recovered
 from engine.corpus.slicing.slicer import SliceOptions, slice_recordings
 from engine.errors import SwaraError
 from engine.jobs.launching import launch, resume
-from engine.jobs.state import Job, JobState
+from engine.jobs.state import Job, JobState, Unfinished
 from engine.runtime.progress import Progress, progress_span
+
+_ADDING_KINDS = ("slice", "demo")
 
 
 def job_of(dataset: Dataset) -> Job:
@@ -26,15 +28,13 @@ def job_named(name: str) -> Job:
 
 
 def start(dataset: Dataset, kind: str, **arguments: Any) -> str:
-    """Start one of the jobs below, and return the dataset's name."""
-    launch(job_of(dataset), kind, {"name": dataset.name, **arguments})
+    """Start one of the jobs below, and return the dataset's name. One that was adding clips can still be resumed."""
+    last = job_of(dataset).state()
+    unfinished = None
+    if last and last.status in ("stopped", "failed") and kind not in _ADDING_KINDS:
+        unfinished = Unfinished(last.kind, last.arguments) if last.kind in _ADDING_KINDS else last.unfinished
+    launch(job_of(dataset), kind, {"name": dataset.name, **arguments}, unfinished=unfinished)
     return dataset.name
-
-
-def remove_dataset(name: str) -> None:
-    """Move a dataset to the bin, unless a job is working on it."""
-    check_idle(name)
-    delete_dataset(name)
 
 
 def check_idle(name: str) -> None:

@@ -1,6 +1,7 @@
 """Starts a job's worker, detached from this process."""
 
 import os
+import site
 import subprocess
 import sys
 import threading
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import SwaraError
-from engine.jobs.state import Job, JobState
+from engine.jobs.state import Job, JobState, Unfinished
 from engine.jobs.worker import work
 from engine.runtime.progress import Progress
 from engine.storage.leftovers import sweep_leftovers
@@ -18,11 +19,13 @@ from engine.storage.versions import NewerFormat
 _START_S = 60.0
 
 
-def launch(job: Job, kind: str, arguments: dict[str, Any], queue: str | None = None) -> None:
+def launch(
+    job: Job, kind: str, arguments: dict[str, Any], queue: str | None = None, unfinished: Unfinished | None = None
+) -> None:
     """Start a detached worker for the job, and return once it is alive. `arguments` must be JSON."""
     job.folder.mkdir(parents=True, exist_ok=True)
     with job.gate():
-        _claim(job, JobState(kind, arguments, queue, message="Starting"))
+        _claim(job, JobState(kind, arguments, queue, message="Starting", unfinished=unfinished))
         worker = _spawn(job)
         threading.Thread(target=worker.wait, daemon=True).start()  # Reaps it.
         deadline = time.monotonic() + _START_S
@@ -44,7 +47,7 @@ def resume(job: Job, afresh: JobState | None = None) -> None:
     state = afresh if afresh and job.damage() else job.stored_state() or afresh
     if state is None:
         raise SwaraError("There is nothing to resume.")
-    launch(job, state.kind, state.arguments, state.queue)
+    launch(job, state.kind, state.arguments, state.queue, state.unfinished)
 
 
 def _claim(job: Job, state: JobState) -> None:
@@ -67,15 +70,12 @@ def _claim(job: Job, state: JobState) -> None:
 
 def worker_environment() -> dict[str, str]:
     """Return an environment in which a worker finds this very engine, installed or not, and writes UTF-8."""
-    search_path = [str(Path(__file__).resolve().parents[2])]
-    if os.environ.get("PYTHONPATH"):
-        search_path.append(os.environ["PYTHONPATH"])
-    return {
-        **os.environ,
-        "PYTHONPATH": os.pathsep.join(search_path),
-        "PYTHONIOENCODING": "utf-8",
-        "PYTHONUNBUFFERED": "1",
-    }
+    environment = {**os.environ, "PYTHONIOENCODING": "utf-8", "PYTHONUNBUFFERED": "1"}
+    root = Path(__file__).resolve().parents[2]
+    # PYTHONPATH comes before the standard library, which an old backport among the installed packages would then hide.
+    if root not in (Path(folder).resolve() for folder in (*site.getsitepackages(), site.getusersitepackages())):
+        environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(root), os.environ.get("PYTHONPATH")]))
+    return environment
 
 
 def _spawn(job: Job) -> subprocess.Popen[bytes]:

@@ -27,6 +27,14 @@ _START_AGAIN = "Only the record of the job is lost, and the work can be started 
 
 
 @dataclass(frozen=True)
+class Unfinished:
+    """A stopped job in whose folder another has been started."""
+
+    kind: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
 class JobState:
     """The content of `state.json`."""
 
@@ -37,6 +45,7 @@ class JobState:
     fraction: float = 0.0
     message: str = ""  # What is being done, or the cause of a failure, or how it ended.
     updated_at: float = 0.0
+    unfinished: Unfinished | None = None  # It is the folder's job again once this one has finished.
 
     @property
     def is_active(self) -> bool:
@@ -123,7 +132,8 @@ class Job:
         """Store what `change` makes of an idle job's arguments, as when its folder has been renamed."""
         state = None if self.damage() else self.stored_state()
         if state:
-            self.store(dataclasses.replace(state, arguments=change(state.arguments)))
+            unfinished = state.unfinished and Unfinished(state.unfinished.kind, change(state.unfinished.arguments))
+            self.store(dataclasses.replace(state, arguments=change(state.arguments), unfinished=unfinished))
 
     def store(self, state: JobState) -> None:
         stored = {"format_version": FORMAT_VERSION, **dataclasses.asdict(state), "updated_at": time.time()}

@@ -11,7 +11,8 @@ from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.jobs.launching import launch, work_here
 from engine.jobs.state import Job, JobState
 from engine.runtime.progress import Progress
-from engine.storage.bin import put_in_bin
+from engine.storage.holds import check_not_held
+from engine.training.config import TrainConfig
 from engine.training.runs.folder import Run, load_run, name_run
 from engine.training.runs.planning import goes_on, plan_config, set_aside
 
@@ -49,7 +50,7 @@ def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progres
     from engine.training.runs.forecast import forecast
 
     run = name_run(name)
-    forecast(run, plan_config(run, preset, choices), Ranks.alone(), progress, say, strict=True)
+    forecast(run, _planned(run, preset, choices), Ranks.alone(), progress, say, strict=True)
 
 
 def start_run(
@@ -80,19 +81,10 @@ def run_here(name: str, preset: str | None, choices: Mapping[str, Any], progress
     return run
 
 
-def remove_run(name: str) -> None:
-    """Move a run to the bin, unless it is running or has a pinned checkpoint."""
-    run = load_run(name)
-    check_idle(run)
-    for checkpoint in run.checkpoints.readable():
-        if checkpoint.is_pinned:
-            raise SwaraError(f"Step {checkpoint.step} of {run.name} is pinned. Unpin it first.")
-    put_in_bin("run", run.folder)
-
-
 def check_idle(run: Run) -> None:
     if job_of(run).is_active():
         raise SwaraError(f"{run.name} is still running. Stop it first.")
+    check_not_held(run.folder)
 
 
 def train(progress: Progress, name: str, echo: Say | None = None) -> str:
@@ -102,6 +94,13 @@ def train(progress: Progress, name: str, echo: Say | None = None) -> str:
 
     with joined_ranks() as ranks:
         return session.train(load_run(name), ranks, progress, echo)
+
+
+def _planned(run: Run, preset: str | None, choices: Mapping[str, Any]) -> TrainConfig:
+    from engine.training.runs.known_data import with_dataset_found, with_logged_speaker
+
+    config = plan_config(run, preset, choices)
+    return with_dataset_found(with_logged_speaker(run, config)) if goes_on(run, choices) else config
 
 
 def _prepare(
@@ -118,9 +117,10 @@ def _prepare(
     state = job_of(run).state() if run.exists else None
     if state and state.is_active:
         raise SwaraError(f"The run {run.name!r} is already {state.status}. Stop it first, or choose another name.")
-    config = plan_config(run, preset, choices)
+    config = _planned(run, preset, choices)
 
     from engine.training.runs.forecast import forecast
+    from engine.training.runs.known_data import with_known_data
 
     said: list[str] = []
 
@@ -129,7 +129,9 @@ def _prepare(
         say(message)
 
     forecast(run, config, ranks, progress, tell, strict)
+    config = with_known_data(config)
     if run.checkpoints.folders() and not goes_on(run, choices):
+        check_not_held(run.folder)
         config = set_aside(run, config, tell)
     run.store(config)
     for message in said:

@@ -35,6 +35,7 @@ _KINDS = {
 }
 _BACKGROUND_KINDS = {"refine"}
 _STORE_EVERY_S = 0.5
+_STILL_UNFINISHED = "Not all the clips are here yet, since adding them was stopped. Resume goes on with that."
 
 
 class Reporter:
@@ -85,7 +86,11 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
             reporter.set_status("running", "Starting")
             do_job = pkgutil.resolve_name(_KINDS[state.kind])
             closing = do_job(reporter, **state.arguments, **extras)
-        reporter.set_status("finished", closing)
+        if state.unfinished:
+            reporter.state = JobState(state.unfinished.kind, state.unfinished.arguments)
+            reporter.set_status("stopped", f"{closing} {_STILL_UNFINISHED}".strip())
+        else:
+            reporter.set_status("finished", closing)
     except (Cancelled, KeyboardInterrupt):
         reporter.set_status("stopped", "Stopped. Resume goes on from here.")
     except SwaraError as error:

@@ -22,9 +22,11 @@ _PROBE_LENGTH = 70_000
 
 def choose_device() -> torch.device:
     """Return `$SWARA_DEVICE` if it is set, else the first GPU that works, else the CPU."""
-    if wanted := os.environ.get("SWARA_DEVICE", "").strip().lower():
-        return _named_device(wanted)
-    return _first_working_device()
+    wanted = os.environ.get("SWARA_DEVICE", "").strip().lower()
+    device = _named_device(wanted) if wanted else _first_working_device()
+    if device.type == "mps":  # transformers would load weights onto it from several threads, and crash.
+        os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
+    return device
 
 
 def gpu_problem() -> str | None:

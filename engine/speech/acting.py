@@ -19,11 +19,10 @@ from engine.recognition.matching import match_transcript, transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.progress import Progress
-from engine.speech.chapters.narration import notes_on
 from engine.speech.chapters.plan import Line, Plan
 from engine.speech.chapters.planning import Planned, ReadingOptions, as_one
 from engine.speech.chapters.scripts import NARRATOR
-from engine.speech.chapters.store import Chapter
+from engine.speech.chapters.store import Chapter, Notes, write_plan
 from engine.speech.synthesis import END_S, Take, finish_speech, plan_take
 from engine.text.languages.registry import get_language
 from engine.text.plain import main_language
@@ -88,16 +87,22 @@ def plan_acted(acted: Acted, options: ReadingOptions) -> Planned:
     return plan, {0: acted.take.voice}
 
 
-def keep_acted(chapter: Chapter, number: int, acted: Acted, progress: Progress) -> None:
-    """Make an acted line the take of a sentence, without the silence before and after it."""
+def as_take(acted: Acted) -> Rendered:
+    """Return an acted line as a sentence's take: without the silence before and after it, and with any doubt."""
     start, end = audible_span(acted.rendered.samples)
     start_s = start / SAMPLE_RATE
     words = (TimedWord(x.text, max(0.0, x.start_s - start_s), x.end_s - start_s) for x in acted.rendered.words)
-    rendered = Rendered(acted.rendered.samples[start:end], tuple(words))
-    chunk = as_one(acted.take.text.chunks, chapter.plan.lines[number].chunk)
-    earlier = chapter.notes(number)
-    notes = notes_on(chunk, rendered, earlier.attempt + 1 if earlier else 0, chapter.plan.check, progress)
-    chapter.keep(number, rendered.samples, dataclasses.replace(notes, is_acted=True))
+    doubt = "may not have the words of its recording" if _MISMATCH in acted.warnings else ""
+    return Rendered(acted.rendered.samples[start:end], tuple(words), doubt)
+
+
+def keep_acted(chapter: Chapter, performance: Samples, acted: Acted) -> Chapter:
+    """Give the chapter that `plan_acted` planned its performance and its take, and return it."""
+    line = dataclasses.replace(chapter.plan.lines[0], performance=chapter.keep_performance(performance))
+    chapter = write_plan(chapter.folder, chapter.with_line(0, line).plan)
+    take = as_take(acted)
+    chapter.keep(0, take.samples, Notes(line.chunk.spoken, words=take.words, is_acted=True))
+    return chapter
 
 
 def _whisper_windows(samples: Samples) -> list[Samples]:

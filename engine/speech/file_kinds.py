@@ -12,7 +12,7 @@ _SUFFIXES: dict[FileKind, str] = {
     "book": ".epub .docx .pdf .html .htm .xhtml",
     "dub": ".srt .vtt",
     "batch": ".csv .tsv",
-    "act": ".wav .flac .mp3 .m4a .aac .ogg .opus .webm .aiff .aif .caf .amr .wma .mp4 .mov .mkv",
+    "act": ".wav .flac .mp3 .m4a .aac .ogg .opus .webm .aiff .aif .caf .amr .wma .mp4 .mov .mkv .avi .m4v",
 }
 _LOCKED_SUFFIXES = (".acsm", ".azw", ".azw3", ".kfx")  # What shops deliver.
 _UNREAD_SUFFIXES = (".mobi", ".doc", ".rtf", ".odt", ".pages", ".fb2", ".djvu")

@@ -10,6 +10,7 @@ from filelock import FileLock
 from engine.errors import SwaraError
 from engine.storage.files import retry_if_in_use
 from engine.storage.leftovers import temporary_path
+from engine.storage.outputs import remember_written
 
 
 @contextmanager
@@ -21,6 +22,7 @@ def replacing(path: Path) -> Iterator[Path]:
             partial.touch()
             yield partial
             _sync_file(partial)
+            remember_written(partial, path)
             retry_if_in_use(lambda: partial.replace(path))
     except OSError as error:
         raise _cannot_write(path, error) from error

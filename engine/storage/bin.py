@@ -82,11 +82,11 @@ def delete_for_good(binned: Binned) -> None:
     remove_folder(binned.path.parent)
 
 
-def expire_bin() -> None:
-    """Delete for good what has been in the bin for a week."""
+def expire_bin(now: float) -> None:
+    """Delete for good what had been in the bin for a week at the time `now`."""
     for holder in _folder().glob("[!.]*-*"):
         time_ns = holder.name.partition("-")[2]
-        if time_ns.isdecimal() and time.time() - int(time_ns) / 1e9 > KEPT_S:
+        if time_ns.isdecimal() and now - int(time_ns) / 1e9 > KEPT_S:
             remove_folder(holder)
 
 

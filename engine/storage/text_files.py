@@ -1,9 +1,6 @@
 """The text files that users bring, and those that they open in a spreadsheet."""
 
 import csv
-import encodings.aliases
-import functools
-import logging
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,36 +8,45 @@ from pathlib import Path
 from engine.errors import SwaraError
 from engine.storage.atomic import replacing
 
-# Stands for a byte that is not text. No file can hold a lone surrogate, whereas a sound one may hold U+FFFD.
-UNDECODED = "\udcfd"
-_UNICODE_ENCODINGS = {"utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be"}
+# Each stands for a byte that is not text. No file can hold a lone surrogate, whereas a sound one may hold U+FFFD.
+_UNDECODED = re.compile("[\udc80-\udcff]+")
 
 
 def decode_text(data: bytes, name: str, legacy_encoding: str = "windows-1252") -> str:
     """Turn the bytes of the file `name` into text, with every line ended by `\\n`. Refuse a binary file.
 
-    The encoding is the first that fits every byte: that of a byte-order mark, UTF-8, then `legacy_encoding`. If none
-    does, the file is taken for damaged Unicode, and `UNDECODED` stands in the damaged places.
+    The encoding is that of a byte-order mark, or else UTF-8, where a damaged byte comes as a lone surrogate. A file
+    with more damage than UTF-8 is in `legacy_encoding`. Libraries that guess encodings give up UTF-8 at one bad byte.
     """
-    from bs4.dammit import UnicodeDammit
+    from bs4.dammit import EncodingDetector
 
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # Callers report damage themselves, with its line.
-    decoded = UnicodeDammit(
-        data, user_encodings=["utf-8", legacy_encoding], exclude_encodings=_other_encodings(legacy_encoding)
-    )
-    text = (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n")
+    data, marked = EncodingDetector.strip_byte_order_mark(data)
+    try:
+        text = data.decode(marked or "utf-8", "surrogateescape")
+        if not marked and not is_storable(text) and len(_UNDECODED.findall(text)) > _num_beyond_ascii(text):
+            text = data.decode(legacy_encoding, "surrogateescape")
+    except UnicodeDecodeError as error:
+        raise SwaraError(f"{name} is not plain text, or was cut off. Save the file as UTF-8 text.") from error
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if "\0" in text:
-        line = _line_of("\0", text)
+        line = _line_at(text.index("\0"), text)
         raise SwaraError(f"Line {line} of {name} is not plain text. Save the file as UTF-8 text.")
-    return text.replace("\ufffd", UNDECODED) if decoded.contains_replacement_characters else text
+    return text
 
 
-@functools.cache
-def _other_encodings(legacy_encoding: str) -> list[str]:
-    """List the encodings that the library must not guess, since a guess turns one damaged byte into mojibake."""
-    names = {*encodings.aliases.aliases, *encodings.aliases.aliases.values()}
-    names |= {name.replace("_", "-") for name in names}
-    return sorted(names - _UNICODE_ENCODINGS - {legacy_encoding})
+def _num_beyond_ascii(text: str) -> int:
+    return len(_UNDECODED.sub("", text)) - len(text.encode("ascii", "ignore"))
+
+
+def without_damage(text: str, name: str) -> tuple[str, tuple[str, ...]]:
+    """Return a decoded text without its damaged bytes, and a warning that names their line if it has any."""
+    damage = _UNDECODED.search(text)
+    if damage is None:
+        return text, ()
+    mended, num_places = _UNDECODED.subn("", text)
+    where = f"Line {_line_at(damage.start(), text)} of {name}"
+    others = f" There are {num_places:,} such places in all." if num_places > 1 else ""
+    return mended, (f"{where} has a byte that is not UTF-8 text, which was skipped. Check that line.{others}",)
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -59,16 +65,21 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """Return the text of a file, as `decode_text` reads it. Damage anywhere in it is an error that names the line."""
+    """Return the text of a file that must be exact, such as settings. Damage is an error that names its line."""
     text = decode_text(read_bytes(path, max_bytes), path.name)
-    if UNDECODED in text:
-        line = _line_of(UNDECODED, text)
+    if damage := _UNDECODED.search(text):
+        line = _line_at(damage.start(), text)
         raise SwaraError(f"Line {line} of {path.name} is not UTF-8 text. Save the file as UTF-8.")
     return text
 
 
-def _line_of(char: str, text: str) -> int:
-    return text.count("\n", 0, text.index(char)) + 1
+def read_prose(path: Path, max_bytes: int) -> tuple[str, tuple[str, ...]]:
+    """Return the text of a file that is to be spoken, and a warning that names the line of any damage."""
+    return without_damage(decode_text(read_bytes(path, max_bytes), path.name), path.name)
+
+
+def _line_at(offset: int, text: str) -> int:
+    return text.count("\n", 0, offset) + 1
 
 
 def without_code_fence(text: str) -> str:
@@ -77,7 +88,7 @@ def without_code_fence(text: str) -> str:
 
 
 def is_storable(text: str) -> bool:
-    """Return whether a text can be written as UTF-8. One with `UNDECODED` or another lone surrogate cannot."""
+    """Return whether a text can be written as UTF-8. One with a damaged byte, or any lone surrogate, cannot."""
     return text.isascii() or not re.search("[\ud800-\udfff]", text)
 
 

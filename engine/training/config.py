@@ -21,7 +21,7 @@ from engine.storage.text_files import read_text
 from engine.storage.versions import check_version
 from engine.training.tasks.registry import TASKS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LENGTHS = ("epochs", "max_steps", "max_minutes")
 _MAX_BYTES = 100_000
 _BACKSLASHES = (
@@ -37,6 +37,9 @@ class TrainConfig:
     preset: str
     options: dict[str, Any] = field(default_factory=dict)  # The task's own, from the table of its name.
     budget_steps: int = 0  # What `max_minutes` came to, once that was measured.
+    # What it has trained on: some of the clips by their content, and the one speaker if there is only one.
+    known_clips: str = ""
+    known_speaker: str = ""
 
     data_dir: str = setting("", "a folder, its metadata file, a zip, a dataset's name or a Hub dataset")
     speaker: str = setting("", "train on this speaker alone")
@@ -52,6 +55,9 @@ class TrainConfig:
     precision: str = setting("auto", "the number format", choices=("auto", "fp16", "bf16", "fp32"))
     num_workers: int = setting(-1, "processes that load data; -1 is automatic", low=-1, high=256)
     max_clip_s: float = setting(12.0, "longer clips are left out", low=1, high=120)
+    max_repeats: int = setting(
+        4, "the most times an epoch that a clip is drawn, to even out languages and speakers", low=1
+    )
     resume: str = setting("auto", "auto, none or a checkpoint to go on from")
     init_from: str = setting("", "a checkpoint whose weights a new run starts from")
     save_every: int = setting(5, "epochs between checkpoints; 0 is off")
@@ -96,6 +102,10 @@ class TrainConfig:
             choices["budget_steps"] = 0
         return dataclasses.replace(self, **choices)
 
+    def as_new(self) -> "TrainConfig":
+        """Return the settings without what a run has worked out for itself."""
+        return dataclasses.replace(self, budget_steps=0, known_clips="", known_speaker="")
+
 
 @dataclass(frozen=True)
 class _RunOnlyKeys:
@@ -103,6 +113,8 @@ class _RunOnlyKeys:
 
     preset: StrictStr = ""
     budget_steps: StrictInt = 0
+    known_clips: StrictStr = ""
+    known_speaker: StrictStr = ""
 
 
 def list_presets() -> list[str]:
@@ -127,7 +139,7 @@ def load_preset(name: str) -> TrainConfig:
         raise SwaraError(f"There is no preset called {name!r}. Use {', '.join(list_presets())}, or a .toml file.")
     stored = _read_toml(path)
     if "format_version" in stored:  # Another run's config serves as a preset.
-        return dataclasses.replace(read_config(path), preset=str(path), budget_steps=0)
+        return dataclasses.replace(read_config(path).as_new(), preset=str(path))
     return _parse(stored, str(path), path.name)
 
 
@@ -139,7 +151,7 @@ def read_config(path: Path) -> TrainConfig:
         raise SwaraError(f"{path} is damaged: it is cut short.")
     own = check_shape(_RunOnlyKeys, stored, str(path))
     as_preset = {key: value for key, value in stored.items() if key not in dataclasses.asdict(own)}
-    return dataclasses.replace(_parse(as_preset, own.preset, str(path)), budget_steps=own.budget_steps)
+    return dataclasses.replace(_parse(as_preset, own.preset, str(path)), **dataclasses.asdict(own))
 
 
 def write_config(config: TrainConfig, path: Path) -> None:

@@ -8,13 +8,14 @@ from engine.corpus.dataset import Dataset, by_name
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.batches import BatchReader, Reader
 from engine.corpus.loading.features import Feature
-from engine.corpus.loading.selection import Selection, choose_speaker, select_clips, speaker_seconds
+from engine.corpus.loading.selection import Selection, select_clips, speaker_seconds
 from engine.corpus.long_recordings.manifest import manifests_of
 from engine.corpus.long_recordings.recordings import open_recordings
 from engine.corpus.long_recordings.spans import SpanReader
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, progress_span
 from engine.training.config import TrainConfig
+from engine.training.runs.known_data import speaker_of
 from engine.training.tasks.registry import TASKS
 
 
@@ -24,10 +25,8 @@ def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None
         raise SwaraError("A new run needs a dataset. Choose one, or give --data_dir.")
     dataset = open_dataset(_source_of(config), progress)
     task = TASKS[config.task]
-    speaker = None
-    if config.speaker or task.one_speaker:
-        speaker = choose_speaker(dataset, config.speaker)
-    if speaker and not config.speaker:
+    speaker = speaker_of(dataset, config)
+    if speaker and not config.speaker and not config.known_clips:
         num_speakers = len(speaker_seconds(dataset))
         if num_speakers > 1:
             say(

@@ -15,7 +15,13 @@ class Loader:
     """One rank's training batches, without end. `position` is where a resumed run would go on."""
 
     def __init__(self, task: Task, config: TrainConfig, ranks: Ranks, start: Position, num_workers: int) -> None:
-        batching = Batching(config.batch_size, seed=config.seed, rank=ranks.rank, world_size=ranks.world_size)
+        batching = Batching(
+            config.batch_size,
+            seed=config.seed,
+            rank=ranks.rank,
+            world_size=ranks.world_size,
+            max_repeats=config.max_repeats,
+        )
         sampler = Sampler(task.train_clips, batching)
         self.batches_per_epoch = len(sampler.epoch(0))
         self.position = start

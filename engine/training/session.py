@@ -15,7 +15,7 @@ from engine.training.runs.board import Board
 from engine.training.runs.folder import Run
 from engine.training.starting import prepare_run
 from engine.training.task import Setup, Task
-from engine.training.tasks.registry import TASKS
+from engine.training.tasks.registry import TASKS, too_little_learned
 
 _LAST_UPLOAD_S = 3600.0
 _HURRIED_UPLOAD_S = 20.0  # Most schedulers kill a process 30 s after they signal it.
@@ -57,7 +57,8 @@ def train(
     board = Board(run.folder if ranks.is_first and with_board else None)
     try:
         with closing(board):
-            Loop(run, prepared, ranks, backup, progress, say, board).train(started)
+            loop = Loop(run, prepared, ranks, backup, progress, say, board)
+            loop.train(started)
     except SwaraError as error:
         _await_backup(backup, progress, _HURRIED_UPLOAD_S if isinstance(error, Interrupted) else _LAST_UPLOAD_S)
         if isinstance(error, Diverged):
@@ -69,7 +70,9 @@ def train(
         raise
     sentences = [f"Finished at step {prepared.state.step:,}."]
     best = run.checkpoints.best() if ranks.is_first else None
-    if best:
+    if too_little := too_little_learned(loop.config.task, loop.config.budget_steps):
+        sentences = [too_little]
+    elif best:
         sentences.append(f"The best by held-out loss is step {best.step:,}.")
     backup_problem = _await_backup(backup, progress, _LAST_UPLOAD_S)
     if backup_problem:

@@ -44,10 +44,9 @@ def prepare_run(
 
     def read_run() -> tuple[dict[str, Any], dict[str, Any] | None, bool]:
         nonlocal checkpoint
-        config = run.config()
-        checkpoint, resumes = find_origin(run, config, backup, say)
+        checkpoint, resumes = find_origin(run, run.config(), backup, say)
         manifest = dataclasses.asdict(checkpoint.manifest) if checkpoint else None
-        return dataclasses.asdict(config), manifest, resumes
+        return dataclasses.asdict(run.config()), manifest, resumes
 
     stored_config, manifest, resumes = ranks.decide(read_run)
     config = TrainConfig(**stored_config)

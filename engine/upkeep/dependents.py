@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from engine.corpus.dataset import NAME_PREFIX, dataset_folder, load_dataset
+from engine.corpus.dataset import Dataset, dataset_folder, load_dataset
 from engine.errors import SwaraError
 from engine.jobs.refinements import refinement_of
 from engine.models.registry import needs_checkpoint
@@ -12,6 +12,7 @@ from engine.storage.workspace import name_key
 from engine.text.quoting import in_series
 from engine.training.config import TrainConfig
 from engine.training.runs.folder import Run, list_runs, load_run
+from engine.training.runs.known_data import names_dataset
 from engine.voices import aliases, library
 
 _CHECKPOINT_SETTINGS = ("init_from", "vocoder_from", "resume")
@@ -27,18 +28,20 @@ def needs_of_dataset(name: str) -> list[str]:
 
 def runs_on_dataset(name: str) -> list[Run]:
     """Return the runs whose data is a dataset, by whichever of its names."""
-    folder = dataset_folder(name)
-    spellings = {folder.name, NAME_PREFIX + folder.name}
+    dataset = Dataset(dataset_folder(name), "")
     with suppress(SwaraError):  # A damaged dataset is still known by its name.
-        origin = load_dataset(name).origin
-        spellings.update([origin, origin.removeprefix("hub:")] if origin else [])
-    runs = []
-    for run, config in run_configs():
-        path = Path(config.data_dir)
-        is_its_list = path.suffix.lower() != ".zip" and path.is_file() and str(path.parent) in spellings
-        if config.data_dir in spellings or is_its_list or path.is_relative_to(folder.resolve()):
-            runs.append(run)
-    return runs
+        dataset = load_dataset(name)
+    return [run for run, config in run_configs() if names_dataset(config.data_dir, dataset)]
+
+
+def runs_on_run(run: Run) -> list[Run]:
+    """Return the other runs that take their starting weights or their vocoder from a run's checkpoints."""
+    others = []
+    for other, config in run_configs():
+        paths = [Path(getattr(config, setting)) for setting in _CHECKPOINT_SETTINGS]
+        if other != run and any(path.is_relative_to(run.folder.resolve()) for path in paths):
+            others.append(other)
+    return others
 
 
 def needs_of_run(name: str) -> list[str]:
@@ -47,12 +50,7 @@ def needs_of_run(name: str) -> list[str]:
     sentences = []
     if voices := voices_speaking_with({checkpoint.weights_hash for checkpoint in run.checkpoints.readable()}):
         sentences.append(f"{_named('voice', voices)} on its checkpoints, and cannot speak without them.")
-    others = []
-    for other, config in run_configs():
-        paths = [Path(getattr(config, setting)) for setting in _CHECKPOINT_SETTINGS]
-        if other != run and any(path.is_relative_to(run.folder.resolve()) for path in paths):
-            others.append(other.name)
-    if others:
+    if others := [other.name for other in runs_on_run(run)]:
         sentences.append(f"{_named('run', others)} on its checkpoints, for weights to start from or a vocoder.")
     return sentences
 

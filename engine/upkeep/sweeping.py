@@ -6,6 +6,7 @@ from contextlib import suppress
 from engine.errors import SwaraError
 from engine.jobs.queues import sweep_tickets
 from engine.storage.bin import KEPT_S, expire_bin
+from engine.storage.clock import trusted_time
 from engine.storage.leftovers import PARTIAL_PATTERN, erase, sweep_leftovers
 from engine.storage.workspace import workspace_root
 
@@ -23,14 +24,15 @@ def sweep() -> None:
     """Sweep the workspace. It is quick, and never fails, so that every command can begin with it."""
     with suppress(SwaraError, OSError):
         sweep_leftovers()
-        _sweep_unnoted()
-        expire_bin()
+        now = trusted_time()
+        _sweep_unnoted(now)
+        expire_bin(now)
         for folder in {ticket.parent for pattern in _TICKETS for ticket in workspace_root().glob(pattern)}:
             sweep_tickets(folder)
         if any(workspace_root().glob("chapters/.?*")):
             from engine.speech.chapters.unfinished import sweep_hidden_chapters
 
-            sweep_hidden_chapters(KEPT_S)
+            sweep_hidden_chapters(now - KEPT_S)
 
 
 def sweep_for_ever() -> None:
@@ -39,10 +41,10 @@ def sweep_for_ever() -> None:
         time.sleep(_HOUR_S)
 
 
-def _sweep_unnoted() -> None:
+def _sweep_unnoted(now: float) -> None:
     for folder in _FOLDERS:
         for pattern in (PARTIAL_PATTERN, ".removing-*"):
             for path in workspace_root().glob(f"{folder}/{pattern}"):
                 with suppress(OSError):
-                    if time.time() - path.stat().st_mtime > _DAY_S:
+                    if now - path.stat().st_mtime > _DAY_S:
                         erase(path)

@@ -45,8 +45,7 @@ def check_accent(accent: str, model: ModelRecord) -> str:
 
 def accent_of(voice: Voice) -> str | None:
     """Return the accent that a voice speaks English with, or None if its model has no accents."""
-    model = model_of(voice.base)
-    return model.accent_of(voice) if model.accent_of else None
+    return model_of(voice.base).accent_for(voice)
 
 
 def with_accent(voice: Voice, accent: str) -> Voice:

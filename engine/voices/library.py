@@ -11,10 +11,11 @@ from engine.errors import SwaraError
 from engine.hub import published
 from engine.models.checkpoint_search import find_checkpoint
 from engine.models.record import BuiltInVoice, ModelRecord
-from engine.models.registry import MODELS, check_voice, checkpoint_voice, model_named, needs_checkpoint
+from engine.models.registry import MODELS, check_voice, checkpoint_voice, model_named, model_of, needs_checkpoint
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage import files, workspace
 from engine.storage.bin import Binned, put_copy_in_bin, put_in_bin, take_from_bin
+from engine.storage.outputs import check_outputs
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 from engine.voices import aliases
 
@@ -32,7 +33,7 @@ class VoiceEntry:
 
 def list_voices() -> list[VoiceEntry]:
     """Return the saved voices, and then each model's built-in ones."""
-    saved = _saved_files()
+    saved = saved_files()
     entries = [VoiceEntry(name, "saved", _stamp(path)) for name, path in saved.items()]
     for voice in built_in_voices().values():
         if voice.name not in saved:
@@ -71,7 +72,7 @@ def load_voice(name: str) -> Voice:
         known = ", ".join(entry.name for entry in list_voices())
         raise SwaraError(f"There is no voice called {name!r}. The voices are: {known}.")
     if entry.origin == "saved":
-        return dataclasses.replace(read_voice(_saved_files()[entry.name]), name=entry.name)
+        return dataclasses.replace(read_voice(saved_files()[entry.name]), name=entry.name)
     return built_in_voices()[entry.name].load()
 
 
@@ -112,10 +113,6 @@ def saved_name(name: str) -> str | None:
     """Return the name of the saved voice that `name` stands for, in any letter case, if there is one."""
     entry = _find(name)
     return entry.name if entry and entry.origin == "saved" else None
-
-
-def saved_file(name: str) -> Path:
-    return _own_file(name, "checked")
 
 
 def voice_for_client(name: str) -> Voice:
@@ -192,6 +189,12 @@ def export_voice(name: str, out: Path, with_reference: bool = False) -> Path:
         raise SwaraError(
             f"{path.parent} holds your saved voices, which an export could replace. Choose another folder."
         )
+    if model_of(voice.base).voice_is_recording and not with_reference:
+        raise SwaraError(
+            f"The recording could be rebuilt from {voice.name}, as from any voice of {model_of(voice.base).title}. "
+            "To export it, agree to include the recording (--with_reference)."
+        )
+    check_outputs([path])
     write_voice(voice if with_reference else dataclasses.replace(voice, reference=None), path)
     return path
 
@@ -216,7 +219,7 @@ def _path(name: str) -> Path:
     return workspace_root() / "voices" / (name + SUFFIX)
 
 
-def _saved_files() -> dict[str, Path]:
+def saved_files() -> dict[str, Path]:
     saved = (path for path in (workspace_root() / "voices").glob(f"*{SUFFIX}") if not path.name.startswith("."))
     return {path.stem: path for path in sorted(saved, key=lambda path: path.stem.casefold())}
 
@@ -240,4 +243,4 @@ def _own_file(name: str, action: str) -> Path:
         raise SwaraError(f"There is no voice called {name!r}.")
     if entry.origin != "saved":
         raise SwaraError(f"{entry.name!r} is a built-in voice, so it cannot be {action}.")
-    return _saved_files()[entry.name]
+    return saved_files()[entry.name]

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from starlette.middleware import Middleware
 
 from engine.errors import SwaraError
+from engine.runtime.model_thread import on_model_thread
 from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.storage.leftovers import sweep_leftovers, temporary_folder
 from engine.storage.workspace import workspace_root
@@ -133,13 +134,16 @@ def _warm_up(is_demo: bool) -> None:
     """Load the default model if it is on this computer. A first download waits for the page, which shows progress."""
     from engine.models.controls import Controls
     from engine.models.registry import model_named
+    from engine.runtime.device import choose_device
     from engine.speech.synthesis import plan_take
     from engine.voices.library import download_voices
 
+    with contextlib.suppress(SwaraError):
+        on_model_thread(choose_device)  # It tries the GPU once, and remembers.
     weights = model_named(None).weights
     if is_demo or weights is None or weights.find():
         with contextlib.suppress(SwaraError):  # The page reports it when the model is needed.
-            take = plan_take("Hi.", None, None, Controls())
-            next(take.pieces())  # A model's first speech is slow: it may compile a kernel.
+            take = on_model_thread(plan_take, "Hi.", None, None, Controls())
+            on_model_thread(next, take.pieces())  # A model's first speech is slow: it may compile a kernel.
     if not is_demo:
         download_voices()

@@ -20,6 +20,7 @@ from engine.errors import SwaraError
 from engine.jobs.foreground import each_in_foreground
 from engine.models.controls import Controls
 from engine.runtime.device import return_freed_memory
+from engine.runtime.model_thread import each_on_model_thread
 from engine.speech.synthesis import Take, plan_take
 from engine.text.pronunciations import load_pronunciations
 from engine.voices import library
@@ -73,7 +74,7 @@ class SpeechApi:
         self._num_clients += 1
         try:
             async with asyncio.timeout(_MAX_ANSWER_S):
-                parts = each_in_foreground(_encoded_speech(request))
+                parts = each_in_foreground(each_on_model_thread(_encoded_speech(request)))
                 # What can go wrong mostly does so in the first part, while a status can still be set.
                 first_part = await self._next_part(parts)
                 media_type = STREAM_FORMATS[request.response_format].media_type

@@ -9,6 +9,7 @@ from gradio.events import Dependency
 
 from engine.errors import Cancelled, SwaraError, file_error
 from engine.jobs.foreground import each_in_foreground, in_foreground
+from engine.runtime.model_thread import each_on_model_thread, on_model_thread
 from engine.runtime.progress import Progress
 from studio.widgets.events import (
     QUICK,
@@ -52,11 +53,11 @@ class SlowWork:
         # Gradio fills in the first two parameters, which it finds by their type and their default.
         def run(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Any:  # noqa: B008
             with in_foreground():
-                return showing_errors(handler)(self._progress(request, bar), *values)
+                return on_model_thread(showing_errors(handler), self._progress(request, bar), *values)
 
         def run_in_steps(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Iterator[Any]:  # noqa: B008
             try:
-                yield from each_in_foreground(handler(self._progress(request, bar), *values))
+                yield from each_in_foreground(each_on_model_thread(handler(self._progress(request, bar), *values)))
             except SwaraError as error:
                 show_error(error)
                 yield gr.skip()

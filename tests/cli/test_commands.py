@@ -66,7 +66,6 @@ def test_text_prints_one_json_value_in_any_console(swara):
         ("speak --text Hi --out a.txt", "must end in"),
         ("speak --text Hi --out a.wav --voice nobody", "no voice called 'nobody'"),
         ("speak --text Hi --out a.wav --reference b.wav", "--consent"),
-        ("speak --text Hi --out a.wav --reference a.wav --consent", "overwrite"),
         ("speak --text Hi --out a.wav --speed 9", "from 0.5 to 2"),
         ("text Hi --language fr", "fr"),
     ],

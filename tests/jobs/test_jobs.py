@@ -82,3 +82,10 @@ def test_a_damaged_state_is_named_with_its_cause_and_the_remedy(tmp_path, stored
     (tmp_path / "state.json").write_text(stored)
     state = Job(tmp_path).state()
     assert state.status == "failed" and re.search(rf"state\.json is damaged: {cause}.*started again", state.message)
+
+
+def test_an_installed_engines_worker_finds_the_standard_library_first(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    root = launching.worker_environment()["PYTHONPATH"]
+    monkeypatch.setattr("site.getsitepackages", lambda: [root])
+    assert "PYTHONPATH" not in launching.worker_environment()

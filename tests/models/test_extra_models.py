@@ -17,6 +17,7 @@ import engine
 from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE
 from engine.cli.main import main
+from engine.errors import SwaraError
 from engine.evaluation.systems import model_system
 from engine.jobs.voice_jobs import speak_preview
 from engine.models import large, registry
@@ -77,8 +78,10 @@ def test_the_sound_follows_the_seed_and_the_voice_even_once_exported(name, rando
     assert not np.array_equal(first, render(voice, seed=1))
     assert not np.array_equal(first, render(clone(name, clip["samples"][::-1].copy(), "Other words were said here.")))
     library.save_voice(voice)
-    imported = library.load_voice(library.import_voice(library.export_voice("random", tmp_path)))
-    assert imported.reference is None and np.array_equal(first, render(imported))
+    with pytest.raises(SwaraError, match="could be rebuilt"):
+        library.export_voice("random", tmp_path)
+    imported = library.load_voice(library.import_voice(library.export_voice("random", tmp_path, with_reference=True)))
+    assert np.array_equal(first, render(imported))
 
 
 @each_model

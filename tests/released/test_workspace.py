@@ -30,6 +30,7 @@ from engine.jobs.launching import work_here
 from engine.runtime.progress import ignore_progress
 from engine.speech.chapters.store import chapter_folder, read_chapter
 from engine.text.pronunciations import load_pronunciations
+from engine.training.config import load_preset
 from engine.training.runs.folder import load_run
 from engine.voices import library
 
@@ -113,6 +114,13 @@ def test_a_stopped_run_resumes_from_its_checkpoint(name):
     assert "Resuming from" in run.log_tail() and steps[:2] == first_steps
     assert [record["step"] for record in steps] == [1, 2, 3]
     assert run.checkpoints.readable()[-1].step == 3
+
+
+def test_the_command_that_began_a_run_goes_on_with_it_although_its_preset_has_changed():
+    config = load_run("Tuned").config()
+    assert config.preset == "finetune-debug" and config.options != load_preset(config.preset).options
+    assert main(["train", "--run", "Tuned", "--preset", config.preset, "--data_dir", config.data_dir]) == 0
+    assert load_run("Tuned").config().options == config.options and load_run("Tuned").config().known_clips
 
 
 def test_a_checkpoint_speaks(released, tmp_path, hear):

@@ -6,6 +6,7 @@ import torch
 
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import TRAINING
+from engine.errors import SwaraError
 from engine.jobs.training_jobs import job_of, summarise
 
 BACKED_UP = {"push_to_hub": True, "hf_repo": "owner/runs"}
@@ -40,7 +41,8 @@ def test_a_new_machine_goes_on_from_a_backup_made_through_a_500_and_a_dropped_co
 
 
 @pytest.mark.parametrize(
-    ("trouble", "cause"), [({"refusal": (400, None, "Refused")}, "answered 400"), ({"private": False}, "public")]
+    ("trouble", "cause"),
+    [({"faults": {"commit": [400]}}, "answered 400"), ({"private": False}, "public")],
 )
 def test_a_backup_that_cannot_be_made_is_said_and_stops_nothing(train, hub, trouble, cause):
     vars(hub).update(trouble)
@@ -51,9 +53,16 @@ def test_a_backup_that_cannot_be_made_is_said_and_stops_nothing(train, hub, trou
     assert not any(hub.token.encode() in path.read_bytes() for path in run.folder.rglob("*") if path.is_file())
 
 
+@pytest.mark.parametrize("refusal", [(401, "RepoNotFound", "Who?"), (401, None, "Who?"), (503, None, "Down")])
+def test_a_run_does_not_start_from_nothing_while_the_hub_may_have_its_backup(train, hub, refusal, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda _: None)
+    hub.refusal = refusal
+    summary = summarise(train(max_steps=1, **BACKED_UP))
+    assert (summary.state.status, summary.step) == ("failed", 0) and "Cannot tell whether" in summary.state.message
+
+
 def test_a_damaged_pointer_on_the_hub_is_named_and_nothing_is_restored(hub, tmp_path):
     hub.private = True  # The repository exists.
     hub.files["mine/latest.json"] = b'{"format_version": 1, "run_id": "a", "best": null}'
-    said = []
-    assert Backup("owner/runs", tmp_path / "mine", said.append).restore() is None
-    assert "mine/latest.json in owner/runs is damaged: steps is missing" in said[0]
+    with pytest.raises(SwaraError, match=r"mine/latest\.json in owner/runs is damaged: steps is missing"):
+        Backup("owner/runs", tmp_path / "mine", print).restore()

@@ -1,6 +1,7 @@
 """The shell lists, renames, deletes, restores and exports what the workspace holds."""
 
 import dataclasses
+import re
 import time
 import zipfile
 
@@ -105,7 +106,7 @@ def test_a_running_run_and_its_dataset_are_not_renamed(full, command):
             ("runs", "delete", "ft1"),
             ("dataset", "rename", "docs", "x"),
         ):
-            assert "ft1 is still running" in command(*arguments)
+            assert re.search("ft1(, which)? is still running", command(*arguments))
 
 
 def test_a_voice_is_renamed_exported_and_imported_and_keeps_its_aliases(full, command, tmp_path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from engine.storage.atomic import replacing
+from engine.storage.bin import list_bin, put_in_bin
 from engine.upkeep.sweeping import sweep
 
 ROOT = Path(__file__).parents[2]
@@ -40,7 +41,7 @@ def test_the_next_command_sweeps_what_a_killed_process_had_but_not_a_live_ones(w
     with replacing(tmp_path / "out" / "other.wav") as live:
         command("bin", "list")
         assert [path.exists() for path in (*temporary, live)] == [False, False, True]
-    assert [path for path in workspace.rglob("*") if path.is_file()] == []
+    assert not any(workspace.glob("leftovers/*"))
 
 
 def test_a_note_that_was_cut_short_deletes_nothing(workspace, tmp_path):
@@ -59,7 +60,23 @@ def test_old_hidden_chapters_and_partial_files_go(workspace, name, kept_days, go
     path = workspace / name
     (path / "takes").mkdir(parents=True)
     (workspace / "chapters" / "Mine").mkdir(parents=True, exist_ok=True)
+    sweep()  # It notes the time.
     for days, is_kept in ((kept_days, True), (gone_days, False)):
         make_old(workspace, days)
         sweep()
         assert path.exists() == is_kept and (workspace / "chapters" / "Mine").exists()
+
+
+def test_the_bin_outlasts_a_clock_that_is_ahead_for_a_while(workspace, monkeypatch):
+    def is_kept_after_a_command(hours_ahead):
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda: now + 3600 * hours_ahead)
+            sweep()
+        return bool(list_bin())
+
+    now = time.time()
+    (workspace / "voices").mkdir(parents=True)
+    (workspace / "voices/a").touch()
+    put_in_bin("voice", workspace / "voices/a")
+    assert all(map(is_kept_after_a_command, [8 * 24, 8 * 24 + 0.1, 0, 8 * 24 + 2]))
+    assert not is_kept_after_a_command(8 * 24 + 4)

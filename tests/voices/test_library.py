@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import os
 
 import numpy as np
 import pytest
@@ -80,3 +81,12 @@ def test_stock_voices_are_offered_from_a_folder(shared, workspace, monkeypatch, 
     monkeypatch.setenv("SWARA_STOCK_VOICES", str(shared / "stock-voices"))
     assert library.VoiceEntry("bm_george", "stock") in library.list_voices()
     assert hear(engine.speak("Good morning.", "bm_george").samples) == "good morning"
+
+
+def test_listing_voices_looks_at_each_file_only_a_few_times(command, cloned, monkeypatch):
+    path = library.save_voice(dataclasses.replace(cloned, name="v", reference=None))
+    for number in range(50):
+        os.link(path, path.with_stem(f"v{number}"))
+    looked_at = []
+    monkeypatch.setattr(library, "_stamp", looked_at.append)
+    assert sum(voice["origin"] == "saved" for voice in command("voices", "list")) == 51 and len(looked_at) < 4 * 51

@@ -18,8 +18,8 @@ from engine.audio.presets import Delivery
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.runtime.progress import Progress
 from engine.storage.atomic import replacing
+from engine.storage.outputs import SYNTHETIC_TAG
 
-SYNTHETIC_TAG = "Synthetic speech, made with Swara"
 OPUS_RATE = 48_000  # Opus has no 44.1 kHz.
 _SYNTHETIC = Labels({"comment": SYNTHETIC_TAG})
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from engine.cli.console import Commands, Result, add_command, add_language_flag, report_progress, warn
 from engine.cli.speech import flags
 from engine.runtime.progress import progress_span
+from engine.storage.outputs import check_outputs
 
 
 def add_to(commands: Commands) -> None:
@@ -22,7 +23,7 @@ def run(arguments: Namespace) -> Result:
     from engine.audio.io.formats import check_audio_path
 
     check_audio_path(arguments.out)
-    flags.check_not_overwriting([arguments.clip], [arguments.out])
+    check_outputs([arguments.out], [arguments.clip])
     delivery = flags.read_delivery(arguments)
 
     from engine.audio.io.encode import deliver_speech

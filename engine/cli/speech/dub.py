@@ -8,19 +8,22 @@ from engine.cli.console import Commands, Result, add_command, report_progress, w
 from engine.cli.speech import flags
 from engine.errors import SwaraError
 from engine.runtime.progress import progress_span
+from engine.storage.outputs import check_outputs
 from engine.storage.workspace import name_key
 
 if TYPE_CHECKING:
     from engine.audio.io.video import Video
     from engine.models.voice import Voice
+    from engine.speech.dubbing.slots import Slot
 
 
 def add_to(commands: Commands) -> None:
     parser = add_command(commands, "dub", "speak subtitles, each in its own slot; run it again to resume", run)
     parser.add_argument("file", type=Path, metavar="FILE", help="a .srt or .vtt file")
-    parser.add_argument(
-        "--out", required=True, type=Path, metavar="FILE", help="an audio file, or with --video a video"
-    )
+    action = parser.add_mutually_exclusive_group(required=True)
+    action.add_argument("--out", type=Path, metavar="FILE", help="an audio file, or with --video a video")
+    action.add_argument("--list", action="store_true", help="only list who says what, and what is left out")
+    flags.add_put_back_flag(parser)
     flags.add_voice_flag(parser)
     flags.add_cast_flag(parser, "for a speaker that the cues name (default: the voice of that name, or --voice)")
     parser.add_argument(
@@ -32,14 +35,19 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
-    from engine.speech.dubbing.cues import MAX_SUBTITLE_BYTES
-    from engine.speech.dubbing.slots import read_slots, speakers_in
-    from engine.storage.text_files import read_text
+    from engine.speech.dubbing.cues import read_subtitle_file
+    from engine.speech.dubbing.slots import check_has_speech, left_out_of, read_slots, speakers_in
 
+    text, damage = read_subtitle_file(arguments.file)
+    warn(damage)
+    slots = read_slots(text, arguments.file.name, arguments.put_back)
+    if arguments.list:
+        return _list_turns(slots)
+    check_has_speech(slots, arguments.file.name)
     delivery = flags.read_delivery(arguments)
     video = _checked_video(arguments)
-    slots = read_slots(read_text(arguments.file, MAX_SUBTITLE_BYTES), arguments.file.name)
     cast, uncast = _cast(speakers_in(slots), arguments)
+    flags.tell_left_out(left_out_of(slots))
 
     from engine.jobs.chapter_jobs import speak_chapter
     from engine.speech.chapters.report import describe_doubts
@@ -66,9 +74,26 @@ def run(arguments: Namespace) -> Result:
         "path": str(arguments.out),
         "duration_s": round(duration_s, 3),
         "too_long": [{"start_s": x.section.start_s, "text": x.text, "over_s": round(x.over_s, 2)} for x in too_long],
-        "warnings": [*uncast, *plan.warnings, *doubts],
+        "warnings": [*damage, *uncast, *plan.warnings, *doubts],
     }
     return Result(value, f"Wrote {duration_s:.1f} s to {arguments.out}")
+
+
+def _list_turns(slots: list["Slot"]) -> Result:
+    from engine.speech.chapters.subtitles import clock
+
+    value = []
+    lines = []
+    for slot in slots:
+        for turn in slot.turns:
+            times = {"start_s": slot.start_s, "end_s": slot.end_s}
+            value.append(
+                times | {"speaker": turn.speaker, "text": turn.text, "left_out": flags.left_out_json(turn.left_out)}
+            )
+            said = f"{turn.speaker}: {turn.text}" if turn.speaker and turn.text else turn.text
+            lines.append(f"{clock(slot.start_s, '.')}  {said}".rstrip())
+            lines += [f"{'':14}{line}" for line in flags.left_out_lines(turn.left_out)]
+    return Result(value, "\n".join(lines))
 
 
 def _checked_video(arguments: Namespace) -> "Video | None":
@@ -76,7 +101,7 @@ def _checked_video(arguments: Namespace) -> "Video | None":
     from engine.audio.io.formats import check_audio_path
     from engine.audio.io.video import VIDEO_FORMATS, check_video_path, read_video
 
-    flags.check_not_overwriting([arguments.file, arguments.video], [arguments.out])
+    check_outputs([arguments.out], [arguments.file, arguments.video])
     if arguments.video:
         video = read_video(arguments.video)
         check_video_path(arguments.out, video)

@@ -1,8 +1,8 @@
 """What the commands that write speech share: their flags for voices and delivery, and the check of their files."""
 
-import itertools
+import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,14 @@ from engine.cli.console import Parser, add_language_flag
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.storage.workspace import name_key
+from engine.text.left_out import LeftOut, by_reason, describe_left_out
+from engine.text.quoting import quoted
 
 if TYPE_CHECKING:
     from engine.models.voice import Voice
     from engine.speech.chapters.planning import ReadingOptions
+
+_MAX_QUOTED = 3
 
 
 def add_delivery_flags(parser: Parser) -> None:
@@ -71,11 +75,26 @@ def read_cast(speakers: Sequence[str], pairs: Sequence[str], source: str) -> dic
     return cast
 
 
-def check_not_overwriting(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:
-    """Refuse to write a file that is one of the inputs."""
-    for source, target in itertools.product(inputs, outputs):
-        if source and target and source.resolve() == target.resolve():
-            raise SwaraError(f"That would overwrite {source}. Choose another file to write.")
+def add_put_back_flag(parser: Parser) -> None:
+    about = "speak what --list shows as left out: all, a reason, or one text; give it again for more"
+    parser.add_argument("--put_back", action="append", default=[], metavar="WHAT", help=about)
+
+
+def left_out_lines(left_out: Iterable[LeftOut]) -> Iterator[str]:
+    """Yield a line of a listing for each reason, with the first of its texts."""
+    for reason, texts in by_reason(left_out).items():
+        shown = ", ".join(map(quoted, list(dict.fromkeys(texts))[:_MAX_QUOTED]))
+        yield f"left out as {reason} ({len(texts):,}): {shown}{', …' * (len(set(texts)) > _MAX_QUOTED)}"
+
+
+def tell_left_out(left_out: Iterable[LeftOut]) -> None:
+    """Say what is left out, before anything is spoken."""
+    if summary := describe_left_out(left_out):
+        print(f"{summary} --list shows it, and --put_back speaks it.", file=sys.stderr)
+
+
+def left_out_json(left_out: Iterable[LeftOut]) -> list[dict[str, str]]:
+    return [{"text": piece.text, "reason": piece.reason} for piece in left_out]
 
 
 def check_folder(folder: Path) -> None:

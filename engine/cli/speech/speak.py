@@ -22,6 +22,7 @@ from engine.models.controls import Controls
 from engine.models.registry import MODELS
 from engine.runtime.progress import Progress, progress_span
 from engine.runtime.settings import offered
+from engine.storage.outputs import FolderJournal, check_outputs
 from engine.text.quoting import counted
 
 if TYPE_CHECKING:
@@ -81,7 +82,8 @@ def _speak_text(arguments: Namespace) -> Result:
     delivery = flags.read_delivery(arguments)
     text_file = arguments.text_file or arguments.script
     _check_outputs(arguments, inputs=[text_file, arguments.reference])
-    text = _read_text_file(text_file) if text_file else arguments.text
+    text, damage = _read_text_file(text_file) if text_file else (arguments.text, ())
+    warn(damage)
     script = read_turns(text, is_script=arguments.script is not None)
     progress = report_progress()
     choice, options = _read_choices(arguments)
@@ -105,7 +107,7 @@ def _speak_text(arguments: Namespace) -> Result:
         "path": str(arguments.out),
         "voice": voices[0].name,
         "duration_s": round(duration_s, 3),
-        "warnings": [*advice, *plan.warnings, *doubts],
+        "warnings": [*damage, *advice, *plan.warnings, *doubts],
     }
     return Result(value, f"Wrote {duration_s:.1f} s of speech to {arguments.out}")
 
@@ -114,17 +116,19 @@ def _speak_batch(arguments: Namespace) -> Result:
     from engine.jobs.foreground import in_foreground
     from engine.speech.batches.planning import plan_batch
     from engine.speech.batches.table import MAX_TABLE_BYTES, read_table
-    from engine.speech.batches.writing import run_batch
+    from engine.speech.batches.writing import row_path, run_batch
     from engine.speech.chapters.report import describe_doubts
     from engine.speech.chapters.unfinished import hidden_chapter
-    from engine.storage.text_files import read_text
+    from engine.storage.text_files import read_prose
     from engine.voices.library import load_voice
 
     if arguments.subtitles or arguments.cast:
         raise SwaraError("A batch takes no --subtitles or --cast. Name each row's voice in its voice column.")
     delivery = flags.read_delivery(arguments)
     flags.check_folder(arguments.out)
-    table = read_table(read_text(arguments.batch, MAX_TABLE_BYTES), arguments.batch.name)
+    text, damage = read_prose(arguments.batch, MAX_TABLE_BYTES)
+    warn(damage)
+    table = read_table(text, arguments.batch.name)
     progress = report_progress()
     choice, options = _read_choices(arguments)
     voice, advice = _narrator(arguments, choice, progress)
@@ -134,8 +138,11 @@ def _speak_batch(arguments: Namespace) -> Result:
 
     (plan, voices), bad_rows = plan_batch(table, voice, find_voice, options, progress_span(progress, 0.0, 0.01))
     warn(plan.warnings)
+    audio_format = "mp3" if arguments.delivery else "wav"
+    paths = {section: row_path(section, arguments.out, audio_format) for section in plan.sections}
+    check_outputs(paths.values(), [arguments.batch, arguments.reference])
     with hidden_chapter(plan, voices) as chapter, in_foreground():
-        made = run_batch(chapter, arguments.out, "mp3" if arguments.delivery else "wav", delivery, progress)
+        made = run_batch(chapter, paths, FolderJournal(arguments.out, arguments.batch), delivery, progress)
         doubts = describe_doubts(chapter)
     warn(doubts)
     value = {
@@ -143,7 +150,7 @@ def _speak_batch(arguments: Namespace) -> Result:
         "files": [str(path) for path in made.files],
         "num_kept": made.num_kept,
         "rejected": [{"line": row.line, "reason": row.reason} for row in bad_rows],
-        "warnings": [*advice, *plan.warnings, *doubts],
+        "warnings": [*damage, *advice, *plan.warnings, *doubts],
     }
     text = f"{arguments.out} has {counted(len(made.files), 'file')}, {made.num_kept:,} of them from an earlier run."
     return Result(value, f"{text} Left out: {counted(len(bad_rows), 'row')}." if bad_rows else text)
@@ -158,17 +165,17 @@ def _read_choices(arguments: Namespace) -> tuple["ModelChoice", "ReadingOptions"
     return choice, ReadingOptions(arguments.language, controls, arguments.check, choice.model)
 
 
-def _read_text_file(path: Path) -> str:
-    """Read a text. A file of another kind is pointed to the command that reads it."""
+def _read_text_file(path: Path) -> tuple[str, tuple[str, ...]]:
+    """Read a text, with any warning of damage. A file of another kind is pointed to the command that reads it."""
     from engine.speech.file_kinds import kind_of_file, refuse_unread
-    from engine.storage.text_files import read_text
+    from engine.storage.text_files import read_prose
     from engine.text.prepare import MAX_TEXT_CHARS
 
     refuse_unread(path)
     kind = kind_of_file(path)
     if kind in _OTHER_COMMANDS and path.suffix.lower() not in (".html", ".htm"):
         raise SwaraError(f"{path.name} is not a plain text. Use `{_OTHER_COMMANDS[kind]}` for it.")
-    return read_text(path, max_bytes=4 * MAX_TEXT_CHARS)
+    return read_prose(path, max_bytes=4 * MAX_TEXT_CHARS)
 
 
 def _check_outputs(arguments: Namespace, inputs: list[Path | None]) -> None:
@@ -179,7 +186,7 @@ def _check_outputs(arguments: Namespace, inputs: list[Path | None]) -> None:
     check_audio_path(arguments.out)
     if arguments.subtitles:
         check_subtitle_path(arguments.subtitles)
-    flags.check_not_overwriting(inputs, [arguments.out, arguments.subtitles])
+    check_outputs([arguments.out, arguments.subtitles], inputs)
 
 
 def _cast(speakers: list[str], pairs: list[str]) -> dict[str, "Voice | None"]:

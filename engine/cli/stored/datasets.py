@@ -53,8 +53,8 @@ def run_rename(arguments: Namespace) -> Result:
 
 
 def run_delete(arguments: Namespace) -> Result:
-    from engine.jobs.dataset_jobs import remove_dataset
     from engine.upkeep.dependents import needs_of_dataset
+    from engine.upkeep.moving import remove_dataset
 
     needs = needs_of_dataset(arguments.name)
     remove_dataset(arguments.name)

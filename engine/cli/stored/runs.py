@@ -6,7 +6,7 @@ from typing import Any
 
 from engine.cli.console import Commands, Result, add_command, add_group, report_progress
 from engine.cli.stored import shared
-from engine.jobs.training_jobs import Summary, job_of, remove_run, summarise
+from engine.jobs.training_jobs import Summary, job_of, summarise
 from engine.training.runs.folder import list_runs, load_run
 
 
@@ -61,6 +61,7 @@ def rename(arguments: Namespace) -> Result:
 
 def delete(arguments: Namespace) -> Result:
     from engine.upkeep.dependents import needs_of_run
+    from engine.upkeep.moving import remove_run
 
     needs = needs_of_run(arguments.name)
     remove_run(arguments.name)

@@ -29,12 +29,13 @@ def add_to(commands: Commands) -> None:
 
 
 def run_list(arguments: Namespace) -> Result:
-    from engine.upkeep.damage.voices import damage_beside_voices, voice_problem
+    from engine.upkeep.damage.voices import damage_beside_voices, voice_problems
     from engine.voices import aliases, library
 
     items: list[dict[str, Any]] = []
+    problems = voice_problems()
     for entry in library.list_voices():
-        problem = voice_problem(entry.name) if entry.origin == "saved" else None
+        problem = problems.get(entry.name)
         own_aliases = aliases.aliases_of(entry.name)
         items.append({"name": entry.name, "origin": entry.origin, "aliases": own_aliases, "problem": problem})
     warn(damage_beside_voices())
@@ -52,11 +53,11 @@ def run_rename(arguments: Namespace) -> Result:
 
 
 def run_delete(arguments: Namespace) -> Result:
-    from engine.jobs.refinements import delete_voice
     from engine.upkeep.dependents import needs_of_voice
+    from engine.upkeep.moving import remove_voice
 
     needs = needs_of_voice(arguments.name)
-    delete_voice(arguments.name)
+    remove_voice(arguments.name)
     return shared.deleted(arguments.name, needs)
 
 

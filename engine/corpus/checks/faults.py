@@ -26,12 +26,18 @@ _PACE_RATIO = "(1.16 + 0.6 / speech_s)"
 # wav2vec2 was trained on English, so right transcripts in other languages fit its letters far less well.
 _MIN_FIT = f"iif(heard_by IS NOT NULL, {MIN_RECOGNISER_FIT}, iif(language = 'en', 0.72, 0.38))"
 
+# A person who has saved this very text for this very audio, while it was flagged, knows better than the recogniser.
+_MISMATCH = (
+    f"fit < {_MIN_FIT} AND NOT EXISTS (SELECT 1 FROM edits WHERE edits.audio_file = clips.audio_file "
+    "AND field = 'reviewed' AND value = size || ' ' || text)"
+)
+
 # A check's position is its bit in the stored flags, so new ones go at the end.
 CHECKS = (
     Check("no_transcript", "No transcript", 80, "text = '' OR num_letters = 0", blocks=True),
     Check("no_speech", "Silent, or no speech", 100, "speech_s = 0", blocks=True),
     Check("duplicate", "Copy of an earlier clip", 50, "copy_of < id", blocks=True),
-    Check("mismatch", "Speech and transcript disagree", 90, f"fit < {_MIN_FIT}", blocks=True),
+    Check("mismatch", "Speech and transcript disagree", 90, _MISMATCH, blocks=True),
     Check(
         "speech_rate",
         "Too much or too little text for its length",
@@ -68,7 +74,7 @@ def raise_flags(index: sqlite3.Connection, where: str = "TRUE") -> None:
     """Judge the clips that `where` selects again."""
     flags = " + ".join(f"iif({check.condition}, {BITS[check.name]}, 0)" for check in CHECKS)
     severity = " + ".join(f"iif({check.condition}, {check.severity}, 0)" for check in CHECKS)
-    severity += f" + iif(fit < {_MIN_FIT}, round(50 * (1 - fit)), 0)"  # The worst match comes first.
+    severity += f" + iif({_MISMATCH}, round(50 * (1 - fit)), 0)"  # The worst match comes first.
     judged = f"(flags, severity) = ({flags}, {severity})"
     index.execute(f"UPDATE clips SET {judged} WHERE ({where}) AND (flags != {flags} OR fit IS NOT NULL)")
 

@@ -1,6 +1,7 @@
 """Unpacks what datasets are shipped in, zip and Parquet, into a folder that nothing in them can escape."""
 
 import json
+import os
 import re
 import shutil
 import zipfile
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.corpus.importing.zip_names import code_page_of, member_name
+from engine.corpus.readers.locating import is_audio_name
 from engine.corpus.readers.rows import fields_named
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
@@ -82,6 +84,17 @@ def _check_size(path: Path, members: list[zipfile.ZipInfo]) -> None:
             f"{path.name} would unpack to {total / 1e9:.1f} GB in {len(members):,} files. The limit for it is "
             f"{limit / 1e9:.1f} GB and {MAX_FILES:,} files. Unpack it yourself, and import the folder."
         )
+
+
+def parquet_shards(path: Path, beside_audio: bool = False) -> list[Path]:
+    """Return a Parquet file, or those under a folder. A folder with audio files has none, unless `beside_audio`."""
+    shards = [path] if path.suffix.lower() == ".parquet" and path.is_file() else []
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [name for name in subfolders if not name.startswith(".")]
+        if not beside_audio and any(map(is_audio_name, names)):
+            return []
+        shards += [Path(folder, name) for name in names if name.endswith(".parquet") and not name.startswith(".")]
+    return sorted(shards)
 
 
 def unpack_parquet(path: Path, folder: Path, progress: Progress) -> None:

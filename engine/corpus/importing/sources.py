@@ -7,8 +7,18 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from engine.corpus.dataset import NAME_PREFIX, Dataset, list_datasets, load_dataset, register
-from engine.corpus.importing.archives import unpack_zip
+from engine.corpus.dataset import (
+    FETCHED,
+    HUB_PREFIX,
+    NAME_PREFIX,
+    PARQUET_PREFIX,
+    Dataset,
+    archive_version,
+    list_datasets,
+    load_dataset,
+    register,
+)
+from engine.corpus.importing.archives import check_room, parquet_shards, unpack_parquet, unpack_zip
 from engine.corpus.importing.hub import download_dataset
 from engine.corpus.importing.indexing import update_index
 from engine.corpus.layouts.reading import metadata_files
@@ -19,9 +29,9 @@ from engine.hub.names import parse_dataset_id
 from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.storage.atomic import write_bytes
 from engine.storage.files import remove_file, remove_folder
+from engine.storage.holds import holding
 
-_HUB = "hub:"
-_FETCHED = "fetched"  # A file that is written once a download or a zip is all here.
+_UNPACKING = "unpacking"  # A file that is there while some Parquet files have become clips and others have not.
 
 
 def name_dataset(given: str) -> Dataset:
@@ -46,13 +56,15 @@ def name_dataset(given: str) -> Dataset:
         return load_dataset(given)
     on_hub = parse_dataset_id(given)
     if on_hub and not path.parent.is_dir():
-        return register(on_hub.name, f"{_HUB}{on_hub}")
+        return register(on_hub.name, f"{HUB_PREFIX}{on_hub}")
     raise SwaraError(f"{given} does not exist. Give a folder, a metadata file, a zip or a Hub name such as owner/name.")
 
 
 def _register_path(path: Path) -> Dataset:
     if path.suffix.lower() == ".zip" and holds_labels(path):
         raise SwaraError(f"{path.name} holds labels and no audio. Put it in the audio's folder, and give that folder.")
+    if parquet_shards(path):
+        return register(path.stem, f"{PARQUET_PREFIX}{path}")
     if path.is_dir():
         return register(path.name, str(path))
     if path.suffix.lower() == ".zip":
@@ -96,16 +108,17 @@ def refresh(dataset: Dataset, progress: Progress = ignore_progress, measure: boo
         except Timeout:
             progress(0.0, f"Waiting for other work on {dataset.name}")
     try:
-        _fetch(dataset, progress_span(progress, 0.0, 0.1))
-        update_index(dataset, progress_span(progress, 0.1, 0.2))
-        if measure:
-            check_clips(dataset, progress_span(progress, 0.2, 1.0))
+        with holding(dataset.folder, "a check of its clips"):
+            _fetch(dataset, progress_span(progress, 0.0, 0.1))
+            update_index(dataset, progress_span(progress, 0.1, 0.2))
+            if measure:
+                check_clips(dataset, progress_span(progress, 0.2, 1.0))
     finally:
         lock.release()
 
 
 def _fetch(dataset: Dataset, progress: Progress) -> None:
-    if dataset.origin.startswith(_HUB):
+    if dataset.origin.startswith(HUB_PREFIX):
         _download_once(dataset, progress)
     elif not dataset.origin:
         _unpack_uploads(dataset, progress)
@@ -114,9 +127,9 @@ def _fetch(dataset: Dataset, progress: Progress) -> None:
 
 
 def _download_once(dataset: Dataset, progress: Progress) -> None:
-    stamp = dataset.folder / _FETCHED
+    stamp = dataset.folder / FETCHED
     if not stamp.exists():
-        download_dataset(dataset.origin.removeprefix(_HUB), dataset.own_files, progress)
+        download_dataset(dataset.origin.removeprefix(HUB_PREFIX), dataset.own_files, progress)
         stamp.touch()
 
 
@@ -129,20 +142,40 @@ def _unpack_uploads(dataset: Dataset, progress: Progress) -> None:
         unpack_zip(archive, folder, progress)
     for archive in archives:
         remove_file(archive)
+    _unpack_own_shards(dataset, progress)
+
+
+def _unpack_own_shards(dataset: Dataset, progress: Progress) -> None:
+    """Replace the Parquet files that were uploaded or were in a zip with their clips."""
+    for shard in parquet_shards(dataset.own_files, beside_audio=(dataset.folder / _UNPACKING).exists()):
+        (dataset.folder / _UNPACKING).touch()
+        unpack_parquet(shard, shard.with_suffix(""), progress)
+        remove_file(shard)
+    remove_file(dataset.folder / _UNPACKING)
 
 
 def _unpack_if_changed(dataset: Dataset, progress: Progress) -> None:
-    """Unpack the dataset's zip, unless that is done and the zip is the same or has gone."""
-    archive = Path(dataset.origin)
-    stamp = dataset.folder / _FETCHED
-    version = f"{archive.stat().st_size} {archive.stat().st_mtime_ns}" if archive.exists() else ""
+    """Unpack the dataset's zip or Parquet files, unless that is done and they are the same or have gone."""
+    archive = Path(dataset.given_as)
+    stamp = dataset.folder / FETCHED
+    version = archive_version(archive)
     if stamp.exists():
         if version.encode() in (b"", stamp.read_bytes()):
             return
         if dataset.own_files.exists():
             remove_folder(dataset.own_files)
         stamp.unlink()
-    unpack_zip(archive, dataset.own_files, progress)
+    if dataset.origin.startswith(PARQUET_PREFIX):
+        shards = parquet_shards(archive)
+        check_room(archive.name, sum(shard.stat().st_size for shard in shards), dataset.folder)
+        for number, shard in enumerate(shards):
+            folder = dataset.own_files / shard.relative_to(archive if archive.is_dir() else archive.parent)
+            unpack_parquet(
+                shard, folder.with_suffix(""), progress_span(progress, number / len(shards), (number + 1) / len(shards))
+            )
+    else:
+        unpack_zip(archive, dataset.own_files, progress)
+        _unpack_own_shards(dataset, progress)
     write_bytes(stamp, version.encode())
 
 

@@ -10,6 +10,7 @@ from engine.errors import SwaraError
 from engine.storage.text_files import read_text
 
 _TEXT_SUFFIXES = (".normalized.txt", ".txt", ".lab")
+_NO_NAMES = (*AUDIO_FOLDERS, "data", "train", "dev", "val", "valid", "validation", "eval", "test")  # Of folders.
 
 
 def _recognise(folder: Folder) -> list[str]:
@@ -18,15 +19,15 @@ def _recognise(folder: Folder) -> list[str]:
 
 def _read(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
     try:
-        text = _read_sidecar(folder, name)
+        text = read_sidecar(folder, name)
     except SwaraError as error:
         yield Rejected(folder.source(name), 1, str(error))
         return
-    speaker = next((part for part in folder.relative.split("/") if part.casefold() not in AUDIO_FOLDERS), "")
+    speaker = next((part for part in folder.relative.split("/") if part.casefold() not in _NO_NAMES), "")
     yield locator.row(folder.source(name), 1, {"audio": name, "text": text, "speaker": speaker})
 
 
-def _read_sidecar(folder: Folder, audio_name: str) -> str:
+def read_sidecar(folder: Folder, audio_name: str) -> str:
     """Return the text of `a.txt` or `a.wav.txt` for `a.wav`, or "" if it has no text file."""
     for stem in (audio_name.rpartition(".")[0], audio_name):
         for suffix in _TEXT_SUFFIXES:

@@ -1,5 +1,6 @@
 """One folder of a dataset, as a layout sees it."""
 
+import dataclasses
 import functools
 import os
 import posixpath
@@ -20,7 +21,8 @@ _USUAL_TABLE_NAMES = (
     r"metadata\.(tsv|txt|csv\.txt)",
     r"(metadata|manifest)\.jsonl",
     r"validated\.tsv",  # Common Voice's train, dev and test are parts of it.
-    r"((metadata|manifest)[-_.])?(train|dev|val|valid|validation|eval|test)([-_.]manifest)?\.(csv|tsv|jsonl)",
+    r"((metadata|manifest)[-_.])?(train|dev|val|valid|validation|eval|test)([-_.]manifest)?\.(csv|tsv|jsonl)"
+    r"|(?=.*manifest)(manifest[-_.])?(train|dev|val|valid|validation|eval|test)([-_.]manifest)?\.json",  # NeMo's.
 )
 _SKIPPED_FOLDERS = {"__MACOSX", "__pycache__"}
 
@@ -41,6 +43,10 @@ class Folder:
     def source(self, name: str) -> str:
         """Return the path of one of this folder's files from the dataset's folder, as a row holds it."""
         return posixpath.join(self.relative, name)
+
+    def child(self, name: str) -> "Folder":
+        """Return a subfolder, or this folder for an empty name."""
+        return dataclasses.replace(self, relative=self.source(name).rstrip("/"))
 
     @functools.cached_property
     def files(self) -> list[str]:

@@ -1,10 +1,13 @@
 """Finds how a dataset is laid out, folder by folder, and reads all of it."""
 
-import dataclasses
+import itertools
+import re
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
+from engine.corpus.layouts.clips import CLIPS
 from engine.corpus.layouts.folder import Folder
 from engine.corpus.layouts.record import Layout
 from engine.corpus.layouts.registry import layouts_in_order
@@ -13,12 +16,27 @@ from engine.corpus.readers.locating import Locator
 from engine.corpus.readers.rows import Rejected, Row
 from engine.errors import SwaraError
 
+_LIKE_TRANSCRIPTS = re.compile(
+    r"(?i)(?!readme|licen[cs]e|copying|changelog|speaker|chapters|books)"
+    r"(?:text|.*\.(?:txt|lab|csv|tsv|jsonl?|list|data|scp|trn|stm|xml|xlsx?|ods|docx?|srt|vtt|textgrid|parquet|arrow|tar))"
+)
+_MAX_NAMED = 20  # Of files that were not read.
+_UNREAD = "It looks like transcripts, and was not read. Write them as metadata.csv, with rows of audio_file|text."
+
+
+class _Found(NamedTuple):
+    """A folder and its layout."""
+
+    folder: Folder
+    layout: Layout | None
+    names: list[str]  # To read with the layout, unless that is `CLIPS`, of which there may be millions.
+
 
 def read_dataset(source: Path, confined: bool = False, labels: Labels | None = None) -> Iterator[Row | Rejected]:
     """Yield every row of a folder, or of one metadata file. With `confined`, no row may point outside the folder."""
     top = Folder(source, labels=labels) if source.is_dir() else Folder(source.parent, chosen_file=source.name)
     with closing(Locator(top.root, confined)) as locator:
-        yield from _read_folder(locator, top, seen=set())
+        yield from _read_all(locator, list(_walk(top, seen=set())))
     if labels is not None:
         yield from labels.broken()
 
@@ -38,7 +56,7 @@ def metadata_files(path: Path) -> list[str]:
     return names if layout and layout.covers_subfolders else []
 
 
-def _read_folder(locator: Locator, folder: Folder, seen: set[Path]) -> Iterator[Row | Rejected]:
+def _walk(folder: Folder, seen: set[Path]) -> Iterator[_Found]:
     if folder.path.resolve() in seen:  # A link leads back to it.
         return
     seen.add(folder.path.resolve())
@@ -48,8 +66,41 @@ def _read_folder(locator: Locator, folder: Folder, seen: set[Path]) -> Iterator[
         subfolders = [] if is_covered else folder.subfolders
     except OSError as error:
         raise SwaraError(f"Cannot read the folder {folder.path}: {error.strerror}.") from error
-    if layout:
-        for name in names:
-            yield from layout.read(locator, folder, name)
+    yield _Found(folder.child(""), layout, [] if layout is CLIPS else names)
     for name in subfolders:
-        yield from _read_folder(locator, dataclasses.replace(folder, relative=folder.source(name)), seen)
+        yield from _walk(folder.child(name), seen)
+
+
+def _read_all(locator: Locator, found: list[_Found]) -> Iterator[Row | Rejected]:
+    """Read the lists, and then the clips that none of them names, since a list may lie in a folder beside its audio."""
+    bare = [folder for folder, layout, _ in found if layout is CLIPS]
+    listed: set[str] = set()
+    num_rows = 0
+    for folder, layout, names in found:
+        own = folder.child("")  # Its listings go once it is read.
+        for row in (row for name in names if layout for row in layout.read(locator, own, name)):
+            num_rows += 1
+            if bare and isinstance(row, Row):
+                listed.add(row.audio_file)
+            yield row
+    lacks_text = not num_rows and not bare
+    for folder in (folder.child("") for folder in bare):
+        for name in (name for name in folder.audio_files if folder.source(name) not in listed):
+            for row in CLIPS.read(locator, folder, name):
+                lacks_text = lacks_text or (isinstance(row, Row) and not row.text)
+                yield row
+    if lacks_text:
+        unread = (name for folder, layout, _ in found if layout in (None, CLIPS) for name in _unread_texts(folder))
+        named = list(itertools.islice(unread, _MAX_NAMED))
+        if named and not num_rows and not bare:
+            raise SwaraError(f"No clips were found in {locator.root}. These were not read: {', '.join(named)}.")
+        yield from (Rejected(name, 1, _UNREAD) for name in named)
+
+
+def _unread_texts(folder: Folder) -> Iterator[str]:
+    """Yield the files of a folder that may hold transcripts, and lie beside no clip of their name."""
+    stems = {name.partition(".")[0].casefold() for name in folder.audio_files}
+    for name in folder.files:
+        is_sidecar = name.lower().endswith((".txt", ".lab")) and name.partition(".")[0].casefold() in stems
+        if _LIKE_TRANSCRIPTS.fullmatch(name) and not is_sidecar:
+            yield folder.source(name)

@@ -5,14 +5,14 @@ from engine.corpus.layouts.any_table import ANY_TABLE
 from engine.corpus.layouts.clips import CLIPS
 from engine.corpus.layouts.common_voice import COMMON_VOICE
 from engine.corpus.layouts.json_lines import JSON_LINES
-from engine.corpus.layouts.librispeech import LIBRISPEECH
 from engine.corpus.layouts.ljspeech import LJSPEECH
 from engine.corpus.layouts.native import NATIVE
+from engine.corpus.layouts.published import PUBLISHED
 from engine.corpus.layouts.record import Layout
 from engine.errors import SwaraError
 
 # A layout comes before any more general one that would take its files.
-_BUILT_IN = (LJSPEECH, COMMON_VOICE, LIBRISPEECH, NATIVE, JSON_LINES, AI_HUB, ANY_TABLE, CLIPS)
+_BUILT_IN = (LJSPEECH, COMMON_VOICE, *PUBLISHED, NATIVE, JSON_LINES, AI_HUB, ANY_TABLE, CLIPS)
 LAYOUTS: dict[str, Layout] = {layout.name: layout for layout in _BUILT_IN}
 
 

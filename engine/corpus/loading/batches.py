@@ -21,6 +21,7 @@ from engine.corpus.loading.features import ACOUSTIC, SETTINGS, Feature
 from engine.corpus.loading.sampler import Item, padded_length
 from engine.corpus.queries import read_clip
 from engine.errors import SwaraError
+from engine.runtime.signals import obey_only_parent, stop_signals_blocked
 
 REFERENCE_S = 3.5
 REFERENCE_FRAMES = int(REFERENCE_S * SAMPLE_RATE / SETTINGS.hop)
@@ -84,9 +85,19 @@ class Example(NamedTuple):
 
 def load_batches(reader: TorchDataset[Any], batches: Iterable[list[Item]], num_workers: int) -> Iterator[Any]:
     """Read the batches in order, in so many worker processes."""
+    if not num_workers:
+        return iter(DataLoader(reader, None, sampler=batches))
     # A forked worker can hang for ever, freeing an FFmpeg object whose threads it lacks.
-    context = "spawn" if num_workers else None
-    return iter(DataLoader(reader, None, sampler=batches, num_workers=num_workers, multiprocessing_context=context))
+    loader = DataLoader(
+        reader,
+        None,
+        sampler=batches,
+        num_workers=num_workers,
+        multiprocessing_context="spawn",
+        worker_init_fn=obey_only_parent,
+    )
+    with stop_signals_blocked():
+        return iter(loader)
 
 
 class Reader(TorchDataset[Batch], ABC):

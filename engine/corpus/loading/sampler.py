@@ -9,6 +9,8 @@ import numpy as np
 from engine.errors import SwaraError
 
 PAD_TO = 16
+MAX_REPEATS = 4
+NO_SPEAKER = -1  # The number of a speaker who is not named, and so may be anyone.
 _POOL_BATCHES = 40  # This many batches' worth of clips are sorted by length together.
 _JITTER = 0.04  # Lengths are blurred this much, so that the same clips do not always meet.
 
@@ -17,7 +19,7 @@ class Item(NamedTuple):
     """One clip of a batch, and its reference."""
 
     clip_id: int
-    reference_id: int  # The clip itself, where its speaker has no other.
+    reference_id: int  # The clip itself, where its speaker has no other or is not named.
     offset: float  # Where in that clip the reference starts, from 0 to 1.
 
     @property
@@ -43,6 +45,7 @@ class Batching:
     seed: int = 0
     rank: int = 0
     world_size: int = 1
+    max_repeats: int = MAX_REPEATS  # Of one clip in an epoch.
 
     def __post_init__(self) -> None:
         if max(self.batch_size, self.max_frames) <= 0 or not 0 <= self.balance <= 1:
@@ -54,32 +57,43 @@ def padded_length(frames: int) -> int:
     return -(-frames // PAD_TO) * PAD_TO
 
 
-def balanced_shares(clips: np.ndarray, balance: float) -> np.ndarray:
+def balanced_shares(clips: np.ndarray, balance: float, max_repeats: int = MAX_REPEATS) -> np.ndarray:
     """Return each clip's chance: languages share equally, then a language's genders, then a gender's speakers.
 
-    Speakers of unknown gender keep the share that their number gives them. Below a `balance` of 1, a group's share
-    is tilted towards its number of clips.
+    A group whose clips would be drawn over `max_repeats` times an epoch gets that much, and the groups beside it share
+    the rest. Speakers of unknown gender keep the share that their number gives them. Below a `balance` of 1, a group's
+    share is tilted towards its number of clips.
     """
     groups, group_of, sizes = np.unique(
         clips[["language", "gender", "speaker"]], return_inverse=True, return_counts=True
     )
 
-    def tilted(equal: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        weights = equal**balance * counts ** (1 - balance)
-        return weights / weights.sum()
+    def divided(total: float, equal: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        return _fill(total, equal**balance * counts ** (1 - balance), max_repeats * counts / len(clips))
 
     shares = np.zeros(len(groups))
     languages = [np.flatnonzero(groups["language"] == code) for code in np.unique(groups["language"])]
-    language_shares = tilted(np.ones(len(languages)), np.array([sizes[members].sum() for members in languages]))
+    language_shares = divided(1.0, np.ones(len(languages)), np.array([sizes[members].sum() for members in languages]))
     for members, language_share in zip(languages, language_shares, strict=True):
         codes, num_speakers = np.unique(groups["gender"][members], return_counts=True)
         is_known = codes > 0
         equal = np.where(is_known, num_speakers[is_known].sum() / max(1, is_known.sum()), num_speakers)
         genders = [members[groups["gender"][members] == code] for code in codes]
-        gender_shares = tilted(equal, np.array([sizes[speakers].sum() for speakers in genders]))
+        gender_shares = divided(language_share, equal, np.array([sizes[speakers].sum() for speakers in genders]))
         for speakers, gender_share in zip(genders, gender_shares, strict=True):
-            shares[speakers] = language_share * gender_share * tilted(np.ones(len(speakers)), sizes[speakers])
+            shares[speakers] = divided(gender_share, np.ones(len(speakers)), sizes[speakers])
     return (shares / sizes)[group_of]
+
+
+def _fill(total: float, weights: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    """Divide `total` in proportion to the weights, with no part over its limit (water-filling)."""
+    is_full = np.zeros(len(weights), bool)
+    while not is_full.all():
+        parts = np.where(is_full, limits, (total - limits[is_full].sum()) * weights / weights[~is_full].sum())
+        if not (parts > limits).any():
+            return parts
+        is_full |= parts > limits
+    return limits
 
 
 class References:
@@ -102,7 +116,7 @@ class References:
         first = self.speakers.searchsorted(clip["speaker"])
         end = self.speakers.searchsorted(clip["speaker"], "right")
         candidates = self.ids[first:end]
-        if not len(candidates):
+        if not len(candidates) or clip["speaker"] == NO_SPEAKER:
             return int(clip["id"])
         index = random.integers(len(candidates))
         if candidates[index] == clip["id"]:
@@ -119,7 +133,7 @@ class Sampler:
         longest = padded_length(int(clips["frames"].max(initial=0)))
         if batching.max_frames and longest > batching.max_frames:
             raise SwaraError(f"The frame budget is {batching.max_frames}, and the longest clip needs {longest}.")
-        self._shares = balanced_shares(clips, batching.balance)
+        self._shares = balanced_shares(clips, batching.balance, batching.max_repeats)
         self._references = References(clips)
 
     def epoch(self, number: int) -> list[np.ndarray]:

@@ -1,16 +1,20 @@
 """Which clips a run trains and validates on, and why the others are left out."""
 
+import math
 import sqlite3
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from engine.corpus.checks.faults import BLOCKING, checks_in
 from engine.corpus.dataset import Dataset
 from engine.corpus.loading.features import num_frames
+from engine.corpus.loading.sampler import NO_SPEAKER, balanced_shares
+from engine.corpus.readers.rows import UNNAMED_SPEAKER
 from engine.errors import SwaraError
+from engine.text.quoting import counted
 
 DEFAULT_MAX_S = 12.0
 MIN_S = 0.5
@@ -31,9 +35,23 @@ class Selection:
     train: np.ndarray  # of CLIP
     validation: np.ndarray
     left_out: Counter[str]  # Clips for each cause.
+    languages: Mapping[int, str] = field(default_factory=dict)  # Their codes, by their numbers in `CLIP`.
 
     def describe(self) -> str:
         return f"{len(self.train):,} clips to train on and {len(self.validation):,} held out.{_causes(self.left_out)}"
+
+    def describe_mix(self, max_repeats: int) -> str:
+        """Say how an epoch is shared among the languages and the speakers."""
+        shares = balanced_shares(self.train, 1.0, max_repeats)
+        languages = []
+        for number in np.unique(self.train["language"]):
+            own = self.train["language"] == number
+            languages.append(f"{self.languages[number]} {shares[own].sum():.1%} (it has {own.mean():.1%} of the clips)")
+        by_speaker = np.bincount(np.unique(self.train["speaker"], return_inverse=True)[1], shares)
+        speakers = f"Each of {len(by_speaker):,} speakers has {by_speaker.min():.1%} to {by_speaker.max():.1%}. "
+        most = math.ceil(shares.max() * len(shares) - 1e-6)
+        repeats = f"No clip is drawn more than {counted(most, 'time')} an epoch."
+        return f"The mix of an epoch: {', '.join(languages)}. {speakers if len(by_speaker) > 1 else ''}{repeats}"
 
 
 def select_clips(
@@ -52,10 +70,10 @@ def select_clips(
     that was trained on into validation, unless that would otherwise be empty.
     """
     left_out: Counter[str] = Counter()
+    speaker_numbers: dict[str, int] = {}
+    language_numbers: dict[str, int] = {}
 
     def usable_clips(index: sqlite3.Connection) -> Iterator[tuple[int, float, int, int, int, int]]:
-        speaker_numbers: dict[str, int] = {}
-        language_numbers: dict[str, int] = {}
         for row in index.execute("SELECT * FROM clips ORDER BY audio_file"):
             cause = _why_left_out(row, max_duration_s, speaker, languages)
             if cause:
@@ -65,7 +83,9 @@ def select_clips(
                 row["id"],
                 int(row["audio_hash"][:12], 16) / 16**12,
                 num_frames(row["num_samples"]),
-                speaker_numbers.setdefault(row["speaker"], len(speaker_numbers)),
+                NO_SPEAKER
+                if row["speaker"] == UNNAMED_SPEAKER
+                else speaker_numbers.setdefault(row["speaker"], len(speaker_numbers)),
                 language_numbers.setdefault(row["language"], len(language_numbers)),
                 GENDERS.index(row["gender"]),
             )
@@ -75,7 +95,8 @@ def select_clips(
         (num_rejected,) = index.execute("SELECT count(*) FROM rejected").fetchone()
     if num_rejected:
         left_out["bad row or missing file"] = num_rejected
-    return hold_out(clips, left_out, dataset.name, validation_share, max_validation)
+    selection = hold_out(clips, left_out, dataset.name, validation_share, max_validation)
+    return replace(selection, languages=dict(enumerate(language_numbers)))
 
 
 def _why_left_out(

@@ -46,6 +46,7 @@ class SpanReader(Reader):
                     spans.append((row["id"], start_s, end_s))
         self.spans = np.array(spans, _SPAN)
         self._clips = np.array(clips, CLIP)
+        self._languages = {number: name for (kind, name), number in numbers.items() if kind == "language"}
 
     def select(self) -> Selection:
         """Split the spans into training and validation. One that overlaps a held-out span is not trained on."""
@@ -56,7 +57,7 @@ class SpanReader(Reader):
             overlaps |= (spans["recording"] == recording) & (spans["start_s"] < end_s) & (spans["end_s"] > start_s)
         if overlaps.all():
             raise SwaraError("The recordings are too short to hold a window out. Add more, or lower max_clip_s.")
-        return Selection(selection.train[~overlaps], selection.validation, selection.left_out)
+        return Selection(selection.train[~overlaps], selection.validation, selection.left_out, self._languages)
 
     def texts(self) -> Iterator[tuple[int, str, str]]:
         for clip_id in range(len(self.spans)):

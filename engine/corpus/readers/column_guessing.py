@@ -24,6 +24,8 @@ def guess_columns(name: str, lines: list[str], names_audio: NamesAudio) -> Colum
     if not may_end_in_danda:
         while all(len(row) > 1 and not row[-1] for row in rows):
             rows = [row[:-1] for row in rows]
+    num_lengths = int(_mostly(len(row) > 2 and row[-1] in (str(len(row[-2]) + x) for x in (0, 1)) for row in rows))
+    rows = [row[: len(row) - num_lengths] for row in rows]  # Mimic Recording Studio ends a row with its text's length.
     left, rows = _peel(rows, names_audio, taken=[])
     right, mirrored = _peel([row[::-1] for row in rows], names_audio, taken=left)
     rows = [row[::-1] for row in mirrored]
@@ -36,7 +38,7 @@ def guess_columns(name: str, lines: list[str], names_audio: NamesAudio) -> Colum
             f"{name} has no header, and it is not clear which column holds what. "
             f"Add a first line that names the columns, such as {_NATIVE_HEADER.replace('|', separator)!r}."
         )
-    order = left + ["text"] * num_texts + right[::-1]
+    order = left + ["text"] * num_texts + right[::-1] + [_BLANK] * num_lengths
     positions: dict[str, list[int]] = {}
     for position, field in enumerate(order):
         if field != _BLANK:

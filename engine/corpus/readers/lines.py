@@ -19,7 +19,7 @@ NumberedLine = tuple[int, str]
 
 
 def numbered_lines(path: Path, max_chars: int = MAX_LINE_CHARS) -> Iterator[NumberedLine]:
-    """Yield the lines that are not blank. A damaged byte comes as `UNDECODED`, and so spoils only its line."""
+    """Yield the lines that are not blank. A damaged byte comes as a lone surrogate, and so spoils only its line."""
     text = decode_text(read_bytes(path, MAX_LIST_BYTES), path.name)
     yield from _unpadded(_split_lines(text, path.name, max_chars))
 

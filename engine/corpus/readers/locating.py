@@ -19,6 +19,7 @@ AUDIO_SUFFIXES = (
     *(".mp4", ".mkv", ".mov", ".caf", ".sph", ".pcm"),
 )
 AUDIO_FOLDERS = ("wavs", "clips", "audio", "wav")
+_MAX_FOLDERS_UP = 3
 _ABSOLUTE = re.compile("/|[A-Za-z]:/")
 
 
@@ -89,6 +90,8 @@ class Locator:
             parts = written.split("/")  # It may be a path on the computer where the dataset was made.
             for first in range(1, len(parts)):
                 yield posixpath.normpath(here + "/".join(parts[first:]))
+            for first in range(1, len(parts) - 1) if folder else ():
+                yield posixpath.normpath("/".join(parts[first:]))
             return
         yield posixpath.normpath(here + written)
         for subfolder in AUDIO_FOLDERS:
@@ -97,6 +100,10 @@ class Locator:
             yield posixpath.normpath(written)
         elif written.startswith(f"{self.root.name}/"):
             yield posixpath.normpath(written.partition("/")[2])
+        if "/" in written:  # A tool writes its paths from where it is run, which may be some folders above its list.
+            for num_up in range(1, _MAX_FOLDERS_UP + 1):
+                path = posixpath.normpath(here + "../" * num_up + written)
+                yield posixpath.normpath(self._prefix + path).removeprefix(self._prefix) if path[:3] == "../" else path
 
     def _find_exactly(self, path: str) -> AudioFile | None:
         is_absolute = _ABSOLUTE.match(path)

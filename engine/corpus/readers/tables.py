@@ -11,7 +11,7 @@ from engine.corpus.readers.columns import DEVANAGARI, Cells, Columns, find_heade
 from engine.corpus.readers.lines import NumberedLine, numbered_lines, split_cells
 from engine.corpus.readers.locating import Locator, is_audio_name
 from engine.corpus.readers.rows import BadRow, Rejected, Row, gender_of, language_code
-from engine.corpus.slicing.journal import machine_transcripts
+from engine.corpus.slicing.journal import machine_transcripts, unfinished_recordings
 from engine.errors import SwaraError
 
 SAMPLE_LINES = 200  # A table's shape is told from this many lines.
@@ -29,6 +29,10 @@ def read_table(locator: Locator, source: str, columns: Columns | None = None) ->
             yield row._replace(machine_made=is_unreviewed)
         else:
             yield row
+    for last in unfinished_recordings((locator.root / source).parent) if unreviewed else ():
+        minutes, seconds = divmod(round(last.end_s), 60)
+        stopped = f"Slicing stopped at {minutes}:{seconds:02}, so the rest of this recording is missing. Resume it."
+        yield Rejected(last.recording_name, 1, stopped)
 
 
 def _read_rows(locator: Locator, source: str, columns: Columns | None) -> Iterator[Row | Rejected]:
@@ -95,7 +99,8 @@ def _join_lines(lines: list[str], columns: Columns, names_audio: NamesAudio) -> 
         joined += "\n" + line
         if joined.count('"') % 2 == 0:
             cells = split_cells(joined, columns.separator)
-            if len(cells) > columns.count or any(cell.lstrip().startswith('"') for cell in cells):
+            is_quoted = all('"' + cell.replace('"', '""') + '"' in joined for cell in cells if "\n" in cell)
+            if len(cells) > columns.count or not is_quoted:
                 return None
             return cells, num_lines
     return None

@@ -70,3 +70,9 @@ def add_to_journal(folder: Path, entry: Slice) -> None:
 def machine_transcripts(folder: Path) -> dict[str, str]:
     """Return what the recogniser wrote for each clip, by the name of its file."""
     return {posixpath.basename(entry.audio_file): entry.text for entry in read_journal(folder)}
+
+
+def unfinished_recordings(folder: Path) -> list[Slice]:
+    """Return the last slice of each recording that has more to come."""
+    last_slices = {entry.recording: entry for entry in read_journal(folder)}
+    return [entry for entry in last_slices.values() if not entry.is_last]

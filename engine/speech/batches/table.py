@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -12,14 +13,15 @@ from engine.audio.io.formats import FILE_FORMATS
 from engine.errors import SwaraError
 from engine.storage.text_files import without_code_fence
 from engine.storage.workspace import MAX_NAME_BYTES, is_device_name, name_key
-from engine.text.quoting import quoted
+from engine.text.left_out import count_words, has_words
+from engine.text.quoting import in_series, quoted
 
 MAX_TABLE_BYTES = 4_000_000
 MAX_ROWS = 20_000
 _SEPARATORS = ",;\t|"
 _MAX_LINES_ABOVE_HEADER = 20
 _COLUMNS = {
-    "text": "text|texts|line|sentence|script|prompt|content|transcript|input",
+    "text": "text|texts|dialogue|dialog|sentence|script|prompt|content|transcript|speech|line|input",
     "voice": "voice|voicename|speaker",
     "file": "file|filename|name|out|output|outputfile|audio|audiofile",
 }
@@ -48,19 +50,24 @@ class _Layout:
     separator: str
     header_line: int
     places: dict[str, int]
-    num_columns: int
+    header: tuple[str, ...]
 
 
 def read_table(text: str, name: str) -> tuple[list[Row], list[BadRow]]:
-    """Return the rows that can be spoken, and the others. A row with no file name is named by its place."""
+    """Return the rows that can be spoken, and all the others. A row with no file name is named by its place."""
     lines = without_code_fence(text).split("\n")
     layout = _find_layout(lines, name)
+    above = enumerate(lines[: layout.header_line - 1], start=1)
+    bad_rows = [BadRow(n, f"{quoted(x)} is above the header.") for n, x in above if has_words(x) and x[:4] != "sep="]
+    records = list(itertools.islice(_records(lines, layout, name), MAX_ROWS + 1))
+    if len(records) > MAX_ROWS:
+        raise SwaraError(f"{name} has more than {MAX_ROWS:,} rows. Split it up.")
+    if not records:
+        raise SwaraError(f"{name} has no rows. Give it a header such as text,voice,file and a row for each file.")
+    _check_text_column([cells for _, cells in records], layout, name)
     rows: list[Row] = []
-    bad_rows: list[BadRow] = []
     lines_by_file: dict[str, int] = {}
-    for place, (line, cells) in enumerate(_records(lines, layout, name), start=1):
-        if place > MAX_ROWS:
-            raise SwaraError(f"{name} has more than {MAX_ROWS:,} rows. Split it up.")
+    for place, (line, cells) in enumerate(records, start=1):
         try:
             row = _as_row(line, cells, layout, f"{place:04}")
             earlier = lines_by_file.setdefault(name_key(_without_format(row.file_name)), line)
@@ -69,9 +76,25 @@ def read_table(text: str, name: str) -> tuple[list[Row], list[BadRow]]:
             rows.append(row)
         except SwaraError as error:
             bad_rows.append(BadRow(line, str(error)))
-    if not rows and not bad_rows:
-        raise SwaraError(f"{name} has no rows. Give it a header such as text,voice,file and a row for each file.")
     return rows, bad_rows
+
+
+def _check_text_column(records: list[list[str]], layout: _Layout, name: str) -> None:
+    """Refuse a table whose text would be its rows' numbers, as under "Line", while another column has words."""
+
+    def has_sentences(place: int) -> bool:
+        cells = (cells[place] for cells in records if place < len(cells))
+        return any(count_words(cell) > 1 and any(map(str.isalpha, cell)) for cell in cells)
+
+    place = layout.places["text"]
+    others = [title for x, title in enumerate(layout.header) if x not in layout.places.values() and has_sentences(x)]
+    texts = [cells[place].strip() for cells in records if place < len(cells)]
+    are_codes = all(re.fullmatch(r"[\w.#-]*\d\w?\.?|", text) for text in texts)
+    if others and are_codes and layout.header[place].lower() != "text":
+        raise SwaraError(
+            f"The column {quoted(layout.header[place])} of {name} has only numbers. "
+            f"Is {in_series(list(map(quoted, others)))} to be spoken? Call that column text."
+        )
 
 
 def has_format(file_name: str) -> bool:
@@ -90,7 +113,7 @@ def _find_layout(lines: list[str], name: str) -> _Layout:
             cells = next(csv.reader([line[:1000]], delimiter=separator, skipinitialspace=True), [])
             places = _places(cells)
             if "text" in places and (separator in line or len(cells) == 1):
-                return _Layout(separator, number, places, len(cells))
+                return _Layout(separator, number, places, tuple(map(str.strip, cells)))
     raise SwaraError(f"{name} has no header with a column called text. Make its first row: text,voice,file")
 
 
@@ -105,7 +128,7 @@ def _places(cells: list[str]) -> dict[str, int]:
 
 
 def _records(lines: list[str], layout: _Layout, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the first line and the cells of each row that is not empty or the header again."""
+    """Yield the first line and the cells of each row that is not empty, or all of a header of several columns again."""
     body = io.StringIO("\n".join(line.lstrip("\ufeff") for line in lines[layout.header_line :]), newline="")
     reader = csv.reader(body, delimiter=layout.separator, skipinitialspace=True)
     while True:
@@ -121,16 +144,19 @@ def _records(lines: list[str], layout: _Layout, name: str) -> Iterator[tuple[int
             and "".join(lines[line - 1 : layout.header_line + reader.line_num]).count('"') % 2
         ):
             raise SwaraError(f"Line {line} of {name} opens a quotation mark that is never closed. Close it.")
-        if any(map(str.strip, cells)) and _places(cells) != layout.places:
+        if not any(layout.header[1:]) and len(cells) > 1:  # With one column, its separators are the text's own.
+            typed = "\n".join(lines[line - 1 : layout.header_line + reader.line_num])
+            typed = typed.rstrip(layout.separator) if layout.header[1:] else typed  # A spreadsheet has padded it.
+            cells = [typed if any(map(str.strip, cells[1:])) else cells[0]]
+        is_header = any(layout.header[1:]) and tuple(map(str.strip, cells)) == layout.header
+        if any(map(str.strip, cells)) and not is_header:
             yield line, cells
 
 
 def _as_row(line: int, cells: list[str], layout: _Layout, default_name: str) -> Row:
-    if layout.num_columns == 1:  # Its commas can only be the text's own.
-        cells = [f"{layout.separator} ".join(filter(str.strip, cells))]
-    if any(map(str.strip, cells[layout.num_columns :])):
+    if any(map(str.strip, cells[len(layout.header) :])):
         raise SwaraError(
-            f"It has {len(cells)} columns and the header has {layout.num_columns}. "
+            f"It has {len(cells)} columns and the header has {len(layout.header)}. "
             f"Put quotation marks round a text that holds {layout.separator!r}."
         )
     values = {column: cells[place].strip() for column, place in layout.places.items() if place < len(cells)}

@@ -3,8 +3,11 @@
 import functools
 import re
 
+from engine.speech.books.omissions import NOTE_MARK, omitted
 from engine.text.languages.cues import Cues
 from engine.text.languages.registry import all_cues
+from engine.text.left_out import has_words
+from engine.text.normalise.figures import roman_value
 
 MAX_HEADING_CHARS = 100
 _ROMAN = r"(?=[MDCLXVI])M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})"
@@ -14,6 +17,15 @@ _PAGE_NUMBER = re.compile(
 )
 _LEADER = re.compile(rf"(?:(?:[.·_] ?){{4}}|…… ?|\t)(?:\d{{1,4}}|{_SMALL_ROMAN})$")
 _NUMERAL = re.compile(rf"(?:\d{{1,3}}|{_ROMAN})\.?")
+_NUMBERED = re.compile(rf"(\d{{1,3}}|(?![MD]|C[MD]){_ROMAN})(?:\.?$|\.?\n|\s?(?:[.:)]\s|\.?[–—]|\.?--|- ))")
+_NOTE_MARKS = re.compile(r"[\[(]?(?:(?!0)\d{1,4}|[*∗†‡§]{1,3})(?: ?[,–-] ?\d{1,3}){0,8}[\])]?,?|\[[a-z]\]")
+# What a power follows: a figure that is no year, one letter, or the bracket that ends a formula.
+_BASE = re.compile(
+    r"(?:(?<!\d)\d{1,3}|\d{5}|(?<![\w'’\u0900-\u0963])[A-Za-zα-ω]|\d[a-z]|(?<![^\W\d_]{3})(?<![.\d]{4})\))$"
+)
+_SHORT_NAME = re.compile(r"(?:(?<![^\W\d_])[A-Za-z]{2}|\b(?:sin|cos|tan))$")
+_OPERATORS = "=+-−×/<>("
+_SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _SENTENCE_END = re.compile(r"""[.?!…।॥:][\s"'”’)\]*_]*$""")
 
 
@@ -36,16 +48,39 @@ def is_contents_title(text: str) -> bool:
 
 
 def is_extra_title(text: str) -> bool:
-    """Return whether a chapter of this title is seldom read aloud, as an index is."""
+    """Return whether a chapter of this title is seldom read aloud, as a bibliography is."""
     return _patterns(all_cues())["extra"].fullmatch(text) is not None
+
+
+def may_be_list_title(text: str) -> bool:
+    """Return whether a title may be that of an index or a list of pictures. Only what follows it can settle that."""
+    return len(text) <= MAX_HEADING_CHARS and _patterns(all_cues())["list"].fullmatch(text) is not None
+
+
+def is_numbered_heading(text: str) -> bool:
+    """Return whether a line is such as "Chapter 3" or "Part Two", and not such as "Epilogue"."""
+    return is_chapter_or_part_heading(text) and _patterns(all_cues())["lone"].fullmatch(text) is None
 
 
 def is_numeral(text: str) -> bool:
     return _NUMERAL.fullmatch(text) is not None
 
 
+def leading_number(text: str) -> int | None:
+    """Return the number of a line such as "12", "IV." or "IV: The Storm", or None for another line."""
+    match = _NUMBERED.match(text)
+    if match is None:
+        return None
+    return int(match[1]) if match[1].isdecimal() else roman_value(match[1])
+
+
 def is_page_number(text: str) -> bool:
     return len(text) < 30 and _PAGE_NUMBER.fullmatch(text) is not None
+
+
+def is_labelled_page_number(text: str) -> bool:
+    """Return whether a line is such as "- 12 -" or "Page 7". A bare figure, or one in brackets, may be the text's."""
+    return is_page_number(text) and re.search(r"^[-–—|·].*[-–—|·]$|(?i:^\W*(?:page|p\.|पृष्ठ))", text) is not None
 
 
 def has_leader(text: str) -> bool:
@@ -57,19 +92,32 @@ def ends_sentence(text: str) -> bool:
     return _SENTENCE_END.search(text[-8:]) is not None
 
 
-def may_precede_note_mark(before: str) -> bool:
-    """Return whether a raised figure after this text marks a note. After a figure or a short name, it is a power."""
-    return re.search(r"""(?:[^\W\d_]{3}|[.,;:!?।"”’)])$""", before[-3:]) is not None
+def raised(figure: str, before: str) -> str:
+    """Return how raised text is written after `before`: as a power, a note's mark that is left out, or plain words."""
+    bare = figure.strip()
+    before = before[-12:]
+    if not before.strip() or before[-1].isspace():  # As the number of a verse is.
+        return f"{figure} " if bare.isdecimal() else figure
+    is_base = _BASE.search(before) is not None or (bare in ("2", "3") and _SHORT_NAME.search(before) is not None)
+    if is_base and re.fullmatch(r"[-−]?\d+", bare):
+        return bare.translate(_SUPERSCRIPTS)
+    if is_base and re.fullmatch(r"[-−+/.()\d ]*[nkx]?[-−+/.()\d ]*", bare) and has_words(bare):
+        return f"^{bare}"
+    return omitted(figure, NOTE_MARK) if _NOTE_MARKS.fullmatch(bare) and before[-1] not in _OPERATORS else figure
 
 
 @functools.lru_cache(maxsize=1)
 def _patterns(cues: Cues) -> dict[str, re.Pattern[str]]:
-    number = rf"(?:\d{{1,4}}|{_ROMAN}|(?i:{cues.heading_numbers}(?:[- ]{cues.heading_numbers}){{0,3}}))"
+    in_words = rf"(?i:{cues.heading_numbers}(?:[- ]{cues.heading_numbers}){{0,3}})"
+    number = rf"(?:\d{{1,4}}|{_ROMAN}|{in_words})"
+    ordinal_first = rf"(?i:the ){in_words}(?i: {cues.chapter_words})\.?"
     # A title after the number is set off by a mark, or does not end as a sentence does.
     title = r"(?:\.|\s?[.:–—-]\s?\S.*|\s[^\sa-z].*(?<![.,;।]))?"
     lone = rf"(?i:{cues.lone_headings})(?:\.|\s?[:–—]\s?\S.*)?"
     return {
-        "chapter": re.compile(rf"(?![a-z])(?:(?i:{cues.chapter_words})[ -]{number}{title}|{lone})"),
+        "chapter": re.compile(rf"(?![a-z])(?:(?i:{cues.chapter_words})[ -]{number}{title}|{ordinal_first}|{lone})"),
+        "lone": re.compile(lone),
+        "list": re.compile(rf"(?i:{cues.list_titles})[.:]?"),
         "part": re.compile(rf"(?![a-z])(?i:{cues.part_words})[ -]{number}{title}"),
         "contents": re.compile(rf"(?i:{cues.contents_titles})[.:]?"),
         "extra": re.compile(rf"(?i:{cues.extra_titles})[.:]?"),

@@ -20,16 +20,16 @@ _INVISIBLE = re.compile(rf"\u00ad[{LINE_BREAK}\n]?|[\u200b\u2060\ufeff]")
 
 def mend(blocks: Sequence[Block]) -> list[Block]:
     """Return the blocks with whole words, and without the breaks of printed lines."""
-    texts = [_INVISIBLE.sub("", block.text).translate(_LIGATURES) for block in blocks]
+    texts = [_INVISIBLE.sub("", block.source).translate(_LIGATURES) for block in blocks]
     has_broken_words = any(f"-{LINE_BREAK}" in text or "-\n" in text or "‐" in text for text in texts)
     if has_broken_words:
         vocabulary = {word.lower() for text in texts for word in _WORD.findall(_BROKEN_WORD.sub("", text))}
         texts = [_BROKEN_WORD.sub(lambda match: _first_half(match, vocabulary), text) for text in texts]
     mended = []
     for block, text in zip(blocks, texts, strict=True):
-        text = re.sub(f"(?<=\\S[—–]){LINE_BREAK}", "", text).replace(LINE_BREAK, " ").strip()
-        if text:
-            mended.append(dataclasses.replace(block, text=text))
+        if LINE_BREAK in text:
+            text = re.sub(f"(?<=\\S[—–]){LINE_BREAK}", "", text).replace(LINE_BREAK, " ")
+        mended.append(block if text == block.source else dataclasses.replace(block, source=text.strip()))
     return list(_with_drop_caps_joined(mended))
 
 
@@ -62,17 +62,27 @@ def _first_half(match: re.Match[str], vocabulary: set[str]) -> str:
     return f"{first}-" if are_words and not first[0].isupper() else first
 
 
+def _goes_on_from(cap: str, rest: str) -> bool:
+    """Return whether a paragraph starts in the middle of a word or a sentence. "I" may be a chapter's number."""
+    capitals = re.match("[A-Z]{2,}", rest)
+    if capitals and cap in "IVXLC":
+        word = capitals.group().lower()
+        return is_listed(cap.lower() + word) and not is_listed(word)
+    return capitals is not None or re.match("[’']?[a-zß-ÿ]", rest) is not None
+
+
 def _with_drop_caps_joined(blocks: list[Block]) -> Iterator[Block]:
-    """Join each paragraph of one capital to the next, if that starts in the middle of a word or a sentence."""
+    """Join each paragraph of one capital to the next, if that goes on from it."""
     cap = None
     for block in blocks:
-        if cap and not block.level and (block.text[0].islower() or re.match(r"[A-Z]{2}|[’'][a-z]", block.text)):
-            yield dataclasses.replace(cap, text=with_drop_cap(cap.text, block.text))
+        is_paragraph = block.is_read and not block.level
+        if cap and is_paragraph and _goes_on_from(cap.source, block.source):
+            yield dataclasses.replace(cap, source=with_drop_cap(cap.source, block.source))
             cap = None
             continue
         if cap:
             yield cap
-        cap = block if not block.level and is_drop_cap(block.text) else None
+        cap = block if is_paragraph and is_drop_cap(block.source) else None
         if cap is None:
             yield block
     if cap:

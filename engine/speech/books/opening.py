@@ -3,17 +3,20 @@
 import dataclasses
 import pkgutil
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from engine.audio.io.labels import as_cover
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
+from engine.speech.books import furniture
 from engine.speech.books.document import MAX_BOOK_CHARS, MAX_CHAPTERS, MAX_FILE_BYTES, Document, past_limit
 from engine.speech.books.mending import mend
 from engine.speech.books.structure import BookChapter, find_chapters
 from engine.speech.file_kinds import kind_of_file, refuse_unread
 from engine.storage.text_files import storable
+from engine.text.left_out import LeftOut, check_put_back
 from engine.text.quoting import quoted
 
 # Each takes a path and a progress callback. They are imported by name, since each has a library of its own.
@@ -38,28 +41,46 @@ class Book:
     cover: bytes | None = field(default=None, repr=False)  # A JPEG.
     warnings: tuple[str, ...] = ()
 
+    @property
+    def left_out(self) -> list[LeftOut]:
+        return [piece for chapter in self.chapters for piece in chapter.left_out]
+
 
 def open_book(path: Path, progress: Progress = ignore_progress) -> Book:
-    """Read a book. One that cannot be read, or that is past a limit, is refused with the cause."""
+    """Read a book. Each of its words is in a chapter's text, or among what is left out of that chapter.
+
+    A book that cannot be read, or that is past a limit, is refused with the cause.
+    """
     document = _read(path, progress)
     num_chars = sum(len(block.text) for block in document.blocks)
     if num_chars > MAX_BOOK_CHARS:
         raise past_limit(path.name, f"{num_chars:,} characters", f"{MAX_BOOK_CHARS:,}")
     progress(0.9, "Finding the chapters")
-    title, author, chapters = find_chapters(
-        mend(document.blocks), _one_line(document.title), _one_line(document.author)
-    )
+    blocks, header = furniture.without_gutenberg(mend(document.blocks))
+    blocks = list(furniture.without_debris(blocks, document.has_html))
+    furniture.leave_out_contents(blocks)
+    title = _one_line(furniture.stated_in(header, "title") or document.title)
+    author = _one_line(furniture.stated_in(header, "author") or document.author)
+    title, author, chapters = find_chapters(blocks, title, author)
     title = title or _one_line(path.stem)
     if not chapters:
         raise SwaraError(f"{path.name} has no text to read.")
     if len(chapters) > MAX_CHAPTERS:
         raise past_limit(path.name, f"{len(chapters):,} chapters", f"{MAX_CHAPTERS:,}")
-    titled = tuple(BookChapter(chapter.title or title, chapter.text, chapter.included) for chapter in chapters)
+    titled = tuple(dataclasses.replace(chapter, title=chapter.title or title) for chapter in chapters)
     try:
         cover = as_cover(document.cover, f"of {path.name}") if document.cover else None
     except SwaraError as error:
         return Book(title, author, titled, None, (*document.warnings, str(error)))
     return Book(title, author, titled, cover, document.warnings)
+
+
+def put_back(book: Book, wanted: Collection[str]) -> Book:
+    """Return the book with more of it read: each piece whose reason or text is in `wanted`, or "all"."""
+    if not wanted:
+        return book
+    check_put_back(wanted, book.left_out)
+    return dataclasses.replace(book, chapters=tuple(chapter.with_put_back(wanted) for chapter in book.chapters))
 
 
 def choose_chapters(book: Book, ranges: str) -> Book:

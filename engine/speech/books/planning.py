@@ -27,7 +27,7 @@ def plan_book(
         raise SwaraError("No chapter is chosen. Choose at least one to read.")
     planner = Planner({NARRATOR: voice, DIALOGUE: dialogue_voice}, options, progress)
     planner.warnings += book.warnings
-    num_digits = max(2, len(str(len(book.chapters))))
+    names = file_names(book)
     for index, (number, chapter) in enumerate(included.items()):
         num_before = len(planner.lines)
         for text, speaker, gap_s in _turns(chapter.text, dialogue_voice is not None):
@@ -35,11 +35,17 @@ def plan_book(
             planner.add_if_speakable(text, speaker, gap_s, f"Chapter {number}")
         if len(planner.lines) > num_before:
             planner.lines[-1] = dataclasses.replace(planner.lines[-1], pause_s=_AFTER_CHAPTER_S)
-        planner.end_section(chapter.title, file_name=f"{number:0{num_digits}} {tidy_name(chapter.title, 'Chapter')}")
+        planner.end_section(chapter.title, file_name=names[number - 1])
     if not planner.lines:
         raise SwaraError("There is nothing to speak: the chosen chapters have no words that Swara can read.")
     plan, voices = planner.finish(kind="book", title=book.title, author=book.author)
     return with_named_takes(plan, voices), voices
+
+
+def file_names(book: Book) -> list[str]:
+    """Return the name of each chapter's own file, without an ending. They sort in reading order."""
+    num_digits = max(2, len(str(len(book.chapters))))
+    return [f"{n:0{num_digits}} {tidy_name(x.title, 'Chapter')}" for n, x in enumerate(book.chapters, start=1)]
 
 
 def _turns(text: str, has_dialogue: bool) -> Iterator[tuple[str, str, float | None]]:

@@ -3,12 +3,13 @@
 import contextlib
 import dataclasses
 import itertools
+import secrets
 from collections.abc import Callable, Generator, Iterable, Sequence
 
 import numpy as np
 import torch
 
-from engine.audio.spec import Samples
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.protocol import Rendered, TimedWord
@@ -17,17 +18,18 @@ from engine.models.voice import Voice
 from engine.recognition.alignment import align_words
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Forecast, Progress, progress_span
-from engine.speech.chapters.corrections import apply_corrections
-from engine.speech.chapters.plan import Plan
-from engine.speech.chapters.planning import as_one
+from engine.speech.chapters.corrections import line_of, pending_corrections, reworded, wording_of
+from engine.speech.chapters.plan import Line, Plan
+from engine.speech.chapters.planning import ReadingOptions
 from engine.speech.chapters.proofing import proof
-from engine.speech.chapters.store import Chapter, Notes
-from engine.speech.synthesis import Take, plan_take
+from engine.speech.chapters.store import Chapter, Notes, write_plan
+from engine.speech.synthesis import PAUSES_S, Take, plan_take
 from engine.text.prepare import Chunk, PreparedText
 
 # Kokoro's seed changes only its noise, so a retake changes the pace a little too.
 _PACES = (1.0, 0.95, 1.04, 0.91, 0.98, 1.07)
 _NUM_RETAKES = 2
+_LOST_PERFORMANCE = "is read and not acted, since its recording is damaged"
 MAX_WORKERS = 4  # Each holds the signals of one sentence in memory.
 _MIN_LINES_PER_WORKER = 6  # With fewer, workers would stand idle during the last sentences.
 
@@ -53,13 +55,14 @@ def narrate(
     for voice_number, group in itertools.groupby(missing, lambda number: lines[number].voice):
         own = list(group)
         voice = chapter.voice(voice_number)
-        chunks = [lines[number].chunk for number in own]
+        chunks = [lines[number].chunk for number in own if _is_plain(lines[number])]
         speaking = _speak(chunks, voice, chapter.plan.controls, 0, progress, _num_workers(chapter.plan, voice))
         with contextlib.closing(speaking) as first_takes:
             for number in own:
                 here = progress_span(progress, num_done / len(wanted), num_done / len(wanted))
                 here(0.0, forecast.added_to(f"Speaking part {num_done + 1:,} of {len(wanted):,}"))
-                _keep_best(chapter, number, voice, next(first_takes), here)
+                first = next(first_takes) if _is_plain(lines[number]) else _speak_line(chapter, number, 0, here)
+                _keep_best(chapter, number, first, here)
                 forecast.advance(len(lines[number].chunk.spoken))
                 num_done += 1
                 if on_kept:
@@ -85,87 +88,123 @@ def _check_earlier_takes(chapter: Chapter, numbers: Sequence[int], progress: Pro
         here = progress_span(progress, index / len(numbers), index / len(numbers))
         here(0.0, f"Checking part {index + 1:,} of {len(numbers):,}")
         samples, notes = chapter.take(number)
-        heard, lost = proof(_chunk_of_take(chapter, number, notes), samples, here)
+        heard, lost = proof(line_of(chapter, number).chunk, samples, here)
         if lost and not notes.attempt and not notes.is_acted:
-            voice = chapter.voice(chapter.plan.lines[number].voice)
-            _keep_best(chapter, number, voice, Rendered(samples, notes.words, notes.doubt), here)
+            _keep_best(chapter, number, Rendered(samples, notes.words, notes.doubt), here)
         else:
             chapter.keep(number, samples, dataclasses.replace(notes, heard=heard, lost=lost))
 
 
-def _keep_best(chapter: Chapter, number: int, voice: Voice, first: Rendered, progress: Progress) -> None:
+def _keep_best(chapter: Chapter, number: int, first: Rendered, progress: Progress) -> None:
     """Store a sentence's first take. If it is checked and has lost words, store the best of a few."""
-    plan = chapter.plan
-    chunk = plan.lines[number].chunk
     best = first
-    best_notes = notes_on(chunk, best, 0, plan.check, progress)
+    best_notes = _notes_on(chapter, number, best, 0, progress)
     for attempt in range(1, 1 + _NUM_RETAKES):
-        if not best_notes.lost:
+        if not best_notes.lost or best_notes.is_acted:
             break
         progress(0.0, f"Retaking sentence {number + 1:,}")
-        rendered = next(_speak([chunk], voice, plan.controls, attempt, progress))
-        notes = notes_on(chunk, rendered, attempt, True, progress)
+        rendered = _speak_line(chapter, number, attempt, progress)
+        notes = _notes_on(chapter, number, rendered, attempt, progress)
         if len(notes.lost) < len(best_notes.lost):
             best = rendered
             best_notes = notes
     chapter.keep(number, best.samples, best_notes)
 
 
-def retake(chapter: Chapter, number: int, wording: str, progress: Progress) -> Chapter:
+def retake(
+    chapter: Chapter,
+    number: int,
+    wording: str,
+    progress: Progress,
+    performance: Samples | None = None,
+    as_read: bool = False,
+) -> Chapter:
     """Speak one sentence another way, or as it is respelled in `wording`, and return the chapter as it then is.
 
-    The pronunciation list is followed as it is now. The subtitle stays as it was written.
+    It follows `performance`, or else the one that it has, unless it is wanted `as_read`. The wording and the
+    performance are stored, and the pronunciation list is followed as it is now. The subtitle stays as it was written.
     """
     notes = chapter.required_notes(number)
-    line = chapter.plan.lines[number]
-    voice = chapter.voice(line.voice)
-    controls = chapter.plan.controls
-    if wording.split() == notes.spoken.split() == line.chunk.spoken.split():
-        chapter = apply_corrections(chapter, only=number)
-        chunk = chapter.plan.lines[number].chunk
+    line = line_of(chapter, number)
+    if wording.split() == wording_of(chapter, number).split():
+        line = pending_corrections(chapter, [number]).get(number, line)
     else:
-        chunk = _reworded(line.chunk, wording, voice, progress)
+        line = _with_wording(line, wording, chapter.voice(line.voice), progress)
+    if performance is None and notes.is_acted and not as_read and chapter.performance(number) is None:
+        performance, _ = chapter.take(number)  # It has the timing and the melody of the recording that is gone.
+    if performance is not None or as_read:
+        name = "" if performance is None else chapter.keep_performance(performance)
+        line = dataclasses.replace(line, performance=name, take=secrets.token_hex(10))
+    changed = chapter.with_line(number, line)
     progress(0.0, f"Retaking sentence {number + 1}")
-    rendered = next(_speak([chunk], voice, controls, notes.attempt + 1, progress))
-    chapter.keep(number, rendered.samples, notes_on(chunk, rendered, notes.attempt + 1, chapter.plan.check, progress))
-    return chapter
+    try:
+        rendered = _speak_line(changed, number, notes.attempt + 1, progress)
+        changed.keep(number, rendered.samples, _notes_on(changed, number, rendered, notes.attempt + 1, progress))
+    except SwaraError:
+        changed.discard_replaced(number, chapter.plan.lines[number])
+        raise
+    if line != chapter.plan.lines[number]:
+        write_plan(chapter.folder, changed.plan)
+        chapter.discard_replaced(number, line)
+    return changed
 
 
-def _reworded(chunk: Chunk, wording: str, voice: Voice, progress: Progress) -> Chunk:
-    """Return a chunk that says `wording` in the place of another."""
-    take = plan_take(wording, voice, chunk.language, Controls(), progress)
-    chunk = as_one(take.text.chunks, chunk)
-    if len(chunk.spoken) > 2 * take.model.max_chunk_chars:
+def _with_wording(line: Line, wording: str, voice: Voice, progress: Progress) -> Line:
+    take = plan_take(wording, voice, line.chunk.language, Controls(), progress)
+    line = reworded(line, wording, take.text)
+    if len(line.chunk.spoken) > 2 * take.model.max_chunk_chars and not line.performance:
         raise SwaraError(f"A retake may have {2 * take.model.max_chunk_chars} characters. Make it shorter.")
-    return chunk
+    return line
 
 
 def speak_faster(chapter: Chapter, number: int, haste: float, progress: Progress) -> None:
     """Speak a sentence again with the same words, at `haste` times the chapter's speed."""
-    notes = chapter.required_notes(number)
-    plan = chapter.plan
-    chunk = _chunk_of_take(chapter, number, notes)
-    controls = dataclasses.replace(plan.controls, speed=min(2.0, plan.controls.speed * haste))
-    rendered = next(_speak([chunk], chapter.voice(plan.lines[number].voice), controls, 0, progress))
-    faster = notes_on(chunk, rendered, notes.attempt, plan.check, progress)
-    chapter.keep(number, rendered.samples, dataclasses.replace(faster, haste=haste))
+    attempt = chapter.required_notes(number).attempt
+    rendered = _speak_line(chapter, number, 0, progress, haste)
+    notes = _notes_on(chapter, number, rendered, attempt, progress)
+    chapter.keep(number, rendered.samples, dataclasses.replace(notes, haste=haste))
 
 
-def _chunk_of_take(chapter: Chapter, number: int, notes: Notes) -> Chunk:
-    """Return what a sentence's take says, which a retake may have respelled."""
-    chunk = chapter.plan.lines[number].chunk
-    if notes.spoken == chunk.spoken:
-        return chunk
-    return dataclasses.replace(chunk, spoken=notes.spoken, directions=())
+def _is_plain(line: Line) -> bool:
+    """Return whether a line is one chunk that the model reads by itself."""
+    return not line.performance and not (line.wording and line.wording.parts)
 
 
-def notes_on(chunk: Chunk, rendered: Rendered, attempt: int, check: bool, progress: Progress) -> Notes:
-    """Time a take's words, and with `check` transcribe it."""
-    words = rendered.words or _aligned_words(chunk, rendered.samples, progress)
-    if not check:
-        return Notes(chunk.spoken, attempt, words, doubt=rendered.doubt)
-    transcription, lost = proof(chunk, rendered.samples, progress)
-    return Notes(chunk.spoken, attempt, words, transcription, lost, rendered.doubt)
+def _speak_line(chapter: Chapter, number: int, attempt: int, progress: Progress, haste: float = 1.0) -> Rendered:
+    """Return a take of one sentence, with the user's performance or pauses if it has any."""
+    line = line_of(chapter, number)
+    voice = chapter.voice(line.voice)
+    controls = chapter.plan.controls
+    if (performance := chapter.performance(number)) is not None:
+        from engine.speech import acting
+
+        options = ReadingOptions(line.chunk.language, dataclasses.replace(controls, speed=1.0, seed=attempt))
+        text = line.wording.typed if line.wording else line.chunk.written
+        return acting.as_take(acting.act(performance, text, voice, options, progress))
+    controls = dataclasses.replace(controls, speed=min(2.0, controls.speed * haste))
+    if not (line.wording and line.wording.parts):
+        rendered = next(_speak([line.chunk], voice, controls, attempt, progress))
+        return dataclasses.replace(rendered, doubt=_LOST_PERFORMANCE) if line.performance else rendered
+    parts = list(line.wording.parts)
+    # A pause at its end takes the place of the usual one, which follows the take.
+    pauses_s = [part.pause_s or PAUSES_S[part.ending] for part in parts[:-1]]
+    pauses_s.append(max(0.0, (parts[-1].pause_s or 0.0) - line.pause_s))
+    samples = np.zeros(to_samples(line.wording.lead_s), np.float32)
+    words: list[TimedWord] = []
+    for rendered, pause_s in zip(_speak(parts, voice, controls, attempt, progress), pauses_s, strict=True):
+        start_s = len(samples) / SAMPLE_RATE
+        words += [TimedWord(word.text, start_s + word.start_s, start_s + word.end_s) for word in rendered.words]
+        samples = np.concatenate([samples, np.pad(rendered.samples, (0, to_samples(pause_s)))])
+    return Rendered(samples, tuple(words))
+
+
+def _notes_on(chapter: Chapter, number: int, rendered: Rendered, attempt: int, progress: Progress) -> Notes:
+    """Time a take's words, and transcribe it if the chapter is checked."""
+    line = line_of(chapter, number)
+    words = rendered.words or _aligned_words(line.chunk, rendered.samples, progress)
+    heard, lost = proof(line.chunk, rendered.samples, progress) if chapter.plan.check else (None, ())
+    is_acted = bool(line.performance) and rendered.doubt != _LOST_PERFORMANCE
+    return Notes(line.chunk.spoken, attempt, words, heard, lost, rendered.doubt, is_acted=is_acted)
 
 
 def _speak(

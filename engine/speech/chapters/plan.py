@@ -11,12 +11,23 @@ Kind = Literal["text", "book", "dub", "batch"]
 
 
 @dataclass(frozen=True)
+class Wording:
+    """What the user has a sentence say, in place of what is written."""
+
+    typed: str
+    parts: tuple[Chunk, ...] = ()  # As they are spoken, if a pause is marked anywhere in it.
+    lead_s: float = 0.0
+
+
+@dataclass(frozen=True)
 class Line:
     chunk: Chunk
     speaker: str
     voice: int  # Its place among the chapter's voices.
     pause_s: float  # After it.
     take: str = ""  # The name of its take's file, if that is not its number.
+    wording: Wording | None = None  # `chunk` has its spoken form.
+    performance: str = ""  # The name of the recording that it follows, if the user has acted it.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -18,14 +19,15 @@ from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.models.protocol import TimedWord
 from engine.models.voice import Voice, read_voice, write_voice
-from engine.speech.chapters.plan import Plan
+from engine.speech.chapters.plan import Line, Plan
 from engine.storage.atomic import creating_folder, write_bytes
 from engine.storage.checksums import arrays_checksum
 from engine.storage.files import remove_folder
+from engine.storage.leftovers import erase
 from engine.storage.stored_json import parse_json, read_json
 from engine.storage.workspace import check_name, name_key, tidy_name, unused_name, workspace_root
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 PLAN = "chapter.json"
 
 
@@ -90,14 +92,14 @@ class Chapter:
     def take(self, number: int) -> tuple[Samples, Notes]:
         """Return a sentence's audio and notes."""
         notes = self.required_notes(number)
-        pcm = self._checked_pcm(number)
+        pcm = _checked_pcm(self._take(number))
         if pcm is None:
             raise SwaraError(f"The take of sentence {number + 1} is damaged. Resume speaks it again.")
         return from_pcm16(pcm), notes
 
     def is_intact(self, number: int) -> bool:
         """Return whether a sentence has a take that matches its checksum. This reads all of it."""
-        return self._checked_pcm(number) is not None
+        return _checked_pcm(self._take(number)) is not None
 
     def num_samples(self, number: int) -> int:
         """Return the length of a sentence's take."""
@@ -120,26 +122,58 @@ class Chapter:
     def keep(self, number: int, samples: Samples, notes: Notes) -> None:
         """Store a sentence's take, in place of any earlier one."""
         self.discard_files()
-        tensors = {"samples": to_pcm16(samples)}
-        header = {"notes": json.dumps(dataclasses.asdict(notes)), "checksum": arrays_checksum(tensors)}
-        write_bytes(self._take(number), safetensors.numpy.save(tensors, header))
+        _write_audio(self._take(number), samples, {"notes": json.dumps(dataclasses.asdict(notes))})
+
+    def keep_performance(self, samples: Samples) -> str:
+        """Store a recording of an acted sentence, and return the name by which a line refers to it."""
+        name = secrets.token_hex(10)
+        _write_audio(self._performance(name), samples, {})
+        return name
+
+    def performance(self, number: int) -> Samples | None:
+        """Return the recording that a sentence follows, or None if it was not acted or the recording is damaged."""
+        name = self.plan.lines[number].performance
+        pcm = _checked_pcm(self._performance(name)) if name else None
+        return None if pcm is None else from_pcm16(pcm)
+
+    def with_line(self, number: int, line: Line) -> "Chapter":
+        """Return the chapter with another line in one place. Nothing is stored."""
+        lines = (*self.plan.lines[:number], line, *self.plan.lines[number + 1 :])
+        return Chapter(self.folder, dataclasses.replace(self.plan, lines=lines))
+
+    def discard_replaced(self, number: int, line: Line) -> None:
+        """Delete the take and the performance of a sentence, where the `line` that has replaced it has others."""
+        old = self.plan.lines[number]
+        if old.take != line.take:
+            erase(self._take(number))
+        if old.performance not in ("", line.performance):
+            erase(self._performance(old.performance))
 
     def doubts(self) -> dict[int, Notes]:
         """Return the sentences that still lack words, or are of an unlikely length."""
         every = ((number, self.notes(number)) for number in range(len(self.plan.lines)))
         return {number: notes for number, notes in every if notes and notes.is_in_doubt}
 
-    def _checked_pcm(self, number: int) -> np.ndarray | None:
-        try:
-            with safetensors.safe_open(self._take(number), "np") as file:
-                pcm = file.get_tensor("samples")
-                checksum = file.metadata().get("checksum")  # The first release wrote none.
-        except (OSError, safetensors.SafetensorError, AttributeError):
-            return None
-        return pcm if checksum in (None, arrays_checksum({"samples": pcm})) else None
-
     def _take(self, number: int) -> Path:
         return self.folder / "takes" / f"{self.plan.lines[number].take or number}.safetensors"
+
+    def _performance(self, name: str) -> Path:
+        return self.folder / "performances" / f"{name}.safetensors"
+
+
+def _write_audio(path: Path, samples: Samples, header: dict[str, str]) -> None:
+    tensors = {"samples": to_pcm16(samples)}
+    write_bytes(path, safetensors.numpy.save(tensors, header | {"checksum": arrays_checksum(tensors)}))
+
+
+def _checked_pcm(path: Path) -> np.ndarray | None:
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            pcm = file.get_tensor("samples")
+            checksum = file.metadata().get("checksum")  # The first release wrote none.
+    except (OSError, safetensors.SafetensorError, AttributeError):
+        return None
+    return pcm if checksum in (None, arrays_checksum({"samples": pcm})) else None
 
 
 def chapters_folder() -> Path:

@@ -1,7 +1,6 @@
 """The hidden chapter that holds the takes of a `swara speak`, so that running it again resumes."""
 
 import dataclasses
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -47,14 +46,14 @@ def hidden_chapter(plan: Plan, voices: Mapping[int, Voice]) -> Iterator[Chapter]
         lock_file.unlink()
 
 
-def sweep_hidden_chapters(max_age_s: float) -> None:
-    """Delete the hidden chapters that nobody has gone on with for so long, and the locks of those that are gone."""
+def sweep_hidden_chapters(unchanged_since: float) -> None:
+    """Delete the hidden chapters that nobody has gone on with since a time, and the locks of those that are gone."""
     for name in {path.name.removesuffix(".lock") for path in store.chapters_folder().glob(f"{_HIDDEN}*")}:
         folder = store.chapters_folder() / name
         lock_file = folder.with_name(f"{name}.lock")
         with suppress(SwaraError, OSError):  # It is in use.
             changed_at = max((path.stat().st_mtime for path in folder.glob("*")), default=0.0)
-            if time.time() - changed_at < max_age_s:
+            if changed_at > unchanged_since:
                 continue
             with FileLock(lock_file, timeout=0):
                 if folder.exists():

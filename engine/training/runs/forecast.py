@@ -21,6 +21,7 @@ from engine.training.pace import format_duration
 from engine.training.runs.folder import Run
 from engine.training.runs.origin import check_task
 from engine.training.schedule import total_steps
+from engine.training.tasks.registry import TASKS
 
 _BYTES_PER_PARAMETER = 20  # The weights that speak, the raw ones, their average and two moments.
 _SPARE_BYTES = 20 * 2**20  # Samples, the log and the metrics.
@@ -37,6 +38,8 @@ def forecast(
     hardware = Hardware.of(ranks.device)
     precision = hardware.precision(config.precision)
     selection = select_data(config, progress, say)
+    if not TASKS[config.task].one_speaker:
+        say(selection.describe_mix(config.max_repeats))
     clips_s = selection.train["frames"] * SETTINGS.hop / SAMPLE_RATE
     needs = config.task_options().needs(float(clips_s.mean()))
     speech_s = float(clips_s.sum() + selection.validation["frames"].sum() * SETTINGS.hop / SAMPLE_RATE)

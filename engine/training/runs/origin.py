@@ -8,14 +8,24 @@ from typing import Any
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
 from engine.errors import SwaraError
-from engine.training.config import TrainConfig
+from engine.runtime.settings import offered
+from engine.training.config import LENGTHS, TrainConfig, load_preset
 from engine.training.runs.folder import Run
+from engine.training.tasks.registry import TASKS
+
+_OF_THE_MACHINE = {
+    "data_dir", "init_from", "vocoder_from", "resume", "batch_size", "precision", "num_workers", "compile",
+    "gradient_checkpointing", "push_to_hub", "hf_repo",
+}  # fmt: skip
 
 
 def find_origin(
     run: Run, config: TrainConfig, backup: Backup | None, say: Callable[[str], None]
 ) -> tuple[Checkpoint | None, bool]:
-    """Return the checkpoint, and whether the run goes on from it rather than only starting from its weights."""
+    """Return the checkpoint, and whether the run goes on from it rather than only starting from its weights.
+
+    A run that comes back from its backup has its settings stored anew.
+    """
     checkpoint = run.checkpoints.newest_healthy(say)
     if checkpoint is None and config.resume not in ("auto", "none"):
         checkpoint = read_checkpoint(Path(config.resume))
@@ -24,6 +34,8 @@ def find_origin(
             raise SwaraError(f"{config.resume} was published without its optimisers. Start from it with --init_from.")
     if checkpoint is None and config.resume == "auto" and backup:
         checkpoint = backup.restore()
+        if checkpoint and checkpoint.manifest.task == config.task:
+            run.store(inherit_settings(config, checkpoint))
     if checkpoint:
         check_task(checkpoint, config)
         say(f"Resuming from {checkpoint.folder}.")
@@ -35,6 +47,23 @@ def find_origin(
     checkpoint.verify(MODEL)
     say(f"Starting from the weights of {checkpoint.label}.")
     return checkpoint, False
+
+
+def inherit_settings(config: TrainConfig, checkpoint: Checkpoint) -> TrainConfig:
+    """Return the config of a run that has come back from its backup, with the data and the settings that it had.
+
+    What the user has chosen over the preset stays, and so does all that depends on the machine.
+    """
+    earlier = checkpoint.manifest.training["config"]
+    inherited = {name: earlier.get(name, "") for name in ("known_clips", "known_speaker")}
+    if Path(earlier["preset"]).name == Path(config.preset).name:
+        preset = load_preset(config.preset)
+        names = [field.name for field in offered(TrainConfig) if field.name in earlier.keys() - _OF_THE_MACHINE]
+        if any(getattr(config, name) != getattr(preset, name) for name in LENGTHS):
+            names = [name for name in names if name not in LENGTHS]
+        inherited |= {name: earlier[name] for name in names if getattr(config, name) == getattr(preset, name)}
+        inherited["options"] = dataclasses.asdict(TASKS[config.task].options(**earlier["options"]))  # type: ignore[call-overload]
+    return dataclasses.replace(config, **inherited)
 
 
 def check_task(checkpoint: Checkpoint, config: TrainConfig) -> None:

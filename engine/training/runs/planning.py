@@ -24,15 +24,17 @@ def plan_config(run: Run, preset: str | None, choices: Mapping[str, Any]) -> Tra
     if not run.exists:
         return load_preset(preset or DEFAULT_PRESET).changed(choices)
     stored = run.config()
-    wanted = load_preset(preset) if preset else stored
     if not goes_on(run, choices):
-        base = dataclasses.replace(wanted, data_dir=stored.data_dir, budget_steps=0)
+        base = dataclasses.replace((load_preset(preset) if preset else stored).as_new(), data_dir=stored.data_dir)
         return base.changed({"resume": "auto", **choices})
-    if (wanted.task, wanted.options) != (stored.task, stored.options):
-        raise SwaraError(
-            f"The run {run.name!r} was made with the preset {stored.preset}, and its checkpoints do not match "
-            f"{wanted.preset}. Leave the preset out to go on, or choose another name for a new run."
-        )
+    # The run has its own copy of the preset that began it, which may have changed or gone since.
+    if preset and stored.preset not in (preset, str(Path(preset).expanduser().absolute())):
+        wanted = load_preset(preset)
+        if (wanted.task, wanted.options) != (stored.task, stored.options):
+            raise SwaraError(
+                f"The run {run.name!r} was made with the preset {stored.preset}, and its checkpoints do not match "
+                f"{wanted.preset}. Leave the preset out to go on, or choose another name for a new run."
+            )
     return stored.changed({**choices, "resume": "auto"})
 
 

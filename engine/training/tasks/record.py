@@ -46,6 +46,7 @@ class TaskRecord:
     pipeline_tag: str = "text-to-speech"  # The Hub's name for what its checkpoints do.
     own_settings: tuple[str, ...] = ()  # Fields of `TrainConfig` that are refused for tasks that do not list them.
     one_speaker: bool = False  # True if it learns one voice, from clips.
+    min_steps: int = 0  # A time budget that comes to fewer has taught it too little to be of use.
     vocodes: bool = False  # True if its checkpoints say nothing but a recording, from its mels.
     transcribes: bool = False  # True if its checkpoints are recognisers, which can check a dataset.
 

@@ -10,14 +10,14 @@ from engine.upkeep.damage.checks import check_once, check_whole, name_problems, 
 from engine.voices import aliases, library
 
 
-def voice_problem(name: str) -> str | None:
-    """Return what is wrong with a saved voice, if anything."""
-    return problem_of(lambda: check_once(_check_voice, library.saved_file(name)))
+def voice_problems() -> dict[str, str | None]:
+    """Return what is wrong with each saved voice, if anything."""
+    files = library.saved_files().items()
+    return {name: problem_of(functools.partial(check_once, _check_voice, path)) for name, path in files}
 
 
 def damage_in_voices() -> list[str]:
-    names = [entry.name for entry in library.list_voices() if entry.origin == "saved"]
-    return name_problems("voice", ((name, voice_problem(name)) for name in names)) + damage_beside_voices()
+    return name_problems("voice", voice_problems().items()) + damage_beside_voices()
 
 
 def damage_beside_voices() -> list[str]:

@@ -1,6 +1,5 @@
 """The part of the Chapters tab where one sentence is heard, and retaken or acted."""
 
-import dataclasses
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.speech import acting
 from engine.speech.chapters import narration
-from engine.speech.chapters.planning import ReadingOptions
+from engine.speech.chapters.corrections import wording_of
 from engine.speech.chapters.store import Chapter
 from studio.widgets.events import Updates, Values
 from studio.widgets.files import speech_file
@@ -31,13 +30,14 @@ class SentencePanel:
         about = "Respell a word here if it is said wrongly. The subtitle stays as it was written."
         self.wording = gr.Textbox("", label="What is said", info=about, lines=2, elem_id="wording")
         self.retake = gr.Button("Retake this sentence")
+        self.read = gr.Button("Retake it without my performance", size="md", visible=False)
         with gr.Accordion("Act this sentence yourself", open=False):
             self.clip = recorder("Your performance", "retake-performance")
             self.act = gr.Button("Retake it as I acted it")
-        self.work = SlowWork("retake", [self.retake, self.act])
+        self.work = SlowWork("retake", [self.retake, self.read, self.act])
         self.edits = EditedBoxes([self.wording])
         self.inputs: set[Any] = {self.part, self.sentence, *self.edits.inputs}
-        self.outputs = [self.part, self.sentence, self.take, self.clip, *self.edits.outputs]
+        self.outputs = [self.part, self.sentence, self.take, self.read, self.clip, *self.edits.outputs]
 
     def show(self, chapter: Chapter, number: int | None, values: Values) -> Updates:
         """List the sentences, with one chosen. With no `number`, that is the first that is in doubt."""
@@ -60,24 +60,20 @@ class SentencePanel:
         key = (chapter.folder.name, number)
         updates: Updates = {} if self.edits.shown_key(values) == key else {self.clip: None}
         updates[self.take] = speech_file(f"sentence-{number + 1}", [samples])
-        return updates | self.edits.show(key, [notes.spoken], values)
+        updates[self.read] = gr.update(visible=notes.is_acted)
+        return updates | self.edits.show(key, [wording_of(chapter, number)], values)
 
-    def speak_again(self, chapter: Chapter, values: Values, progress: Progress) -> None:
-        narration.retake(chapter, values[self.sentence], values[self.wording], progress)
+    def speak_again(self, chapter: Chapter, values: Values, progress: Progress, as_read: bool = False) -> None:
+        narration.retake(chapter, values[self.sentence], values[self.wording], progress, as_read=as_read)
         self.edits.mark_saved(values)
 
-    def speak_as_acted(self, chapter: Chapter, values: Values, progress: Progress) -> tuple[str, ...]:
-        """Retake the sentence as the user performed it, and return any advice."""
+    def speak_as_acted(self, chapter: Chapter, values: Values, progress: Progress) -> None:
+        """Retake the sentence as the user performed it."""
         if not values[self.clip]:
             raise SwaraError("There is no recording yet. Act the sentence, or upload it.")
-        number = values[self.sentence]
-        line = chapter.plan.lines[number]
-        options = ReadingOptions(line.chunk.language, dataclasses.replace(chapter.plan.controls, speed=1.0))
         performance = acting.read_performance(Path(values[self.clip]))
-        acted = acting.act(performance, values[self.wording], chapter.voice(line.voice), options, progress)
-        acting.keep_acted(chapter, number, acted, progress)
+        narration.retake(chapter, values[self.sentence], values[self.wording], progress, performance)
         self.edits.mark_saved(values)
-        return acted.warnings
 
 
 def _sentence_label(chapter: Chapter, number: int, is_in_doubt: bool) -> str:

@@ -18,7 +18,7 @@ from studio.tabs.chapters.files_panel import FilesPanel
 from studio.tabs.chapters.form import ChapterForm
 from studio.tabs.chapters.sentence_panel import SentencePanel
 from studio.widgets.choices import kept_or_first, relisted
-from studio.widgets.events import Handler, Updates, Values, after_event, on_event, show_advice
+from studio.widgets.events import Handler, Updates, Values, after_event, on_event
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import heading, notes
 from studio.widgets.safety.damage_notes import DamageNotes
@@ -79,6 +79,7 @@ class ChaptersTab:
             [form.start.click], self._start, inputs=form.inputs | self.inputs, outputs=[*self.outputs, form.name]
         )
         sentences.work.on([sentences.retake.click], self._retake, inputs=self.inputs, outputs=self.outputs)
+        sentences.work.on([sentences.read.click], self._retake_as_read, inputs=self.inputs, outputs=self.outputs)
         sentences.work.on([sentences.act.click], self._act, inputs={sentences.clip, *self.inputs}, outputs=self.outputs)
 
     def _on(self, triggers: list[Any], handler: Handler, *inputs: Any, keep_last: bool = False) -> None:
@@ -186,9 +187,12 @@ class ChaptersTab:
         self.sentences.speak_again(self._idle_chapter(values), values, progress)
         return self._show_chosen(values)
 
+    def _retake_as_read(self, progress: Progress, values: Values) -> Updates:
+        self.sentences.speak_again(self._idle_chapter(values), values, progress, as_read=True)
+        return self._show_chosen(values)
+
     def _act(self, progress: Progress, values: Values) -> Updates:
-        for advice in self.sentences.speak_as_acted(self._idle_chapter(values), values, progress):
-            show_advice(advice)
+        self.sentences.speak_as_acted(self._idle_chapter(values), values, progress)
         return self._show_chosen(values)
 
     def _idle_chapter(self, values: Values) -> Chapter:

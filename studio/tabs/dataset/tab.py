@@ -11,12 +11,13 @@ from engine.corpus.dataset import list_datasets, load_dataset
 from engine.corpus.queries import left_out
 from engine.corpus.summary import summarise
 from engine.errors import SwaraError
-from engine.jobs.dataset_jobs import check_if_recovered, job_named, job_of, remove_dataset, resume_job, start
+from engine.jobs.dataset_jobs import check_if_recovered, job_named, job_of, resume_job, start
 from engine.text.languages.registry import names_with_rules
 from engine.training.runs.folder import list_runs
 from engine.training.tasks.registry import transcribes
 from engine.upkeep.damage.datasets import dataset_problem
 from engine.upkeep.dependents import needs_of_dataset
+from engine.upkeep.moving import remove_dataset
 from studio.tabs.dataset.clip_table import QUEUE, ClipTable
 from studio.tabs.dataset.corpus_panel import CorpusPanel
 from studio.tabs.dataset.export_panel import ExportPanel

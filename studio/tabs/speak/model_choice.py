@@ -8,6 +8,7 @@ import gradio as gr
 from engine.models.record import ModelRecord
 from engine.models.registry import checkpoint_voice, load_model, model_named, model_of, pretrained_models
 from engine.models.voice import Voice
+from engine.runtime.model_thread import on_model_thread
 from engine.voices.choosing import ModelChoice, choose_model
 from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of
 from studio.widgets.model_facts import describe_model
@@ -25,7 +26,7 @@ class SpeakingModel:
     def languages(self) -> tuple[str, ...]:
         """Return the codes of the languages that it speaks. A checkpoint is loaded to learn them."""
         if self.voice and self.record.needs_checkpoint:
-            return tuple(load_model(self.voice.base).languages)
+            return tuple(on_model_thread(load_model, self.voice.base).languages)
         return self.record.languages
 
 

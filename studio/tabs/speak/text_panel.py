@@ -1,5 +1,6 @@
 """The part of the Speak tab where the text is typed, and how it will be read is shown and corrected."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import gradio as gr
 from engine.errors import SwaraError
 from engine.models.record import ModelRecord
 from engine.models.registry import model_named
+from engine.runtime.model_thread import on_model_thread
 from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import get_language, languages_with_rules
 from engine.text.prepare import PreparedText, prepare_text
@@ -105,5 +107,8 @@ def _example_text(model: ModelRecord) -> str:
 
 
 def _prepare(model: SpeakingModel, text: str, language: str | None) -> PreparedText:
-    as_written = prepare_as_written(text, language, model.record, model.voice)
-    return as_written or prepare_text(text, language, load_pronunciations())
+    prepare = functools.partial(prepare_as_written, text, language, model.record, model.voice)
+    as_written = on_model_thread(prepare) if model.record.needs_checkpoint else prepare()  # It loads the checkpoint.
+    return as_written or prepare_text(
+        text, language, load_pronunciations(), accent=model.record.accent_for(model.voice)
+    )

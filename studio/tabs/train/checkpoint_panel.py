@@ -12,6 +12,7 @@ from engine.models.voice import CONSENT_STATEMENT
 from engine.storage.wholeness import is_whole
 from engine.text.languages.registry import get_language
 from engine.training.runs.folder import Run
+from engine.training.tasks.registry import too_little_learned
 from engine.voices.cloning import confirm_consent
 from engine.voices.library import check_new_name, unused_name
 from engine.voices.trained import save_trained_voice
@@ -39,6 +40,7 @@ class CheckpointSnapshot:
     step: int | None = None
     is_pinned: bool = False
     files: list[str] = field(default_factory=list)  # That step's samples.
+    shortfall: str | None = None  # Why it is not offered as a voice, if it is not.
 
 
 class CheckpointPanel:
@@ -56,14 +58,17 @@ class CheckpointPanel:
             with gr.Row(elem_id="samples"):
                 self.players = [player("Sample", f"sample-{number}") for number in range(_NUM_PLAYERS)]
             self.alignment = gr.HTML(padding=False, elem_id="alignment")
-            self.consent = gr.Checkbox(label=CONSENT_STATEMENT, container=False, elem_id="checkpoint-consent")
-            with gr.Row(equal_height=True):
-                self.name = gr.Textbox(
-                    label="Name for the voice", placeholder="Name for the voice", container=False, scale=3
-                )
-                keep = gr.Button("Use this checkpoint as a voice", size="md", scale=3, min_width=240)
-            self.replace = ReplaceTick(self.name)
+            self.shortfall = gr.HTML(padding=False, elem_classes="status")
+            with gr.Column() as self.keeping:
+                self.consent = gr.Checkbox(label=CONSENT_STATEMENT, container=False, elem_id="checkpoint-consent")
+                with gr.Row(equal_height=True):
+                    self.name = gr.Textbox(
+                        label="Name for the voice", placeholder="Name for the voice", container=False, scale=3
+                    )
+                    keep = gr.Button("Use this checkpoint as a voice", size="md", scale=3, min_width=240)
+                self.replace = ReplaceTick(self.name)
         self.outputs = [self.box, self.step, self.pin, self.note, self.alignment, *self.players]
+        self.outputs += [self.shortfall, self.keeping]
         self._run_name = run_name
         self.replace.connect_to_library()
         clear_on([run_name.change], self.consent)
@@ -99,6 +104,9 @@ class CheckpointPanel:
         if now.step is None:
             return updates
         updates[self.pin] = "Unpin" if now.is_pinned else PIN
+        if before is None or before.step is None or now.shortfall != before.shortfall:
+            updates[self.shortfall] = notes([now.shortfall] if now.shortfall else [])
+            updates[self.keeping] = gr.update(visible=not now.shortfall)
         if before is None or now.step != before.step or now.files != before.files:
             updates |= self._show_samples(run.samples_of(now.step), now.files)
         return updates
@@ -129,7 +137,9 @@ def read_snapshot(run: Run, step: int | None) -> CheckpointSnapshot:
     shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), checkpoints[-1])
     choices = [(_checkpoint_label(checkpoint, best), checkpoint.step) for checkpoint in reversed(checkpoints)]
     files = sorted(path.name for path in run.samples_of(shown.step).glob("[!.]*") if is_whole(path))
-    return CheckpointSnapshot(choices, shown.step, shown.is_pinned, files)
+    budget_steps = shown.manifest.training.get("config", {}).get("budget_steps", 0)
+    shortfall = too_little_learned(shown.manifest.task, budget_steps)
+    return CheckpointSnapshot(choices, shown.step, shown.is_pinned, files, shortfall)
 
 
 def _checkpoint_label(checkpoint: Checkpoint, best: Checkpoint | None) -> str:

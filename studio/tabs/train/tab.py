@@ -7,12 +7,13 @@ import gradio as gr
 
 from engine.errors import SwaraError
 from engine.jobs.state import JobState
-from engine.jobs.training_jobs import job_of, remove_run, start_run, summarise
+from engine.jobs.training_jobs import job_of, start_run, summarise
 from engine.runtime.progress import Progress
 from engine.text.quoting import in_series
 from engine.training.runs.folder import Run, list_runs, load_run
 from engine.training.runs.planning import shell_command
 from engine.upkeep.dependents import needs_of_run, voices_speaking_with
+from engine.upkeep.moving import remove_run
 from studio.tabs.train.checkpoint_panel import PIN, CheckpointPanel, CheckpointSnapshot, read_snapshot
 from studio.tabs.train.curves import curves_picture, growth_stage
 from studio.tabs.train.form import TrainForm, command_box

@@ -12,6 +12,7 @@ from engine.models.registry import model_of
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.upkeep.dependents import needs_of_voice
+from engine.upkeep.moving import remove_voice
 from engine.voices import library
 from engine.voices.cloning import accent_of, with_accent
 from studio.tabs.voices.alias_panel import AliasPanel
@@ -95,7 +96,7 @@ class VoicesTab:
         on_event(
             [self.rename.click, self.new_name.submit], self._rename, inputs=[self.voice, self.new_name], outputs=shown
         )
-        changes = self.removal.connect(tab, refinements.delete_voice, needs_of_voice)
+        changes = self.removal.connect(tab, remove_voice, needs_of_voice)
         for changed in changes:
             after_event(changed, self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
         self.damage.connect([tab.select], [*changes, *endings, self.aliases.saved])
@@ -185,7 +186,7 @@ def _describe(voice: Voice, origin: str) -> str:
         values["Reference"] = f"{voice.reference.duration_s:.0f} s: {voice.reference.transcript or 'no transcript'}"
     model = model_of(voice.base)
     if model.voice_is_recording:
-        values["Sharing"] = "The recording could be rebuilt from this voice, even if an export leaves it out"
+        values["Sharing"] = "The recording could be rebuilt from this voice, so it is exported only with the recording"
     return facts(values) + notes([model.caveat] if model.caveat else [])
 
 

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.sampler import Batching, Sampler, balanced_shares, padded_length
-from engine.corpus.loading.selection import CLIP
+from engine.corpus.loading.selection import CLIP, select_clips
 
 
 def make_clips(*groups):
@@ -27,18 +28,19 @@ def drawn(clips, **settings):
 
 @pytest.mark.parametrize("world_size", [1, 2])
 @pytest.mark.parametrize("size", [{"batch_size": 8}, {"max_frames": 6000}])
-def test_a_tenth_of_the_clips_in_hindi_is_half_of_what_is_drawn(world_size, size):
-    ranks = [drawn(LOPSIDED, rank=rank, world_size=world_size, **size) for rank in range(world_size)]
+@pytest.mark.parametrize(("bound", "share"), [({}, 0.4), ({"max_repeats": 10}, 0.5)])
+def test_a_tenth_of_the_clips_in_hindi_is_half_of_what_is_drawn_or_up_to_the_bound(world_size, size, bound, share):
+    ranks = [drawn(LOPSIDED, rank=rank, world_size=world_size, **size, **bound) for rank in range(world_size)]
     assert len({len(batches) for batches in ranks}) == 1
     for batches in ranks:
-        assert LOPSIDED["language"][np.concatenate(batches)].mean() == pytest.approx(0.5, abs=0.02)
+        assert LOPSIDED["language"][np.concatenate(batches)].mean() == pytest.approx(share, abs=0.02)
 
 
 @pytest.mark.parametrize(
     ("balance", "shares"), [(1.0, [1 / 8, 1 / 8, 1 / 4, 1 / 4, 1 / 4]), (0.0, [0.6, 0.25, 0.05, 0.075, 0.025])]
 )
 def test_languages_then_genders_then_speakers(balance, shares):
-    assert np.bincount(LOPSIDED["speaker"], balanced_shares(LOPSIDED, balance)) == pytest.approx(shares)
+    assert np.bincount(LOPSIDED["speaker"], balanced_shares(LOPSIDED, balance, 10)) == pytest.approx(shares)
 
 
 def test_balance_can_be_softened():
@@ -81,3 +83,27 @@ def test_a_reference_is_another_clip_of_the_same_speaker_where_there_is_one():
         for item in items:
             assert speakers[item.reference_id] == speakers[item.clip_id]
             assert (item.reference_id == item.clip_id) == (speakers[item.clip_id] == 2)
+
+
+@pytest.mark.parametrize("field", ["language", "speaker", "gender"])
+@pytest.mark.parametrize("max_repeats", [1, 4, 10])
+def test_one_odd_clip_among_many_is_drawn_no_more_than_the_bound(field, max_repeats):
+    clips = np.zeros(100_000, CLIP)
+    clips["id"], clips["frames"], clips["gender"] = range(len(clips)), 100, 1
+    clips[field][0] = 2
+    for epoch in range(3):
+        counts = np.bincount(np.concatenate(Sampler(clips, Batching(32, max_repeats=max_repeats)).epoch(epoch)))
+        assert counts[0] == counts.max() == max_repeats and counts.sum() == len(clips)
+
+
+def test_a_mistyped_speaker_takes_nothing_from_the_balance_of_languages():
+    clips = np.zeros(1000, CLIP)
+    clips["language"][800:], clips["speaker"][0] = 1, 1
+    assert balanced_shares(clips, 1.0)[800:].sum() == pytest.approx(0.5)
+
+
+def test_with_no_speaker_column_a_reference_is_the_clip_itself(corpus, workspace):
+    table = corpus / "metadata.csv"
+    table.write_text("\n".join("|".join(row.split("|")[:2]) for row in table.read_text("utf-8").splitlines()), "utf-8")
+    _, items = next(Sampler(select_clips(open_dataset(str(corpus))).train, Batching(8)).batches())
+    assert items and all(item.reference_id == item.clip_id for item in items)

@@ -17,7 +17,7 @@ from engine.speech.batches.table import read_table
 def test_a_table_reads_the_same_however_it_was_saved(text):
     rows, bad_rows = read_table(text, "a.csv")
     assert [(row.text, row.voice, row.file_name) for row in rows] == [("Hi, you.", "", "a.mp3"), ("Bye.", "me", "0002")]
-    assert not bad_rows
+    assert [row.reason for row in bad_rows] == ['"My lines;;" is above the header.'] * ("sep=" in text)
 
 
 def test_bad_rows_are_named_by_line_and_the_rest_are_kept():
@@ -50,3 +50,18 @@ def test_a_batch_resumes_and_makes_again_only_what_changed(command, tmp_path, mo
     assert command(*flags)["num_kept"] == 2 and said == ["One.", "Good night.", "Good night.", "Three."]
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["0002.wav", "0003.wav", "first.mp3"]
     assert hear(decode(tmp_path / "out/0002.wav").samples) == "good night"
+
+
+@pytest.mark.parametrize("padding", ["", ","])
+def test_rows_that_are_like_a_header_or_hold_commas_are_spoken_as_typed(padding):
+    texts = ["apple", "line", "sentence", "Input", "text", "It costs 1,000 rupees.", "One,two, three."]
+    rows, bad_rows = read_table(f"{padding}\n".join(["text", *texts]), "a.csv")
+    assert [row.text for row in rows] == texts and not bad_rows
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_a_column_of_line_numbers_is_never_the_text(separator):
+    rows, _ = read_table("Line,Speaker,Dialogue\n1,me,Come in.\n2,,Sit down.".replace(",", separator), "a.csv")
+    assert [(row.text, row.voice) for row in rows] == [("Come in.", "me"), ("Sit down.", "")]
+    with pytest.raises(SwaraError, match='Is "English" to be spoken'):
+        read_table("Line,English\n1,Come in.\n2,Sit down.".replace(",", separator), "a.csv")

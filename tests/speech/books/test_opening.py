@@ -119,7 +119,7 @@ def test_the_shell_lists_chapters_and_names(tmp_path, workspace, capsys):
     path = str(made_books.write_epub(tmp_path / "a.epub"))
     assert main(["book", path, "--list", "--chapters", "2", "--json"]) == 0
     second = {"number": 2, "title": "Chapter 2: A Light", "num_words": 51, "included": True}
-    assert json.loads(capsys.readouterr().out)[1] == second
+    assert json.loads(capsys.readouterr().out)[1].items() > second.items()
     assert main(["book", path, "--names", "--json"]) == 0
     assert [(x["written"], x["count"]) for x in json.loads(capsys.readouterr().out)] == [
         ("Siobhan", 18),

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from engine.audio.io.decode import decode
 from engine.text.pronunciations import delete_pronunciation
 from tests.made_books import TITLE, write_epub
-from tests.studio.widgets import choose, open_file
+from tests.studio.widgets import choose, open_file, unfold
 
 pytestmark = pytest.mark.slow
 
@@ -68,6 +68,9 @@ def test_a_script_is_read_retaken_acted_and_downloaded(page, download, tmp_path,
     assert heard.startswith("good evening") and "book" in heard
     assert "Good morning.\n\n2\n" in subtitles.read_text("utf-8")
 
+    page.get_by_role("button", name="Retake it without my performance").click()
+    expect(page.get_by_role("button", name="Retake it without my performance")).to_be_hidden()
+
 
 def test_what_is_typed_right_after_choosing_a_sentence_stays(page, download, tmp_path):
     text = tmp_path / "two.txt"
@@ -91,7 +94,7 @@ def test_a_book_is_ticked_edited_read_and_corrected(page, download, tmp_path, he
     chapters = {"Rain": ["The wind rose."], "Snow": ["It was cold."], "Sun": ["Then Zorvath came."]}
     open_file(page, write_epub(tmp_path / "a.epub", chapters=chapters))
     page.get_by_label("2. Snow").uncheck()
-    page.get_by_role("button", name="Edit a chapter").click()
+    page.get_by_role("button", name="Read or edit a chapter").click()
     expect(page.locator("#book-text textarea")).to_have_value("Rain\n\nThe wind rose.")
     page.wait_for_timeout(500)  # Gradio sets a box's value again some 30 ms after its accordion first opens.
     page.locator("#book-text textarea").fill("Rain\n\nThe water rose.")
@@ -116,6 +119,31 @@ def test_a_book_is_ticked_edited_read_and_corrected(page, download, tmp_path, he
         ] and container.streams.video
     heard = hear(decode(book).samples)
     assert "water rose" in heard and "thomas came" in heard and "cold" not in heard
+
+
+def test_what_a_book_leaves_out_is_shown_and_can_be_put_back(page, download, tmp_path, hear):
+    (tmp_path / "noted.txt").write_text(
+        "The wind rose.\n\n[Footnote: It was Tuesday.]\n\n[Illustration: A <b>boat]", "utf-8"
+    )
+    page.get_by_label("Book", exact=True).check()
+    open_file(page, tmp_path / "noted.txt")
+    unfold(page, "Left out: 7 words")
+    expect(page.locator("#book-left-out")).to_contain_text("A <b>boat")
+    page.locator("#book-left-out").get_by_label("note", exact=True).check()
+    expect(page.locator("#source-notes")).to_contain_text("7 words")
+    read_it(page, "noted")
+    heard = hear(decode(download(1)[0]).samples)
+    assert "tuesday" in heard and "boat" not in heard
+
+
+def test_what_subtitles_leave_out_is_shown_and_can_be_put_back(page, download, tmp_path):
+    (tmp_path / "door.srt").write_text("1\n00:00:01,000 --> 00:00:04,000\nMIRA: [door slams] Who is it?", "utf-8")
+    open_file(page, tmp_path / "door.srt")
+    unfold(page, "What will be said")
+    expect(page.locator("#spoken-cues")).to_contain_text("MIRA: Who is it?")
+    unfold(page, "Left out: 3 words")
+    choose(page, "Put back single pieces", "[door slams]")
+    expect(page.locator("#spoken-cues")).to_contain_text("MIRA: door slams, Who is it?")
 
 
 def test_subtitles_and_a_video_become_a_dubbed_video(page, download, tmp_path, write_media, hear):

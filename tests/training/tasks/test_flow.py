@@ -8,12 +8,13 @@ import engine
 from engine.audio.io.decode import decode
 from engine.checkpoints.checkpoint import MODEL, TRAINING
 from engine.cli.main import main
-from engine.jobs.training_jobs import remove_run, summarise
+from engine.jobs.training_jobs import summarise
 from engine.models.flow.model import FlowModel
 from engine.models.registry import forget_model
 from engine.models.vocoder.loading import DISTANCES, load_vocoder
 from engine.models.voice import Consent
 from engine.training.runs.folder import list_runs
+from engine.upkeep.moving import remove_run
 from engine.voices import library
 from engine.voices.trained import save_trained_voice
 

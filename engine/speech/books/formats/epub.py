@@ -1,7 +1,7 @@
 """Reads EPUB 2 and 3: the pages of its spine, divided by its own table of contents."""
 
-import dataclasses
 import posixpath
+import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,16 +9,22 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from bs4 import BeautifulSoup, Tag
+from selectolax.lexbor import LexborNode
 
 from engine.runtime.progress import Progress
-from engine.speech.books.document import SUBHEADING, Block, Document, damaged, locked
+from engine.speech.books.document import Block, Document, damaged, locked
 from engine.speech.books.formats.archive import check_markup_size, open_archive
-from engine.speech.books.formats.web import blocks_of, parse_html
+from engine.speech.books.formats.web import MATTER_KINDS, PageReader, parse_html
 from engine.speech.books.headings import MAX_HEADING_CHARS, is_contents_title
+from engine.text.left_out import has_words
 from engine.text.plain import bare_letters
+from engine.text.quoting import quoted
 
 # These only scramble embedded fonts. Any other algorithm is DRM.
 _FONT_ALGORITHMS = ("http://www.idpf.org/2008/embedding", "http://ns.adobe.com/pdf/enc#RC")
+_BITMAPS = ("image/jp", "image/png", "image/webp", "image/gif")
+_UNLISTED_LEVEL = 20  # Added to the level of a heading that the table of contents does not have.
+_MAX_MATTER_CHARS = 3000  # A longer file holds more than the page that the guide calls it.
 
 
 @dataclass(frozen=True)
@@ -67,16 +73,34 @@ def read_epub(path: Path, progress: Progress) -> Document:
     with open_archive(path) as archive:
         _refuse_drm(archive, path.name)
         package = _Package(archive, path.name)
-        files = _spine(package)
-        check_markup_size(path.name, sum(map(package.size, files)))
+        spine, warnings = _spine(package, path.name)
+        check_markup_size(path.name, sum(map(package.size, spine)))
+        matter = _matter(package)
+        reader = PageReader()
         pages = {}
-        for number, file in enumerate(files):
-            progress(0.9 * number / len(files), f"Reading {path.name}")
-            pages[file] = blocks_of(parse_html(package.read(file)))
+        for number, (file, reason) in enumerate(spine.items()):
+            progress(0.9 * number / len(spine), f"Reading {path.name}")
+            page, damage = parse_html(package.read(file), f"{file} in {path.name}")
+            is_short = len(page.body.text()) < _MAX_MATTER_CHARS if file in matter and page.body else False
+            pages[file] = reader.read(page, matter[file] if is_short else "", reason)
+            warnings += damage
         title = package.opf.find("title")
-        authors = [tag.get_text() for tag in package.opf.find_all("creator") if tag.get("opf:role", "aut") == "aut"]
         blocks = _divided(pages, list(_contents(package)))
-        return Document(blocks, title.get_text() if title else "", ", ".join(authors), _cover(package))
+        authors = ", ".join(_authors(package))
+        return Document(blocks, title.get_text() if title else "", authors, _cover(package), tuple(warnings))
+
+
+def _authors(package: _Package) -> list[str]:
+    """Return the creators who have no other role, such as a translator's. EPUB 3 gives roles in `refines`."""
+    roles: dict[str, set[str]] = {}
+    for meta in package.opf.find_all("meta", property="role"):
+        roles.setdefault(str(meta.get("refines")).lstrip("#"), set()).add(meta.get_text().strip())
+    creators = package.opf.find_all("creator")
+    return [
+        x.get_text()
+        for x in creators
+        if "aut" in roles.get(str(x.get("id")), {x.get("opf:role", x.get("role", "aut"))})
+    ]
 
 
 def _refuse_drm(archive: zipfile.ZipFile, name: str) -> None:
@@ -91,21 +115,30 @@ def _refuse_drm(archive: zipfile.ZipFile, name: str) -> None:
             raise locked(name)
 
 
-def _spine(package: _Package) -> list[str]:
-    """Return the pages in reading order, without those that stand outside it and the table of contents."""
-    unread = {package.file_of(tag) for tag in package.opf.find_all("reference") if _is_whole_contents_page(tag)}
-    if nav := package.with_property("nav"):
-        unread.add(package.file_of(nav))
-    files = []
+def _spine(package: _Package, name: str) -> tuple[dict[str, str], list[str]]:
+    """Return the pages in reading order, each with any reason to leave it out, and a warning for any that is lost."""
+    spine: dict[str, str] = {}
+    warnings = []
     for reference in package.opf.find_all("itemref"):
-        item = package.items[str(reference.get("idref"))]
-        if reference.get("linear") != "no" and "html" in str(item.get("media-type", "html")):
-            files.append(package.file_of(item))
-    return [file for file in dict.fromkeys(files) if file not in unread] or files
+        item = package.items.get(str(reference.get("idref")))
+        file = package.file_of(item) if item else str(reference.get("idref"))
+        if item is None or not package.has(file):
+            warnings.append(f"{name} lists the page {quoted(file)}, which is not in it. The rest is read.")
+        elif re.search("html|svg", str(item.get("media-type", "html"))):
+            spine.setdefault(file, "outside the reading order" if reference.get("linear") == "no" else "")
+    if warnings and not spine:
+        raise damaged(name)
+    return spine if not all(spine.values()) else dict.fromkeys(spine, ""), warnings
 
 
-def _is_whole_contents_page(reference: Tag) -> bool:
-    return reference.get("type") in ("toc", "notes") and "#" not in str(reference.get("href"))
+def _matter(package: _Package) -> dict[str, str]:
+    """Return the pages that EPUB 2's guide calls a title page or the like, each with that as a reason."""
+    whole_pages = (tag for tag in package.opf.find_all("reference") if "#" not in str(tag.get("href")))
+    return {
+        package.file_of(tag): MATTER_KINDS[kind]
+        for tag in whole_pages
+        if (kind := str(tag.get("type"))) in MATTER_KINDS
+    }
 
 
 def _contents(package: _Package) -> Iterator[_Entry]:
@@ -113,10 +146,10 @@ def _contents(package: _Package) -> Iterator[_Entry]:
     nav = package.with_property("nav")
     ncx = next((item for item in package.items.values() if "dtbncx" in str(item.get("media-type"))), None)
     if nav and package.has(file := package.file_of(nav)):
-        lists = parse_html(package.read(file)).find_all("nav")
-        contents = next((tag for tag in lists if "toc" in str(tag.get("epub:type"))), lists[0] if lists else None)
-        for link in contents.find_all("a", href=True) if contents else ():
-            yield _Entry(link.get_text(), len(link.find_parents("li")) or 1, *_resolve(file, str(link["href"])))
+        lists = parse_html(package.read(file), file)[0].css("nav")
+        contents = [tag for tag in lists if "toc" in str(tag.attributes.get("epub:type"))] or lists
+        for link in contents[0].css("a[href]") if contents else ():
+            yield _Entry(link.text(), _depth_of(link), *_resolve(file, link.attributes["href"] or ""))
     elif ncx and package.has(file := package.file_of(ncx)):
         for point in package.xml(file).find_all("navPoint"):
             label = point.find("text")
@@ -124,6 +157,15 @@ def _contents(package: _Package) -> Iterator[_Entry]:
             if label and content:
                 depth = 1 + len(point.find_parents("navPoint"))
                 yield _Entry(label.get_text(), depth, *_resolve(file, str(content.get("src", ""))))
+
+
+def _depth_of(link: LexborNode) -> int:
+    depth = 0
+    node: LexborNode | None = link
+    while node is not None and depth < _UNLISTED_LEVEL:
+        depth += node.tag == "li"
+        node = node.parent
+    return depth or 1
 
 
 def _resolve(base: str, href: str) -> tuple[str, str]:
@@ -134,59 +176,54 @@ def _resolve(base: str, href: str) -> tuple[str, str]:
 
 def _divided(pages: dict[str, list[Block]], entries: list[_Entry]) -> list[Block]:
     """Lay the pages end to end, with a heading wherever the table of contents points."""
-    starts = _starts(pages, entries)
+    read = {file: [x for x in blocks if x.is_read and has_words(x.text)] for file, blocks in pages.items()}
+    starts = _starts(read, entries)
     if len(starts) < 2:
-        if sum(block.level > 0 for blocks in pages.values() for block in blocks) > 1 or len(pages) < 2:
+        if sum(block.level > 0 for blocks in read.values() for block in blocks) > 1 or len(pages) < 2:
             return [block for blocks in pages.values() for block in blocks]
-        filled = [file for file, blocks in pages.items() if blocks]
-        starts = {(file, 0): [_Entry(f"Section {number}", 1, file, "")] for number, file in enumerate(filled, 1)}
+        filled = [(file, blocks[0]) for file, blocks in read.items() if blocks]
+        starts = {block: [_Entry(f"Section {number}", 1, file, "")] for number, (file, block) in enumerate(filled, 1)}
     # A page that the table leaves out is a chapter too, if it opens as the listed ones do.
-    depths = {pages[file][place].level: listed[-1].depth for (file, place), listed in starts.items()}
-    divided = []
-    for file, blocks in pages.items():
-        depth = 0
-        for place, block in enumerate(blocks):
-            if listed := starts.get((file, place)):
-                divided += _opening(block, listed)
-                depth = listed[-1].depth if divided[-1].level else 0
-            elif block.level and (depth or (place == 0 and block.level in depths)):
-                depth = depth or depths[block.level]
-                divided.append(dataclasses.replace(block, level=depth if place < 2 else SUBHEADING))
-            else:
-                depth = 0
-                divided.append(dataclasses.replace(block, level=SUBHEADING if block.level else 0))
-    return divided
+    depths = {block.level: listed[-1].depth for block, listed in starts.items() if block.level}
+    added: dict[Block, list[Block]] = {}
+    for blocks in read.values():
+        for block in blocks:
+            if block in starts:
+                added[block] = _open_chapter(block, starts[block])
+            elif block.level:
+                is_like_listed = block is blocks[0] and block.level in depths
+                block.level = depths[block.level] if is_like_listed else _UNLISTED_LEVEL + block.level
+    return [x for blocks in pages.values() for block in blocks for x in (*added.get(block, ()), block)]
 
 
-def _starts(pages: dict[str, list[Block]], entries: list[_Entry]) -> dict[tuple[str, int], list[_Entry]]:
-    """Return the entries that point at each block, by its page and its place there."""
-    places = {
-        (file, anchor): place
-        for file, blocks in pages.items()
-        for place, block in enumerate(blocks)
-        for anchor in block.anchors
-    }
-    starts: dict[tuple[str, int], list[_Entry]] = {}
+def _starts(read: dict[str, list[Block]], entries: list[_Entry]) -> dict[Block, list[_Entry]]:
+    """Return the entries that point at each block."""
+    anchored = {(file, anchor): block for file, blocks in read.items() for block in blocks for anchor in block.anchors}
+    starts: dict[Block, list[_Entry]] = {}
     for entry in entries:
-        is_found = not entry.anchor or (entry.file, entry.anchor) in places or (entry.file, 0) not in starts
-        if pages.get(entry.file) and is_found and not is_contents_title(entry.label.strip()):
-            starts.setdefault((entry.file, places.get((entry.file, entry.anchor), 0)), []).append(entry)
+        if not read.get(entry.file) or is_contents_title(entry.label.strip()):
+            continue
+        first = read[entry.file][0]
+        block = anchored.get((entry.file, entry.anchor))
+        if block or not entry.anchor or first not in starts:
+            starts.setdefault(block or first, []).append(entry)
     return starts
 
 
-def _opening(block: Block, entries: list[_Entry]) -> list[Block]:
-    """Return the block that a chapter starts with, as its heading or under the title that the table gives it."""
-    entry = entries[-1]
-    label = " ".join(entry.label.split())
-    is_named_so = len(block.text) <= MAX_HEADING_CHARS and bare_letters(block.text) in bare_letters(label)
-    if block.level or (is_named_so and len(block.text) > 1) or not label:
-        return [dataclasses.replace(block, level=entry.depth)]
-    return [Block(label, entry.depth, is_silent=True), block]
+def _open_chapter(block: Block, entries: list[_Entry]) -> list[Block]:
+    """Make a heading of the block that entries point at. Return those to go before it, which only the table has."""
+    own = [Block("", entry.depth, label=" ".join(entry.label.split())) for entry in entries]
+    label = own[-1].label
+    is_named_so = 1 < len(block.text) <= MAX_HEADING_CHARS and bare_letters(block.text) in bare_letters(label)
+    if block.level or is_named_so or not label:
+        block.level = own.pop().level
+        block.label = label
+    return own
 
 
 def _cover(package: _Package) -> bytes | None:
     named = package.opf.find("meta", attrs={"name": "cover"})
-    pictures = [item for item in package.items.values() if str(item.get("media-type")).startswith("image/")]
+    pictures = [item for item in package.items.values() if str(item.get("media-type")).startswith(_BITMAPS)]
     candidates = [
         package.with_property("cover-image"),
         package.items.get(str(named.get("content"))) if named else None,

@@ -1,11 +1,11 @@
 """Reads a PDF that has a text layer, and finds its paragraphs and headings by how they are set."""
 
-import dataclasses
 import io
 import itertools
 import re
 import threading
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,16 +16,29 @@ from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.speech.books import headings
 from engine.speech.books.document import MAX_BOOK_CHARS, MAX_PAGES, Block, Document, damaged, locked, past_limit
-from engine.speech.books.formats.pdf_lines import Line, read_lines
-from engine.speech.books.formats.pdf_margins import HEADING_SIZE, Page, without_footnotes, without_margins
+from engine.speech.books.formats.pdf_lines import Line, font_of, read_lines
+from engine.speech.books.formats.pdf_margins import (
+    HEADING_SIZE,
+    Page,
+    leave_out_footnotes,
+    leave_out_margins,
+    read_lines_of,
+)
 from engine.speech.books.mending import LINE_BREAK
 from engine.text.plain import bare_letters
 from engine.text.quoting import counted
+from engine.text.scripts import DEVANAGARI
 
 _MIN_PAGE_CHARS = 20  # A scanned page may have a stamp or a number as text.
 _COVER_HEIGHT = 1400  # Pixels.
 _LOCKED_CODES = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 _MADE_UP = re.compile(r"(?i)\(?(?:untitled|anonymous|unspecified|unknown)\)?|microsoft word - .*|.*\.\w{3,4}")
+_PRE_UNICODE_FONTS = re.compile(r"(?i)kruti|devlys|chanakya|shusha|shree-?dev|dv-?tt|aps-?dv")
+_NO_LETTER = re.compile("[\x01-\x08\x0e-\x1b\ue000-\uf8ff\ufffd]")
+# A vowel sign follows a consonant. A consonant that has lost its shape's letter leaves the sign alone.
+_MISPLACED_SIGN = re.compile("(?<![\u0915-\u0939\u093c\u0958-\u095f\u200c\u200d])[\u093e-\u094d]")
+_MAX_BROKEN_SHARE = 0.02  # Of the Hindi words.
+_MAX_UNMAPPED_SHARE = 0.3  # Of all words. Formulas have some.
 _in_use = threading.Lock()  # PDFium is not safe in two threads.
 
 
@@ -56,7 +69,9 @@ def _read(pdf: Any, name: str, progress: Progress) -> Document:
     for number in range(len(pdf)):
         progress(0.9 * number / len(pdf), f"Reading page {number + 1:,} of {len(pdf):,}")
         page = pdf[number]
-        pages.append([line for line in read_lines(page) if line.text])
+        pages.append([line for line in read_lines(page) if line.source])
+        if number == len(pdf) // 2 and _PRE_UNICODE_FONTS.search(font := font_of(page)):
+            raise _unreadable(name, f"its font, {font}, stores Hindi as Latin letters")
         own_chars = sum(len(line.text) for line in pages[-1])
         if own_chars < _MIN_PAGE_CHARS and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])):
             pictures.append(number)
@@ -67,14 +82,33 @@ def _read(pdf: Any, name: str, progress: Progress) -> Document:
     if not num_chars or len(pictures) == len(pages):
         raise SwaraError(f"{name} is scanned: its pages are pictures, with no text layer. Run it through OCR first.")
 
+    _check_letters(" ".join(line.text for line in itertools.chain(*pages)), name)
+
     title = _stated(pdf, "Title")
     author = _stated(pdf, "Author")
     size = _body_size(pages)
-    pages = without_footnotes(without_margins(pages, size, [title, author]), size)
+    leave_out_margins(pages, size, [title, author])
+    leave_out_footnotes(pages, size)
     blocks = _blocks(pages, _setting_of(pages, size), _outline(pdf))
     scanned = [number for number in pictures if number > 0]
     warning = f"{counted(len(scanned), 'page')} of {name}, such as page {min(scanned or [0]) + 1}, had only a picture."
     return Document(blocks, title, author, _cover(pdf) if 0 in pictures else None, (warning,) if scanned else ())
+
+
+def _check_letters(text: str, name: str) -> None:
+    """Refuse a text layer that holds the shapes of its letters, and not the letters."""
+    words = text.split()
+    num_devanagari = len(re.findall(f"(?<![{DEVANAGARI}])[{DEVANAGARI}]", text))
+    if len(_MISPLACED_SIGN.findall(text)) > _MAX_BROKEN_SHARE * num_devanagari > 0:
+        raise _unreadable(name, "it stores its Hindi in the order that it is drawn, or with letters missing")
+    if sum(_NO_LETTER.search(word) is not None for word in words) > _MAX_UNMAPPED_SHARE * len(words):
+        raise _unreadable(name, "its fonts do not say which letters they draw")
+
+
+def _unreadable(name: str, cause: str) -> SwaraError:
+    return SwaraError(
+        f"The words of {name} cannot be read, because {cause}. Use its DOCX or EPUB, or run it through OCR."
+    )
 
 
 def _stated(pdf: Any, key: str) -> str:
@@ -106,7 +140,7 @@ def _body_size(pages: list[Page]) -> float:
 
 
 def _setting_of(pages: list[Page], size: float) -> _Setting:
-    bodies = [[line for line in page if abs(line.size - size) < 0.3] for page in pages]
+    bodies = [[line for line in read_lines_of(page) if abs(line.size - size) < 0.3] for page in pages]
     steps = [b.baseline - a.baseline for body in bodies for a, b in itertools.pairwise(body) if b.baseline > a.baseline]
     widths = sorted(line.right - line.left for line in itertools.chain(*bodies)) or [0.0]
     leading = min(sorted(steps)[len(steps) // 4], 2.6 * size) if steps else 1.2 * size
@@ -118,7 +152,9 @@ def _blocks(pages: list[Page], setting: _Setting, outline: dict[tuple[int, str],
     sizes = {round(line.size) for line in itertools.chain(*pages) if line.size >= HEADING_SIZE * setting.size}
     levels = {size: level for level, size in enumerate(sorted(sizes, reverse=True), start=1)}
     groups: list[tuple[int, list[Line]]] = []
-    for number, page in enumerate(pages):
+    left_out: dict[int, list[Block]] = {}  # By the number of groups before them.
+    for number, whole_page in enumerate(pages):
+        page = [line for line in read_lines_of(whole_page) if line.text]
         for place, line in enumerate(page):
             is_large = line.size >= HEADING_SIZE * setting.size
             level = levels[round(line.size)] if is_large else 0
@@ -128,9 +164,19 @@ def _blocks(pages: list[Page], setting: _Setting, outline: dict[tuple[int, str],
                 groups[-1][1].append(line)
             else:
                 groups.append((level, [line]))
-    blocks = [Block(LINE_BREAK.join(line.text for line in lines), level) for level, lines in groups]
-    # Large type that runs on is a quotation or an introduction.
-    return [dataclasses.replace(x, level=0) if len(x.text) > 2 * headings.MAX_HEADING_CHARS else x for x in blocks]
+        unread = (line for line in whole_page if line.reason or not line.text)
+        for reason, lines in itertools.groupby(unread, lambda line: line.reason):
+            left_out.setdefault(len(groups), []).append(Block(_joined(lines), reason=reason))
+    blocks = left_out.get(0, [])
+    for num_groups, (level, own) in enumerate(groups, start=1):
+        # Large type that runs on is a quotation or an introduction.
+        is_heading = sum(len(line.text) for line in own) <= 2 * headings.MAX_HEADING_CHARS
+        blocks += [Block(_joined(own), level if is_heading else 0), *left_out.get(num_groups, ())]
+    return blocks
+
+
+def _joined(lines: Iterable[Line]) -> str:
+    return LINE_BREAK.join(line.source for line in lines)
 
 
 def _goes_on(block: list[Line], page: Page, place: int, setting: _Setting, is_heading: bool) -> bool:
@@ -142,7 +188,7 @@ def _goes_on(block: list[Line], page: Page, place: int, setting: _Setting, is_he
         is_number = len(block) == 1 and len(last.text.split()) <= 2 and headings.is_chapter_heading(last.text)
         return place > 0 and 0 < step < 1.6 * line.size and not is_number and not headings.is_chapter_heading(line.text)
     # The next line's first word would have fitted on this one.
-    first_word = (len(line.text.split()[0]) + 1) * (line.right - line.left) / len(line.text)
+    first_word = (len(line.text.partition(" ")[0]) + 1) * (line.right - line.left) / len(line.text)
     is_short = last.right - min(x.left for x in block[-3:]) + first_word + 3 * setting.size < setting.width
     if line.opens_with_drop_cap or headings.has_leader(last.text) or headings.has_leader(line.text):
         return False

@@ -50,4 +50,5 @@ FINETUNE = TaskRecord(
     build=_build,
     usage='swara speak --voice {repo} --text "Hello." --out hello.wav',
     one_speaker=True,
+    min_steps=30,
 )

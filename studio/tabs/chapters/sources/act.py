@@ -7,7 +7,7 @@ import gradio as gr
 
 from engine.errors import SwaraError
 from engine.jobs.chapter_jobs import store_chapter
-from engine.runtime.progress import Progress, progress_span
+from engine.runtime.progress import Progress
 from engine.speech import acting
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import Chapter
@@ -42,10 +42,8 @@ class ActSource:
             raise SwaraError("There is no recording yet. Act the line, or upload it.")
         performance = acting.read_performance(Path(values[self.clip]))
         acted = acting.act(performance, values[self.text], request.cast[NARRATOR], request.options, progress)
-
         chapter = store_chapter(request.name, acting.plan_acted(acted, request.options))
-        acting.keep_acted(chapter, 0, acted, progress_span(progress, 1.0, 1.0))
-        return chapter
+        return acting.keep_acted(chapter, performance, acted)
 
     def _transcribe(self, progress: Progress, clip: str | None, typed: str, heard: str, language: str) -> Any:
         """Put a new recording's words in the box, unless the user has typed there."""

@@ -11,9 +11,9 @@ from engine.speech.batches.planning import plan_batch
 from engine.speech.batches.table import MAX_TABLE_BYTES, read_table
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import Chapter
-from engine.storage.text_files import read_text
+from engine.storage.text_files import read_prose
 from engine.voices.library import load_voice
-from studio.tabs.chapters.sources.source import Request
+from studio.tabs.chapters.sources.source import Request, opened_text
 from studio.widgets.events import Updates, Values
 
 _HINT = 'Open or paste a CSV file:\n\ntext,voice,file\nWelcome back.,,welcome\n"Press 1, please.",british-male,menu'
@@ -32,7 +32,7 @@ class BatchSource:
         self.changes = [self.text.change]
 
     def open(self, path: Path, progress: Progress) -> Updates:
-        return {self.text: read_text(path, MAX_TABLE_BYTES)}
+        return {self.text: opened_text(*read_prose(path, MAX_TABLE_BYTES))}
 
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         bad_rows = read_table(values[self.text], _NAME)[1] if values[self.text].strip() else []

@@ -10,11 +10,13 @@ from engine.audio.io.labels import read_cover
 from engine.errors import SwaraError
 from engine.jobs.chapter_jobs import store_chapter
 from engine.runtime.progress import Progress, rough_duration
-from engine.speech.books.opening import Book, open_book
+from engine.speech.books.opening import Book, open_book, put_back
 from engine.speech.books.planning import DIALOGUE, plan_book
+from engine.speech.books.structure import BookChapter
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import Chapter
 from engine.text.quoting import counted
+from studio.tabs.chapters.left_out_panel import LeftOutPanel
 from studio.tabs.chapters.names_panel import NamesPanel
 from studio.tabs.chapters.sources.source import Request
 from studio.widgets.events import Updates, Values, on_event
@@ -37,9 +39,10 @@ class BookSource:
             with gr.Column(visible=False) as self.details:
                 self._lay_out_book()
         self.inputs: set[Any] = {self.book, self.edited, self.title, self.author, self.cover, self.ticked, self.text}
-        self.inputs.add(self.has_dialogue)
+        self.inputs |= {self.has_dialogue, *self.left_out.inputs}
         self.outputs: list[Any] = [*self.inputs, self.empty, self.details, self.choice, *self.names.outputs]
-        self.changes = [self.has_dialogue.change, self.ticked.change]
+        self.outputs += [self.left_out.frame, self.left_out.listing]
+        self.changes = [self.has_dialogue.change, self.ticked.change, *self.left_out.changes]
         on_event(
             [self.choice.change],
             self._edit,
@@ -64,9 +67,10 @@ class BookSource:
                 self.title = gr.Textbox("", label="Book title", max_lines=1)
                 self.author = gr.Textbox("", label="Author", max_lines=1)
         self.ticked = gr.CheckboxGroup([], label="Chapters to read", show_select_all=True, elem_id="book-chapters")
-        with gr.Accordion("Edit a chapter", open=False), gr.Group():
+        with gr.Accordion("Read or edit a chapter", open=False), gr.Group():
             self.choice = gr.Dropdown([], label="Chapter to edit", filterable=False)
             self.text = gr.Textbox("", label="Its text", lines=8, max_lines=14, elem_id="book-text")
+        self.left_out = LeftOutPanel("book")
         self.names = NamesPanel()
         self.has_dialogue = gr.Checkbox(label="Give quoted speech a voice of its own", container=False)
 
@@ -80,26 +84,32 @@ class BookSource:
             cover = new_folder() / "cover.jpg"
             cover.write_bytes(book.cover)
         titles = [(f"{place + 1}. {chapter.title}", place) for place, chapter in enumerate(book.chapters)]
-        sized = [(f"{title} ({counted(book.chapters[place].num_words, 'word')})", place) for title, place in titles]
+        sized = [(f"{title} ({_about(book.chapters[place])})", place) for title, place in titles]
         included = [place for place, chapter in enumerate(book.chapters) if chapter.included]
-        return self.names.show(book.chapters[place].text for place in included) | {
-            self.book: book,
-            self.edited: "0",
-            self.empty: gr.update(visible=False),
-            self.details: gr.update(visible=True),
-            self.title: book.title,
-            self.author: book.author,
-            self.cover: str(cover) if cover else None,
-            self.ticked: gr.update(choices=sized, value=included),
-            self.choice: gr.update(choices=titles, value=0),
-            self.text: book.chapters[0].text,
-        }
+        names = self.names.show(book.chapters[place].text for place in included)
+        return (
+            names
+            | self.left_out.show(book.left_out)
+            | {
+                self.book: book,
+                self.edited: "0",
+                self.empty: gr.update(visible=False),
+                self.details: gr.update(visible=True),
+                self.title: book.title,
+                self.author: book.author,
+                self.cover: str(cover) if cover else None,
+                self.ticked: gr.update(choices=sized, value=included),
+                self.choice: gr.update(choices=titles, value=0),
+                self.text: book.chapters[0].text,
+            }
+        )
 
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         speakers = [NARRATOR, DIALOGUE] if values[self.has_dialogue] else [NARRATOR]
         book: Book | None = values[self.book]
         if book is None:
             return speakers, []
+        book = put_back(book, self.left_out.chosen(book.left_out, values))
         ticked = [chapter for place, chapter in enumerate(book.chapters) if place in values[self.ticked]]
         num_words = sum(chapter.num_words for chapter in ticked)
         length = f"{counted(len(ticked), 'chapter')} and {counted(num_words, 'word')}"
@@ -107,6 +117,7 @@ class BookSource:
 
     def store(self, request: Request, values: Values, progress: Progress) -> Chapter:
         book = self._with_edit(values)
+        book = put_back(book, self.left_out.chosen(book.left_out, values))
         ticked = set(values[self.ticked])
         chapters = tuple(dataclasses.replace(x, included=place in ticked) for place, x in enumerate(book.chapters))
         cover = read_cover(Path(values[self.cover])) if values[self.cover] else None
@@ -128,5 +139,9 @@ class BookSource:
             raise SwaraError(f"There is no book yet. {_NO_BOOK}")
         chapters = list(book.chapters)
         place = int(values[self.edited])
-        chapters[place] = dataclasses.replace(chapters[place], text=values[self.text])
+        chapters[place] = chapters[place].edited(values[self.text])
         return dataclasses.replace(book, chapters=tuple(chapters))
+
+
+def _about(chapter: BookChapter) -> str:
+    return ", ".join(filter(None, [counted(chapter.num_words, "word"), chapter.reason]))

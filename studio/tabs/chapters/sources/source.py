@@ -1,6 +1,6 @@
 """What the form asks of each way into a chapter."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,7 +11,7 @@ from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.speech.chapters.planning import ReadingOptions
 from engine.speech.chapters.store import Chapter
-from studio.widgets.events import Updates, Values
+from studio.widgets.events import Updates, Values, show_advice
 
 
 @dataclass(frozen=True)
@@ -37,3 +37,10 @@ class Source(Protocol):
 
     def store(self, request: Request, values: Values, progress: Progress) -> Chapter:
         """Plan the chapter and store it."""
+
+
+def opened_text(text: str, warnings: Iterable[str]) -> str:
+    """Return a file's text for its box, and show any warning of damage in the file."""
+    for warning in warnings:
+        show_advice(warning)
+    return text

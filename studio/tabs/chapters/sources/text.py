@@ -10,9 +10,9 @@ from engine.runtime.progress import Progress
 from engine.speech.chapters.planning import plan_chapter
 from engine.speech.chapters.scripts import NARRATOR, Turn, read_turns, speakers_of
 from engine.speech.chapters.store import Chapter
-from engine.storage.text_files import read_text
+from engine.storage.text_files import read_prose
 from engine.text.prepare import MAX_TEXT_CHARS
-from studio.tabs.chapters.sources.source import Request
+from studio.tabs.chapters.sources.source import Request, opened_text
 from studio.widgets.events import Updates, Values
 from studio.widgets.marks_help import marks_help
 
@@ -33,7 +33,7 @@ class TextSource:
         self.changes = [self.text.change]
 
     def open(self, path: Path, progress: Progress) -> Updates:
-        return {self.text: read_text(path, 4 * MAX_TEXT_CHARS)}
+        return {self.text: opened_text(*read_prose(path, 4 * MAX_TEXT_CHARS))}
 
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         return speakers_of(self._turns(values)) if values[self.text].strip() else [NARRATOR], []
