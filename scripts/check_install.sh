@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs the last commit outside the checkout, with the newest libraries that it allows. It must then clone a clip,
-# say words that Whisper hears, and serve the studio. Run `make install` first, for uv. It needs about 8 GB of disk.
+# say words that Whisper hears, and serve the studio. With the judges, it must finish a background job. Run
+# `make install` first, for uv. It needs about 8 GB of disk.
 #
 #     scripts/check_install.sh wheel|git PYTHON CLIP
 set -euo pipefail
@@ -21,10 +22,11 @@ if [ "$how" = wheel ]; then
     git clone --quiet "$checkout" source
     "$uv" build --quiet --wheel --python "$python" --out-dir dist source
     rm -rf source
-    "$uv" pip install --quiet --python env dist/swara-*.whl
+    package=$(echo "file://$work"/dist/swara-*.whl)
 else
-    "$uv" pip install --quiet --python env "git+file://$checkout"
+    package=git+file://$checkout
 fi
+"$uv" pip install --quiet --python env "swara @ $package"
 
 env/bin/swara doctor
 env/bin/swara clone "$clip" --name trial --consent 2>&1 | tee clone.log
@@ -71,4 +73,22 @@ request = '{"input": "नमस्ते।", "voice": "trial"}'.encode()
 if len(fetch(f"{url}v1/audio/speech", request).read()) < 5000:
     sys.exit("The studio gave no speech.")
 PYTHON
+
+# The judges bring old packages, one of which has the name of a standard module. They get the checkout's Python and lock.
+"$uv" venv --quiet --python "$checkout/.venv/bin/python" judged
+cp "$checkout/requirements.lock" pins.txt
+"$uv" pip install --quiet --python judged --constraints pins.txt --build-constraints pins.txt "swara[judges] @ $package"
+mkdir clips
+cp trial.mp3 clips/first.mp3
+echo "The morning train was late again." >clips/first.txt
+judged/bin/swara speak --voice trial --text "Nobody on the platform seemed to mind." --out clips/second.mp3
+echo "Nobody on the platform seemed to mind." >clips/second.txt
+judged/bin/swara train --run trial --preset finetune-debug --data_dir clips --detach
+while runs=$(judged/bin/swara runs list --json) && grep -Eq '"status": "(queued|running)"' <<<"$runs"; do
+    sleep 5
+done
+if ! grep -q '"status": "finished"' <<<"$runs"; then
+    echo "The background job did not finish: $runs" >&2
+    exit 1
+fi
 echo "The $how install works on $(env/bin/python --version)."
