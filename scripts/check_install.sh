@@ -22,7 +22,7 @@ if [ "$how" = wheel ]; then
     git clone --quiet "$checkout" source
     "$uv" build --quiet --wheel --python "$python" --out-dir dist source
     rm -rf source
-    package=$(echo "file://$work"/dist/swara-*.whl)
+    package=file://$(echo "$work"/dist/swara-*.whl)
 else
     package=git+file://$checkout
 fi
