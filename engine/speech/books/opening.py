@@ -11,9 +11,10 @@ from engine.audio.io.labels import as_cover
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
 from engine.speech.books import furniture
+from engine.speech.books.chapter import BookChapter
 from engine.speech.books.document import MAX_BOOK_CHARS, MAX_CHAPTERS, MAX_FILE_BYTES, Document, past_limit
 from engine.speech.books.mending import mend
-from engine.speech.books.structure import BookChapter, find_chapters
+from engine.speech.books.structure import find_chapters
 from engine.speech.file_kinds import kind_of_file, refuse_unread
 from engine.storage.text_files import storable
 from engine.text.left_out import LeftOut, check_put_back

@@ -10,9 +10,9 @@ from engine.audio.io.labels import read_cover
 from engine.errors import SwaraError
 from engine.jobs.chapter_jobs import store_chapter
 from engine.runtime.progress import Progress, rough_duration
+from engine.speech.books.chapter import BookChapter
 from engine.speech.books.opening import Book, open_book, put_back
 from engine.speech.books.planning import DIALOGUE, plan_book
-from engine.speech.books.structure import BookChapter
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import Chapter
 from engine.text.quoting import counted
