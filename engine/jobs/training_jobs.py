@@ -11,7 +11,6 @@ from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.jobs.launching import launch, work_here
 from engine.jobs.state import Job, JobState
 from engine.runtime.progress import Progress
-from engine.storage.holds import check_not_held
 from engine.training.config import TrainConfig
 from engine.training.runs.folder import Run, load_run, name_run
 from engine.training.runs.planning import goes_on, plan_config, set_aside
@@ -84,7 +83,6 @@ def run_here(name: str, preset: str | None, choices: Mapping[str, Any], progress
 def check_idle(run: Run) -> None:
     if job_of(run).is_active():
         raise SwaraError(f"{run.name} is still running. Stop it first.")
-    check_not_held(run.folder)
 
 
 def train(progress: Progress, name: str, echo: Say | None = None) -> str:
@@ -131,7 +129,6 @@ def _prepare(
     forecast(run, config, ranks, progress, tell, strict)
     config = with_known_data(config)
     if run.checkpoints.folders() and not goes_on(run, choices):
-        check_not_held(run.folder)
         config = set_aside(run, config, tell)
     run.store(config)
     for message in said:

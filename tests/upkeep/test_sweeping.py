@@ -8,11 +8,22 @@ from pathlib import Path
 
 import pytest
 
+from engine.errors import SwaraError
 from engine.storage.atomic import replacing
 from engine.storage.bin import list_bin, put_in_bin
+from engine.storage.holds import check_not_held
 from engine.upkeep.sweeping import sweep
 
 ROOT = Path(__file__).parents[2]
+HOLDER = """
+import sys
+from pathlib import Path
+from engine.storage.holds import holding
+
+with holding(Path(sys.argv[1]), "an export"):
+    print(flush=True)
+    sys.stdin.read()
+"""
 WRITER = """
 import sys
 from pathlib import Path
@@ -41,7 +52,21 @@ def test_the_next_command_sweeps_what_a_killed_process_had_but_not_a_live_ones(w
     with replacing(tmp_path / "out" / "other.wav") as live:
         command("bin", "list")
         assert [path.exists() for path in (*temporary, live)] == [False, False, True]
-    assert not any(workspace.glob("leftovers/*"))
+    left = {path.relative_to(workspace).as_posix() for path in workspace.rglob("*") if path.is_file()}
+    assert left == {"clock.json", "written-1/began", "written-1/checksums.txt"}
+
+
+def test_a_killed_process_holds_nothing_and_its_hold_is_swept(workspace):
+    folder = workspace / "chapters" / "Mine"
+    arguments = [sys.executable, "-c", HOLDER, folder]
+    with subprocess.Popen(arguments, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        with pytest.raises(SwaraError, match="Mine is in use by an export"):
+            check_not_held(folder)
+        holder.kill()
+    sweep()
+    assert not any((workspace / "holds").iterdir())
+    check_not_held(folder)
 
 
 def test_a_note_that_was_cut_short_deletes_nothing(workspace, tmp_path):
