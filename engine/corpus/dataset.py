@@ -145,6 +145,14 @@ def find_dataset(origin: str) -> Dataset | None:
     return None
 
 
+def names_dataset(data_dir: str, dataset: Dataset) -> bool:
+    """Return whether a `data_dir` is a dataset, by whichever of its names."""
+    spellings = {dataset.name, NAME_PREFIX + dataset.name, dataset.given_as} - {""}
+    path = Path(data_dir)
+    is_its_list = path.suffix.lower() != ".zip" and path.is_file() and str(path.parent) in spellings
+    return data_dir in spellings or is_its_list or path.is_relative_to(dataset.folder.resolve())
+
+
 def _follow_move(origin: str) -> Dataset | None:
     """Find a dataset whose files have gone from their place and are now at `origin`, and point it there."""
     for name in list_datasets():

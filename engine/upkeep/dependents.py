@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from engine.corpus.dataset import Dataset, dataset_folder, load_dataset
+from engine.corpus.dataset import Dataset, dataset_folder, load_dataset, names_dataset
 from engine.errors import SwaraError
 from engine.jobs.refinements import refinement_of
 from engine.models.registry import needs_checkpoint
@@ -12,7 +12,6 @@ from engine.storage.workspace import name_key
 from engine.text.quoting import in_series
 from engine.training.config import TrainConfig
 from engine.training.runs.folder import Run, list_runs, load_run
-from engine.training.runs.known_data import names_dataset
 from engine.voices import aliases, library
 
 _CHECKPOINT_SETTINGS = ("init_from", "vocoder_from", "resume")

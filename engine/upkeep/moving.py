@@ -1,28 +1,22 @@
-"""Renames, deletes and restores datasets and runs. What refers to a thing follows it, and what is in use stays."""
+"""Renames datasets and runs, and takes things out of the bin. What refers to a thing follows it."""
 
 import dataclasses
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from engine.corpus.dataset import NAME_PREFIX, dataset_folder, datasets_folder, delete_dataset, load_dataset
+from engine.corpus.dataset import NAME_PREFIX, dataset_folder, datasets_folder
 from engine.errors import SwaraError
-from engine.evaluation.comparison import comparisons_folder, list_comparisons, load_comparison, restore_comparison
-from engine.evaluation.systems import System
-from engine.jobs import dataset_jobs, training_jobs
-from engine.jobs.corpus_jobs import corpus_job
-from engine.jobs.refinements import delete_voice
+from engine.evaluation.comparison import restore_comparison
 from engine.jobs.state import Job
 from engine.speech.chapters.store import chapters_folder
-from engine.storage.bin import Binned, put_in_bin, take_from_bin
+from engine.storage.bin import Binned, take_from_bin
 from engine.storage.files import rename
-from engine.storage.holds import check_not_held
 from engine.storage.workspace import check_name, name_key, unused_name
-from engine.training.runs.folder import Run, load_run, runs_folder
-from engine.training.runs.known_data import names_dataset, with_known_data, with_logged_speaker
+from engine.training.runs.folder import load_run, runs_folder
 from engine.training.runs.planning import PATH_SETTINGS
-from engine.upkeep.dependents import run_configs, runs_on_dataset, runs_on_run
+from engine.upkeep.dependents import run_configs
+from engine.upkeep.removing import check_dataset_unused, check_run_unused
 from engine.voices.library import restore_voice
 
 # Where things of a kind live, and where the job of each is in its folder.
@@ -35,72 +29,15 @@ _HOMES: dict[str, tuple[Callable[[], Path], str]] = {
 
 def rename_dataset(name: str, new_name: str) -> str:
     """Rename a dataset that nothing is working on, and return its new name."""
-    _check_dataset_unused(name)
+    check_dataset_unused(name)
     return _rename("dataset", dataset_folder(name), new_name)
-
-
-def remove_dataset(name: str) -> None:
-    """Move a dataset to the bin, unless something is working on it."""
-    _check_dataset_unused(name)
-    for run in runs_on_dataset(name):
-        if not run.config().known_clips:  # It began with version 1 of the config, and would take any namesake.
-            with suppress(SwaraError):
-                run.store(with_known_data(with_logged_speaker(run, run.config())))
-    delete_dataset(name)
 
 
 def rename_run(name: str, new_name: str) -> str:
     """Rename a run that is not running or in use, and return its new name."""
     run = load_run(name)
-    _check_run_unused(run)
+    check_run_unused(run)
     return _rename("run", run.folder, new_name)
-
-
-def remove_run(name: str) -> None:
-    """Move a run to the bin, unless it is running, is in use or has a pinned checkpoint."""
-    run = load_run(name)
-    _check_run_unused(run)
-    for checkpoint in run.checkpoints.readable():
-        if checkpoint.is_pinned:
-            raise SwaraError(f"Step {checkpoint.step} of {run.name} is pinned. Unpin it first.")
-    put_in_bin("run", run.folder)
-
-
-def remove_voice(name: str) -> None:
-    """Move a saved voice to the bin, unless a comparison is being filled with it."""
-    _check_not_compared(name, lambda system: system.kind == "voice" and name_key(system.source) == name_key(name))
-    delete_voice(name)
-
-
-def _check_dataset_unused(name: str) -> None:
-    dataset_jobs.check_idle(name)
-    _check_not_training(name, runs_on_dataset(name))
-    check_not_held(dataset_folder(name))
-    for state in (corpus_job(kind).state() for kind in ("tokenize", "loader")):
-        if state and state.is_active and names_dataset(state.arguments.get("given", ""), load_dataset(name)):
-            raise SwaraError(f"{name} is in use by a {state.kind} job. Stop that first.")
-
-
-def _check_run_unused(run: Run) -> None:
-    training_jobs.check_idle(run)
-    _check_not_training(run.name, runs_on_run(run))
-    _check_not_compared(run.name, lambda system: system.run == run.name)
-
-
-def _check_not_training(name: str, runs: list[Run]) -> None:
-    for run in runs:
-        if training_jobs.job_of(run).is_active():
-            raise SwaraError(f"{name} is in use by {run.name}, which is still running. Stop that first.")
-
-
-def _check_not_compared(name: str, is_it: Callable[[System], bool]) -> None:
-    for title, number in list_comparisons():
-        if Job(comparisons_folder() / str(number) / "job").is_active() and any(
-            map(is_it, load_comparison(number).systems)
-        ):
-            raise SwaraError(
-                f"{name} is in use by the comparison {title}, which is still being filled. Stop that first."
-            )
 
 
 def restore(binned: Binned) -> str:

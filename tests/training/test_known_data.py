@@ -17,7 +17,7 @@ from engine.runtime.progress import ignore_progress
 from engine.storage.bin import list_bin
 from engine.training.data import open_data
 from engine.training.runs.folder import load_run
-from engine.upkeep import moving
+from engine.upkeep import moving, removing
 from tests.made_speech import write_dataset
 
 pytestmark = pytest.mark.slow
@@ -52,7 +52,7 @@ def test_a_namesake_of_its_dataset_is_refused_and_its_own_is_found_again(train, 
     choices = {"preset": "flow-debug", "data_dir": upload("man")}
     run = train(max_steps=1, **choices)
     assert "No clip is drawn more than 1 time an epoch" in run.log_tail()
-    moving.remove_dataset("interviews")
+    removing.remove_dataset("interviews")
     upload("woman")
     with pytest.raises(SwaraError, match="does not have the clips"):
         train(max_steps=2, **choices)
@@ -87,7 +87,7 @@ def test_a_running_runs_dataset_stays_and_a_signal_to_its_whole_group_saves(trai
         try:
             assert any("Step 1: loss" in line for line in process.stderr)
             with pytest.raises(SwaraError, match="in use by signalled"):
-                moving.remove_dataset(name_dataset(str(one_speaker)).name)
+                removing.remove_dataset(name_dataset(str(one_speaker)).name)
         finally:
             os.killpg(process.pid, signal.SIGTERM)
             log = process.communicate(timeout=120)[1]

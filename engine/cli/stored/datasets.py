@@ -54,7 +54,7 @@ def run_rename(arguments: Namespace) -> Result:
 
 def run_delete(arguments: Namespace) -> Result:
     from engine.upkeep.dependents import needs_of_dataset
-    from engine.upkeep.moving import remove_dataset
+    from engine.upkeep.removing import remove_dataset
 
     needs = needs_of_dataset(arguments.name)
     remove_dataset(arguments.name)

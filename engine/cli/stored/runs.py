@@ -61,7 +61,7 @@ def rename(arguments: Namespace) -> Result:
 
 def delete(arguments: Namespace) -> Result:
     from engine.upkeep.dependents import needs_of_run
-    from engine.upkeep.moving import remove_run
+    from engine.upkeep.removing import remove_run
 
     needs = needs_of_run(arguments.name)
     remove_run(arguments.name)

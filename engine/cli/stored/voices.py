@@ -54,7 +54,7 @@ def run_rename(arguments: Namespace) -> Result:
 
 def run_delete(arguments: Namespace) -> Result:
     from engine.upkeep.dependents import needs_of_voice
-    from engine.upkeep.moving import remove_voice
+    from engine.upkeep.removing import remove_voice
 
     needs = needs_of_voice(arguments.name)
     remove_voice(arguments.name)

@@ -6,7 +6,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from engine.corpus.dataset import NAME_PREFIX, Dataset, by_name, list_datasets, load_dataset
+from engine.corpus.dataset import NAME_PREFIX, Dataset, by_name, list_datasets, load_dataset, names_dataset
 from engine.corpus.identity import sample_clips, speakers_of_sample
 from engine.corpus.importing.sources import name_dataset
 from engine.corpus.loading.selection import choose_speaker
@@ -47,7 +47,8 @@ def with_known_data(config: TrainConfig) -> TrainConfig:
 
 def with_dataset_found(config: TrainConfig) -> TrainConfig:
     """Return the config with the dataset that has its clips, if that has moved or has come back under another name."""
-    if not config.known_clips:
+    is_path = Path(config.data_dir).is_absolute() and Path(config.data_dir).exists()
+    if not config.known_clips or is_path:
         return config
     holders = []
     for name in list_datasets():
@@ -55,18 +56,9 @@ def with_dataset_found(config: TrainConfig) -> TrainConfig:
             dataset = load_dataset(name)
             if speakers_of_sample(dataset, config.known_clips):
                 holders.append(dataset)
-    is_path = Path(config.data_dir).is_absolute() and Path(config.data_dir).exists()
-    if not holders or is_path or any(names_dataset(config.data_dir, dataset) for dataset in holders):
+    if not holders or any(names_dataset(config.data_dir, dataset) for dataset in holders):
         return config
     return dataclasses.replace(config, data_dir=NAME_PREFIX + holders[0].name)
-
-
-def names_dataset(data_dir: str, dataset: Dataset) -> bool:
-    """Return whether a run's `data_dir` is a dataset, by whichever of its names."""
-    spellings = {dataset.name, NAME_PREFIX + dataset.name, dataset.given_as} - {""}
-    path = Path(data_dir)
-    is_its_list = path.suffix.lower() != ".zip" and path.is_file() and str(path.parent) in spellings
-    return data_dir in spellings or is_its_list or path.is_relative_to(dataset.folder.resolve())
 
 
 def with_logged_speaker(run: Run, config: TrainConfig) -> TrainConfig:

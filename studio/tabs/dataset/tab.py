@@ -17,7 +17,7 @@ from engine.training.runs.folder import list_runs
 from engine.training.tasks.registry import transcribes
 from engine.upkeep.damage.datasets import dataset_problem
 from engine.upkeep.dependents import needs_of_dataset
-from engine.upkeep.moving import remove_dataset
+from engine.upkeep.removing import remove_dataset
 from studio.tabs.dataset.clip_table import QUEUE, ClipTable
 from studio.tabs.dataset.corpus_panel import CorpusPanel
 from studio.tabs.dataset.export_panel import ExportPanel

@@ -13,7 +13,7 @@ from engine.text.quoting import in_series
 from engine.training.runs.folder import Run, list_runs, load_run
 from engine.training.runs.planning import shell_command
 from engine.upkeep.dependents import needs_of_run, voices_speaking_with
-from engine.upkeep.moving import remove_run
+from engine.upkeep.removing import remove_run
 from studio.tabs.train.checkpoint_panel import PIN, CheckpointPanel, CheckpointSnapshot, read_snapshot
 from studio.tabs.train.curves import curves_picture, growth_stage
 from studio.tabs.train.form import TrainForm, command_box

@@ -12,7 +12,7 @@ from engine.models.registry import model_of
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.upkeep.dependents import needs_of_voice
-from engine.upkeep.moving import remove_voice
+from engine.upkeep.removing import remove_voice
 from engine.voices import library
 from engine.voices.cloning import accent_of, with_accent
 from studio.tabs.voices.alias_panel import AliasPanel

@@ -11,7 +11,7 @@ from engine.evaluation.comparison import list_comparisons
 from engine.jobs.training_jobs import run_here
 from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import ignore_progress
-from engine.upkeep.moving import remove_run
+from engine.upkeep.removing import remove_run
 from engine.voices import library
 from studio.tabs.speak.model_choice import refresh_model_list
 from tests.made_speech import write_dataset

@@ -14,7 +14,7 @@ from engine.models.registry import forget_model
 from engine.models.vocoder.loading import DISTANCES, load_vocoder
 from engine.models.voice import Consent
 from engine.training.runs.folder import list_runs
-from engine.upkeep.moving import remove_run
+from engine.upkeep.removing import remove_run
 from engine.voices import library
 from engine.voices.trained import save_trained_voice
 
