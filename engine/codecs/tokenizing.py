@@ -22,7 +22,7 @@ from engine.codecs.sources import Clip, IndexedSource, StreamedSource, open_sour
 from engine.errors import Cancelled, SwaraError
 from engine.runtime.progress import Progress, progress_span
 from engine.runtime.ranks import Ranks
-from engine.storage.atomic import write_bytes
+from engine.storage.atomic import replacing
 from engine.storage.holds import holding
 
 _BATCHES_PER_ROUND = 4  # This many batches' worth of clips are read together, so that like lengths share a batch.
@@ -109,7 +109,8 @@ class _Encoder:
         for (entry, _), tokens in zip(new, encoded, strict=True):
             file = io.BytesIO()
             np.save(file, np.ascontiguousarray(tokens), allow_pickle=False)
-            write_bytes(self.out / token_path(entry.key), file.getvalue())
+            with replacing(self.out / token_path(entry.key), remember=False) as partial:
+                partial.write_bytes(file.getvalue())
             entries.append(entry._replace(num_codebooks=tokens.shape[0], num_tokens=tokens.shape[1]))
         self.journal.record(entries, [clip.entry.shard for clip in clips if clip.ends_shard])
         num_kept = sum(not entry.cause for entry in entries)

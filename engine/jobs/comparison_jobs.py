@@ -52,8 +52,9 @@ def gather(
         data_dir = config.data_dir
         own_speaker = speaker_of(open_dataset(by_name(data_dir), progress), config)
         speaker = speaker or own_speaker or ""
-    if data_dir:
+    elif data_dir:
         speaker = speaker or trained_speaker(systems, by_name(data_dir), progress)
+    if data_dir:
         material = from_dataset(by_name(data_dir), speaker, num_held_out, progress)
         held_out = _made_up_to(num_held_out, material, advise)
         return dataclasses.replace(material, prompts=[*held_out, *prompts])

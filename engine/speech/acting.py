@@ -25,6 +25,7 @@ from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import Chapter, Notes, write_plan
 from engine.speech.synthesis import END_S, Take, finish_speech, plan_take
 from engine.text.languages.registry import get_language
+from engine.text.left_out import has_words
 from engine.text.plain import main_language
 from engine.voices.reference import without_noise
 
@@ -56,7 +57,7 @@ def transcribe_performance(performance: Samples, language: str | None, progress:
     whisper = load_whisper(get_language(language).recognition.whisper, progress)
     progress(0.5, "Transcribing")
     text = " ".join(whisper.transcribe(part, language).text for part in parts).strip()
-    if not any(map(str.isalnum, text)):
+    if not has_words(text):
         raise SwaraError("No words could be made out in the line. Type them.")
     return text
 

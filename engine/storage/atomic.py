@@ -14,15 +14,19 @@ from engine.storage.outputs import remember_written
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path beside `path`. When the block ends well, it is synced and renamed to `path`."""
+def replacing(path: Path, remember: bool = True) -> Iterator[Path]:
+    """Yield a temporary path beside `path`. When the block ends well, it is synced and renamed to `path`.
+
+    Files that come by the million are written without `remember`, since every check of an output reads that list.
+    """
     try:
         with temporary_path(path.parent) as partial:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial.touch()
             yield partial
             _sync_file(partial)
-            remember_written(partial, path)
+            if remember:
+                remember_written(partial, path)
             retry_if_in_use(lambda: partial.replace(path))
     except OSError as error:
         raise _cannot_write(path, error) from error

@@ -11,6 +11,7 @@ from engine.errors import SwaraError
 from engine.text.directing.marks import read_marks
 from engine.text.languages.detection import detect_language, detect_plain_language
 from engine.text.languages.registry import get_language
+from engine.text.left_out import has_words
 from engine.text.prepare import Chunk, PreparedText, check_length, pauses_between, prepare_text
 
 
@@ -27,7 +28,7 @@ def prepare_plain(text: str, language: str, max_chars: int) -> PreparedText:
     nums_pauses_before = []
     for num_pauses_before, (start, end) in enumerate(itertools.pairwise(edges)):
         for sentence in re.split(r"(?<=[.?!。])\s+|\n\s*\n", unicodedata.normalize("NFC", content.text[start:end])):
-            parts = [part for part in textwrap.wrap(sentence, max_chars) if any(map(str.isalnum, part))]
+            parts = [part for part in textwrap.wrap(sentence, max_chars) if has_words(part)]
             chunks += [Chunk(part, part, language, "sentence" if part is parts[-1] else "word") for part in parts]
             nums_pauses_before += [num_pauses_before] * len(parts)
     if not chunks:

@@ -18,16 +18,20 @@ def _recognise(folder: Folder) -> list[str]:
 
 
 def _read(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
-    try:
-        text = read_sidecar(folder, name)
-    except SwaraError as error:
-        yield Rejected(folder.source(name), 1, str(error))
-        return
     speaker = next((part for part in folder.relative.split("/") if part.casefold() not in _NO_NAMES), "")
-    yield locator.row(folder.source(name), 1, {"audio": name, "text": text, "speaker": speaker})
+    yield row_with_sidecar(locator, folder.source(name), {"audio": name, "speaker": speaker}, folder, name)
 
 
-def read_sidecar(folder: Folder, audio_name: str) -> str:
+def row_with_sidecar(locator: Locator, source: str, fields: dict[str, str], texts: Folder, name: str) -> Row | Rejected:
+    """Return a clip's row, with the text that the folder `texts` has for the audio file `name`."""
+    try:
+        text = _read_sidecar(texts, name)
+    except SwaraError as error:
+        return Rejected(source, 1, str(error))
+    return locator.row(source, 1, fields | {"text": text})
+
+
+def _read_sidecar(folder: Folder, audio_name: str) -> str:
     """Return the text of `a.txt` or `a.wav.txt` for `a.wav`, or "" if it has no text file."""
     for stem in (audio_name.rpartition(".")[0], audio_name):
         for suffix in _TEXT_SUFFIXES:

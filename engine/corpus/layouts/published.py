@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from engine.corpus.layouts.clips import read_sidecar
+from engine.corpus.layouts.clips import row_with_sidecar
 from engine.corpus.layouts.folder import Folder
 from engine.corpus.layouts.record import Layout
 from engine.corpus.readers.columns import Columns
@@ -62,7 +62,7 @@ def _recognise_libritts(folder: Folder) -> list[str]:
 def _read_libritts(locator: Locator, folder: Folder, name: str) -> Rows:
     speaker = name.partition("_")[0]
     fields = {"audio": name, "speaker": speaker, "gender": _libri_genders(locator, folder).get(speaker, "")}
-    yield _with_text_file(locator, folder.source(name), fields, folder, name)
+    yield row_with_sidecar(locator, folder.source(name), fields, folder, name)
 
 
 def _libri_genders(locator: Locator, chapter: Folder) -> dict[str, str]:
@@ -75,13 +75,6 @@ def _read_libri_speakers(top: Path) -> dict[str, str]:
     path = next((top / name for name in ("SPEAKERS.TXT", "SPEAKERS.txt") if (top / name).is_file()), None)
     rows = [line.split("|") for _, line in numbered_lines(path)] if path else []
     return {row[0].strip(): row[1] for row in rows if len(row) > 1}
-
-
-def _with_text_file(locator: Locator, source: str, fields: dict[str, str], texts: Folder, name: str) -> Row | Rejected:
-    try:
-        return locator.row(source, 1, fields | {"text": read_sidecar(texts, name)})
-    except SwaraError as error:
-        return Rejected(source, 1, str(error))
 
 
 # VCTK: `txt/p225/p225_001.txt` beside `wav48/p225/p225_001.wav`. Some corpora of one speaker have no folder for them.
@@ -106,7 +99,7 @@ def _read_vctk(locator: Locator, folder: Folder, name: str) -> Rows:
             else:
                 fields = {"audio": clip, "speaker": speaker, "gender": gender}
                 own_texts = texts if texts.path.is_dir() else clips
-                yield _with_text_file(locator, clips.source(clip), fields, own_texts, re.sub(r"_mic\d\.", ".", clip))
+                yield row_with_sidecar(locator, clips.source(clip), fields, own_texts, re.sub(r"_mic\d\.", ".", clip))
 
 
 # Kaldi: `wav.scp`, `text` and `utt2spk`, each with an utterance's name first on a line.

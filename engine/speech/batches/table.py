@@ -128,7 +128,7 @@ def _places(cells: list[str]) -> dict[str, int]:
 
 
 def _records(lines: list[str], layout: _Layout, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield the first line and the cells of each row that is not empty, or all of a header of several columns again."""
+    """Yield the first line and the cells of each row, unless it is empty or repeats a header of several columns."""
     body = io.StringIO("\n".join(line.lstrip("\ufeff") for line in lines[layout.header_line :]), newline="")
     reader = csv.reader(body, delimiter=layout.separator, skipinitialspace=True)
     while True:

@@ -5,7 +5,6 @@ import secrets
 from collections.abc import Iterable, Mapping
 
 from engine.errors import SwaraError
-from engine.models.registry import model_of
 from engine.speech.chapters.plan import Line, Plan, Wording
 from engine.speech.chapters.planning import as_one
 from engine.speech.chapters.store import Chapter, write_plan
@@ -13,6 +12,7 @@ from engine.text.languages.registry import get_language
 from engine.text.plain import bare_letters
 from engine.text.prepare import PreparedText, prepare_text
 from engine.text.pronunciations import load_pronunciations
+from engine.voices.cloning import accent_of
 
 
 def line_of(chapter: Chapter, number: int) -> Line:
@@ -99,8 +99,7 @@ def _corrected(chapter: Chapter, number: int, line: Line, entries: Mapping[str, 
     if not get_language(chunk.language).has_rules or (_is_acted(chapter, number) and not line.performance):
         return None
     typed = line.wording.typed if line.wording else None
-    voice = chapter.voice(line.voice)
-    accent = model_of(voice.base).accent_for(voice)
+    accent = accent_of(chapter.voice(line.voice))
     try:
         before, now = (
             reworded(line, typed, prepare_text(typed or chunk.written, chunk.language, known, accent=accent))

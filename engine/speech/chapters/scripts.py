@@ -9,6 +9,7 @@ from engine.errors import SwaraError
 from engine.storage.workspace import name_key
 from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import all_cues, names_with_rules
+from engine.text.left_out import has_words
 from engine.text.prepare import check_length
 from engine.text.segment.debris import debris_in
 from engine.text.segment.tracked_text import Edit, TrackedText
@@ -44,7 +45,7 @@ def read_turns(text: str, is_script: bool) -> list[Turn]:
     turns: list[Turn] = []
     wordless: list[str] = []  # Rows with only a pause, which go with the next words or else with the last.
     for turn in _turns(text) if is_script else [Turn(NARRATOR, text)]:
-        if any(map(str.isalnum, read_marks(turn.text).content.text)):
+        if has_words(read_marks(turn.text).content.text):
             turns.append(replace(turn, text="\n".join([*wordless, turn.text])))
             wordless = []
         elif turn.text.strip():

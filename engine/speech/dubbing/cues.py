@@ -83,7 +83,7 @@ def _take_number(rows: list[str], expected: int | None) -> int | None:
     if match is None:
         return None
     is_apart = filled[-1] > 0 and not rows[filled[-1] - 1].strip() and filled[-1] == len(rows) - 1
-    is_next = int(match[1]) == expected and (len(filled) > 1 or filled[-1] > 0)
+    is_next = int(match[1]) == expected and filled[-1] > 0
     if not (is_apart or is_next or expected is None):
         return None
     del rows[filled[-1] :]
