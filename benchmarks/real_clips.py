@@ -25,9 +25,8 @@ from engine.evaluation.judges.quality import distill_mos
 from engine.models.voice import Consent
 from engine.text.languages.registry import get_language
 from engine.voices.cloning import clone_voice
-from engine.voices.pieces import split_speech
 from engine.voices.reference import PreparedReference, prepare_reference
-from engine.voices.talkers import find_other_talkers
+from engine.voices.talkers import find_other_talkers, split_speech
 
 LAYOUTS = ("start", "end", "middle", "turns")
 CONDITIONS = ("clean", "fan", "music", "second")

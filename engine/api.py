@@ -11,14 +11,12 @@ import numpy as np
 
 from engine.audio.io.encode import write_speech
 from engine.audio.spec import SAMPLE_RATE, Samples
-from engine.jobs.foreground import each_in_foreground, in_foreground
+from engine.jobs.scheduling import each_in_foreground, in_foreground
 from engine.models.controls import Controls
 from engine.models.voice import Voice
-from engine.speech.cache import ChunkCache
-from engine.speech.synthesis import Take, plan_take
+from engine.speech.synthesis import ChunkCache, Take, plan_take
 from engine.voices import library
-from engine.voices.choosing import choose_model
-from engine.voices.cloning import check_accent, confirm_consent
+from engine.voices.cloning import check_accent, choose_model, confirm_consent
 from engine.voices.reference import prepare_reference
 
 AnyPath = str | PathLike[str]

@@ -18,16 +18,7 @@ from torch.nn import functional
 
 from engine.audio.analysis.measures import at_level, bandwidth_hz, high_pass
 from engine.audio.analysis.mel import spectrum
-from engine.audio.cleaning.network import (
-    FFT_SIZE,
-    HOP,
-    NUM_BANDS,
-    NUM_BINS,
-    Denoiser,
-    band_powers,
-    band_weights,
-    describe,
-)
+from engine.audio.denoise import FFT_SIZE, HOP, NUM_BANDS, NUM_BINS, Denoiser, band_powers, band_weights, describe
 from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
 from scripts.make_noises import random_music, random_noise

@@ -5,13 +5,13 @@ import itertools
 import safetensors.torch
 import torch
 
-from engine.models.kokoro.cloning.pairing import sound_features
+from engine.models.kokoro.cloning.alignment import sound_features
 from engine.models.kokoro.model import KokoroModel
 from engine.models.kokoro.rendering import plan_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances
-from engine.storage.assets import shipped
+from engine.storage.workspace import shipped
 from engine.text.languages.en.language import ENGLISH
 from engine.text.languages.hi.language import HINDI
 from engine.text.prepare import prepare_text

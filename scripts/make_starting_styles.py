@@ -7,7 +7,7 @@ import numpy as np
 import safetensors.numpy
 
 from engine.models.kokoro.styles import read_stock_table
-from engine.storage.assets import shipped
+from engine.storage.workspace import shipped
 
 _ACCENTS = {"a": "american", "b": "british", "h": "hindi"}
 _GENDERS = {"f": "female", "m": "male"}

@@ -133,11 +133,11 @@ def random_weights(missing, tmp_path_factory):
 @pytest.fixture
 def random_models(random_weights, monkeypatch):
     """Has this process, and those that it starts, use the random weights."""
-    from engine.models import large, registry
+    from engine.models import registry
 
     monkeypatch.setenv("SWARA_MODELS", str(random_weights))
     yield random_weights
-    large.free_large_model()
+    registry.free_large_model()
     for name in ("pocket", "omnivoice"):
         registry._loaded.pop(name, None)
 
@@ -216,7 +216,7 @@ def write_media(tmp_path):
 def hear():
     """What Whisper hears, in lower case with no punctuation."""
     from engine.evaluation.judges.error_rates import normalise
-    from engine.recognition.encoders import encode
+    from engine.recognition.ctc import encode
     from engine.recognition.whisper import load_whisper
 
     @torch.no_grad()

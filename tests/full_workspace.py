@@ -13,7 +13,7 @@ from engine.corpus.dataset import list_datasets
 from engine.corpus.importing.sources import keep_uploads, refresh
 from engine.evaluation.comparison import create_comparison, list_comparisons
 from engine.evaluation.grid import render_cells
-from engine.evaluation.listening.trials import Trial, cast_vote
+from engine.evaluation.listening import Trial, cast_vote
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.systems import base_system, voice_system
 from engine.jobs import chapter_jobs, comparison_jobs, dataset_jobs, refinements
@@ -32,7 +32,7 @@ from engine.storage.leftovers import erase
 from engine.text.pronunciations import save_pronunciations
 from engine.training.runs.folder import list_runs, runs_folder
 from engine.training.tasks.finetune.task import Finetune
-from engine.voices import aliases, library
+from engine.voices import library
 
 NAMES = {
     "voice": ("Asha", "Binu"),
@@ -129,7 +129,7 @@ def _fill(cloned, one_speaker, common):
     library.save_voice(dataclasses.replace(cloned, name="Asha"))
     other = library.load_voice("british-male")
     library.save_voice(dataclasses.replace(other, name="Binu", consent=cloned.consent))
-    aliases.set_aliases("Binu", ["onyx"])
+    library.set_aliases("Binu", ["onyx"])
     _add_refinement(cloned)
     for name in NAMES["chapter"]:
         _add_chapter(name)

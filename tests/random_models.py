@@ -10,7 +10,7 @@ import yaml
 from engine.hub.catalogue import VOCOS
 from engine.models.omnivoice.record import OMNIVOICE
 from engine.models.pocket.record import POCKET, RELEASE
-from engine.models.vocoder.pretrained import EXTRA as VOCOS_EXTRA
+from engine.models.vocoder import EXTRA as VOCOS_EXTRA
 
 EXTRAS = (POCKET.extra, OMNIVOICE.extra, VOCOS_EXTRA)
 

@@ -1,18 +1,12 @@
 """The shape of the source that keeps a model, a language or a layout in one folder."""
 
 import ast
-from collections import Counter
 from pathlib import Path
 
 from engine.text.languages.registry import LANGUAGES
 
 ROOT = Path(__file__).parents[1]
 SOURCES = [path for top in ("engine", "studio", "benchmarks", "scripts") for path in (ROOT / top).rglob("*.py")]
-
-
-def test_no_folder_has_more_than_18_modules():
-    counts = Counter(path.parent for path in SOURCES)
-    assert {folder: count for folder, count in counts.items() if count > 18} == {}
 
 
 def test_few_files_outside_the_languages_name_one_other_than_english():

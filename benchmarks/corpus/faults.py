@@ -13,7 +13,7 @@ import soundfile
 from engine.corpus.checks.checking import compare_with_speech
 from engine.corpus.dataset import Dataset
 from engine.corpus.importing.sources import open_dataset
-from engine.corpus.layouts.reading import read_dataset
+from engine.corpus.layouts.registry import read_dataset
 from engine.corpus.metadata_file import NAME, write_metadata
 from engine.corpus.queries import kept_clips
 from engine.corpus.readers.rows import Row

@@ -11,7 +11,7 @@ from benchmarks.speakers import REPORTING, read_clips, read_speakers
 from engine.audio import watermark
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import deliver_speech
-from engine.audio.presets import AS_MADE, DELIVERIES, Delivery
+from engine.audio.io.formats import AS_MADE, DELIVERIES, Delivery
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.evaluation.judges.quality import distill_mos
 from engine.models.controls import Controls

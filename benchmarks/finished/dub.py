@@ -16,7 +16,7 @@ from engine.audio.spec import SAMPLE_RATE, to_samples
 from engine.cli.main import main as swara
 from engine.evaluation.judges.error_rates import word_error_rate
 from engine.recognition.whisper import load_whisper
-from engine.speech.chapters.subtitles import Cue, write_subtitles
+from engine.speech.chapters.joining import Cue, write_subtitles
 
 _NUM_CUES = 50
 _MAX_CUE_S = 4.5

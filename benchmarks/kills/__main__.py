@@ -17,7 +17,7 @@ from pathlib import Path
 from benchmarks.kills.process import Ending, run
 from benchmarks.kills.works import ALL_DONE, Work, make_works
 from engine.errors import SwaraError
-from engine.upkeep.damage.finding import find_damage
+from engine.upkeep.damage import find_damage
 
 _KILLS_IN_A_ROUND = 4
 _KINDS_OF_THING = ("voice", "chapter", "dataset", "run")

@@ -13,7 +13,7 @@ from engine.corpus.metadata_file import NAME, write_metadata
 from engine.corpus.queries import kept_clips
 from engine.models.voice import fingerprint
 from engine.speech.chapters.store import chapters_folder, is_chapter, read_chapter
-from engine.storage.checksums import file_checksum
+from engine.storage.integrity import file_checksum
 from engine.training.runs.folder import list_runs
 from engine.voices.library import load_voice, saved_name
 

@@ -25,7 +25,7 @@ from bs4 import BeautifulSoup
 
 from engine.errors import SwaraError
 from engine.speech.books.opening import open_book
-from engine.speech.dubbing.slots import left_out_of, read_slots
+from engine.speech.dubbing.cues import left_out_of, read_slots
 from engine.storage.text_files import decode_text
 from engine.text.left_out import LeftOut, by_reason
 

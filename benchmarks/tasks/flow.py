@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from engine.audio.analysis.levelled_mel import levelled_mel
+from engine.audio.analysis.mel import levelled_mel
 from engine.audio.finishing import finish
 from engine.audio.io.decode import decode
 from engine.audio.spec import Samples
@@ -14,8 +14,7 @@ from engine.corpus.queries import read_clip
 from engine.evaluation.judges.error_rates import word_error_rate
 from engine.models.controls import Controls
 from engine.models.registry import checkpoint_voice
-from engine.models.vocoder.griffin_lim import griffin_lim
-from engine.models.vocoder.loading import load_neural
+from engine.models.vocoder import griffin_lim, load_neural
 from engine.models.voice import Reference
 from engine.recognition.whisper import load_whisper
 from engine.runtime.progress import ignore_progress

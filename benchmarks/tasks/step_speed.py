@@ -9,7 +9,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.timing import peak_memory_mb
-from engine.audio.analysis.levelled_mel import SETTINGS
+from engine.audio.analysis.mel import SETTINGS
 from engine.audio.spec import SAMPLE_RATE
 from engine.corpus.loading.sampler import Position
 from engine.runtime.device import reuse_freed_memory

@@ -1,12 +1,13 @@
 """Runs audio through FFmpeg's filters, a piece at a time. A piece is [samples], or [samples, channels]."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Sequence
 
 import av
 import numpy as np
 
-from engine.audio.spec import Samples
+from engine.audio.spec import SAMPLE_RATE, Samples
 
 
 def layout_of(piece: np.ndarray) -> str:
@@ -75,3 +76,40 @@ def in_blocks(pieces: Iterable[Samples], size: int) -> Iterator[Samples]:
             num_pending = len(pending[0])
     if num_pending:
         yield np.concatenate(pending)
+
+
+# MERGED loudness: The loudness of audio of any length, measured a piece at a time.
+SILENT_DB = -70.0  # What both measures give for silence.
+
+
+def loudness_lufs(pieces: Iterable[Samples], sample_rate: int) -> float:
+    """Return the integrated loudness of ITU-R BS.1770. Under 0.4 s of audio counts as silence."""
+    loudness = SILENT_DB
+    for frame in filtered_frames(pieces, sample_rate, ["ebur128=metadata=1"]):
+        loudness = float(frame.metadata.get("lavfi.r128.I", loudness))
+    return loudness
+
+
+def rms_db(pieces: Iterable[Samples]) -> float:
+    """Return the level of all the samples, pauses included, in dB relative to full scale."""
+    energy = 0.0
+    num_samples = 0
+    for piece in pieces:
+        energy += float(np.square(piece, dtype=np.float64).sum())
+        num_samples += piece.size
+    if not energy:
+        return SILENT_DB
+    return max(SILENT_DB, 10 * math.log10(energy / num_samples))
+
+
+# MERGED tempo: Changes the pace of finished audio, and keeps its pitch.
+_SLOWEST = 0.5  # That FFmpeg's filter takes in one pass.
+
+
+def at_tempo(samples: Samples, tempo: float) -> Samples:
+    """Return the audio `tempo` times as fast."""
+    if tempo < _SLOWEST:
+        return at_tempo(at_tempo(samples, _SLOWEST), tempo / _SLOWEST)
+    padded = np.pad(samples, (0, SAMPLE_RATE // 5))
+    stretched = np.concatenate(list(filtered([padded], SAMPLE_RATE, [f"atempo={tempo}"])))
+    return stretched[: round(len(samples) / tempo)]

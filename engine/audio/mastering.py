@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from engine.audio.filtering import filtered, in_blocks
-from engine.audio.loudness import SILENT_DB, loudness_lufs, rms_db
-from engine.audio.presets import Delivery
+from engine.audio.filtering import SILENT_DB, filtered, in_blocks, loudness_lufs, rms_db
+from engine.audio.io.formats import Delivery
 from engine.audio.spec import Samples
 from engine.runtime.progress import Progress, progress_span
 

@@ -19,11 +19,10 @@ from typing import TypeVar
 
 from huggingface_hub import errors, utils
 
-from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, DamagedCheckpoint
-from engine.checkpoints.manager import Checkpoints
+from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, Checkpoints, DamagedCheckpoint
 from engine.errors import SwaraError
+from engine.hub.downloads import hub_client
 from engine.hub.errors import describe_failure
-from engine.hub.transfer import hub_client
 from engine.storage.atomic import creating_folder
 from engine.storage.files import retry_if_in_use
 from engine.storage.stored_json import parse_json

@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> Result:
     options = read_settings(arguments, WindowOptions)
     codec = (arguments.codec, arguments.model)
 
-    from engine.bench.loader import measure_loader
+    from engine.bench import measure_loader
 
     report = measure_loader(
         arguments.data_dir, options, arguments.encoders, codec, arguments.seconds, report_progress()

@@ -37,8 +37,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: Namespace) -> Result:
     from engine.jobs.refinements import list_refinements
     from engine.voices import library
-    from engine.voices.choosing import choose_model
-    from engine.voices.cloning import accent_of, check_accent, check_model_refines, confirm_consent
+    from engine.voices.cloning import accent_of, check_accent, check_model_refines, choose_model, confirm_consent
 
     consent = confirm_consent(arguments.consent, "Add --consent")
     name = library.check_new_name(arguments.name, arguments.replace, "add --replace")

@@ -49,8 +49,7 @@ def run_list(arguments: Namespace) -> Result:
 
 
 def run_check(arguments: Namespace) -> Result:
-    from engine.voices.choosing import choose_model
-    from engine.voices.cloning import confirm_consent
+    from engine.voices.cloning import choose_model, confirm_consent
 
     choice = choose_model(arguments.name)
     if arguments.reference:

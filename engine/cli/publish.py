@@ -21,8 +21,7 @@ def add_to(commands: Commands) -> None:
 def run(arguments: Namespace) -> Result:
     from engine.evaluation.systems import name_system
     from engine.models.voice import Consent
-    from engine.publishing.contents import Release
-    from engine.publishing.release import publish
+    from engine.publishing import Release, publish
 
     release = Release(
         repo=arguments.hf_repo,

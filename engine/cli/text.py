@@ -30,9 +30,8 @@ def run(arguments: Namespace) -> Result:
 
 def _describe(chunk: "Chunk") -> dict[str, object]:
     """Return a chunk's two forms, and each spoken word's phonemes, without the punctuation beside them."""
-    from engine.text.languages.detection import language_of_words
-    from engine.text.languages.registry import get_language
-    from engine.text.phonemes.words import phonemize
+    from engine.text.languages.registry import get_language, language_of_words
+    from engine.text.phonemes.g2p import phonemize
 
     accent = get_language(chunk.language).english_accent
     words = []

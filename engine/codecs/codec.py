@@ -13,7 +13,6 @@ from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
-from engine.codecs import stitching
 from engine.codecs.options import DEFAULT_MODELS
 from engine.errors import SwaraError
 from engine.hub.downloads import HubModel
@@ -21,6 +20,40 @@ from engine.hub.names import is_repo_id
 from engine.recognition.loading import load_frozen
 from engine.runtime.device import is_out_of_memory
 from engine.runtime.progress import Progress, ignore_progress
+
+# MERGED stitching: XCodec2 was trained on 6 s. Longer audio is encoded in overlapping windows, and their tokens are
+# joined.
+RATE = 16_000
+HOP = 320
+WINDOW = 96_000  # 6 s
+STRIDE = 92_800  # 5.8 s
+_MIN_TAIL = 48_000
+_DROPPED = (WINDOW - STRIDE) // HOP // 2  # Tokens on each side of an inner boundary.
+
+
+def count_tokens(num_samples: int) -> int:
+    """Return the number of tokens for so many samples. The last may cover fewer than `HOP`."""
+    return -(-num_samples // HOP)
+
+
+def plan_windows(num_samples: int) -> list[slice]:
+    """Return the windows of a clip, in samples. A tail under 3 s joins the window before it."""
+    starts = [0]
+    while starts[-1] + WINDOW < num_samples and num_samples - starts[-1] - STRIDE >= _MIN_TAIL:
+        starts.append(starts[-1] + STRIDE)
+    full = [slice(start, start + WINDOW) for start in starts[:-1]]
+    return [*full, slice(starts[-1], num_samples)]
+
+
+def stitch(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """Join the windows' tokens, each [..., tokens]."""
+    kept = []
+    for number, part in enumerate(parts):
+        start = _DROPPED if number > 0 else 0
+        end = -_DROPPED if number < len(parts) - 1 else None
+        kept.append(part[..., start:end])
+    return np.concatenate(kept, axis=-1)
+
 
 _FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 _KBPS = 6.0
@@ -72,7 +105,7 @@ class Codec(ABC):
                 tokens += self._in_batches(encode, batch, 1)
             else:
                 for padded, clip in zip(codes, batch, strict=True):
-                    tokens.append(padded[:, : stitching.count_tokens(len(clip))])
+                    tokens.append(padded[:, : count_tokens(len(clip))])
         return tokens
 
 
@@ -89,7 +122,7 @@ class Encodec(Codec):
         config = self.model.config
         is_plain = config.use_causal_conv and not config.normalize and config.chunk_length is None
         shape = (config.sampling_rate, config.hop_length, config.audio_channels)
-        if not is_plain or shape != (self.sample_rate, stitching.HOP, 1) or _KBPS not in config.target_bandwidths:
+        if not is_plain or shape != (self.sample_rate, HOP, 1) or _KBPS not in config.target_bandwidths:
             raise SwaraError(f"{folder} is not a causal, mono, 24 kHz EnCodec with a bandwidth of 6 kbps.")
 
     def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
@@ -112,7 +145,7 @@ class Encodec(Codec):
 
     def _padded(self, clips: Sequence[Samples]) -> Tensor:
         """Pad clips to [clips, 1, samples]. The encoder is causal, so zeros after a whole frame change no token."""
-        length = stitching.HOP * max(_MIN_FRAMES, stitching.count_tokens(max(map(len, clips))))
+        length = HOP * max(_MIN_FRAMES, count_tokens(max(map(len, clips))))
         padded = np.stack([np.pad(clip, (0, length - len(clip))) for clip in clips])
         return torch.from_numpy(padded)[:, None].to(self.model.device)
 
@@ -120,7 +153,7 @@ class Encodec(Codec):
 class XCodec2(Codec):
     """XCodec2: one codebook, 50 times a second."""
 
-    sample_rate = stitching.RATE
+    sample_rate = RATE
     dtype = np.int32  # It has 65,536 codes.
 
     def __init__(self, folder: Path) -> None:
@@ -131,21 +164,21 @@ class XCodec2(Codec):
             self.extractor = Xcodec2FeatureExtractor.from_pretrained(folder)
         else:
             self.extractor = Xcodec2FeatureExtractor()
-        if (self.model.config.sampling_rate, self.model.config.hop_length) != (stitching.RATE, stitching.HOP):
+        if (self.model.config.sampling_rate, self.model.config.hop_length) != (RATE, HOP):
             raise SwaraError(f"{folder} is not a 16 kHz XCodec2 with a hop of 320.")
 
     def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
         """Encode each clip in windows. Only full ones share a batch: it attends both ways, so padding would tell."""
-        windows_by_clip = [[clip[span] for span in stitching.plan_windows(len(clip))] for clip in clips]
-        full = [window for window in itertools.chain(*windows_by_clip) if len(window) == stitching.WINDOW]
+        windows_by_clip = [[clip[span] for span in plan_windows(len(clip))] for clip in clips]
+        full = [window for window in itertools.chain(*windows_by_clip) if len(window) == WINDOW]
         batched = iter(self._in_batches(self._encode, full, batch_size))
 
         def tokens_of(window: Samples) -> np.ndarray:
-            if len(window) == stitching.WINDOW:
+            if len(window) == WINDOW:
                 return next(batched)
             return self._in_batches(self._encode, [window], 1)[0]
 
-        return [stitching.stitch([tokens_of(window) for window in windows]) for windows in windows_by_clip]
+        return [stitch([tokens_of(window) for window in windows]) for windows in windows_by_clip]
 
     @torch.no_grad()
     def decode(self, tokens: np.ndarray) -> Samples:
@@ -155,10 +188,10 @@ class XCodec2(Codec):
     @torch.no_grad()
     def latents(self, clips: Sequence[Samples]) -> Tensor:
         parts = []
-        for span in stitching.plan_windows(len(clips[0])):
+        for span in plan_windows(len(clips[0])):
             latents = self._run([clip[span] for clip in clips], output_latents=True).latents
-            parts.append(latents[..., : stitching.count_tokens(span.stop - span.start)].cpu().numpy())
-        return torch.from_numpy(stitching.stitch(parts))
+            parts.append(latents[..., : count_tokens(span.stop - span.start)].cpu().numpy())
+        return torch.from_numpy(stitch(parts))
 
     def _encode(self, windows: list[Samples]) -> Tensor:
         return self._run(windows).audio_codes

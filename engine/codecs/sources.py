@@ -15,11 +15,11 @@ import numpy as np
 
 from engine.audio.io.decode import Recording, decode, decode_file
 from engine.audio.spec import resample
-from engine.codecs.journal import Entry, Journal
+from engine.codecs.manifest import Entry, Journal
 from engine.codecs.options import TokenOptions
 from engine.corpus.dataset import list_datasets
 from engine.corpus.importing.sources import name_dataset, open_dataset
-from engine.corpus.layouts.reading import metadata_files
+from engine.corpus.layouts.registry import metadata_files
 from engine.corpus.readers.rows import BadRow, fields_named, tidy_fields
 from engine.errors import SwaraError
 from engine.hub.errors import describe_failure

@@ -15,8 +15,7 @@ from filelock import FileLock, Timeout
 from engine.audio.io.decode import Recording, TooLong
 from engine.audio.spec import Samples
 from engine.codecs.codec import Codec, load_codec
-from engine.codecs.journal import Entry, Journal
-from engine.codecs.manifest import claim_folder, token_path, write_manifest
+from engine.codecs.manifest import Entry, Journal, claim_folder, token_path, write_manifest
 from engine.codecs.options import TokenOptions
 from engine.codecs.sources import Clip, IndexedSource, StreamedSource, open_source
 from engine.errors import Cancelled, SwaraError

@@ -11,9 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from engine.corpus.index import journal
-from engine.corpus.index.recovery import read_origin, recover_index
-from engine.corpus.index.schema import INDEX, create_index, open_index
+from engine.corpus.index import INDEX, create_index, open_index, read_origin, recover_index, rewrite
 from engine.errors import SwaraError
 from engine.storage.atomic import creating_folder
 from engine.storage.bin import put_in_bin
@@ -163,7 +161,7 @@ def _follow_move(origin: str) -> Dataset | None:
             if is_gone and _has_same_files(old, new):
                 with old.index() as index:
                     index.execute("UPDATE about SET value = ? WHERE key = 'origin'", [origin])
-                    journal.rewrite(index, old.folder)
+                    rewrite(index, old.folder)
                 return new
     return None
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from engine.corpus.checks.faults import BITS, find_copies, raise_flags
 from engine.corpus.checks.text_measures import measure_texts
 from engine.corpus.dataset import Dataset
-from engine.corpus.index import journal
+from engine.corpus.index import append, edits_of_step
 from engine.corpus.queries import Filter
 from engine.corpus.readers.rows import UNKNOWN_LANGUAGE, BadRow, tidy_fields
 from engine.errors import SwaraError
@@ -65,7 +65,7 @@ def undo(dataset: Dataset) -> str:
             raise SwaraError("There is nothing to undo.")
         index.execute("INSERT INTO touched SELECT DISTINCT audio_file FROM edits WHERE step = ?", [last_step])
         index.execute("DELETE FROM edits WHERE step = ?", [last_step])
-        journal.append(index, dataset.folder, [last_step])
+        append(index, dataset.folder, [last_step])
         count, first = index.execute("SELECT count(*), min(audio_file) FROM touched").fetchone()
     changed = first if count == 1 else f"{count:,} clips"
     return f"The last change to {changed} is undone."
@@ -78,7 +78,7 @@ def fill_in_transcript(dataset: Dataset, audio_file: str, text: str, language: s
         values = [(_MACHINE_STEP, audio_file, field, value) for field, value in changes.items()]
         index.executemany("INSERT OR REPLACE INTO edits VALUES (?, ?, ?, ?)", values)
         index.execute("INSERT INTO touched VALUES (?)", [audio_file])
-        journal.append(index, dataset.folder, values)
+        append(index, dataset.folder, values)
 
 
 def apply_edits(index: sqlite3.Connection) -> None:
@@ -108,7 +108,7 @@ def _changing(dataset: Dataset) -> Iterator[tuple[sqlite3.Connection, int]]:
         find_copies(index, same_audio)
         raise_flags(index, _TOUCHED)
         raise_flags(index, same_audio)
-        journal.append(index, dataset.folder, journal.edits_of_step(index, step))
+        append(index, dataset.folder, edits_of_step(index, step))
 
 
 def _apply_to_touched(index: sqlite3.Connection) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from engine.corpus.checks.faults import USABLE
 from engine.corpus.dataset import Dataset
-from engine.storage.checksums import file_checksum
+from engine.storage.integrity import file_checksum
 
 _NUM_SAMPLED = 24
 _MAX_CANDIDATES = 5000  # Of files that have the size of a sampled one.

@@ -30,8 +30,8 @@ from engine.models.controls import Controls
 from engine.models.voice import BaseModel, Reference, Voice, read_voice, write_voice
 from engine.storage.bin import Binned, put_in_bin, take_from_bin
 from engine.storage.files import remove_file
+from engine.storage.integrity import is_whole
 from engine.storage.stored_json import parse_json
-from engine.storage.wholeness import is_whole
 from engine.text.pronunciations import load_pronunciations
 
 MAX_SYSTEMS = 16

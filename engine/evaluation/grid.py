@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from matplotlib.figure import Figure
 
-from engine.audio.analysis.levelled_mel import SETTINGS, levelled_mel
+from engine.audio.analysis.mel import SETTINGS, levelled_mel
 from engine.audio.analysis.pitch import track_pitch
 from engine.audio.finishing import finish
 from engine.audio.io.decode import decode

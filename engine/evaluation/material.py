@@ -14,8 +14,7 @@ from engine.corpus.queries import read_clip
 from engine.errors import SwaraError
 from engine.models.voice import Reference
 from engine.runtime.progress import Progress
-from engine.text.languages.detection import detect_plain_language
-from engine.text.languages.registry import codes_with_rules, get_language
+from engine.text.languages.registry import codes_with_rules, detect_plain_language, get_language
 from engine.text.prepare import prepare_text
 from engine.text.quoting import quoted
 

@@ -15,8 +15,7 @@ from engine.errors import SwaraError
 from engine.storage.atomic import sole_writer, write_bytes
 from engine.storage.database import DamagedDatabase, open_database, remove_side_files
 from engine.storage.repairs import report_repair, set_aside
-from engine.storage.stored_json import read_json
-from engine.storage.versions import NewerFormat, check_version
+from engine.storage.stored_json import NewerFormat, check_version, read_json
 from engine.storage.workspace import workspace_root
 from engine.text.quoting import counted
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import torch
 
-from engine.audio.analysis.levelled_mel import levelled_mel
+from engine.audio.analysis.mel import levelled_mel
 from engine.audio.finishing import finish
 from engine.audio.spec import Samples
 from engine.audio.watermark import mark
@@ -15,7 +15,6 @@ from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
 from engine.errors import SwaraError
 from engine.evaluation.material import Prompt
 from engine.hub import published
-from engine.models.checkpoint_search import checkpoint_with
 from engine.models.controls import Controls
 from engine.models.record import ModelRecord
 from engine.models.registry import (
@@ -23,18 +22,18 @@ from engine.models.registry import (
     MODELS,
     check_pretrained,
     checkpoint_voice,
+    checkpoint_with,
     model_named,
     model_trained_by,
     pretrained_models,
 )
-from engine.models.vocoder.loading import load_neural
+from engine.models.vocoder import load_neural
 from engine.models.voice import Reference, Voice, fingerprint
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Progress
 from engine.speech.synthesis import plan_take
-from engine.voices.cloning import clone_voice
+from engine.voices.cloning import clone_voice, trained_voice
 from engine.voices.library import resolve_voice
-from engine.voices.trained import trained_voice
 
 BASE = "base"  # The default model, in the shell and in stored comparisons.
 Speak = Callable[[Prompt], Samples]

@@ -7,9 +7,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from engine.errors import SwaraError
+from engine.hub.downloads import download_file
 from engine.hub.errors import describe_failure
 from engine.hub.names import is_repo_id
-from engine.hub.transfer import download_file
 from engine.storage.stored_json import parse_json
 from engine.storage.workspace import workspace_root
 

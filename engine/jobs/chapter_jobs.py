@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import Cancelled, SwaraError
-from engine.jobs.foreground import in_foreground
 from engine.jobs.launching import launch, work_here
+from engine.jobs.scheduling import in_foreground
 from engine.jobs.state import Job, JobState
-from engine.models.large import free_large_model
+from engine.models.registry import free_large_model
 from engine.models.voice import fingerprint
 from engine.runtime.model_thread import on_model_thread
 from engine.runtime.progress import Progress, progress_span
@@ -16,12 +16,12 @@ from engine.speech.chapters import narration, report, store
 from engine.speech.chapters.corrections import with_changes_of
 from engine.speech.chapters.planning import Planned
 from engine.speech.chapters.store import Chapter
-from engine.speech.dubbing.fitting import fit_dub, overruns
+from engine.speech.dubbing.dub import fit_dub, overruns
 from engine.speech.finished_files import Output, make_files
 from engine.storage.atomic import write_bytes
 from engine.storage.bin import put_in_bin
-from engine.storage.checksums import value_checksum
 from engine.storage.holds import check_not_held
+from engine.storage.integrity import value_checksum
 from engine.text.quoting import counted
 
 _SPEAKING_SHARE = 0.93  # Of the progress bar.

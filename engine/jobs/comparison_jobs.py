@@ -10,14 +10,13 @@ from engine.corpus.importing.sources import open_dataset
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, create_comparison, delete_comparison, load_comparison
 from engine.evaluation.grid import render_cells, score_cells
-from engine.evaluation.listening.trials import verdict_on
+from engine.evaluation.listening import verdict_on
 from engine.evaluation.material import Material, Prompt, fixed_prompts, from_dataset, spare_prompts, typed_prompts
 from engine.evaluation.store import comparisons_folder
 from engine.evaluation.systems import System, base_system
 from engine.jobs.launching import launch
 from engine.jobs.state import Job
-from engine.models.large import free_large_model
-from engine.models.registry import model_named
+from engine.models.registry import free_large_model, model_named
 from engine.models.voice import Consent, Reference
 from engine.runtime.model_thread import on_model_thread
 from engine.runtime.progress import Progress, progress_span

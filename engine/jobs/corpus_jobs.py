@@ -51,6 +51,6 @@ def tokenize(progress: Progress, given: str, out: str, **options: Any) -> str:
 
 def time_loader(progress: Progress, given: str, encoders: list[str], codec: str, model: str) -> str:
     """Do the `loader` job."""
-    from engine.bench.loader import measure_loader
+    from engine.bench import measure_loader
 
     return measure_loader(given, WindowOptions(), encoders, (codec, model), _TRIAL_S, progress).describe()

@@ -8,7 +8,7 @@ from engine.corpus.checks.checking import compare_by_recogniser, compare_with_sp
 from engine.corpus.dataset import Dataset, dataset_folder, load_dataset
 from engine.corpus.importing.demo import make_demo
 from engine.corpus.importing.sources import refresh
-from engine.corpus.index.recovery import was_recovered
+from engine.corpus.index import was_recovered
 from engine.corpus.slicing.slicer import SliceOptions, slice_recordings
 from engine.errors import SwaraError
 from engine.jobs.launching import launch, resume

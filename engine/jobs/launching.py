@@ -14,7 +14,7 @@ from engine.jobs.state import Job, JobState, Unfinished
 from engine.jobs.worker import work
 from engine.runtime.progress import Progress
 from engine.storage.leftovers import sweep_leftovers
-from engine.storage.versions import NewerFormat
+from engine.storage.stored_json import NewerFormat
 
 _START_S = 60.0
 

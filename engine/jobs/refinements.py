@@ -20,8 +20,8 @@ from engine.models.registry import model_of
 from engine.models.voice import Voice, fingerprint, read_voice
 from engine.storage.atomic import write_bytes
 from engine.storage.files import remove_file, remove_folder
+from engine.storage.integrity import is_whole
 from engine.storage.stored_json import read_json
-from engine.storage.wholeness import is_whole
 from engine.storage.workspace import MAX_NAME_CHARS, name_key, workspace_root
 from engine.voices import library
 from engine.voices.cloning import with_accent

@@ -8,8 +8,8 @@ from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.jobs import refinements
-from engine.jobs.foreground import yielding
 from engine.jobs.launching import launch, resume
+from engine.jobs.scheduling import yielding
 from engine.jobs.state import JobState
 from engine.models.controls import Controls
 from engine.models.registry import model_of

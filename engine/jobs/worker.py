@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import Cancelled, Interrupted, SwaraError, file_error
-from engine.jobs.foreground import lower_priority
-from engine.jobs.queues import turn_in
+from engine.jobs.scheduling import lower_priority, turn_in
 from engine.jobs.state import Job, JobState, Status
 from engine.runtime.progress import Progress, ignore_progress
 from engine.runtime.startup import start_and_exit_quickly

@@ -16,7 +16,7 @@ from engine.errors import SwaraError
 from engine.hub.downloads import cache_root
 from engine.storage import files
 from engine.storage.atomic import replacing, sole_writer, write_bytes
-from engine.storage.checksums import file_checksum
+from engine.storage.integrity import file_checksum
 
 SOURCES = tuple(Path(__file__).with_name(name) for name in ("blocks.c", "products.c"))
 _HEADERS = tuple(Path(__file__).with_name(name) for name in ("panels.h", "threads.h"))

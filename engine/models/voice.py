@@ -15,7 +15,7 @@ from engine.audio.finishing import from_pcm16, to_pcm16
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
-from engine.storage.checksums import arrays_checksum
+from engine.storage.integrity import arrays_checksum
 from engine.storage.stored_json import parse_json
 
 FORMAT_VERSION = 2

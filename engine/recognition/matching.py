@@ -5,17 +5,23 @@ spelling (other scripts through their phonemes) by an edit distance that forgive
 """
 
 import contextlib
+import itertools
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+import torchaudio
 
-from engine.audio.spec import Samples
+from engine.audio.analysis.activity import Span
+from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, LETTERS, load_wav2vec2
+from engine.runtime.progress import Progress, ignore_progress
 from engine.text.languages.registry import scripts_with_rules
-from engine.text.phonemes.words import phonemize
+from engine.text.phonemes.g2p import phonemize
 from engine.text.prepare import prepare_text
 from engine.text.scripts import LATIN_SCRIPT
 
@@ -140,3 +146,110 @@ def _align(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tuple[floa
         starts = starts[best_columns]
     end = int(totals.argmin()) if free_ends else len(written)
     return float(totals[end]), int(starts[end]), end
+
+
+# MERGED alignment: Finds when each word of a known text is said, by forced alignment with wav2vec2's letters.
+def align_words(
+    samples: Samples, words: Sequence[str], language: str, progress: Progress = ignore_progress
+) -> list[Span]:
+    """Return each word's start and end. Audio that is too short for its words is shared out by their lengths."""
+    if not words:
+        return []
+    spellings = [spell(word, language).strip().upper() + " " for word in words]
+    letters = "".join(spellings)
+    edges = np.cumsum([0, *map(len, spellings)])
+    duration_s = len(samples) / SAMPLE_RATE
+    scores = load_wav2vec2(progress).letter_scores(samples)
+    num_repeats = sum(first == second for first, second in itertools.pairwise(letters))  # A blank must part each.
+    if len(scores) < len(letters) + num_repeats:
+        return list(itertools.pairwise((edges / edges[-1] * duration_s).tolist()))
+
+    targets = torch.tensor([[LETTERS.index(letter) for letter in letters]])
+    path, path_scores = torchaudio.functional.forced_align(scores[None], targets)
+    timed_letters = torchaudio.functional.merge_tokens(path[0], path_scores[0])
+    spans = []
+    for start, end in itertools.pairwise(edges):
+        last = max(start, end - 2)  # The space after a word is not part of it.
+        spans.append((timed_letters[start].start * FRAME_S, min(timed_letters[last].end * FRAME_S, duration_s)))
+    return spans
+
+
+# MERGED excerpts: Finds the words of a transcript that a recording says, where whole passages of it may be left out.
+_PASSAGE_COST = 6.0  # Of leaving out a run of words, however long. About what two words cost letter by letter.
+_WINDOW_LETTERS = 50  # About three seconds.
+# How the best path reaches a cell of the table.
+_SWAP, _EXTRA_SAID, _EXTRA_WRITTEN, _PASSAGE = range(4)
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    text: str  # The words that are said, in order.
+    local_fit: float  # How well they fit the few seconds that they fit worst, on the scale of `Match.fit`.
+
+
+def find_excerpt(transcription: Transcription, transcript: str, language: str | None) -> Excerpt:
+    """Align the letters that were heard with the transcript, and keep the words that they cover."""
+    words = transcript.split()
+    spellings = [spell(word, language) + " " for word in words]
+    said = encode_letters(transcription.letters.strip() + " ")
+    if not words or len(said) < 2:
+        return Excerpt("", 0.0)
+    written = encode_letters("".join(spellings))
+    edges = np.cumsum([0, *map(len, spellings)])
+    is_covered, costs = _trace(said, written, edges)
+    kept = [word for word, first in zip(words, edges, strict=False) if is_covered[first]]
+    window = np.ones(min(_WINDOW_LETTERS, len(said)))
+    worst_costs = letter_costs()[0][said]
+    local_fits = 1 - np.convolve(costs, window, "valid") / np.convolve(worst_costs, window, "valid")
+    return Excerpt(" ".join(kept), float(local_fits.min()))
+
+
+def _trace(said: np.ndarray, written: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Follow the best path back. Return which written letters it covers, and its cost at each letter that is said."""
+    gap_costs, swap_costs = letter_costs()
+    moves, origins, column = _fill_table(said, written, edges)
+    is_covered = np.zeros(len(written), bool)
+    costs = np.zeros(len(said))
+    row = len(said) - 1
+    while row >= 0:
+        move = moves[row, column]
+        if move == _PASSAGE:
+            column = edges[origins[row, np.searchsorted(edges, column)]]
+        elif move == _EXTRA_SAID:
+            costs[row] += gap_costs[said[row]]
+            row -= 1
+        else:
+            column -= 1
+            is_covered[column] = True
+            if move == _SWAP:
+                costs[row] += swap_costs[said[row], written[column]]
+                row -= 1
+            else:
+                costs[row] += gap_costs[written[column]]
+    return is_covered, costs
+
+
+def _fill_table(said: np.ndarray, written: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Compute an edit distance that starts, ends and leaves out passages at the `edges` of words.
+
+    Return the move into each cell, the word at which a passage that ends at each word began, and the last column.
+    """
+    gap_costs, swap_costs = letter_costs()
+    cost_of_skipping = np.concatenate([[0], np.cumsum(gap_costs[written])])
+    moves = np.zeros((len(said), len(written) + 1), np.uint8)
+    origins = np.zeros((len(said), len(edges)), np.int32)
+    totals = np.full(len(written) + 1, np.inf)
+    totals[edges] = 0
+    for row, letter in enumerate(said):
+        by_swap = np.concatenate([[np.inf], totals[:-1] + swap_costs[letter, written]])
+        by_gap = totals + gap_costs[letter]
+        arrived = np.minimum(by_swap, by_gap) - cost_of_skipping
+        best = np.minimum.accumulate(arrived)
+        moves[row] = np.where(best < arrived, _EXTRA_WRITTEN, np.where(by_swap <= by_gap, _SWAP, _EXTRA_SAID))
+        totals = best + cost_of_skipping
+        at_edges = totals[edges]
+        cheapest = np.minimum.accumulate(at_edges)
+        origins[row] = np.maximum.accumulate(np.where(at_edges == cheapest, np.arange(len(edges)), 0))
+        moves[row, edges[cheapest + _PASSAGE_COST < at_edges]] = _PASSAGE
+        totals[edges] = np.minimum(at_edges, cheapest + _PASSAGE_COST)
+    return moves, origins, int(edges[totals[edges].argmin()])

@@ -6,18 +6,16 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.audio.io.formats import BOOK_FORMAT, FILE_FORMATS
+from engine.audio.io.formats import BOOK_FORMAT, FILE_FORMATS, Delivery, choose_delivery
 from engine.audio.io.video import VIDEO_FORMATS, read_video
-from engine.audio.presets import Delivery, choose_delivery
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
-from engine.speech.batches.writing import row_path, write_row
+from engine.speech.batches.planning import row_path, write_row
 from engine.speech.books.audiobook import write_chapter_files, write_one_file
-from engine.speech.chapters.joining import write_chapter_audio
+from engine.speech.chapters.joining import SUBTITLE_FORMATS, write_chapter_audio
 from engine.speech.chapters.report import write_report
 from engine.speech.chapters.store import Chapter
-from engine.speech.chapters.subtitles import SUBTITLE_FORMATS
-from engine.speech.dubbing.mixing import write_dub, write_dubbed_video
+from engine.speech.dubbing.dub import write_dub, write_dubbed_video
 from engine.storage.atomic import creating_folder
 from engine.storage.stored_json import read_json
 

@@ -3,15 +3,18 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Generator, Iterator, Sequence
+import tempfile
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 
 from engine.audio.analysis.measures import speech_level_db
+from engine.audio.filtering import at_tempo
 from engine.audio.finishing import finish
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
-from engine.audio.tempo import at_tempo
 from engine.audio.watermark import mark
 from engine.errors import SwaraError
 from engine.models.controls import Controls
@@ -21,12 +24,105 @@ from engine.models.registry import load_model, model_of
 from engine.models.voice import Voice, fingerprint
 from engine.runtime.progress import Progress, ignore_progress
 from engine.runtime.workers import side_by_side
-from engine.speech.cache import ChunkCache
-from engine.speech.retakes import retake_if_unlikely
+from engine.text.languages.registry import get_language
+from engine.text.plain import bare_letters
 from engine.text.prepare import MAX_CHUNK_CHARS, Chunk, PreparedText, prepare_text
 from engine.text.pronunciations import load_pronunciations
-from engine.voices.choosing import ModelChoice, check_languages, prepare_as_written
+from engine.voices.cloning import ModelChoice, check_languages, prepare_as_written
 from engine.voices.library import default_voice_name, load_voice
+
+# MERGED cache: Chunks that were spoken before, so that an edited text renders only what changed.
+_MAX_BYTES = 2**30  # Three hours of speech.
+
+
+@dataclass(frozen=True)
+class _Entry:
+    offset: int
+    num_bytes: int
+    words: tuple[TimedWord, ...]
+    doubt: str
+
+
+class ChunkCache:
+    """Keeps rendered chunks in a file with no name, which takes no memory and goes with the process.
+
+    When the file is full, the cache starts again empty.
+    """
+
+    def __init__(self, max_bytes: int = _MAX_BYTES) -> None:
+        self._max_bytes = max_bytes
+        self._num_bytes = 0
+        self._lock = threading.Lock()
+        self._file: IO[bytes] | None = None
+        self._entries: dict[object, _Entry] = {}
+
+    def get(self, key: object) -> Rendered | None:
+        with self._lock:
+            entry = self._entries.get(key)
+            if self._file is None or entry is None:
+                return None
+            self._file.seek(entry.offset)
+            samples = np.frombuffer(self._file.read(entry.num_bytes), np.float32)
+            return Rendered(samples.copy(), entry.words, entry.doubt)
+
+    def put(self, key: object, rendered: Rendered) -> None:
+        data = rendered.samples.astype(np.float32).tobytes()
+        with self._lock:
+            if self._num_bytes + len(data) > self._max_bytes:
+                self._num_bytes = 0
+                self._entries = {}
+            try:
+                self._file = self._file or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+                self._file.seek(self._num_bytes)
+                if self._file.write(data) != len(data):
+                    return
+            except OSError:  # A full disk costs time, and no speech.
+                return
+            self._entries[key] = _Entry(self._num_bytes, len(data), rendered.words, rendered.doubt)
+            self._num_bytes += len(data)
+
+
+# MERGED retakes: Catches a take that repeats, skips or runs on, by its length, and has it made again.
+NUM_RETAKES = 2
+_LETTERS_PER_DIGIT = 4
+_SHORTEST = 0.55  # Of the usual length.
+_LONGEST = 1.5
+_SPARE_S = 0.6
+_SEED_STEP = 1_000_003  # Far from the next seeds, which users and chapters try.
+
+
+def usual_length_s(text: str, language: str) -> float:
+    """Return about how long a person takes to read a text."""
+    letters = bare_letters(text).replace(" ", "")
+    num_digits = sum(map(str.isdigit, letters))
+    return (len(letters) + (_LETTERS_PER_DIGIT - 1) * num_digits) / get_language(language).letters_per_s
+
+
+def length_error_s(duration_s: float, usual_s: float) -> float:
+    """Return by how much a take is longer (above 0) or shorter (below 0) than any likely reading. A likely one is 0."""
+    return duration_s - min(max(duration_s, _SHORTEST * usual_s), _LONGEST * usual_s + _SPARE_S)
+
+
+def retake_if_unlikely(
+    first: Rendered, chunk: Chunk, controls: Controls, render: Callable[[Controls], Rendered]
+) -> Rendered:
+    """Return the first take of a likely length, trying other seeds. If none is, return the nearest, with a doubt."""
+    usual_s = usual_length_s(chunk.spoken, chunk.language) / controls.speed
+
+    def error_s(take: Rendered) -> float:
+        return length_error_s(len(take.samples) / SAMPLE_RATE, usual_s)
+
+    takes = [first]
+    while error_s(takes[-1]) and len(takes) <= NUM_RETAKES:
+        seed = (controls.seed + len(takes) * _SEED_STEP) % 2**32
+        takes.append(render(dataclasses.replace(controls, seed=seed)))
+    best = min(takes, key=lambda take: abs(error_s(take)))
+    if not error_s(best):
+        return best
+    fault = "repeat itself or run on" if error_s(best) > 0 else "skip words"
+    lengths = f"{len(best.samples) / SAMPLE_RATE:.1f} s where its text needs about {usual_s:.1f} s"
+    return dataclasses.replace(best, doubt=f"may {fault} (the best of {len(takes)} takes lasts {lengths})")
+
 
 # Added to the little silence that a model leaves at each end of a chunk.
 PAUSES_S = {"paragraph": 0.55, "sentence": 0.2, "clause": 0.04, "word": 0.0}

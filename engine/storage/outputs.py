@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine.errors import SwaraError
-from engine.storage.checksums import file_checksum, value_checksum
+from engine.storage.integrity import file_checksum, value_checksum
 from engine.storage.workspace import workspace_root
 
 SYNTHETIC_TAG = "Synthetic speech, made with Swara"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
-from engine.storage.checksums import file_checksum
+from engine.storage.integrity import file_checksum
 
 _NUM_PAGES = 256
 _PAGE_BYTES = 1024

@@ -70,3 +70,10 @@ def _is_plain(char: str) -> bool:
 def name_key(name: str) -> str:
     """Return what two names share when some file system would take them for one."""
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+
+
+# MERGED assets: The one place that knows where shipped files are: beside `engine` in a checkout, inside it in a wheel.
+def shipped(folder: str) -> Path:
+    """Return the `assets` or `presets` folder."""
+    package = Path(__file__).resolve().parents[1]
+    return package / folder if (package / folder).is_dir() else package.parent / folder

@@ -9,8 +9,7 @@ import unicodedata
 
 from engine.errors import SwaraError
 from engine.text.directing.marks import read_marks
-from engine.text.languages.detection import detect_language, detect_plain_language
-from engine.text.languages.registry import get_language
+from engine.text.languages.registry import detect_language, detect_plain_language, get_language
 from engine.text.left_out import has_words
 from engine.text.prepare import Chunk, PreparedText, check_length, pauses_between, prepare_text
 

@@ -12,18 +12,15 @@ from typing import Literal
 from engine.errors import SwaraError
 from engine.text.directing.direction import Direction
 from engine.text.directing.marks import MarkedText, Pause, read_marks
-from engine.text.languages.detection import detect_language, parse_language
 from engine.text.languages.en.pronouncing.lexicon import with_s
-from engine.text.languages.registry import names_with_rules
+from engine.text.languages.registry import detect_language, names_with_rules, parse_language
 from engine.text.normalise.cleaning import clean
 from engine.text.normalise.reading import read_words, sentence_language
 from engine.text.pronunciations import respellings_of
 from engine.text.quoting import quoted
 from engine.text.segment.chunking import Limit, Part, split_sentence
 from engine.text.segment.layout import Block, split_blocks
-from engine.text.segment.romanised import Transliterator
-from engine.text.segment.sentences import Word, split_sentences
-from engine.text.segment.tokens import Scanner
+from engine.text.segment.sentences import Scanner, Transliterator, Word, split_sentences
 from engine.text.segment.tracked_text import TrackedText
 
 MAX_TEXT_CHARS = 1_000_000

@@ -11,8 +11,8 @@ from typing import Any
 
 from engine.errors import SwaraError
 from engine.storage.atomic import sole_writer, write_bytes
-from engine.storage.stored_json import check_shape, read_json
-from engine.storage.versions import check_version
+from engine.storage.repairs import set_aside
+from engine.storage.stored_json import NewerFormat, check_shape, check_version, read_json
 from engine.storage.workspace import workspace_root
 from engine.text.languages.registry import scripts_with_rules
 from engine.text.normalise.cleaning import clean
@@ -205,3 +205,58 @@ def _check_respelling(written: str, spoken: str, where: str) -> None:
         raise SwaraError(f"{where}: the respelling of {written!r} contains {odd.group()!r}. {advice}")
     if not any(script.find_words(tidied) for script in scripts):
         raise SwaraError(f"{where}: {written!r} has no respelling. {advice}")
+
+
+# MERGED pronunciation_edits: Edits the pronunciation list as a whole, while others may be changing it, or its file may
+# be damaged.
+_STORED_ENTRY = re.compile(r'"([^"\\\n]+)"\s*:\s*"([^"\\\n]+)"')
+
+
+def readable_pronunciations() -> dict[str, str]:
+    """Return the saved list, or the entries that can still be made out in a damaged one."""
+    try:
+        return load_pronunciations()
+    except NewerFormat:
+        raise
+    except SwaraError:
+        return dict(_STORED_ENTRY.findall(list_path().read_text(encoding="utf-8", errors="replace")))
+
+
+def save_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """Save what was changed between two versions of the list, and keep what others have saved meanwhile.
+
+    Return a sentence for each entry that both changed. A damaged file is set aside, and not written over.
+    """
+    with sole_writer(list_path()):
+        try:
+            saved = load_pronunciations()
+        except NewerFormat:
+            raise
+        except SwaraError:
+            aside = set_aside(list_path())
+            save_pronunciations(after)
+            return [f"The damaged list is kept as {aside}."]
+        merged, clashes = _merged(before, after, saved)
+        save_pronunciations(merged)
+    return clashes
+
+
+def _merged(
+    before: Mapping[str, str], after: Mapping[str, str], saved: Mapping[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """Lay the changes from `before` to `after` over `saved`. The order is that of `after`, and then the rest."""
+    old = {entry_key(written): (written, spoken) for written, spoken in before.items()}
+    new = {entry_key(written): (written, spoken) for written, spoken in after.items()}
+    theirs = {entry_key(written): (written, spoken) for written, spoken in saved.items()}
+    merged = {}
+    clashes = []
+    for key in new | theirs:
+        is_ours_changed = new.get(key) != old.get(key)
+        kept = new.get(key) if is_ours_changed else theirs.get(key)
+        if is_ours_changed and key in theirs and theirs[key] not in (old.get(key), kept):
+            written, spoken = theirs[key]
+            clashes.append(f"Meanwhile, {written} was saved as {spoken}. That is {'replaced' if kept else 'kept'}.")
+            kept = kept or theirs[key]
+        if kept:
+            merged[kept[0]] = kept[1]
+    return merged, clashes

@@ -5,8 +5,8 @@ import gzip
 import json
 from typing import Any
 
-from engine.storage.assets import shipped
 from engine.storage.atomic import write_bytes
+from engine.storage.workspace import shipped
 
 
 @functools.cache

@@ -9,7 +9,7 @@ from engine.errors import SwaraError
 from engine.text.languages.record import Language
 from engine.text.languages.registry import LANGUAGES, get_language
 from engine.text.morphemes import join_pieces, split_word
-from engine.text.phonemes.words import phonemize
+from engine.text.phonemes.g2p import phonemize
 
 EDGE = 1  # Token 0 is padding.
 _RESERVED = 2

@@ -14,11 +14,10 @@ from pydantic import StrictInt, StrictStr
 from engine.errors import SwaraError
 from engine.hub.names import is_repo_id
 from engine.runtime.settings import check_values, setting
-from engine.storage.assets import shipped
 from engine.storage.atomic import write_bytes
-from engine.storage.stored_json import check_shape
+from engine.storage.stored_json import check_shape, check_version
 from engine.storage.text_files import read_text
-from engine.storage.versions import check_version
+from engine.storage.workspace import shipped
 from engine.training.tasks.registry import TASKS
 
 FORMAT_VERSION = 2

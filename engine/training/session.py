@@ -11,8 +11,8 @@ from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
 from engine.training.learner import Diverged
 from engine.training.loop import Loop
-from engine.training.runs.board import Board
 from engine.training.runs.folder import Run
+from engine.training.runs.metrics import Board
 from engine.training.starting import prepare_run
 from engine.training.task import Setup, Task
 from engine.training.tasks.registry import TASKS, too_little_learned

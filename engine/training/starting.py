@@ -1,11 +1,14 @@
 """Brings a run to the moment before its next step: the task, the weights, and a batch that fits."""
 
 import dataclasses
+import secrets
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import MODEL, TRAINING, Checkpoint
+from engine.corpus.loading.sampler import Position
 from engine.errors import SwaraError
 from engine.runtime.device import is_out_of_memory, reuse_freed_memory
 from engine.runtime.progress import Progress
@@ -18,7 +21,19 @@ from engine.training.loader import largest_batch
 from engine.training.runs.folder import Run
 from engine.training.runs.origin import check_same_model, find_origin, inherit_plan
 from engine.training.task import Setup, Task
-from engine.training.trainer_state import TrainerState
+
+
+# MERGED trainer_state: How far a run has come, as its checkpoints store it.
+@dataclass
+class TrainerState:
+    """With the weights and optimisers, this is all that the next step depends on. The fields' names are stored."""
+
+    run_id: str = field(default_factory=lambda: secrets.token_hex(4))
+    step: int = 0
+    position: Position = field(default_factory=Position)
+    elapsed_s: float = 0.0
+    first_loss: float | None = None
+    best_loss: float | None = None
 
 
 @dataclasses.dataclass(frozen=True)

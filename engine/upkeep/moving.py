@@ -15,8 +15,7 @@ from engine.storage.files import rename
 from engine.storage.workspace import check_name, name_key, unused_name
 from engine.training.runs.folder import load_run, runs_folder
 from engine.training.runs.planning import PATH_SETTINGS
-from engine.upkeep.dependents import run_configs
-from engine.upkeep.removing import check_dataset_unused, check_run_unused
+from engine.upkeep.removing import check_dataset_unused, check_run_unused, run_configs
 from engine.voices.library import restore_voice
 
 # Where things of a kind live, and where the job of each is in its folder.

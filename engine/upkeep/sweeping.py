@@ -4,9 +4,8 @@ import time
 from contextlib import suppress
 
 from engine.errors import SwaraError
-from engine.jobs.queues import sweep_tickets
-from engine.storage.bin import KEPT_S, expire_bin
-from engine.storage.clock import trusted_time
+from engine.jobs.scheduling import sweep_tickets
+from engine.storage.bin import KEPT_S, expire_bin, trusted_time
 from engine.storage.leftovers import PARTIAL_PATTERN, erase, sweep_leftovers
 from engine.storage.workspace import workspace_root
 

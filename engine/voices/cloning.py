@@ -1,13 +1,30 @@
 """Turns a prepared reference into a voice."""
 
 import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
+from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
 from engine.models.record import ModelRecord
-from engine.models.registry import load_model, load_pretrained, model_named, model_of
-from engine.models.voice import CONSENT_STATEMENT, Consent, Reference, Voice
+from engine.models.registry import (
+    check_pretrained,
+    check_voice,
+    checkpoint_voice,
+    fetch_extra_model,
+    load_model,
+    load_pretrained,
+    model_named,
+    model_of,
+)
+from engine.models.voice import CONSENT_STATEMENT, BaseModel, Consent, Reference, Voice, read_voice, write_voice
 from engine.runtime.progress import Progress, ignore_progress
+from engine.text.languages.registry import detect_plain_language, get_language
+from engine.text.plain import prepare_plain
+from engine.text.prepare import MAX_CHUNK_CHARS, Chunk, PreparedText, prepare_text
 from engine.text.quoting import in_series
+from engine.voices import library
 
 
 def confirm_consent(confirmed: bool, how: str) -> Consent:
@@ -69,3 +86,135 @@ def check_refinable(reference: Reference | None, name: str) -> Reference:
     if reference is None:
         raise SwaraError(f"The voice {name!r} holds no recording to refine it on. Clone it from a clip.")
     return reference
+
+
+# MERGED trained: Voices that come from a run's checkpoints.
+_REFERENCE = "reference.safetensors"
+
+
+def keep_reference(run_folder: Path, reference: Reference, base: BaseModel) -> None:
+    """Store a run's reference beside its checkpoints and not in them, so that no recording goes into a backup."""
+    write_voice(Voice("reference", base, {}, reference=reference), run_folder / _REFERENCE)
+
+
+def kept_reference(checkpoint: Checkpoint) -> Reference | None:
+    """Return the reference that a checkpoint's run keeps, if the run is at hand."""
+    kept = checkpoint.folder.parent.parent / _REFERENCE
+    return read_voice(kept).reference if kept.is_file() else None
+
+
+def trained_voice(checkpoint: Checkpoint) -> Voice:
+    """Return the checkpoint's own voice, with a recording of the speaker if its run is at hand."""
+    reference = kept_reference(checkpoint)
+    voice = checkpoint_voice(checkpoint)
+    if reference and not voice.fitted:
+        return clone_voice(reference, voice.name, None, start=voice)
+    return dataclasses.replace(voice, reference=reference)
+
+
+def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent, replace: bool = False) -> str:
+    """Save a checkpoint's own voice in the library, and return the name that it got."""
+    name = library.check_new_name(name, replace)
+    voice = trained_voice(checkpoint)
+    check_voice(voice)
+    return library.save_voice(dataclasses.replace(voice, name=name, consent=consent), replace).stem
+
+
+# MERGED choosing: From what a user chose (a voice or a clip, and a model or a checkpoint) to the voice that will speak.
+@dataclass(frozen=True)
+class ModelChoice:
+    """A model, a checkpoint, or neither. With neither, a voice speaks with its own model, and the default clones."""
+
+    model: ModelRecord | None = None
+    trained: Voice | None = None  # The checkpoint's own voice.
+
+    def clone(
+        self, reference: Reference, name: str, consent: Consent | None, progress: Progress = ignore_progress
+    ) -> Voice:
+        """Clone a reference with the chosen model or checkpoint."""
+        return clone_voice(reference, name, consent, progress, start=self.trained, model=self.model)
+
+    def voice_for(
+        self, voice: Voice | None, progress: Progress = ignore_progress, fall_back: bool = False
+    ) -> Voice | None:
+        """Return the voice that speaks: `voice` itself, or its recording cloned by the chosen model or checkpoint.
+
+        None stands for the model's default voice. A voice with no recording is refused, unless `fall_back` lets a
+        checkpoint speak as it was trained.
+        """
+        if voice is None:
+            return self.trained
+        if self.model is None:
+            return voice
+        if self.trained is None and self.model.name == voice.base.kind:
+            return voice
+        if self.trained and fall_back and voice.reference is None:
+            return self.trained
+        if voice.reference is None or voice.consent is None:
+            cloner = self.trained.name if self.trained else self.model.title
+            raise SwaraError(f"The voice {voice.name!r} holds no recording for {cloner} to clone. Use a cloned voice.")
+        return self.clone(voice.reference, voice.name, voice.consent, progress)
+
+    def record_for(self, voice: Voice | None) -> ModelRecord:
+        """Return the record of the model that will speak `voice`."""
+        if self.model:
+            return self.model
+        if voice:
+            return model_of(voice.base)
+        return model_named(None)
+
+    def check_text(self, text: str, language: str | None, progress: Progress = ignore_progress) -> None:
+        """Refuse a text that a clone by this choice could not speak, before the wait for that clone."""
+        record = self.record_for(None)
+        prepared = prepare_as_written(text, language, record, self.trained, progress) or prepare_text(text, language)
+        check_languages(prepared.chunks, record.languages, record.title)
+
+    def fetch(self, progress: Progress = ignore_progress) -> None:
+        """Refuse a model whose package or weights cannot be had, before the wait for a clip to be prepared."""
+        fetch_extra_model(self.record_for(None), progress)
+
+
+def choose_model(name: str | None = None, checkpoint: Checkpoint | None = None) -> ModelChoice:
+    """Return the choice of a model by its name, or of a checkpoint. If both are given, they must agree."""
+    named = None if name is None else model_named(name)
+    if checkpoint is None:
+        if named:
+            check_pretrained(named)
+        return ModelChoice(named)
+    trained = trained_voice(checkpoint)
+    record = model_of(trained.base)
+    if named and named is not record:
+        raise SwaraError(f"{checkpoint.label} speaks with {record.title}, not {named.title}. Leave the model out.")
+    return ModelChoice(record, trained)
+
+
+def prepare_as_written(
+    text: str,
+    language: str | None,
+    record: ModelRecord,
+    voice: Voice | None,
+    progress: Progress = ignore_progress,
+    max_chars: int = MAX_CHUNK_CHARS,
+) -> PreparedText | None:
+    """Split a text in a language that the model knows and Swara has no rules for. Return None for any other text."""
+    languages = record.languages
+    if voice and record.needs_checkpoint:
+        model = load_model(voice.base, progress)
+        languages = model.languages
+        max_chars = model.max_chunk_chars
+    without_rules = [code for code in languages if not get_language(code).has_rules]
+    if (language or "auto") == "auto":
+        language = detect_plain_language(text)
+        if language is None and without_rules and len(without_rules) == len(languages):
+            language = without_rules[0]
+    if language is None or language not in without_rules:
+        return None
+    return prepare_plain(text, language, max_chars)
+
+
+def check_languages(chunks: Sequence[Chunk], languages: Sequence[str], model_name: str) -> None:
+    """Refuse a text that has a chunk in none of a model's languages. With no languages given, any will do."""
+    for chunk in chunks:
+        if languages and chunk.language not in languages:
+            known = " and ".join(languages)
+            raise SwaraError(f"{model_name} was trained on {known}, and {chunk.written[:40]!r} is {chunk.language}.")

@@ -1,7 +1,10 @@
 """The voices that a user can choose from: their own, the starting voices and any stock voices."""
 
 import dataclasses
+import json
 import threading
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,15 +12,89 @@ from typing import Literal
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
 from engine.hub import published
-from engine.models.checkpoint_search import find_checkpoint
 from engine.models.record import BuiltInVoice, ModelRecord
-from engine.models.registry import MODELS, check_voice, checkpoint_voice, model_named, model_of, needs_checkpoint
+from engine.models.registry import (
+    MODELS,
+    check_voice,
+    checkpoint_voice,
+    find_checkpoint,
+    model_named,
+    model_of,
+    needs_checkpoint,
+)
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage import files, workspace
+from engine.storage.atomic import sole_writer, write_bytes
 from engine.storage.bin import Binned, put_copy_in_bin, put_in_bin, take_from_bin
 from engine.storage.outputs import check_outputs
+from engine.storage.repairs import set_aside
+from engine.storage.stored_json import NewerFormat, read_json
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
-from engine.voices import aliases
+
+# MERGED aliases: Which voice speaks when a speech client asks for one of OpenAI's.
+FORMAT_VERSION = 1
+DEFAULTS = {
+    "alloy": "american-female",
+    "ash": "american-male",
+    "ballad": "british-male",
+    "cedar": "american-male",
+    "coral": "american-female",
+    "echo": "american-male",
+    "fable": "british-male",
+    "marin": "american-female",
+    "nova": "american-female",
+    "onyx": "american-male",
+    "sage": "british-female",
+    "shimmer": "british-female",
+    "verse": "american-male",
+}
+"""OpenAI's names, each with the starting voice that answers to it until the user chooses another."""
+
+
+@dataclass(frozen=True)
+class _Stored:
+    voices: dict[str, str]
+
+
+def load_aliases() -> dict[str, str]:
+    """Return the voices that the user has chosen, by OpenAI's name."""
+    if not _aliases_path().exists():
+        return {}
+    return read_json(_Stored, _aliases_path(), FORMAT_VERSION, "Choose the voices for OpenAI's names again.").voices
+
+
+def aliases_of(voice_name: str) -> list[str]:
+    """Return the names that a voice was chosen for. If the file is damaged, there are none."""
+    with suppress(SwaraError):
+        return sorted(alias for alias, chosen in load_aliases().items() if chosen == voice_name)
+    return []
+
+
+def set_aliases(voice_name: str, wanted: Collection[str]) -> None:
+    """Have a voice answer to just these names. Any others that it had go back to their starting voices."""
+    for alias in wanted:
+        if alias not in DEFAULTS:
+            raise SwaraError(f"{alias[:40]!r} is not one of OpenAI's names, which are: {', '.join(DEFAULTS)}.")
+    with sole_writer(_aliases_path()):
+        try:
+            others = {alias: chosen for alias, chosen in load_aliases().items() if chosen != voice_name}
+        except NewerFormat:
+            raise
+        except SwaraError:
+            set_aside(_aliases_path())
+            others = {}
+        stored = {"format_version": FORMAT_VERSION, "voices": others | dict.fromkeys(wanted, voice_name)}
+        write_bytes(_aliases_path(), json.dumps(stored, indent=1).encode())
+
+
+def follow_rename(name: str, new_name: str) -> None:
+    if own := aliases_of(name):
+        set_aliases(new_name, own)
+
+
+def _aliases_path() -> Path:
+    return workspace_root() / "aliases.json"
+
 
 SUFFIX = ".safetensors"
 
@@ -117,10 +194,10 @@ def saved_name(name: str) -> str | None:
 
 def voice_for_client(name: str) -> Voice:
     """Return the voice that a speech client means. One of OpenAI's names stands for the voice chosen for it."""
-    if name.lower() not in aliases.DEFAULTS or _find(name):
+    if name.lower() not in DEFAULTS or _find(name):
         return load_voice(name)
-    chosen = aliases.load_aliases().get(name.lower())
-    return load_voice(chosen if chosen and _find(chosen) else aliases.DEFAULTS[name.lower()])
+    chosen = load_aliases().get(name.lower())
+    return load_voice(chosen if chosen and _find(chosen) else DEFAULTS[name.lower()])
 
 
 def unused_name(wanted: str) -> str:
@@ -161,7 +238,7 @@ def rename_voice(name: str, new_name: str) -> str:
         if new_name.casefold() != path.stem.casefold():
             check_new_name(new_name)
         files.rename(path, _path(new_name))
-        aliases.follow_rename(path.stem, new_name)
+        follow_rename(path.stem, new_name)
         return new_name
 
 

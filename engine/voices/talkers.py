@@ -10,16 +10,37 @@ import math
 
 import numpy as np
 import torch
-from scipy import fft, linalg
+from scipy import fft, linalg, ndimage
 
 from engine.audio.analysis.activity import Span
-from engine.audio.analysis.measures import at_level
+from engine.audio.analysis.measures import LEVEL_FRAME, at_level, frame_levels_db
 from engine.audio.analysis.mel import mel_filters, spectrum
-from engine.audio.cleaning.denoise import denoise
-from engine.audio.spec import Samples, to_samples
+from engine.audio.denoise import denoise
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.recognition.wav2vec2 import FRAME_S, load_wav2vec2
 from engine.runtime.progress import Progress, ignore_progress
-from engine.voices.pieces import split_speech
+
+# MERGED pieces: Cuts speech into pieces that are short enough to hold one voice.
+_MAX_PIECE_S = 2.0
+_MIN_CUT_S = 0.7
+
+
+def split_speech(samples: Samples, speech: list[Span]) -> list[Span]:
+    """Cut each long span at its quietest moments, where one person is likeliest to give way to another."""
+    pieces = []
+    for start, end in speech:
+        while end - start > _MAX_PIECE_S:
+            cut = _quietest_s(samples, start + _MIN_CUT_S, min(start + _MAX_PIECE_S, end - _MIN_CUT_S))
+            pieces.append((start, cut))
+            start = cut
+        pieces.append((start, end))
+    return pieces
+
+
+def _quietest_s(samples: Samples, start_s: float, end_s: float) -> float:
+    levels = ndimage.uniform_filter1d(frame_levels_db(samples[to_samples(start_s) : to_samples(end_s)])[:-1], 5)
+    return start_s + (int(np.argmin(levels)) + 0.5) * LEVEL_FRAME / SAMPLE_RATE
+
 
 _MIN_PIECE_S = 0.4
 _MIN_GROUP_S = 2.2

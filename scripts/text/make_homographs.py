@@ -11,9 +11,8 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
-from engine.text.languages.en.pronouncing.british import to_british
 from engine.text.languages.en.pronouncing.homographs import TABLE, Kind, Reading, features_of
-from engine.text.languages.en.pronouncing.lexicon import look_up
+from engine.text.languages.en.pronouncing.lexicon import look_up, to_british
 from engine.text.tables import save_table
 from scripts.text.fitting import fit_weights
 from scripts.text.sets import HomographExample, homograph_examples, is_held_out, read_quoted_rows

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import wordfreq
 
+from engine.text.languages.hi.phonemes import SCHWA, kept_schwas, units_of
 from engine.text.languages.hi.romanised import finding, spelling
 from engine.text.languages.hi.romanised.spelling import FIRST_SOUND, best_spelling, known_word, skeleton
-from engine.text.languages.hi.schwa import SCHWA, kept_schwas, units_of
 from engine.text.tables import save_table
 from scripts.text.sets import hindi_pronunciations, is_held_out, romanisations
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from engine.text.languages.hi.schwa import TABLE, features_of, find_schwas, units_of
+from engine.text.languages.hi.phonemes import TABLE, features_of, find_schwas, units_of
 from engine.text.tables import save_table
 from scripts.text.fitting import fit_weights
 from scripts.text.sets import hindi_pronunciations, is_held_out

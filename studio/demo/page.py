@@ -2,24 +2,25 @@
 
 import dataclasses
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
 
 import gradio as gr
 
-from engine.audio.io.decode import decode
-from engine.audio.io.seeking import survey
+from engine.audio.io.decode import decode, survey
 from engine.errors import SwaraError
-from engine.evaluation.reports.tables import audio_element
+from engine.evaluation.report import audio_element
+from engine.models.record import BuiltInVoice
 from engine.models.registry import model_named
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.synthesis import Take, plan_take
+from engine.storage.workspace import check_name, name_key
 from engine.text.prepare import prepare_text
-from engine.voices.choosing import ModelChoice
+from engine.voices.cloning import ModelChoice
 from engine.voices.library import default_voice_name
 from studio.demo import visitors
-from studio.demo.session import Session, starting_voices
 from studio.tabs.speak.clip_panel import ClipPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import SpeakingModel
@@ -27,11 +28,51 @@ from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import Choice, kept_or_first, values_of
 from studio.widgets.events import Updates, Values, on_event, show_done
 from studio.widgets.files import address_of, current_visitor
-from studio.widgets.live_player import LivePlayer
 from studio.widgets.markup import heading, masthead, notes
-from studio.widgets.players import player, reference_file
-from studio.widgets.plots import clip_picture
+from studio.widgets.players import LivePlayer, clip_picture, player, reference_file
+from studio.widgets.safety.edits import HOW_TO_REPLACE
 from studio.widgets.work import SlowWork, forget_visitor
+
+# MERGED session: What one visitor of the demo has made.
+_MAX_VOICES = 5
+
+
+@dataclass
+class Session:
+    voices: dict[str, Voice] = field(default_factory=dict)
+    recordings: dict[str, str | None] = field(default_factory=dict)  # Each voice's, as a file.
+    takes: list[str] = field(default_factory=list)  # As HTML, the newest first.
+
+    def saved_name(self, name: str | None) -> str | None:
+        """Return the name of the visitor's voice that `name` stands for, in any letter case, if there is one."""
+        return next((own for own in self.voices if name_key(own) == name_key(name or "")), None)
+
+    def check_new_name(self, name: str, replace: bool) -> str:
+        """Return the name that a new voice would be kept under."""
+        name = check_name(name, "voice")
+        taken = self.saved_name(name)
+        if name_key(name) in starting_voices():
+            raise SwaraError(f"{name!r} is the name of a starting voice. Choose another name.")
+        if taken and not replace:
+            raise SwaraError(
+                f"There is already a voice called {taken!r}. Choose another name, or {HOW_TO_REPLACE} to replace it."
+            )
+        if not taken and len(self.voices) >= _MAX_VOICES:
+            raise SwaraError(f"The demo keeps {_MAX_VOICES} voices. To replace one of yours, give its name.")
+        return taken or name
+
+    def find_voice(self, name: str) -> Voice:
+        if name in self.voices:
+            return self.voices[name]
+        starting = starting_voices()
+        if name not in starting:
+            raise SwaraError("That voice has expired. Clone it again.")
+        return starting[name].load()
+
+
+def starting_voices() -> dict[str, BuiltInVoice]:
+    return {voice.name: voice for voice in model_named(None).built_in_voices() if voice.origin == "starting"}
+
 
 _MAX_TEXT_CHARS = 1000
 _MAX_SPOKEN_CHARS = 3 * _MAX_TEXT_CHARS

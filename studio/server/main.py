@@ -63,7 +63,7 @@ def _hide_the_owner(empty_home: Path) -> None:
 
 def _serve(arguments: argparse.Namespace) -> None:
     """Serve the page. Gradio is imported only now, because it reads the environment that `main` has set."""
-    from studio.look import head, stylesheet, theme
+    from studio.page import head, stylesheet, theme
     from studio.widgets.markup import masthead
 
     auth = arguments.auth

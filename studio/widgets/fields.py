@@ -8,7 +8,7 @@ from typing import Any
 
 import gradio as gr
 
-from engine.audio.presets import AS_MADE, DELIVERIES
+from engine.audio.io.formats import AS_MADE, DELIVERIES
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.runtime.settings import check_values, offered

@@ -6,8 +6,9 @@ from typing import Literal
 
 import gradio as gr
 
-from engine.text.languages.detection import detect_language
-from engine.text.languages.registry import names_with_rules
+from engine.models.facts import model_facts, model_notices
+from engine.models.record import ModelRecord
+from engine.text.languages.registry import detect_language, names_with_rules
 
 _NATIVE_NAME = "स्वर"
 
@@ -40,3 +41,25 @@ def facts(values: Mapping[str, str]) -> str:
     """Return a table of names and their values."""
     rows = "".join(f"<dt>{escape(name)}</dt><dd>{escape(value)}</dd>" for name, value in values.items())
     return f'<dl class="facts">{rows}</dl>'
+
+
+# MERGED marks_help: The marks that direct speech, shown beside a text box.
+_MARKS = {
+    "[pause 1.5]": "pause, in seconds",
+    "*really*": "emphasis",
+    "[Niamh](/nˈiv/)": "exact sounds",
+    "[some words](speed=0.8 pitch=+2)": "pace, and pitch in semitones",
+}
+
+
+def marks_help() -> gr.HTML:
+    """Add a line with an example of each mark."""
+    items = "".join(f"<span><code>{escape(mark)}</code> {escape(about)}</span>" for mark, about in _MARKS.items())
+    return gr.HTML(f'<p class="marks">{items}<span>SSML works too.</span></p>', padding=False)
+
+
+# MERGED model_facts: What the page says of a model before anything is fetched.
+def describe_model(model: ModelRecord) -> str:
+    """Return a model's facts, what it still needs and any caveat, as HTML."""
+    about = f"<p><b>{escape(model.title)}.</b> {escape(model.about)}</p>"
+    return f'<div class="model-facts">{about}{facts(model_facts(model))}{notes(model_notices(model))}</div>'

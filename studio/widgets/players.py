@@ -1,15 +1,29 @@
 """Audio players."""
 
-from collections.abc import Mapping
+import json
+import shutil
+from collections.abc import Generator, Iterable, Mapping
 from html import escape
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+import numpy as np
+import soundfile
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
-from engine.drawing import ACCENT, INK
+from engine.audio.analysis.measures import frame_levels_db
+from engine.audio.analysis.mel import MelSettings, log_mel
+from engine.audio.analysis.pitch import track_pitch
+from engine.audio.finishing import from_pcm16
+from engine.audio.io.encode import write_speech
+from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.drawing import ACCENT, INK, PHONE_INCHES, as_picture, tone_down
 from engine.models.voice import Reference
-from studio.widgets.files import address_of, audio_file
+from studio.widgets.events import Updates
+from studio.widgets.files import address_of, audio_file, new_folder, speech_file
 
 
 def player(label: str, elem_id: str, autoplay: bool = False, visible: bool = True) -> gr.Audio:
@@ -67,3 +81,101 @@ def reference_file(reference: Reference | None) -> str | None:
 def emptied_and_hidden() -> Any:
     """Return the update that takes a player or a file off the page."""
     return gr.update(value=None, visible=False)
+
+
+# MERGED plots: Pictures of audio.
+_QUIETEST_DB = -80
+_MEL_RANGE = 8.0  # Nats below the loudest cell.
+_NUM_PEAKS = 1200
+
+
+def clip_picture(samples: Samples, energy: bool = False) -> str:
+    """Return the waveform (or with `energy`, its level), mel spectrogram and pitch, as an image element."""
+    duration_s = len(samples) / SAMPLE_RATE
+    settings = MelSettings()
+    mels = log_mel(torch.from_numpy(samples), settings).numpy().T
+    pitch = track_pitch(samples, settings.hop)
+    voiced_hz = np.where(pitch.voiced, pitch.hz, np.nan)
+
+    def draw(width: float) -> Figure:
+        figure = Figure(figsize=(width, 2.7))
+        margins = {"left": 0.52 / width, "right": 0.98, "bottom": 0.08, "top": 0.98, "hspace": 0.1}
+        top, middle, bottom = figure.subplots(3, sharex=True, height_ratios=[2.5, 4, 2.5], gridspec_kw=margins)
+        if energy:
+            _draw_energy(top, samples, duration_s)
+        else:
+            _draw_waveform(top, samples, duration_s)
+        _draw_mel(middle, mels, duration_s)
+        _draw_pitch(bottom, voiced_hz, duration_s)
+        figure.align_ylabels()
+        return figure
+
+    first_plot = "Energy" if energy else "Waveform"
+    return as_picture(draw(6.4), draw(PHONE_INCHES), f"{first_plot}, mel spectrogram and pitch")
+
+
+def _draw_energy(axes: Axes, samples: Samples, duration_s: float) -> None:
+    levels_db = frame_levels_db(samples).clip(min=_QUIETEST_DB)
+    times_s = np.linspace(0, duration_s, len(levels_db))
+    axes.fill_between(times_s, _QUIETEST_DB, levels_db, color=ACCENT, linewidth=0.3)
+    axes.set(ylim=(_QUIETEST_DB, 0), yticks=[-60, -20])
+    tone_down(axes, "Energy, dB")
+
+
+def _draw_waveform(axes: Axes, samples: Samples, duration_s: float) -> None:
+    padded = np.pad(samples, (0, -len(samples) % _NUM_PEAKS))
+    peaks = np.abs(padded).reshape(_NUM_PEAKS, -1).max(axis=1)
+    axes.fill_between(np.linspace(0, duration_s, _NUM_PEAKS), -peaks, peaks, color=ACCENT, linewidth=0.3)
+    axes.set_yticks([])
+    tone_down(axes, "Wave")
+
+
+def _draw_mel(axes: Axes, cells: np.ndarray, duration_s: float) -> None:
+    extent = (0, duration_s, 0, len(cells))
+    axes.imshow(cells, "magma", origin="lower", aspect="auto", extent=extent, vmin=cells.max() - _MEL_RANGE)
+    tone_down(axes, "Mel")
+    axes.set_yticks([])
+
+
+def _draw_pitch(axes: Axes, voiced_hz: np.ndarray, duration_s: float) -> None:
+    axes.plot(np.linspace(0, duration_s, len(voiced_hz)), voiced_hz, color=ACCENT)
+    tone_down(axes, "Pitch, Hz")
+    axes.xaxis.set_major_formatter("{x:g} s")
+
+
+# MERGED live_player: Plays a take while it is being made. `studio/static/streaming.js` is the browser's half.
+_BAR = '<div class="live"><span>Playing</span><button type="button">Stop playing</button></div>'
+
+
+class LivePlayer:
+    """Writes each piece of a take to a numbered file, and tells the browser how many files are ready."""
+
+    def __init__(self) -> None:
+        gr.HTML(_BAR, padding=False, elem_id="live")
+        self.ready = gr.Textbox(visible="hidden", label="Parts that are ready")
+        self.folder = gr.State(None, delete_callback=_discard)
+        self.outputs = [self.ready, self.folder]
+        self.ready.change(None, self.ready, js="(ready) => window.swaraPlayParts(ready)")
+
+    def play(self, name: str, pieces: Iterable[Samples], last_folder: Path | None) -> Generator[Updates, None, str]:
+        """Yield an update for each piece, and return the file that holds them all. The last take's parts go."""
+        _discard(last_folder)
+        folder = new_folder()
+        parts: list[Path] = []
+        for piece in pieces:
+            part = folder / f"{len(parts)}.wav"
+            write_speech(part, [piece])
+            parts.append(part)
+            ready = {"folder": address_of(folder), "count": len(parts)}
+            yield {self.ready: json.dumps(ready), self.folder: folder}
+        return speech_file(name, map(_read_part, parts))
+
+
+def _read_part(path: Path) -> Samples:
+    pcm, _ = soundfile.read(path, dtype="int16")
+    return from_pcm16(pcm)
+
+
+def _discard(folder: Path | None) -> None:
+    if folder:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -13,7 +13,7 @@ from engine.errors import SwaraError
 from engine.jobs import refinements
 from engine.jobs.refinements import Refinement
 from engine.jobs.voice_jobs import resume_refining
-from engine.storage.wholeness import is_whole
+from engine.storage.integrity import is_whole
 from studio.widgets.events import Updates, after_event, on_event, show_done
 from studio.widgets.files import offered_copy
 from studio.widgets.job_panel import describe_job

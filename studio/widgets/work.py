@@ -8,7 +8,7 @@ import gradio as gr
 from gradio.events import Dependency
 
 from engine.errors import Cancelled, SwaraError, file_error
-from engine.jobs.foreground import each_in_foreground, in_foreground
+from engine.jobs.scheduling import each_in_foreground, in_foreground
 from engine.runtime.model_thread import each_on_model_thread, on_model_thread
 from engine.runtime.progress import Progress
 from studio.widgets.events import (

@@ -3,11 +3,10 @@ import numpy as np
 import pytest
 
 from engine.audio import watermark
-from engine.audio.filtering import in_blocks
+from engine.audio.filtering import in_blocks, loudness_lufs, rms_db
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import deliver_speech
-from engine.audio.loudness import loudness_lufs, rms_db
-from engine.audio.presets import choose_delivery
+from engine.audio.io.formats import choose_delivery
 from engine.audio.spec import resample
 from engine.errors import SwaraError
 from engine.runtime.progress import ignore_progress

@@ -6,8 +6,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Manifest, read_checkpoint
-from engine.checkpoints.manager import Checkpoints
+from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoints, Manifest, read_checkpoint
 from engine.errors import SwaraError
 
 

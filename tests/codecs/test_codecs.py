@@ -7,8 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from engine.audio.spec import SAMPLE_RATE, resample
-from engine.codecs.codec import load_codec
-from engine.codecs.stitching import HOP, STRIDE, WINDOW, plan_windows, stitch
+from engine.codecs.codec import HOP, STRIDE, WINDOW, load_codec, plan_windows, stitch
 from engine.errors import SwaraError
 
 

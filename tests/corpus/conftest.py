@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from engine.corpus.importing.sources import open_dataset
-from engine.corpus.layouts.reading import read_dataset
+from engine.corpus.layouts.registry import read_dataset
 from engine.corpus.readers.rows import Rejected, Row
 from tests.made_speech import write_dataset
 

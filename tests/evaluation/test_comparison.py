@@ -11,14 +11,13 @@ from engine.audio.analysis.measures import speech_level_db
 from engine.audio.io.decode import decode
 from engine.cli.main import main
 from engine.errors import SwaraError
+from engine.evaluation import listening
+from engine.evaluation import report as chart
 from engine.evaluation.comparison import create_comparison, delete_comparison, list_comparisons, load_comparison
 from engine.evaluation.grid import render_cells
 from engine.evaluation.judges.panel import Panel
-from engine.evaluation.listening import trials as listening
 from engine.evaluation.material import Material, Prompt
-from engine.evaluation.reports import chart
-from engine.evaluation.reports.report import write_report
-from engine.evaluation.reports.tables import scores_table
+from engine.evaluation.report import scores_table, write_report
 from engine.evaluation.scores import Evaluation, Scores
 from engine.evaluation.store import listening_store
 from engine.evaluation.systems import System, checkpoint_system, voice_system

@@ -18,8 +18,7 @@ from engine.evaluation.systems import (
     voice_system,
 )
 from engine.hub.catalogue import KOKORO
-from engine.models.vocoder.loading import PREFIX
-from engine.models.vocoder.neural import NeuralVocoder
+from engine.models.vocoder import PREFIX, NeuralVocoder
 from engine.models.voice import Reference
 from engine.runtime.progress import ignore_progress
 

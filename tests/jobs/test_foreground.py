@@ -5,12 +5,12 @@ import pytest
 
 import engine
 from engine.errors import Cancelled
-from engine.jobs import foreground
-from engine.jobs.foreground import PAUSED, each_in_foreground, in_foreground, is_foreground_busy, yielding
+from engine.jobs import scheduling
+from engine.jobs.scheduling import PAUSED, each_in_foreground, in_foreground, is_foreground_busy, yielding
 from engine.speech import synthesis
 
 SPEAKING = """
-from engine.jobs.foreground import in_foreground
+from engine.jobs.scheduling import in_foreground
 with in_foreground():
     print(flush=True)
     input()
@@ -23,7 +23,7 @@ def existing_workspace(workspace):
 
 
 def test_work_waits_while_another_process_speaks_and_goes_on_once_that_is_killed(monkeypatch):
-    monkeypatch.setattr(foreground, "_QUIET_S", 0.1)
+    monkeypatch.setattr(scheduling, "_QUIET_S", 0.1)
     messages = []
     with subprocess.Popen([sys.executable, "-c", SPEAKING], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as speaker:
         speaker.stdout.readline()

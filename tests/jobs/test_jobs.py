@@ -11,7 +11,7 @@ from engine.errors import SwaraError
 from engine.jobs import launching
 from engine.jobs.dataset_jobs import job_of, start
 from engine.jobs.launching import launch, resume
-from engine.jobs.queues import turn_in
+from engine.jobs.scheduling import turn_in
 from engine.jobs.state import Job, JobState
 from engine.runtime.progress import ignore_progress
 

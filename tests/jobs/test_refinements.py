@@ -6,8 +6,8 @@ import pytest
 from engine.errors import Cancelled, SwaraError
 from engine.jobs import refinements
 from engine.jobs.launching import work_here
-from engine.jobs.queues import turn_in
 from engine.jobs.refinements import keep_refined, list_refinements
+from engine.jobs.scheduling import turn_in
 from engine.jobs.state import Job, JobState
 from engine.jobs.voice_jobs import start_refining
 from engine.models.kokoro.styles import starting_voice

@@ -20,9 +20,9 @@ from engine.cli.main import main
 from engine.errors import SwaraError
 from engine.evaluation.systems import model_system
 from engine.jobs.voice_jobs import speak_preview
-from engine.models import large, registry
+from engine.models import registry
 from engine.models.controls import Controls
-from engine.models.omnivoice.prompt import MAX_PROMPT_S, Prompt, excerpt_of
+from engine.models.omnivoice.model import MAX_PROMPT_S, Prompt, excerpt_of
 from engine.models.voice import Reference
 from engine.runtime.progress import ignore_progress
 from engine.speech.synthesis import plan_take
@@ -105,10 +105,10 @@ def test_a_damaged_voice_or_one_of_other_weights_is_refused(name, random_models,
 def test_one_large_model_is_in_memory_and_the_other_comes_back(random_models, clip):
     pocket = clone("pocket", clip["samples"], None)
     first = render(pocket)
-    (network,) = (weakref.ref(model.tts) for model in large._resident.values())
+    (network,) = (weakref.ref(model.tts) for model in registry._resident.values())
     clone("omnivoice", clip["samples"], clip["text"])
     assert network() is None
-    assert np.array_equal(first, render(pocket)) and len(large._resident) == 1
+    assert np.array_equal(first, render(pocket)) and len(registry._resident) == 1
 
 
 def test_a_take_that_stays_too_short_is_reported(random_models, clip, workspace, tmp_path, capsys):
@@ -125,7 +125,7 @@ def test_a_take_that_stays_too_short_is_reported(random_models, clip, workspace,
 def test_pocket_refuses_hindi_before_it_loads_and_previews_a_hindi_speaker_in_english(random_models, clip, capsys):
     flags = ["--model", "pocket", "--reference", clip["path"], "--consent", "--out", "a.wav"]
     assert "Pocket TTS was trained on en" in refusal(capsys, "speak", "--text", "नमस्ते।", *flags)
-    assert not large._resident
+    assert not registry._resident
     assert list(speak_preview(clone("pocket", clip["samples"], "नमस्ते।", "hi"), ignore_progress))
 
 

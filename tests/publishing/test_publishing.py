@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 
 from engine.cli.main import main
 from engine.evaluation.material import Prompt
-from engine.models import checkpoint_search, registry
+from engine.models import registry
 from engine.models.voice import Consent, Reference
 from engine.voices import library
 from engine.voices.cloning import clone_voice
@@ -17,7 +17,7 @@ REPO = ["--hf_repo", "owner/runs"]
 def say_only(monkeypatch, *texts):
     """Shorten what is said for a card's scores."""
     prompts = [Prompt(text, "en") for text in texts]
-    monkeypatch.setattr("engine.publishing.release.fixed_prompts", lambda language: prompts)
+    monkeypatch.setattr("engine.publishing.fixed_prompts", lambda language: prompts)
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_a_checkpoint_speaks_by_its_name_on_another_machine(
     assert not any(str(one_speaker.parent).encode() in data for data in hub.files.values())
 
     monkeypatch.setenv("SWARA_HOME", str(tmp_path / "new machine"))
-    monkeypatch.setattr(checkpoint_search, "_opened", {})
+    monkeypatch.setattr(registry, "_opened", {})
     registry.forget_model()
     flags = ["--text", "Hello.", "--out", str(tmp_path / "a.wav"), "--num_steps", "1"]
     assert main(["speak", "--checkpoint", "owner/runs", "--reference", str(clip["path"]), "--consent", *flags]) == 0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from engine.models.controls import Controls
-from engine.recognition.alignment import align_words
+from engine.recognition.matching import align_words
 from engine.speech.synthesis import plan_take
 
 

@@ -5,8 +5,7 @@ import torch
 
 from engine.audio.io.decode import decode
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, resample
-from engine.recognition.early_layers import EarlyLayers
-from engine.recognition.wav2vec2 import load_wav2vec2
+from engine.recognition.wav2vec2 import EarlyLayers, load_wav2vec2
 
 
 def test_the_early_layers_are_the_recognisers_own_and_pass_a_gradient_back(clip):

@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.recognition.excerpts import find_excerpt
-from engine.recognition.matching import Transcription
+from engine.recognition.matching import Transcription, find_excerpt
 
 FIRST = "A narrow trail leads up the hill, past the farm and the well."
 SECOND = "Who moved the 3 blue chairs out of my brother's kitchen?"

@@ -34,7 +34,7 @@ from engine.training.runs import load_run
 from engine.training.tasks.finetune import Finetune
 from engine.training.tasks.flow import FlowTask
 from engine.voices import library
-from engine.voices.trained import save_trained_voice
+from engine.voices.cloning import save_trained_voice
 
 SENTENCE = "The garden was full of flowers."
 UNFINISHED = "We walked along the river until it grew dark. Then we went home."

@@ -15,16 +15,16 @@ import pytest
 import torch
 
 import engine
-from engine.audio.analysis.levelled_mel import levelled_mel
+from engine.audio.analysis.mel import levelled_mel
 from engine.audio.analysis.pitch import track_pitch
 from engine.audio.io.decode import decode
 from engine.cli.main import main
 from engine.corpus import edits
 from engine.corpus.dataset import list_datasets, load_dataset
 from engine.corpus.queries import read_clip
+from engine.evaluation import listening
 from engine.evaluation.comparison import list_comparisons, load_comparison
 from engine.evaluation.judges.error_rates import character_error_rate
-from engine.evaluation.listening import trials as listening
 from engine.jobs import chapter_jobs, training_jobs
 from engine.jobs.launching import work_here
 from engine.runtime.progress import ignore_progress

@@ -13,7 +13,7 @@ from docx.oxml.ns import qn
 from reportlab.pdfgen.canvas import Canvas
 
 from engine.speech.books.opening import open_book, put_back
-from engine.speech.dubbing.slots import left_out_of, read_slots
+from engine.speech.dubbing.cues import left_out_of, read_slots
 from engine.text.prepare import prepare_text
 
 SEEDS = range(25)

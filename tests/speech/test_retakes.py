@@ -6,7 +6,7 @@ from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE, to_samples
 from engine.models.controls import Controls
 from engine.models.protocol import Rendered
-from engine.speech.retakes import length_error_s, retake_if_unlikely, usual_length_s
+from engine.speech.synthesis import length_error_s, retake_if_unlikely, usual_length_s
 from engine.text.prepare import Chunk
 
 TEXT = "She opened the old wooden box and found a letter inside it."  # About 4 s.

@@ -11,8 +11,7 @@ from engine.models.controls import Controls
 from engine.models.kokoro.styles import starting_voice
 from engine.models.protocol import Rendered
 from engine.models.registry import load_model
-from engine.speech.cache import ChunkCache
-from engine.speech.synthesis import plan_take
+from engine.speech.synthesis import ChunkCache, plan_take
 from engine.text.prepare import prepare_text
 
 

@@ -17,12 +17,12 @@ from engine.corpus.queries import read_clip
 from engine.errors import SwaraError
 from engine.evaluation.comparison import list_comparisons, load_comparison
 from engine.evaluation.grid import render_cells
-from engine.evaluation.listening.trials import votes_of
-from engine.evaluation.reports.report import write_report
+from engine.evaluation.listening import votes_of
+from engine.evaluation.report import write_report
 from engine.jobs import chapter_jobs
 from engine.runtime.progress import ignore_progress
 from engine.speech.chapters.store import chapter_folder, read_chapter
-from engine.upkeep.damage.finding import find_damage
+from engine.upkeep.damage import find_damage
 from engine.voices import library
 from tests.full_workspace import EDITED, FILES, NAMES, damage
 

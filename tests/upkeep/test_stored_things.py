@@ -11,7 +11,7 @@ from engine.corpus.dataset import load_dataset
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.queries import kept_clips
 from engine.evaluation.comparison import list_comparisons, load_comparison
-from engine.evaluation.listening.trials import votes_of
+from engine.evaluation.listening import votes_of
 from engine.evaluation.systems import checkpoint_system
 from engine.jobs import chapter_jobs
 from engine.jobs.comparison_jobs import remove_comparison

@@ -6,9 +6,8 @@ import torch
 
 import engine
 from engine.errors import SwaraError
-from engine.models.kokoro.cloning.accent import choose_accent
+from engine.models.kokoro.cloning.accent import choose_accent, third_formant_hz
 from engine.models.kokoro.cloning.enrolment import starting_speaker
-from engine.models.kokoro.cloning.formants import third_formant_hz
 from engine.models.kokoro.utterances import tokens_of
 from engine.models.registry import load_model
 from engine.models.voice import Reference, fingerprint, read_voice, write_voice

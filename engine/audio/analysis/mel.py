@@ -1,6 +1,7 @@
 """Mel spectrograms."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -39,3 +40,82 @@ def log_mel(samples: Tensor, settings: MelSettings) -> Tensor:
     filters = mel_filters(settings.fft_size, settings.num_mels).to(samples.device)
     magnitudes = spectrum(samples, settings.fft_size, settings.hop).abs()
     return (magnitudes @ filters).clamp(min=settings.floor).log()
+
+
+# MERGED levelled_mel: The mels that the flow model and the vocoders share: at one loudness, with about zero mean and
+# unit spread.
+SETTINGS = MelSettings()
+# In nats, against the level of speech.
+_FLOOR = -9.0
+_MEAN = -5.5
+_SPREAD = 2.2
+SILENCE = (_FLOOR - _MEAN) / _SPREAD
+
+
+def mel_level(log_mels: Tensor) -> Tensor:
+    """Return the log magnitude of the louder half of the frames. 0 is about -23 dBFS."""
+    frames = 0.5 * (2 * log_mels).logsumexp(dim=1)
+    return frames[frames >= frames.median()].mean()
+
+
+def levelled(log_mels: Tensor) -> Tensor:
+    """Remove the level of log mels, and standardise them: [frames, mels] -> [frames, mels]."""
+    return ((log_mels - mel_level(log_mels)).clamp(min=_FLOOR) - _MEAN) / _SPREAD
+
+
+def levelled_mel(samples: Tensor) -> Tensor:
+    """Return the levelled mels of audio: [samples] -> [frames, mels]."""
+    return levelled(log_mel(samples, SETTINGS))
+
+
+def magnitudes(mels: Tensor) -> Tensor:
+    """Undo the scaling. What lay on the floor becomes nearly silent."""
+    log_mels = (mels * _SPREAD + _MEAN).clamp(max=4)
+    return (log_mels.exp() - 0.9 * torch.e**_FLOOR).clamp(min=SETTINGS.floor)
+
+
+# MERGED mel_bands: The two sets of mel bands that a flow model may be trained on: Swara's own, and those of the Vocos
+# vocoder.
+_VOCOS_MELS = 100
+_VOCOS_FLOOR = 1e-7
+
+
+@dataclass(frozen=True)
+class MelBands:
+    """Bands over the frames of `SETTINGS`. Each filter has unit area, so one scale of levels suits every set."""
+
+    num_mels: int
+    filters: Callable[[], Tensor]  # -> [bins, mels]
+    log_mel: Callable[[Tensor], Tensor]  # [samples] -> [frames, mels]
+
+
+def vocos_log_mel(samples: Tensor) -> Tensor:
+    """Return what Vocos takes, on the HTK scale with filters of unit height: [samples] -> [frames, 100]."""
+    window = torch.hann_window(SETTINGS.fft_size, device=samples.device)
+    pad_mode = "reflect" if len(samples) > SETTINGS.fft_size // 2 else "constant"
+    frames = torch.stft(samples, SETTINGS.fft_size, SETTINGS.hop, window=window, pad_mode=pad_mode, return_complex=True)
+    return (frames.mT.abs() @ _vocos_filters().to(samples.device)).clamp(min=_VOCOS_FLOOR).log()
+
+
+@functools.cache
+def vocos_areas() -> Tensor:
+    """Return the area of each of Vocos's filters, in Hz: [100]."""
+    return _vocos_filters().sum(dim=0) * SAMPLE_RATE / SETTINGS.fft_size
+
+
+@functools.cache
+def _vocos_filters() -> Tensor:
+    num_bins = SETTINGS.fft_size // 2 + 1
+    return torchaudio.functional.melscale_fbanks(num_bins, 0.0, SAMPLE_RATE / 2, _VOCOS_MELS, SAMPLE_RATE, None, "htk")
+
+
+OWN_BANDS = MelBands(
+    SETTINGS.num_mels,
+    lambda: mel_filters(SETTINGS.fft_size, SETTINGS.num_mels),
+    lambda samples: log_mel(samples, SETTINGS),
+)
+VOCOS_BANDS = MelBands(
+    _VOCOS_MELS,
+    lambda: _vocos_filters() / vocos_areas(),
+    lambda samples: vocos_log_mel(samples) - vocos_areas().log().to(samples.device),
+)

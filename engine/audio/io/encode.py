@@ -11,10 +11,9 @@ import av
 
 from engine.audio.filtering import to_frame
 from engine.audio.finishing import to_pcm16
-from engine.audio.io.formats import BOOK_FORMAT, FORMATS, check_audio_path
+from engine.audio.io.formats import BOOK_FORMAT, FORMATS, Delivery, check_audio_path
 from engine.audio.io.labels import NO_LABELS, Labels, start_labelled
 from engine.audio.mastering import Source, mastered
-from engine.audio.presets import Delivery
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.runtime.progress import Progress
 from engine.storage.atomic import replacing

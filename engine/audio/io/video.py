@@ -13,8 +13,8 @@ import numpy as np
 
 from engine.audio.filtering import filtered, in_blocks, layout_of, to_frame
 from engine.audio.finishing import to_pcm16
+from engine.audio.io.decode import Track, open_container, opened
 from engine.audio.io.encode import SYNTHETIC_TAG, file_url
-from engine.audio.io.tracks import Track, open_container, opened
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.storage.atomic import replacing

@@ -27,10 +27,10 @@ def run(arguments: Namespace) -> Result:
     delivery = flags.read_delivery(arguments)
 
     from engine.audio.io.encode import deliver_speech
-    from engine.jobs.foreground import in_foreground
+    from engine.jobs.scheduling import in_foreground
     from engine.speech import acting
     from engine.speech.chapters.planning import ReadingOptions
-    from engine.text.languages.detection import parse_language
+    from engine.text.languages.registry import parse_language
 
     language = parse_language(arguments.language)
     voice = flags.optional_voice(arguments.voice)

@@ -14,7 +14,7 @@ from engine.storage.workspace import name_key
 if TYPE_CHECKING:
     from engine.audio.io.video import Video
     from engine.models.voice import Voice
-    from engine.speech.dubbing.slots import Slot
+    from engine.speech.dubbing.cues import Slot
 
 
 def add_to(commands: Commands) -> None:
@@ -35,8 +35,7 @@ def add_to(commands: Commands) -> None:
 
 
 def run(arguments: Namespace) -> Result:
-    from engine.speech.dubbing.cues import read_subtitle_file
-    from engine.speech.dubbing.slots import check_has_speech, left_out_of, read_slots, speakers_in
+    from engine.speech.dubbing.cues import check_has_speech, left_out_of, read_slots, read_subtitle_file, speakers_in
 
     text, damage = read_subtitle_file(arguments.file)
     warn(damage)
@@ -52,9 +51,7 @@ def run(arguments: Namespace) -> Result:
     from engine.jobs.chapter_jobs import speak_chapter
     from engine.speech.chapters.report import describe_doubts
     from engine.speech.chapters.unfinished import hidden_chapter
-    from engine.speech.dubbing.fitting import overruns
-    from engine.speech.dubbing.mixing import write_dub, write_dubbed_video
-    from engine.speech.dubbing.planning import plan_dub
+    from engine.speech.dubbing.dub import overruns, plan_dub, write_dub, write_dubbed_video
 
     progress = report_progress()
     video_s = video.duration_s if video else 0.0
@@ -80,7 +77,7 @@ def run(arguments: Namespace) -> Result:
 
 
 def _list_turns(slots: list["Slot"]) -> Result:
-    from engine.speech.chapters.subtitles import clock
+    from engine.speech.chapters.joining import clock
 
     value = []
     lines = []

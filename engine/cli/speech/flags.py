@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.audio.presets import DELIVERIES, Delivery, choose_delivery
+from engine.audio.io.formats import DELIVERIES, Delivery, choose_delivery
 from engine.cli.console import Parser, add_language_flag
 from engine.errors import SwaraError
 from engine.models.controls import Controls

@@ -28,7 +28,7 @@ from engine.text.quoting import counted
 if TYPE_CHECKING:
     from engine.models.voice import Voice
     from engine.speech.chapters.planning import ReadingOptions
-    from engine.voices.choosing import ModelChoice
+    from engine.voices.cloning import ModelChoice
 
 _OTHER_COMMANDS = {"book": "swara book", "dub": "swara dub", "act": "swara convert"}
 
@@ -71,7 +71,7 @@ def run(arguments: Namespace) -> Result:
 
 
 def _speak_text(arguments: Namespace) -> Result:
-    from engine.jobs.foreground import in_foreground
+    from engine.jobs.scheduling import in_foreground
     from engine.speech.chapters.joining import write_chapter_audio
     from engine.speech.chapters.narration import narrate
     from engine.speech.chapters.planning import plan_chapter
@@ -113,10 +113,9 @@ def _speak_text(arguments: Namespace) -> Result:
 
 
 def _speak_batch(arguments: Namespace) -> Result:
-    from engine.jobs.foreground import in_foreground
-    from engine.speech.batches.planning import plan_batch
+    from engine.jobs.scheduling import in_foreground
+    from engine.speech.batches.planning import plan_batch, row_path, run_batch
     from engine.speech.batches.table import MAX_TABLE_BYTES, read_table
-    from engine.speech.batches.writing import row_path, run_batch
     from engine.speech.chapters.report import describe_doubts
     from engine.speech.chapters.unfinished import hidden_chapter
     from engine.storage.text_files import read_prose
@@ -158,7 +157,7 @@ def _speak_batch(arguments: Namespace) -> Result:
 
 def _read_choices(arguments: Namespace) -> tuple["ModelChoice", "ReadingOptions"]:
     from engine.speech.chapters.planning import ReadingOptions
-    from engine.voices.choosing import choose_model
+    from engine.voices.cloning import choose_model
 
     controls = read_settings(arguments, Controls)
     choice = choose_model(arguments.model, read_checkpoint(arguments.checkpoint) if arguments.checkpoint else None)
@@ -181,7 +180,7 @@ def _read_text_file(path: Path) -> tuple[str, tuple[str, ...]]:
 def _check_outputs(arguments: Namespace, inputs: list[Path | None]) -> None:
     """Refuse a file that cannot be written, or that is one of the inputs."""
     from engine.audio.io.formats import check_audio_path
-    from engine.speech.chapters.subtitles import check_subtitle_path
+    from engine.speech.chapters.joining import check_subtitle_path
 
     check_audio_path(arguments.out)
     if arguments.subtitles:

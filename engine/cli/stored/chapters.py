@@ -22,7 +22,7 @@ def run_list(arguments: Namespace) -> Result:
 
 def _item(name: str) -> dict[str, Any]:
     from engine.speech.chapters.store import chapter_folder, read_chapter
-    from engine.upkeep.damage.chapters import chapter_problem
+    from engine.upkeep.damage import chapter_problem
 
     item = {"name": name, "num_sentences": None, "num_spoken": None, "problem": chapter_problem(name)}
     try:

@@ -22,14 +22,14 @@ def add_to(actions: Commands) -> None:
 
 
 def run_list(arguments: Namespace) -> Result:
-    from engine.upkeep.damage.datasets import damage_in_corpora
+    from engine.upkeep.damage import damage_in_corpora
 
     warn(damage_in_corpora())
     return shared.listing(list(map(_item, list_datasets())), _describe, "There are no datasets yet.")
 
 
 def _item(name: str) -> dict[str, Any]:
-    from engine.upkeep.damage.datasets import dataset_problem
+    from engine.upkeep.damage import dataset_problem
 
     item = {"name": name, "path": None, "num_clips": None, "duration_s": None, "problem": dataset_problem(name)}
     try:
@@ -53,8 +53,7 @@ def run_rename(arguments: Namespace) -> Result:
 
 
 def run_delete(arguments: Namespace) -> Result:
-    from engine.upkeep.dependents import needs_of_dataset
-    from engine.upkeep.removing import remove_dataset
+    from engine.upkeep.removing import needs_of_dataset, remove_dataset
 
     needs = needs_of_dataset(arguments.name)
     remove_dataset(arguments.name)

@@ -30,7 +30,7 @@ def as_json(summary: Summary) -> dict[str, Any]:
 
 
 def show(arguments: Namespace) -> Result:
-    from engine.upkeep.damage.runs import run_problem
+    from engine.upkeep.damage import run_problem
 
     items = [as_json(summarise(run)) | {"problem": run_problem(run.name)} for run in list_runs()]
     return shared.listing(items, _describe, "There are no runs yet.")
@@ -60,8 +60,7 @@ def rename(arguments: Namespace) -> Result:
 
 
 def delete(arguments: Namespace) -> Result:
-    from engine.upkeep.dependents import needs_of_run
-    from engine.upkeep.removing import remove_run
+    from engine.upkeep.removing import needs_of_run, remove_run
 
     needs = needs_of_run(arguments.name)
     remove_run(arguments.name)

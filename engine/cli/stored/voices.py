@@ -29,14 +29,14 @@ def add_to(commands: Commands) -> None:
 
 
 def run_list(arguments: Namespace) -> Result:
-    from engine.upkeep.damage.voices import damage_beside_voices, voice_problems
-    from engine.voices import aliases, library
+    from engine.upkeep.damage import damage_beside_voices, voice_problems
+    from engine.voices import library
 
     items: list[dict[str, Any]] = []
     problems = voice_problems()
     for entry in library.list_voices():
         problem = problems.get(entry.name)
-        own_aliases = aliases.aliases_of(entry.name)
+        own_aliases = library.aliases_of(entry.name)
         items.append({"name": entry.name, "origin": entry.origin, "aliases": own_aliases, "problem": problem})
     warn(damage_beside_voices())
     return shared.listing(items, _describe, "")
@@ -53,8 +53,7 @@ def run_rename(arguments: Namespace) -> Result:
 
 
 def run_delete(arguments: Namespace) -> Result:
-    from engine.upkeep.dependents import needs_of_voice
-    from engine.upkeep.removing import remove_voice
+    from engine.upkeep.removing import needs_of_voice, remove_voice
 
     needs = needs_of_voice(arguments.name)
     remove_voice(arguments.name)
@@ -77,10 +76,10 @@ def run_import(arguments: Namespace) -> Result:
 
 def run_alias(arguments: Namespace) -> Result:
     from engine.text.quoting import in_series
-    from engine.voices import aliases, library
+    from engine.voices import library
 
     name = library.load_voice(arguments.name).name
     wanted = [alias.lower() for alias in arguments.aliases]
-    aliases.set_aliases(name, wanted)
+    library.set_aliases(name, wanted)
     text = f"Speech clients that ask for {in_series(wanted)} get {name}." if wanted else f"{name} has no alias."
     return Result({"name": name, "aliases": wanted}, text)

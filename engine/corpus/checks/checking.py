@@ -7,21 +7,41 @@ import unicodedata
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from engine.audio.spec import Samples
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.checks.audio_measures import measure_audio
 from engine.corpus.checks.faults import MAX_DURATION_S, MIN_RECOGNISER_FIT, compare_clips, raise_flags
 from engine.corpus.checks.text_measures import measure_texts, recogniser_fit
-from engine.corpus.checks.transcribing import transcribe
 from engine.corpus.dataset import Dataset
 from engine.corpus.edits import fill_in_transcript
 from engine.corpus.excerpts import samples_of
-from engine.corpus.readers.rows import UNKNOWN_LANGUAGE
+from engine.corpus.readers.rows import UNKNOWN_LANGUAGE, tidy_text
 from engine.errors import SwaraError
 from engine.recognition.ctc import Recogniser
 from engine.recognition.matching import transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
+from engine.recognition.whisper import load_whisper
 from engine.runtime.progress import Progress, ignore_progress
-from engine.text.languages.registry import codes_with_rules
+from engine.text.languages.registry import codes_with_rules, get_language
+
+# MERGED transcribing: Machine transcripts for a dataset's clips.
+AUTOMATIC = "auto"
+
+
+def detect_language(samples: Samples, model: str, progress: Progress) -> str:
+    """Return the language that Whisper hears."""
+    return load_whisper("base" if model == AUTOMATIC else model, progress).detect_language(samples)
+
+
+def transcribe(samples: Samples, language: str | None, model: str, progress: Progress) -> tuple[str, str]:
+    """Return the text and its language. The text is empty where Whisper ran on, as it does when it is inventing."""
+    language = language or detect_language(samples, model, progress)
+    if model == AUTOMATIC:
+        model = get_language(language).recognition.whisper
+    transcript = load_whisper(model, progress).transcribe(samples, language)
+    text = tidy_text(transcript.text) if transcript.finished else ""
+    return text, language
+
 
 _NUM_THREADS = min(8, os.cpu_count() or 1)
 _NUM_TRIAL_CLIPS = 20

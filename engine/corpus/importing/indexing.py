@@ -7,8 +7,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from engine.corpus.checks.faults import raise_flags
 from engine.corpus.dataset import Dataset
 from engine.corpus.edits import apply_edits
-from engine.corpus.layouts.reading import metadata_files, read_dataset
-from engine.corpus.layouts.registry import layout_names
+from engine.corpus.layouts.registry import layout_names, metadata_files, read_dataset
 from engine.corpus.readers.labels import Labels, archives_in, index_labels
 from engine.corpus.readers.rows import Rejected, Row
 from engine.errors import SwaraError

@@ -5,13 +5,14 @@ import functools
 import os
 import posixpath
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from engine.corpus.readers.columns import MAX_TITLE_LINES, Columns, find_header
 from engine.corpus.readers.labels import Labels
 from engine.corpus.readers.lines import first_lines
-from engine.corpus.readers.locating import is_audio_name
+from engine.corpus.readers.rows import Locator, Rejected, Row, is_audio_name
 from engine.errors import SwaraError
 
 JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
@@ -125,3 +126,18 @@ def _looks_like_table(path: Path) -> bool:
         return False
     cells = re.split('[|\t;,"\n]', "\n".join(line for _, line in sample))
     return find_header(sample) is not None or any(is_audio_name(cell.strip()) for cell in cells)
+
+
+# MERGED record: The record that says how to recognise one layout of a dataset, and how to read it.
+@dataclass(frozen=True)
+class Layout:
+    """One layout. Add one with `register_layout`."""
+
+    name: str  # As help and messages show it.
+    # Returns the names of the files in a folder that list its clips, or none if the folder is not in this layout.
+    recognise: Callable[[Folder], list[str]]
+    # Yields the rows of one of those files. `Locator.row` makes each.
+    read: Callable[[Locator, Folder, str], Iterable[Row | Rejected]]
+    # Whether those files also list the clips in subfolders. If not, each subfolder is recognised by itself.
+    covers_subfolders: bool = True
+    is_guess: bool = False  # A guess is tried only after every named layout.

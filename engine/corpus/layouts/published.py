@@ -6,15 +6,92 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from engine.corpus.layouts.clips import row_with_sidecar
-from engine.corpus.layouts.folder import Folder
-from engine.corpus.layouts.record import Layout
+from engine.corpus.layouts.folder import Folder, Layout
+from engine.corpus.layouts.generic import CLIPS, row_with_sidecar
 from engine.corpus.readers.columns import Columns
-from engine.corpus.readers.lines import numbered_lines
-from engine.corpus.readers.locating import Locator
-from engine.corpus.readers.rows import Rejected, Row
-from engine.corpus.readers.tables import read_table
+from engine.corpus.readers.lines import numbered_lines, split_cells
+from engine.corpus.readers.rows import Locator, Rejected, Row
+from engine.corpus.readers.tables import SAMPLE_LINES, read_table
 from engine.errors import SwaraError
+from engine.text.languages.ko import KOREAN
+
+# MERGED ljspeech: LJSpeech: a `metadata.csv` of `id|raw text|normalised text` with no header, beside `wavs/ID.wav`.
+_LJSPEECH_COLUMNS = Columns(
+    "|", 3, {"audio": [0], "text": [2, 1]}
+)  # The raw text serves where the normalised one is blank.
+
+
+def _recognise_ljspeech(folder: Folder) -> list[str]:
+    if all(_is_ljspeech(folder, name) for name in folder.usual_tables):
+        return folder.usual_tables
+    return []
+
+
+def _is_ljspeech(folder: Folder, name: str) -> bool:
+    """Look for rows of three cells that say their text twice, as normalising leaves most texts unchanged."""
+    rows = [split_cells(line, "|") for line in folder.lines(name, SAMPLE_LINES)]
+    if not rows or any(len(row) != _LJSPEECH_COLUMNS.count for row in rows) or folder.header(name):
+        return False
+    num_unchanged = sum(raw == normalised and " " in raw.strip() for _, raw, normalised in rows)
+    return num_unchanged >= len(rows) / 2
+
+
+def _read_ljspeech(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
+    return read_table(locator, folder.source(name), _LJSPEECH_COLUMNS)
+
+
+LJSPEECH = Layout("LJSpeech", _recognise_ljspeech, _read_ljspeech)
+
+
+# MERGED common_voice: Mozilla's Common Voice: `validated.tsv`, or else the tables of its splits, beside a folder of
+# clips.
+_COMMON_VOICE_COLUMNS = {
+    "client_id",
+    "path",
+    "sentence",
+}  # Every release has these. The others, and their order, have changed.
+
+
+def _recognise_common_voice(folder: Folder) -> list[str]:
+    for name in folder.usual_tables:
+        columns = folder.header(name)
+        if columns is None or not _COMMON_VOICE_COLUMNS.issubset(columns.header):
+            return []
+    return folder.usual_tables
+
+
+def _read_common_voice(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
+    return read_table(locator, folder.source(name))
+
+
+COMMON_VOICE = Layout("Common Voice", _recognise_common_voice, _read_common_voice)
+
+
+# MERGED ai_hub: AI Hub's Korean corpora: a folder of clips for each speaker, and zips of JSON labels anywhere in the
+# dataset.
+def _recognise_ai_hub(folder: Folder) -> list[str]:
+    if folder.labels is None or not any(_label_of(folder, name) is not None for name in folder.audio_files):
+        return []
+    return [] if folder.tables else folder.audio_files
+
+
+def _read_ai_hub(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
+    text = _label_of(folder, name)
+    if text is None:
+        yield from CLIPS.read(locator, folder, name)
+        return
+    fields = {"audio": name, "text": text, "speaker": posixpath.basename(folder.relative), "language": KOREAN.code}
+    yield locator.row(folder.source(name), 1, fields)
+
+
+def _label_of(folder: Folder, name: str) -> str | None:
+    if folder.labels is None:
+        return None
+    return folder.labels.text_of(f"{folder.root.name}/{folder.source(name)}")
+
+
+AI_HUB = Layout("AI Hub", _recognise_ai_hub, _read_ai_hub, covers_subfolders=False)
+
 
 Rows = Iterator[Row | Rejected]
 

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import torch
 
-from engine.audio.analysis.mel import MelSettings, log_mel, spectrum
-from engine.audio.analysis.mel_bands import VOCOS_BANDS
+from engine.audio.analysis.mel import VOCOS_BANDS, MelSettings, log_mel, spectrum
 from engine.audio.analysis.pitch import MAX_HZ, MIN_HZ, track_pitch
 from engine.audio.finishing import to_pcm16
 from engine.audio.spec import SAMPLE_RATE, Samples

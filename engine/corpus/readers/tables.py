@@ -6,11 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from engine.corpus.metadata_file import unguarded
-from engine.corpus.readers.column_guessing import NamesAudio, guess_columns
-from engine.corpus.readers.columns import DEVANAGARI, Cells, Columns, find_header
+from engine.corpus.readers.columns import DEVANAGARI, Cells, Columns, NamesAudio, find_header, guess_columns
 from engine.corpus.readers.lines import NumberedLine, numbered_lines, split_cells
-from engine.corpus.readers.locating import Locator, is_audio_name
-from engine.corpus.readers.rows import BadRow, Rejected, Row, gender_of, language_code
+from engine.corpus.readers.rows import BadRow, Locator, Rejected, Row, gender_of, is_audio_name, language_code
 from engine.corpus.slicing.journal import machine_transcripts, unfinished_recordings
 from engine.errors import SwaraError
 

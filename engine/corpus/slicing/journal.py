@@ -13,8 +13,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from engine.errors import SwaraError
-from engine.storage.stored_json import check_shape
-from engine.storage.versions import check_version
+from engine.storage.stored_json import check_shape, check_version
 
 FORMAT_VERSION = 1
 JOURNAL = ".slices.jsonl"

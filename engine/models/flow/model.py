@@ -6,17 +6,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from engine.audio.analysis.levelled_mel import levelled
+from engine.audio.analysis.mel import levelled
 from engine.checkpoints.checkpoint import MODEL, Checkpoint
 from engine.models.controls import Controls
-from engine.models.flow.matching import sample
-from engine.models.flow.network import EncodedReference, FlowNetwork
-from engine.models.flow.patches import PATCH_FRAMES, PATCH_S, to_frames
-from engine.models.flow.prosody import DECIBEL, SEMITONE, Prosody
-from engine.models.flow.sizes import FlowSizes
+from engine.models.flow.network import (
+    DECIBEL,
+    PATCH_FRAMES,
+    PATCH_S,
+    SEMITONE,
+    EncodedReference,
+    FlowNetwork,
+    FlowSizes,
+    Prosody,
+    sample,
+    to_frames,
+)
 from engine.models.flow.voices import base_of, reference_mels
 from engine.models.protocol import Rendered, TimedWord
-from engine.models.vocoder.loading import bands_of, load_vocoder, with_prefix
+from engine.models.vocoder import bands_of, load_vocoder, with_prefix
 from engine.models.voice import Reference, Voice
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Progress

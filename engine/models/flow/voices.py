@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.audio.analysis.mel_bands import OWN_BANDS, VOCOS_BANDS, MelBands
+from engine.audio.analysis.mel import OWN_BANDS, VOCOS_BANDS, MelBands
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
 from engine.models.flow.record import FLOW

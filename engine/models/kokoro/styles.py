@@ -14,7 +14,7 @@ from engine.hub.catalogue import KOKORO
 from engine.models.kokoro import record
 from engine.models.record import BuiltInVoice
 from engine.models.voice import BaseModel, Voice
-from engine.storage.assets import shipped
+from engine.storage.workspace import shipped
 
 TABLE_SHAPE = (510, 256)  # One style for each phoneme count.
 _ANY_WEIGHTS = BaseModel(record.KOKORO.name, KOKORO.repo, KOKORO.revision, weights_hash="")

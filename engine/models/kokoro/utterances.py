@@ -9,8 +9,7 @@ from torch import Tensor
 from engine.errors import SwaraError
 from engine.text.directing.direction import PLAIN, Direction
 from engine.text.languages.registry import get_language
-from engine.text.phonemes.breaths import with_breaths
-from engine.text.phonemes.words import phonemize
+from engine.text.phonemes.g2p import phonemize, with_breaths
 from engine.text.prepare import prepare_text
 
 MAX_SYMBOLS = 510

@@ -37,7 +37,7 @@ def _load(checkpoint: Checkpoint | None, progress: Progress) -> SpeechModel:
 
 
 def _check_voice(voice: Voice) -> None:
-    from engine.models.omnivoice.prompt import Prompt
+    from engine.models.omnivoice.model import Prompt
 
     Prompt.from_voice(voice)
 

@@ -37,7 +37,7 @@ def _load(checkpoint: Checkpoint | None, progress: Progress) -> SpeechModel:
 
 
 def _check_voice(voice: Voice) -> None:
-    from engine.models.pocket.state import state_of
+    from engine.models.pocket.model import state_of
 
     state_of(voice)
 

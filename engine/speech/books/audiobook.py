@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from engine.audio.io.formats import Delivery
 from engine.audio.io.labels import ChapterMark, Labels
-from engine.audio.presets import Delivery
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters.joining import duration_of, write_lines
 from engine.speech.chapters.store import Chapter

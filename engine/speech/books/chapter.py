@@ -7,13 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from engine.speech.books import headings
-from engine.speech.books.document import Block
-from engine.speech.books.omissions import (
-    left_out_of,
-    omitted,
-    text_of,
-    with_put_back,
-)
+from engine.speech.books.document import Block, left_out_of, omitted, text_of, with_put_back
 from engine.text.left_out import LeftOut, count_words
 from engine.text.plain import bare_letters
 

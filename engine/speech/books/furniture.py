@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator, Sequence
 
 from engine.speech.books import headings
-from engine.speech.books.document import Block
-from engine.speech.books.omissions import (
+from engine.speech.books.document import (
     COMMENT,
     CONTENTS,
     NOTE,
     NOTE_MARK,
     PAGE_NUMBER,
     PICTURE,
+    Block,
     omit_matches,
     omitted,
     rewrite_read,
@@ -21,7 +21,7 @@ from engine.speech.books.omissions import (
 from engine.text.directing.marks import with_tags_as_words
 from engine.text.left_out import as_words, count_words
 from engine.text.plain import bare_letters
-from engine.text.segment.debris import debris_in
+from engine.text.segment.layout import debris_in
 
 _GUTENBERG_HEADER = "Gutenberg's header"
 _GUTENBERG_LICENCE = "Gutenberg's licence"

@@ -3,11 +3,11 @@
 import functools
 import re
 
-from engine.speech.books.omissions import NOTE_MARK, omitted
-from engine.text.languages.cues import Cues
+from engine.speech.books.document import NOTE_MARK, omitted
+from engine.text.languages.record import Cues
 from engine.text.languages.registry import all_cues
 from engine.text.left_out import has_words
-from engine.text.normalise.figures import roman_value
+from engine.text.normalise.rules import roman_value
 
 MAX_HEADING_CHARS = 100
 _ROMAN = r"(?=[MDCLXVI])M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})"

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from engine.text.languages.registry import languages_with_rules
-from engine.text.phonemes.words import phonemize
+from engine.text.phonemes.g2p import phonemize
 from engine.text.prepare import NothingToSpeak, prepare_text
 from engine.text.pronunciations import load_pronunciations
 

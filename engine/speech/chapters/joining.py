@@ -1,18 +1,127 @@
 """Joins a chapter's takes into audio and subtitles, holding one take at a time."""
 
+import difflib
 import functools
-from collections.abc import Iterator
+import html
+import itertools
+import math
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from engine.audio.io.encode import deliver_speech
+from engine.audio.io.formats import Delivery
 from engine.audio.io.labels import NO_LABELS, Labels
-from engine.audio.presets import Delivery
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.errors import SwaraError
+from engine.models.protocol import TimedWord
 from engine.runtime.progress import Progress
+from engine.speech.chapters.plan import Line
 from engine.speech.chapters.store import Chapter
-from engine.speech.chapters.subtitles import Cue, cues_of, write_subtitles
+from engine.storage.atomic import write_bytes
+from engine.text.directing.marks import read_marks
+from engine.text.plain import bare_letters
+from engine.text.prepare import Chunk
+from engine.text.segment.layout import split_blocks
+
+# MERGED subtitles: SRT and WebVTT subtitles, in the written form.
+SUBTITLE_FORMATS = ("srt", "vtt")
+_ROW_CHARS = 42
+_CUE_CHARS = 2 * _ROW_CHARS
+_PUNCTUATION_CHARS = 14  # How far out of its way a cut goes to follow punctuation.
+_AUDIBLE = 0.02  # Of the take's peak.
+
+
+@dataclass(frozen=True)
+class Cue:
+    start_s: float
+    end_s: float
+    text: str
+    speaker: str
+
+
+def check_subtitle_path(path: Path) -> None:
+    if path.is_dir() or path.suffix.lower()[1:] not in SUBTITLE_FORMATS:
+        raise SwaraError(f"Cannot write subtitles to {path.name}: give a file whose name ends in .srt or .vtt.")
+
+
+def cues_of(line: Line, samples: Samples, timed: Sequence[TimedWord], offset_s: float) -> Iterator[Cue]:
+    """Yield a sentence's cues. Its ends are measured on its sound, and a long one is cut before timed words."""
+    words = _shown_words(line.chunk)
+    timed_index = _match_words(words, timed)
+    cuts = _choose_cuts(words, list(timed_index))
+    audible_s = np.flatnonzero(np.abs(samples) >= _AUDIBLE * np.abs(samples).max()) / SAMPLE_RATE
+    starts_s = [audible_s[0], *(timed[timed_index[cut]].start_s for cut in cuts)]
+    ends_s = [*(timed[timed_index[cut] - 1].end_s for cut in cuts), audible_s[-1]]
+    parts = itertools.pairwise([0, *cuts, len(words)])
+    for (first, last), start_s, end_s in zip(parts, starts_s, ends_s, strict=True):
+        yield Cue(offset_s + start_s, offset_s + max(end_s, start_s + 0.01), " ".join(words[first:last]), line.speaker)
+
+
+def _shown_words(chunk: Chunk) -> list[str]:
+    """Return a chunk's words as they were typed, without marks or markup."""
+    blocks = split_blocks(read_marks(chunk.written, as_written=True).content)
+    text = " ".join(block.content.text for block in blocks)
+    if chunk.directions and text.count("[") > text.count("]"):  # A marked span goes on in the next chunk.
+        text = "".join(text.rsplit("[", 1))
+    return text.split() or chunk.spoken.split()
+
+
+def _match_words(words: list[str], timed: Sequence[TimedWord]) -> dict[int, int]:
+    """Map the index of each written word to that of the same spoken word. First words are left out."""
+    written = [bare_letters(word) for word in words]
+    spoken = [bare_letters(word.text) for word in timed]
+    matches: dict[int, int] = {}
+    matcher = difflib.SequenceMatcher(None, written, spoken, autojunk=False)
+    for _, start, stop, spoken_start, spoken_stop in matcher.get_opcodes():
+        if stop - start == spoken_stop - spoken_start:  # The same words, or the same in another script.
+            pairs = zip(range(start, stop), range(spoken_start, spoken_stop), strict=True)
+            matches.update((index, spoken_index) for index, spoken_index in pairs if index and spoken_index)
+    return matches
+
+
+def _choose_cuts(words: list[str], allowed: list[int]) -> list[int]:
+    """Choose the words that begin new cues: for parts of even length, with a leaning towards punctuation."""
+    chars_before = [0, *itertools.accumulate(len(word) + 1 for word in words)]
+    num_chars = chars_before[-1]
+    if num_chars <= _CUE_CHARS + 1 or not allowed:
+        return []
+    num_parts = math.ceil(num_chars / (_CUE_CHARS - 8))
+
+    def cost(cut: int, target: float) -> float:
+        bonus = _PUNCTUATION_CHARS if words[cut - 1][-1] in ",;:—।" else 0
+        return abs(chars_before[cut] - target) - bonus
+
+    targets = [num_chars * part / num_parts for part in range(1, num_parts)]
+    return sorted({min(allowed, key=functools.partial(cost, target=target)) for target in targets})
+
+
+def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
+    """Write SRT or WebVTT, by the name's ending."""
+    check_subtitle_path(path)
+    is_vtt = path.suffix.lower() == ".vtt"
+    blocks = ["WEBVTT"] if is_vtt else []
+    for number, cue in enumerate(cues, start=1):
+        width = _ROW_CHARS if len(cue.text) <= _ROW_CHARS else len(cue.text) // 2 + 10
+        text = "\n".join(textwrap.wrap(cue.text, width, break_long_words=False, break_on_hyphens=False))
+        times = " --> ".join(clock(seconds, "." if is_vtt else ",") for seconds in (cue.start_s, cue.end_s))
+        if is_vtt:
+            text = html.escape(text, quote=False)
+            if cue.speaker:
+                text = f"<v {html.escape(cue.speaker, quote=False)}>{text}"
+        else:  # SRT has no way to escape, so what a player would take for markup is written in like signs.
+            text = re.sub("<(?=[A-Za-z/])", "‹", text).replace("{\\", "{⧵")
+        blocks.append(f"{number}\n{times}\n{text.replace('-->', '→')}")
+    write_bytes(path, ("\n\n".join(blocks) + "\n").encode(errors="replace"))
+
+
+def clock(seconds: float, point: str) -> str:
+    whole, milliseconds = divmod(round(1000 * seconds), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
 
 
 def write_lines(

@@ -15,7 +15,7 @@ from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters.plan import Line, Plan, Section
 from engine.speech.chapters.scripts import Turn
 from engine.speech.synthesis import END_S, plan_take
-from engine.storage.checksums import value_checksum
+from engine.storage.integrity import value_checksum
 from engine.text.directing.direction import PLAIN, Direction
 from engine.text.prepare import Chunk, NothingToSpeak
 from engine.text.pronunciations import load_pronunciations

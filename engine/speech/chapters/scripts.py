@@ -11,7 +11,7 @@ from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import all_cues, names_with_rules
 from engine.text.left_out import has_words
 from engine.text.prepare import check_length
-from engine.text.segment.debris import debris_in
+from engine.text.segment.layout import debris_in
 from engine.text.segment.tracked_text import Edit, TrackedText
 
 NARRATOR = ""  # Who reads the rows that have no name.

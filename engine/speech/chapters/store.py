@@ -21,8 +21,8 @@ from engine.models.protocol import TimedWord
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.speech.chapters.plan import Line, Plan
 from engine.storage.atomic import creating_folder, write_bytes
-from engine.storage.checksums import arrays_checksum
 from engine.storage.files import remove_folder
+from engine.storage.integrity import arrays_checksum
 from engine.storage.leftovers import erase
 from engine.storage.stored_json import parse_json, read_json
 from engine.storage.workspace import check_name, name_key, tidy_name, unused_name, workspace_root

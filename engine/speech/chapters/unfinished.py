@@ -14,7 +14,7 @@ from engine.speech.chapters import store
 from engine.speech.chapters.plan import Plan
 from engine.speech.chapters.store import Chapter
 from engine.storage import files
-from engine.storage.checksums import value_checksum
+from engine.storage.integrity import value_checksum
 
 _HIDDEN = "." + "[0-9a-f]" * 16
 _MAX_WAIT_S = 3600  # For another process that is speaking the same plan.

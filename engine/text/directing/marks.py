@@ -5,15 +5,28 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from engine.errors import SwaraError
-from engine.text.directing import ssml
-from engine.text.directing.direction import Direction, Directions, Span
-from engine.text.directing.values import parse_pause_s, parse_phonemes, parse_pitch, parse_speed
+from engine.text.directing.direction import (
+    ATTRIBUTE,
+    REWORDING_TAGS,
+    SPAN_TAGS,
+    Direction,
+    Directions,
+    Span,
+    break_s,
+    direction_of,
+    parse_attributes,
+    parse_pause_s,
+    parse_phonemes,
+    parse_pitch,
+    parse_speed,
+    reworded,
+)
+from engine.text.languages.en.pronouncing.homographs import word_class
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
-from engine.text.languages.en.pronouncing.word_classes import word_class
 from engine.text.languages.registry import all_cues
 from engine.text.quoting import quoted
-from engine.text.segment.debris import debris_in
-from engine.text.segment.markdown_inline import KNOWN_TAGS
+from engine.text.segment.layout import debris_in
+from engine.text.segment.markdown import KNOWN_TAGS
 from engine.text.segment.tracked_text import Edit, TrackedText
 
 MAX_TOTAL_PAUSE_S = 3600.0  # A text may also have a second for every ten characters.
@@ -30,11 +43,11 @@ _MARK = re.compile(
     rf"|\]\((?P<settings>{_SETTING}(?:[,; ]{{1,2}}{_SETTING})?)\)"
     r"|(?P<reference>\]\[[^\[\]\n]{0,40}\])"
     r"|(?P<closing>\])"
-    rf"|<(?P<is_end>/)?(?P<tag>[A-Za-z][\w:-]{{0,30}})(?P<attributes>(?:=[^\s<>]{{1,20}})?(?:\s{{1,40}}{ssml.ATTRIBUTE}){{0,20}})"
+    rf"|<(?P<is_end>/)?(?P<tag>[A-Za-z][\w:-]{{0,30}})(?P<attributes>(?:=[^\s<>]{{1,20}})?(?:\s{{1,40}}{ATTRIBUTE}){{0,20}})"
     r"\s{0,4}(?P<is_empty>/)?>"
 )
 _ASTERISKS = re.compile(r"(?<![\w*\\])(\*{1,3})(?![\s*])([^*\n]{1,80})(?<![\s\\])\1(?![\w*])")
-_SPEECH_TAGS = (*ssml.SPAN_TAGS, *ssml.REWORDING_TAGS, "speak", "s", "break")
+_SPEECH_TAGS = (*SPAN_TAGS, *REWORDING_TAGS, "speak", "s", "break")
 # An editor puts such a word in brackets, to be read: "[he] left".
 _GRAMMAR_CLASSES = (
     "article", "possessive", "her", "subject", "singular subject", "subject or object", "object", "be", "was", "have",
@@ -150,17 +163,15 @@ class _Reader:
 
     def _take_tag(self, match: re.Match[str]) -> None:
         name = match["tag"].lower()
-        attributes = ssml.parse_attributes(match["attributes"])
+        attributes = parse_attributes(match["attributes"])
         if name == "break" and not match["is_end"]:
-            self._add_pause(match, ssml.break_s(attributes))
+            self._add_pause(match, break_s(attributes))
         elif name in _SPEECH_TAGS:
             self._remove(match)
             if match["is_end"]:
                 self._close_tag(name, match)
             elif not match["is_empty"]:
-                direction = (
-                    ssml.direction_of(name, attributes, self.warnings.append) if name in ssml.SPAN_TAGS else Direction()
-                )
+                direction = direction_of(name, attributes, self.warnings.append) if name in SPAN_TAGS else Direction()
                 self.open_tags.setdefault(name, []).append(_OpenTag(match, attributes, direction))
         elif name not in KNOWN_TAGS:
             is_bare = match.group() == f"<{match['tag']}>"
@@ -175,19 +186,19 @@ class _Reader:
         if not self.open_tags.get(name):
             return
         tag = self.open_tags[name].pop()
-        if name in ssml.SPAN_TAGS:
+        if name in SPAN_TAGS:
             self._add_span(tag.match.start(), end.end(), tag.direction)
         # A text with another mark inside it is left as it is.
         is_plain = len(self.edits) > 1 and self.edits[-2].start == tag.match.start()
         if (
-            name in ssml.REWORDING_TAGS
+            name in REWORDING_TAGS
             and self.rewords
             and is_plain
             and 0 < end.start() - tag.match.end() <= _MAX_REWORDED_CHARS
         ):
             text = self.source.text[tag.match.end() : end.start()]
             self.edits.append(
-                Edit(tag.match.end(), end.start(), ssml.reworded(name, tag.attributes, text, self.warnings.append))
+                Edit(tag.match.end(), end.start(), reworded(name, tag.attributes, text, self.warnings.append))
             )
 
     def _add_pause(self, match: re.Match[str], seconds: float) -> None:

@@ -1,13 +1,14 @@
 """The languages that Swara knows. Read `LANGUAGES` when it is needed, since more may be registered later."""
 
 import functools
+import re
+from collections import Counter
 
 from engine.errors import SwaraError
-from engine.text.languages.cues import Cues, merge_cues
 from engine.text.languages.en.language import ENGLISH
 from engine.text.languages.hi.language import HINDI
-from engine.text.languages.ko.language import KOREAN
-from engine.text.languages.record import Language, Rules
+from engine.text.languages.ko import KOREAN
+from engine.text.languages.record import Cues, Language, Rules, merge_cues
 from engine.text.quoting import in_series
 from engine.text.scripts import Script
 
@@ -72,3 +73,100 @@ def all_cues() -> Cues:
 @functools.lru_cache(maxsize=1)
 def _merged_cues(every_rules: tuple[Rules, ...]) -> Cues:
     return merge_cues([rules.cues for rules in every_rules])
+
+
+# MERGED detection: Finding a language by its name, and the language of a text, a sentence or a word.
+#
+# A word's script narrows the choice. Among the languages that share it, their marker words decide.
+_NAME_WITH_REGION = re.compile(r"([^-_(\s]+)(?:(?:[-_][a-z0-9]{2,4}){1,2}| ?\([^()]{1,30}\))?")
+# Languages borrow nouns freely, so marker words say more about a sentence than a count of words does.
+_MARKER_WEIGHT = 3
+
+
+def parse_language(value: str | None, with_plain: bool = False) -> str | None:
+    """Return the code for a language's code or name, and None where it is to be detected.
+
+    A language with no reading rules is refused, unless `with_plain` allows it.
+    """
+    name = (value or "").strip().casefold()
+    if name in ("", "auto"):
+        return None
+    languages = tuple(LANGUAGES.values()) if with_plain else languages_with_rules()
+    codes = _codes_by_name(languages)
+    if name in codes:
+        return codes[name]
+    with_region = _NAME_WITH_REGION.fullmatch(name)
+    if with_region and with_region[1] in codes:
+        return codes[with_region[1]]
+    choices = [f"{language.code} ({language.name})" for language in languages]
+    raise SwaraError(f"The language {str(value)[:40]!r} is not supported. Use {in_series([*choices, 'auto'])}.")
+
+
+def _codes_by_name(languages: tuple[Language, ...]) -> dict[str, str]:
+    codes: dict[str, str] = {}
+    for language in languages:
+        for name in (language.code, language.name, language.native_name, *language.aliases):
+            codes.setdefault(name.casefold(), language.code)
+    return codes
+
+
+def detect_language(text: str) -> str:
+    """Return the main language of `text`, among those with reading rules. With no words, its digits decide."""
+    if code := language_of_words(text):
+        return code
+    languages = languages_with_rules()
+    for language in languages:
+        if language.script.digits and re.search(f"[{language.script.digits}]", text):
+            return language.code
+    return languages[0].code
+
+
+def language_of_words(text: str) -> str | None:
+    """Return the main language of the words of `text`, or None if it has none. In a tie, the later language wins."""
+    weights: Counter[str] = Counter()
+    for script in scripts_with_rules():
+        candidates = languages_in(script)
+        for word in script.find_words(text):
+            if marked := _marked_language(word, candidates):
+                weights[marked.code] += _MARKER_WEIGHT
+            else:
+                weights[candidates[0].code] += 1
+    if not weights:
+        return None
+    return max(reversed(LANGUAGES), key=lambda code: weights[code])
+
+
+def language_of_word(word: str, candidates: list[Language], sentence_language: str | None) -> Language:
+    """Choose among the languages of a word's script: the one that it marks, else its sentence's, else the first."""
+    if marked := _marked_language(word, candidates):
+        return marked
+    return next((language for language in candidates if language.code == sentence_language), candidates[0])
+
+
+def languages_in(script: Script) -> list[Language]:
+    """Return the languages with reading rules that are written in `script`."""
+    return [language for language in languages_with_rules() if language.script == script]
+
+
+def _marked_language(word: str, candidates: list[Language]) -> Language | None:
+    return next((language for language in candidates if word.lower() in language.marker_words), None)
+
+
+def detect_plain_language(text: str) -> str | None:
+    """Return the language with no reading rules whose script at least half of the words of `text` hold, if any.
+
+    A script that a language with rules also uses tells nothing.
+    """
+    shared = scripts_with_rules()
+    words = [word for word in text.split() if any(map(str.isalpha, word))]
+    for language in LANGUAGES.values():
+        if language.script in shared or not language.script.is_in(text):
+            continue
+        if 2 * sum(map(language.script.is_in, words)) >= max(1, len(words)):
+            return language.code
+    return None
+
+
+def guess_language(text: str) -> str | None:
+    """Return the language of a transcript, with reading rules or without, or None if its words do not tell."""
+    return detect_plain_language(text) or language_of_words(text)

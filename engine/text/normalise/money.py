@@ -2,10 +2,19 @@
 
 import re
 
+from engine.text.languages.record import Currency
 from engine.text.languages.registry import all_cues, all_rules
-from engine.text.languages.vocabulary import Currency
-from engine.text.normalise.figures import NUMBER, whole_number
-from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_before, join_words, merged
+from engine.text.normalise.rules import (
+    NUMBER,
+    Context,
+    Match,
+    Rule,
+    any_of,
+    comes_before,
+    join_words,
+    merged,
+    whole_number,
+)
 from engine.text.scripts import WORD_END
 
 _SYMBOL = "[$₹£€¥₩₺₦₽৳฿₱₫₪]"

@@ -3,9 +3,14 @@
 import re
 from collections.abc import Callable
 
-from engine.text.languages.detection import language_of_word, language_of_words, languages_in
-from engine.text.languages.en import capitals
-from engine.text.languages.registry import rules_of, scripts_with_rules
+from engine.text.languages.en import abbreviations
+from engine.text.languages.registry import (
+    language_of_word,
+    language_of_words,
+    languages_in,
+    rules_of,
+    scripts_with_rules,
+)
 from engine.text.normalise.rules import Context
 from engine.text.scripts import LATIN
 from engine.text.segment.sentences import Word
@@ -21,7 +26,7 @@ def read_words(
 ) -> list[str]:
     """Return what is said for each word, without its marks. `is_chosen` says that the user set `language`."""
     # Shouting and initialisms are told apart by English word lists, whatever the language.
-    plain = iter(capitals.read_sentence([word.token.text for word in sentence if word.token.kind == "word"]))
+    plain = iter(abbreviations.read_sentence([word.token.text for word in sentence if word.token.kind == "word"]))
     languages = [language] * len(sentence)
     if not is_chosen and any(word.token.reading for word in sentence):
         languages = _local_languages(sentence, language)

@@ -5,15 +5,17 @@ import re
 
 from engine.text.languages.record import Rules
 from engine.text.languages.registry import all_rules, rules_of, scripts_with_rules
-from engine.text.normalise.codes import CODE_RULES, PHONE_RULES
-from engine.text.normalise.dates import date_rules
+from engine.text.normalise.dates import TIME_RULES, date_rules
 from engine.text.normalise.money import money_rules
-from engine.text.normalise.numerals import MARKED_NUMERAL_RULES, PLAIN_NUMERAL_RULES
-from engine.text.normalise.roman_numerals import ROMAN_RULES
+from engine.text.normalise.numerals import (
+    CODE_RULES,
+    MARKED_NUMERAL_RULES,
+    PHONE_RULES,
+    PLAIN_NUMERAL_RULES,
+    ROMAN_RULES,
+)
 from engine.text.normalise.rules import Rule, Stage
-from engine.text.normalise.symbols import MULTIPLICATION_RULES, SYMBOL_RULES
-from engine.text.normalise.times import TIME_RULES
-from engine.text.normalise.units import unit_rules
+from engine.text.normalise.units import MULTIPLICATION_RULES, SYMBOL_RULES, unit_rules
 from engine.text.scripts import WORD_END
 
 CompiledRules = list[tuple[re.Pattern[str], Rule]]

@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from engine.checkpoints.manager import Checkpoints
+from engine.checkpoints.checkpoint import Checkpoints
 from engine.corpus.dataset import NAME_PREFIX
 from engine.errors import SwaraError
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root

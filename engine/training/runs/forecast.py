@@ -17,10 +17,9 @@ from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig
 from engine.training.data import select_data
 from engine.training.hardware import DTYPES, Hardware
-from engine.training.pace import format_duration
 from engine.training.runs.folder import Run
 from engine.training.runs.origin import check_task
-from engine.training.schedule import total_steps
+from engine.training.schedule import format_duration, total_steps
 from engine.training.tasks.registry import TASKS
 
 _BYTES_PER_PARAMETER = 20  # The weights that speak, the raw ones, their average and two moments.

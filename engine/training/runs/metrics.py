@@ -1,10 +1,13 @@
 """A run's `metrics.jsonl`. Each line has `step`; training lines have `loss`, and validation lines `val_loss`."""
 
 import contextlib
+import importlib.util
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from engine.storage.atomic import write_bytes
 
@@ -57,3 +60,35 @@ class Metrics:
         """Forget the steps after `step`, which are about to be taken again."""
         kept = (json.dumps(record) + "\n" for record in self.read() if record["step"] <= step)
         write_bytes(self.path, "".join(kept).encode())
+
+
+# MERGED board: A run's metrics as TensorBoard's events, if that package is installed.
+class Board:
+    """Writes under `tensorboard/` in a run's folder. With no folder, it writes nothing."""
+
+    def __init__(self, run_folder: Path | None) -> None:
+        self._run_folder = run_folder
+        self._writer: Any = None
+
+    def open(self, first_step: int) -> None:
+        """Start a file of events, which hides those of the steps that are about to be taken again."""
+        if self._run_folder is None or importlib.util.find_spec("tensorboard") is None:
+            return
+        with suppress(ImportError, OSError):  # A run goes on without its events.
+            from torch.utils.tensorboard import SummaryWriter
+
+            purge_step = first_step + 1 if first_step else 0
+            self._writer = SummaryWriter(str(self._run_folder / "tensorboard"), purge_step=purge_step, flush_secs=10)
+
+    def add(self, record: Record) -> None:
+        if self._writer is None:
+            return
+        with suppress(OSError):
+            for name, value in record.items():
+                if name != "step":
+                    self._writer.add_scalar(name, value, record["step"])
+
+    def close(self) -> None:
+        if self._writer is not None:
+            with suppress(OSError):
+                self._writer.close()

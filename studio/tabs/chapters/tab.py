@@ -1,29 +1,164 @@
 """The Chapters tab: start a reading of any kind, watch it, retake a sentence, and take the files away."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from engine.audio.io.video import VIDEO_FORMATS
 from engine.errors import SwaraError
 from engine.jobs import chapter_jobs
 from engine.jobs.chapter_jobs import job_of, last_output, start_chapter
 from engine.runtime.progress import Progress
-from engine.speech.chapters.corrections import apply_corrections, pending_corrections
+from engine.speech import acting
+from engine.speech.chapters import narration
+from engine.speech.chapters.corrections import apply_corrections, pending_corrections, wording_of
+from engine.speech.chapters.joining import SUBTITLE_FORMATS
 from engine.speech.chapters.report import describe_doubts
 from engine.speech.chapters.store import Chapter, chapter_folder, list_chapters, read_chapter
-from engine.speech.finished_files import Output, finished_files, formats_for
+from engine.speech.finished_files import VIDEO, Output, finished_files, formats_for
 from engine.text.quoting import counted
-from studio.tabs.chapters.files_panel import FilesPanel
 from studio.tabs.chapters.form import ChapterForm
-from studio.tabs.chapters.sentence_panel import SentencePanel
+from studio.tabs.chapters.sources import KEEP_SOUND_LABEL
 from studio.widgets.choices import kept_or_first, relisted
 from studio.widgets.events import Handler, Updates, Values, after_event, on_event
+from studio.widgets.fields import delivery_list
+from studio.widgets.files import offered_once, speech_file
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import heading, notes
+from studio.widgets.players import emptied_and_hidden, media_element, player, recorder
 from studio.widgets.safety.damage_notes import DamageNotes
-from studio.widgets.safety.edits import browser_note
+from studio.widgets.safety.edits import EditedBoxes, browser_note
 from studio.widgets.safety.removal import RemovalPanel
+from studio.widgets.work import SlowWork
+
+
+# MERGED files_panel: The part of the Chapters tab where a chapter's finished files are chosen, made and taken away.
+class FilesPanel:
+    """Files are shown only while they are of the chapter as it is, and of the choices above them."""
+
+    def __init__(self) -> None:
+        with gr.Row(equal_height=True):
+            self.format = gr.Dropdown([], label="Format", filterable=False, min_width=130)
+            self.delivery = delivery_list("Finished for")
+            subtitles = [(name.upper(), name) for name in SUBTITLE_FORMATS]
+            self.subtitles = gr.Dropdown(subtitles, label="Subtitle format", filterable=False, min_width=130)
+        self.keep_sound = gr.Checkbox(label=KEEP_SOUND_LABEL, container=False, visible=False)
+        self.make = gr.Button("Make the files", variant="primary")
+        self.preview = gr.HTML(padding=False, elem_id="chapter-player")
+        self.files = gr.File(label="Files", file_count="multiple", interactive=False, elem_id="chapter-files")
+        self.choices: list[Any] = [self.format, self.delivery, self.subtitles, self.keep_sound]
+        self.outputs = [*self.choices, self.make, self.preview, self.files]
+
+    def read(self, values: Values) -> Output:
+        return Output(*(values[widget] for widget in self.choices))
+
+    def show(self, chapter: Chapter, output: Output | None) -> Updates:
+        """Show the choices that a chapter's job last had, and its files."""
+        output = output or Output(formats_for(chapter)[0])
+        formats = [(_format_label(name, chapter), name) for name in formats_for(chapter)]
+        return self.show_files(chapter, output) | {
+            self.format: gr.update(choices=formats, value=output.format),
+            self.delivery: output.delivery,
+            self.subtitles: gr.update(value=output.subtitle_format, visible=chapter.plan.kind == "text"),
+            self.keep_sound: gr.update(value=output.keep_sound, visible=chapter.video_path is not None),
+        }
+
+    def show_files(self, chapter: Chapter, output: Output) -> Updates:
+        """Show the files if they are those of `output`, and otherwise the button that makes them."""
+        made = finished_files(chapter)
+        if made is None or made.output != output:
+            return self.hide_files()
+        paths = [offered_once(chapter.files_folder / name) for name in made.sizes]
+        suffix = paths[0].suffix[1:]
+        return {
+            self.make: gr.update(visible=False),
+            self.preview: "" if suffix == "zip" else media_element(paths[0], is_video=suffix in VIDEO_FORMATS),
+            self.files: gr.update(value=[str(path) for path in paths], visible=True),
+        }
+
+    def hide_files(self) -> Updates:
+        return {self.make: gr.update(visible=True), self.preview: "", self.files: emptied_and_hidden()}
+
+
+def _format_label(name: str, chapter: Chapter) -> str:
+    if name == VIDEO:
+        return "The video"
+    is_divided = chapter.plan.kind == "book" and name != formats_for(chapter)[0]
+    return f"{name.upper()}, a file a chapter" if is_divided else name.upper()
+
+
+# MERGED sentence_panel: The part of the Chapters tab where one sentence is heard, and retaken or acted.
+_MAX_LABEL_CHARS = 80
+
+
+class SentencePanel:
+    """A book's sentences are listed a chapter at a time. The tab connects the widgets."""
+
+    def __init__(self) -> None:
+        self.part = gr.Dropdown([], label="Part of the book", visible=False, filterable=False)
+        self.sentence = gr.Dropdown([], label="Sentence", info="Type to search.", elem_id="sentence")
+        self.take = player("This sentence", "sentence-player")
+        about = "Respell a word here if it is said wrongly. The subtitle stays as it was written."
+        self.wording = gr.Textbox("", label="What is said", info=about, lines=2, elem_id="wording")
+        self.retake = gr.Button("Retake this sentence")
+        self.read = gr.Button("Retake it without my performance", size="md", visible=False)
+        with gr.Accordion("Act this sentence yourself", open=False):
+            self.clip = recorder("Your performance", "retake-performance")
+            self.act = gr.Button("Retake it as I acted it")
+        self.work = SlowWork("retake", [self.retake, self.read, self.act])
+        self.edits = EditedBoxes([self.wording])
+        self.inputs: set[Any] = {self.part, self.sentence, *self.edits.inputs}
+        self.outputs = [self.part, self.sentence, self.take, self.read, self.clip, *self.edits.outputs]
+
+    def show(self, chapter: Chapter, number: int | None, values: Values) -> Updates:
+        """List the sentences, with one chosen. With no `number`, that is the first that is in doubt."""
+        plan = chapter.plan
+        doubts = chapter.doubts()
+        if number is None or not 0 <= number < len(plan.lines):
+            number = next(iter(doubts), 0)
+        parts = plan.sections if plan.kind == "book" else ()
+        part = next((section for section in parts if number in section.numbers), None)
+        listed = part.numbers if part else range(len(plan.lines))
+        choices = [(_sentence_label(chapter, index, index in doubts), index) for index in listed]
+        titles = [(section.title, section.first) for section in parts]
+        return self.show_sentence(chapter, number, values) | {
+            self.part: gr.update(choices=titles, value=part.first if part else None, visible=len(parts) > 1),
+            self.sentence: gr.update(choices=choices, value=number),
+        }
+
+    def show_sentence(self, chapter: Chapter, number: int, values: Values) -> Updates:
+        samples, notes = chapter.take(number)
+        key = (chapter.folder.name, number)
+        updates: Updates = {} if self.edits.shown_key(values) == key else {self.clip: None}
+        updates[self.take] = speech_file(f"sentence-{number + 1}", [samples])
+        updates[self.read] = gr.update(visible=notes.is_acted)
+        return updates | self.edits.show(key, [wording_of(chapter, number)], values)
+
+    def speak_again(self, chapter: Chapter, values: Values, progress: Progress, as_read: bool = False) -> None:
+        narration.retake(chapter, values[self.sentence], values[self.wording], progress, as_read=as_read)
+        self.edits.mark_saved(values)
+
+    def speak_as_acted(self, chapter: Chapter, values: Values, progress: Progress) -> None:
+        """Retake the sentence as the user performed it."""
+        if not values[self.clip]:
+            raise SwaraError("There is no recording yet. Act the sentence, or upload it.")
+        performance = acting.read_performance(Path(values[self.clip]))
+        narration.retake(chapter, values[self.sentence], values[self.wording], progress, performance)
+        self.edits.mark_saved(values)
+
+
+def _sentence_label(chapter: Chapter, number: int, is_in_doubt: bool) -> str:
+    line = chapter.plan.lines[number]
+    parts = [f"{number + 1}."]
+    if is_in_doubt:
+        parts.append("(check)")
+    if line.speaker:
+        parts.append(f"{line.speaker}:")
+    parts.append(" ".join(line.chunk.written.split())[:_MAX_LABEL_CHARS])
+    return " ".join(parts)
+
 
 _MAX_NOTES = 20
 

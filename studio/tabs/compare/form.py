@@ -21,7 +21,7 @@ from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint
 from studio.widgets.events import Updates, Values, on_event, show_advice
 from studio.widgets.fields import read_settings
 from studio.widgets.files import uploaded_paths
-from studio.widgets.model_facts import describe_model
+from studio.widgets.markup import describe_model
 from studio.widgets.work import SlowWork
 
 

@@ -8,7 +8,7 @@ import gradio as gr
 
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, load_comparison
-from engine.evaluation.listening.trials import (
+from engine.evaluation.listening import (
     ANSWERS,
     QUESTIONS,
     Trial,
@@ -18,8 +18,8 @@ from engine.evaluation.listening.trials import (
     verdict_on,
     votes_of,
 )
-from engine.evaluation.reports.tables import audio_element
-from engine.storage.wholeness import is_whole
+from engine.evaluation.report import audio_element
+from engine.storage.integrity import is_whole
 from studio.widgets.events import Updates, on_event
 from studio.widgets.files import address_of, new_folder
 

@@ -2,34 +2,140 @@
 
 import functools
 import itertools
+from collections import Counter
+from html import escape
 from typing import Any
 
 import gradio as gr
 from gradio.events import Dependency
+from matplotlib.figure import Figure
 
-from engine.corpus.dataset import list_datasets, load_dataset
+from engine.corpus.dataset import Dataset, list_datasets, load_dataset
+from engine.corpus.exporting import export_dataset, export_left_out, export_metadata
+from engine.corpus.index import actual_length
+from engine.corpus.metadata_file import NAME
 from engine.corpus.queries import left_out
-from engine.corpus.summary import summarise
+from engine.corpus.summary import DURATION_BIN_S, PITCH_BIN_HZ, Summary, spell_duration, summarise, verdict
+from engine.drawing import ACCENT, as_image, tone_down
 from engine.errors import SwaraError
 from engine.jobs.dataset_jobs import check_if_recovered, job_named, job_of, resume_job, start
+from engine.runtime.progress import Progress
 from engine.text.languages.registry import names_with_rules
+from engine.text.quoting import counted
 from engine.training.runs.folder import list_runs
 from engine.training.tasks.registry import transcribes
-from engine.upkeep.damage.datasets import dataset_problem
-from engine.upkeep.dependents import needs_of_dataset
-from engine.upkeep.removing import remove_dataset
+from engine.upkeep.damage import dataset_problem
+from engine.upkeep.removing import needs_of_dataset, remove_dataset
 from studio.tabs.dataset.clip_table import QUEUE, ClipTable
 from studio.tabs.dataset.corpus_panel import CorpusPanel
-from studio.tabs.dataset.export_panel import ExportPanel
-from studio.tabs.dataset.overview import overview
 from studio.tabs.dataset.selection import Selection
 from studio.tabs.dataset.sources import Source, SourcesPanel, whisper_choice
 from studio.widgets.choices import Choice, kept_or_first
 from studio.widgets.events import Handler, Updates, after_event, on_event
+from studio.widgets.files import new_folder, withdraw
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import facts, notes
 from studio.widgets.safety.damage_notes import DamageNotes
+from studio.widgets.safety.offers import Offer
 from studio.widgets.safety.removal import RemovalPanel
+from studio.widgets.work import SlowWork
+
+# MERGED overview: A dataset's totals, verdict and plots, as HTML.
+_MAX_BARS = 5
+_SYNTHETIC = "This dataset is synthetic: Swara's starting voices spoke it. It is for trying things out."
+
+
+def overview(dataset: Dataset, summary: Summary) -> str:
+    is_ready = summary.num_usable > 0 and not summary.num_unmeasured
+    parts = [_totals(summary), notes([verdict(summary)], "good" if is_ready else "advice")]
+    if dataset.synthetic:
+        parts.append(notes([_SYNTHETIC]))
+    if summary.total_s:
+        parts.append(_charts(summary))
+    return "".join(parts)
+
+
+def _totals(summary: Summary) -> str:
+    counts = [
+        counted(summary.num_clips, "clip"),
+        counted(len(summary.seconds["speaker"]), "speaker"),
+        f"{summary.num_flagged:,} flagged",
+        f"{summary.num_excluded:,} excluded",
+        f"{counted(summary.num_left_out, 'row')} left out",
+    ]
+    totals = [[spell_duration(summary.total_s), "usable audio"], *(count.split(" ", 1) for count in counts)]
+    tiles = "".join(f"<div><b>{value}</b> {name}</div>" for value, name in totals)
+    return f'<div class="totals">{tiles}</div>'
+
+
+def _charts(summary: Summary) -> str:
+    charts = {f"By {key}": _bars(seconds) for key, seconds in summary.seconds.items()}
+    charts["Clip length, s"] = _histogram(summary.durations, DURATION_BIN_S, "Clip lengths")
+    charts["Pitch, Hz"] = _histogram(summary.pitches, PITCH_BIN_HZ, "Median pitch of the clips")
+    tiles = "".join(f"<div><h3>{title}</h3>{chart}</div>" for title, chart in charts.items())
+    return f'<div class="charts">{tiles}</div>'
+
+
+def _bars(seconds: Counter[str]) -> str:
+    """Draw the largest shares as bars. They are HTML, because a speaker's name may be in any script."""
+    bars = seconds.most_common()
+    if len(bars) > _MAX_BARS:
+        others = bars[_MAX_BARS - 1 :]
+        others_s = sum(duration_s for _, duration_s in others)
+        bars = [*bars[: _MAX_BARS - 1], (f"{len(others):,} others", others_s)]
+    longest_s = max(duration_s for _, duration_s in bars)
+    return "".join(
+        f'<div class="bar" style="--share: {duration_s / longest_s:.1%}"><span>{escape(name)}</span>'
+        f"<span>{spell_duration(duration_s)}</span></div>"
+        for name, duration_s in bars
+    )
+
+
+def _histogram(counts: dict[float, int], bin_width: float, description: str) -> str:
+    figure = Figure(figsize=(2.6, 1.45), layout="constrained")
+    axes = figure.subplots()
+    axes.bar(list(counts), list(counts.values()), 0.85 * bin_width, align="edge", color=ACCENT)
+    axes.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
+    tone_down(axes)
+    return as_image(figure, description)
+
+
+# MERGED export_panel: The part of the Dataset tab where a dataset is exported.
+class ExportPanel:
+    """The tab lays out the buttons, and withdraws the offer whenever the dataset changes."""
+
+    def __init__(self, with_audio: gr.Button) -> None:
+        self._with_audio = with_audio
+        self._work = SlowWork("export", [with_audio])
+        self.offer = Offer("Export", "dataset-export")
+
+    def connect(self, selection: gr.State, metadata: gr.Button, left_out: gr.Button) -> None:
+        wiring: dict[str, Any] = {"inputs": [selection], "outputs": [self.offer.file]}
+        on_event([metadata.click], self._export_metadata, queue=QUEUE, **wiring)
+        on_event([left_out.click], self._export_left_out, queue=QUEUE, scroll_to_output=True, **wiring)
+        self._work.on([self._with_audio.click], self._export_with_audio, **wiring)
+
+    def _export_metadata(self, selection: Selection) -> Any:
+        dataset = selection.dataset()
+        path = new_folder() / NAME
+        label = f"{counted(export_metadata(dataset, path), 'usable clip')}, with paths from {dataset.root}"
+        return self.offer.show(path, dataset.name, label)
+
+    def _export_left_out(self, selection: Selection) -> Any:
+        path = new_folder() / "left-out.csv"
+        export_left_out(selection.dataset(), path)
+        return self.offer.show(path, selection.dataset_name, "Rows left out")
+
+    def _export_with_audio(self, progress: Progress, selection: Selection) -> Any:
+        dataset = selection.dataset()
+        edits_before = actual_length(dataset.folder)
+        path = new_folder() / f"{dataset.name}.zip"
+        num_clips = export_dataset(dataset, path, progress)
+        if actual_length(dataset.folder) != edits_before:
+            withdraw(path)
+            raise SwaraError(f"{dataset.name} was edited while it was being exported. Export it again.")
+        return self.offer.show(path, dataset.name, f"{counted(num_clips, 'usable clip')} of {dataset.name}, with audio")
+
 
 _MAX_LEFT_OUT = 200
 

@@ -9,8 +9,7 @@ from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.models.voice import Consent, Reference, Voice
 from engine.runtime.progress import Progress
-from engine.voices.choosing import ModelChoice
-from engine.voices.cloning import accent_of, with_accent
+from engine.voices.cloning import ModelChoice, accent_of, with_accent
 from engine.voices.reference import PreparedReference, prepare_reference
 from studio.widgets.choices import Choice
 from studio.widgets.markup import notes

@@ -9,9 +9,9 @@ from engine.models.record import ModelRecord
 from engine.models.registry import checkpoint_voice, load_model, model_named, model_of, pretrained_models
 from engine.models.voice import Voice
 from engine.runtime.model_thread import on_model_thread
-from engine.voices.choosing import ModelChoice, choose_model
+from engine.voices.cloning import ModelChoice, choose_model
 from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of
-from studio.widgets.model_facts import describe_model
+from studio.widgets.markup import describe_model
 
 _NO_CHOICE = ("The voice's own", "")
 

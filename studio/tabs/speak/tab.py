@@ -3,19 +3,22 @@
 import dataclasses
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
+import soundfile
 
-from engine.audio.spec import Samples
+from engine.audio.finishing import from_pcm16
+from engine.audio.io.encode import deliver_speech
+from engine.audio.io.formats import FILE_FORMATS, choose_delivery
+from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.jobs.voice_jobs import start_refining
-from engine.runtime.progress import Progress, progress_span
-from engine.speech.cache import ChunkCache
-from engine.speech.synthesis import plan_take
+from engine.runtime.progress import Progress, ignore_progress, progress_span
+from engine.speech.synthesis import ChunkCache, plan_take
 from engine.voices import library
 from studio.tabs.speak.clip_panel import ClipPanel
-from studio.tabs.speak.download_panel import DownloadPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import (
     SpeakingModel,
@@ -27,13 +30,54 @@ from studio.tabs.speak.model_choice import (
 )
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import current_voice_name, kept_or_first, values_of, voice_choices
-from studio.widgets.events import Updates, Values, after_event, on_event, show_done
-from studio.widgets.live_player import LivePlayer
+from studio.widgets.events import Updates, Values, after_event, in_browser, on_event, show_done
+from studio.widgets.fields import delivery_list
+from studio.widgets.files import new_folder
 from studio.widgets.markup import heading, notes
-from studio.widgets.players import player, reference_file
+from studio.widgets.players import LivePlayer, player, reference_file
 from studio.widgets.refining_panel import RefiningPanel
-from studio.widgets.safety.ticks import HOW_TO_REPLACE
+from studio.widgets.safety.edits import HOW_TO_REPLACE
 from studio.widgets.work import SlowWork
+
+
+# MERGED download_panel: The part of the Speak tab where the result is downloaded, in a format and finished for a
+# platform.
+class DownloadPanel:
+    """It is shown only while there is a result, and its button only while its file is of the two choices."""
+
+    def __init__(self) -> None:
+        self.result = gr.State(None)
+        with gr.Row(visible=False, elem_id="download") as self.row:
+            formats = [(name.upper(), name) for name in FILE_FORMATS]
+            self.format = gr.Dropdown(formats, label="Download as", filterable=False, min_width=120)
+            self.delivery = delivery_list("With the loudness for")
+            self.button = gr.DownloadButton("Download WAV", size="md", min_width=150)
+        self.inputs: set[Any] = {self.result, self.format, self.delivery}
+        self.outputs = [self.result, self.row, self.button]
+        choosing = [self.format.change, self.delivery.change]
+        in_browser(choosing, "() => ({__type__: 'update', interactive: false})", outputs=self.button)
+        on_event(choosing, self._convert, inputs=self.inputs, outputs=self.outputs, keep_last=True)
+
+    def hide(self) -> Updates:
+        return {self.result: None, self.row: gr.update(visible=False), self.button: gr.update(value=None)}
+
+    def show(self, result: str, values: Values) -> Updates:
+        """Offer the WAV file `result`, as the two lists ask for it."""
+        name = values[self.format]
+        path = Path(result)
+        if name != "wav" or values[self.delivery]:
+
+            def source(progress: Progress) -> Iterator[Samples]:
+                return map(from_pcm16, soundfile.blocks(result, 10 * SAMPLE_RATE, dtype="int16"))
+
+            path = new_folder() / f"{path.stem}.{name}"
+            deliver_speech(path, source, choose_delivery(values[self.delivery]), ignore_progress)
+        button = gr.update(value=str(path), label=f"Download {name.upper()}", interactive=True)
+        return {self.result: result, self.row: gr.update(visible=True), self.button: button}
+
+    def _convert(self, values: Values) -> Updates:
+        return self.show(values[self.result], values) if values[self.result] else self.hide()
+
 
 _CLONING_SHARE = 0.7  # Of the progress bar, when a new clip is cloned before it speaks.
 

@@ -1,27 +1,111 @@
 """The part of the Speak tab where the text is typed, and how it will be read is shown and corrected."""
 
+import dataclasses
 import functools
+import json
 from collections.abc import Callable
 from typing import Any
 
 import gradio as gr
 
 from engine.errors import SwaraError
+from engine.models.controls import Controls
 from engine.models.record import ModelRecord
 from engine.models.registry import model_named
 from engine.runtime.model_thread import on_model_thread
 from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import get_language, languages_with_rules
 from engine.text.prepare import PreparedText, prepare_text
-from engine.text.pronunciations import load_pronunciations
-from engine.voices.choosing import prepare_as_written
-from studio.tabs.speak.controls_panel import ControlsPanel
+from engine.text.pronunciations import (
+    format_pronunciations,
+    load_pronunciations,
+    parse_pronunciations,
+    readable_pronunciations,
+    save_changes,
+)
+from engine.voices.cloning import prepare_as_written
 from studio.tabs.speak.model_choice import SpeakingModel
-from studio.tabs.speak.pronunciation_panel import PronunciationPanel
 from studio.widgets.choices import kept_or_first, language_choices, values_of
-from studio.widgets.events import Updates, Values, after_event, on_event
-from studio.widgets.marks_help import marks_help
-from studio.widgets.markup import notes
+from studio.widgets.events import Updates, Values, after_event, on_event, show_advice, show_done
+from studio.widgets.fields import control_label, control_widget, read_settings
+from studio.widgets.markup import marks_help, notes
+from studio.widgets.safety.edits import browser_note
+
+
+# MERGED controls_panel: The part of the Speak tab with the sliders. Only those of the model that will speak are shown.
+class ControlsPanel:
+    """A widget for every field of `Controls`. At first it shows those of `model`."""
+
+    def __init__(self, model: ModelRecord) -> None:
+        names = [control.name for control in dataclasses.fields(Controls)]
+        with gr.Accordion(_title(model), open=False) as self.accordion, gr.Row():
+            self.widgets = {name: control_widget(name, visible=name in model.offered_controls) for name in names}
+        self.inputs = set(self.widgets.values())
+        self.outputs = [self.accordion, *self.widgets.values()]
+
+    def show(self, model: ModelRecord) -> Updates:
+        """Show the controls that a model has. The others are hidden, and keep their values."""
+        updates: Updates = {self.accordion: gr.update(label=_title(model))}
+        for name, widget in self.widgets.items():
+            updates[widget] = gr.update(visible=name in model.offered_controls)
+        return updates
+
+    def read(self, values: Values, model: ModelRecord) -> Controls:
+        """Return the settings of the controls that a model has. The others are at their defaults."""
+        return Controls(
+            **read_settings(Controls, {name: self.widgets[name] for name in model.offered_controls}, values)
+        )
+
+
+def _title(model: ModelRecord) -> str:
+    """Return the names of a model's controls: "Speed, likeness strength, seed"."""
+    return ", ".join(control_label(name) for name in model.offered_controls).capitalize()
+
+
+# MERGED pronunciation_panel: The part of the Speak tab where the pronunciation list is edited.
+class PronunciationPanel:
+    """Only what was changed in the box is saved, so what another page or the shell has saved meanwhile stays."""
+
+    def __init__(self) -> None:
+        self.entries = gr.Textbox(
+            "",
+            label="Pronunciation list",
+            info="One name a line, respelled in the letters of any language that Swara reads.",
+            placeholder="Siobhan = shivawn",
+            lines=3,
+            max_lines=10,
+            interactive=False,
+        )
+        self.save = gr.Button("Save list", size="md", interactive=False)
+        self._loaded = browser_note()  # The entries that the box was last filled with.
+        self._inputs = [self.entries, self._loaded]
+        self._outputs = [*self._inputs, self.save]
+        self.saved = on_event([self.save.click], self._save, inputs=self._inputs, outputs=self._outputs)
+
+    def load_on(self, triggers: list[Any]) -> None:
+        on_event(triggers, self._load, inputs=self._inputs, outputs=self._outputs)
+
+    def _load(self, text: str, loaded: str) -> Any:
+        """Show the saved list, unless the box has changes that are not saved."""
+        before = json.loads(loaded)
+        entries = readable_pronunciations()
+        if before == entries or (before is not None and text != format_pronunciations(before)):
+            return gr.skip()
+        return self._show(entries)
+
+    def _save(self, text: str, loaded: str) -> Updates:
+        for advice in save_changes(json.loads(loaded) or {}, parse_pronunciations(text)):
+            show_advice(advice)
+        show_done("The pronunciation list is saved.")
+        return self._show(load_pronunciations())
+
+    def _show(self, entries: dict[str, str]) -> Updates:
+        return {
+            self.entries: gr.update(value=format_pronunciations(entries), interactive=True),
+            self._loaded: json.dumps(entries),
+            self.save: gr.update(interactive=True),
+        }
+
 
 _DEMO_MAX_PAUSES_S = 30
 _ENGLISH_EXAMPLE = "Hello! I can read dates like 3rd May, and sums like ₹1,25,000."

@@ -9,19 +9,18 @@ import gradio as gr
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.drawing import as_image
 from engine.models.voice import CONSENT_STATEMENT
-from engine.storage.wholeness import is_whole
+from engine.storage.integrity import is_whole
 from engine.text.languages.registry import get_language
 from engine.training.runs.folder import Run
 from engine.training.tasks.registry import too_little_learned
-from engine.voices.cloning import confirm_consent
+from engine.voices.cloning import confirm_consent, save_trained_voice
 from engine.voices.library import check_new_name, unused_name
-from engine.voices.trained import save_trained_voice
 from studio.widgets.choices import checkpoint_of
 from studio.widgets.events import Updates, Values, on_event, show_done
 from studio.widgets.files import offered_copy
 from studio.widgets.markup import heading, notes
 from studio.widgets.players import emptied_and_hidden, player
-from studio.widgets.safety.ticks import HOW_TO_REPLACE, ReplaceTick, clear_on
+from studio.widgets.safety.edits import HOW_TO_REPLACE, ReplaceTick, clear_on
 
 PIN = "Pin"
 _NUM_PLAYERS = 5

@@ -8,7 +8,7 @@ from gradio.events import Dependency
 
 from engine.errors import SwaraError
 from engine.storage.repairs import dismiss_repairs, list_repairs
-from engine.upkeep.damage.finding import find_damage
+from engine.upkeep.damage import find_damage
 from studio.widgets.events import Updates, after_event, on_event
 from studio.widgets.markup import notes
 

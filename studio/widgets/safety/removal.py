@@ -12,7 +12,7 @@ from engine.upkeep.moving import restore
 from studio.widgets.choices import kept_or_first, values_of
 from studio.widgets.events import Updates, Values, after_event, on_event, show_done
 from studio.widgets.markup import notes
-from studio.widgets.safety.ticks import NamedTick, clear_on
+from studio.widgets.safety.edits import NamedTick, clear_on
 
 
 class RemovalPanel:

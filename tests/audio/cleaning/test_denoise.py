@@ -5,7 +5,7 @@ import torch
 from benchmarks.backgrounds import fan, music, over
 from engine.audio.analysis.measures import frame_levels_db
 from engine.audio.analysis.mel import MelSettings, log_mel
-from engine.audio.cleaning.denoise import denoise
+from engine.audio.denoise import denoise
 from scripts import make_denoiser
 
 

@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 
 from engine.cli.main import main
-from engine.corpus.layouts.folder import Folder
-from engine.corpus.layouts.reading import find_layout
-from engine.corpus.layouts.record import Layout
-from engine.corpus.layouts.registry import LAYOUTS, layouts_in_order, register_layout, unregister_layout
+from engine.corpus.layouts.folder import Folder, Layout
+from engine.corpus.layouts.registry import LAYOUTS, find_layout, layouts_in_order, register_layout, unregister_layout
 from engine.corpus.readers.lines import numbered_lines
 from engine.errors import SwaraError
 

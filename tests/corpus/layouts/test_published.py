@@ -9,7 +9,7 @@ import pyarrow.parquet
 import pytest
 
 from engine.corpus.importing.sources import open_dataset
-from engine.corpus.layouts.reading import read_dataset
+from engine.corpus.layouts.registry import read_dataset
 from engine.corpus.queries import kept_clips
 
 A = "Good morning, all."

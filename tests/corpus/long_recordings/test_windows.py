@@ -13,8 +13,7 @@ from engine.corpus.loading.features import MEL
 from engine.corpus.loading.sampler import Batching, Item
 from engine.corpus.long_recordings.options import WindowOptions
 from engine.corpus.long_recordings.recordings import open_recordings
-from engine.corpus.long_recordings.spans import SpanReader
-from engine.corpus.long_recordings.windows import WindowReader
+from engine.corpus.long_recordings.windows import SpanReader, WindowReader
 
 pytestmark = pytest.mark.usefixtures("workspace")
 

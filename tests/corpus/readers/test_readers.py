@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from engine.corpus.layouts.reading import read_dataset
+from engine.corpus.layouts.registry import read_dataset
 from engine.corpus.metadata_file import format_row
 from engine.corpus.readers.rows import Row, tidy_text
 from engine.errors import SwaraError

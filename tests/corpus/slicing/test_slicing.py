@@ -14,8 +14,7 @@ from engine.cli.main import main
 from engine.corpus import edits
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.queries import kept_clips
-from engine.corpus.slicing.cuts import MAX_CLIP_S, MIN_CLIP_S, choose_clips
-from engine.corpus.slicing.slicer import SliceOptions, slice_recordings
+from engine.corpus.slicing.slicer import MAX_CLIP_S, MIN_CLIP_S, SliceOptions, choose_clips, slice_recordings
 from engine.errors import Cancelled, SwaraError
 from engine.evaluation.judges.error_rates import word_error_rate
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.evaluation.listening.ranking import all_pairs, rank
+from engine.evaluation.listening import all_pairs, rank
 
 
 def listen(seed, num_systems, favourite=None):

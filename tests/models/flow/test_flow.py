@@ -8,18 +8,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.audio.analysis.levelled_mel import levelled_mel
+from engine.audio.analysis.mel import levelled_mel
 from engine.audio.finishing import finish
 from engine.errors import SwaraError
-from engine.models.flow.aligner import search_alignment
-from engine.models.flow.matching import sample
-from engine.models.flow.network import FlowNetwork
-from engine.models.flow.prosody import Prosody
-from engine.models.vocoder.griffin_lim import griffin_lim
+from engine.models.flow.network import FlowNetwork, Prosody, sample, search_alignment
+from engine.models.vocoder import griffin_lim
 from engine.text.tokenizer import Tokenizer, spell
 from engine.training.config import load_preset
-from engine.training.tasks.flow.batches import FlowBatch
-from engine.training.tasks.flow.objective import FlowObjective
+from engine.training.tasks.flow.objective import FlowBatch, FlowObjective
 
 
 @pytest.fixture(scope="module")

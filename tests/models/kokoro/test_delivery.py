@@ -7,13 +7,12 @@ import torch
 import engine
 from benchmarks.delivery import comma_silence_s, ends_in_hiss
 from engine.audio.analysis.pitch import track_pitch
-from engine.audio.tempo import at_tempo
+from engine.audio.filtering import at_tempo
 from engine.models.controls import Controls
-from engine.models.kokoro import pauses
+from engine.models.kokoro import rendering
 from engine.models.kokoro.cloning.delivery import fit_delivery, fit_pauses_s
-from engine.models.kokoro.directing import paced
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
-from engine.models.kokoro.rendering import plan_prosody, say
+from engine.models.kokoro.rendering import paced, plan_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances, tokens_of
@@ -34,15 +33,15 @@ def tokens(text, model):
 
 
 def test_the_tokens_of_the_marks_are_those_of_the_vocabulary(model):
-    expected = pauses.MARK_TOKENS | {" ": pauses.SPACE_TOKEN, "ʰ": pauses.ASPIRATION_TOKEN}
+    expected = rendering.MARK_TOKENS | {" ": rendering.SPACE_TOKEN, "ʰ": rendering.ASPIRATION_TOKEN}
     assert {symbol: model.symbols[symbol] for symbol in expected} == expected
     assert all(
-        (token > pauses.SPACE_TOKEN) == (symbol not in '$;:,.!?—…"()“” ') for symbol, token in model.symbols.items()
+        (token > rendering.SPACE_TOKEN) == (symbol not in '$;:,.!?—…"()“” ') for symbol, token in model.symbols.items()
     )
 
 
 def test_marks_that_stand_together_make_one_pause_and_the_last_makes_none(model):
-    found = pauses.find_pauses(tokens("“No,” — he said... well, go!", model))
+    found = rendering.find_pauses(tokens("“No,” — he said... well, go!", model))
     assert [pause.commas for pause in found] == [1.25, 1.7, 1.0]
 
 
@@ -53,7 +52,7 @@ def test_marks_with_no_words_are_planned(model):
 
 def test_a_comma_is_a_silence_as_long_as_the_voices_own():
     slow = dataclasses.replace(VOICE, fitted={**VOICE.fitted, "pause_s": np.array(0.45, np.float32)})
-    assert comma_silence_s("Go on, then.", VOICE) == pytest.approx(pauses.COMMA_S, abs=0.06)
+    assert comma_silence_s("Go on, then.", VOICE) == pytest.approx(rendering.COMMA_S, abs=0.06)
     assert comma_silence_s("Go on, then.", slow) == pytest.approx(0.45, abs=0.06)
 
 

@@ -12,8 +12,7 @@ from engine.models.kokoro.rendering import plan_prosody, say, say_together
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances
-from engine.models.kokoro.weights.loading import load_pretrained
-from engine.models.kokoro.weights.packing import map_packed
+from engine.models.kokoro.weights.loading import load_pretrained, map_packed
 from engine.models.registry import load_model
 from engine.text.prepare import prepare_text
 from tests.kernel.checks import relative_error

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import engine
-from engine.models.kokoro.cloning.pairing import sound_features
+from engine.models.kokoro.cloning.alignment import sound_features
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.recognition.wav2vec2 import load_wav2vec2
 

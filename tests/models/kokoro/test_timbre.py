@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import engine
-from engine.audio.analysis.levelled_mel import levelled_mel
-from engine.models.kokoro.cloning import contrast, enrolment
-from engine.models.kokoro.cloning.analysis import gaussian_kernel
+from engine.audio.analysis.mel import levelled_mel
+from engine.models.kokoro.cloning import enrolment, timbre
+from engine.models.kokoro.cloning.envelope import gaussian_kernel
 from engine.models.kokoro.cloning.timbre import left_out_errors
 from engine.models.kokoro.speaker import Speaker
 from engine.voices.cloning import clone_voice
@@ -33,7 +33,7 @@ def test_contrast_is_restored_and_loudness_is_left_alone():
     real = torch.randn(200, 20, generator=torch.Generator().manual_seed(0))
     loudness = real.mean(dim=1, keepdim=True)
     flattened = 2 * loudness + 0.7 * (real - loudness)
-    restored = flattened + contrast.stretching_gain(flattened, contrast.fit_stretches(flattened, real))
+    restored = flattened + timbre.stretching_gain(flattened, timbre.fit_stretches(flattened, real))
     assert torch.allclose(restored, real + loudness, atol=1e-4)
 
 

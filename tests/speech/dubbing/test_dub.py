@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from engine.audio.analysis.pitch import track_pitch
+from engine.audio.filtering import rms_db
 from engine.audio.io.decode import decode
-from engine.audio.loudness import rms_db
 from engine.audio.spec import SAMPLE_RATE, to_samples
 
 pytestmark = pytest.mark.slow

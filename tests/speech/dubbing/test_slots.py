@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import SwaraError
-from engine.speech.dubbing.slots import check_has_speech, left_out_of, read_slots
+from engine.speech.dubbing.cues import check_has_speech, left_out_of, read_slots
 
 SRT = """1
 00:00:01,000 --> 00:00:02,500

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from engine.evaluation.comparison import load_comparison
-from engine.evaluation.listening.trials import votes_of
+from engine.evaluation.listening import votes_of
 from engine.models.voice import read_voice
 from engine.speech.chapters.store import chapter_folder, read_chapter
 from engine.text.pronunciations import save_pronunciations

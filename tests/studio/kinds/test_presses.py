@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from engine.corpus.dataset import load_dataset
 from engine.corpus.queries import read_clip
 from engine.evaluation.comparison import load_comparison
-from engine.evaluation.listening.trials import votes_of
+from engine.evaluation.listening import votes_of
 from engine.training.runs.folder import load_run
 from tests.full_workspace import EDITED, stored_names
 from tests.studio.kinds.conftest import stop_workers

@@ -11,7 +11,7 @@ import requests
 from engine.audio import watermark
 from engine.audio.finishing import from_pcm16
 from engine.audio.io.decode import decode_file
-from engine.voices import aliases
+from engine.voices import library
 from studio.server.flags import read_flags
 
 
@@ -96,9 +96,9 @@ def test_open_webui_finds_voices_and_models_and_openais_names_are_the_users_to_g
     assert [model.id for model in client.models.list()] == ["swara"]
     chosen = say(client, "Hi.", "british-male", response_format="pcm")
     assert not np.array_equal(say(client, "Hi.", "nova", response_format="pcm"), chosen)
-    aliases.set_aliases("british-male", ["nova"])
+    library.set_aliases("british-male", ["nova"])
     assert np.array_equal(say(client, "Hi.", "nova", response_format="pcm"), chosen)
-    aliases.set_aliases("british-male", [])
+    library.set_aliases("british-male", [])
 
 
 def test_a_damaged_pronunciation_list_is_not_blamed_on_the_request(studio):

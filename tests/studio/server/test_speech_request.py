@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from studio.server.speech_request import ApiError, parse_speech_request
+from studio.server.speech_api import ApiError, parse_speech_request
 
 
 def parse(**fields):

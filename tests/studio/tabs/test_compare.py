@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from engine.evaluation.comparison import list_comparisons, load_comparison
-from engine.evaluation.listening.trials import verdict_on, votes_of
+from engine.evaluation.listening import verdict_on, votes_of
 from engine.jobs.training_jobs import run_here
 from engine.runtime.progress import ignore_progress
 from engine.training.tasks.finetune.task import Finetune

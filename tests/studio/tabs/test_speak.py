@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from engine.audio.analysis.measures import speech_level_db
 from engine.audio.finishing import SPEECH_LEVEL_DB
 from engine.audio.io.decode import decode
-from engine.jobs.queues import turn_in
+from engine.jobs.scheduling import turn_in
 from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import ignore_progress
 from engine.voices.library import load_voice

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from engine.errors import SwaraError
 from engine.text.directing.direction import Direction
-from engine.text.phonemes.words import phonemize
+from engine.text.phonemes.g2p import phonemize
 from engine.text.plain import prepare_plain
 from engine.text.prepare import prepare_text
 

@@ -1,7 +1,7 @@
 import pytest
 
 from engine.errors import SwaraError
-from engine.text.languages.detection import detect_language, parse_language
+from engine.text.languages.registry import detect_language, parse_language
 
 
 @pytest.mark.parametrize(

@@ -8,14 +8,19 @@ import pytest
 import engine.text
 from engine.cli.main import main
 from engine.errors import SwaraError
-from engine.text.languages.detection import detect_language, guess_language, parse_language
-from engine.text.languages.number_words import NumberWords
-from engine.text.languages.record import Language, Phonemiser, Rules
-from engine.text.languages.registry import LANGUAGES, get_language, register_language, unregister_language
-from engine.text.languages.vocabulary import DateWords, Noun, UnitWords
+from engine.text.languages.record import DateWords, Language, Noun, NumberWords, Phonemiser, Rules, UnitWords
+from engine.text.languages.registry import (
+    LANGUAGES,
+    detect_language,
+    get_language,
+    guess_language,
+    parse_language,
+    register_language,
+    unregister_language,
+)
 from engine.text.normalise.rules import Rule
+from engine.text.phonemes.g2p import phonemize
 from engine.text.phonemes.notation import Accent
-from engine.text.phonemes.words import phonemize
 from engine.text.prepare import prepare_text
 from engine.text.scripts import Script
 
@@ -142,5 +147,5 @@ def test_an_unknown_code_has_a_bare_record():
 def test_only_their_folders_name_languages_other_than_english():
     package = Path(engine.text.__file__).parent
     codes = "|".join(set(LANGUAGES) - {"en"})
-    shared = [path for path in package.rglob("*.py") if path.parent.name not in LANGUAGES]
+    shared = [path for path in package.rglob("*.py") if not {path.parent.name, path.stem} & set(LANGUAGES)]
     assert [path.name for path in shared if re.search(f'"(?:{codes})"', path.read_text(encoding="utf-8"))] == []

@@ -1,7 +1,6 @@
 import pytest
 
-from engine.text.phonemes.breaths import with_breaths
-from engine.text.phonemes.words import phonemize
+from engine.text.phonemes.g2p import phonemize, with_breaths
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,12 @@ from engine.cli.main import main
 from engine.jobs.training_jobs import summarise
 from engine.models.flow.model import FlowModel
 from engine.models.registry import forget_model
-from engine.models.vocoder.loading import DISTANCES, load_vocoder
+from engine.models.vocoder import DISTANCES, load_vocoder
 from engine.models.voice import Consent
 from engine.training.runs.folder import list_runs
 from engine.upkeep.removing import remove_run
 from engine.voices import library
-from engine.voices.trained import save_trained_voice
+from engine.voices.cloning import save_trained_voice
 
 
 @pytest.fixture(scope="module")

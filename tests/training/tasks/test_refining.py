@@ -16,7 +16,7 @@ from engine.runtime.progress import ignore_progress
 from engine.speech.synthesis import plan_take
 from engine.training.runs.folder import Run
 from engine.training.tasks.finetune import refining
-from engine.training.tasks.finetune.losses import choose_frames
+from engine.training.tasks.finetune.objective import choose_frames
 from engine.training.tasks.finetune.refining import refine_voice
 from engine.voices import library
 

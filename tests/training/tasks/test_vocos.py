@@ -7,15 +7,13 @@ import pytest
 import torch
 
 import engine
-from engine.audio.analysis.levelled_mel import levelled, mel_level
-from engine.audio.analysis.mel_bands import OWN_BANDS, VOCOS_BANDS, vocos_log_mel
+from engine.audio.analysis.mel import OWN_BANDS, VOCOS_BANDS, levelled, mel_level, vocos_log_mel
 from engine.checkpoints.checkpoint import MODEL
 from engine.hub.catalogue import VOCOS
 from engine.jobs.training_jobs import job_of
-from engine.models.vocoder.loading import load_vocoder
-from engine.models.vocoder.pretrained import read_vocos
+from engine.models.vocoder import load_vocoder, read_vocos
 from engine.runtime.progress import ignore_progress
-from engine.voices.trained import trained_voice
+from engine.voices.cloning import trained_voice
 
 
 def newest(run):

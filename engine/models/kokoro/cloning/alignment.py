@@ -1,6 +1,7 @@
 """Turns a recording and its words into what the network would have to be given to say them the same way."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,15 +12,45 @@ from torch import Tensor
 
 from engine.audio.analysis.measures import LEVEL_FRAME, at_level, frame_levels_db, high_pass, speech_level_db
 from engine.audio.analysis.pitch import track_pitch
-from engine.audio.spec import Samples, to_samples
+from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.kokoro.cloning.intonation import VOICED_HZ
-from engine.models.kokoro.cloning.pairing import sound_features
 from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP
 from engine.models.kokoro.network.network import KokoroNetwork, Prosody
 from engine.models.kokoro.rendering import plan_prosody
 from engine.models.kokoro.speaker import Speaker
 from engine.recognition.warping import cosine_similarities, warping_path
-from engine.storage.assets import shipped
+from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, load_wav2vec2
+from engine.storage.workspace import shipped
+
+# MERGED pairing: Pairs each frame of the model's speech with the frames of a recording that make the same sound.
+_NUM_NEIGHBOURS = 3
+_PIECE = 18 * SAMPLE_RATE  # Hearing more at once would set the peak of memory.
+
+
+def sound_features(samples: Samples, span: tuple[int, int] | None = None) -> Tensor:
+    """Return wav2vec2's features on the envelope's frames: [frames, 768].
+
+    The frames cover `span`, in samples, or else the recording. Outside the recording, its nearest end is repeated.
+    """
+    start, end = span or (0, len(samples))
+    times_s = []
+    features = []
+    offset = 0
+    for piece in np.array_split(samples, math.ceil(len(samples) / _PIECE)):
+        features.append(load_wav2vec2().features(piece))
+        times_s.append(offset / SAMPLE_RATE + FIRST_FRAME_S + FRAME_S * np.arange(len(features[-1])))
+        offset += len(piece)
+    joined = torch.cat(features)
+    wanted_s = np.arange(start, end + 1, CONTOUR_HOP) / SAMPLE_RATE
+    position = torch.from_numpy(np.interp(wanted_s, np.concatenate(times_s), np.arange(len(joined)))).float()
+    return torch.lerp(joined[position.long()], joined[position.ceil().long()], position.frac()[:, None])
+
+
+def pair_by_sound(model: Tensor, real: Tensor) -> Tensor:
+    """Pair each real frame with the few of the model's that are most like it: [model frames, real frames]."""
+    similarities = cosine_similarities(model, real)
+    return torch.zeros_like(similarities).scatter_(0, similarities.topk(_NUM_NEIGHBOURS, dim=0).indices, 1.0)
+
 
 _LEVEL_DB = -19.0  # At this speech level, a recording's energy spans what the network predicts.
 # About the silence that Kokoro puts round an utterance.

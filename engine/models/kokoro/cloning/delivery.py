@@ -16,9 +16,8 @@ from engine.audio.analysis.pitch import Pitch
 from engine.models.kokoro.cloning.intonation import VOICED_HZ, pitch_spread
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork, Prosody
-from engine.models.kokoro.pauses import FRAMES_PER_S, sounding_frames
 from engine.models.kokoro.record import LETTERS_PER_S
-from engine.models.kokoro.rendering import plan_prosody, whole_frames
+from engine.models.kokoro.rendering import FRAMES_PER_S, plan_prosody, sounding_frames, whole_frames
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Reference
 from engine.recognition.matching import transcribe_letters

@@ -10,8 +10,14 @@ import torchaudio
 from torch import Tensor
 
 from engine.models.kokoro.cloning import envelope
-from engine.models.kokoro.cloning.analysis import NUM_SOUND_FEATURES, Analysis, gaussian_kernel, share_above, smoothed
-from engine.models.kokoro.cloning.envelope import NUM_BANDS
+from engine.models.kokoro.cloning.envelope import (
+    NUM_BANDS,
+    NUM_SOUND_FEATURES,
+    Analysis,
+    gaussian_kernel,
+    share_above,
+    smoothed,
+)
 
 _MAX_CUT = 3.0
 _MAX_BOOST = 2.5

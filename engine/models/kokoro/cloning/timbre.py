@@ -8,11 +8,13 @@ import dataclasses
 from dataclasses import dataclass
 
 import torch
+import torchaudio
 from torch import Tensor
 from torch.nn import functional
 
-from engine.models.kokoro.cloning import contrast, envelope
-from engine.models.kokoro.cloning.analysis import (
+from engine.models.kokoro.cloning import envelope
+from engine.models.kokoro.cloning.envelope import (
+    NUM_BANDS,
     NUM_SOUND_FEATURES,
     Analysis,
     at_length,
@@ -20,8 +22,37 @@ from engine.models.kokoro.cloning.analysis import (
     share_above,
     smoothed,
 )
-from engine.models.kokoro.cloning.envelope import NUM_BANDS
 from engine.models.kokoro.network.encoders import HIDDEN_SIZE
+
+# MERGED contrast: The contrast of spectral envelopes, which a regression lowers by pulling each sound towards the
+# average.
+#
+# Contrast is the spread of each cepstrum over time, in the bands that the recording holds.
+_RATIOS = (0.7, 1.8)
+_SLOW_SMOOTHINGS = 8
+
+
+def fit_stretches(predicted: Tensor, real: Tensor) -> Tensor:
+    """Return the share of itself to add to each predicted cepstrum's slow and quick changes: [2, bands]."""
+    ratios = _slow_and_quick(real).std(dim=1) / _slow_and_quick(predicted).std(dim=1).clamp(min=1e-3)
+    ratios[:, 0] = 1  # Loudness is left alone.
+    return ratios.clamp(*_RATIOS) - 1
+
+
+def stretching_gain(deviations: Tensor, stretches: Tensor) -> Tensor:
+    """Return the gain that stretches envelopes, which are given as deviations from their mean: [frames, bands]."""
+    return (_slow_and_quick(deviations) * stretches[:, None]).sum(dim=0) @ _basis(deviations).T
+
+
+def _slow_and_quick(envelopes: Tensor) -> Tensor:
+    cepstra = envelopes @ _basis(envelopes)
+    slow = smoothed(cepstra, _SLOW_SMOOTHINGS)
+    return torch.stack([slow, cepstra - slow])
+
+
+def _basis(envelopes: Tensor) -> Tensor:
+    return torchaudio.functional.create_dct(envelopes.shape[1], envelopes.shape[1], "ortho")
+
 
 _NUM_FEATURES = NUM_SOUND_FEATURES + HIDDEN_SIZE
 # What each kind of feature counts for. With larger weights, fewer and closer examples decide each frame.
@@ -108,7 +139,7 @@ class TimbreFilter:
         """Return the gain that gives envelopes the speaker's contrast."""
         num_bands = self.stretches.shape[1]
         deviations = envelopes - self.model_mean - self.mean_gain.clamp(-_MAX_CUT, _MAX_BOOST)
-        gain = contrast.stretching_gain(deviations[:, :num_bands], self.stretches)
+        gain = stretching_gain(deviations[:, :num_bands], self.stretches)
         return functional.pad(gain, (0, NUM_BANDS - num_bands))
 
 
@@ -141,7 +172,7 @@ def fit_timbre(speech: Analysis, plan: Tensor, wanted: Tensor, usable: Tensor, b
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(system)).float()
     weights = inverse @ targets
     unseen_gain = (gain - left_out_errors(inverse, weights)).clamp(-_MAX_CUT, _MAX_BOOST)
-    stretches = contrast.fit_stretches((envelopes + unseen_gain)[:, recorded], wanted[chosen][:, recorded])
+    stretches = fit_stretches((envelopes + unseen_gain)[:, recorded], wanted[chosen][:, recorded])
     return dataclasses.replace(unfitted, weights=weights.half().float(), stretches=stretches)
 
 

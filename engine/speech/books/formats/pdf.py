@@ -16,12 +16,14 @@ from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.speech.books import headings
 from engine.speech.books.document import MAX_BOOK_CHARS, MAX_PAGES, Block, Document, damaged, locked, past_limit
-from engine.speech.books.formats.pdf_lines import Line, font_of, read_lines
-from engine.speech.books.formats.pdf_margins import (
+from engine.speech.books.formats.pdf_lines import (
     HEADING_SIZE,
+    Line,
     Page,
+    font_of,
     leave_out_footnotes,
     leave_out_margins,
+    read_lines,
     read_lines_of,
 )
 from engine.speech.books.mending import LINE_BREAK

@@ -8,19 +8,18 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from engine.runtime.progress import Progress
-from engine.speech.books import headings, omissions
-from engine.speech.books.document import MAX_BOOK_CHARS, Block, Document, past_limit
+from engine.speech.books import document, headings
+from engine.speech.books.document import MAX_BOOK_CHARS, Block, Document, omit_matches, past_limit, rewrite_read
 from engine.speech.books.furniture import stated_in, without_bracketed
 from engine.speech.books.mending import LINE_BREAK
-from engine.speech.books.omissions import omit_matches, rewrite_read
 from engine.storage.text_files import read_prose
 
 _FRONT_MATTER = re.compile(r"\A\s{0,20}---\n(?=[\w-]{1,40} ?:)(?:[^\n]*\n){1,200}?(?:---|\.\.\.)(?=\n)")
 _UNREAD_MARKDOWN = (
     (_FRONT_MATTER, "front matter"),
-    (re.compile(r"<!--(?:(?!<!--)[\s\S])*?-->"), omissions.COMMENT),
-    (re.compile(r"(?m)^ {0,3}\[\^[^\]\s]{1,40}\]:.*(?:\n(?!\[\^|#)(?:.+|(?=\n(?: {4}|\t))))*"), omissions.NOTE),
-    (re.compile(r"!\[[^\]\n]{0,200}\]\([^)\n]{0,500}\)"), omissions.PICTURE),
+    (re.compile(r"<!--(?:(?!<!--)[\s\S])*?-->"), document.COMMENT),
+    (re.compile(r"(?m)^ {0,3}\[\^[^\]\s]{1,40}\]:.*(?:\n(?!\[\^|#)(?:.+|(?=\n(?: {4}|\t))))*"), document.NOTE),
+    (re.compile(r"!\[[^\]\n]{0,200}\]\([^)\n]{0,500}\)"), document.PICTURE),
 )
 _INNER_LINK = re.compile(r"(?:[-*+]|\d{1,3}[.)])? ?\[[^\]\n]{1,200}\]\(#[^)\n]{0,200}\)")
 _MIN_WRAP_CHARS = 40
@@ -93,7 +92,7 @@ def _without_page_numbers(blocks: list[Block]) -> list[Block]:
     kept: list[Block] = []
     for place, block in enumerate(blocks):
         if place in pages:
-            block.reason = omissions.PAGE_NUMBER
+            block.reason = document.PAGE_NUMBER
         if place - 1 in dividing and not block.reason and not kept[-2].reason:
             kept[-2] = Block(kept[-2].source + LINE_BREAK + block.source)
             kept[-2:] = [kept[-1], kept[-2]]

@@ -11,13 +11,32 @@ from bs4.dammit import EncodingDetector
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from engine.runtime.progress import Progress
-from engine.speech.books import headings, omissions
-from engine.speech.books.document import MAX_MARKUP_BYTES, Block, Document
-from engine.speech.books.formats.formulas import formula_text
+from engine.speech.books import document, headings
+from engine.speech.books.document import MAX_MARKUP_BYTES, NOTE, NOTE_MARK, Block, Document, omitted, text_of
 from engine.speech.books.mending import is_drop_cap
-from engine.speech.books.omissions import NOTE, NOTE_MARK, omitted, text_of
 from engine.storage.text_files import decode_text, read_bytes, without_damage
 from engine.text.left_out import has_words
+
+# MERGED formulas: Writes a formula in MathML as a line of text.
+# How an element's parts are joined. Those of any other follow each other.
+_FORMS = {"msup": "{}^{}", "msubsup": "{} {}^{}", "mfrac": "{} / {}"}
+_MAX_DEPTH = 100
+
+
+def formula_text(node: LexborNode, depth: int = 0) -> str:
+    """Return the formula as it is shown. Its source in another notation, such as TeX, is left out."""
+    tag = node.tag or ""
+    if tag.startswith("annotation"):
+        return omitted(node.text(separator=" "), "formula's source")
+    if tag in ("-text", "mi", "mn", "mo", "mtext", "ms") or depth > _MAX_DEPTH:
+        return node.text().strip()
+    children = (child for child in node.iter(include_text=True) if child.tag != "-comment")
+    parts = list(filter(None, (formula_text(child, depth + 1) for child in children)))
+    form = _FORMS.get(tag, "")
+    if form and form.count("{}") == len(parts):
+        return form.format(*parts).replace("^2", "²") if parts[-1] == "2" else form.format(*parts)
+    return "√" * (tag == "msqrt") + " ".join(parts)
+
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _ANY_HEADING = ",".join(_HEADINGS)
@@ -28,24 +47,24 @@ _BLOCKS = {
 }  # fmt: skip
 _CODE = {"head", "title", "script", "style", "-comment", "-doctype"}  # These hold none of a book's words.
 _UNREAD_TAGS = {
-    "nav": omissions.CONTENTS,
+    "nav": document.CONTENTS,
     "button": "navigation",
-    "svg": omissions.PICTURE,
-    "del": omissions.DELETED,
-    **dict.fromkeys(["rt", "rp"], omissions.RUBY),
-    **dict.fromkeys(["noscript", "audio", "video", "iframe", "canvas", "epub:case"], omissions.HIDDEN),
+    "svg": document.PICTURE,
+    "del": document.DELETED,
+    **dict.fromkeys(["rt", "rp"], document.RUBY),
+    **dict.fromkeys(["noscript", "audio", "video", "iframe", "canvas", "epub:case"], document.HIDDEN),
 }
 # By what EPUB's and ARIA's attributes say that an element is.
 _UNREAD_KINDS = {
     **dict.fromkeys(["note", "footnote", "footnotes", "endnote", "endnotes", "rearnote", "rearnotes"], NOTE),
     **dict.fromkeys(["noteref", "backlink"], NOTE_MARK),
-    **dict.fromkeys(["toc", "landmarks", "page-list", "pagelist"], omissions.CONTENTS),
-    **dict.fromkeys(["pageheader", "pagefooter"], omissions.RUNNING_HEAD),
+    **dict.fromkeys(["toc", "landmarks", "page-list", "pagelist"], document.CONTENTS),
+    **dict.fromkeys(["pageheader", "pagefooter"], document.RUNNING_HEAD),
 }
 MATTER_KINDS = {
-    **dict.fromkeys(["titlepage", "title-page", "halftitlepage", "cover"], omissions.TITLE_PAGE),
-    **dict.fromkeys(["copyright-page", "colophon", "imprint"], omissions.COPYRIGHT),
-    **dict.fromkeys(["index", "loi", "lot"], omissions.INDEX),
+    **dict.fromkeys(["titlepage", "title-page", "halftitlepage", "cover"], document.TITLE_PAGE),
+    **dict.fromkeys(["copyright-page", "colophon", "imprint"], document.COPYRIGHT),
+    **dict.fromkeys(["index", "loi", "lot"], document.INDEX),
     "bibliography": "bibliography",
 }
 _CLASSES = re.compile(
@@ -56,10 +75,10 @@ _CLASSES = re.compile(
 _CLASS_REASONS = {
     "mark": NOTE_MARK,
     "note": NOTE,
-    "page": omissions.PAGE_NUMBER,
+    "page": document.PAGE_NUMBER,
     "line": "line number",
-    "contents": omissions.CONTENTS,
-    "head": omissions.RUNNING_HEAD,
+    "contents": document.CONTENTS,
+    "head": document.RUNNING_HEAD,
 }
 _MARK = re.compile(r"[\[(]?(?:\d{1,4}|[*†‡§]{1,3}|[A-Za-z]|[ivx]{1,5})[\])]?\.?")
 _MAX_NUMBER_CHARS = 24
@@ -167,7 +186,7 @@ class PageReader:
             self._tail = " "
         elif tag == "img":
             alt = attributes.get("alt", "")
-            shown = context if is_drop_cap(alt) else replace(context, reason=omissions.PICTURE)
+            shown = context if is_drop_cap(alt) else replace(context, reason=document.PICTURE)
             self._add_text(alt, shown, block_context)
         return context
 
@@ -176,9 +195,9 @@ class PageReader:
         kinds = [*attributes.get("epub:type", "").split(), *roles]
         reason = _UNREAD_TAGS.get(tag) or next(filter(None, map(_UNREAD_KINDS.get, kinds)), "")
         if "hidden" in attributes or _HIDDEN.search(attributes.get("style", "")):
-            reason = reason or omissions.HIDDEN
+            reason = reason or document.HIDDEN
         if "pagebreak" in kinds and len(node.text(strip=True)) <= _MAX_NUMBER_CHARS:
-            reason = omissions.PAGE_NUMBER
+            reason = document.PAGE_NUMBER
         if not reason and not outer.reason and tag not in ("body", *_HEADINGS):
             reason = _guessed_reason(node, attributes.get("class", ""))
         if tag in ("p", "li", "aside", "dd") and attributes.get("id") in self._note_ids and not _holds_heading(node):
@@ -245,7 +264,7 @@ class PageReader:
         block = Block(source, context.level, context.reason or NOTE * self._is_note, matter=context.matter)
         block.is_link = not self._has_own_words and self._has_link and not is_drop_cap(block.text)
         if not block.level and headings.is_labelled_page_number(block.text):
-            block.reason = block.reason or omissions.PAGE_NUMBER
+            block.reason = block.reason or document.PAGE_NUMBER
         if block.is_read and has_words(block.text):
             block.anchors = tuple(self._anchors)
             self._anchors = []

@@ -14,20 +14,32 @@ from docx.oxml.ns import qn
 from lxml.etree import XMLSyntaxError
 
 from engine.runtime.progress import Progress
-from engine.speech.books import omissions
-from engine.speech.books.document import Block, Document, damaged
+from engine.speech.books.document import (
+    COMMENT,
+    CONTENTS,
+    DELETED,
+    HIDDEN,
+    NOTE,
+    RUBY,
+    RUNNING_HEAD,
+    TITLE_PAGE,
+    Block,
+    Document,
+    damaged,
+    omitted,
+    text_of,
+)
 from engine.speech.books.formats.archive import open_archive
 from engine.speech.books.headings import raised
-from engine.speech.books.omissions import omitted, text_of
 
 _UNREAD_STYLES = {
-    r"toc .*|table of figures": omissions.CONTENTS,
-    r"(?:foot|end)note text": omissions.NOTE,
-    r"header|footer": omissions.RUNNING_HEAD,
+    r"toc .*|table of figures": CONTENTS,
+    r"(?:foot|end)note text": NOTE,
+    r"header|footer": RUNNING_HEAD,
 }
-_UNREAD_ELEMENTS = {qn("w:del"): omissions.DELETED, qn("w:moveFrom"): omissions.DELETED, qn("w:rt"): omissions.RUBY}
+_UNREAD_ELEMENTS = {qn("w:del"): DELETED, qn("w:moveFrom"): DELETED, qn("w:rt"): RUBY}
 # The parts outside the body, by the end of their relationship's type.
-_NOTE_PARTS = {"footnotes": omissions.NOTE, "endnotes": omissions.NOTE, "comments": omissions.COMMENT}
+_NOTE_PARTS = {"footnotes": NOTE, "endnotes": NOTE, "comments": COMMENT}
 _REFERENCES = {qn(f"w:{part[:-1]}Reference"): part for part in _NOTE_PARTS}
 _CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 _TEXTS = (qn("w:t"), qn("w:delText"), qn("m:t"))
@@ -61,10 +73,10 @@ def read_docx(path: Path, progress: Progress) -> Document:
         reason = next((reason for name, reason in _UNREAD_STYLES.items() if re.fullmatch(name, style_name)), "")
         block = Block(_source_of(paragraph), _level_of(paragraph, style), reason)
         if paragraph in in_contents:
-            block.reason = omissions.CONTENTS
+            block.reason = CONTENTS
         elif style_name == "title" and len(blocks) < 3 and block.text:
             title = block.text
-            block.reason = omissions.TITLE_PAGE
+            block.reason = TITLE_PAGE
         blocks += [block] if block.source else []
         for reference in paragraph.iter(*_REFERENCES):
             blocks += notes.pop((_REFERENCES[reference.tag], reference.get(qn("w:id"))), [])
@@ -98,7 +110,7 @@ def _outside_body(document: Any) -> tuple[dict[tuple[str, str], list[Block]], li
             for note in parse_xml(relation.target_part.blob):
                 notes[kind, note.get(qn("w:id"))] = _left_out(note, _NOTE_PARTS[kind])
         elif kind in ("header", "footer"):
-            margins += _left_out(parse_xml(relation.target_part.blob), omissions.RUNNING_HEAD)
+            margins += _left_out(parse_xml(relation.target_part.blob), RUNNING_HEAD)
     return notes, margins
 
 
@@ -132,7 +144,7 @@ def _text_in(element: Any) -> str:
         own = child.text or "" if child.tag in _TEXTS else _CHARACTERS.get(child.tag) or _text_in(child)
         properties = child.rPr if child.tag == qn("w:r") else None
         if properties is not None and properties.vanish is not None and properties.vanish.val:
-            own = omitted(own, omissions.HIDDEN)
+            own = omitted(own, HIDDEN)
         elif child.tag in _UNREAD_ELEMENTS:
             own = omitted(own, _UNREAD_ELEMENTS[child.tag])
         elif child.tag == qn("m:sup") and own:

@@ -2,10 +2,11 @@
 
 import re
 
-from engine.text.languages.en.capitals import has_no_vowel, read_alone, spell
+from engine.text.languages.en.abbreviations import has_no_vowel, read_alone, spell
 from engine.text.languages.en.numbers import NUMBERS
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
 from engine.text.normalise.rules import Context, Match, Rule
+from engine.text.scripts import LATIN
 
 _MARKS = {
     ".": "dot", "/": "slash", "@": "at", ":": "colon", "-": "dash", "_": "underscore", "?": "question mark",
@@ -55,3 +56,54 @@ ADDRESS_RULES = (
     ),
     Rule(rf"(?<![^ (“\"])[~.]?/{_LABEL}/{_PATH}", _read_address, divisible=True),
 )
+
+
+# MERGED mixtures: Letters and digits that touch: MP3, B2B, 6E2341. They are read in English in any text.
+_LETTERS_MEET_DIGITS = rf"(?=[{LATIN}]{{1,40}}\d|\d{{1,40}}[{LATIN}])"
+_PRODUCT = r"[1-9]\d{0,5}x(?:\d|\b)"
+
+
+def _read_mixture(match: Match, context: Context) -> str:
+    parts = re.findall(r"\d+|\D+", match.group())
+    is_long = len(parts) > 2 or (
+        len(parts[0]) <= 3 and len(parts[-1]) > 3 and parts[-1].isdigit() and not _is_year(parts[-1])
+    )
+    spoken = []
+    for part in parts:
+        if not part.isdigit():
+            is_spelled = len(part) == 1 or (is_long and (len(part) == 2 or part.isupper()))
+            spoken.append(spell(part) if is_spelled else read_alone(part))
+        elif part.startswith("0") or len(part) > 4 or (len(part) > 2 and (is_long or parts[0].isupper())):
+            spoken.append(NUMBERS.digit_by_digit(part))
+        else:
+            spoken.append(NUMBERS.year(int(part)))
+    # The hyphen keeps the letter from being taken for the article.
+    return re.sub("^A (?=[a-z])", "A-", " ".join(spoken))
+
+
+def _is_year(digits: str) -> bool:
+    return re.fullmatch(r"(?:19|20)\d\d", digits) is not None
+
+
+def _read_clause_number(match: Match, context: Context) -> str:
+    """Say the number of a law's clause: "401(k)" is "four oh one K"."""
+    hundreds, rest = divmod(int(match["number"]), 100)
+    number = f"{NUMBERS.cardinal(hundreds)} {NUMBERS.pair(rest) if rest else 'hundred'}"
+    parts = re.findall(r"\w+", match["parts"])
+    return " ".join([number, *(NUMBERS.cardinal(int(part)) if part.isdigit() else spell(part) for part in parts)])
+
+
+def _read_phone_word(match: Match, context: Context) -> str:
+    """Say a free phone number that ends in letters: 1-800-FLOWERS."""
+    prefix = "eight hundred" if match["area"] == "800" else NUMBERS.digit_by_digit(match["area"])
+    parts = [
+        NUMBERS.digit_by_digit(x) if x.isdigit() else read_alone(x) for x in re.findall(r"\d+|[A-Z]+", match["rest"])
+    ]
+    return f"{'one, ' if match['one'] else ''}{prefix}, {' '.join(parts)}"
+
+
+PHONE_RULES = (
+    Rule(r"(?P<one>1-)?(?P<area>8\d\d)(?=[-\d]{1,6}[A-Z]{2})(?P<rest>(?:-[A-Z\d]{1,12}){1,4})\b", _read_phone_word),
+    Rule(r"(?P<number>[1-9]\d\d)(?P<parts>\([a-z]\)(?:\(\d\d?\))?|(?<=40[13])[kb]\b)", _read_clause_number),
+)
+MIXTURE_RULES = (Rule(rf"(?!{_PRODUCT}){_LETTERS_MEET_DIGITS}[0-9{LATIN}]+", _read_mixture, divisible=True),)

@@ -2,9 +2,24 @@
 
 import re
 
-from engine.text.languages.number_words import NumberWords
-from engine.text.normalise.figures import WHOLE, whole_number
-from engine.text.normalise.rules import Context, Match, Rule, comes_before
+from engine.text.languages.en.dots import DOT_UNLESS_CAPITAL
+from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
+from engine.text.languages.record import DateWords, NumberWords
+from engine.text.normalise.rules import (
+    ROMAN_NUMERAL,
+    WHOLE,
+    Clock,
+    Context,
+    Date,
+    Match,
+    Rule,
+    any_of,
+    comes_after,
+    comes_before,
+    join_words,
+    roman_value,
+    whole_number,
+)
 from engine.text.scripts import WORD_END
 
 _BELOW_TWENTY = (
@@ -95,3 +110,117 @@ ORDINAL_RULES = (
     Rule(rf"(?P<number>{WHOLE})(?i:st|nd|rd|th){WORD_END}", _read_ordinal),
 )
 POWER_RULES = (Rule(rf"(?<=[\w)])\^(?P<power>[1-9]\d?){WORD_END}(?![.,/]\d)", _read_power),)
+
+
+# MERGED dates: Dates and times of day in English.
+SHORT_MONTH_DOT = r"(?:(?<![Mm]ay)(?<![A-Za-z]{4})(?<=[A-Za-z])\.|(?<=Sept)\.)"
+
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
+    "December",
+)  # fmt: skip
+_SHORT_MONTHS = {
+    "jan": 1, "feb": 2, "mar": 3, "apr": 4, "jun": 6, "jul": 7, "aug": 8, "sep": 9, "sept": 9, "oct": 10, "nov": 11,
+    "dec": 12,
+}  # fmt: skip
+
+
+def _say_date(date: Date, match: Match, context: Context) -> str:
+    month = _MONTHS[date.month - 1]
+    year = "" if date.year is None else NUMBERS.year(date.year)
+    article = "" if date.is_month_first or comes_after(match, r"(?i)\bthe ") else "the"
+    days = join_words(article, NUMBERS.ordinal(date.day))
+    if date.first_day is not None:
+        days = join_words(article, NUMBERS.ordinal(date.first_day), "to", days)
+    if not date.is_month_first:
+        return join_words(days, "of", month, year)
+    return f"{month} {days}, {year}" if year else f"{month} {days}"
+
+
+def _read_short_month(match: Match, context: Context) -> str:
+    months = context.rules.dates.months or _MONTHS
+    return months[_SHORT_MONTHS[match["month"].lower()] - 1]
+
+
+DATES = DateWords(
+    _MONTHS,
+    _SHORT_MONTHS,
+    also_words=("may", "march", "mar", "dec"),
+    say_date=_say_date,
+    month_first_accents=("american",),
+)
+
+# Jan, Mar and Jun are also names, so they need a number beside them.
+SHORT_MONTH_RULES = (
+    Rule(
+        rf"(?=[A-Z][a-z])(?!Jan|Mar|Jun)(?P<month>(?ai:{any_of(_SHORT_MONTHS)})){WORD_END}{DOT_UNLESS_CAPITAL}",
+        _read_short_month,
+    ),
+)
+WEEKDAY_RANGE_RULES = (
+    Rule(
+        r"(?:(?<=day)|(?<=Mon|Tue|Wed|Thu|Fri|Sat))[-–](?=Mon|Tue|Wed|Thu|Fri|Sat|Sun)",
+        lambda match, context: context.word("to"),
+    ),
+)
+
+
+def say_time(clock: Clock, match: Match, context: Context) -> str:
+    """Say a time as "seven oh five P M", "nine o'clock" or "fourteen hundred hours"."""
+    words = [_hour_and_minute(clock)]
+    if clock.second:
+        words += ["and", NUMBERS.cardinal(clock.second), "second" if clock.second == 1 else "seconds"]
+    if clock.half:
+        words += [clock.half, "M"]
+    return " ".join(words)
+
+
+def _hour_and_minute(clock: Clock) -> str:
+    hour = NUMBERS.cardinal(clock.hour)
+    if clock.minute:
+        return f"{hour} {NUMBERS.pair(clock.minute)}"
+    if clock.half:
+        return hour
+    if clock.hour in (0, 24):
+        return "midnight"
+    return f"{hour} o'clock" if clock.hour <= 12 else f"{hour} hundred hours"
+
+
+# MERGED rulers: Roman numerals after the name of a ruler: "Henry the eighth".
+_RULERS = (
+    "Henry|Edward|George|Charles|James|William|Richard|Elizabeth|Mary|Louis|Philip|Napoleon|Frederick|Wilhelm|Peter"
+    "|Catherine|Nicholas|Alexander|Ivan|John|Paul|Pius|Leo|Benedict|Gregory|Ramesses|Chandragupta|Shah|Bajirao|Rama"
+)
+_LAST_NAME = r"(?<![^ (“\"'])[A-Z][a-zà-ÿ]{2,20} "
+_RANKS = "King|Queen|Pope|Emperor|Empress|Tsar|Czar|Kaiser|Sultan"
+
+
+def _follows_ruler(match: Match) -> bool:
+    numeral = match.group().rstrip(".")
+    if numeral[0] in "LC" or (len(numeral) == 1 and comes_before(match, r"\. [A-Z][a-z]+\b(?<!The)(?<!He)(?<!She)")):
+        return False
+    if comes_after(match, rf"\b(?:{_RANKS}) (?:[A-Z][a-z]+ ){{1,2}}"):
+        return True
+    if numeral == "I":
+        return comes_after(match, rf"\b(?:{_RULERS}) ") and comes_before(match, r"'s|[.,;)]| of\b|$")
+    if numeral == "V" and comes_before(match, r"\.? [A-Z](?!he\b|e\b)"):  # It is a middle initial.
+        return comes_after(match, rf"\b(?i:{_RULERS}) ")
+    if re.fullmatch("(?!X$)X?(?:IX|IV|V?I{0,3})", numeral) and numeral != "XI" and comes_after(match, _LAST_NAME):
+        return _is_given_name(match)
+    return comes_after(match, rf"\b(?i:{_RULERS}) ") or (
+        numeral in ("II", "III", "IV") and comes_after(match, rf"\b(?:{_RULERS}) (?:[A-Z]\. )?[A-Z][a-z]+ ")
+    )
+
+
+def _is_given_name(match: Match) -> bool:
+    """Tell "Amenhotep IV" from "Phase IV" and "Rocky IV": a title is made of ordinary words."""
+    word = match.string[max(0, match.start() - 30) : match.start()].split()[-1].lstrip("(“\"'")
+    is_ruler = comes_after(match, rf"\b(?:{_RULERS}) (?:[A-Z]\. )?(?:[A-Z][a-z]+ )?")
+    return is_ruler or not is_ordinary_word(word)
+
+
+def _read_regnal_number(match: Match, context: Context) -> str:
+    return f"the {NUMBERS.ordinal(roman_value(match.group().rstrip('.')))}"
+
+
+RULER_RULES = (Rule(rf"{ROMAN_NUMERAL}(?:\.(?=,| [a-z]))?", _read_regnal_number, _follows_ruler),)

@@ -18,15 +18,13 @@ from engine.corpus.loading.batches import Padded
 from engine.corpus.loading.features import SETTINGS, Feature
 from engine.corpus.loading.sampler import Item
 from engine.errors import SwaraError
-from engine.recognition.ctc import CtcNetwork, decode_greedily, frames_needed
-from engine.recognition.encoders import MEL, count_frames, encode, encoder_width
+from engine.recognition.ctc import MEL, CtcNetwork, count_frames, decode_greedily, encode, encoder_width, frames_needed
 from engine.runtime.progress import progress_span
 from engine.storage.atomic import write_bytes
 from engine.text.languages.registry import get_language
-from engine.training.data import open_features
+from engine.training.data import LETTERS, open_features, spell_clips
 from engine.training.runs.origin import check_same_model
 from engine.training.task import Objective, ParameterGroup, Phase, Setup, Task
-from engine.training.tasks.spelling import LETTERS, spell_clips
 
 _MIN_CLIPS_TO_HOLD_OUT = 20
 _NUM_SHOWN = 8

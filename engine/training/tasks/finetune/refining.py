@@ -15,8 +15,7 @@ from engine.training.config import load_preset
 from engine.training.runs.folder import Run
 from engine.training.session import train
 from engine.training.task import Setup
-from engine.training.tasks.finetune.examples import hold_out, make_examples
-from engine.training.tasks.finetune.material import Material, load_kokoro
+from engine.training.tasks.finetune.examples import Material, hold_out, load_kokoro, make_examples
 from engine.training.tasks.finetune.task import Finetune
 from engine.voices.cloning import check_refinable
 

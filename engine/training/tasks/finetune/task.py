@@ -19,7 +19,7 @@ from engine.models.registry import checkpoint_voice
 from engine.runtime.progress import ignore_progress
 from engine.training.previews import speak_golden_prompt
 from engine.training.task import Phase, Setup, Task
-from engine.training.tasks.finetune.material import Material, gather_material, load_kokoro
+from engine.training.tasks.finetune.examples import Material, gather_material, load_kokoro
 from engine.training.tasks.finetune.objective import Adaptation, EncodedExample
 
 

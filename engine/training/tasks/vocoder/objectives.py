@@ -7,10 +7,9 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional
 
-from engine.audio.analysis.levelled_mel import SETTINGS, SILENCE, levelled, mel_level
-from engine.audio.analysis.mel import mel_filters, spectrum
+from engine.audio.analysis.mel import SETTINGS, SILENCE, levelled, mel_filters, mel_level, spectrum
 from engine.corpus.loading.batches import Batch
-from engine.models.vocoder.neural import NeuralVocoder
+from engine.models.vocoder import NeuralVocoder
 from engine.training.task import Objective
 
 # FFT sizes and mel bands. None is the mels' own, which flatters Griffin-Lim.

@@ -17,9 +17,7 @@ from engine.corpus.loading.batches import Reader
 from engine.corpus.loading.features import MEL, WAVEFORM
 from engine.corpus.loading.sampler import Item
 from engine.errors import SwaraError
-from engine.models.vocoder.griffin_lim import griffin_lim
-from engine.models.vocoder.loading import DISTANCES, PREFIX, with_prefix
-from engine.models.vocoder.neural import NeuralVocoder
+from engine.models.vocoder import DISTANCES, PREFIX, NeuralVocoder, griffin_lim, with_prefix
 from engine.training.data import open_features
 from engine.training.task import ParameterGroup, Phase, Setup, Task
 from engine.training.tasks.vocoder.objectives import (

@@ -1,1 +1,0 @@
-"""Removing noise and music from speech."""

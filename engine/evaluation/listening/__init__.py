@@ -1,1 +1,0 @@
-"""Blind listening tests, and the ranking that comes of them."""

@@ -1,1 +1,0 @@
-"""Network layers that several of Swara's own models use."""

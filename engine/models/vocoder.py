@@ -1,0 +1,205 @@
+"""The vocoder that a checkpoint speaks with."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
+
+import torch
+import yaml
+from torch import Tensor, nn
+
+from engine.audio.analysis.mel import (
+    OWN_BANDS,
+    SETTINGS,
+    VOCOS_BANDS,
+    MelBands,
+    magnitudes,
+    mel_filters,
+    spectrum,
+    vocos_areas,
+)
+from engine.audio.spec import SAMPLE_RATE
+from engine.errors import SwaraError
+from engine.hub.catalogue import VOCOS
+from engine.layers import ConvStack, TimeConv, zeroed
+from engine.runtime.extras import Extra
+from engine.runtime.progress import Progress
+
+# MERGED griffin_lim: The vocoder that needs no training: fast Griffin-Lim, held to the mel bands and not to a guessed
+# spectrum.
+_NUM_ITERATIONS = 40
+_MOMENTUM = 0.95
+
+
+@functools.cache
+def _filters() -> tuple[Tensor, Tensor]:
+    """Return the filters [bins, mels], and what spreads a value for each band back over its bins [mels, bins]."""
+    filters = mel_filters(SETTINGS.fft_size, SETTINGS.num_mels)
+    return filters, (filters / filters.sum(dim=1, keepdim=True).clamp(min=1e-9)).T
+
+
+def rough_spectrum(mels: Tensor) -> Tensor:
+    """Return magnitudes [..., frames, bins] that have nearly these mels [..., frames, mels]."""
+    filters, spread = (matrix.to(mels.device) for matrix in _filters())
+    wanted = magnitudes(mels)
+    found = wanted / filters.sum(dim=0) @ spread
+    for _ in range(3):
+        found = found * (wanted / (found @ filters).clamp(min=1e-9) @ spread)
+    return found
+
+
+def waveform(frames: Tensor) -> Tensor:
+    """Invert a spectrum: complex [..., frames, bins] -> [..., hop * (frames - 1)]."""
+    window = torch.hann_window(SETTINGS.fft_size, device=frames.device)
+    return torch.istft(frames.mT, SETTINGS.fft_size, SETTINGS.hop, window=window)
+
+
+def griffin_lim(mels: Tensor, generator: torch.Generator) -> Tensor:
+    """Return a waveform that has these mels.
+
+    Within a band the spectrum is left free, so it can settle into the harmonics that a consistent signal has.
+    """
+    filters, spread = _filters()
+    wanted = magnitudes(mels)
+    start = rough_spectrum(mels)
+    frames = torch.polar(start, 2 * torch.pi * torch.rand(start.shape, generator=generator))
+    previous = frames
+    for _ in range(_NUM_ITERATIONS):
+        consistent = spectrum(waveform(frames), SETTINGS.fft_size, SETTINGS.hop)
+        ahead = consistent + _MOMENTUM * (consistent - previous)
+        previous = consistent
+        size = (ahead.abs() * start).sqrt()
+        frames = ahead.sgn() * size * (wanted / (size @ filters).clamp(min=1e-9) @ spread)
+    return waveform(frames)
+
+
+# MERGED neural: The trained vocoder: convolutions at the frame rate, and a Fourier head that gives each bin's magnitude
+# and phase.
+_NUM_BINS = SETTINGS.fft_size // 2 + 1
+
+
+class NeuralVocoder(nn.Module):
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.read = TimeConv(SETTINGS.num_mels, width, 5)
+        self.body = ConvStack(width, depth, kernel_size=7, expansion=3)
+        self.gain = zeroed(nn.Linear(width, _NUM_BINS))
+        self.phase = nn.Linear(width, _NUM_BINS)
+        # With the same phase in every bin, a frame's energy would lie at its ends, where the window removes it.
+        self.phase.bias.data = 2 * torch.pi * torch.rand(_NUM_BINS)
+
+    def forward(self, mels: Tensor) -> Tensor:
+        """Turn mels [batch, frames, mels] into [batch, hop * (frames - 1)], correcting the magnitudes they imply."""
+        everywhere = mels.new_ones(mels.shape[:2])
+        x = self.body(self.read(mels, everywhere), everywhere)
+        with torch.autocast(mels.device.type, enabled=False):
+            size = rough_spectrum(mels) * self.gain(x.float()).clamp(max=4).exp()
+            return waveform(torch.polar(size + 1e-7, self.phase(x.float())))
+
+
+# MERGED pretrained: Vocos, a pretrained vocoder, spoken by its maker's package. A flow checkpoint that uses it carries
+# its weights.
+EXTRA = Extra("vocos", "vocos>=0.1.0,<0.2")
+VOCOS_PREFIX = "vocos."
+_CONFIG, _WEIGHTS = VOCOS.files
+_SIZES = ("dim", "intermediate_dim", "num_layers")
+_MEL_SETTINGS = {
+    "sample_rate": SAMPLE_RATE,
+    "n_fft": SETTINGS.fft_size,
+    "hop_length": SETTINGS.hop,
+    "n_mels": VOCOS_BANDS.num_mels,
+    "padding": "center",
+}
+
+
+class VocosVocoder(nn.Module):
+    """Vocos's backbone and head, without its feature extractor."""
+
+    def __init__(self, dim: int, intermediate_dim: int, num_layers: int) -> None:
+        EXTRA.require("The Vocos vocoder")
+        from vocos.heads import ISTFTHead
+        from vocos.models import VocosBackbone
+
+        super().__init__()
+        self.backbone = VocosBackbone(VOCOS_BANDS.num_mels, dim, intermediate_dim, num_layers)
+        self.head = ISTFTHead(dim, SETTINGS.fft_size, SETTINGS.hop, padding="center")
+
+    def forward(self, mels: Tensor) -> Tensor:
+        """Turn levelled mels [batch, frames, 100] into samples [batch, hop * (frames - 1)]."""
+        log_mels = (magnitudes(mels) * vocos_areas().to(mels.device)).log()
+        return self.head(self.backbone(log_mels.mT))
+
+
+@dataclass(frozen=True, eq=False)
+class VocosWeights:
+    """What a checkpoint stores of Vocos."""
+
+    sizes: dict[str, int]
+    tensors: Mapping[str, Tensor]  # Their names begin with `PREFIX`.
+
+
+def is_vocos(source: str) -> bool:
+    """Return whether a `vocoder_from` is Vocos's Hub name, or a folder of its files."""
+    return source.strip().lower() == VOCOS.repo or (Path(source) / _CONFIG).is_file()
+
+
+def read_vocos(source: str, progress: Progress) -> VocosWeights:
+    """Read Vocos from a folder or the Hub. Its config names classes, which are not imported."""
+    EXTRA.require("The Vocos vocoder")
+    folder = Path(source) if (Path(source) / _CONFIG).is_file() else VOCOS.fetch(progress)
+    try:
+        config = yaml.safe_load((folder / _CONFIG).read_bytes())
+        if _MEL_SETTINGS | config["feature_extractor"]["init_args"] != _MEL_SETTINGS:
+            raise SwaraError(f"The Vocos in {folder} takes other features than {VOCOS.repo}. Use that one.")
+        sizes = {name: config["backbone"]["init_args"][name] for name in _SIZES}
+        stored = torch.load(folder / _WEIGHTS, "cpu", weights_only=True)
+        network = VocosVocoder(**sizes)
+        network.load_state_dict({name: stored[name] for name in network.state_dict()})
+    except (OSError, KeyError, TypeError, RuntimeError, EOFError, UnpicklingError, yaml.YAMLError) as error:
+        raise SwaraError(
+            f"The Vocos in {folder} cannot be loaded ({type(error).__name__}). Download it again."
+        ) from error
+    return VocosWeights(sizes, {VOCOS_PREFIX + name: value for name, value in network.state_dict().items()})
+
+
+Vocode = Callable[[Tensor, torch.Generator], Tensor]
+"""Levelled mels [frames, mels] -> samples on the CPU."""
+
+PREFIX = "vocoder."
+DISTANCES = "vocoder_distances"  # From the held-out recordings: the neural vocoder's, then Griffin-Lim's.
+
+
+def with_prefix(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """Return the tensors whose names begin with `prefix`, without it."""
+    return {name.removeprefix(prefix): value for name, value in tensors.items() if name.startswith(prefix)}
+
+
+def neural_is_better(tensors: Mapping[str, Tensor]) -> bool:
+    return DISTANCES in tensors and bool(tensors[DISTANCES][0] < tensors[DISTANCES][1])
+
+
+def bands_of(about: Mapping[str, Any]) -> MelBands:
+    """Return the mel bands of a flow checkpoint, which are those of its vocoder."""
+    return VOCOS_BANDS if about.get("vocos") else OWN_BANDS
+
+
+def load_neural(about: Mapping[str, Any], tensors: Mapping[str, Tensor], device: torch.device) -> Vocode:
+    return _as_vocode(NeuralVocoder(**about["vocoder"]), with_prefix(tensors, PREFIX), device)
+
+
+def _as_vocode(network: nn.Module, weights: Mapping[str, Tensor], device: torch.device) -> Vocode:
+    network.load_state_dict(weights)
+    network.requires_grad_(False).eval().to(device)
+    return lambda mels, _: network(mels[None].to(device))[0].cpu()
+
+
+def load_vocoder(about: Mapping[str, Any], tensors: Mapping[str, Tensor], device: torch.device) -> Vocode:
+    """Return the checkpoint's Vocos, or else its neural vocoder if that beat Griffin-Lim, or else Griffin-Lim."""
+    if about.get("vocos"):
+        return _as_vocode(VocosVocoder(**about["vocos"]), with_prefix(tensors, VOCOS_PREFIX), device)
+    if neural_is_better(tensors):
+        return load_neural(about, tensors, device)
+    return lambda mels, generator: griffin_lim(mels.cpu(), generator)

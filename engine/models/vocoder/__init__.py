@@ -1,1 +1,0 @@
-"""From levelled mels to a waveform."""

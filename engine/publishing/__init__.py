@@ -1,1 +1,0 @@
-"""Sending a voice or a checkpoint to the Hub, with a card."""

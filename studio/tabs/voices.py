@@ -1,0 +1,318 @@
+"""The Voices tab: preview, refine, change the accent, rename, delete, export and import."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import gradio as gr
+
+from engine.errors import SwaraError
+from engine.evaluation.systems import voice_system
+from engine.jobs import refinements
+from engine.jobs.voice_jobs import speak_preview, start_refining
+from engine.models.record import ModelRecord
+from engine.models.registry import model_of, pretrained_models
+from engine.models.voice import Voice
+from engine.publishing import Release, publish
+from engine.runtime.progress import Progress
+from engine.text.quoting import in_series
+from engine.upkeep.removing import needs_of_voice, remove_voice
+from engine.voices import library
+from engine.voices import library as aliases
+from engine.voices.cloning import ModelChoice, accent_of, with_accent
+from studio.widgets.choices import Choice, accent_choices, relisted, voice_choice
+from studio.widgets.events import Updates, after_event, in_browser, on_event, show_done
+from studio.widgets.files import new_folder, speech_file
+from studio.widgets.markup import describe_model, facts, heading, notes
+from studio.widgets.players import player, reference_file
+from studio.widgets.refining_panel import RefiningPanel
+from studio.widgets.safety.damage_notes import DamageNotes
+from studio.widgets.safety.edits import clear_on
+from studio.widgets.safety.offers import Offer
+from studio.widgets.safety.removal import RemovalPanel
+from studio.widgets.work import SlowWork
+
+
+# MERGED alias_panel: The part of the Voices tab where a voice is chosen for OpenAI's names.
+class AliasPanel:
+    def __init__(self, voice: gr.Radio) -> None:
+        with gr.Accordion("Speech clients", open=False):
+            about = "Some clients offer only OpenAI's names. One that no voice has gets a starting voice."
+            self.names = gr.CheckboxGroup(
+                list(aliases.DEFAULTS), label="This voice answers to", info=about, elem_id="aliases"
+            )
+            save = gr.Button("Save these names", size="md")
+        self.outputs: list[Any] = [self.names]
+        self.saved = on_event([save.click], _save, inputs=[voice, self.names])
+
+    def show(self, name: str) -> Updates:
+        return {self.names: gr.update(label=f"{name} answers to", value=aliases.aliases_of(name))}
+
+
+def _save(name: str, wanted: list[str]) -> None:
+    aliases.set_aliases(library.load_voice(name).name, wanted)
+    show_done(
+        f"Speech clients that ask for {in_series(wanted)} get {name}." if wanted else f"{name} has no other name."
+    )
+
+
+# MERGED hub_panel: The part of the Voices tab where a voice goes to the Hub, or comes from it.
+_LICENCES: list[str | Choice] = [("None granted", "other"), "cc-by-4.0", "cc-by-nc-4.0", "apache-2.0"]
+
+
+class HubPanel:
+    """Publishes the chosen voice. The tab connects Import, because it then shows the new voice."""
+
+    def __init__(self, voice: gr.Radio) -> None:
+        with gr.Accordion("Hugging Face Hub", open=False):
+            about = "Publishing uses the login of `hf auth login` on the studio's computer."
+            self.repo = gr.Textbox(label="Repository", placeholder="owner/name", info=about, max_lines=1)
+            licence = gr.Dropdown(_LICENCES, label="Licence", allow_custom_value=True)
+            is_public = gr.Checkbox(label="Anyone may download it")
+            with_reference = gr.Checkbox(label="Upload the recording too")
+            with gr.Row():
+                send = gr.Button("Publish this voice")
+                self.fetch = gr.Button("Import from there")
+            self.work = SlowWork("hub", [send, self.fetch])
+            outcome = gr.HTML(padding=False, elem_classes="status")
+        clear_on([voice.change], is_public, with_reference)
+        in_browser([voice.change], "() => ''", outputs=outcome)
+        inputs = [voice, self.repo, licence, is_public, with_reference]
+        self.work.on([send.click], _publish, inputs=inputs, outputs=[outcome])
+
+
+def _publish(progress: Progress, name: str, repo: str, licence: str, is_public: bool, with_reference: bool) -> str:
+    release = Release(repo.strip(), licence, is_public, with_reference)
+    voice = library.load_voice(name)  # Unlike `voice_system`, it never takes the name for a path.
+    outcome = publish(voice_system(voice.name), release, progress)
+    return notes([outcome], "good")
+
+
+# MERGED models_panel: The part of the Voices tab where a voice's recording is cloned by another model.
+@dataclasses.dataclass(frozen=True)
+class _Offer:
+    """One model's widgets."""
+
+    model: ModelRecord
+    column: gr.Column
+    about: gr.HTML
+    button: gr.Button
+
+
+class ModelsPanel:
+    """Each model's facts, over a button that saves its clone of the chosen voice."""
+
+    def __init__(self) -> None:
+        self._offers = []
+        with gr.Accordion("Clone it with another model", open=False, visible=False) as self.accordion:
+            for model in pretrained_models():
+                with gr.Column() as column:
+                    about = gr.HTML(padding=False)
+                    button = gr.Button(f"Clone with {model.title}", size="md")
+                self._offers.append(_Offer(model, column, about, button))
+            self.work = SlowWork("other-model", [offer.button for offer in self._offers])
+        self.outputs: list[Any] = [self.accordion]
+        for offer in self._offers:
+            self.outputs += [offer.column, offer.about]
+
+    def connect(self, voice_list: gr.Radio, show_voice: Callable[[str], Updates], outputs: list[Any]) -> None:
+        """Have each button clone the voice of `voice_list`, and then show the new voice."""
+
+        def clone(model: ModelRecord, progress: Progress, name: str) -> Updates:
+            return show_voice(_save_clone(name, model, progress))
+
+        for offer in self._offers:
+            handler = functools.partial(clone, offer.model)
+            self.work.on([offer.button.click], handler, inputs=[voice_list], outputs=outputs)
+
+    def show(self, voice: Voice | None) -> Updates:
+        """Offer the models other than the voice's own, if it holds a recording."""
+        if voice is None or voice.reference is None or voice.consent is None:
+            return {self.accordion: gr.update(visible=False)}
+        updates: Updates = {self.accordion: gr.update(visible=True)}
+        for offer in self._offers:
+            updates[offer.column] = gr.update(visible=offer.model.name != voice.base.kind)
+            updates[offer.about] = describe_model(offer.model)
+        return updates
+
+
+def _save_clone(name: str, model: ModelRecord, progress: Progress) -> str:
+    """Clone a saved voice's recording with a model, save that beside it, and return its name."""
+    clone = ModelChoice(model).voice_for(library.load_voice(name), progress)
+    assert clone is not None
+    new_name = library.name_for_model(name, model)
+    library.save_voice(dataclasses.replace(clone, name=new_name))
+    show_done(f"{new_name} is saved with your voices.")
+    return new_name
+
+
+_QUEUE = "voices"  # So that an export is never offered after the change that outdates it.
+
+
+class VoicesTab:
+    def __init__(self) -> None:
+        with gr.Tab("Voices") as tab:
+            self.damage = DamageNotes("voice")
+            with gr.Row():
+                with gr.Column(scale=4, min_width=300):
+                    heading("Your voices", "Saved voices come first.")
+                    self.voice = gr.Radio([], label="Voices", show_label=False, elem_id="voice-list")
+                    self.upload = gr.File(label="Import a voice file", height=150, elem_id="voice-import")
+                with gr.Column(scale=7, min_width=300):
+                    self._lay_out_voice()
+        self._connect(tab)
+
+    def _lay_out_voice(self) -> None:
+        self.about = gr.HTML(padding=False, elem_id="voice-about")
+        self.accent = gr.Radio([], label="Accent in English", visible=False, elem_id="voice-accent")
+        with gr.Row():
+            self.preview = gr.Button("Preview", variant="primary", scale=3)
+            self.refine = gr.Button("Refine (about 3 minutes)", visible=False, scale=2)
+        self.previewing = SlowWork("preview", [self.preview])
+        self.refining = RefiningPanel("refine-job", shows_any=False)
+        with gr.Row():
+            self.sample = player("Preview", "preview")
+            self.reference = player("Reference", "voice-reference")
+        with gr.Row(equal_height=True):
+            self.with_reference = gr.Checkbox(label="Include the recording in the export", container=False, scale=3)
+            self.export = gr.Button("Export", scale=1, min_width=120)
+        self.exported = Offer("Exported voice", "exported")
+        with gr.Row(equal_height=True, visible=False) as self.editing:
+            self.new_name = gr.Textbox(label="New name", placeholder="New name", container=False, scale=3)
+            self.rename = gr.Button("Rename", scale=1, min_width=120)
+        self.models = ModelsPanel()
+        self.aliases = AliasPanel(self.voice)
+        self.hub = HubPanel(self.voice)
+        self.removal = RemovalPanel("voice", self.voice)
+
+    def _connect(self, tab: gr.Tab) -> None:
+        details = [self.about, self.accent, self.sample, self.reference, self.exported.file, self.refine]
+        shown = [self.voice, *details, self.editing, self.removal.row, *self.models.outputs, *self.aliases.outputs]
+
+        on_event(
+            [tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True, queue=_QUEUE
+        )
+        in_browser([self.voice.change], "() => ''", outputs=self.new_name)
+        self.previewing.on([self.preview.click], _preview, inputs=[self.voice], outputs=[self.sample])
+
+        on_event(
+            [self.accent.input],
+            self._change_accent,
+            inputs=[self.voice, self.accent],
+            outputs=[self.sample, self.exported.file],
+            queue=_QUEUE,
+            keep_last=True,
+        )
+
+        started = on_event([self.refine.click], _refine, inputs=[self.voice], outputs=[self.refine])
+        endings = self.refining.connect(self.voice, [tab.select], started)
+        for ended in endings:
+            after_event(ended, self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
+
+        on_event(
+            [self.rename.click, self.new_name.submit], self._rename, inputs=[self.voice, self.new_name], outputs=shown
+        )
+        changes = self.removal.connect(tab, remove_voice, needs_of_voice)
+        for changed in changes:
+            after_event(changed, self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
+        self.damage.connect([tab.select], [*changes, *endings, self.aliases.saved])
+
+        exported = [self.exported.file]
+        clear_on([self.voice.change], self.with_reference)
+        exporting = [self.voice, self.with_reference]
+        on_event([self.export.click], self._export, inputs=exporting, outputs=exported, queue=_QUEUE)
+        on_event([self.with_reference.change], self.exported.withdraw, outputs=exported, queue=_QUEUE, keep_last=True)
+        imported = on_event([self.upload.upload], self._import, inputs=[self.upload], outputs=shown)
+        after_event(imported, lambda: None, outputs=[self.upload])  # Empties the box for the next file.
+        self.models.connect(self.voice, self._show_new, shown)
+        self.hub.work.on([self.hub.fetch.click], self._fetch, inputs=[self.hub.repo], outputs=shown)
+
+    def _show(self, name: str | None) -> Updates:
+        """Show a voice, or the first if that one is gone."""
+        entries = library.list_voices()
+        entry = next((entry for entry in entries if entry.name == name), entries[0])
+        updates = {
+            self.voice: relisted(list(map(voice_choice, entries)), entry.name, name),
+            self.sample: None,
+            self.exported.file: self.exported.withdraw(),
+            self.editing: gr.update(visible=entry.origin == "saved"),
+            self.removal.row: gr.update(visible=entry.origin == "saved"),
+        }
+        updates |= self.aliases.show(entry.name)
+        try:
+            voice = library.load_voice(entry.name)
+            model = model_of(voice.base)
+            accent = accent_of(voice) if entry.origin == "saved" else None
+        except SwaraError as error:  # A damaged voice stays in the list, so that it can be deleted.
+            problem = notes([str(error)], "problem")
+            hidden = {widget: gr.update(visible=False) for widget in (self.accent, self.refine)}
+            return updates | hidden | self.models.show(None) | {self.about: problem, self.reference: None}
+        can_be_refined = model.refinable and voice.reference is not None and not refinements.refinement_of(voice.name)
+        updates |= self.models.show(voice)
+        return updates | {
+            self.about: _describe(voice, entry.origin),
+            self.accent: gr.update(choices=accent_choices(model), value=accent, visible=accent is not None),
+            self.refine: gr.update(visible=can_be_refined),
+            self.reference: reference_file(voice.reference),
+        }
+
+    def _show_new(self, name: str) -> Updates:
+        """Show a voice that the list does not have yet, and choose it."""
+        updates = self._show(name)
+        updates[self.voice].setdefault("value", name)
+        return updates
+
+    def _rename(self, name: str, new_name: str) -> Updates:
+        return self._show_new(refinements.rename_voice(name, new_name))
+
+    def _change_accent(self, name: str, accent: str) -> Updates:
+        """Save a voice with another accent. The preview and any export have the old one."""
+        library.update_voice(with_accent(library.load_voice(name), accent))
+        show_done(f"{name} now speaks {accent.capitalize()} English.")
+        return {self.sample: None, self.exported.file: self.exported.withdraw(changed=name)}
+
+    def _export(self, name: str, with_reference: bool) -> Any:
+        label = f"{name}, {'with' if with_reference and library.load_voice(name).reference else 'without'} a recording"
+        return self.exported.show(library.export_voice(name, new_folder(), with_reference), name, label)
+
+    def _import(self, path: str) -> Updates:
+        return self._show_imported(library.import_voice(Path(path)))
+
+    def _fetch(self, progress: Progress, repo: str) -> Updates:
+        progress(0.0, "Downloading the voice")
+        voice = library.published_voice(repo.strip())
+        return self._show_imported(library.adopt_voice(voice))
+
+    def _show_imported(self, name: str) -> Updates:
+        show_done(f"Imported as {name}.")
+        return self._show_new(name)
+
+
+def _describe(voice: Voice, origin: str) -> str:
+    kinds = {
+        "saved": "Saved voice",
+        "starting": "A voice that comes with Swara",
+        "stock": f"One of {model_of(voice.base).title}'s voices",
+    }
+    values = {"Name": voice.name, "Kind": kinds[origin], "Model": voice.base.repo}
+    if voice.consent:
+        date, _, _ = voice.consent.confirmed_at.partition("T")
+        values["Consent"] = f"Confirmed on {date}"
+    if voice.reference:
+        values["Reference"] = f"{voice.reference.duration_s:.0f} s: {voice.reference.transcript or 'no transcript'}"
+    model = model_of(voice.base)
+    if model.voice_is_recording:
+        values["Sharing"] = "The recording could be rebuilt from this voice, so it is exported only with the recording"
+    return facts(values) + notes([model.caveat] if model.caveat else [])
+
+
+def _preview(progress: Progress, name: str) -> str:
+    voice = library.load_voice(name)
+    return speech_file(f"swara-{voice.name}", speak_preview(voice, progress))
+
+
+def _refine(name: str) -> Any:
+    start_refining(name)
+    return gr.update(visible=False)
