@@ -1,4 +1,7 @@
-"""The dataset that a run names, and the clips of it that its task can use."""
+"""A run's data: its dataset, the clips that its task can use, their features, and their transcripts as symbols.
+
+Features and symbols (G2P) are slow to make for a large corpus, so both are cached in the dataset's folder.
+"""
 
 import sqlite3
 from collections.abc import Callable, Collection, Sequence
@@ -21,6 +24,9 @@ from engine.text.tokenizer import spell
 from engine.training.config import TrainConfig
 from engine.training.runs.known_data import speaker_of
 from engine.training.tasks.registry import TASKS
+
+_SPELLING_CACHE = "spelled-1.sqlite"
+LETTERS = "letters"  # The spelling of a recogniser's labels.
 
 
 def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> tuple[Dataset, Selection]:
@@ -76,20 +82,14 @@ def _source_of(config: TrainConfig) -> str:
     return by_name(config.data_dir)
 
 
-# MERGED spelling: Each clip's transcript as a model's symbols. Spelling a large corpus is slow, so the dataset keeps
-# the results.
-_CACHE = "spelled-1.sqlite"
-LETTERS = "letters"  # The spelling of a recogniser's labels.
-
-
 def spell_clips(
     reader: Reader, clip_ids: Collection[int], spelling: str, progress: Progress
 ) -> dict[int, tuple[str, str]]:
     """Return each clip's language and symbols, with spaces between words. A clip that cannot be read has none."""
     spelled: dict[int, tuple[str, str]] = {}
-    discard_if_damaged(reader.folder / _CACHE)
+    discard_if_damaged(reader.folder / _SPELLING_CACHE)
     remedy = "It is only a cache: delete it, and try again."
-    with open_database(reader.folder / _CACHE, timeout_s=600, remedy=remedy) as cache:
+    with open_database(reader.folder / _SPELLING_CACHE, timeout_s=600, remedy=remedy) as cache:
         cache.execute("CREATE TABLE IF NOT EXISTS spelled (key TEXT PRIMARY KEY, symbols TEXT) WITHOUT ROWID")
         for clip_id, text, language in reader.texts():
             if clip_id not in clip_ids:

@@ -1,1 +1,1 @@
-"""Measuring audio: speech, levels, mels and pitch."""
+"""Audio analysis: VAD, levels and SNR, log-mel spectrograms and F0."""

@@ -1,4 +1,4 @@
-"""Where in a recording someone is speaking (Silero VAD)."""
+"""Voice activity detection (VAD) with Silero: where in a recording someone is speaking."""
 
 import functools
 import math
@@ -14,14 +14,14 @@ Span = tuple[float, float]
 
 _FRAME_SAMPLES = 512
 FRAME_S = _FRAME_SAMPLES / RECOGNITION_RATE
-# Speech must reach the first probability somewhere, and lasts while it stays above the second.
+# Hysteresis: speech must reach the first probability somewhere, and lasts while it stays above the second.
 _ONSET_PROBABILITY = 0.5
 _OFFSET_PROBABILITY = 0.3
 _MIN_SPEECH_S = 0.09
 
 
 @functools.cache
-def _detector() -> Any:
+def _vad() -> Any:
     num_threads = torch.get_num_threads()
     import silero_vad
 
@@ -29,19 +29,19 @@ def _detector() -> Any:
     return silero_vad.load_silero_vad(sequence=True)
 
 
-def speech_probability(samples: Samples, sample_rate: int = SAMPLE_RATE) -> Samples:
+def _speech_probability(samples: Samples, sample_rate: int = SAMPLE_RATE) -> Samples:
     """Return the probability of speech in each 32 ms frame, whatever the recording's level."""
     resampled = resample(samples, sample_rate, RECOGNITION_RATE)
     if not resampled.any():
         return np.zeros(math.ceil(len(resampled) / _FRAME_SAMPLES), np.float32)
     stride = 1 + len(resampled) // 1_000_000
     peak = np.quantile(np.abs(resampled[::stride]), 0.999) or np.abs(resampled).max()
-    return _detector().audio_forward(resampled * np.float32(0.4 / peak))
+    return _vad().audio_forward(resampled * np.float32(0.4 / peak))
 
 
 def find_speech(samples: Samples, sample_rate: int = SAMPLE_RATE, min_pause_s: float = 0.1) -> list[Span]:
     """Return the stretches of speech, unpadded, that pauses of at least `min_pause_s` separate."""
-    probability = speech_probability(samples, sample_rate)
+    probability = _speech_probability(samples, sample_rate)
     edges = np.flatnonzero(np.diff(probability > _OFFSET_PROBABILITY, prepend=False, append=False))
     spans: list[Span] = []
     for first, last in edges.reshape(-1, 2).tolist():

@@ -1,4 +1,4 @@
-"""Plain measurements of a recording: level, noise and real bandwidth."""
+"""Signal measurements of a recording: active speech level, SNR, bandwidth and clipping. Also a high-pass filter."""
 
 import functools
 
@@ -23,7 +23,7 @@ def frame_levels_db(samples: Samples) -> np.ndarray:
 
 
 def speech_level_db(samples: Samples) -> float:
-    """Return the mean power of the frames within 25 dB of the loud ones, so that pauses do not count."""
+    """Return the active speech level in dBFS: the mean power of the frames within 25 dB of the loud ones."""
     levels = frame_levels_db(samples)
     active = levels[levels >= np.quantile(levels, 0.98) - 25]
     return float(10 * np.log10(np.mean(10 ** (active / 10))))
@@ -35,7 +35,7 @@ def at_level(samples: Samples, level_db: float) -> Samples:
 
 
 def signal_to_noise_db(samples: Samples) -> float:
-    """Return how far speech stands above the quietest twentieth of the frames. Digital silence is not counted."""
+    """Estimate the SNR: the speech level over the 5th percentile of frame levels. Digital silence is not counted."""
     levels = frame_levels_db(samples)[: max(1, len(samples) // LEVEL_FRAME)]
     sounding = levels[levels > SILENCE_DB + 10]
     if not len(sounding):
@@ -61,7 +61,7 @@ def bandwidth_hz(samples: Samples) -> float:
 
 
 def _mean_spectrum(samples: Samples) -> np.ndarray:
-    """Return the power in each hertz, by Welch's method. SciPy's loops in Python, and would double a check's time."""
+    """Return the power spectral density by Welch's method. SciPy's loops in Python, and doubles a check's time."""
     padded = np.pad(samples, (0, max(0, _SPECTRUM_FRAME - len(samples))))
     frames = np.lib.stride_tricks.sliding_window_view(padded, _SPECTRUM_FRAME)[:: _SPECTRUM_FRAME // 2]
     window = np.hanning(_SPECTRUM_FRAME + 1)[:-1]

@@ -1,4 +1,8 @@
-"""Mel spectrograms."""
+"""The STFT and log-mel spectrograms.
+
+The flow model and the vocoders share "levelled" mels: log-mels at one loudness, with about zero mean and unit variance.
+A flow model is trained on one of two mel filter banks: Swara's own, or that of the Vocos vocoder.
+"""
 
 import functools
 from collections.abc import Callable
@@ -19,6 +23,16 @@ class MelSettings:
     fft_size: int = 1024
     hop: int = 256
     floor: float = 1e-5
+
+
+SETTINGS = MelSettings()
+# In nats, against the level of speech.
+_FLOOR = -9.0
+_MEAN = -5.5
+_STD = 2.2
+SILENCE = (_FLOOR - _MEAN) / _STD
+_VOCOS_MELS = 100
+_VOCOS_FLOOR = 1e-7
 
 
 @functools.cache
@@ -42,16 +56,6 @@ def log_mel(samples: Tensor, settings: MelSettings) -> Tensor:
     return (magnitudes @ filters).clamp(min=settings.floor).log()
 
 
-# MERGED levelled_mel: The mels that the flow model and the vocoders share: at one loudness, with about zero mean and
-# unit spread.
-SETTINGS = MelSettings()
-# In nats, against the level of speech.
-_FLOOR = -9.0
-_MEAN = -5.5
-_SPREAD = 2.2
-SILENCE = (_FLOOR - _MEAN) / _SPREAD
-
-
 def mel_level(log_mels: Tensor) -> Tensor:
     """Return the log magnitude of the louder half of the frames. 0 is about -23 dBFS."""
     frames = 0.5 * (2 * log_mels).logsumexp(dim=1)
@@ -60,7 +64,7 @@ def mel_level(log_mels: Tensor) -> Tensor:
 
 def levelled(log_mels: Tensor) -> Tensor:
     """Remove the level of log mels, and standardise them: [frames, mels] -> [frames, mels]."""
-    return ((log_mels - mel_level(log_mels)).clamp(min=_FLOOR) - _MEAN) / _SPREAD
+    return ((log_mels - mel_level(log_mels)).clamp(min=_FLOOR) - _MEAN) / _STD
 
 
 def levelled_mel(samples: Tensor) -> Tensor:
@@ -69,20 +73,14 @@ def levelled_mel(samples: Tensor) -> Tensor:
 
 
 def magnitudes(mels: Tensor) -> Tensor:
-    """Undo the scaling. What lay on the floor becomes nearly silent."""
-    log_mels = (mels * _SPREAD + _MEAN).clamp(max=4)
+    """Turn levelled mels back into mel magnitudes. What was clamped at the floor becomes nearly silent."""
+    log_mels = (mels * _STD + _MEAN).clamp(max=4)
     return (log_mels.exp() - 0.9 * torch.e**_FLOOR).clamp(min=SETTINGS.floor)
-
-
-# MERGED mel_bands: The two sets of mel bands that a flow model may be trained on: Swara's own, and those of the Vocos
-# vocoder.
-_VOCOS_MELS = 100
-_VOCOS_FLOOR = 1e-7
 
 
 @dataclass(frozen=True)
 class MelBands:
-    """Bands over the frames of `SETTINGS`. Each filter has unit area, so one scale of levels suits every set."""
+    """A mel filter bank for `SETTINGS`. Each filter has unit area, so one scale of levels suits every bank."""
 
     num_mels: int
     filters: Callable[[], Tensor]  # -> [bins, mels]
@@ -90,7 +88,7 @@ class MelBands:
 
 
 def vocos_log_mel(samples: Tensor) -> Tensor:
-    """Return what Vocos takes, on the HTK scale with filters of unit height: [samples] -> [frames, 100]."""
+    """Return Vocos's log-mels, on the HTK scale with filters of unit height: [samples] -> [frames, 100]."""
     window = torch.hann_window(SETTINGS.fft_size, device=samples.device)
     pad_mode = "reflect" if len(samples) > SETTINGS.fft_size // 2 else "constant"
     frames = torch.stft(samples, SETTINGS.fft_size, SETTINGS.hop, window=window, pad_mode=pad_mode, return_complex=True)

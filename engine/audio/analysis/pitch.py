@@ -1,4 +1,4 @@
-"""Pitch with voicing (SwiftF0), on any frame grid."""
+"""Pitch (F0) tracking with SwiftF0, with a voiced/unvoiced decision, at any hop."""
 
 import functools
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ def _detector() -> Any:
 
 
 def track_pitch(samples: Samples, hop: int) -> Pitch:
-    """Return `len(samples) // hop + 1` frames, the first centred on the first sample."""
+    """Return F0 in `len(samples) // hop + 1` frames, the first centred on the first sample."""
     times_s = np.arange(len(samples) // hop + 1) * hop / SAMPLE_RATE
     unvoiced = Pitch(np.zeros(len(times_s), np.float32), np.zeros(len(times_s), bool))
     if len(samples) < hop or not samples.any():

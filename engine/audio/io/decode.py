@@ -1,4 +1,7 @@
-"""Reads any audio or video file, by its content, into mono samples."""
+"""Decodes any audio or video file to mono samples with FFmpeg (PyAV). The format is told by content, not by suffix.
+
+`decode` reads a whole file. `read_span` seeks in a long one, without decoding what comes before the span.
+"""
 
 import math
 import os
@@ -16,7 +19,12 @@ import soxr
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
 
-# MERGED tracks: Opens the sound track of any audio or video file, by its content.
+MAX_DURATION_S = 4 * 3600.0
+_BLOCK_S = 30
+LEAD_S = 1.0  # The most that is read before a span.
+_PREROLL_S = 0.8  # A lossy decoder needs time to settle after a seek.
+_MARGIN_S = 0.05  # For the resampler.
+_LANDMARK_EVERY_S = 5
 _RATES = range(4_000, 768_001)
 # Playlists and scripts are left out: FFmpeg would follow them to other files and to the network.
 _CONTAINERS = "wav,w64,flac,mp3,ogg,mov,matroska,aac,aiff,caf,au,asf,avi,amr,flv,mpeg,mpegts,ac3,wv,nistsphere"
@@ -95,7 +103,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def open_track(file: BinaryIO, name: str, first_byte: int = 0) -> Iterator[Track]:
+def _open_track(file: BinaryIO, name: str, first_byte: int = 0) -> Iterator[Track]:
     """Open a file's sound track, from `first_byte` on."""
     try:
         with open_container(file, name, first_byte) as container:
@@ -142,7 +150,7 @@ class _Nameless:
             return -1
 
 
-def mix_weights(covariance: np.ndarray) -> Samples:
+def _downmix_weights(covariance: np.ndarray) -> Samples:
     """Return weights that average the channels that carry sound, inverting any that would cancel the loudest."""
     power = covariance.diagonal()
     loudest = power.argmax()
@@ -150,10 +158,6 @@ def mix_weights(covariance: np.ndarray) -> Samples:
     carries_sound = power >= 0.01 * power[loudest]
     weights *= carries_sound
     return (weights / np.abs(weights).sum()).astype(np.float32)
-
-
-MAX_DURATION_S = 4 * 3600.0
-_BLOCK_S = 30
 
 
 @dataclass(frozen=True)
@@ -183,7 +187,7 @@ def decode(path: Path, sample_rate: int | None = SAMPLE_RATE, max_duration_s: fl
 def decode_file(file: BinaryIO, name: str, sample_rate: int | None, max_duration_s: float) -> Recording:
     """Decode an open file as `decode` does. `name` is for messages."""
     is_cut_wav = _is_cut_wav(file)
-    with open_track(file, name) as track:
+    with _open_track(file, name) as track:
         _check_duration(name, track.header_s, max_duration_s)
         return _decode_track(track, sample_rate or track.rate, max_duration_s, is_cut_wav)
 
@@ -202,13 +206,13 @@ def _decode_track(track: Track, sample_rate: int, max_duration_s: float, is_cut_
         _check_duration(track.name, num_samples / track.rate, max_duration_s)
         peaks.append(_peak_of(block))
         covariance = covariance + np.einsum("it,jt->ij", block, block, dtype=np.float64)
-        mono = np.einsum("i,it->t", mix_weights(covariance), block)
+        mono = np.einsum("i,it->t", _downmix_weights(covariance), block)
         pieces.append(resampler.resample_chunk(mono) if needs_resampling else mono)
     if not num_samples:
         raise SwaraError(f"{track.name} holds no sound: it is empty or damaged.")
     if needs_resampling:
         pieces.append(resampler.resample_chunk(np.zeros(0, np.float32), last=True))
-    clipped_fraction = _count_on_top(peaks) / num_samples
+    clipped_fraction = _count_clipped(peaks) / num_samples
     ends_early = _has_exact_length(track) and num_samples / track.rate < track.promised_s - 0.15
     return Recording(np.concatenate(pieces), sample_rate, clipped_fraction, is_cut_wav or ends_early)
 
@@ -229,14 +233,14 @@ def _blocks(track: Track) -> Iterator[Samples]:
 
 
 def _peak_of(block: Samples) -> tuple[np.float32, int]:
-    """Return a block's largest magnitude, and how many of its samples sit on that."""
+    """Return a block's peak magnitude, and how many of its samples are at that peak."""
     magnitude = np.abs(block).max(axis=0)
     peak = magnitude.max()
     return peak, int(np.count_nonzero(magnitude >= 0.995 * peak))
 
 
-def _count_on_top(peaks: list[tuple[np.float32, int]]) -> int:
-    """Return how many samples sit on the whole file's peak. A nearly silent file has none."""
+def _count_clipped(peaks: list[tuple[np.float32, int]]) -> int:
+    """Return how many samples are at the whole file's peak. A nearly silent file has none."""
     top = max(peak for peak, _ in peaks)
     if top <= 0.001:
         return 0
@@ -272,15 +276,8 @@ def _has_exact_length(track: Track) -> bool:
     return container not in ("aac", "ac3", "amr", "mpeg", "mpegts")
 
 
-# MERGED seeking: Reads a span of a long file without decoding what comes before it.
-LEAD_S = 1.0  # The most that is read before a span.
-_PREROLL_S = 0.8  # A lossy decoder needs time to settle after a seek.
-_MARGIN_S = 0.05  # For the resampler.
-_LANDMARK_EVERY_S = 5
-
-
 class Landmark(NamedTuple):
-    """Where a frame of an MP3 lies. Its frames carry no times, so FFmpeg would find one by reading all before it."""
+    """A seek point of an MP3. Its frames carry no times, so FFmpeg would find one by reading all before it."""
 
     time_s: float
     byte: int
@@ -288,7 +285,7 @@ class Landmark(NamedTuple):
 
 def survey(path: Path) -> tuple[float, list[Landmark]]:
     """Return a file's length in seconds, or 0 if it does not say, and an MP3's landmarks. Nothing is decoded."""
-    with opened(path) as file, open_track(file, path.name) as track:
+    with opened(path) as file, _open_track(file, path.name) as track:
         if track.container.format.name != "mp3":
             return track.header_s, []
         return _survey_mp3(track)
@@ -316,7 +313,7 @@ def read_span(
 ) -> Samples:
     """Return `decode(path, sample_rate).samples[start : start + count]`. A `landmark` must lie `LEAD_S` before it."""
     first_byte = landmark.byte if landmark else 0
-    with opened(path) as file, open_track(file, path.name, first_byte) as track:
+    with opened(path) as file, _open_track(file, path.name, first_byte) as track:
         # Starting on a sample that both rates share keeps the resampler in phase with a full decode.
         step = track.rate // math.gcd(track.rate, sample_rate)
         first = max(0, int((start / sample_rate - _MARGIN_S) * track.rate) // step * step)
@@ -327,7 +324,7 @@ def read_span(
             return np.zeros(0, np.float32)
         track.check_numbers(block)
     covariance = np.einsum("ti,tj->ij", block, block, dtype=np.float64)
-    mono = np.einsum("i,ti->t", mix_weights(covariance), block)
+    mono = np.einsum("i,ti->t", _downmix_weights(covariance), block)
     margin = start - first * sample_rate // track.rate
     return resample(mono, track.rate, sample_rate)[margin:][:count]
 

@@ -1,4 +1,4 @@
-"""What is measured on a clip's audio."""
+"""What is measured on a clip's audio: its hash, speech by VAD, level, SNR, bandwidth, clipping and median F0."""
 
 import hashlib
 from pathlib import Path
@@ -12,7 +12,7 @@ from engine.audio.io.decode import decode
 from engine.audio.spec import Samples, to_samples
 from engine.errors import SwaraError
 
-_PITCH_S = 2.5  # Enough for a median, and pitch is the dearest measure.
+_PITCH_S = 2.5  # Enough for a median, and F0 is the slowest measure.
 _PITCH_HOP = 256
 _SILENT_DB = -75.0
 _FINGERPRINT_PARTS = 49

@@ -1,4 +1,8 @@
-"""Measures the clips that are new or changed, and flags their faults. Stopped part-way, it keeps what it has done."""
+"""Checks a dataset: measures the clips that are new or changed, and flags their faults.
+
+On request, speech recognition (ASR) compares each transcript with its audio, or writes those that are missing.
+All of it commits as it goes, so that work which is stopped goes on where it was.
+"""
 
 import os
 import sqlite3
@@ -24,25 +28,7 @@ from engine.recognition.whisper import load_whisper
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.languages.registry import codes_with_rules, get_language
 
-# MERGED transcribing: Machine transcripts for a dataset's clips.
-AUTOMATIC = "auto"
-
-
-def detect_language(samples: Samples, model: str, progress: Progress) -> str:
-    """Return the language that Whisper hears."""
-    return load_whisper("base" if model == AUTOMATIC else model, progress).detect_language(samples)
-
-
-def transcribe(samples: Samples, language: str | None, model: str, progress: Progress) -> tuple[str, str]:
-    """Return the text and its language. The text is empty where Whisper ran on, as it does when it is inventing."""
-    language = language or detect_language(samples, model, progress)
-    if model == AUTOMATIC:
-        model = get_language(language).recognition.whisper
-    transcript = load_whisper(model, progress).transcribe(samples, language)
-    text = tidy_text(transcript.text) if transcript.finished else ""
-    return text, language
-
-
+AUTOMATIC = "auto"  # In place of a Whisper model: the one that suits the language.
 _NUM_THREADS = min(8, os.cpu_count() or 1)
 _NUM_TRIAL_CLIPS = 20
 _RECOGNISABLE = f"speech_s > 0 AND duration_s <= {MAX_DURATION_S} AND NOT excluded"
@@ -65,7 +51,7 @@ def check_clips(dataset: Dataset, progress: Progress = ignore_progress) -> None:
 
 
 def compare_with_speech(dataset: Dataset, progress: Progress = ignore_progress) -> None:
-    """Spell out what each clip says, and flag those whose transcripts differ. It needs a language's reading rules."""
+    """Transcribe each clip with wav2vec2, and flag those whose transcripts differ. It needs a language's rules."""
     load_wav2vec2(progress)
     with dataset.index() as index:
         index.create_function("has_rules", 1, lambda language: language in codes_with_rules())
@@ -112,6 +98,21 @@ def transcribe_missing(dataset: Dataset, model: str, progress: Progress = ignore
                 fill_in_transcript(dataset, row["audio_file"], text, language)
         compare_clips(index)
         raise_flags(index)
+
+
+def detect_language(samples: Samples, model: str, progress: Progress) -> str:
+    """Identify the spoken language with Whisper."""
+    return load_whisper("base" if model == AUTOMATIC else model, progress).detect_language(samples)
+
+
+def transcribe(samples: Samples, language: str | None, model: str, progress: Progress) -> tuple[str, str]:
+    """Return Whisper's text and its language. The text is empty if Whisper never ended, a sign of hallucination."""
+    language = language or detect_language(samples, model, progress)
+    if model == AUTOMATIC:
+        model = get_language(language).recognition.whisper
+    transcript = load_whisper(model, progress).transcribe(samples, language)
+    text = tidy_text(transcript.text) if transcript.finished else ""
+    return text, language
 
 
 def _store_transcription(index: sqlite3.Connection, clip_id: int, transcription: str, weights_hash: str | None) -> None:

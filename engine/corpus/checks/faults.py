@@ -46,7 +46,7 @@ CHECKS = (
         f" OR {_PACE} / {_OWN_PACE} NOT BETWEEN 1 / {_PACE_RATIO} AND {_PACE_RATIO})",
     ),
     Check("clipping", "Clipped", 40, "clipped"),
-    Check("noise", "Noisy", 30, "speech_s > 0 AND clearance_db < 15"),
+    Check("noise", "Noisy", 30, "speech_s > 0 AND clearance_db < 15"),  # That column holds the SNR.
     Check("quiet", "Very quiet", 20, "speech_s > 0 AND level_db < -45"),
     Check("low_bandwidth", "Telephone bandwidth", 25, "speech_s > 0 AND bandwidth_hz < 5000"),
     Check("too_short", "Too short", 30, f"duration_s < {MIN_DURATION_S}"),
@@ -80,7 +80,7 @@ def raise_flags(index: sqlite3.Connection, where: str = "TRUE") -> None:
 
 
 def compare_clips(index: sqlite3.Connection) -> None:
-    """Work out what depends on other clips: each speaker's usual pace, and which clips are copies."""
+    """Work out what depends on other clips: each speaker's median speaking rate, and which clips are copies."""
     index.execute("DELETE FROM paces")
     index.execute(f"""
         INSERT INTO paces SELECT speaker, language, avg(pace) FROM (

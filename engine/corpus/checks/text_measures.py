@@ -14,7 +14,7 @@ from engine.text.prepare import prepare_text
 _UNSPEAKABLE_CATEGORIES = ("So", "Co", "Cn", "Cc")  # Symbols, and private, unassigned and control characters.
 
 
-def measure_text(text: str, language: str) -> tuple[int, str]:
+def _measure_text(text: str, language: str) -> tuple[int, str]:
     """Return the number of letters in the spoken form, and the symbols that cannot be spoken."""
     if language not in codes_with_rules():
         symbols = [char for char in text if unicodedata.category(char) in _UNSPEAKABLE_CATEGORIES]
@@ -30,7 +30,7 @@ def measure_texts(index: sqlite3.Connection, rows: list[sqlite3.Row]) -> None:
     """Store the measures of rows that have `id`, `text`, `language`, `heard` and `heard_by`."""
     values = []  # All are measured before any is stored, so that the index is locked only briefly.
     for row in rows:
-        num_letters, unknown_symbols = measure_text(row["text"], row["language"])
+        num_letters, unknown_symbols = _measure_text(row["text"], row["language"])
         values.append((num_letters, unknown_symbols, _fit(row), row["id"], row["text"]))
     index.executemany(
         "UPDATE clips SET num_letters = ?, unknown_symbols = ?, fit = ? WHERE id = ? AND text = ?", values

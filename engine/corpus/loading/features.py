@@ -1,4 +1,4 @@
-"""What a model can ask to be computed from a clip."""
+"""The acoustic features that a model can ask for: log-mel, F0, energy and the waveform."""
 
 import functools
 import hashlib

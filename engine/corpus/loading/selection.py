@@ -1,4 +1,4 @@
-"""Which clips a run trains and validates on, and why the others are left out."""
+"""The train/validation split of a dataset, and why the other clips are left out."""
 
 import math
 import sqlite3
@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from engine.corpus.checks.faults import BLOCKING, checks_in
+from engine.corpus.checks.faults import BLOCKING, MAX_DURATION_S, checks_in
 from engine.corpus.dataset import Dataset
 from engine.corpus.loading.features import num_frames
 from engine.corpus.loading.sampler import NO_SPEAKER, balanced_shares
@@ -16,7 +16,6 @@ from engine.corpus.readers.rows import UNNAMED_SPEAKER
 from engine.errors import SwaraError
 from engine.text.quoting import counted
 
-DEFAULT_MAX_S = 12.0
 MIN_S = 0.5
 _VALIDATION_SHARE = 0.05
 _MAX_VALIDATION = 200
@@ -56,7 +55,7 @@ class Selection:
 
 def select_clips(
     dataset: Dataset,
-    max_duration_s: float = DEFAULT_MAX_S,
+    max_duration_s: float = MAX_DURATION_S,
     validation_share: float = _VALIDATION_SHARE,
     max_validation: int = _MAX_VALIDATION,
     speaker: str | None = None,
