@@ -18,7 +18,7 @@ from torch.nn import functional
 
 from engine.audio.analysis.measures import at_level, bandwidth_hz, high_pass
 from engine.audio.analysis.mel import spectrum
-from engine.audio.denoise import FFT_SIZE, HOP, NUM_BANDS, NUM_BINS, Denoiser, band_powers, band_weights, describe
+from engine.audio.denoise import FFT_SIZE, HOP, NUM_BANDS, NUM_BINS, Denoiser, band_powers, band_weights, input_features
 from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
 from scripts.make_noises import random_music, random_noise
@@ -89,15 +89,15 @@ def make_batch(voices: list[Tensor], noises: list[Tensor], rng: np.random.Genera
         noise = _excerpt(noises, 0.5, rng)
         if rng.random() < 0.2:
             noise += rng.uniform(0.1, 0.7) * _excerpt(noises, 0.5, rng)
-        clearance_db = rng.uniform(2, 22) if rng.random() < 0.85 else rng.uniform(22, 60)
+        snr_db = rng.uniform(2, 22) if rng.random() < 0.85 else rng.uniform(22, 60)
         edge = int(rng.choice([170, 325, 335, 342, NUM_BINS, NUM_BINS, NUM_BINS]))
         speech[:, edge:] = 0
         if rng.random() < 0.5:
             noise[:, edge:] = 0
         clean.append(speech[:CROP_FRAMES])
-        noisy.append(speech + noise * 10 ** (-clearance_db / 20))
+        noisy.append(speech + noise * 10 ** (-snr_db / 20))
     crops, contexts = torch.stack(noisy).tensor_split([CROP_FRAMES], dim=1)
-    return describe(crops, band_powers(contexts)), band_powers(crops), band_powers(torch.stack(clean))
+    return input_features(crops, band_powers(contexts)), band_powers(crops), band_powers(torch.stack(clean))
 
 
 def envelope_loss(estimate: Tensor, clean: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Puts the tabs together."""
+"""Puts the tabs together, with the theme, CSS and scripts. Fonts are the system's, so nothing loads from elsewhere."""
 
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from studio.tabs.voices import VoicesTab
 from studio.widgets.markup import masthead
 from studio.widgets.work import forget_visitor
 
-# MERGED look: Colours and type. Fonts are the system's, so the page loads nothing from elsewhere.
 _STATIC = Path(__file__).with_name("static")
+
+_SWEEP_EVERY_S = 3600
 
 
 def theme() -> gr.themes.Base:
@@ -52,9 +53,6 @@ def head() -> str:
     """Return the page's scripts, as HTML for its head."""
     scripts = (path.read_text(encoding="utf-8") for path in sorted(_STATIC.glob("*.js")))
     return "".join(f"<script>{script}</script>" for script in scripts)
-
-
-_SWEEP_EVERY_S = 3600
 
 
 def build_page(file_life_s: int, has_login: bool) -> gr.Blocks:

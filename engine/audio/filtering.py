@@ -1,4 +1,7 @@
-"""Runs audio through FFmpeg's filters, a piece at a time. A piece is [samples], or [samples, channels]."""
+"""FFmpeg's audio filters, run a piece at a time, and with them loudness (LUFS), RMS and time stretching.
+
+A piece is [samples], or [samples, channels].
+"""
 
 import itertools
 import math
@@ -8,6 +11,10 @@ import av
 import numpy as np
 
 from engine.audio.spec import SAMPLE_RATE, Samples
+
+SILENT_DB = -70.0  # What `loudness_lufs` and `rms_db` give for silence.
+
+_MIN_ATEMPO = 0.5  # That FFmpeg's filter takes in one pass.
 
 
 def layout_of(piece: np.ndarray) -> str:
@@ -24,7 +31,7 @@ def to_frame(piece: np.ndarray, sample_rate: int, position: int) -> av.AudioFram
     return frame
 
 
-def filtered_frames(pieces: Iterable[Samples], sample_rate: int, filters: Sequence[str]) -> Iterator[av.AudioFrame]:
+def _filtered_frames(pieces: Iterable[Samples], sample_rate: int, filters: Sequence[str]) -> Iterator[av.AudioFrame]:
     """Yield the output of a chain of filters, each of which is written `name=options`."""
     pieces = filter(len, pieces)
     first = next(pieces, None)
@@ -46,7 +53,7 @@ def filtered_frames(pieces: Iterable[Samples], sample_rate: int, filters: Sequen
 
 def filtered(pieces: Iterable[Samples], sample_rate: int, filters: Sequence[str]) -> Iterator[Samples]:
     """Yield the samples that a chain of filters gives."""
-    for frame in filtered_frames(pieces, sample_rate, filters):
+    for frame in _filtered_frames(pieces, sample_rate, filters):
         samples = np.asarray(frame.to_ndarray(), np.float32).reshape(frame.samples, -1)
         yield samples[:, 0] if frame.layout.nb_channels == 1 else samples
 
@@ -78,14 +85,10 @@ def in_blocks(pieces: Iterable[Samples], size: int) -> Iterator[Samples]:
         yield np.concatenate(pending)
 
 
-# MERGED loudness: The loudness of audio of any length, measured a piece at a time.
-SILENT_DB = -70.0  # What both measures give for silence.
-
-
 def loudness_lufs(pieces: Iterable[Samples], sample_rate: int) -> float:
     """Return the integrated loudness of ITU-R BS.1770. Under 0.4 s of audio counts as silence."""
     loudness = SILENT_DB
-    for frame in filtered_frames(pieces, sample_rate, ["ebur128=metadata=1"]):
+    for frame in _filtered_frames(pieces, sample_rate, ["ebur128=metadata=1"]):
         loudness = float(frame.metadata.get("lavfi.r128.I", loudness))
     return loudness
 
@@ -102,14 +105,10 @@ def rms_db(pieces: Iterable[Samples]) -> float:
     return max(SILENT_DB, 10 * math.log10(energy / num_samples))
 
 
-# MERGED tempo: Changes the pace of finished audio, and keeps its pitch.
-_SLOWEST = 0.5  # That FFmpeg's filter takes in one pass.
-
-
 def at_tempo(samples: Samples, tempo: float) -> Samples:
-    """Return the audio `tempo` times as fast."""
-    if tempo < _SLOWEST:
-        return at_tempo(at_tempo(samples, _SLOWEST), tempo / _SLOWEST)
+    """Time-stretch audio to `tempo` times its speed, and keep its pitch (WSOLA)."""
+    if tempo < _MIN_ATEMPO:
+        return at_tempo(at_tempo(samples, _MIN_ATEMPO), tempo / _MIN_ATEMPO)
     padded = np.pad(samples, (0, SAMPLE_RATE // 5))
     stretched = np.concatenate(list(filtered([padded], SAMPLE_RATE, [f"atempo={tempo}"])))
     return stretched[: round(len(samples) / tempo)]

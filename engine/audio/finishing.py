@@ -1,4 +1,7 @@
-"""The last steps before speech leaves the engine. Each works on one chunk, so that speech can be streamed."""
+"""Post-processing of synthetic speech: high-pass, level, peak limiter, fades and 16-bit PCM.
+
+Each step works on one chunk, so that speech can be streamed.
+"""
 
 import numpy as np
 import numpy.typing as npt
@@ -15,7 +18,7 @@ _AUDIBLE = 0.01  # Of the peak.
 
 
 def finish(samples: Samples) -> Samples:
-    """Remove DC and rumble, apply one gain, hold the peaks, and fade both ends to zero."""
+    """Remove DC and rumble, normalise the level, limit the peaks, and fade both ends to zero."""
     return fade_edges(limit(at_level(high_pass(samples), SPEECH_LEVEL_DB)))
 
 
@@ -36,7 +39,7 @@ def audible_span(samples: Samples, edge_s: float = _EDGE_S, audible_share: float
 
 
 def limit(samples: Samples) -> Samples:
-    """Turn the gain down smoothly round each peak that would pass `PEAK`."""
+    """Apply a look-ahead peak limiter, which lowers the gain smoothly round each peak that would pass `PEAK`."""
     ceiling = PEAK - 1 / 32768  # Rounding to 16 bits must not pass it either.
     sizes = np.abs(samples)
     if sizes.max(initial=0) <= ceiling:

@@ -5,7 +5,7 @@ import numpy.typing as npt
 import soxr
 
 SAMPLE_RATE = 24_000
-RECOGNITION_RATE = 16_000  # What Whisper, wav2vec2 and the speech and pitch detectors hear.
+RECOGNITION_RATE = 16_000  # What Whisper, wav2vec2 and the VAD and the pitch tracker take.
 
 Samples = npt.NDArray[np.float32]
 

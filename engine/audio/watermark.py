@@ -21,9 +21,9 @@ from engine.audio.spec import SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
 
-DETECTION_RATE = 32_000
+_DETECTION_RATE = 32_000
 THRESHOLD = 0.7
-MIN_DETECTED_S = 0.25
+_MIN_DETECTED_S = 0.25
 _STRENGTH = 0.8  # Of Perth's own change. With less, Opus begins to hide it in a single word.
 # The mark fades in over these. The lowest harmonics carry much of a voice's likeness, and the detector can spare them.
 _FADE_IN_HZ = (150.0, 1100.0)
@@ -48,7 +48,7 @@ def is_wanted() -> bool:
 
 
 def load_marker() -> Any:
-    """Return the part of Perth's network that marks, loading it on first use."""
+    """Return Perth's encoder, which embeds the watermark, loading it on first use."""
     return _loaded(_load_marker)
 
 
@@ -127,7 +127,7 @@ def mark(samples: Samples) -> Samples:
 
 def _marking_gains(marker: Any, low_band: torch.Tensor) -> torch.Tensor:
     """Return the gains that put the mark into a complex spectrum: [bins, frames] -> [bins, frames]."""
-    magnitudes = low_band.abs() * DETECTION_RATE / SAMPLE_RATE
+    magnitudes = low_band.abs() * _DETECTION_RATE / SAMPLE_RATE
     levels = ((20 * magnitudes.log10()).clamp(min=_FLOOR_DB) - _FLOOR_DB) / (_CEILING_DB - _FLOOR_DB)
     marked, _ = marker(levels[None])
     change_db = (marked[0] - levels) * (_CEILING_DB - _FLOOR_DB)
@@ -138,9 +138,9 @@ def _marking_gains(marker: Any, low_band: torch.Tensor) -> torch.Tensor:
 
 @torch.no_grad()
 def score(samples: Samples, sample_rate: int = SAMPLE_RATE, progress: Progress = ignore_progress) -> float:
-    """Return about 1 for speech that has the watermark, and about 0 for other sound. Silence does not count."""
-    if len(samples) < MIN_DETECTED_S * sample_rate:
-        raise SwaraError(f"The audio is too short to look for a watermark in. It takes {MIN_DETECTED_S:g} s or more.")
+    """Detect the watermark: about 1 for speech that has it, and about 0 for other sound. Silence does not count."""
+    if len(samples) < _MIN_DETECTED_S * sample_rate:
+        raise SwaraError(f"The audio is too short to look for a watermark in. It takes {_MIN_DETECTED_S:g} s or more.")
     perth = _loaded(_load_detector)
     samples = _without_long_silences(samples, sample_rate)
     parts = np.array_split(samples, math.ceil(len(samples) / sample_rate / _WINDOW_S))
@@ -148,7 +148,7 @@ def score(samples: Samples, sample_rate: int = SAMPLE_RATE, progress: Progress =
     for number, part in enumerate(parts):
         progress(number / len(parts), "Looking for the watermark")
         if np.abs(part).max() > _SILENT_PEAK:
-            magnitudes, _ = perth.ap.signal_to_magphase(resample(part, sample_rate, DETECTION_RATE))
+            magnitudes, _ = perth.ap.signal_to_magphase(resample(part, sample_rate, _DETECTION_RATE))
             confidence = perth.decoder(magnitudes[None])[0]
             scores.append(float(confidence.nan_to_num(0.0).clamp(0, 1)))
     return float(np.mean(scores)) if scores else 0.0

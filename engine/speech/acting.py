@@ -1,4 +1,4 @@
-"""Has a voice say a line as the user acted it."""
+"""Prosody transfer: has a voice say a line with the timing, pitch and stress that the user acted it with."""
 
 import dataclasses
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ from engine.text.left_out import has_words
 from engine.text.plain import main_language
 from engine.voices.reference import without_noise
 
-MAX_PERFORMANCE_S = 60.0
+_MAX_PERFORMANCE_S = 60.0
 _MAX_TRANSCRIPT_CHARS = 3000
 _MISMATCH = "The words may not be those of the recording. If the result is unclear, correct them."
 
@@ -43,7 +43,7 @@ class Acted:
 
 def read_performance(path: Path) -> Samples:
     """Decode an acted line, and remove any noise or music, which the voice would try to say."""
-    samples = decode(path, max_duration_s=MAX_PERFORMANCE_S).samples
+    samples = decode(path, max_duration_s=_MAX_PERFORMANCE_S).samples
     if not find_speech(samples):
         raise SwaraError(f"No speech was found in {path.name}. Record the line again, nearer to the microphone.")
     cleaned = without_noise(samples)

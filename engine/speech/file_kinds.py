@@ -1,10 +1,9 @@
-"""Says what a user's file is for, by its name."""
+"""Tells a user's file's kind (text, book, subtitles, table or recording) by its extension."""
 
 from pathlib import Path
 from typing import Literal
 
 from engine.errors import SwaraError
-from engine.speech.books.document import locked
 
 FileKind = Literal["text", "book", "dub", "batch", "act"]
 
@@ -33,3 +32,8 @@ def refuse_unread(path: Path) -> None:
         raise SwaraError(f"Swara cannot read a {suffix} file. Save {path.name} as DOCX or EPUB, for `swara book`.")
     if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
         raise SwaraError(f"Swara cannot read a {suffix} file. Save {path.name} as CSV, for `swara speak --batch`.")
+
+
+def locked(name: str) -> SwaraError:
+    """Return the error for a book with DRM."""
+    return SwaraError(f"{name} is locked with DRM or a password, so it cannot be read. Use a copy without that.")

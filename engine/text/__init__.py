@@ -1,1 +1,1 @@
-"""Written English and Hindi to spoken words, chunks and phonemes."""
+"""The text front end: normalisation, sentence segmentation, grapheme-to-phoneme conversion (G2P) and tokenizers."""

@@ -32,7 +32,7 @@ def count_words(text: str) -> int:
 
 
 def as_words(text: str) -> str:
-    """Return text that is put back without the signs by which speaking would take it for a mark, and drop it again."""
+    """Return text that is put back, without the brackets and superscripts that would have it dropped as markup."""
     return " ".join(re.sub(r"[\[\]<>{}]|(?<=\[)\^", " ", text.translate(_RAISED)).split())
 
 

@@ -1,4 +1,4 @@
-"""Words as pieces from a vocabulary of morphemes.
+"""Subword tokenisation with a vocabulary of morphemes.
 
 Pieces are kept decomposed, since a morpheme can begin inside a composed character, as with the last consonant of a
 Hangul syllable.
@@ -12,7 +12,7 @@ MAX_PIECE_CHARS = 24  # Decomposed.
 
 
 def split_word(word: str, vocabulary: Container[str]) -> list[str]:
-    """Take the longest piece that fits, again and again. A character that none fits comes back alone."""
+    """Split a word by greedy longest match. A character that no piece fits comes back alone."""
     rest = WORD_START + decomposed(word)
     pieces = []
     while rest:

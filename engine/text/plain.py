@@ -1,4 +1,7 @@
-"""Text in a language that Swara has no rules for, which a model trained on it reads as it is written."""
+"""Text in any language, with normalisation rules or without: chunking, the spoken form, and letters for ASR.
+
+A model that was trained on a language without rules reads it as it is written.
+"""
 
 import bisect
 import dataclasses
@@ -8,9 +11,9 @@ import textwrap
 import unicodedata
 
 from engine.errors import SwaraError
-from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import detect_language, detect_plain_language, get_language
 from engine.text.left_out import has_words
+from engine.text.marks import read_marks
 from engine.text.prepare import Chunk, PreparedText, check_length, pauses_between, prepare_text
 
 
@@ -55,7 +58,7 @@ def spoken_form(text: str, language: str) -> str:
 
 
 def bare_letters(spoken: str) -> str:
-    """Return what a recogniser should write: no case or punctuation, and Hangul as its letters."""
+    """Normalise text for comparing with a transcript: no case or punctuation, and Hangul as its letters."""
     words = re.sub("['’]", "", spoken.lower())
     kept = (char if unicodedata.category(char)[0] in "LMN" else " " for char in words)
     return " ".join(unicodedata.normalize("NFD", "".join(kept)).split())

@@ -1,30 +1,32 @@
-"""From what the user typed to chunks that a model can speak."""
+"""The front end's pipeline, from typed text to chunks that a model can speak.
+
+In order: speech markup, Unicode clean-up, blocks, sentence segmentation, transliteration, normalisation and chunking.
+"""
 
 import bisect
 import dataclasses
 import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass
 from typing import Literal
 
 from engine.errors import SwaraError
 from engine.text.directing.direction import Direction
-from engine.text.directing.marks import MarkedText, Pause, read_marks
 from engine.text.languages.en.pronouncing.lexicon import with_s
 from engine.text.languages.registry import detect_language, names_with_rules, parse_language
+from engine.text.marks import MarkedText, Pause, read_marks
 from engine.text.normalise.cleaning import clean
-from engine.text.normalise.reading import read_words, sentence_language
 from engine.text.pronunciations import respellings_of
 from engine.text.quoting import quoted
 from engine.text.segment.chunking import Limit, Part, split_sentence
 from engine.text.segment.layout import Block, split_blocks
 from engine.text.segment.sentences import Scanner, Transliterator, Word, split_sentences
-from engine.text.segment.tracked_text import TrackedText
+from engine.text.tracked_text import TrackedText
+from engine.text.verbaliser import sentence_language, verbalise
 
 MAX_TEXT_CHARS = 1_000_000
-MIN_CHUNK_CHARS = 10
+_MIN_CHUNK_CHARS = 10
 MAX_CHUNK_CHARS = 250  # Unless a model takes fewer.
 
 _MAX_LISTED = 20
@@ -71,17 +73,6 @@ class _Draft:
     num_pauses_before: int
 
 
-@dataclass
-class _Findings:
-    """What the user should be told. Dictionaries serve as ordered sets."""
-
-    unspeakable: dict[str, None] = field(default_factory=dict)
-    doubts: dict[str, None] = field(default_factory=dict)
-
-    def warn(self, message: str) -> None:
-        self.doubts[message] = None
-
-
 def check_length(text: str) -> None:
     """Refuse a text of more than `MAX_TEXT_CHARS` characters."""
     if len(text) > MAX_TEXT_CHARS:
@@ -103,37 +94,36 @@ def prepare_text(
     With `quick_start` the first parts are shorter, for streaming. The voice's `accent` decides 03/04/2025.
     """
     check_length(text)
-    if max_chars < MIN_CHUNK_CHARS:
-        raise SwaraError(f"Chunks of {max_chars} characters are too short. Use at least {MIN_CHUNK_CHARS}.")
+    if max_chars < _MIN_CHUNK_CHARS:
+        raise SwaraError(f"Chunks of {max_chars} characters are too short. Use at least {_MIN_CHUNK_CHARS}.")
     chosen = parse_language(language)
     marked = read_marks(text)
-    drafter = _Drafter(marked, chosen, pronunciations or {}, Limit(max_chars, quick_start), accent)
-    drafts = [draft for block in split_blocks(clean(marked.content)) for draft in drafter.draft(block)]
-    findings = drafter.findings
+    chunker = _Chunker(marked, chosen, pronunciations or {}, Limit(max_chars, quick_start), accent)
+    drafts = [draft for block in split_blocks(clean(marked.content)) for draft in chunker.draft(block)]
     if not drafts:
-        found = f"only {_listed(findings.unspeakable)}" if findings.unspeakable else "no words"
+        found = f"only {_listed(chunker.unspeakable)}" if chunker.unspeakable else "no words"
         raise NothingToSpeak(f"There is nothing to speak: the text has {found}. Type some {names_with_rules()}.")
 
-    solid = _with_solid_marks(text, marked.extents)
-    cuts = [0, *(_cut_between(solid, one.last, other.first) for one, other in pairwise(drafts)), len(text)]
+    masked = _mask_marks(text, marked.extents)
+    cuts = [0, *(_cut_between(masked, one.last, other.first) for one, other in itertools.pairwise(drafts)), len(text)]
     lead_s, *pauses_s = pauses_between(marked.pauses, [draft.num_pauses_before for draft in drafts])
     chunks = tuple(
         Chunk(text[start:end].strip(), draft.part.spoken, draft.language, draft.ending, draft.part.directions, pause_s)
-        for draft, (start, end), pause_s in zip(drafts, pairwise(cuts), pauses_s, strict=True)
+        for draft, (start, end), pause_s in zip(drafts, itertools.pairwise(cuts), pauses_s, strict=True)
     )
-    return PreparedText(chunks, _warnings(findings), tuple(findings.unspeakable), lead_s or 0.0)
+    return PreparedText(chunks, _warnings(chunker), tuple(chunker.unspeakable), lead_s or 0.0)
 
 
 def pauses_between(pauses: Sequence[Pause], nums_before: Sequence[int]) -> list[float | None]:
     """Return the marked silence before the first chunk and after each, given how many pauses come before each."""
-    edges = pairwise([0, *nums_before, len(pauses)])
+    edges = itertools.pairwise([0, *nums_before, len(pauses)])
     sums_s = [sum(pause.seconds for pause in pauses[first:stop]) if stop > first else None for first, stop in edges]
     if any(sum_s and sum_s > _MAX_SILENCE_S for sum_s in sums_s):
         raise SwaraError(f"Pauses in a row may add up to {_MAX_SILENCE_S / 60:g} minutes. Shorten them.")
     return sums_s
 
 
-class _Drafter:
+class _Chunker:
     """Turns the blocks of one text into chunks. `chosen` is the language that the user set, if any."""
 
     def __init__(
@@ -144,7 +134,8 @@ class _Drafter:
         limit: Limit,
         accent: str | None,
     ) -> None:
-        self.findings = _Findings(doubts=dict.fromkeys(marked.warnings))
+        self.unspeakable: dict[str, None] = {}  # An ordered set.
+        self.warnings = list(marked.warnings)
         self._directions = marked.directions
         self._pause_offsets = [pause.offset for pause in marked.pauses]
         self._chosen = chosen
@@ -166,14 +157,14 @@ class _Drafter:
 
     def _sentences(self, text: str) -> list[list[Word]]:
         tokens = list(self._scanner.tokens(text))
-        self.findings.unspeakable.update({token.text: None for token in tokens if token.kind == "unspeakable"})
+        self.unspeakable.update({token.text: None for token in tokens if token.kind == "unspeakable"})
         return list(split_sentences(tokens, text))
 
     def _draft_sentence(self, sentence: list[Word], content: TrackedText, ends_paragraph: bool) -> Iterator[_Draft]:
         """Yield the chunks of a sentence, which is divided wherever it has a marked pause."""
         origins = content.origins
         language = self._chosen or sentence_language(sentence) or self._main_language
-        spoken = read_words(sentence, language, self._chosen is not None, self.findings.warn, self._accent)
+        spoken = verbalise(sentence, language, self._chosen is not None, self.warnings.append, self._accent)
         for word in sentence:
             word.direction = self._direction_of(word, content)
         nums_before = [bisect.bisect(self._pause_offsets, origins[word.token.start]) for word in sentence]
@@ -201,7 +192,7 @@ class _Drafter:
         return direction
 
 
-def _with_solid_marks(text: str, extents: Sequence[tuple[int, int]]) -> str:
+def _mask_marks(text: str, extents: Sequence[tuple[int, int]]) -> str:
     """Return the text with no white space inside its marks, so that no cut falls in one."""
     characters = list(text)
     for start, end in extents:
@@ -210,7 +201,7 @@ def _with_solid_marks(text: str, extents: Sequence[tuple[int, int]]) -> str:
 
 
 def _cut_between(text: str, last: int, first: int) -> int:
-    """Share out the markup between two chunks: a new line's goes with that line, the rest with the word it touches."""
+    """Return where to cut between two chunks. A new line's markup goes with that line, the rest with its word."""
     newline = text.rfind("\n", last, first)
     if newline >= 0:
         return newline
@@ -218,14 +209,14 @@ def _cut_between(text: str, last: int, first: int) -> int:
     return last + space.start() if space else first
 
 
-def _warnings(findings: _Findings) -> tuple[str, ...]:
+def _warnings(chunker: _Chunker) -> tuple[str, ...]:
     warnings = []
-    if findings.unspeakable:
+    if chunker.unspeakable:
         warnings.append(
-            f"These cannot be spoken and were left out: {_listed(findings.unspeakable)}. "
+            f"These cannot be spoken and were left out: {_listed(chunker.unspeakable)}. "
             f"Write them in {names_with_rules()} words, or add them to the pronunciation list."
         )
-    doubts = list(findings.doubts)
+    doubts = list(dict.fromkeys(chunker.warnings))
     if len(doubts) > _MAX_LISTED:
         doubts[_MAX_LISTED:] = [f"{len(doubts) - _MAX_LISTED:,} more warnings of this kind are not shown."]
     return (*warnings, *doubts)

@@ -1,4 +1,7 @@
-"""The user's list of how names are said: its file, its text-box form and its matching."""
+"""The user's pronunciation list, a custom lexicon of respellings: its file, its text-box form and its matching.
+
+The list can be edited as a whole while others are changing it, or while its file is damaged.
+"""
 
 import functools
 import json
@@ -18,13 +21,15 @@ from engine.text.languages.registry import scripts_with_rules
 from engine.text.normalise.cleaning import clean
 from engine.text.quoting import in_series
 from engine.text.scripts import LATIN, Script
-from engine.text.segment.tracked_text import TrackedText
+from engine.text.tracked_text import TrackedText
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
 MAX_ENTRIES = 2000
-MAX_ENTRY_CHARS = 100
+_MAX_ENTRY_CHARS = 100
 
 _REMEDY = 'Save the list again in the Speak tab, or write the file as {"SQL": "sequel", "Siobhan": "shivawn"}.'
+
+_STORED_ENTRY = re.compile(r'"([^"\\\n]+)"\s*:\s*"([^"\\\n]+)"')
 
 
 @dataclass(frozen=True)
@@ -35,13 +40,13 @@ class _StoredList:
 
 def load_pronunciations() -> dict[str, str]:
     """Return the saved list, which is empty until one is saved."""
-    path = list_path()
+    path = _list_path()
     if not path.exists():
         return {}
     # This format calls its version "version". It is checked first, since a newer one may have other fields.
     fields = read_json(dict[str, Any], path, None, _REMEDY)
     if "version" in fields and not isinstance(fields["version"], str):
-        check_version(str(path), fields["version"], FORMAT_VERSION)
+        check_version(str(path), fields["version"], _FORMAT_VERSION)
         entries = check_shape(_StoredList, fields, str(path), _REMEDY).entries
     else:  # It was written by hand.
         entries = check_shape(dict[str, str], fields, str(path), _REMEDY)
@@ -50,21 +55,21 @@ def load_pronunciations() -> dict[str, str]:
 
 def respelling_of(written: str) -> str | None:
     """Return how the saved list says a name, given in any letter case."""
-    return next((said for name, said in load_pronunciations().items() if entry_key(name) == entry_key(written)), None)
+    return next((said for name, said in load_pronunciations().items() if _entry_key(name) == _entry_key(written)), None)
 
 
 def set_pronunciation(written: str, spoken: str) -> None:
     """Save one entry, in place of any for the same name."""
-    with sole_writer(list_path()):
-        others = {name: said for name, said in load_pronunciations().items() if entry_key(name) != entry_key(written)}
+    with sole_writer(_list_path()):
+        others = {name: said for name, said in load_pronunciations().items() if _entry_key(name) != _entry_key(written)}
         save_pronunciations({**others, written: spoken})
 
 
 def delete_pronunciation(written: str) -> None:
     """Remove the entry for a name, given in any letter case."""
-    with sole_writer(list_path()):
+    with sole_writer(_list_path()):
         entries = load_pronunciations()
-        others = {name: said for name, said in entries.items() if entry_key(name) != entry_key(written)}
+        others = {name: said for name, said in entries.items() if _entry_key(name) != _entry_key(written)}
         if len(others) == len(entries):
             raise SwaraError(f"The pronunciation list has no entry for {written[:40]!r}.")
         save_pronunciations(others)
@@ -72,8 +77,58 @@ def delete_pronunciation(written: str) -> None:
 
 def save_pronunciations(entries: Mapping[str, str]) -> None:
     """Replace the saved list. Nothing is written if an entry is wrong."""
-    stored = _StoredList(FORMAT_VERSION, _checked(entries))
-    write_bytes(list_path(), (json.dumps(asdict(stored), ensure_ascii=False, indent=2) + "\n").encode())
+    stored = _StoredList(_FORMAT_VERSION, _checked(entries))
+    write_bytes(_list_path(), (json.dumps(asdict(stored), ensure_ascii=False, indent=2) + "\n").encode())
+
+
+def readable_pronunciations() -> dict[str, str]:
+    """Return the saved list, or the entries that can still be made out in a damaged one."""
+    try:
+        return load_pronunciations()
+    except NewerFormat:
+        raise
+    except SwaraError:
+        return dict(_STORED_ENTRY.findall(_list_path().read_text(encoding="utf-8", errors="replace")))
+
+
+def save_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
+    """Save what was changed between two versions of the list, and keep what others have saved meanwhile.
+
+    Return a sentence for each entry that both changed. A damaged file is set aside, and not written over.
+    """
+    with sole_writer(_list_path()):
+        try:
+            saved = load_pronunciations()
+        except NewerFormat:
+            raise
+        except SwaraError:
+            aside = set_aside(_list_path())
+            save_pronunciations(after)
+            return [f"The damaged list is kept as {aside}."]
+        merged, clashes = _three_way_merge(before, after, saved)
+        save_pronunciations(merged)
+    return clashes
+
+
+def _three_way_merge(
+    before: Mapping[str, str], after: Mapping[str, str], saved: Mapping[str, str]
+) -> tuple[dict[str, str], list[str]]:
+    """Lay the changes from `before` to `after` over `saved`. The order is that of `after`, and then the rest."""
+    old = {_entry_key(written): (written, spoken) for written, spoken in before.items()}
+    new = {_entry_key(written): (written, spoken) for written, spoken in after.items()}
+    theirs = {_entry_key(written): (written, spoken) for written, spoken in saved.items()}
+    merged = {}
+    clashes = []
+    for key in new | theirs:
+        is_ours_changed = new.get(key) != old.get(key)
+        kept = new.get(key) if is_ours_changed else theirs.get(key)
+        if is_ours_changed and key in theirs and theirs[key] not in (old.get(key), kept):
+            written, spoken = theirs[key]
+            clashes.append(f"Meanwhile, {written} was saved as {spoken}. That is {'replaced' if kept else 'kept'}.")
+            kept = kept or theirs[key]
+        if kept:
+            merged[kept[0]] = kept[1]
+    return merged, clashes
 
 
 def parse_pronunciations(text: str) -> dict[str, str]:
@@ -99,7 +154,7 @@ class Respellings:
     """Finds the entries of a list in cleaned text: whole words, in any case, longest first."""
 
     def __init__(self, entries: Mapping[str, str]) -> None:
-        self._spoken = {entry_key(written): _tidy(spoken) for written, spoken in _checked(entries).items()}
+        self._spoken = {_entry_key(written): _tidy(spoken) for written, spoken in _checked(entries).items()}
         self._first_word, self._name_end = _name_patterns(scripts_with_rules())
         lengths: defaultdict[str, set[int]] = defaultdict(set)
         for key in self._spoken:
@@ -136,13 +191,13 @@ def _cached_respellings(entries: tuple[tuple[str, str], ...], scripts: tuple[Scr
 def _name_patterns(scripts: tuple[Script, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
     """Return the patterns of a name's first word or sign, and of a place where a name can end."""
     inside = "0-9" + "".join(script.characters for script in scripts)
-    first_word = f"(?<![{inside}])(?:[{inside}]{{1,{MAX_ENTRY_CHARS}}}|.)|[^{inside}]"
+    first_word = f"(?<![{inside}])(?:[{inside}]{{1,{_MAX_ENTRY_CHARS}}}|.)|[^{inside}]"
     # A possessive may follow a name, but "don" is not found in "don't".
     name_end = f"(?<![{inside}])|(?![{inside}])(?!'(?![sS](?![{inside}]))[{LATIN}])"
     return re.compile(first_word), re.compile(name_end)
 
 
-def list_path() -> Path:
+def _list_path() -> Path:
     return workspace_root() / "pronunciations.json"
 
 
@@ -155,7 +210,7 @@ def _fold(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
-def entry_key(written: str) -> str:
+def _entry_key(written: str) -> str:
     """Return what two spellings of a name share if they are one entry."""
     return _fold(_tidy(written))
 
@@ -180,12 +235,12 @@ def _add(entries: dict[str, str], seen: dict[str, str], written: str, spoken: st
     written = " ".join(written.split())
     spoken = " ".join(spoken.split())
     length = max(len(written), len(spoken))
-    if length > MAX_ENTRY_CHARS:
+    if length > _MAX_ENTRY_CHARS:
         raise SwaraError(
             f"{where}: the entry for {written[:20]!r} has {length} characters on one side. "
-            f"Use at most {MAX_ENTRY_CHARS}."
+            f"Use at most {_MAX_ENTRY_CHARS}."
         )
-    key = entry_key(written)
+    key = _entry_key(written)
     if not key or re.search("[\ud800-\udfff]", written):
         raise SwaraError(f"{where}: the written form for {spoken!r} is empty or damaged. Put it before the '='.")
     _check_respelling(written, spoken, where)
@@ -205,58 +260,3 @@ def _check_respelling(written: str, spoken: str, where: str) -> None:
         raise SwaraError(f"{where}: the respelling of {written!r} contains {odd.group()!r}. {advice}")
     if not any(script.find_words(tidied) for script in scripts):
         raise SwaraError(f"{where}: {written!r} has no respelling. {advice}")
-
-
-# MERGED pronunciation_edits: Edits the pronunciation list as a whole, while others may be changing it, or its file may
-# be damaged.
-_STORED_ENTRY = re.compile(r'"([^"\\\n]+)"\s*:\s*"([^"\\\n]+)"')
-
-
-def readable_pronunciations() -> dict[str, str]:
-    """Return the saved list, or the entries that can still be made out in a damaged one."""
-    try:
-        return load_pronunciations()
-    except NewerFormat:
-        raise
-    except SwaraError:
-        return dict(_STORED_ENTRY.findall(list_path().read_text(encoding="utf-8", errors="replace")))
-
-
-def save_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[str]:
-    """Save what was changed between two versions of the list, and keep what others have saved meanwhile.
-
-    Return a sentence for each entry that both changed. A damaged file is set aside, and not written over.
-    """
-    with sole_writer(list_path()):
-        try:
-            saved = load_pronunciations()
-        except NewerFormat:
-            raise
-        except SwaraError:
-            aside = set_aside(list_path())
-            save_pronunciations(after)
-            return [f"The damaged list is kept as {aside}."]
-        merged, clashes = _merged(before, after, saved)
-        save_pronunciations(merged)
-    return clashes
-
-
-def _merged(
-    before: Mapping[str, str], after: Mapping[str, str], saved: Mapping[str, str]
-) -> tuple[dict[str, str], list[str]]:
-    """Lay the changes from `before` to `after` over `saved`. The order is that of `after`, and then the rest."""
-    old = {entry_key(written): (written, spoken) for written, spoken in before.items()}
-    new = {entry_key(written): (written, spoken) for written, spoken in after.items()}
-    theirs = {entry_key(written): (written, spoken) for written, spoken in saved.items()}
-    merged = {}
-    clashes = []
-    for key in new | theirs:
-        is_ours_changed = new.get(key) != old.get(key)
-        kept = new.get(key) if is_ours_changed else theirs.get(key)
-        if is_ours_changed and key in theirs and theirs[key] not in (old.get(key), kept):
-            written, spoken = theirs[key]
-            clashes.append(f"Meanwhile, {written} was saved as {spoken}. That is {'replaced' if kept else 'kept'}.")
-            kept = kept or theirs[key]
-        if kept:
-            merged[kept[0]] = kept[1]
-    return merged, clashes

@@ -1,4 +1,4 @@
-"""Spoken text as numbered symbols, for a model that learns its own: characters, phonemes or morphemes."""
+"""The tokenizer of a model that learns its own symbols: characters, phonemes or morphemes to token ids."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from engine.text.languages.registry import LANGUAGES, get_language
 from engine.text.morphemes import join_pieces, split_word
 from engine.text.phonemes.g2p import phonemize
 
-EDGE = 1  # Token 0 is padding.
+EDGE = 1  # Starts and ends a sequence (BOS and EOS). Token 0 is padding.
 _RESERVED = 2
 _PUNCTUATION = " ,.?!"
 _SAME_MARK = str.maketrans({"।": ".", "॥": ".", "…": ".", ";": ",", ":": ",", "—": ",", "–": ",", "’": "'"})
@@ -36,7 +36,7 @@ def _is_said(char: str) -> bool:
 
 @dataclass(frozen=True)
 class Tokenizer:
-    """Numbers the symbols of one spelling: "characters", "phonemes", "morphemes" or a recogniser's letters."""
+    """Maps the symbols of one spelling to ids: "characters", "phonemes", "morphemes" or a recogniser's letters."""
 
     spelling: str
     symbols: str | list[str] = _PUNCTUATION  # New ones go at the end, so that a trained symbol keeps its number.

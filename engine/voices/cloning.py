@@ -1,4 +1,7 @@
-"""Turns a prepared reference into a voice."""
+"""Voice cloning: from a prepared reference, or a run's checkpoint, to a voice.
+
+`ModelChoice` goes from what a user chose (a voice or a clip, and a model or a checkpoint) to the voice that speaks.
+"""
 
 import dataclasses
 from collections.abc import Sequence
@@ -25,6 +28,8 @@ from engine.text.plain import prepare_plain
 from engine.text.prepare import MAX_CHUNK_CHARS, Chunk, PreparedText, prepare_text
 from engine.text.quoting import in_series
 from engine.voices import library
+
+_RUN_REFERENCE_FILE = "reference.safetensors"
 
 
 def confirm_consent(confirmed: bool, how: str) -> Consent:
@@ -88,18 +93,14 @@ def check_refinable(reference: Reference | None, name: str) -> Reference:
     return reference
 
 
-# MERGED trained: Voices that come from a run's checkpoints.
-_REFERENCE = "reference.safetensors"
-
-
 def keep_reference(run_folder: Path, reference: Reference, base: BaseModel) -> None:
     """Store a run's reference beside its checkpoints and not in them, so that no recording goes into a backup."""
-    write_voice(Voice("reference", base, {}, reference=reference), run_folder / _REFERENCE)
+    write_voice(Voice("reference", base, {}, reference=reference), run_folder / _RUN_REFERENCE_FILE)
 
 
 def kept_reference(checkpoint: Checkpoint) -> Reference | None:
     """Return the reference that a checkpoint's run keeps, if the run is at hand."""
-    kept = checkpoint.folder.parent.parent / _REFERENCE
+    kept = checkpoint.folder.parent.parent / _RUN_REFERENCE_FILE
     return read_voice(kept).reference if kept.is_file() else None
 
 
@@ -120,7 +121,6 @@ def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent, repl
     return library.save_voice(dataclasses.replace(voice, name=name, consent=consent), replace).stem
 
 
-# MERGED choosing: From what a user chose (a voice or a clip, and a model or a checkpoint) to the voice that will speak.
 @dataclass(frozen=True)
 class ModelChoice:
     """A model, a checkpoint, or neither. With neither, a voice speaks with its own model, and the default clones."""
@@ -144,9 +144,7 @@ class ModelChoice:
         """
         if voice is None:
             return self.trained
-        if self.model is None:
-            return voice
-        if self.trained is None and self.model.name == voice.base.kind:
+        if self.model is None or (self.trained is None and self.model.name == voice.base.kind):
             return voice
         if self.trained and fall_back and voice.reference is None:
             return self.trained
@@ -157,11 +155,7 @@ class ModelChoice:
 
     def record_for(self, voice: Voice | None) -> ModelRecord:
         """Return the record of the model that will speak `voice`."""
-        if self.model:
-            return self.model
-        if voice:
-            return model_of(voice.base)
-        return model_named(None)
+        return self.model or (model_of(voice.base) if voice else model_named(None))
 
     def check_text(self, text: str, language: str | None, progress: Progress = ignore_progress) -> None:
         """Refuse a text that a clone by this choice could not speak, before the wait for that clone."""

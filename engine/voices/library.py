@@ -1,4 +1,7 @@
-"""The voices that a user can choose from: their own, the starting voices and any stock voices."""
+"""The voice library: the user's saved voices, the starting voices and any stock voices.
+
+It also stores the aliases, which say what voice speaks when a speech client asks for one of OpenAI's.
+"""
 
 import dataclasses
 import json
@@ -31,9 +34,8 @@ from engine.storage.repairs import set_aside
 from engine.storage.stored_json import NewerFormat, read_json
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, workspace_root
 
-# MERGED aliases: Which voice speaks when a speech client asks for one of OpenAI's.
-FORMAT_VERSION = 1
-DEFAULTS = {
+_ALIASES_VERSION = 1
+DEFAULT_ALIASES = {
     "alloy": "american-female",
     "ash": "american-male",
     "ballad": "british-male",
@@ -49,52 +51,6 @@ DEFAULTS = {
     "verse": "american-male",
 }
 """OpenAI's names, each with the starting voice that answers to it until the user chooses another."""
-
-
-@dataclass(frozen=True)
-class _Stored:
-    voices: dict[str, str]
-
-
-def load_aliases() -> dict[str, str]:
-    """Return the voices that the user has chosen, by OpenAI's name."""
-    if not _aliases_path().exists():
-        return {}
-    return read_json(_Stored, _aliases_path(), FORMAT_VERSION, "Choose the voices for OpenAI's names again.").voices
-
-
-def aliases_of(voice_name: str) -> list[str]:
-    """Return the names that a voice was chosen for. If the file is damaged, there are none."""
-    with suppress(SwaraError):
-        return sorted(alias for alias, chosen in load_aliases().items() if chosen == voice_name)
-    return []
-
-
-def set_aliases(voice_name: str, wanted: Collection[str]) -> None:
-    """Have a voice answer to just these names. Any others that it had go back to their starting voices."""
-    for alias in wanted:
-        if alias not in DEFAULTS:
-            raise SwaraError(f"{alias[:40]!r} is not one of OpenAI's names, which are: {', '.join(DEFAULTS)}.")
-    with sole_writer(_aliases_path()):
-        try:
-            others = {alias: chosen for alias, chosen in load_aliases().items() if chosen != voice_name}
-        except NewerFormat:
-            raise
-        except SwaraError:
-            set_aside(_aliases_path())
-            others = {}
-        stored = {"format_version": FORMAT_VERSION, "voices": others | dict.fromkeys(wanted, voice_name)}
-        write_bytes(_aliases_path(), json.dumps(stored, indent=1).encode())
-
-
-def follow_rename(name: str, new_name: str) -> None:
-    if own := aliases_of(name):
-        set_aliases(new_name, own)
-
-
-def _aliases_path() -> Path:
-    return workspace_root() / "aliases.json"
-
 
 SUFFIX = ".safetensors"
 
@@ -192,14 +148,6 @@ def saved_name(name: str) -> str | None:
     return entry.name if entry and entry.origin == "saved" else None
 
 
-def voice_for_client(name: str) -> Voice:
-    """Return the voice that a speech client means. One of OpenAI's names stands for the voice chosen for it."""
-    if name.lower() not in DEFAULTS or _find(name):
-        return load_voice(name)
-    chosen = load_aliases().get(name.lower())
-    return load_voice(chosen if chosen and _find(chosen) else DEFAULTS[name.lower()])
-
-
 def unused_name(wanted: str) -> str:
     """Return `wanted`, with a number after it if it is taken."""
     return workspace.unused_name(wanted, (entry.name for entry in list_voices()))
@@ -238,7 +186,8 @@ def rename_voice(name: str, new_name: str) -> str:
         if new_name.casefold() != path.stem.casefold():
             check_new_name(new_name)
         files.rename(path, _path(new_name))
-        follow_rename(path.stem, new_name)
+        if aliases := aliases_of(path.stem):
+            set_aliases(new_name, aliases)
         return new_name
 
 
@@ -321,3 +270,53 @@ def _own_file(name: str, action: str) -> Path:
     if entry.origin != "saved":
         raise SwaraError(f"{entry.name!r} is a built-in voice, so it cannot be {action}.")
     return saved_files()[entry.name]
+
+
+@dataclass(frozen=True)
+class _StoredAliases:
+    voices: dict[str, str]
+
+
+def load_aliases() -> dict[str, str]:
+    """Return the voices that the user has chosen, by OpenAI's name."""
+    if not _aliases_path().exists():
+        return {}
+    return read_json(
+        _StoredAliases, _aliases_path(), _ALIASES_VERSION, "Choose the voices for OpenAI's names again."
+    ).voices
+
+
+def aliases_of(voice_name: str) -> list[str]:
+    """Return the names that a voice was chosen for. If the file is damaged, there are none."""
+    with suppress(SwaraError):
+        return sorted(alias for alias, chosen in load_aliases().items() if chosen == voice_name)
+    return []
+
+
+def set_aliases(voice_name: str, wanted: Collection[str]) -> None:
+    """Have a voice answer to just these names. Any others that it had go back to their starting voices."""
+    for alias in wanted:
+        if alias not in DEFAULT_ALIASES:
+            raise SwaraError(f"{alias[:40]!r} is not one of OpenAI's names, which are: {', '.join(DEFAULT_ALIASES)}.")
+    with sole_writer(_aliases_path()):
+        try:
+            others = {alias: chosen for alias, chosen in load_aliases().items() if chosen != voice_name}
+        except NewerFormat:
+            raise
+        except SwaraError:
+            set_aside(_aliases_path())
+            others = {}
+        stored = {"format_version": _ALIASES_VERSION, "voices": others | dict.fromkeys(wanted, voice_name)}
+        write_bytes(_aliases_path(), json.dumps(stored, indent=1).encode())
+
+
+def voice_for_client(name: str) -> Voice:
+    """Return the voice that a speech client means. One of OpenAI's names stands for the voice chosen for it."""
+    if name.lower() not in DEFAULT_ALIASES or _find(name):
+        return load_voice(name)
+    chosen = load_aliases().get(name.lower())
+    return load_voice(chosen if chosen and _find(chosen) else DEFAULT_ALIASES[name.lower()])
+
+
+def _aliases_path() -> Path:
+    return workspace_root() / "aliases.json"

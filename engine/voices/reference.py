@@ -1,4 +1,8 @@
-"""Repairs a user's clips into one reference, and says what would make it better."""
+"""Prepares the reference audio for cloning from a user's clips, and says what would make it better.
+
+The steps are decoding, levelling, voice activity detection (VAD), speaker diarisation, choosing a stretch and
+denoising. The transcript is the user's if it fits the audio, else Whisper's if it can be trusted, else none.
+"""
 
 import math
 import os
@@ -26,104 +30,23 @@ from engine.text.prepare import prepare_text
 from engine.voices.stretch import MAX_REFERENCE_S, Stretch, best_stretch, without
 from engine.voices.talkers import find_other_talkers
 
-# MERGED transcript: Settles what a reference says: the user's transcript if it fits, else Whisper's if it can be
-# trusted, else none.
-MAX_TRANSCRIPT_CHARS = 100_000
+_MAX_TRANSCRIPT_CHARS = 100_000
 _MIN_LOG_PROBABILITY = -0.8
 _FIT_MARGIN = 0.05  # By chance, the best of many places fits better than usual.
 _FAINT_WORD_FIT = 0.03  # What is gained by dropping a word that was said, but not heard.
 
-
-@dataclass(frozen=True)
-class Settled:
-    """What a reference says, if that is known, with what its owner should be told."""
-
-    transcript: str | None
-    language: str
-    advice: tuple[str, ...] = ()
-
-
-def check_typed(typed: str | None, language: str | None) -> str | None:
-    """Return the typed transcript on one line, or None if it is blank."""
-    if not typed or not typed.strip():
-        return None
-    if len(typed) > MAX_TRANSCRIPT_CHARS:
-        raise SwaraError(f"The transcript has {len(typed):,} characters. The limit is {MAX_TRANSCRIPT_CHARS:,}.")
-    try:
-        if get_language(language or main_language(typed)).has_rules:
-            prepare_text(typed, language)
-    except SwaraError as error:
-        raise SwaraError(f"The transcript cannot be used. {error} Or leave it out.") from error
-    return " ".join(typed.split())
-
-
-def settle_transcript(
-    samples: Samples, typed: str | None, language: str | None, is_whole: bool, progress: Progress
-) -> Settled:
-    """Choose the transcript of a reference. `is_whole` says that `samples` are all of the clip that was given."""
-    load_wav2vec2(progress)
-    progress(0.0, "Listening to the clip")
-    transcription = transcribe_letters(samples)
-    advice: tuple[str, ...] = ()
-    if typed:
-        typed_language = language or main_language(typed)
-        if found := _words_said(transcription, typed, typed_language, is_whole):
-            if is_whole and found != typed:
-                advice = ("The clip says only part of the transcript, so only that part is used.",)
-            return Settled(found, typed_language, advice)
-        advice = ("The transcript does not match the clip, so it was set aside. Check that it has all that is said.",)
-
-    model = os.environ.get("SWARA_WHISPER") or "base"
-    whisper = load_whisper(model, progress)
-    progress(0.4, "Transcribing")
-    language = language or whisper.detect_language(samples)
-    if model not in get_language(language).recognition.unfit_whispers:
-        guess = whisper.transcribe(samples, language)
-        if _is_trustworthy(guess, transcription):
-            return Settled(guess.text, language, advice)
-    missing = "No trustworthy transcript could be made, so the voice is cloned without one. Typing it would help."
-    return Settled(None, language, (*advice, missing))
-
-
-def _words_said(transcription: Transcription, typed: str, language: str, is_whole: bool) -> str | None:
-    """Return the words of the typed transcript that the clip says, or None unless they fit it throughout.
-
-    A sentence that is missing or wrong would pair the model's sounds with other sounds of the speaker's.
-    """
-    recognition = get_language(language).recognition
-    min_fit = recognition.min_fit
-    excerpt = find_excerpt(transcription, typed, language)
-    if excerpt.local_fit < min_fit - recognition.local_fit_margin:
-        return None
-    excerpt_fit = match_transcript(transcription, excerpt.text, language, whole=True).fit
-    if is_whole:
-        everything = match_transcript(transcription, typed, language, whole=True)
-        if everything.fit >= max(min_fit, excerpt_fit - _FAINT_WORD_FIT):
-            return typed
-    return excerpt.text if excerpt_fit >= min_fit + _FIT_MARGIN else None
-
-
-def _is_trustworthy(guess: Transcript, transcription: Transcription) -> bool:
-    """Say whether a second recogniser agrees. Whisper can be sure of words that it made up."""
-    min_fit = get_language(guess.language).recognition.min_fit
-    return (
-        guess.finished
-        and guess.log_probability >= _MIN_LOG_PROBABILITY
-        and main_language(guess.text) == guess.language
-        and match_transcript(transcription, guess.text, guess.language, whole=True).fit >= min_fit
-    )
-
-
-MIN_SPEECH_S = 1.5
+_MIN_SPEECH_S = 1.5
 MAX_CLIPS = 50
 MAX_TOTAL_S = 3600.0
 _ENOUGH_SPEECH_S = 5.0
 _LEVEL_DB = -25.0
 _GAP_S = 0.1
-_NOISY_DB = 22.0
-_CLEAN_DB = 31.0  # The denoiser finds this clearance where a fan is about 25 dB under the speech.
+_NOISY_SNR_DB = 22.0
+_CLEAN_SNR_DB = 31.0  # The denoiser estimates this SNR where a fan is about 25 dB under the speech.
 _NARROW_HZ = 5_000.0
-_NEED = f"Cloning needs at least {MIN_SPEECH_S:g} s of speech, and 10 to {MAX_REFERENCE_S:g} s works best."
+_WHAT_CLONING_NEEDS = (
+    f"Cloning needs at least {_MIN_SPEECH_S:g} s of speech, and 10 to {MAX_REFERENCE_S:g} s works best."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,18 +69,18 @@ def prepare_reference(
     clean: bool = True,
     stretch_s: Span | None = None,
 ) -> PreparedReference:
-    """Level, join and trim `clips`, keep the best 30 s of whoever talks most, and settle its transcript.
+    """Level, join and trim `clips`, keep the best 30 s of whoever talks most, and choose its transcript.
 
     `text` covers all the clips. With `clean`, noise and music are removed. `stretch_s` is the start and end of the
     part of the joined recording to choose from.
     """
     language = parse_language(language, with_plain=True)
-    typed = check_typed(text, language)
+    typed = _check_typed_transcript(text, language)
     samples, speech, advice = _join(clips, progress_span(progress, 0.0, 0.15))
     duration_s = len(samples) / SAMPLE_RATE
-    if total_s(speech) < MIN_SPEECH_S:
+    if total_s(speech) < _MIN_SPEECH_S:
         names = ", ".join(clip.name for clip in clips)
-        raise SwaraError(f"There is only {total_s(speech):.1f} s of speech in {names}. {_NEED}")
+        raise SwaraError(f"There is only {total_s(speech):.1f} s of speech in {names}. {_WHAT_CLONING_NEEDS}")
     unpicked = [] if stretch_s is None else _outside(stretch_s, speech, duration_s)
     load_wav2vec2(progress_span(progress, 0.15, 0.2))
     others = find_other_talkers(samples, without(speech, unpicked), progress_span(progress, 0.2, 0.3))
@@ -169,12 +92,12 @@ def prepare_reference(
     cleaned = without_noise(original) if clean else None
     prepared = original if cleaned is None else cleaned
     is_whole = stretch.is_whole and kept == speech
-    settled = settle_transcript(prepared, typed, language, is_whole, progress_span(progress, 0.35, 1.0))
+    chosen = _choose_transcript(prepared, typed, language, is_whole, progress_span(progress, 0.35, 1.0))
     if others:
         advice.append(_advise_on_others(others))
-    advice += [*_advise(stretch, total_s(kept), was_cleaned=cleaned is not None), *settled.advice]
+    advice += [*_advise(stretch, total_s(kept), was_cleaned=cleaned is not None), *chosen.advice]
     return PreparedReference(
-        reference=Reference(prepared, settled.transcript, settled.language, was_cleaned=cleaned is not None),
+        reference=Reference(prepared, chosen.transcript, chosen.language, was_cleaned=cleaned is not None),
         advice=tuple(advice),
         original=None if cleaned is None else original,
         duration_s=duration_s,
@@ -191,8 +114,8 @@ def _outside(stretch_s: Span, speech: list[Span], duration_s: float) -> list[Spa
         raise SwaraError(f"{named} cannot be used. Pick a start and a later end between 0 and {duration_s:.1f} s.")
     outside = [(-math.inf, start_s), (end_s, math.inf)]
     speech_s = total_s(without(speech, outside))
-    if speech_s < MIN_SPEECH_S:
-        raise SwaraError(f"{named} has only {speech_s:.1f} s of speech. {_NEED}")
+    if speech_s < _MIN_SPEECH_S:
+        raise SwaraError(f"{named} has only {speech_s:.1f} s of speech. {_WHAT_CLONING_NEEDS}")
     return outside
 
 
@@ -204,7 +127,7 @@ def _as_stored(samples: Samples) -> Samples:
 def without_noise(samples: Samples) -> Samples | None:
     """Return the samples without their noise and music, or None if there is too little of those to matter."""
     denoised = denoise(samples)
-    return _as_stored(denoised.samples) if denoised.clearance_db < _CLEAN_DB else None
+    return _as_stored(denoised.samples) if denoised.snr_db < _CLEAN_SNR_DB else None
 
 
 def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span], list[str]]:
@@ -222,7 +145,7 @@ def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span
         try:
             recording = decode(clip, max_duration_s=MAX_TOTAL_S)
         except SwaraError as error:
-            raise SwaraError(f"{error} {_NEED}") from error
+            raise SwaraError(f"{error} {_WHAT_CLONING_NEEDS}") from error
         decoded_s += recording.duration_s
         if decoded_s > MAX_TOTAL_S:
             raise SwaraError(f"The clips add up to more than {MAX_TOTAL_S / 60:g} minutes. Use fewer.")
@@ -236,7 +159,7 @@ def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span
         pieces += [samples, np.zeros(to_samples(_GAP_S), np.float32)]
         offset_s += len(samples) / SAMPLE_RATE + _GAP_S
     if not pieces:
-        raise SwaraError(f"{' '.join(refusals)} {_NEED}")
+        raise SwaraError(f"{' '.join(refusals)} {_WHAT_CLONING_NEEDS}")
     advice += [f"{refusal} It was left out." for refusal in refusals]
     return np.concatenate(pieces[:-1]), speech, advice
 
@@ -244,7 +167,7 @@ def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span
 def _why_no_speech(clip: Path, recording: Recording) -> str:
     if np.ptp(recording.samples) < 1e-4:
         return f"{clip.name} is silent."
-    if recording.duration_s < MIN_SPEECH_S:
+    if recording.duration_s < _MIN_SPEECH_S:
         return f"{clip.name} is only {recording.duration_s:.1f} s long."
     return f"No speech was found in {clip.name}, only noise or other sound."
 
@@ -274,20 +197,19 @@ def _clock(time_s: float) -> str:
 def _advise(stretch: Stretch, speech_s: float, was_cleaned: bool) -> list[str]:
     advice = []
     if not stretch.is_whole:
-        start = _clock(stretch.start_s)
-        end = _clock(stretch.end_s)
-        advice.append(f"The recording is longer than cloning needs. Its best stretch, {start} to {end}, is used.")
+        times = f"{_clock(stretch.start_s)} to {_clock(stretch.end_s)}"
+        advice.append(f"The recording is longer than cloning needs. Its best stretch, {times}, is used.")
     if speech_s < _ENOUGH_SPEECH_S:
         advice.append(f"There is only {speech_s:.1f} s of speech. A clip of 10 s or more gives a closer likeness.")
-    clearance_db = signal_to_noise_db(stretch.samples)
+    snr_db = signal_to_noise_db(stretch.samples)
     if was_cleaned:
         advice.append(
             "The background noise or music was removed. A quieter room or a closer microphone still gives a closer "
             "likeness."
         )
-    elif clearance_db < _NOISY_DB:
+    elif snr_db < _NOISY_SNR_DB:
         advice.append(
-            f"The background noise is only {clearance_db:.0f} dB below the speech. A quieter room or a closer "
+            f"The background noise is only {snr_db:.0f} dB below the speech. A quieter room or a closer "
             "microphone gives a cleaner voice."
         )
     top_hz = bandwidth_hz(stretch.samples)
@@ -297,3 +219,83 @@ def _advise(stretch: Stretch, speech_s: float, was_cleaned: bool) -> list[str]:
             "bandwidth gives a closer likeness."
         )
     return advice
+
+
+@dataclass(frozen=True)
+class _ChosenTranscript:
+    """What a reference says, if that is known, with what its owner should be told."""
+
+    transcript: str | None
+    language: str
+    advice: tuple[str, ...] = ()
+
+
+def _check_typed_transcript(typed: str | None, language: str | None) -> str | None:
+    """Return the typed transcript on one line, or None if it is blank."""
+    if not typed or not typed.strip():
+        return None
+    if len(typed) > _MAX_TRANSCRIPT_CHARS:
+        raise SwaraError(f"The transcript has {len(typed):,} characters. The limit is {_MAX_TRANSCRIPT_CHARS:,}.")
+    try:
+        if get_language(language or main_language(typed)).has_rules:
+            prepare_text(typed, language)
+    except SwaraError as error:
+        raise SwaraError(f"The transcript cannot be used. {error} Or leave it out.") from error
+    return " ".join(typed.split())
+
+
+def _choose_transcript(
+    samples: Samples, typed: str | None, language: str | None, is_whole: bool, progress: Progress
+) -> _ChosenTranscript:
+    """Choose the transcript of a reference. `is_whole` says that `samples` are all of the clip that was given."""
+    load_wav2vec2(progress)
+    progress(0.0, "Listening to the clip")
+    transcription = transcribe_letters(samples)
+    advice: tuple[str, ...] = ()
+    if typed:
+        typed_language = language or main_language(typed)
+        if found := _words_said(transcription, typed, typed_language, is_whole):
+            if is_whole and found != typed:
+                advice = ("The clip says only part of the transcript, so only that part is used.",)
+            return _ChosenTranscript(found, typed_language, advice)
+        advice = ("The transcript does not match the clip, so it was set aside. Check that it has all that is said.",)
+
+    model = os.environ.get("SWARA_WHISPER") or "base"
+    whisper = load_whisper(model, progress)
+    progress(0.4, "Transcribing")
+    language = language or whisper.detect_language(samples)
+    if model not in get_language(language).recognition.unfit_whispers:
+        guess = whisper.transcribe(samples, language)
+        if _is_trustworthy(guess, transcription):
+            return _ChosenTranscript(guess.text, language, advice)
+    missing = "No trustworthy transcript could be made, so the voice is cloned without one. Typing it would help."
+    return _ChosenTranscript(None, language, (*advice, missing))
+
+
+def _words_said(transcription: Transcription, typed: str, language: str, is_whole: bool) -> str | None:
+    """Return the words of the typed transcript that the clip says, or None unless they fit it throughout.
+
+    A sentence that is missing or wrong would pair the model's sounds with other sounds of the speaker's.
+    """
+    recognition = get_language(language).recognition
+    min_fit = recognition.min_fit
+    excerpt = find_excerpt(transcription, typed, language)
+    if excerpt.local_fit < min_fit - recognition.local_fit_margin:
+        return None
+    excerpt_fit = match_transcript(transcription, excerpt.text, language, whole=True).fit
+    if is_whole:
+        everything = match_transcript(transcription, typed, language, whole=True)
+        if everything.fit >= max(min_fit, excerpt_fit - _FAINT_WORD_FIT):
+            return typed
+    return excerpt.text if excerpt_fit >= min_fit + _FIT_MARGIN else None
+
+
+def _is_trustworthy(guess: Transcript, transcription: Transcription) -> bool:
+    """Say whether a second recogniser agrees. Whisper can be confident of words that it has hallucinated."""
+    min_fit = get_language(guess.language).recognition.min_fit
+    return (
+        guess.finished
+        and guess.log_probability >= _MIN_LOG_PROBABILITY
+        and main_language(guess.text) == guess.language
+        and match_transcript(transcription, guess.text, guess.language, whole=True).fit >= min_fit
+    )

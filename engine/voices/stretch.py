@@ -1,4 +1,4 @@
-"""Chooses the stretch of a recording that is best to clone from, and closes up its long pauses."""
+"""Selects the best 30 s of a recording to clone from, by its VAD spans, and shortens its long pauses."""
 
 import bisect
 import math
@@ -103,7 +103,7 @@ def _best_run(samples: Samples, spans: list[Span], speech: list[Span]) -> list[S
 
 
 def _cleanness(samples: Samples, spans: list[Span]) -> np.ndarray:
-    """Score each span from 0 to 1, lower for noise round it, for clipping and for being quiet."""
+    """Score each span from 0 to 1, lower for a poor SNR, for clipping and for being quiet."""
     levels = frame_levels_db(samples)
     usual = np.quantile(levels, 0.9)
     peak = np.abs(samples).max()

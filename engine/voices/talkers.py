@@ -1,9 +1,9 @@
-"""Finds out whether more than one person talks in a recording, and which speech is the main one's.
+"""Speaker diarisation: finds whether several people talk in a recording, and which speech is the main one's.
 
-No speaker model takes part. Pieces of speech are compared by the means of their frames, whitened by the covariance
-within pieces: what changes from one sound to the next then counts little, and what stays with a person counts much.
-Cepstra are cheap enough for an hour, and propose two groups. An early layer of wav2vec2, which minds the microphone
-less and the voice more, has to agree.
+No speaker embedding model takes part. Speech is cut into pieces that are short enough to hold one voice. Those are
+compared by the means of their frames, whitened by the covariance within pieces (WCCN): what changes from one sound to
+the next then counts little, and what stays with a person counts much. MFCCs are cheap enough for an hour, and propose
+two clusters. An early layer of wav2vec2, which depends less on the microphone and more on the voice, has to agree.
 """
 
 import math
@@ -20,27 +20,8 @@ from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.recognition.wav2vec2 import FRAME_S, load_wav2vec2
 from engine.runtime.progress import Progress, ignore_progress
 
-# MERGED pieces: Cuts speech into pieces that are short enough to hold one voice.
 _MAX_PIECE_S = 2.0
 _MIN_CUT_S = 0.7
-
-
-def split_speech(samples: Samples, speech: list[Span]) -> list[Span]:
-    """Cut each long span at its quietest moments, where one person is likeliest to give way to another."""
-    pieces = []
-    for start, end in speech:
-        while end - start > _MAX_PIECE_S:
-            cut = _quietest_s(samples, start + _MIN_CUT_S, min(start + _MAX_PIECE_S, end - _MIN_CUT_S))
-            pieces.append((start, cut))
-            start = cut
-        pieces.append((start, end))
-    return pieces
-
-
-def _quietest_s(samples: Samples, start_s: float, end_s: float) -> float:
-    levels = ndimage.uniform_filter1d(frame_levels_db(samples[to_samples(start_s) : to_samples(end_s)])[:-1], 5)
-    return start_s + (int(np.argmin(levels)) + 0.5) * LEVEL_FRAME / SAMPLE_RATE
-
 
 _MIN_PIECE_S = 0.4
 _MIN_GROUP_S = 2.2
@@ -59,8 +40,8 @@ _MIN_CEPSTRAL_EVIDENCE = 0.18
 _MAX_CEPSTRAL_EVIDENCE = 0.6
 _MIN_EVIDENCE = 0.045
 _LEVEL_DB = -25.0
-_LIKE_NOISE_DB = 5.0
-_FAINT_NOISE_DB = 30.0
+_SIMILAR_SNR_DB = 5.0
+_CLEAN_SNR_DB = 30.0
 _STEP = "Checking who is talking"
 
 
@@ -80,7 +61,7 @@ def find_other_talkers(samples: Samples, speech: list[Span], progress: Progress 
     for number in range(_MAX_SPLITS):
         progress(0.5 + 0.5 * number / _MAX_SPLITS, _STEP)
         largest = groups[-1]
-        is_other = _split([sounds[i] for i in largest], [cepstra[i] for i in largest], lengths_s[largest])
+        is_other = _split_speakers([sounds[i] for i in largest], [cepstra[i] for i in largest], lengths_s[largest])
         if is_other is None:
             break
         groups[-1:] = [largest[is_other], largest[~is_other]]
@@ -93,7 +74,7 @@ def find_other_talkers(samples: Samples, speech: list[Span], progress: Progress 
     return [(start, end) for start, end in pieces if np.maximum(starts - end, start - ends).argmin() not in main]
 
 
-def _split(sounds: list[Samples], cepstra: list[np.ndarray], lengths_s: np.ndarray) -> np.ndarray | None:
+def _split_speakers(sounds: list[Samples], cepstra: list[np.ndarray], lengths_s: np.ndarray) -> np.ndarray | None:
     """Return a mask that parts the pieces of two people, or None if one person says them all."""
     if len(sounds) < 4:
         return None
@@ -104,9 +85,9 @@ def _split(sounds: list[Samples], cepstra: list[np.ndarray], lengths_s: np.ndarr
     cepstral_evidence = _cepstral_evidence(points, lengths_s, is_other)
     if cepstral_evidence < _MIN_CEPSTRAL_EVIDENCE:
         return None
-    first, second = (_spread(np.flatnonzero(side)) for side in (is_other, ~is_other))
+    first, second = (_evenly_spaced(np.flatnonzero(side)) for side in (is_other, ~is_other))
     heard = np.concatenate([first, second])
-    compared = _in_like_noise([sounds[index] for index in first], [sounds[index] for index in second])
+    compared = _with_matched_noise([sounds[index] for index in first], [sounds[index] for index in second])
     points = _whitened_means([_voice_features(sound) for sound in compared], _LAYER_SHRINKAGE)
     gap, scatter = _gap_and_scatter(points, lengths_s[heard], is_other[heard])
     return is_other if cepstral_evidence * gap / scatter > _MIN_EVIDENCE else None
@@ -117,7 +98,7 @@ def _cepstral_evidence(points: np.ndarray, lengths_s: np.ndarray, is_other: np.n
     return min(gap / math.sqrt(scatter), _MAX_CEPSTRAL_EVIDENCE)
 
 
-def _in_like_noise(first: list[Samples], second: list[Samples]) -> list[Samples]:
+def _with_matched_noise(first: list[Samples], second: list[Samples]) -> list[Samples]:
     """Return the sounds of two groups, with the background of the noisier one added to the other.
 
     Otherwise a fan that is switched on would make two people of one.
@@ -125,15 +106,15 @@ def _in_like_noise(first: list[Samples], second: list[Samples]) -> list[Samples]
     groups = [first, second]
     joined = [at_level(np.concatenate(group), _LEVEL_DB) for group in groups]
     denoised = [denoise(samples) for samples in joined]
-    noisier, cleaner = np.argsort([each.clearance_db for each in denoised])
-    if denoised[noisier].clearance_db < min(denoised[cleaner].clearance_db - _LIKE_NOISE_DB, _FAINT_NOISE_DB):
+    noisier, cleaner = np.argsort([each.snr_db for each in denoised])
+    if denoised[noisier].snr_db < min(denoised[cleaner].snr_db - _SIMILAR_SNR_DB, _CLEAN_SNR_DB):
         background = np.resize(joined[noisier] - denoised[noisier].samples, len(joined[cleaner]))
         edges = np.cumsum([len(sound) for sound in groups[cleaner]])[:-1]
         groups[cleaner] = np.split(joined[cleaner] + background, edges)
     return groups[0] + groups[1]
 
 
-def _spread(indices: np.ndarray) -> np.ndarray:
+def _evenly_spaced(indices: np.ndarray) -> np.ndarray:
     """Return at most `_PIECES_HEARD` of the indices, evenly spaced."""
     return indices[np.linspace(0, len(indices) - 1, min(len(indices), _PIECES_HEARD)).round().astype(int)]
 
@@ -147,7 +128,7 @@ def _active_mels(sound: Samples) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _cepstra(sound: Samples) -> np.ndarray:
-    """Return the cepstra of the speech, without its level: [frames, cepstra]. The higher ones also show its pitch."""
+    """Return the MFCCs of the speech, without c0: [frames, cepstra]. The higher ones also show its pitch."""
     mels, is_active = _active_mels(sound)
     return fft.dct(np.log(mels[is_active, :_NUM_MELS_USED]), norm="ortho")[:, 1 : 1 + _NUM_CEPSTRA]
 
@@ -168,7 +149,7 @@ def _whitened_means(pieces: list[np.ndarray], shrinkage: float) -> np.ndarray:
 
 
 def _best_division(points: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
-    """Cut across one of the two principal axes where that explains most variance. Return a mask of one side."""
+    """Bisect the points along whichever of two PCA axes explains more variance. Return a mask of one cluster."""
     centred = points - np.average(points, axis=0, weights=weights)
     _, axes = np.linalg.eigh((centred.T * weights) @ centred)
     best_variance = 0.0
@@ -199,3 +180,20 @@ def _gap_and_scatter(points: np.ndarray, weights: np.ndarray, is_other: np.ndarr
         within += variance / (1 - shares @ shares)  # A piece is not compared with itself.
     between += np.square(centres[0] - centres[1]).sum()
     return float(between - within), float(within) + 1e-9
+
+
+def split_speech(samples: Samples, speech: list[Span]) -> list[Span]:
+    """Cut each long span at its quietest moments, where one person is likeliest to give way to another."""
+    pieces = []
+    for start, end in speech:
+        while end - start > _MAX_PIECE_S:
+            cut = _quietest_s(samples, start + _MIN_CUT_S, min(start + _MAX_PIECE_S, end - _MIN_CUT_S))
+            pieces.append((start, cut))
+            start = cut
+        pieces.append((start, end))
+    return pieces
+
+
+def _quietest_s(samples: Samples, start_s: float, end_s: float) -> float:
+    levels = ndimage.uniform_filter1d(frame_levels_db(samples[to_samples(start_s) : to_samples(end_s)])[:-1], 5)
+    return start_s + (int(np.argmin(levels)) + 0.5) * LEVEL_FRAME / SAMPLE_RATE

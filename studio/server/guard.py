@@ -1,7 +1,11 @@
-"""Keeps pages of other sites from using a studio through its owner's browser."""
+"""Protection from CSRF, DNS rebinding and clickjacking, and CORS for the speech API.
+
+It keeps pages of other sites from using a studio through its owner's browser.
+"""
 
 import ipaddress
 from collections.abc import Collection
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -20,26 +24,20 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+@dataclass(eq=False)
 class SameSiteOnly:
-    """Middleware that answers 403 to a request that another site's page has made.
+    """Middleware that answers 403 to a cross-site request (CSRF), by its Sec-Fetch-Site and Origin headers.
 
-    `only_loopback_names` is for a studio with no login. A site could point its own name at 127.0.0.1, and so pass
-    for the studio's own page. The `hosts` are let in all the same, and pages of the `origins` may use the speech API.
+    `only_loopback_names` is for a studio with no login. A site could point its own name at 127.0.0.1 (DNS rebinding),
+    and so pass for the studio's own page. The `hosts` are let in all the same, and pages of the `origins` may use the
+    speech API.
     """
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        only_loopback_names: bool,
-        may_be_framed: bool,
-        hosts: Collection[str] = (),
-        origins: Collection[str] = (),
-    ) -> None:
-        self.hosts = hosts
-        self.origins = origins
-        self.app = app
-        self.only_loopback_names = only_loopback_names
-        self.may_be_framed = may_be_framed
+    app: ASGIApp
+    only_loopback_names: bool
+    may_be_framed: bool
+    hosts: Collection[str] = ()
+    origins: Collection[str] = ()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_unframed(message: Message) -> None:

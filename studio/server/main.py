@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from starlette.middleware import Middleware
 
@@ -18,12 +18,9 @@ from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.storage.leftovers import sweep_leftovers, temporary_folder
 from engine.storage.workspace import workspace_root
 from engine.upkeep.sweeping import sweep_for_ever
-from studio.demo import visitors
+from studio import visitors
 from studio.server.flags import read_flags
 from studio.server.guard import SameSiteOnly, with_api_cors
-
-if TYPE_CHECKING:
-    import gradio as gr
 
 _MAX_UPLOAD = "4gb"
 _MAX_QUEUED = 64
@@ -63,7 +60,9 @@ def _hide_the_owner(empty_home: Path) -> None:
 
 def _serve(arguments: argparse.Namespace) -> None:
     """Serve the page. Gradio is imported only now, because it reads the environment that `main` has set."""
-    from studio.page import head, stylesheet, theme
+    from studio.demo import build_demo
+    from studio.page import build_page, head, stylesheet, theme
+    from studio.server.speech_api import SpeechApi
     from studio.widgets.markup import masthead
 
     auth = arguments.auth
@@ -75,12 +74,16 @@ def _serve(arguments: argparse.Namespace) -> None:
         hosts=arguments.allow_host,
         origins=arguments.allow_origin,
     )
+    options: dict[str, Any]
     if is_demo:
-        page, options = _build_demo(guard)
-        threading.Thread(target=visitors.sweep_for_ever, daemon=True).start()
+        page = build_demo().queue(api_open=False, max_size=_MAX_QUEUED_IN_DEMO)
+        options = {"max_file_size": visitors.MAX_UPLOAD_BYTES, "state_session_capacity": _MAX_VISITORS}
+        options["app_kwargs"] = {"middleware": [guard, Middleware(visitors.PrivateFiles)]}
     else:
-        page, options = _build_studio(guard, auth)
-        threading.Thread(target=sweep_for_ever, daemon=True).start()
+        page = build_page(_FILE_LIFE_S, has_login=auth is not None).queue(api_open=False, max_size=_MAX_QUEUED)
+        options = {"max_file_size": _MAX_UPLOAD}
+        options["app_kwargs"] = {"middleware": [guard], "routes": SpeechApi(auth).routes()}
+    threading.Thread(target=visitors.sweep_for_ever if is_demo else sweep_for_ever, daemon=True).start()
     app, url, _ = page.launch(
         server_name=arguments.host,
         server_port=arguments.port,
@@ -102,32 +105,6 @@ def _serve(arguments: argparse.Namespace) -> None:
     print(f"Swara is at {url} (Ctrl+C stops it)", flush=True)
     threading.Thread(target=_warm_up, args=[is_demo], daemon=True).start()
     page.block_thread()
-
-
-def _build_studio(guard: Middleware, auth: tuple[str, str] | None) -> tuple["gr.Blocks", dict[str, Any]]:
-    """Return the studio's page, and the options that launch it with the speech API."""
-    from studio.page import build_page
-    from studio.server.speech_api import SpeechApi
-
-    page = build_page(_FILE_LIFE_S, has_login=auth is not None).queue(api_open=False, max_size=_MAX_QUEUED)
-    options = {
-        "max_file_size": _MAX_UPLOAD,
-        "app_kwargs": {"middleware": [guard], "routes": SpeechApi(auth).routes()},
-    }
-    return page, options
-
-
-def _build_demo(guard: Middleware) -> tuple["gr.Blocks", dict[str, Any]]:
-    """Return the demo's page, and the options that launch it with each visitor's files kept private."""
-    from studio.demo.page import build_demo
-
-    page = build_demo().queue(api_open=False, max_size=_MAX_QUEUED_IN_DEMO)
-    options = {
-        "max_file_size": visitors.MAX_UPLOAD_BYTES,
-        "state_session_capacity": _MAX_VISITORS,
-        "app_kwargs": {"middleware": [guard, Middleware(visitors.PrivateFiles)]},
-    }
-    return page, options
 
 
 def _warm_up(is_demo: bool) -> None:

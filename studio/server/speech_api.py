@@ -1,4 +1,4 @@
-"""`POST /v1/audio/speech`, as OpenAI's clients expect it, and the lists of voices and models."""
+"""The OpenAI-compatible speech API: `POST /v1/audio/speech`, its errors, and the lists of voices and models."""
 
 import asyncio
 import base64
@@ -28,7 +28,6 @@ from engine.speech.synthesis import Take, plan_take
 from engine.text.pronunciations import load_pronunciations
 from engine.voices import library
 
-# MERGED speech_request: The body of `POST /v1/audio/speech`, and the errors that the speech API answers with.
 _MAX_INPUT_CHARS = 4096
 _MAX_BODY_BYTES = 100_000
 _MIN_SPEED = 0.25
@@ -42,6 +41,11 @@ _FIELD_ERRORS = {
     "speed": f"speed must be a number from {_MIN_SPEED} to {_MAX_SPEED}.",
     "stream_format": "stream_format must be audio.",
 }
+
+_MAX_CLIENTS = 6
+_MAX_ANSWER_S = 3600  # A client that stops reading gives up its place after this.
+_MIN_MODEL_SPEED = 0.5
+_MAX_MODEL_SPEED = 2.0
 
 
 class ApiError(Exception):
@@ -66,7 +70,7 @@ class SpeechRequest(BaseModel):
 
     input: str
     voice: str
-    response_format: str = "mp3"
+    response_format: str = Field(default="mp3", pattern=f"^({'|'.join(STREAM_FORMATS)})$")
     speed: float = Field(default=1.0, ge=_MIN_SPEED, le=_MAX_SPEED)
     stream_format: Literal["audio"] = "audio"
 
@@ -85,15 +89,8 @@ class SpeechRequest(BaseModel):
         """Accept `{"id": NAME}` for a name, which is how OpenAI's clients give a custom voice."""
         return voice.get("id") if isinstance(voice, dict) else voice
 
-    @field_validator("response_format")
-    @classmethod
-    def _check_format(cls, name: str) -> str:
-        if name not in STREAM_FORMATS:
-            raise ValueError(_FIELD_ERRORS["response_format"])
-        return name
 
-
-async def read_speech_request(request: Request) -> SpeechRequest:
+async def _read_speech_request(request: Request) -> SpeechRequest:
     """Read and check a request's body, and stop reading once it is too long."""
     body = b""
     async for part in request.stream():
@@ -122,12 +119,6 @@ def parse_speech_request(body: bytes) -> SpeechRequest:
         raise ApiError(message, param=param) from None
 
 
-_MAX_CLIENTS = 6
-_MAX_ANSWER_S = 3600  # A client that stops reading gives up its place after this.
-_MIN_MODEL_SPEED = 0.5
-_MAX_MODEL_SPEED = 2.0
-
-
 class SpeechApi:
     """The routes. One thread speaks for every client, a chunk of each in turn."""
 
@@ -149,7 +140,7 @@ class SpeechApi:
         request = Request(scope, receive)
         try:
             self._check_key(request)
-            speech_request = await read_speech_request(request)
+            speech_request = await _read_speech_request(request)
             await self._send_speech(speech_request, scope, receive, send)
         except ApiError as error:
             await error.response()(scope, receive, send)

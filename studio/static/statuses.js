@@ -1,6 +1,6 @@
 // Gradio gives a status to every input of an event that has ended, which only a streaming input shows. From then on it
 // looks each of them up whenever any event starts or ends, and that takes seconds in a page as large as this one.
-// Where a later Gradio keeps its statuses otherwise, this changes nothing.
+// This patches the private method `resolve_args`. Where a later Gradio lacks it, nothing changes, and a test fails.
 new PerformanceObserver(async (loaded, observer) => {
     const script = loaded.getEntries().find((entry) => /\/statustracker-[\w-]+\.js$/.test(entry.name));
     if (!script) return;

@@ -1,1 +1,1 @@
-"""The tabs, a folder each."""
+"""The tabs, a module or a folder each."""

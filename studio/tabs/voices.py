@@ -1,4 +1,4 @@
-"""The Voices tab: preview, refine, change the accent, rename, delete, export and import."""
+"""The Voices tab: preview, refine, change the accent, rename, delete, export, import, publish and clone again."""
 
 import dataclasses
 import functools
@@ -20,9 +20,8 @@ from engine.runtime.progress import Progress
 from engine.text.quoting import in_series
 from engine.upkeep.removing import needs_of_voice, remove_voice
 from engine.voices import library
-from engine.voices import library as aliases
 from engine.voices.cloning import ModelChoice, accent_of, with_accent
-from studio.widgets.choices import Choice, accent_choices, relisted, voice_choice
+from studio.widgets.choices import Choice, accent_choices, update_choices, voice_choice
 from studio.widgets.events import Updates, after_event, in_browser, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
 from studio.widgets.markup import describe_model, facts, heading, notes
@@ -34,36 +33,37 @@ from studio.widgets.safety.offers import Offer
 from studio.widgets.safety.removal import RemovalPanel
 from studio.widgets.work import SlowWork
 
+_LICENCES: list[str | Choice] = [("None granted", "other"), "cc-by-4.0", "cc-by-nc-4.0", "apache-2.0"]
 
-# MERGED alias_panel: The part of the Voices tab where a voice is chosen for OpenAI's names.
-class AliasPanel:
+_QUEUE = "voices"  # So that an export is never offered after the change that outdates it.
+
+
+class _AliasPanel:
+    """Chooses which of OpenAI's voice names a voice answers to."""
+
     def __init__(self, voice: gr.Radio) -> None:
         with gr.Accordion("Speech clients", open=False):
-            about = "Some clients offer only OpenAI's names. One that no voice has gets a starting voice."
+            about = "Some clients widgets only OpenAI's names. One that no voice has gets a starting voice."
             self.names = gr.CheckboxGroup(
-                list(aliases.DEFAULTS), label="This voice answers to", info=about, elem_id="aliases"
+                list(library.DEFAULT_ALIASES), label="This voice answers to", info=about, elem_id="aliases"
             )
             save = gr.Button("Save these names", size="md")
         self.outputs: list[Any] = [self.names]
-        self.saved = on_event([save.click], _save, inputs=[voice, self.names])
+        self.saved = on_event([save.click], _save_aliases, inputs=[voice, self.names])
 
     def show(self, name: str) -> Updates:
-        return {self.names: gr.update(label=f"{name} answers to", value=aliases.aliases_of(name))}
+        return {self.names: gr.update(label=f"{name} answers to", value=library.aliases_of(name))}
 
 
-def _save(name: str, wanted: list[str]) -> None:
-    aliases.set_aliases(library.load_voice(name).name, wanted)
+def _save_aliases(name: str, wanted: list[str]) -> None:
+    library.set_aliases(library.load_voice(name).name, wanted)
     show_done(
         f"Speech clients that ask for {in_series(wanted)} get {name}." if wanted else f"{name} has no other name."
     )
 
 
-# MERGED hub_panel: The part of the Voices tab where a voice goes to the Hub, or comes from it.
-_LICENCES: list[str | Choice] = [("None granted", "other"), "cc-by-4.0", "cc-by-nc-4.0", "apache-2.0"]
-
-
-class HubPanel:
-    """Publishes the chosen voice. The tab connects Import, because it then shows the new voice."""
+class _HubPanel:
+    """Publishes the chosen voice to the Hub. The tab connects Import, because it then shows the new voice."""
 
     def __init__(self, voice: gr.Radio) -> None:
         with gr.Accordion("Hugging Face Hub", open=False):
@@ -90,9 +90,8 @@ def _publish(progress: Progress, name: str, repo: str, licence: str, is_public: 
     return notes([outcome], "good")
 
 
-# MERGED models_panel: The part of the Voices tab where a voice's recording is cloned by another model.
 @dataclasses.dataclass(frozen=True)
-class _Offer:
+class _ModelWidgets:
     """One model's widgets."""
 
     model: ModelRecord
@@ -101,21 +100,21 @@ class _Offer:
     button: gr.Button
 
 
-class ModelsPanel:
+class _ModelsPanel:
     """Each model's facts, over a button that saves its clone of the chosen voice."""
 
     def __init__(self) -> None:
-        self._offers = []
+        self._widgets = []
         with gr.Accordion("Clone it with another model", open=False, visible=False) as self.accordion:
             for model in pretrained_models():
                 with gr.Column() as column:
                     about = gr.HTML(padding=False)
                     button = gr.Button(f"Clone with {model.title}", size="md")
-                self._offers.append(_Offer(model, column, about, button))
-            self.work = SlowWork("other-model", [offer.button for offer in self._offers])
+                self._widgets.append(_ModelWidgets(model, column, about, button))
+            self.work = SlowWork("other-model", [widgets.button for widgets in self._widgets])
         self.outputs: list[Any] = [self.accordion]
-        for offer in self._offers:
-            self.outputs += [offer.column, offer.about]
+        for widgets in self._widgets:
+            self.outputs += [widgets.column, widgets.about]
 
     def connect(self, voice_list: gr.Radio, show_voice: Callable[[str], Updates], outputs: list[Any]) -> None:
         """Have each button clone the voice of `voice_list`, and then show the new voice."""
@@ -123,18 +122,18 @@ class ModelsPanel:
         def clone(model: ModelRecord, progress: Progress, name: str) -> Updates:
             return show_voice(_save_clone(name, model, progress))
 
-        for offer in self._offers:
-            handler = functools.partial(clone, offer.model)
-            self.work.on([offer.button.click], handler, inputs=[voice_list], outputs=outputs)
+        for widgets in self._widgets:
+            handler = functools.partial(clone, widgets.model)
+            self.work.on([widgets.button.click], handler, inputs=[voice_list], outputs=outputs)
 
     def show(self, voice: Voice | None) -> Updates:
         """Offer the models other than the voice's own, if it holds a recording."""
         if voice is None or voice.reference is None or voice.consent is None:
             return {self.accordion: gr.update(visible=False)}
         updates: Updates = {self.accordion: gr.update(visible=True)}
-        for offer in self._offers:
-            updates[offer.column] = gr.update(visible=offer.model.name != voice.base.kind)
-            updates[offer.about] = describe_model(offer.model)
+        for widgets in self._widgets:
+            updates[widgets.column] = gr.update(visible=widgets.model.name != voice.base.kind)
+            updates[widgets.about] = describe_model(widgets.model)
         return updates
 
 
@@ -146,9 +145,6 @@ def _save_clone(name: str, model: ModelRecord, progress: Progress) -> str:
     library.save_voice(dataclasses.replace(clone, name=new_name))
     show_done(f"{new_name} is saved with your voices.")
     return new_name
-
-
-_QUEUE = "voices"  # So that an export is never offered after the change that outdates it.
 
 
 class VoicesTab:
@@ -182,9 +178,9 @@ class VoicesTab:
         with gr.Row(equal_height=True, visible=False) as self.editing:
             self.new_name = gr.Textbox(label="New name", placeholder="New name", container=False, scale=3)
             self.rename = gr.Button("Rename", scale=1, min_width=120)
-        self.models = ModelsPanel()
-        self.aliases = AliasPanel(self.voice)
-        self.hub = HubPanel(self.voice)
+        self.models = _ModelsPanel()
+        self.aliases = _AliasPanel(self.voice)
+        self.hub = _HubPanel(self.voice)
         self.removal = RemovalPanel("voice", self.voice)
 
     def _connect(self, tab: gr.Tab) -> None:
@@ -234,7 +230,7 @@ class VoicesTab:
         entries = library.list_voices()
         entry = next((entry for entry in entries if entry.name == name), entries[0])
         updates = {
-            self.voice: relisted(list(map(voice_choice, entries)), entry.name, name),
+            self.voice: update_choices(list(map(voice_choice, entries)), entry.name, name),
             self.sample: None,
             self.exported.file: self.exported.withdraw(),
             self.editing: gr.update(visible=entry.origin == "saved"),

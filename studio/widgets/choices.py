@@ -30,7 +30,7 @@ def kept_or_first(wanted: Value | None, values: Sequence[Value]) -> Value | None
     return values[0] if values else None
 
 
-def relisted(choices: Sequence[Any], value: object, chosen: object, **options: Any) -> Any:
+def update_choices(choices: Sequence[Any], value: object, chosen: object, **options: Any) -> Any:
     """Return the update that gives a list its choices and `value`, where it held `chosen` when the event began.
 
     A value that is the same is not sent, because it would undo a choice that the user has made since.

@@ -98,21 +98,20 @@ def showing_errors(handler: Handler) -> Handler:
     def guarded(*arguments: Any) -> Any:
         try:
             return handler(*arguments)
-        except SwaraError as error:
+        except (SwaraError, OSError) as error:
             show_error(error)
-        except OSError as error:
-            show_error(file_error(error))
         return gr.skip()
 
     return guarded
 
 
-def show_error(error: SwaraError) -> None:
+def show_error(error: SwaraError | OSError) -> None:
     """Show an error in a corner of the page. It is escaped, because Gradio would take it for HTML."""
     if isinstance(error, Cancelled):
         gr.Info("Nothing was changed.", title="Cancelled", duration=4)
     else:
-        gr.Warning(html.escape(str(error)), title="That did not work", duration=15)
+        message = str(file_error(error) if isinstance(error, OSError) else error)
+        gr.Warning(html.escape(message), title="That did not work", duration=15)
 
 
 def show_advice(message: str) -> None:

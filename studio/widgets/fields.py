@@ -53,13 +53,8 @@ def read_settings(declared: Any, widgets: Mapping[str, Any], values: Values) -> 
     defaults = {field.name: field.default for field in offered(declared)}
     settings = {}
     for name, widget in widgets.items():
-        value = values[widget]
-        if value is None:
-            settings[name] = defaults[name]
-        elif isinstance(value, str):
-            settings[name] = value.strip()
-        else:
-            settings[name] = value
+        value = values[widget].strip() if isinstance(values[widget], str) else values[widget]
+        settings[name] = defaults[name] if value is None else value
     with named_by_label(widgets):
         return check_values(declared, settings, "The form")
 

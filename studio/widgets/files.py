@@ -6,11 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
+import gradio as gr
 from gradio.context import LocalContext
 
 from engine.audio.io.encode import write_audio, write_speech
 from engine.audio.spec import Samples
-from studio.demo import visitors
+from studio import visitors
 
 _copies: dict[tuple[Path, int, int], Path] = {}
 
@@ -71,7 +72,12 @@ def uploaded_paths(upload: list[str] | str | None) -> list[Path]:
     return [Path(name) for name in upload or []]
 
 
+def current_request() -> gr.Request | None:
+    """Return the request of the event that is being handled. Gradio does not document `LocalContext`."""
+    return LocalContext.request.get(None)
+
+
 def current_visitor() -> str | None:
     """Return the demo's name for the browser whose event is being handled."""
-    request = LocalContext.request.get(None)
+    request = current_request()
     return dict(request.cookies).get(visitors.COOKIE) if request else None

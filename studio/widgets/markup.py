@@ -1,4 +1,4 @@
-"""Small pieces of HTML. Whatever they are given is escaped."""
+"""Small pieces of HTML: headings, notes, tables of facts and help on marks. Whatever they are given is escaped."""
 
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -11,6 +11,13 @@ from engine.models.record import ModelRecord
 from engine.text.languages.registry import detect_language, names_with_rules
 
 _NATIVE_NAME = "स्वर"
+
+_MARK_EXAMPLES = {
+    "[pause 1.5]": "pause, in seconds",
+    "*really*": "emphasis",
+    "[Niamh](/nˈiv/)": "exact sounds",
+    "[some words](speed=0.8 pitch=+2)": "pace, and pitch in semitones",
+}
 
 
 def masthead(with_log_out: bool = False) -> str:
@@ -43,22 +50,14 @@ def facts(values: Mapping[str, str]) -> str:
     return f'<dl class="facts">{rows}</dl>'
 
 
-# MERGED marks_help: The marks that direct speech, shown beside a text box.
-_MARKS = {
-    "[pause 1.5]": "pause, in seconds",
-    "*really*": "emphasis",
-    "[Niamh](/nˈiv/)": "exact sounds",
-    "[some words](speed=0.8 pitch=+2)": "pace, and pitch in semitones",
-}
-
-
 def marks_help() -> gr.HTML:
-    """Add a line with an example of each mark."""
-    items = "".join(f"<span><code>{escape(mark)}</code> {escape(about)}</span>" for mark, about in _MARKS.items())
+    """Add a line with an example of each mark that directs speech."""
+    items = "".join(
+        f"<span><code>{escape(mark)}</code> {escape(about)}</span>" for mark, about in _MARK_EXAMPLES.items()
+    )
     return gr.HTML(f'<p class="marks">{items}<span>SSML works too.</span></p>', padding=False)
 
 
-# MERGED model_facts: What the page says of a model before anything is fetched.
 def describe_model(model: ModelRecord) -> str:
     """Return a model's facts, what it still needs and any caveat, as HTML."""
     about = f"<p><b>{escape(model.title)}.</b> {escape(model.about)}</p>"

@@ -1,4 +1,4 @@
-"""Audio players."""
+"""Audio players and recorders, plots of a clip (waveform, mel spectrogram and F0), and streaming playback."""
 
 import json
 import shutil
@@ -24,6 +24,12 @@ from engine.drawing import ACCENT, INK, PHONE_INCHES, as_picture, tone_down
 from engine.models.voice import Reference
 from studio.widgets.events import Updates
 from studio.widgets.files import address_of, audio_file, new_folder, speech_file
+
+_QUIETEST_DB = -80
+_MEL_RANGE = 8.0  # Nats below the loudest cell.
+_NUM_PEAKS = 1200
+
+_LIVE_BAR = '<div class="live"><span>Playing</span><button type="button">Stop playing</button></div>'
 
 
 def player(label: str, elem_id: str, autoplay: bool = False, visible: bool = True) -> gr.Audio:
@@ -83,12 +89,6 @@ def emptied_and_hidden() -> Any:
     return gr.update(value=None, visible=False)
 
 
-# MERGED plots: Pictures of audio.
-_QUIETEST_DB = -80
-_MEL_RANGE = 8.0  # Nats below the loudest cell.
-_NUM_PEAKS = 1200
-
-
 def clip_picture(samples: Samples, energy: bool = False) -> str:
     """Return the waveform (or with `energy`, its level), mel spectrogram and pitch, as an image element."""
     duration_s = len(samples) / SAMPLE_RATE
@@ -143,15 +143,14 @@ def _draw_pitch(axes: Axes, voiced_hz: np.ndarray, duration_s: float) -> None:
     axes.xaxis.set_major_formatter("{x:g} s")
 
 
-# MERGED live_player: Plays a take while it is being made. `studio/static/streaming.js` is the browser's half.
-_BAR = '<div class="live"><span>Playing</span><button type="button">Stop playing</button></div>'
-
-
 class LivePlayer:
-    """Writes each piece of a take to a numbered file, and tells the browser how many files are ready."""
+    """Plays a take while it is being made. `studio/static/streaming.js` is the browser's half.
+
+    It writes each piece to a numbered file, and tells the browser how many files are ready.
+    """
 
     def __init__(self) -> None:
-        gr.HTML(_BAR, padding=False, elem_id="live")
+        gr.HTML(_LIVE_BAR, padding=False, elem_id="live")
         self.ready = gr.Textbox(visible="hidden", label="Parts that are ready")
         self.folder = gr.State(None, delete_callback=_discard)
         self.outputs = [self.ready, self.folder]
@@ -168,12 +167,7 @@ class LivePlayer:
             parts.append(part)
             ready = {"folder": address_of(folder), "count": len(parts)}
             yield {self.ready: json.dumps(ready), self.folder: folder}
-        return speech_file(name, map(_read_part, parts))
-
-
-def _read_part(path: Path) -> Samples:
-    pcm, _ = soundfile.read(path, dtype="int16")
-    return from_pcm16(pcm)
+        return speech_file(name, (from_pcm16(soundfile.read(part, dtype="int16")[0]) for part in parts))
 
 
 def _discard(folder: Path | None) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 from gradio.events import Dependency
 
-from engine.errors import Cancelled, SwaraError, file_error
+from engine.errors import Cancelled, SwaraError
 from engine.jobs.scheduling import each_in_foreground, in_foreground
 from engine.runtime.model_thread import each_on_model_thread, on_model_thread
 from engine.runtime.progress import Progress
@@ -58,11 +58,8 @@ class SlowWork:
         def run_in_steps(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Iterator[Any]:  # noqa: B008
             try:
                 yield from each_in_foreground(each_on_model_thread(handler(self._progress(request, bar), *values)))
-            except SwaraError as error:
+            except (SwaraError, OSError) as error:
                 show_error(error)
-                yield gr.skip()
-            except OSError as error:
-                show_error(file_error(error))
                 yield gr.skip()
 
         widgets = [self.row, *self.buttons]

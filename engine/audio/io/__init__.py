@@ -1,1 +1,1 @@
-"""Reading and writing audio files."""
+"""Reading and writing audio files, and mastering them for a platform."""

@@ -1,4 +1,4 @@
-"""Writes audio: to files, and as a stream of bytes."""
+"""Encodes audio with FFmpeg: to files, and as a stream of bytes."""
 
 import dataclasses
 import io
@@ -13,13 +13,13 @@ from engine.audio.filtering import to_frame
 from engine.audio.finishing import to_pcm16
 from engine.audio.io.formats import BOOK_FORMAT, FORMATS, Delivery, check_audio_path
 from engine.audio.io.labels import NO_LABELS, Labels, start_labelled
-from engine.audio.mastering import Source, mastered
+from engine.audio.io.mastering import Source, mastered
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.runtime.progress import Progress
 from engine.storage.atomic import replacing
 from engine.storage.outputs import SYNTHETIC_TAG
 
-OPUS_RATE = 48_000  # Opus has no 44.1 kHz.
+_OPUS_RATE = 48_000  # Opus has no 44.1 kHz.
 _SYNTHETIC = Labels({"comment": SYNTHETIC_TAG})
 
 
@@ -42,17 +42,17 @@ def file_url(path: Path) -> str:
 
 
 def write_speech(path: Path, pieces: Iterable[Samples], sample_rate: int = SAMPLE_RATE) -> float:
-    """Write what a model made, with a tag that says so."""
+    """Write synthetic speech, with a tag that says so."""
     return write_audio(path, pieces, sample_rate, _SYNTHETIC)
 
 
 def deliver_speech(
     path: Path, source: Source, delivery: Delivery, progress: Progress, labels: Labels = NO_LABELS
 ) -> float:
-    """Write what a model made as a delivery asks, and return the duration in seconds."""
+    """Master synthetic speech for a delivery and write it. Return the duration in seconds."""
     sample_rate = delivery.sample_rate or SAMPLE_RATE
     if delivery.sample_rate and check_audio_path(path) == "opus":
-        sample_rate = OPUS_RATE
+        sample_rate = _OPUS_RATE
     pieces = mastered(source, SAMPLE_RATE, delivery, sample_rate, progress)
     labels = dataclasses.replace(labels, tags={**labels.tags, **_SYNTHETIC.tags})
     return write_audio(path, pieces, sample_rate, labels, delivery.bit_rate)

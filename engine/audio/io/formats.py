@@ -1,4 +1,4 @@
-"""The formats that Swara writes."""
+"""The audio formats that Swara writes, and the delivery presets: what YouTube, podcasts and ACX ask of a file."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from engine.errors import SwaraError
 
 FILE_FORMATS = ("wav", "flac", "mp3", "m4a", "opus")
 BOOK_FORMAT = "m4b"
+
+_LOUDNESS_RANGE_LUFS = (-36.0, -12.0)
 
 
 class Format(NamedTuple):
@@ -44,20 +46,16 @@ def check_audio_path(path: Path) -> str:
     return name
 
 
-# MERGED presets: What each platform asks of a finished file.
-LOUDNESS_RANGE_LUFS = (-36.0, -12.0)
-
-
 @dataclass(frozen=True)
 class Delivery:
-    """How speech is finished. What is None stays as Swara makes it."""
+    """A mastering preset: sample rate, bit rate, loudness and peak. What is None stays as Swara makes it."""
 
     title: str = "As Swara makes it"
     sample_rate: int | None = None
     bit_rate: int | None = None  # Of a lossy format.
     loudness_lufs: float | None = None
     rms_db: float | None = None  # In place of a loudness.
-    peak_db: float = -2.0  # A decibel under the platforms' limit, since a lossy codec overshoots.
+    peak_db: float = -2.0  # True peak. A decibel under the platforms' limit, since a lossy codec overshoots.
     lead_s: float = 0.0
     tail_s: float = 0.0
     room_tone_db: float | None = None  # It lies under the whole file, so that no pause is dead silent.
@@ -83,7 +81,7 @@ def choose_delivery(name: str | None, loudness_lufs: float | None = None) -> Del
     delivery = DELIVERIES[name] if name else AS_MADE
     if loudness_lufs is None:
         return delivery
-    low, high = LOUDNESS_RANGE_LUFS
+    low, high = _LOUDNESS_RANGE_LUFS
     if not low <= loudness_lufs <= high:
         raise SwaraError(f"The loudness is {loudness_lufs:g} LUFS. It must be from {low:g} to {high:g}.")
     return dataclasses.replace(delivery, loudness_lufs=loudness_lufs, rms_db=None)

@@ -1,4 +1,4 @@
-"""What a file says of itself: its tags, its cover and its chapter marks."""
+"""An audio file's metadata: its tags, its cover art and its chapter marks."""
 
 import io
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ class ChapterMark:
 
 @dataclass(frozen=True)
 class Labels:
-    """A format that cannot hold one of these is written without it."""
+    """Metadata to write. A format that cannot hold a part of it is written without that part."""
 
     tags: Mapping[str, str] = field(default_factory=dict)  # By FFmpeg's names.
     cover: bytes | None = field(default=None, repr=False)  # As `as_cover` gives it.

@@ -1,4 +1,4 @@
-"""Gives a video a new sound track. Its picture is copied, packet for packet."""
+"""Muxes a new sound track into a video. Its picture is copied, packet for packet, and not encoded again."""
 
 import io
 import itertools
@@ -14,10 +14,11 @@ import numpy as np
 from engine.audio.filtering import filtered, in_blocks, layout_of, to_frame
 from engine.audio.finishing import to_pcm16
 from engine.audio.io.decode import Track, open_container, opened
-from engine.audio.io.encode import SYNTHETIC_TAG, file_url
+from engine.audio.io.encode import file_url
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.storage.atomic import replacing
+from engine.storage.outputs import SYNTHETIC_TAG
 
 VIDEO_RATE = 48_000
 # The container and the sound's codec, by the name's ending.

@@ -1,4 +1,7 @@
-"""Plans a batch: a section for each row."""
+"""Plans a batch, a section for each row, and writes its files.
+
+Each file is written as soon as its row is spoken, and a journal remembers which are done.
+"""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -56,7 +59,6 @@ def plan_batch(
     return (with_named_takes(plan, used), used), bad_rows
 
 
-# MERGED writing: Writes a batch's files, each as soon as its row is spoken, and remembers which are done.
 @dataclass(frozen=True)
 class BatchResult:
     files: list[Path]  # Of every row that can be spoken, in order.
@@ -77,8 +79,8 @@ def run_batch(
 ) -> BatchResult:
     """Speak and write the rows whose files are not at their `paths` as this run would make them."""
     sections = chapter.plan.sections
-    recipes = {section: _recipe(chapter, section, delivery) for section in sections}
-    wanted = [section for section in sections if not journal.has(paths[section], recipes[section])]
+    digests = {section: _row_digest(chapter, section, delivery) for section in sections}
+    wanted = [section for section in sections if not journal.has(paths[section], digests[section])]
     journal.check_own(paths[section] for section in wanted)
     section_of = {number: section for section in wanted for number in section.numbers}
 
@@ -86,7 +88,7 @@ def run_batch(
         if all(map(chapter.notes, section.numbers)):
             journal.claim(paths[section])
             write_row(chapter, section, paths[section], delivery)
-            journal.add(paths[section], recipes[section])
+            journal.add(paths[section], digests[section])
 
     for section in wanted:
         write_if_spoken(section)
@@ -94,7 +96,7 @@ def run_batch(
     return BatchResult(list(paths.values()), len(sections) - len(wanted))
 
 
-def _recipe(chapter: Chapter, section: Section, delivery: Delivery) -> str:
+def _row_digest(chapter: Chapter, section: Section, delivery: Delivery) -> str:
     """Return a digest of all that decides a row's audio. The count after a take's name depends on other rows."""
     lines = [(line.take.partition("-")[0], line.pause_s) for line in chapter.plan.lines[section.first : section.stop]]
     return value_checksum((lines, section.lead_s, delivery, chapter.plan.check), 20)

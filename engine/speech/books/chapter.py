@@ -35,7 +35,7 @@ def is_numbered(heading: Block) -> bool:
 @dataclass(frozen=True)
 class BookChapter:
     title: str
-    source: str = field(repr=False)  # Its text with what is left out of that, as `omissions` writes it.
+    source: str = field(repr=False)  # Its text with what is left out of that, as `omitted` writes it.
     included: bool = True
     reason: str = ""  # Why it is not included unless the user says so.
 

@@ -1,13 +1,13 @@
-"""Tells headings, page numbers, note marks and lines of a table of contents by their words."""
+"""Recognises headings, page numbers, footnote marks and lines of a table of contents by their words."""
 
 import functools
 import re
 
 from engine.speech.books.document import NOTE_MARK, omitted
-from engine.text.languages.record import Cues
+from engine.text.languages.cues import Cues
 from engine.text.languages.registry import all_cues
+from engine.text.languages.rules import roman_value
 from engine.text.left_out import has_words
-from engine.text.normalise.rules import roman_value
 
 MAX_HEADING_CHARS = 100
 _ROMAN = r"(?=[MDCLXVI])M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})"
@@ -93,7 +93,7 @@ def ends_sentence(text: str) -> bool:
 
 
 def raised(figure: str, before: str) -> str:
-    """Return how raised text is written after `before`: as a power, a note's mark that is left out, or plain words."""
+    """Return how a superscript is written after `before`: as a power, a left-out footnote mark, or plain words."""
     bare = figure.strip()
     before = before[-12:]
     if not before.strip() or before[-1].isspace():  # As the number of a verse is.

@@ -4,9 +4,9 @@ import itertools
 import re
 
 from engine.speech.books import headings
+from engine.speech.books.boilerplate import is_prose
 from engine.speech.books.chapter import Draft, is_numbered, name_of
 from engine.speech.books.document import COPYRIGHT, INDEX, TITLE_PAGE, Block
-from engine.speech.books.furniture import is_prose
 from engine.text.left_out import count_words
 from engine.text.plain import bare_letters
 

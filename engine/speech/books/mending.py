@@ -1,4 +1,4 @@
-"""Joins what typesetting took apart: drop caps, and words hyphenated across lines."""
+"""Dehyphenation and drop caps: joins the words that typesetting took apart."""
 
 import dataclasses
 import re

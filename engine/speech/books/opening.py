@@ -10,7 +10,7 @@ from pathlib import Path
 from engine.audio.io.labels import as_cover
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
-from engine.speech.books import furniture
+from engine.speech.books import boilerplate
 from engine.speech.books.chapter import BookChapter
 from engine.speech.books.document import MAX_BOOK_CHARS, MAX_CHAPTERS, MAX_FILE_BYTES, Document, past_limit
 from engine.speech.books.mending import mend
@@ -57,11 +57,11 @@ def open_book(path: Path, progress: Progress = ignore_progress) -> Book:
     if num_chars > MAX_BOOK_CHARS:
         raise past_limit(path.name, f"{num_chars:,} characters", f"{MAX_BOOK_CHARS:,}")
     progress(0.9, "Finding the chapters")
-    blocks, header = furniture.without_gutenberg(mend(document.blocks))
-    blocks = list(furniture.without_debris(blocks, document.has_html))
-    furniture.leave_out_contents(blocks)
-    title = _one_line(furniture.stated_in(header, "title") or document.title)
-    author = _one_line(furniture.stated_in(header, "author") or document.author)
+    blocks, header = boilerplate.without_gutenberg(mend(document.blocks))
+    blocks = list(boilerplate.without_unspoken_markup(blocks, document.has_html))
+    boilerplate.leave_out_contents(blocks)
+    title = _one_line(boilerplate.stated_in(header, "title") or document.title)
+    author = _one_line(boilerplate.stated_in(header, "author") or document.author)
     title, author, chapters = find_chapters(blocks, title, author)
     title = title or _one_line(path.stem)
     if not chapters:

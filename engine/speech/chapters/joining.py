@@ -1,4 +1,7 @@
-"""Joins a chapter's takes into audio and subtitles, holding one take at a time."""
+"""Joins a chapter's takes into audio, holding one take at a time, and writes its SRT or WebVTT subtitles.
+
+Subtitles show the written form, and are timed by the takes' word timestamps.
+"""
 
 import difflib
 import functools
@@ -23,17 +26,60 @@ from engine.runtime.progress import Progress
 from engine.speech.chapters.plan import Line
 from engine.speech.chapters.store import Chapter
 from engine.storage.atomic import write_bytes
-from engine.text.directing.marks import read_marks
+from engine.text.marks import read_marks
 from engine.text.plain import bare_letters
 from engine.text.prepare import Chunk
 from engine.text.segment.layout import split_blocks
 
-# MERGED subtitles: SRT and WebVTT subtitles, in the written form.
 SUBTITLE_FORMATS = ("srt", "vtt")
 _ROW_CHARS = 42
 _CUE_CHARS = 2 * _ROW_CHARS
 _PUNCTUATION_CHARS = 14  # How far out of its way a cut goes to follow punctuation.
 _AUDIBLE = 0.02  # Of the take's peak.
+
+
+def write_lines(
+    chapter: Chapter,
+    numbers: range,
+    path: Path,
+    delivery: Delivery,
+    progress: Progress,
+    labels: Labels = NO_LABELS,
+    lead_s: float = 0.0,
+) -> float:
+    """Write some sentences end to end, each with its pause, after `lead_s` of silence. Return the length in seconds."""
+    source = functools.partial(_pieces, chapter, numbers, lead_s + _lead_s(chapter, numbers), f"Writing {path.name}")
+    return deliver_speech(path, source, delivery, progress, labels)
+
+
+def write_chapter_audio(
+    chapter: Chapter, audio: Path, subtitles: Path | None, delivery: Delivery, progress: Progress
+) -> float:
+    """Write all of a chapter as one file, and its subtitles if asked. Return the length in seconds."""
+    duration_s = write_lines(chapter, range(len(chapter.plan.lines)), audio, delivery, progress)
+    if subtitles:
+        write_subtitles(subtitles, _cues(chapter, delivery.lead_s))
+    return duration_s
+
+
+def duration_of(chapter: Chapter, numbers: range) -> float:
+    """Return how long `write_lines` makes some sentences, without reading their sound."""
+    num_samples = to_samples(_lead_s(chapter, numbers))
+    for number in numbers:
+        num_samples += chapter.num_samples(number) + to_samples(chapter.plan.lines[number].pause_s)
+    return num_samples / SAMPLE_RATE
+
+
+def _lead_s(chapter: Chapter, numbers: range) -> float:
+    return chapter.plan.lead_s if numbers.start == 0 else 0.0
+
+
+def _pieces(chapter: Chapter, numbers: range, lead_s: float, message: str, progress: Progress) -> Iterator[Samples]:
+    yield np.zeros(to_samples(lead_s), np.float32)
+    for index, number in enumerate(numbers):
+        progress(index / len(numbers), message)
+        samples, _ = chapter.take(number)
+        yield np.pad(samples, (0, to_samples(chapter.plan.lines[number].pause_s)))
 
 
 @dataclass(frozen=True)
@@ -47,6 +93,39 @@ class Cue:
 def check_subtitle_path(path: Path) -> None:
     if path.is_dir() or path.suffix.lower()[1:] not in SUBTITLE_FORMATS:
         raise SwaraError(f"Cannot write subtitles to {path.name}: give a file whose name ends in .srt or .vtt.")
+
+
+def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
+    """Write SRT or WebVTT, by the name's ending."""
+    check_subtitle_path(path)
+    is_vtt = path.suffix.lower() == ".vtt"
+    blocks = ["WEBVTT"] if is_vtt else []
+    for number, cue in enumerate(cues, start=1):
+        width = _ROW_CHARS if len(cue.text) <= _ROW_CHARS else len(cue.text) // 2 + 10
+        text = "\n".join(textwrap.wrap(cue.text, width, break_long_words=False, break_on_hyphens=False))
+        times = " --> ".join(clock(seconds, "." if is_vtt else ",") for seconds in (cue.start_s, cue.end_s))
+        if is_vtt:
+            text = html.escape(text, quote=False)
+            if cue.speaker:
+                text = f"<v {html.escape(cue.speaker, quote=False)}>{text}"
+        else:  # SRT has no way to escape, so what a player would take for markup is written in like signs.
+            text = re.sub("<(?=[A-Za-z/])", "‹", text).replace("{\\", "{⧵")
+        blocks.append(f"{number}\n{times}\n{text.replace('-->', '→')}")
+    write_bytes(path, ("\n\n".join(blocks) + "\n").encode(errors="replace"))
+
+
+def clock(seconds: float, point: str) -> str:
+    """Format a subtitle's timestamp, with `point` before the milliseconds."""
+    whole, milliseconds = divmod(round(1000 * seconds), 1000)
+    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
+
+
+def _cues(chapter: Chapter, offset_s: float) -> Iterator[Cue]:
+    position = to_samples(chapter.plan.lead_s)
+    for number, line in enumerate(chapter.plan.lines):
+        samples, notes = chapter.take(number)
+        yield from cues_of(line, samples, notes.words, offset_s + position / SAMPLE_RATE)
+        position += len(samples) + to_samples(line.pause_s)
 
 
 def cues_of(line: Line, samples: Samples, timed: Sequence[TimedWord], offset_s: float) -> Iterator[Cue]:
@@ -98,79 +177,3 @@ def _choose_cuts(words: list[str], allowed: list[int]) -> list[int]:
 
     targets = [num_chars * part / num_parts for part in range(1, num_parts)]
     return sorted({min(allowed, key=functools.partial(cost, target=target)) for target in targets})
-
-
-def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
-    """Write SRT or WebVTT, by the name's ending."""
-    check_subtitle_path(path)
-    is_vtt = path.suffix.lower() == ".vtt"
-    blocks = ["WEBVTT"] if is_vtt else []
-    for number, cue in enumerate(cues, start=1):
-        width = _ROW_CHARS if len(cue.text) <= _ROW_CHARS else len(cue.text) // 2 + 10
-        text = "\n".join(textwrap.wrap(cue.text, width, break_long_words=False, break_on_hyphens=False))
-        times = " --> ".join(clock(seconds, "." if is_vtt else ",") for seconds in (cue.start_s, cue.end_s))
-        if is_vtt:
-            text = html.escape(text, quote=False)
-            if cue.speaker:
-                text = f"<v {html.escape(cue.speaker, quote=False)}>{text}"
-        else:  # SRT has no way to escape, so what a player would take for markup is written in like signs.
-            text = re.sub("<(?=[A-Za-z/])", "‹", text).replace("{\\", "{⧵")
-        blocks.append(f"{number}\n{times}\n{text.replace('-->', '→')}")
-    write_bytes(path, ("\n\n".join(blocks) + "\n").encode(errors="replace"))
-
-
-def clock(seconds: float, point: str) -> str:
-    whole, milliseconds = divmod(round(1000 * seconds), 1000)
-    return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
-
-
-def write_lines(
-    chapter: Chapter,
-    numbers: range,
-    path: Path,
-    delivery: Delivery,
-    progress: Progress,
-    labels: Labels = NO_LABELS,
-    lead_s: float = 0.0,
-) -> float:
-    """Write some sentences end to end, each with its pause, after `lead_s` of silence. Return the length in seconds."""
-    source = functools.partial(_pieces, chapter, numbers, lead_s + _lead_s(chapter, numbers), f"Writing {path.name}")
-    return deliver_speech(path, source, delivery, progress, labels)
-
-
-def write_chapter_audio(
-    chapter: Chapter, audio: Path, subtitles: Path | None, delivery: Delivery, progress: Progress
-) -> float:
-    """Write all of a chapter as one file, and its subtitles if asked. Return the length in seconds."""
-    duration_s = write_lines(chapter, range(len(chapter.plan.lines)), audio, delivery, progress)
-    if subtitles:
-        write_subtitles(subtitles, _cues(chapter, delivery.lead_s))
-    return duration_s
-
-
-def duration_of(chapter: Chapter, numbers: range) -> float:
-    """Return how long `write_lines` makes some sentences, without reading their sound."""
-    num_samples = to_samples(_lead_s(chapter, numbers))
-    for number in numbers:
-        num_samples += chapter.num_samples(number) + to_samples(chapter.plan.lines[number].pause_s)
-    return num_samples / SAMPLE_RATE
-
-
-def _lead_s(chapter: Chapter, numbers: range) -> float:
-    return chapter.plan.lead_s if numbers.start == 0 else 0.0
-
-
-def _pieces(chapter: Chapter, numbers: range, lead_s: float, message: str, progress: Progress) -> Iterator[Samples]:
-    yield np.zeros(to_samples(lead_s), np.float32)
-    for index, number in enumerate(numbers):
-        progress(index / len(numbers), message)
-        samples, _ = chapter.take(number)
-        yield np.pad(samples, (0, to_samples(chapter.plan.lines[number].pause_s)))
-
-
-def _cues(chapter: Chapter, offset_s: float) -> Iterator[Cue]:
-    position = to_samples(chapter.plan.lead_s)
-    for number, line in enumerate(chapter.plan.lines):
-        samples, notes = chapter.take(number)
-        yield from cues_of(line, samples, notes.words, offset_s + position / SAMPLE_RATE)
-        position += len(samples) + to_samples(line.pause_s)

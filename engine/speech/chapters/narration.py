@@ -1,4 +1,4 @@
-"""Speaks the sentences that a chapter lacks, checks them, and retakes one."""
+"""Speaks the sentences that a chapter lacks, checks them by ASR for dropped words, and retakes one."""
 
 import contextlib
 import dataclasses
@@ -30,55 +30,11 @@ from engine.text.languages.registry import get_language
 from engine.text.plain import bare_letters, spoken_form
 from engine.text.prepare import Chunk, PreparedText
 
-# MERGED proofing: Finds the words of a sentence that a recogniser does not hear in its take.
-_MIN_HEARD = 0.35  # Of a word's letters. A recogniser may spell it another way.
+_MIN_HEARD_SHARE = 0.35  # Of a word's letters. A recogniser may spell it another way.
 _MIN_LETTERS = 3  # A shorter word counts only beside another that is lost.
 
-
-def proof(chunk: Chunk, samples: Samples, progress: Progress) -> tuple[str, tuple[str, ...]]:
-    """Transcribe a take. Return the transcription, and the words of `chunk` that it lacks."""
-    whisper = load_whisper(get_language(chunk.language).recognition.whisper, progress)
-    num_windows = math.ceil((len(samples) + 1) / SAMPLE_RATE / WINDOW_S)
-    texts = [whisper.transcribe(window, chunk.language).text for window in np.array_split(samples, num_windows)]
-    transcription = " ".join(texts)
-    return transcription, lost_words(chunk, transcription)
-
-
-def lost_words(chunk: Chunk, transcription: str) -> tuple[str, ...]:
-    """Return the words of `chunk` that a transcription lacks.
-
-    A word in another script is not judged, since Whisper writes a sentence in one.
-    """
-    try:
-        transcription = spoken_form(transcription, chunk.language)
-    except SwaraError:
-        transcription = ""
-    words = bare_letters(chunk.spoken).split()
-    is_lost = []
-    for word, num_found in zip(words, _count_found_letters(words, transcription), strict=True):
-        is_in_own_script = word.isascii() == (chunk.language == "en")
-        is_lost.append(is_in_own_script and num_found < _MIN_HEARD * len(word))
-
-    lost = []
-    for index, word in enumerate(words):
-        has_lost_neighbour = sum(is_lost[max(0, index - 1) : index + 2]) > 1
-        if is_lost[index] and (len(word) >= _MIN_LETTERS or has_lost_neighbour or not transcription):
-            lost.append(word)
-    return tuple(lost)
-
-
-def _count_found_letters(words: list[str], transcription: str) -> np.ndarray:
-    """Return how many of each word's letters the transcription has, in order."""
-    word_of_letter = np.repeat(np.arange(len(words)), [len(word) for word in words])
-    opcodes = Levenshtein.opcodes("".join(words), bare_letters(transcription).replace(" ", ""))
-    counts = np.zeros(len(words))
-    for start, _, size in opcodes.as_matching_blocks():
-        np.add.at(counts, word_of_letter[start : start + size], 1)
-    return counts
-
-
 # Kokoro's seed changes only its noise, so a retake changes the pace a little too.
-_PACES = (1.0, 0.95, 1.04, 0.91, 0.98, 1.07)
+_RETAKE_SPEEDS = (1.0, 0.95, 1.04, 0.91, 0.98, 1.07)
 _NUM_RETAKES = 2
 _LOST_PERFORMANCE = "is read and not acted, since its recording is damaged"
 MAX_WORKERS = 4  # Each holds the signals of one sentence in memory.
@@ -139,7 +95,7 @@ def _check_earlier_takes(chapter: Chapter, numbers: Sequence[int], progress: Pro
         here = progress_span(progress, index / len(numbers), index / len(numbers))
         here(0.0, f"Checking part {index + 1:,} of {len(numbers):,}")
         samples, notes = chapter.take(number)
-        heard, lost = proof(line_of(chapter, number).chunk, samples, here)
+        heard, lost = _check_by_asr(line_of(chapter, number).chunk, samples, here)
         if lost and not notes.attempt and not notes.is_acted:
             _keep_best(chapter, number, Rendered(samples, notes.words, notes.doubt), here)
         else:
@@ -208,12 +164,12 @@ def _with_wording(line: Line, wording: str, voice: Voice, progress: Progress) ->
     return line
 
 
-def speak_faster(chapter: Chapter, number: int, haste: float, progress: Progress) -> None:
-    """Speak a sentence again with the same words, at `haste` times the chapter's speed."""
+def speak_faster(chapter: Chapter, number: int, speed_up: float, progress: Progress) -> None:
+    """Speak a sentence again with the same words, at `speed_up` times the chapter's speed."""
     attempt = chapter.required_notes(number).attempt
-    rendered = _speak_line(chapter, number, 0, progress, haste)
+    rendered = _speak_line(chapter, number, 0, progress, speed_up)
     notes = _notes_on(chapter, number, rendered, attempt, progress)
-    chapter.keep(number, rendered.samples, dataclasses.replace(notes, haste=haste))
+    chapter.keep(number, rendered.samples, dataclasses.replace(notes, haste=speed_up))
 
 
 def _is_plain(line: Line) -> bool:
@@ -221,18 +177,18 @@ def _is_plain(line: Line) -> bool:
     return not line.performance and not (line.wording and line.wording.parts)
 
 
-def _speak_line(chapter: Chapter, number: int, attempt: int, progress: Progress, haste: float = 1.0) -> Rendered:
+def _speak_line(chapter: Chapter, number: int, attempt: int, progress: Progress, speed_up: float = 1.0) -> Rendered:
     """Return a take of one sentence, with the user's performance or pauses if it has any."""
     line = line_of(chapter, number)
     voice = chapter.voice(line.voice)
     controls = chapter.plan.controls
     if (performance := chapter.performance(number)) is not None:
-        from engine.speech import acting
+        from engine.speech import acting  # It loads the denoiser, which most chapters do not need.
 
         options = ReadingOptions(line.chunk.language, dataclasses.replace(controls, speed=1.0, seed=attempt))
         text = line.wording.typed if line.wording else line.chunk.written
         return acting.as_take(acting.act(performance, text, voice, options, progress))
-    controls = dataclasses.replace(controls, speed=min(2.0, controls.speed * haste))
+    controls = dataclasses.replace(controls, speed=min(2.0, controls.speed * speed_up))
     if not (line.wording and line.wording.parts):
         rendered = next(_speak([line.chunk], voice, controls, attempt, progress))
         return dataclasses.replace(rendered, doubt=_LOST_PERFORMANCE) if line.performance else rendered
@@ -253,7 +209,7 @@ def _notes_on(chapter: Chapter, number: int, rendered: Rendered, attempt: int, p
     """Time a take's words, and transcribe it if the chapter is checked."""
     line = line_of(chapter, number)
     words = rendered.words or _aligned_words(line.chunk, rendered.samples, progress)
-    heard, lost = proof(line.chunk, rendered.samples, progress) if chapter.plan.check else (None, ())
+    heard, lost = _check_by_asr(line.chunk, rendered.samples, progress) if chapter.plan.check else (None, ())
     is_acted = bool(line.performance) and rendered.doubt != _LOST_PERFORMANCE
     return Notes(line.chunk.spoken, attempt, words, heard, lost, rendered.doubt, is_acted=is_acted)
 
@@ -262,14 +218,56 @@ def _speak(
     chunks: list[Chunk], voice: Voice, controls: Controls, attempt: int, progress: Progress, num_workers: int = 1
 ) -> Generator[Rendered, None, None]:
     """Yield finished takes. Each attempt has its own seed and pace."""
-    speed = float(np.clip(controls.speed * _PACES[attempt % len(_PACES)], 0.5, 2.0))
+    speed = float(np.clip(controls.speed * _RETAKE_SPEEDS[attempt % len(_RETAKE_SPEEDS)], 0.5, 2.0))
     controls = dataclasses.replace(controls, speed=speed, seed=(controls.seed + attempt) % 2**32)
     text = PreparedText(tuple(chunks), (), ())
     return Take(text, voice, controls, load_model(voice.base, progress), num_workers=num_workers).finished()
 
 
 def _aligned_words(chunk: Chunk, samples: Samples, progress: Progress) -> tuple[TimedWord, ...]:
-    """Time the words of a take whose model does not."""
+    """Time the words of a take by forced alignment, for a model that gives no word timestamps."""
     words = chunk.spoken.split()
     spans = align_words(samples, words, chunk.language, progress)
     return tuple(TimedWord(word, *span) for word, span in zip(words, spans, strict=True))
+
+
+def _check_by_asr(chunk: Chunk, samples: Samples, progress: Progress) -> tuple[str, tuple[str, ...]]:
+    """Transcribe a take. Return the transcription, and the words of `chunk` that it lacks."""
+    whisper = load_whisper(get_language(chunk.language).recognition.whisper, progress)
+    num_windows = math.ceil((len(samples) + 1) / SAMPLE_RATE / WINDOW_S)
+    texts = [whisper.transcribe(window, chunk.language).text for window in np.array_split(samples, num_windows)]
+    transcription = " ".join(texts)
+    return transcription, lost_words(chunk, transcription)
+
+
+def lost_words(chunk: Chunk, transcription: str) -> tuple[str, ...]:
+    """Return the words of `chunk` that a transcription lacks.
+
+    A word in another script is not judged, since Whisper writes a sentence in one.
+    """
+    try:
+        transcription = spoken_form(transcription, chunk.language)
+    except SwaraError:
+        transcription = ""
+    words = bare_letters(chunk.spoken).split()
+    is_lost = []
+    for word, num_found in zip(words, _count_found_letters(words, transcription), strict=True):
+        is_in_own_script = word.isascii() == (chunk.language == "en")
+        is_lost.append(is_in_own_script and num_found < _MIN_HEARD_SHARE * len(word))
+
+    lost = []
+    for index, word in enumerate(words):
+        has_lost_neighbour = sum(is_lost[max(0, index - 1) : index + 2]) > 1
+        if is_lost[index] and (len(word) >= _MIN_LETTERS or has_lost_neighbour or not transcription):
+            lost.append(word)
+    return tuple(lost)
+
+
+def _count_found_letters(words: list[str], transcription: str) -> np.ndarray:
+    """Return how many of each word's letters the transcription has, in order."""
+    word_of_letter = np.repeat(np.arange(len(words)), [len(word) for word in words])
+    opcodes = Levenshtein.opcodes("".join(words), bare_letters(transcription).replace(" ", ""))
+    counts = np.zeros(len(words))
+    for start, _, size in opcodes.as_matching_blocks():
+        np.add.at(counts, word_of_letter[start : start + size], 1)
+    return counts

@@ -130,7 +130,7 @@ def plan_chapter(
 
 
 def with_named_takes(plan: Plan, voices: Mapping[int, Voice]) -> Plan:
-    """Name each line's take by how it sounds, so that a later plan finds the takes of the lines that it shares."""
+    """Name each line's take by a hash of its inputs, so that a later plan reuses the takes that it shares."""
     sounds = {number: fingerprint(voice) for number, voice in voices.items()}
     num_seen: Counter[str] = Counter()
     lines = []
@@ -148,7 +148,7 @@ def _sound_digest(chunk: Chunk, voice_key: str, controls: Controls) -> str:
 
 
 def as_one(parts: Sequence[Chunk], replaced: Chunk) -> Chunk:
-    """Return a chunk that says all of `parts`, with their directions, in the place of another."""
+    """Merge `parts`, with their directions, into one chunk that takes the place of `replaced`."""
     directions: list[Direction] = []
     if any(part.directions for part in parts):
         for part in parts:

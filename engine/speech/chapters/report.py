@@ -1,7 +1,6 @@
-"""What checking found in a chapter."""
+"""What the ASR check found in a chapter: a summary, warnings, and a CSV report."""
 
 import csv
-from dataclasses import dataclass
 from pathlib import Path
 
 from engine.speech.chapters.joining import duration_of
@@ -14,28 +13,13 @@ from engine.text.quoting import counted
 _COLUMNS = ("sentence", "part", "time in the part", "problem", "written", "heard")
 
 
-@dataclass(frozen=True)
-class Tally:
-    num_checked: int
-    num_retaken: int
-    num_in_doubt: int
-
-    def __str__(self) -> str:
-        checked = counted(self.num_checked, "sentence")
-        return f"Checked {checked}: {self.num_retaken:,} retaken, {self.num_in_doubt:,} still in doubt."
-
-
-def tally(chapter: Chapter) -> Tally:
-    """Count the sentences that were checked, those whose take is not their first, and those in doubt."""
-    num_checked = 0
-    num_retaken = 0
-    num_in_doubt = 0
-    for notes in filter(None, map(chapter.notes, range(len(chapter.plan.lines)))):
-        num_in_doubt += notes.is_in_doubt
-        if notes.heard is not None:
-            num_checked += 1
-            num_retaken += notes.attempt > 0
-    return Tally(num_checked, num_retaken, num_in_doubt)
+def tally(chapter: Chapter) -> str:
+    """Return a sentence that counts the sentences that were checked, retaken, and are still in doubt."""
+    all_notes = list(filter(None, map(chapter.notes, range(len(chapter.plan.lines)))))
+    checked = [notes for notes in all_notes if notes.heard is not None]
+    num_retaken = sum(notes.attempt > 0 for notes in checked)
+    num_in_doubt = sum(notes.is_in_doubt for notes in all_notes)
+    return f"Checked {counted(len(checked), 'sentence')}: {num_retaken:,} retaken, {num_in_doubt:,} still in doubt."
 
 
 def describe_doubts(chapter: Chapter) -> list[str]:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from engine.errors import SwaraError
 from engine.storage.workspace import name_key
-from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import all_cues, names_with_rules
 from engine.text.left_out import has_words
+from engine.text.marks import read_marks
 from engine.text.prepare import check_length
-from engine.text.segment.layout import debris_in
-from engine.text.segment.tracked_text import Edit, TrackedText
+from engine.text.segment.layout import find_unspoken_markup
+from engine.text.tracked_text import Edit, TrackedText
 
 NARRATOR = ""  # Who reads the rows that have no name.
 _MAX_NAME_WORDS = 4
@@ -86,7 +86,7 @@ def _turns(text: str) -> Iterator[Turn]:
 def _rows(text: str) -> list[str]:
     """Return the rows with single spaces. A comment or front matter leaves empty ones, so it names no speaker."""
     blanks = []
-    for start, end, _ in debris_in(text):
+    for start, end, _ in find_unspoken_markup(text):
         if "\n" in text[start:end] or text.startswith("<!--", start):
             blanks.append(Edit(start, end, "\n" * text.count("\n", start, end)))
     rows = unicodedata.normalize("NFC", TrackedText.of(text).edited(blanks).text).splitlines()

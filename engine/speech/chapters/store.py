@@ -33,15 +33,15 @@ PLAN = "chapter.json"
 
 @dataclass(frozen=True)
 class Notes:
-    """What is known of a take, besides its sound."""
+    """A take's metadata: what it says, its word timestamps, and what the ASR check found."""
 
     spoken: str
     attempt: int = 0
     words: tuple[TimedWord, ...] = ()
-    heard: str | None = None  # None where it was not checked.
+    heard: str | None = None  # The ASR transcript, or None where it was not checked.
     lost: tuple[str, ...] = ()
     doubt: str = ""  # What its length suggests is wrong with it.
-    haste: float = 1.0  # How much faster it was spoken to fit its slot.
+    haste: float = 1.0  # The speed-up with which it was spoken to fit a dub's slot.
     is_acted: bool = False
 
     @property

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from engine.speech.chapters.scripts import NARRATOR, split_name
 from engine.storage.workspace import name_key
-from engine.text.directing.marks import is_grammar_word, is_sound_word
 from engine.text.languages.registry import all_cues, languages_with_rules
 from engine.text.left_out import LeftOut, as_words, has_words
+from engine.text.marks import is_function_word, is_sound_word
 
 _VOICE = re.compile(r"<v(?:\.[^\s>]{1,80})?\s+([^<>]{1,80})>")
 _STYLE_TAGS = "[biusvc]|em|strong|font|span|ruby|lang|p|div|small|big|su[bp]|strike"
@@ -172,7 +172,7 @@ def _is_sound(written: str, before: str, after: str) -> bool:
     if written[0] == "[":  # Inside a sentence, an editor has put the words in.
         return (
             is_apart
-            or (not has_words(before) and not is_grammar_word(inside))
+            or (not has_words(before) and not is_function_word(inside))
             or (inside.isupper() and len(inside) > 4)
         )
     is_sentence = inside[-1:] in ".?!।" and not inside.isupper()

@@ -1,7 +1,7 @@
-"""Reads the cues of an SRT or WebVTT file.
+"""Parses SRT and WebVTT into cues, and those into slots: who says what, from when to when.
 
 A cue is a line of times and the rows under it. FFmpeg and the subtitle libraries are stricter, and pass over in silence
-a cue or a row that they cannot place.
+a cue or a row that they cannot place. A sentence that runs over several cues is one slot.
 """
 
 import dataclasses
@@ -19,9 +19,9 @@ from engine.storage.text_files import read_prose, storable, without_code_fence
 from engine.text.left_out import LeftOut, as_words, check_put_back, has_words
 from engine.text.quoting import quoted
 
-MAX_SUBTITLE_BYTES = 4_000_000
-MAX_CUES = 20_000
-MAX_DURATION_S = 12 * 3600.0
+_MAX_SUBTITLE_BYTES = 4_000_000
+_MAX_CUES = 20_000
+_MAX_DURATION_S = 12 * 3600.0
 
 _TIME = r"(?:(\d{1,3}):)?([0-5]?\d):([0-5]?\d)(?:[.,](\d{1,6})|[:;](\d{3}))?"
 _ARROW = r"\s*(?:-{1,3} ?>|[–—] ?>|→)\s*"
@@ -30,6 +30,15 @@ _IN_FRAMES = re.compile(rf"\d\d?:\d\d:\d\d[:;]\d\d?(?:{_ARROW}|$)")
 _LIKE_TIMING = re.compile(r"\d:\d.{0,16}-->|-->.{0,6}\d:\d|^\d+:\d+:\d+[.,]\d+.{1,8}\d+:\d+:\d+[.,]\d+$")
 _CUE_NUMBER = re.compile(r"\W?(\d{1,9})\W?")
 _VTT_SYNTAX = re.compile(r"WEBVTT\b|(?:STYLE|REGION)$|::cue|##")
+
+_MAX_GAP_S = 1.0  # Between the cues of one sentence.
+_MAX_JOINED_S = 15.0  # Past this, speech would drift from its cues.
+_MIN_PUNCTUATED = 0.2  # Of the cues. With fewer, as in automatic captions, only a comma joins two.
+_MAX_ROLL_GAP_S = 0.1
+_SENTENCE_END = r"""(?:[?!।॥]|(?<!\.)(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)(?<!\b[A-Z])\.)["'”’)]*"""
+_ENDS_SENTENCE = re.compile(rf"{_SENTENCE_END}$")
+_NEXT_SENTENCE = re.compile(rf"{_SENTENCE_END}( )(?![a-z])")
+_ELLIPSIS = r"(?:\.{3}|…)"
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,7 @@ def read_subtitle_file(path: Path) -> tuple[str, tuple[str, ...]]:
             f"{path.name} is a recording, and a dub is spoken from subtitles. "
             f"Give an SRT or WebVTT file, as in: swara dub film.srt --video {path.name} --out dubbed.mp4"
         )
-    return read_prose(path, MAX_SUBTITLE_BYTES)
+    return read_prose(path, _MAX_SUBTITLE_BYTES)
 
 
 def read_cues(text: str, name: str) -> list[SubtitleCue]:
@@ -59,8 +68,8 @@ def read_cues(text: str, name: str) -> list[SubtitleCue]:
         raise SwaraError(
             f"{name} has no cue. A cue is a line such as 00:00:01,000 --> 00:00:03,000, and words under it."
         )
-    if len(timings) > MAX_CUES:
-        raise SwaraError(f"{name} has {len(timings):,} cues, and the limit is {MAX_CUES:,}. Split it up.")
+    if len(timings) > _MAX_CUES:
+        raise SwaraError(f"{name} has {len(timings):,} cues, and the limit is {_MAX_CUES:,}. Split it up.")
     is_vtt = next(filter(str.strip, lines)).lstrip().startswith("WEBVTT")
     places = list(timings)
     opening = lines[: places[0]]
@@ -137,26 +146,14 @@ def _times(line: str, number: int, name: str) -> tuple[float, float] | None:
     end_s = _to_seconds(*timing.groups()[5:])
     if end_s < start_s:
         raise SwaraError(f"{where} has a cue that ends before it starts. Correct its times.")
-    if end_s > MAX_DURATION_S:
-        raise SwaraError(f"{where} is past {MAX_DURATION_S / 3600:g} hours, the limit for a dub.")
+    if end_s > _MAX_DURATION_S:
+        raise SwaraError(f"{where} is past {_MAX_DURATION_S / 3600:g} hours, the limit for a dub.")
     return start_s, end_s
 
 
 def _to_seconds(hours: str | None, minutes: str, seconds: str, *fractions: str | None) -> float:
     fraction = next(filter(None, fractions), "0")
     return round(3600 * int(hours or 0) + 60 * int(minutes) + int(seconds) + int(fraction) / 10 ** len(fraction), 3)
-
-
-# MERGED slots: Turns cues into slots: who says what, from when to when. A sentence that runs over several cues is one
-# slot.
-_MAX_GAP_S = 1.0  # Between the cues of one sentence.
-_MAX_JOINED_S = 15.0  # Past this, speech would drift from its cues.
-_MIN_PUNCTUATED = 0.2  # Of the cues. With fewer, as in automatic captions, only a comma joins two.
-_MAX_ROLL_GAP_S = 0.1
-_SENTENCE_END = r"""(?:[?!।॥]|(?<!\.)(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)(?<!\b[A-Z])\.)["'”’)]*"""
-_ENDS_SENTENCE = re.compile(rf"{_SENTENCE_END}$")
-_NEXT_SENTENCE = re.compile(rf"{_SENTENCE_END}( )(?![a-z])")
-_ELLIPSIS = r"(?:\.{3}|…)"
 
 
 @dataclass(frozen=True)
@@ -231,7 +228,7 @@ def _slots(cues: list[SubtitleCue], put_back: Collection[str]) -> list[Slot]:
         if turns:
             slots.append(Slot(cue.start_s, cue.end_s, tuple(turns)))
         if num_repeated == len(rows) > 0:
-            _hold(slots)
+            _merge_repeated_slot(slots)
     is_rolling = 3 * sum(map(bool, nums_repeated)) > len(cues)
     return _with_sentences_joined(list(_cut_at_sentences(slots)) if is_rolling else slots)
 
@@ -251,7 +248,7 @@ def _nums_repeated(cues: list[SubtitleCue], all_rows: list[list[str]]) -> list[i
     return nums if 10 * len(rolls) > len(filled) else [0] * len(cues)
 
 
-def _hold(slots: list[Slot]) -> None:
+def _merge_repeated_slot(slots: list[Slot]) -> None:
     """Merge the last slot, which only repeats a row, into the one that shows that row."""
     if len(slots) > 1 and slots[-1].is_silent:
         held = slots.pop()

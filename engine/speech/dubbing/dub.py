@@ -1,4 +1,8 @@
-"""Writes a dub: as audio, or as the sound track of its video."""
+"""Plans a dub, fits its lines to their slots, and writes it as audio or as the sound track of its video.
+
+A line that is too long is spoken faster by the model, with no time stretching. The video's own sound can be kept,
+ducked to a constant level under the speech.
+"""
 
 import dataclasses
 import functools
@@ -14,8 +18,8 @@ from engine.audio.filtering import filtered, in_blocks, loudness_lufs
 from engine.audio.finishing import SPEECH_LEVEL_DB, audible_span, fade_edges
 from engine.audio.io.encode import deliver_speech
 from engine.audio.io.formats import Delivery
+from engine.audio.io.mastering import mastered
 from engine.audio.io.video import VIDEO_RATE, Video, own_sound, write_video
-from engine.audio.mastering import mastered
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.voice import Voice
@@ -28,8 +32,19 @@ from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.cues import Slot
 from engine.text.quoting import counted
 
-# MERGED planning: Plans a dub: a section for each slot.
 _TURN_S = 0.1  # Between two speakers of one cue.
+
+_GENTLE_SPEED_UP = 1.15  # A line is made this much faster before it uses the silence after its cue.
+MAX_SPEED_UP = 1.4
+_MIN_SPEED_STEP = 0.03  # Durations are whole frames, so a smaller step may change nothing.
+_SPARE_S = 0.15  # A line that is this little over its cue, with room after it, is left alone.
+_EDGE_S = 0.05  # Kept at each end of a line. A soft first sound lies in it.
+_AUDIBLE = 0.02  # Of the peak. A breath before the first word is under this.
+_LAST_ROOM_S = 3.0  # After the last cue, when no video ends sooner.
+_LATE_S = 0.05  # A line may push the next one this much without being listed.
+
+_DUCKED_LUFS = SPEECH_LEVEL_DB + 3 - 18  # 18 LU under the speech, which measures 3 LU more in two channels.
+_MAX_DUCKED_GAIN_DB = -6.0
 
 
 def plan_dub(
@@ -57,17 +72,6 @@ def plan_dub(
     return planner.finish(kind="dub", video_s=video_s)
 
 
-# MERGED fitting: Fits each line of a dub to its slot, by having the model speak it faster, and places it in time.
-EASY_HASTE = 1.15  # A line is made this much faster before it uses the silence after its cue.
-MAX_HASTE = 1.4
-_MIN_STEP = 0.03  # Durations are whole frames, so a smaller step may change nothing.
-_SPARE_S = 0.15  # A line that is this little over its cue, with room after it, is left alone.
-_EDGE_S = 0.05  # Kept at each end of a line. A soft first sound lies in it.
-_AUDIBLE = 0.02  # Of the peak. A breath before the first word is under this.
-_LAST_ROOM_S = 3.0  # After the last cue, when no video ends sooner.
-_LATE_S = 0.05  # A line may push the next one this much without being listed.
-
-
 @dataclass(frozen=True)
 class Overrun:
     """A line that is longer than its cue and the silence after it."""
@@ -88,9 +92,9 @@ def fit_dub(chapter: Chapter, progress: Progress) -> None:
     for index, section in enumerate(sections):
         here = progress_span(progress, index / len(sections), index / len(sections))
         here(0.0, f"Fitting cue {index + 1:,} of {len(sections):,}")
-        while haste := _needed_haste(chapter, section, _room_s(chapter.plan, index)):
+        while speed_up := _needed_speed_up(chapter, section, _room_s(chapter.plan, index)):
             for number in section.numbers:
-                speak_faster(chapter, number, haste, here)
+                speak_faster(chapter, number, speed_up, here)
 
 
 def overruns(chapter: Chapter) -> list[Overrun]:
@@ -104,7 +108,7 @@ def overruns(chapter: Chapter) -> list[Overrun]:
     return found
 
 
-def placed(chapter: Chapter, progress: Progress) -> Iterator[Samples]:
+def _timeline(chapter: Chapter, progress: Progress) -> Iterator[Samples]:
     """Yield the dub from time zero. A line starts at its cue, or as soon as the one before it has ended."""
     plan = chapter.plan
     position = 0
@@ -138,24 +142,24 @@ def _room_s(plan: Plan, index: int) -> float:
     return (max(plan.video_s, section.end_s) if plan.video_s else section.end_s + _LAST_ROOM_S) - section.start_s
 
 
-def _needed_haste(chapter: Chapter, section: Section, room_s: float) -> float | None:
+def _needed_speed_up(chapter: Chapter, section: Section, room_s: float) -> float | None:
     """Return how much faster than the chapter's speed to speak a slot, or None if it is as good as it gets."""
     all_notes = [chapter.required_notes(number) for number in section.numbers]
     if any(notes.is_acted for notes in all_notes):
         return None
-    haste = min(notes.haste for notes in all_notes)
+    speed_up = min(notes.haste for notes in all_notes)
     length_s = len(_slot_audio(chapter, section)) / SAMPLE_RATE
     cue_s = section.end_s - section.start_s
 
     def to_fit(wanted_s: float) -> float:
-        return max(haste * length_s / wanted_s + 0.01, haste + _MIN_STEP) if wanted_s > 0 else math.inf
+        return max(speed_up * length_s / wanted_s + 0.01, speed_up + _MIN_SPEED_STEP) if wanted_s > 0 else math.inf
 
-    wanted = haste
+    wanted = speed_up
     if length_s > cue_s + _SPARE_S:
-        wanted = min(to_fit(cue_s), EASY_HASTE)
+        wanted = min(to_fit(cue_s), _GENTLE_SPEED_UP)
     if length_s > room_s:
-        wanted = max(wanted, min(to_fit(room_s), MAX_HASTE))
-    return wanted if wanted > haste else None
+        wanted = max(wanted, min(to_fit(room_s), MAX_SPEED_UP))
+    return wanted if wanted > speed_up else None
 
 
 def _silence(num_samples: int) -> Iterator[Samples]:
@@ -164,33 +168,29 @@ def _silence(num_samples: int) -> Iterator[Samples]:
         yield np.zeros(min(10 * SAMPLE_RATE, num_samples - start), np.float32)
 
 
-_OLD_SOUND_LUFS = SPEECH_LEVEL_DB + 3 - 18  # 18 LU under the speech, which measures 3 LU more in two channels.
-_MAX_OLD_GAIN_DB = -6.0
-
-
 def write_dub(chapter: Chapter, path: Path, delivery: Delivery, progress: Progress) -> float:
     """Write the dub as audio, and return its length in seconds."""
-    return deliver_speech(path, functools.partial(placed, chapter), _in_sync(delivery), progress)
+    return deliver_speech(path, functools.partial(_timeline, chapter), _without_lead_and_tail(delivery), progress)
 
 
 def write_dubbed_video(
     chapter: Chapter, video: Video, keep_sound: bool, path: Path, delivery: Delivery, progress: Progress
 ) -> float:
     """Write the video with the dub as its sound, and with `keep_sound` its own sound low under that."""
-    old_gain = None
+    ducked_gain = None
     if keep_sound and video.has_sound:
         old_lufs = loudness_lufs(_reporting(own_sound(video), video, progress), VIDEO_RATE)
-        old_gain = 10 ** (min(_OLD_SOUND_LUFS - old_lufs, _MAX_OLD_GAIN_DB) / 20)
+        ducked_gain = 10 ** (min(_DUCKED_LUFS - old_lufs, _MAX_DUCKED_GAIN_DB) / 20)
 
     def sound(progress: Progress) -> Iterator[Samples]:
-        speech = filtered(placed(chapter, progress), SAMPLE_RATE, [f"aresample={VIDEO_RATE}"])
-        return speech if old_gain is None else _mixed(speech, own_sound(video), old_gain)
+        speech = filtered(_timeline(chapter, progress), SAMPLE_RATE, [f"aresample={VIDEO_RATE}"])
+        return speech if ducked_gain is None else _mixed(speech, own_sound(video), ducked_gain)
 
-    pieces = mastered(sound, VIDEO_RATE, _in_sync(delivery), VIDEO_RATE, progress)
+    pieces = mastered(sound, VIDEO_RATE, _without_lead_and_tail(delivery), VIDEO_RATE, progress)
     return write_video(path, video, pieces, delivery.bit_rate)
 
 
-def _in_sync(delivery: Delivery) -> Delivery:
+def _without_lead_and_tail(delivery: Delivery) -> Delivery:
     """Return a delivery that adds nothing at the ends, which would move the speech off its cues."""
     return dataclasses.replace(delivery, lead_s=0.0, tail_s=0.0)
 
@@ -201,12 +201,12 @@ def _reporting(sound: Iterator[Samples], video: Video, progress: Progress) -> It
         yield block
 
 
-def _mixed(speech: Iterator[Samples], old: Iterator[Samples], old_gain: float) -> Iterator[Samples]:
+def _mixed(speech: Iterator[Samples], old: Iterator[Samples], ducked_gain: float) -> Iterator[Samples]:
     """Yield [samples, 2], until the longer of the two ends."""
     for voice, under in itertools.zip_longest(in_blocks(speech, VIDEO_RATE), in_blocks(old, VIDEO_RATE)):
         mix = np.zeros((max(len(part) for part in (voice, under) if part is not None), 2), np.float32)
         if voice is not None:
             mix[: len(voice)] += voice[:, None]
         if under is not None:
-            mix[: len(under)] += old_gain * under
+            mix[: len(under)] += ducked_gain * under
         yield mix

@@ -1,1 +1,1 @@
-"""The languages, a folder each, and their registry."""
+"""The languages, a folder each, with the records that describe one, and their registry."""

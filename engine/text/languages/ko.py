@@ -1,4 +1,7 @@
-"""The record of Korean, which has no reading rules: a model that was trained on it reads it as it is written."""
+"""The record of Korean, and its vocabulary of morphemes, which Kiwi finds.
+
+Korean has no normalisation rules: a model that was trained on it reads it as it is written.
+"""
 
 import itertools
 from collections import Counter
@@ -9,16 +12,15 @@ from engine.text.languages.record import Language, Recognition, Sentences
 from engine.text.morphemes import MAX_PIECE_CHARS, WORD_START, decomposed
 from engine.text.scripts import Script
 
-# MERGED morphemes: A vocabulary of Korean morphemes, found by Kiwi.
 _MAX_MORPHEMES = 8000
 _MAX_SENTENCES = 200_000
 # Every syllable is one of the 399 open ones, with or without one of the 27 final consonants.
-_OPEN = [chr(lead) + chr(vowel) for lead in range(0x1100, 0x1113) for vowel in range(0x1161, 0x1176)]
+_OPEN_SYLLABLES = [chr(lead) + chr(vowel) for lead in range(0x1100, 0x1113) for vowel in range(0x1161, 0x1176)]
 _FINALS = frozenset(map(chr, range(0x11A8, 0x11C3)))
-_FALLBACK = {WORD_START, *_OPEN, *(WORD_START + syllable for syllable in _OPEN), *_FINALS}
+_FALLBACK = {WORD_START, *_OPEN_SYLLABLES, *(WORD_START + syllable for syllable in _OPEN_SYLLABLES), *_FINALS}
 
 
-def build_vocabulary(texts: Iterable[str]) -> set[str]:
+def _build_vocabulary(texts: Iterable[str]) -> set[str]:
     """Return the commonest morphemes, the syllables and other characters of `texts`, and what spells any syllable."""
     texts = list(texts)
     counts = _count_morphemes(texts[:: len(texts) // _MAX_SENTENCES + 1])
@@ -51,7 +53,7 @@ KOREAN = Language(
     aliases=("kor",),
     code_page="cp949",
     letters_per_s=15.0,
-    morpheme_vocabulary=build_vocabulary,
+    morpheme_vocabulary=_build_vocabulary,
     sentences=Sentences(
         evaluation=(
             "오늘 아침에는 비가 와서 우산을 들고 학교에 갔습니다.",

@@ -1,18 +1,28 @@
-"""The languages that Swara knows. Read `LANGUAGES` when it is needed, since more may be registered later."""
+"""The registry of languages, and language detection for a text, a sentence or a word.
+
+A word's script narrows the choice. Among the languages that share it, their marker words decide. Read `LANGUAGES` when
+it is needed, since more may be registered later.
+"""
 
 import functools
 import re
 from collections import Counter
 
 from engine.errors import SwaraError
+from engine.text.languages.cues import Cues, merge_cues
 from engine.text.languages.en.language import ENGLISH
 from engine.text.languages.hi.language import HINDI
 from engine.text.languages.ko import KOREAN
-from engine.text.languages.record import Cues, Language, Rules, merge_cues
+from engine.text.languages.record import Language
+from engine.text.languages.rules import Rules
 from engine.text.quoting import in_series
 from engine.text.scripts import Script
 
 LANGUAGES: dict[str, Language] = {language.code: language for language in (ENGLISH, HINDI, KOREAN)}
+
+_NAME_WITH_REGION = re.compile(r"([^-_(\s]+)(?:(?:[-_][a-z0-9]{2,4}){1,2}| ?\([^()]{1,30}\))?")
+# Languages borrow nouns freely, so marker words say more about a sentence than a count of words does.
+_MARKER_WEIGHT = 3
 
 
 def register_language(language: Language) -> None:
@@ -53,7 +63,7 @@ def scripts_with_rules() -> tuple[Script, ...]:
 
 
 def rules_of(code: str) -> Rules:
-    """Return the reading rules of one of `languages_with_rules`."""
+    """Return the normalisation rules of one of `languages_with_rules`."""
     language = get_language(code)
     if language.rules is None:
         raise SwaraError(f"There are no rules for reading {language.name}. Use {names_with_rules()}.")
@@ -61,7 +71,7 @@ def rules_of(code: str) -> Rules:
 
 
 def all_rules() -> tuple[Rules, ...]:
-    """Return the reading rules of every language. A text may mix languages, so all their forms are looked for."""
+    """Return the rules of every language. A text may mix languages, so all their forms are looked for."""
     return tuple(language.rules for language in LANGUAGES.values() if language.rules)
 
 
@@ -75,24 +85,19 @@ def _merged_cues(every_rules: tuple[Rules, ...]) -> Cues:
     return merge_cues([rules.cues for rules in every_rules])
 
 
-# MERGED detection: Finding a language by its name, and the language of a text, a sentence or a word.
-#
-# A word's script narrows the choice. Among the languages that share it, their marker words decide.
-_NAME_WITH_REGION = re.compile(r"([^-_(\s]+)(?:(?:[-_][a-z0-9]{2,4}){1,2}| ?\([^()]{1,30}\))?")
-# Languages borrow nouns freely, so marker words say more about a sentence than a count of words does.
-_MARKER_WEIGHT = 3
-
-
 def parse_language(value: str | None, with_plain: bool = False) -> str | None:
     """Return the code for a language's code or name, and None where it is to be detected.
 
-    A language with no reading rules is refused, unless `with_plain` allows it.
+    A language with no normalisation rules is refused, unless `with_plain` allows it.
     """
     name = (value or "").strip().casefold()
     if name in ("", "auto"):
         return None
     languages = tuple(LANGUAGES.values()) if with_plain else languages_with_rules()
-    codes = _codes_by_name(languages)
+    codes: dict[str, str] = {}
+    for language in languages:
+        for known in (language.code, language.name, language.native_name, *language.aliases):
+            codes.setdefault(known.casefold(), language.code)
     if name in codes:
         return codes[name]
     with_region = _NAME_WITH_REGION.fullmatch(name)
@@ -102,16 +107,8 @@ def parse_language(value: str | None, with_plain: bool = False) -> str | None:
     raise SwaraError(f"The language {str(value)[:40]!r} is not supported. Use {in_series([*choices, 'auto'])}.")
 
 
-def _codes_by_name(languages: tuple[Language, ...]) -> dict[str, str]:
-    codes: dict[str, str] = {}
-    for language in languages:
-        for name in (language.code, language.name, language.native_name, *language.aliases):
-            codes.setdefault(name.casefold(), language.code)
-    return codes
-
-
 def detect_language(text: str) -> str:
-    """Return the main language of `text`, among those with reading rules. With no words, its digits decide."""
+    """Return the main language of `text`, among those with normalisation rules. With no words, its digits decide."""
     if code := language_of_words(text):
         return code
     languages = languages_with_rules()
@@ -144,7 +141,7 @@ def language_of_word(word: str, candidates: list[Language], sentence_language: s
 
 
 def languages_in(script: Script) -> list[Language]:
-    """Return the languages with reading rules that are written in `script`."""
+    """Return the languages with normalisation rules that are written in `script`."""
     return [language for language in languages_with_rules() if language.script == script]
 
 
@@ -153,7 +150,7 @@ def _marked_language(word: str, candidates: list[Language]) -> Language | None:
 
 
 def detect_plain_language(text: str) -> str | None:
-    """Return the language with no reading rules whose script at least half of the words of `text` hold, if any.
+    """Return the language without rules in whose script at least half of the words of `text` are written, if any.
 
     A script that a language with rules also uses tells nothing.
     """
@@ -168,5 +165,5 @@ def detect_plain_language(text: str) -> str | None:
 
 
 def guess_language(text: str) -> str | None:
-    """Return the language of a transcript, with reading rules or without, or None if its words do not tell."""
+    """Return the language of a transcript, with normalisation rules or without, or None if its words do not tell."""
     return detect_plain_language(text) or language_of_words(text)

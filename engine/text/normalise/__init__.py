@@ -1,1 +1,1 @@
-"""Rules that turn figures, signs and abbreviations into words."""
+"""Text normalisation: the rules, shared by all languages, that turn numbers, dates, money and signs into words."""

@@ -1,4 +1,4 @@
-"""One form for each character that can be typed in several ways."""
+"""Unicode clean-up: one form for each character that can be typed in several ways."""
 
 import functools
 import re
@@ -6,7 +6,7 @@ import unicodedata
 
 from engine.text.languages.registry import all_rules
 from engine.text.scripts import DEVANAGARI, LATIN
-from engine.text.segment.tracked_text import TrackedText
+from engine.text.tracked_text import TrackedText
 
 _INVISIBLE = "[\u00ad\u034f\u061c\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe00-\ufe0f\ufeff]"
 _SAME_AS = (

@@ -1,4 +1,4 @@
-"""Dates, in figures or with the name of a month."""
+"""Normalises dates, in figures or with the name of a month, and times of day, durations and ratios."""
 
 import calendar
 import re
@@ -6,7 +6,7 @@ import re
 from engine.text.languages.en.numbers import DATES as ENGLISH_DATES
 from engine.text.languages.en.numbers import SHORT_MONTH_DOT
 from engine.text.languages.registry import all_cues, all_rules
-from engine.text.normalise.rules import (
+from engine.text.languages.rules import (
     HALF_OF_DAY,
     HOUR,
     MINUTE_AND_SECOND,
@@ -44,26 +44,26 @@ def date_rules() -> tuple[Rule, ...]:
         Rule(rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:(?P<time>T)(?=\d\d:)|{_END})", _read_iso, _is_iso),
         Rule(
             rf"(?P<first>\d\d?)(?P<mark>[-/.])(?P<second>\d\d?)(?P=mark)(?P<year>[12]\d{{3}}|\d\d){WORD_END}(?![./]\d)",
-            _read_figures,
+            _read_numeric_date,
             _is_full_date,
         ),
-        Rule(rf"\d\d?/\d\d?/{_YEAR}{_END}", _read_impossible),
-        Rule(rf"(?P<first>\d\d?)/(?P<second>\d\d?){_END}", _read_figures, _is_day_and_month),
-        Rule(rf"(?P<first>0\d|\d\d(?=-0))-(?P<second>\d\d){_END}(?!-)", _read_figures, _is_not_span),
-        Rule(rf"(?P<year>20(?:1[3-9]|[2-9]\d))-(?P<month>0[1-9]|1[0-2]){_END}(?!-)", _read_month_in_figures),
-        Rule(rf"(?P<month>0[1-9])[-/]{_YEAR}{_END}(?!-)", _read_month_in_figures),
-        Rule(rf"(?=[A-Za-z]){month}(?P<mark>[-/.]){_DAY}(?P=mark){_YEAR}{_END}", _read_named),
-        Rule(rf"{_DAY}(?P<mark>[/.]){month}(?P=mark){_YEAR}{_END}", _read_named),
-        Rule(rf"{_YEAR}-{month}-{_DAY}{_END}", _read_named),
-        Rule(_FIRST_DAY + day_then_month, _read_named, _names_month),
-        Rule(day_then_month, _read_named, _names_month),
-        Rule(leading_month + _FIRST_DAY + day_then_year, _read_named, _names_month),
-        Rule(leading_month + day_then_year, _read_named, _names_month),
+        Rule(rf"\d\d?/\d\d?/{_YEAR}{_END}", _read_impossible_date),
+        Rule(rf"(?P<first>\d\d?)/(?P<second>\d\d?){_END}", _read_numeric_date, _is_day_and_month),
+        Rule(rf"(?P<first>0\d|\d\d(?=-0))-(?P<second>\d\d){_END}(?!-)", _read_numeric_date, _is_not_span),
+        Rule(rf"(?P<year>20(?:1[3-9]|[2-9]\d))-(?P<month>0[1-9]|1[0-2]){_END}(?!-)", _read_month_and_year),
+        Rule(rf"(?P<month>0[1-9])[-/]{_YEAR}{_END}(?!-)", _read_month_and_year),
+        Rule(rf"(?=[A-Za-z]){month}(?P<mark>[-/.]){_DAY}(?P=mark){_YEAR}{_END}", _read_named_date),
+        Rule(rf"{_DAY}(?P<mark>[/.]){month}(?P=mark){_YEAR}{_END}", _read_named_date),
+        Rule(rf"{_YEAR}-{month}-{_DAY}{_END}", _read_named_date),
+        Rule(_FIRST_DAY + day_then_month, _read_named_date, _names_month),
+        Rule(day_then_month, _read_named_date, _names_month),
+        Rule(leading_month + _FIRST_DAY + day_then_year, _read_named_date, _names_month),
+        Rule(leading_month + day_then_year, _read_named_date, _names_month),
         Rule(rf"{month}(?:{SHORT_MONTH_DOT}?,? |-){_YEAR}{_END}", _read_month_and_year),
     )
 
 
-def _say(date: Date, match: Match, context: Context) -> str:
+def _say_date(date: Date, match: Match, context: Context) -> str:
     if context.rules.dates.say_date:
         return context.rules.dates.say_date(date, match, context)
     numbers = context.numbers
@@ -84,26 +84,26 @@ def _year(written: str | None) -> int | None:
     return 2000 + int(written) if written.startswith("0") else int(written)
 
 
-def _exists(day: int, month: int) -> bool:
+def _day_exists(day: int, month: int) -> bool:
     return 1 <= month <= 12 and 1 <= day <= calendar.monthrange(_LEAP_YEAR, month)[1]
 
 
-def _read_figures(match: Match, context: Context) -> str:
+def _read_numeric_date(match: Match, context: Context) -> str:
     first = int(match["first"])
     second = int(match["second"])
     year = _year(match.groupdict().get("year"))
-    is_month_first = _exists(second, first) and (context.is_month_first or not _exists(first, second))
+    is_month_first = _day_exists(second, first) and (context.is_month_first or not _day_exists(first, second))
     day, month = (second, first) if is_month_first else (first, second)
-    if day != month and _exists(month, day):
+    if day != month and _day_exists(month, day):
         read, other = (f"{ENGLISH_DATES.months[m - 1]} {d}" for d, m in ((day, month), (month, day)))
         order = "month" if is_month_first else "day"
         context.warn(
             f"{match.group()} was read {order} first, as {read}. If you meant {other}, write the month's name."
         )
-    return _say(Date(day, month, year, is_month_first), match, context)
+    return _say_date(Date(day, month, year, is_month_first), match, context)
 
 
-def _read_impossible(match: Match, context: Context) -> str:
+def _read_impossible_date(match: Match, context: Context) -> str:
     context.warn(f"{match.group()} looks like a date, but there is no such day. It was read as three numbers.")
     return ", ".join(context.numbers.year(int(part)) for part in re.findall(r"\d+", match.group()))
 
@@ -111,7 +111,7 @@ def _read_impossible(match: Match, context: Context) -> str:
 def _is_date(match: Match) -> bool:
     first = int(match["first"])
     second = int(match["second"])
-    return _exists(first, second) or _exists(second, first)
+    return _day_exists(first, second) or _day_exists(second, first)
 
 
 def _is_full_date(match: Match) -> bool:
@@ -135,12 +135,12 @@ def _is_not_span(match: Match) -> bool:
 
 
 def _is_iso(match: Match) -> bool:
-    return _exists(int(match["day"]), int(match["month"]))
+    return _day_exists(int(match["day"]), int(match["month"]))
 
 
 def _read_iso(match: Match, context: Context) -> str:
     date = Date(int(match["day"]), int(match["month"]), int(match["year"]), is_month_first=True)
-    spoken = _say(date, match, context)
+    spoken = _say_date(date, match, context)
     return f"{spoken}," if match["time"] else spoken
 
 
@@ -154,7 +154,7 @@ def _named_month(match: Match, context: Context) -> tuple[int, Context]:
     return owner.dates.month_numbers[form], Context(owner, context.warn)
 
 
-def _read_named(match: Match, context: Context) -> str:
+def _read_named_date(match: Match, context: Context) -> str:
     month, context = _named_month(match, context)
     found = match.groupdict()
     date = Date(
@@ -164,7 +164,7 @@ def _read_named(match: Match, context: Context) -> str:
         is_month_first=match.start("month") == match.start(),
         first_day=int(found["first_day"]) if "first_day" in found else None,
     )
-    return _say(date, match, context)
+    return _say_date(date, match, context)
 
 
 def _names_month(match: Match) -> bool:
@@ -174,18 +174,12 @@ def _names_month(match: Match) -> bool:
     return not any(match["month"] in rules.dates.also_words for rules in all_rules())
 
 
-def _read_month_in_figures(match: Match, context: Context) -> str:
-    months = context.rules.dates.months or ENGLISH_DATES.months
-    return f"{months[int(match['month']) - 1]} {context.numbers.year(int(match['year']))}"
-
-
 def _read_month_and_year(match: Match, context: Context) -> str:
-    month, context = _named_month(match, context)
+    month, context = (int(match["month"]), context) if match["month"].isdigit() else _named_month(match, context)
     months = context.rules.dates.months or ENGLISH_DATES.months
     return f"{months[month - 1]} {context.numbers.year(int(match['year']))}"
 
 
-# MERGED times: Times of day, durations and ratios.
 def _read_time(match: Match, context: Context) -> str:
     clock = Clock.of(match)
     if context.rules.say_time:
@@ -200,19 +194,12 @@ def _read_time(match: Match, context: Context) -> str:
 
 
 def _read_duration(match: Match, context: Context) -> str:
-    hours, minutes, seconds = map(int, match.group().split(":"))
-    parts = []
-    if hours:
-        parts.append(_counted(hours, "hour", "hours", context))
-    if minutes:
-        parts.append(_counted(minutes, "minute", "minutes", context))
-    if seconds or not parts:
-        parts.append(_counted(seconds, "second", "seconds", context))
-    return " ".join(parts)
-
-
-def _counted(number: int, singular: str, plural: str, context: Context) -> str:
-    return f"{context.numbers.cardinal(number)} {context.word(singular if number == 1 else plural)}"
+    counts = dict(zip(("hour", "minute", "second"), map(int, match.group().split(":")), strict=True))
+    said = {unit: count for unit, count in counts.items() if count} or {"second": 0}
+    return " ".join(
+        f"{context.numbers.cardinal(count)} {context.word(unit if count == 1 else f'{unit}s')}"
+        for unit, count in said.items()
+    )
 
 
 def _is_duration(match: Match) -> bool:

@@ -1,18 +1,18 @@
-"""Sums of money."""
+"""Normalises sums of money."""
 
 import re
 
-from engine.text.languages.record import Currency
 from engine.text.languages.registry import all_cues, all_rules
-from engine.text.normalise.rules import (
+from engine.text.languages.rules import (
     NUMBER,
     Context,
+    Currency,
     Match,
     Rule,
     any_of,
     comes_before,
     join_words,
-    merged,
+    merge_tables,
     whole_number,
 )
 from engine.text.scripts import WORD_END
@@ -52,15 +52,15 @@ def money_rules() -> tuple[Rule, ...]:
 
 
 def _signs() -> dict[str, str]:
-    return merged(rules.money.signs for rules in all_rules())
+    return merge_tables(rules.money.signs for rules in all_rules())
 
 
 def _written_names() -> dict[str, str]:
-    return merged(rules.money.written_names for rules in all_rules())
+    return merge_tables(rules.money.written_names for rules in all_rules())
 
 
 def _scale_forms() -> dict[str, str]:
-    return merged(rules.money.scale_forms for rules in all_rules())
+    return merge_tables(rules.money.scale_forms for rules in all_rules())
 
 
 def _currency(key: str, context: Context) -> Currency:

@@ -1,10 +1,13 @@
-"""Numbers that stand alone: cardinals, years, decades, fractions and versions."""
+"""Normalises numbers: cardinals, years, fractions, versions, Roman numerals, phone numbers and codes.
+
+A Roman numeral is read only where the words round it leave no doubt. Digits that are no quantity are said one by one.
+"""
 
 import re
 
 from engine.text.languages.en.pronouncing.lexicon import is_listed
 from engine.text.languages.registry import all_cues
-from engine.text.normalise.rules import (
+from engine.text.languages.rules import (
     FRACTION,
     NUMBER,
     ROMAN_NUMERAL,
@@ -22,7 +25,16 @@ from engine.text.scripts import WORD_END, WORD_START
 _BEFORE_LAST_YEAR = r"\b1\d{3} ?[-–x] ?"
 _AFTER_FIRST_YEAR = r"[-–](?:\d\d|1\d{3}|20\d\d)\b"
 # These look like fractions, and are said as two numbers.
-_PAIRS = ((24, 7), (9, 11), (26, 11), (50, 50), (20, 20))
+_NOT_FRACTIONS = ((24, 7), (9, 11), (26, 11), (50, 50), (20, 20))
+
+# In scripts other than Latin, a label may be the end of a compound word.
+_LABEL_START = r"(?:\b|(?![A-Za-z]))"
+
+_INTERNATIONAL = r"\+\d{1,12}(?:[ .-]?\(\d{1,4}\)[ -]?\d{1,8})?(?:[ .-]\d{1,10}){0,5}"
+_WITH_AREA_CODE = r"\(\d{2,5}\)[ -]?\d{2,4}[ -]?\d{4}|0\d{2,4}\.\d{6,8}|\d{3}\.\d{3}\.\d{4}"
+_HYPHENATED_GROUPS = r"\d{1,8}(?:-\d{1,8}){1,7}"
+_SPACED_GROUPS = r"\d{3,5}(?: \d{3,4}){2,3}|[6-9]\d{4} \d{5}|0\d{2,4} \d{6,8}"
+_CODE_END = r"(?![\d%]|[-.,/:]\d)"
 
 
 def read_fraction(match: Match, context: Context) -> str:
@@ -34,7 +46,7 @@ def read_fraction(match: Match, context: Context) -> str:
     before = "" if whole is None else numbers.cardinal(whole)
     above = numbers.cardinal(top)
     below = numbers.cardinal(bottom)
-    if (top, bottom) in _PAIRS:
+    if (top, bottom) in _NOT_FRACTIONS:
         return join_words(before, above, below)
     looks_like_score = bottom in (10, 100) and top > 1 and whole is None
     if top <= bottom and (looks_like_score or comes_after(match, all_cues().before_score)):
@@ -44,7 +56,7 @@ def read_fraction(match: Match, context: Context) -> str:
     return idiom or join_words(before, above, context.word("over"), below)
 
 
-def read_digits(match: Match, context: Context) -> str:
+def _read_digits(match: Match, context: Context) -> str:
     """Say the digits of a match one by one, after its plus sign if it has one."""
     plus = context.word("plus") if "+" in match.group() else ""
     return join_words(plus, context.numbers.digit_by_digit(match.group()))
@@ -57,7 +69,7 @@ def _read_number(match: Match, context: Context) -> str:
     return context.numbers.decimal(written, indian=comes_before(match, all_cues().after_indian_number))
 
 
-def _read_huge(match: Match, context: Context) -> str:
+def _read_decimal(match: Match, context: Context) -> str:
     return context.numbers.decimal(match.group())
 
 
@@ -116,19 +128,16 @@ MARKED_NUMERAL_RULES = (
 )
 PLAIN_NUMERAL_RULES = (
     Rule(FRACTION, read_fraction),
-    Rule(r"(?:\d{1,3}(?:,\d{3}){5,6}|[1-9]\d{9,12}0{6})(?![\d,]\d|\d)(?:\.\d{1,9}(?!\d))?", _read_huge, divisible=True),
-    Rule(r"\d{1,3}(?:,\d{3}){5,}(?!\d)", read_digits, divisible=True),
+    Rule(
+        r"(?:\d{1,3}(?:,\d{3}){5,6}|[1-9]\d{9,12}0{6})(?![\d,]\d|\d)(?:\.\d{1,9}(?!\d))?", _read_decimal, divisible=True
+    ),
+    Rule(r"\d{1,3}(?:,\d{3}){5,}(?!\d)", _read_digits, divisible=True),
     Rule(NUMBER, _read_number),
-    Rule(r"\d+", read_digits, divisible=True),
+    Rule(r"\d+", _read_digits, divisible=True),
 )
 
 
-# MERGED roman_numerals: Roman numerals, where the words around them leave no doubt.
-# In scripts other than Latin, a label may be the end of a compound word.
-_LABEL_START = r"(?:\b|(?![A-Za-z]))"
-
-
-def _is_number(match: Match) -> bool:
+def _is_roman_number(match: Match) -> bool:
     numeral = match.group()
     if match.start() == 0 and len(match.string.rstrip(".")) == len(numeral) and numeral not in ("I", "C", "L"):
         return True  # It is a heading.
@@ -137,7 +146,7 @@ def _is_number(match: Match) -> bool:
     if numeral == "I" and match.string == "I.":
         return True
     if numeral == "I":
-        return _is_one(match)
+        return _is_roman_one(match)
     if numeral in ("L", "C", "CC", "CV", "CI", "CLI"):
         return False
     if comes_after(match, rf"{_LABEL_START}(?i:{all_cues().numeral_labels})[ -]"):
@@ -159,7 +168,7 @@ def _has_title(match: Match) -> bool:
     return not is_initial or is_listed(title[1].lower())
 
 
-def _is_one(match: Match) -> bool:
+def _is_roman_one(match: Match) -> bool:
     """Tell the numeral "I" from the pronoun."""
     cues = all_cues()
     is_labelled = comes_after(match, rf"\b{cues.numeral_labels} ") and not comes_after(match, cues.before_pronoun)
@@ -171,17 +180,9 @@ def _read_roman_number(match: Match, context: Context) -> str:
 
 
 ROMAN_RULES = (
-    Rule(ROMAN_NUMERAL, _read_roman_number, _is_number),
+    Rule(ROMAN_NUMERAL, _read_roman_number, _is_roman_number),
     Rule(r"(?<![^( ])(?:i{1,3}|iv|vi{0,3}|ix)(?=\))|(?:iii?|viii?|xiii?)\b", _read_roman_number),
 )
-
-
-# MERGED codes: Digits that are not a quantity: phone numbers and codes.
-_INTERNATIONAL = r"\+\d{1,12}(?:[ .-]?\(\d{1,4}\)[ -]?\d{1,8})?(?:[ .-]\d{1,10}){0,5}"
-_WITH_AREA_CODE = r"\(\d{2,5}\)[ -]?\d{2,4}[ -]?\d{4}|0\d{2,4}\.\d{6,8}|\d{3}\.\d{3}\.\d{4}"
-_HYPHENATED_GROUPS = r"\d{1,8}(?:-\d{1,8}){1,7}"
-_SPACED_GROUPS = r"\d{3,5}(?: \d{3,4}){2,3}|[6-9]\d{4} \d{5}|0\d{2,4} \d{6,8}"
-_END = r"(?![\d%]|[-.,/:]\d)"
 
 
 def _is_named_code(match: Match) -> bool:
@@ -227,7 +228,7 @@ def _is_phone(match: Match) -> bool:
     return len(groups) > 2 or _count_digits(match) >= 10 or [len(group) for group in groups] == [3, 4]
 
 
-def _is_labelled(match: Match) -> bool:
+def _is_padded_label(match: Match) -> bool:
     if match.start() == 0 and comes_before(match, r"\.?$|[.,:)] | ?[-–—]\D| [A-Z][a-z]"):  # It numbers a heading.
         return match.group() != "00"
     cues = all_cues()
@@ -243,14 +244,14 @@ def _is_not_quantity(match: Match) -> bool:
 
 
 PHONE_RULES = (
-    Rule(_INTERNATIONAL + _END, read_digits, _is_international),
-    Rule(f"(?:{_WITH_AREA_CODE}){_END}", read_digits),
-    Rule(rf"\d{{3,20}}(?:[ -]\d{{3,8}}){{0,4}}{_END}{WORD_END}", read_digits, _is_named_code),
-    Rule(rf"(?:\d{{5}}(?:-\d{{4}})?|\d{{3}} ?\d{{3}}){_END}{WORD_END}", read_digits, _is_postcode),
+    Rule(_INTERNATIONAL + _CODE_END, _read_digits, _is_international),
+    Rule(f"(?:{_WITH_AREA_CODE}){_CODE_END}", _read_digits),
+    Rule(rf"\d{{3,20}}(?:[ -]\d{{3,8}}){{0,4}}{_CODE_END}{WORD_END}", _read_digits, _is_named_code),
+    Rule(rf"(?:\d{{5}}(?:-\d{{4}})?|\d{{3}} ?\d{{3}}){_CODE_END}{WORD_END}", _read_digits, _is_postcode),
 )
 CODE_RULES = (
-    Rule(rf"\d{{1,12}}(?:/\d{{1,12}}){{2,5}}{_END}", read_digits, _is_reference),
-    Rule(f"(?:{_HYPHENATED_GROUPS}|{_SPACED_GROUPS}){_END}", read_digits, _is_phone),
-    Rule(r"0\d(?![.,:]?\d)", _read_padded, _is_labelled),
-    Rule(r"(?:0\d{1,14}(?![.,:]?\d)|\d{10,15}(?![.,]?\d))", read_digits, _is_not_quantity, divisible=True),
+    Rule(rf"\d{{1,12}}(?:/\d{{1,12}}){{2,5}}{_CODE_END}", _read_digits, _is_reference),
+    Rule(f"(?:{_HYPHENATED_GROUPS}|{_SPACED_GROUPS}){_CODE_END}", _read_digits, _is_phone),
+    Rule(r"0\d(?![.,:]?\d)", _read_padded, _is_padded_label),
+    Rule(r"(?:0\d{1,14}(?![.,:]?\d)|\d{10,15}(?![.,]?\d))", _read_digits, _is_not_quantity, divisible=True),
 )

@@ -3,8 +3,8 @@
 import functools
 import re
 
-from engine.text.languages.record import Rules
 from engine.text.languages.registry import all_rules, rules_of, scripts_with_rules
+from engine.text.languages.rules import Rule, Rules, Stage
 from engine.text.normalise.dates import TIME_RULES, date_rules
 from engine.text.normalise.money import money_rules
 from engine.text.normalise.numerals import (
@@ -14,14 +14,13 @@ from engine.text.normalise.numerals import (
     PLAIN_NUMERAL_RULES,
     ROMAN_RULES,
 )
-from engine.text.normalise.rules import Rule, Stage
 from engine.text.normalise.units import MULTIPLICATION_RULES, SYMBOL_RULES, unit_rules
 from engine.text.scripts import WORD_END
 
-CompiledRules = list[tuple[re.Pattern[str], Rule]]
+_CompiledRules = list[tuple[re.Pattern[str], Rule]]
 
 
-def compiled_rules(main_language: str) -> CompiledRules:
+def compiled_rules(main_language: str) -> _CompiledRules:
     """Return each rule with its compiled pattern. Where languages write the same form, `main_language` has it."""
     main = rules_of(main_language)
     others = [rules for rules in all_rules() if rules is not main]
@@ -30,7 +29,7 @@ def compiled_rules(main_language: str) -> CompiledRules:
 
 
 @functools.lru_cache(maxsize=8)
-def _compile(every_rules: tuple[Rules, ...], characters: str) -> CompiledRules:
+def _compile(every_rules: tuple[Rules, ...], characters: str) -> _CompiledRules:
     ordered: list[Rule] = []
     for stage, shared in _shared_rules().items():
         for rules in every_rules:

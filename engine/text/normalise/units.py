@@ -1,10 +1,9 @@
-"""Quantities with a unit, percentages among them."""
+"""Normalises quantities with a unit, percentages among them, and the signs that stand for a word."""
 
 import re
 
 from engine.text.languages.registry import all_cues, all_rules, scripts_with_rules
-from engine.text.normalise.numerals import read_fraction
-from engine.text.normalise.rules import (
+from engine.text.languages.rules import (
     FRACTION,
     NUMBER,
     Context,
@@ -14,14 +13,26 @@ from engine.text.normalise.rules import (
     comes_after,
     comes_before,
     join_words,
-    merged,
+    merge_tables,
 )
+from engine.text.normalise.numerals import read_fraction
 from engine.text.scripts import DEVANAGARI, WORD_END
 
 _QUOTATION_CHARS = 600
 _PERIODS = {"mo": "month", "wk": "week", "d": "day"}
 _POWERS = {"²": "square", "2": "square", "³": "cubic", "3": "cubic"}
 _HEIGHT = r"(?P<feet>\d)(?:' ?| ?ft\.? )(?P<inches>1[01]|\d)(?:\"|”|''| ?in\b(?:\.(?= [a-z]))?|(?![\d ]))"
+
+# The key of each sign in a language's `words`.
+_SIGNS = {
+    "&": "and", "+": "plus", "=": "equals", "==": "equals", "@": "at", "%": "percent", "×": "times", "÷": "divided by",
+    "−": "minus", "±": "plus or minus", "+/-": "plus or minus", "≈": "approximately", "≠": "is not equal to",
+    "°": "degrees", "≤": "is at most", "<=": "is at most", "≥": "is at least", ">=": "is at least", "→": "to",
+    "->": "to", "²": "squared", "³": "cubed", "√": "the square root of", "∞": "infinity", "©": "copyright",
+    "§": "section", "°C": "degrees Celsius", "°F": "degrees Fahrenheit",
+}  # fmt: skip
+_AMOUNT = r"(?:[$₹£€¥]|Rs\.? ?)?\.?\d"
+_RANGE_START = r"(?:\d(?:%|st|nd|rd|th|s| ?[AaPp]\.?[Mm]\.?|°[CF]?| ?k[gm]|[kK])?)"
 
 
 def unit_rules() -> tuple[Rule, ...]:
@@ -39,7 +50,7 @@ def unit_rules() -> tuple[Rule, ...]:
         Rule(rf'(?P<number>{NUMBER})["”]', _read_inches, _is_outside_quotes),
         Rule(rf"(?<=[a-z] ){unit}", _read_plural, _follows_scale),
         Rule(rf"(?P<low>{NUMBER})[-–](?P<number>{NUMBER}){unit}", _read_range, _is_not_between),
-        Rule(FRACTION + unit, _read_part),
+        Rule(FRACTION + unit, _read_fraction_of_unit),
         Rule(rf"(?P<number>{NUMBER}){unit}", _read_quantity),
         Rule(rf"(?P<number>{NUMBER}) (?P<unit>{any_of(doubtful)}){WORD_END}(?!['-])", _read_quantity, _is_measure),
         Rule(rate, _read_rate, _follows_quantity),
@@ -47,7 +58,7 @@ def unit_rules() -> tuple[Rule, ...]:
 
 
 def _forms() -> dict[str, str]:
-    return merged(rules.units.forms for rules in all_rules())
+    return merge_tables(rules.units.forms for rules in all_rules())
 
 
 def _unit_name(form: str, context: Context, is_plural: bool) -> str:
@@ -105,7 +116,7 @@ def _is_measure(match: Match) -> bool:
     return comes_before(match, f" [{DEVANAGARI}]") or ("." in match["number"] and not comes_before(match, " "))
 
 
-def _read_part(match: Match, context: Context) -> str:
+def _read_fraction_of_unit(match: Match, context: Context) -> str:
     return f"{read_fraction(match, context)} {_read_unit(match, context, is_plural=bool(match['whole']))}"
 
 
@@ -131,19 +142,6 @@ def _read_height(match: Match, context: Context) -> str:
         context.numbers.cardinal(inches),
         context.word("inch" if inches == 1 else "inches"),
     )
-
-
-# MERGED symbols: Signs that stand for a word.
-# The key of each sign in a language's `words`.
-_SIGNS = {
-    "&": "and", "+": "plus", "=": "equals", "==": "equals", "@": "at", "%": "percent", "×": "times", "÷": "divided by",
-    "−": "minus", "±": "plus or minus", "+/-": "plus or minus", "≈": "approximately", "≠": "is not equal to",
-    "°": "degrees", "≤": "is at most", "<=": "is at most", "≥": "is at least", ">=": "is at least", "→": "to",
-    "->": "to", "²": "squared", "³": "cubed", "√": "the square root of", "∞": "infinity", "©": "copyright",
-    "§": "section", "°C": "degrees Celsius", "°F": "degrees Fahrenheit",
-}  # fmt: skip
-_AMOUNT = r"(?:[$₹£€¥]|Rs\.? ?)?\.?\d"
-_RANGE_START = r"(?:\d(?:%|st|nd|rd|th|s| ?[AaPp]\.?[Mm]\.?|°[CF]?| ?k[gm]|[kK])?)"
 
 
 def _sign(pattern: str, key: str) -> Rule:

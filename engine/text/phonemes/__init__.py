@@ -1,1 +1,1 @@
-"""Spoken words to phonemes."""
+"""What every language's G2P uses: the phoneme notation, and espeak-ng."""

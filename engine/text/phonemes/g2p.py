@@ -1,4 +1,10 @@
-"""Where a reader would take a breath in a long run of words that has no punctuation."""
+"""Grapheme-to-phoneme conversion (G2P): spoken words to phonemes in Swara's notation, one entry a word.
+
+espeak-ng is given a clause at a time, in which it joins some words ("of the") and splits others ("McDonald"). The word
+boundaries are found by aligning the clause with the same words transcribed one at a time.
+
+`with_breaths` adds phrase breaks where a reader would breathe in a long run of words that has no punctuation.
+"""
 
 import dataclasses
 import functools
@@ -22,66 +28,12 @@ from engine.text.phonemes import espeak
 from engine.text.phonemes.notation import STRESS_MARKS, VOWELS, Accent, DerivedAccent, to_notation
 from engine.text.scripts import Script
 
-# MERGED word_boundaries: Cutting the phonemes of a clause into its words.
-#
-# In a clause, espeak-ng joins some words ("of the") and splits others ("McDonald"). The cuts are found by aligning the
-# clause with the same words transcribed one at a time.
 _BOUNDARY = "|"
-_MARKS = STRESS_MARKS + "ːʰ\u0303"
+_DIACRITICS = STRESS_MARKS + "ːʰ\u0303"
 # How far, in symbols, the alignment may stray from the diagonal.
-_BAND = 16
+_ALIGNMENT_BAND = 16
 _GAP_COST = 2
 
-
-def split_clause(clause: str, alone: list[str]) -> list[str]:
-    """Return the part of `clause` for each word, given each word's phonemes in isolation. No part has a space."""
-    groups = clause.split()
-    if len(groups) == len(alone) and all(word and " " not in word for word in alone):
-        return groups
-    reference = "".join(symbol for symbol in _BOUNDARY.join(alone) if symbol not in _MARKS)
-    positions = [index for index, symbol in enumerate(clause) if symbol not in _MARKS] + [len(clause)]
-    sounds = "".join(clause[index] for index in positions[:-1])
-    cuts = [0]
-    for sound_index in _boundary_positions(reference, sounds):
-        cut = positions[sound_index]
-        # A stress mark stands before its vowel, so it goes with the next word.
-        cuts.append(cut - 1 if cut and clause[cut - 1] in STRESS_MARKS else cut)
-    parts = [clause[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(clause)], strict=True)]
-    return [(part or word).replace(" ", "") for part, word in zip(parts, alone, strict=True)]
-
-
-def _substitution_cost(expected: str, found: str) -> float:
-    if expected == found or (expected, found) == (_BOUNDARY, " "):
-        return 0
-    if expected in (_BOUNDARY, " ") or found == " ":
-        return math.inf
-    return 1 if (expected in VOWELS) == (found in VOWELS) else 3
-
-
-def _boundary_positions(reference: str, sounds: str) -> list[int]:
-    """Align by edit distance, and return where in `sounds` each boundary of `reference` falls."""
-    band = _BAND + abs(len(reference) - len(sounds))
-    cost: dict[tuple[int, int], float] = {(0, 0): 0}
-    came_from: dict[tuple[int, int], tuple[int, int]] = {}
-    for row in range(len(reference) + 1):
-        for column in range(max(0 if row else 1, row - band), min(len(sounds), row + band) + 1):
-            step = _substitution_cost(reference[row - 1], sounds[column - 1]) if row and column else math.inf
-            cost[row, column], came_from[row, column] = min(
-                (cost.get((row - 1, column - 1), math.inf) + step, (row - 1, column - 1)),
-                (cost.get((row - 1, column), math.inf) + _GAP_COST, (row - 1, column)),
-                (cost.get((row, column - 1), math.inf) + _GAP_COST, (row, column - 1)),
-            )
-    boundaries = []
-    cell = (len(reference), len(sounds))
-    while cell != (0, 0):
-        row, column = came_from[cell]
-        if row < cell[0] and reference[row] == _BOUNDARY:
-            boundaries.append(column)
-        cell = (row, column)
-    return boundaries[::-1]
-
-
-# MERGED words: Spoken words to phonemes in Swara's notation, one entry a word.
 # espeak-ng cuts a word short at 160 bytes, and a clause when its own buffers fill.
 _MAX_RUN_LETTERS = 32
 _MAX_CLAUSE_LETTERS = 200
@@ -93,6 +45,11 @@ _STRONG_FORMS = {"ɐ": "A", "ɐn": "æn", "ðə": "ði", "tə": "tu", "tʊ": "tu
 _FIRST_VOWEL = re.compile(f"ˌ?([{''.join(sorted(VOWELS))}])")
 _QUOTES = "“”"
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200d]")
+
+# About 19 symbols are said in a second.
+_MAX_PHRASE_SYMBOLS = 80
+_MIN_PHRASE_SYMBOLS = 22
+_ENDS_PHRASE = re.compile("[;:,.!?—…][”)]*$")
 
 
 @dataclass(frozen=True)
@@ -132,17 +89,17 @@ def phonemize(
     for phonemiser in {id(part.phonemiser): part.phonemiser for part in parts if part.phonemiser}.values():
         chosen = phonemiser.other_accents.get(accent or "", phonemiser.accent)
         own_parts = [part for part in parts if part.phonemiser is phonemiser]
-        for part, said in zip(own_parts, _say(parts, phonemiser, chosen), strict=True):
+        for part, said in zip(own_parts, _phonemize_parts(parts, phonemiser, chosen), strict=True):
             part.phonemes = said
     for index, own in itertools.groupby(parts, lambda part: part.word_index) if directions else ():
-        _direct([part for part in own if part.phonemiser], directions[index])
+        _apply_direction([part for part in own if part.phonemiser], directions[index])
     phonemes = [""] * len(words)
     for part in parts:
         phonemes[part.word_index] += part.phonemes
     return tuple(map(PhonemeWord, words, phonemes))
 
 
-def _direct(parts: list[_Part], direction: Direction) -> None:
+def _apply_direction(parts: list[_Part], direction: Direction) -> None:
     """Give a word's runs of letters the phonemes that its mark holds, or the stress that emphasis needs."""
     if direction.phonemes is not None:
         for part in parts:
@@ -202,10 +159,10 @@ def _punctuation(text: str, word: str, is_after_letters: bool) -> str | None:
     return _PUNCTUATION.get(text)
 
 
-def _say(parts: list[_Part], phonemiser: Phonemiser, accent: Accent | DerivedAccent) -> list[str]:
+def _phonemize_parts(parts: list[_Part], phonemiser: Phonemiser, accent: Accent | DerivedAccent) -> list[str]:
     """Return the phonemes of those parts of a sentence that are the phonemiser's."""
     if isinstance(accent, DerivedAccent):
-        return list(map(accent.derive, *(_say(parts, phonemiser, source) for source in accent.sources)))
+        return list(map(accent.derive, *(_phonemize_parts(parts, phonemiser, source) for source in accent.sources)))
     if phonemiser.say_words:
         said = phonemiser.say_words([part.text if part.phonemiser else part.phonemes for part in parts], accent)
         return [phonemes for part, phonemes in zip(parts, said, strict=True) if part.phonemiser is phonemiser]
@@ -234,41 +191,83 @@ def _transcribe(words: list[str], phonemiser: Phonemiser, accent: Accent) -> lis
     """Return espeak-ng's phonemes for each word of a clause."""
     transcriptions = espeak.transcribe([" ".join(words), *words], accent)
     together, *alone = (to_notation(ipa, accent) for ipa in transcriptions)
-    said = split_clause(together, alone)
-    return list(map(phonemiser.mend, words, said)) if phonemiser.mend else said
+    said = _split_clause(together, alone)
+    return list(map(phonemiser.post_process, words, said)) if phonemiser.post_process else said
 
 
-# In symbols, of which about 19 are said in a second.
-_MAX_RUN = 80
-_MIN_PART = 22
-_ENDS_RUN = re.compile("[;:,.!?—…][”)]*$")
+def _split_clause(clause: str, alone: list[str]) -> list[str]:
+    """Return the part of `clause` for each word, given each word's phonemes in isolation. No part has a space."""
+    groups = clause.split()
+    if len(groups) == len(alone) and all(word and " " not in word for word in alone):
+        return groups
+    reference = "".join(symbol for symbol in _BOUNDARY.join(alone) if symbol not in _DIACRITICS)
+    positions = [index for index, symbol in enumerate(clause) if symbol not in _DIACRITICS] + [len(clause)]
+    sounds = "".join(clause[index] for index in positions[:-1])
+    cuts = [0]
+    for sound_index in _boundary_positions(reference, sounds):
+        cut = positions[sound_index]
+        # A stress mark stands before its vowel, so it goes with the next word.
+        cuts.append(cut - 1 if cut and clause[cut - 1] in STRESS_MARKS else cut)
+    parts = [clause[start:end].strip() for start, end in zip(cuts, [*cuts[1:], len(clause)], strict=True)]
+    return [(part or word).replace(" ", "") for part, word in zip(parts, alone, strict=True)]
+
+
+def _substitution_cost(expected: str, found: str) -> float:
+    if expected == found or (expected, found) == (_BOUNDARY, " "):
+        return 0
+    if expected in (_BOUNDARY, " ") or found == " ":
+        return math.inf
+    return 1 if (expected in VOWELS) == (found in VOWELS) else 3
+
+
+def _boundary_positions(reference: str, sounds: str) -> list[int]:
+    """Align by edit distance, and return where in `sounds` each boundary of `reference` falls."""
+    band = _ALIGNMENT_BAND + abs(len(reference) - len(sounds))
+    cost: dict[tuple[int, int], float] = {(0, 0): 0}
+    came_from: dict[tuple[int, int], tuple[int, int]] = {}
+    for row in range(len(reference) + 1):
+        for column in range(max(0 if row else 1, row - band), min(len(sounds), row + band) + 1):
+            step = _substitution_cost(reference[row - 1], sounds[column - 1]) if row and column else math.inf
+            cost[row, column], came_from[row, column] = min(
+                (cost.get((row - 1, column - 1), math.inf) + step, (row - 1, column - 1)),
+                (cost.get((row - 1, column), math.inf) + _GAP_COST, (row - 1, column)),
+                (cost.get((row, column - 1), math.inf) + _GAP_COST, (row, column - 1)),
+            )
+    boundaries = []
+    cell = (len(reference), len(sounds))
+    while cell != (0, 0):
+        row, column = came_from[cell]
+        if row < cell[0] and reference[row] == _BOUNDARY:
+            boundaries.append(column)
+        cell = (row, column)
+    return boundaries[::-1]
 
 
 def with_breaths(words: Sequence[PhonemeWord]) -> list[PhonemeWord]:
     """Add a comma to the phonemes of each word that a reader would breathe after. Its text stays as it is."""
-    ends = [place + 1 for place, word in enumerate(words) if _ENDS_RUN.search(word.phonemes)]
+    ends = [place + 1 for place, word in enumerate(words) if _ENDS_PHRASE.search(word.phonemes)]
     breathing = list(words)
     for start, end in itertools.pairwise([0, *ends, len(words)]):
-        for place in _breaths(words, start, end):
+        for place in _phrase_breaks(words, start, end):
             breathing[place] = dataclasses.replace(words[place], phonemes=words[place].phonemes + ",")
     return breathing
 
 
-def _breaths(words: Sequence[PhonemeWord], start: int, end: int) -> Iterator[int]:
+def _phrase_breaks(words: Sequence[PhonemeWord], start: int, end: int) -> Iterator[int]:
     """Divide a long run before the conjunction nearest its middle, and its parts likewise. Yield the words before."""
     offsets = list(itertools.accumulate(len(word.phonemes) + 1 for word in words[start:end]))
-    if not offsets or offsets[-1] <= _MAX_RUN:
+    if not offsets or offsets[-1] <= _MAX_PHRASE_SYMBOLS:
         return
     shorter_parts = {}
     for place, offset in enumerate(offsets[:-1], start):
         shorter_part = min(offset, offsets[-1] - offset)
-        if shorter_part >= _MIN_PART and _is_between_clauses(words[place].text, words[place + 1].text):
+        if shorter_part >= _MIN_PHRASE_SYMBOLS and _is_between_clauses(words[place].text, words[place + 1].text):
             shorter_parts[place] = shorter_part
     if shorter_parts:
         best = max(shorter_parts, key=shorter_parts.__getitem__)
-        yield from _breaths(words, start, best + 1)
+        yield from _phrase_breaks(words, start, best + 1)
         yield best
-        yield from _breaths(words, best + 1, end)
+        yield from _phrase_breaks(words, best + 1, end)
 
 
 def _is_between_clauses(word: str, following: str) -> bool:

@@ -1,4 +1,4 @@
-"""Swara's notation for phonemes: IPA, with one symbol for each diphthong and affricate.
+"""Swara's phoneme set: IPA, with one symbol for each diphthong and affricate.
 
 Checkpoints store these symbols, so a change to the notation or to an accent's tables breaks trained models.
 """

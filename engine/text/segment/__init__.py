@@ -1,1 +1,1 @@
-"""Splitting a text into blocks, tokens, sentences and chunks."""
+"""Segmentation: splitting a text into blocks, tokens, sentences and chunks."""

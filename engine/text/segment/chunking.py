@@ -1,4 +1,4 @@
-"""Splitting a long sentence into even parts that the model can speak at once."""
+"""Chunking: splits a long sentence into even parts that the model can speak at once."""
 
 import math
 import re
@@ -22,7 +22,7 @@ _BETWEEN_WORDS = 0.7
 _AFTER_FIGURE = 0.9
 _INSIDE_WORD = 100.0
 
-# A quick start: about 4 s of speech, then chunks that keep playback fed if speech is made 3 times as fast as it plays.
+# For streaming: about 4 s of speech, then chunks that keep playback fed if speech is made 3 times as fast as it plays.
 _FIRST_CHARS = 70
 _LEAST_CHARS = 30
 _GROWTH = 3

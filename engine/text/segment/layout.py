@@ -1,4 +1,8 @@
-"""Lines to blocks: paragraphs, headings, list items and table rows, without their Markdown."""
+"""Splits a text into blocks: paragraphs, headings, list items and table rows, without their Markdown.
+
+It also finds what a document holds that is not for reading aloud: front matter, comments, footnote marks and links'
+targets.
+"""
 
 import re
 from collections.abc import Iterator
@@ -7,10 +11,8 @@ from itertools import pairwise
 
 from engine.text.languages.registry import all_cues
 from engine.text.segment.markdown import strip_inline_marks, strip_line_marks
-from engine.text.segment.tracked_text import Edit, TrackedText
+from engine.text.tracked_text import Edit, TrackedText
 
-# MERGED debris: What a document holds that is not for reading aloud: front matter, comments, footnote marks and links'
-# targets.
 _SUPERSCRIPTS = "⁰¹²³⁴-⁹"
 # A footnote's mark follows punctuation or a word. After a figure or a short name, it is a power or an index.
 _AFTER_WORDS = r"""(?:(?<=[.,;:!?।"”’])|(?<=[^\W\d_]{3}\))|(?<=[^\W\d_]{3})|(?<=[\u0900-\u0963]))"""
@@ -19,14 +21,14 @@ _NOTE = r"\[(?:\d{1,3}(?: ?[,–-] ?\d{1,3}){0,8}|[a-z]|(?:note|nb) \d{1,3})\]"
 _NAMING_WORDS = "press dial see from with and the step item option interval range list array equation"
 _NOT_NAMED = "".join(rf"(?<!\b(?i:{word}))" for word in _NAMING_WORDS.split())
 _FENCE = r"(?:---|\+\+\+)"
-_KEY = r"[\w-]{1,40} ?[:=](?!//)"
+_FRONT_MATTER_KEY = r"[\w-]{1,40} ?[:=](?!//)"
 _FRONT_MATTER = (
-    rf"\A\ufeff?\s{{0,20}}{_FENCE} *\r?\n(?={_KEY})(?:(?={_KEY}|[-\s#\[])[^\n]*\n){{1,200}}?"
+    rf"\A\ufeff?\s{{0,20}}{_FENCE} *\r?\n(?={_FRONT_MATTER_KEY})(?:(?={_FRONT_MATTER_KEY}|[-\s#\[])[^\n]*\n){{1,200}}?"
     rf"(?:{_FENCE}|\.\.\.) *(?=\r?\n|\Z)"
 )
 _POWER = rf"[{_SUPERSCRIPTS}]{{1,3}}"
 # Each repeat stops at the next opening of its kind, so that time stays linear.
-_DEBRIS = re.compile(
+_UNSPOKEN_MARKUP = re.compile(
     "|".join(
         [
             _FRONT_MATTER,
@@ -48,12 +50,6 @@ _DEBRIS = re.compile(
     )
 )
 
-
-def debris_in(text: str) -> list[Edit]:
-    """Return the edits that take a text's debris out."""
-    return [Edit(match.start(), match.end(), "") for match in _DEBRIS.finditer(text)]
-
-
 # The conventions of plain text, which are looser than Markdown's.
 _RULE_IN_TABLE = r"(?m)^ *\|[-|: ]{2,400}\n"
 _RULED_LINE = r"(?m)^ *[-=*_][-=*_|: ]{2,400}$"
@@ -61,6 +57,11 @@ _BULLET = re.compile(r"(?:– |[•◦▪●‣·] ?)(?:\[[ xX]\] )?")
 _ITEM_NUMBER = re.compile(r"\d{1,3}[.)] ")
 # Lines shorter than this were broken on purpose; no editor wraps so narrowly.
 _MIN_WRAP_CHARS = 40
+
+
+def find_unspoken_markup(text: str) -> list[Edit]:
+    """Return the edits that remove a text's front matter, comments, footnote marks and link definitions."""
+    return [Edit(match.start(), match.end(), "") for match in _UNSPOKEN_MARKUP.finditer(text)]
 
 
 @dataclass(frozen=True)

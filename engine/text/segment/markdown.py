@@ -1,6 +1,11 @@
-"""The Markdown inside a paragraph: emphasis, links, images, escapes, entities and HTML tags.
+"""Strips Markdown and HTML tags from a text, and keeps each character's offset.
 
-markdown-it's inline tokens have no offsets, so a rule that runs before the others records each place where they start.
+For what starts a line (headings, list items, quotes, code fences and rules), markdown-it parses one line at a time.
+Text is pasted from anywhere, so indentation shows no nesting or code, and what stands between fences is read like the
+rest. It also keeps the time linear, which a whole document's is not.
+
+Inside a paragraph there are emphasis, links, images, escapes, entities and tags. markdown-it's inline tokens have no
+offsets, so a rule that runs before the others records each place where they start.
 """
 
 import functools
@@ -12,20 +17,33 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from engine.text.normalise.cleaning import clean
-from engine.text.segment.tracked_text import Edit, TrackedText
+from engine.text.tracked_text import Edit, TrackedText
 
-# MERGED markdown_lines: The Markdown that starts a line: headings, list items, quotes, code fences and rules.
-#
-# markdown-it parses one line at a time. Text is pasted from anywhere, so indentation shows no nesting or code, and what
-# stands between fences is read like the rest. It also keeps the time linear, which a whole document's is not.
-BULLET = "• "
+_BULLET = "• "
 
 # A line that starts with a letter has no marks, and ">5" and ">=" are comparisons.
 _MARKED_LINE = re.compile(r"(?m)^ *(?![^\W\d_]|>[\d=])(\S(?:.*\S)?)")
 
+# The inline parser's time is not linear, so it is given this much at once. A link of half this length is never cut.
+_WINDOW_CHARS = 2000
+_MAX_NESTING = 5
+_INLINE_MARKS = re.compile(r"[*`~\[\]<&\\]")
+_PARAGRAPH_END = re.compile(r"\n *\n")
+
+_TAG = re.compile(r"</?(?P<name>\w+)(?: ?/?>| [\w-]+ ?=)")
+_SILENT_TAGS = {
+    "a", "b", "i", "u", "em", "strong", "span", "code", "mark", "sub", "sup", "small", "big", "font", "del", "ins",
+    "abbr", "cite", "q", "tt", "kbd", "img", "html", "body",
+}  # fmt: skip
+_BREAKING_TAGS = {
+    "p", "br", "hr", "div", "li", "ul", "ol", "h1", "h2", "h3", "h4", "h5", "h6", "blockquote", "pre", "section",
+    "article", "center", "table", "tr", "td", "th", "title",
+}  # fmt: skip
+KNOWN_TAGS = _SILENT_TAGS | _BREAKING_TAGS
+
 
 def strip_line_marks(source: TrackedText) -> TrackedText:
-    """Write each line as plain text would. Items and headings start with `BULLET`, and a heading ends its paragraph.
+    """Write each line as plain text would. Items and headings start with `_BULLET`, and a heading ends its paragraph.
 
     An item's number stays, since it is spoken. Fences and rules leave a blank line.
     """
@@ -55,7 +73,7 @@ def _line_edits(line: str) -> Iterator[Edit]:
     # The parser has put U+FFFD for each NUL.
     start = line.replace("\0", "\ufffd").rfind(content)
     is_heading = "heading_open" in tokens
-    bullet = BULLET if is_heading or "bullet_list_open" in tokens else ""
+    bullet = _BULLET if is_heading or "bullet_list_open" in tokens else ""
     yield Edit(0, start, bullet + numbers)
     if is_heading:
         last = start + len(content) - 1
@@ -67,71 +85,6 @@ def _is_silent(line: str, tokens: dict[str, Token]) -> bool:
     if "fence" in tokens:
         return re.fullmatch(r"[\w+#-]*", tokens["fence"].info.strip()) is not None
     return "hr" in tokens or not line.strip("> ")
-
-
-# The parser's time is not linear, so it is given this much at once. A link of half this length is never cut.
-_WINDOW_CHARS = 2000
-_MAX_NESTING = 5
-_MARKS = re.compile(r"[*`~\[\]<&\\]")
-_PARAGRAPH_END = re.compile(r"\n *\n")
-
-_TAG = re.compile(r"</?(?P<name>\w+)(?: ?/?>| [\w-]+ ?=)")
-_SILENT_TAGS = frozenset(
-    [
-        "a",
-        "b",
-        "i",
-        "u",
-        "em",
-        "strong",
-        "span",
-        "code",
-        "mark",
-        "sub",
-        "sup",
-        "small",
-        "big",
-        "font",
-        "del",
-        "ins",
-        "abbr",
-        "cite",
-        "q",
-        "tt",
-        "kbd",
-        "img",
-        "html",
-        "body",
-    ]
-)
-_BREAKING_TAGS = frozenset(
-    [
-        "p",
-        "br",
-        "hr",
-        "div",
-        "li",
-        "ul",
-        "ol",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-        "blockquote",
-        "pre",
-        "section",
-        "article",
-        "center",
-        "table",
-        "tr",
-        "td",
-        "th",
-        "title",
-    ]
-)
-KNOWN_TAGS = _SILENT_TAGS | _BREAKING_TAGS
 
 
 class _Parser(MarkdownIt):
@@ -153,7 +106,7 @@ def strip_inline_marks(source: TrackedText) -> TrackedText:
     origins: list[int] = []
     for start, end in _windows(source.text):
         window = source.cut(start, end)
-        if _MARKS.search(window.text):
+        if _INLINE_MARKS.search(window.text):
             window = _plain_text(window)
         pieces.append(window.text)
         origins += window.origins

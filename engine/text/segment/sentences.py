@@ -1,4 +1,9 @@
-"""Tokens grouped into words with their punctuation, and words into sentences."""
+"""Tokenisation and sentence segmentation.
+
+A block of text becomes tokens: words, forms that a normalisation rule reads, punctuation, and what cannot be spoken.
+Tokens are grouped into words with their punctuation, and words into sentences, whose romanised words can then be
+transliterated.
+"""
 
 import functools
 import re
@@ -7,26 +12,32 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine.text.directing.direction import PLAIN, Direction
-from engine.text.languages.record import TypedWord
 from engine.text.languages.registry import all_cues, languages_with_rules, scripts_with_rules
+from engine.text.languages.rules import Match, Rule, TypedWord
 from engine.text.normalise.rule_order import compiled_rules
-from engine.text.normalise.rules import Match, Rule
 from engine.text.pronunciations import Respellings
 from engine.text.scripts import DEVANAGARI, Script
-from engine.text.segment.tracked_text import Edit
+from engine.text.tracked_text import Edit
 
-# MERGED tokens: A block of text as tokens: words, forms that a rule reads, marks, and what cannot be spoken.
-_MARKS = r".,;:!?…।॥|—–\-()\[\]{}\"“”'*_/•·¿¡॰"
+_PUNCTUATION = r".,;:!?…।॥|—–\-()\[\]{}\"“”'*_/•·¿¡॰"
 
-Kind = Literal["word", "respelled", "rule", "suffix", "mark", "unspeakable"]
-_PLAIN_KINDS: tuple[Kind, ...] = ("word", "mark", "suffix", "unspeakable")
+_TokenKind = Literal["word", "respelled", "rule", "suffix", "mark", "unspeakable"]
+_PLAIN_KINDS: tuple[_TokenKind, ...] = ("word", "mark", "suffix", "unspeakable")
+
+_OPENING = {"(": "(", "[": "(", "{": "(", "“": "“", '"': '"', "'": "", "*": "", "_": "", "¿": "", "¡": ""}
+_SPOKEN_MARKS = {mark: mark for mark in '.,;:!?…।॥—)"”'} | {
+    "–": "—", "]": ")", "}": ")", "(": ",", "•": ",", "·": ",",
+}  # fmt: skip
+_SENTENCE_ENDS = frozenset(".!?।॥")
+_CLOSING = frozenset(')"”')
+_MAX_MARKS = 4
 
 
 @dataclass(frozen=True, slots=True)
 class Token:
     """`text` is what is written at `start:end` in the block, or for a respelled name, its respelling."""
 
-    kind: Kind
+    kind: _TokenKind
     start: int
     end: int
     text: str
@@ -74,19 +85,10 @@ def _plain_pattern(scripts: tuple[Script, ...]) -> re.Pattern[str]:
     return re.compile(
         f"(?P<suffix>(?<=[0-9.{characters}])'[sS](?![0-9{characters}]))"
         f"|(?P<word>{word})"
-        rf"|(?P<mark>\.{{2,}}|-{{2,}}|(?P<same>[{_MARKS}])(?P=same)*)"
-        rf"|(?P<unspeakable>.[^ -~{_MARKS}{letters}₹£€¥°]*)",
+        rf"|(?P<mark>\.{{2,}}|-{{2,}}|(?P<same>[{_PUNCTUATION}])(?P=same)*)"
+        rf"|(?P<unspeakable>.[^ -~{_PUNCTUATION}{letters}₹£€¥°]*)",
         re.DOTALL,
     )
-
-
-_OPENING = {"(": "(", "[": "(", "{": "(", "“": "“", '"': '"', "'": "", "*": "", "_": "", "¿": "", "¡": ""}
-_SPOKEN_MARKS = {mark: mark for mark in '.,;:!?…।॥—)"”'} | {
-    "–": "—", "]": ")", "}": ")", "(": ",", "•": ",", "·": ",",
-}  # fmt: skip
-_SENTENCE_ENDS = frozenset(".!?।॥")
-_CLOSING = frozenset(')"”')
-_MAX_MARKS = 4
 
 
 @dataclass(slots=True)
@@ -192,9 +194,11 @@ def _ends_sentence(word: Word, following: Word) -> bool:
     return not initial.islower() and not re.fullmatch(all_cues().speech_verbs, next_word)
 
 
-# MERGED romanised: Rewrites words that are typed in Latin letters in their language's own script.
 class Transliterator:
-    """Goes through one text's sentences in order. `chosen` is the language that the user set, if any."""
+    """Rewrites romanised words in their own script, for one text's sentences in order.
+
+    `chosen` is the language that the user set, if any.
+    """
 
     def __init__(self, chosen: str | None) -> None:
         self._chosen = chosen

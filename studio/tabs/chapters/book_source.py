@@ -1,4 +1,4 @@
-"""A book: its chapters to tick and edit, its cover, and its names."""
+"""A book in the Chapters tab: its chapters to tick and edit, its cover, and its names."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -31,9 +31,13 @@ from studio.widgets.players import emptied_and_hidden, player
 from studio.widgets.safety.edits import browser_note
 from studio.widgets.work import SlowWork
 
+_WORDS_PER_S = 2.6
+_NO_BOOK = "Open an EPUB, DOCX, PDF, HTML, Markdown or text file."
 
-# MERGED names_panel: A book's names and rare words, each of which can be heard and respelled.
-class NamesPanel:
+
+class _NamesPanel:
+    """A book's names and rare words, each of which can be heard and respelled."""
+
     def __init__(self) -> None:
         with gr.Accordion("Names and rare words", open=False) as self.accordion:
             with gr.Row():
@@ -46,7 +50,9 @@ class NamesPanel:
             self.audio = player("The word", "name-player", autoplay=True, visible=False)
         self.outputs: list[Any] = [self.accordion, self.word, self.respelling, self.audio]
         on_event([self.word.change], self._choose, inputs=[self.word], outputs=[self.respelling, self.audio])
-        self.saved = on_event([self.save.click, self.respelling.submit], _save, inputs=[self.word, self.respelling])
+        self.saved = on_event(
+            [self.save.click, self.respelling.submit], _save_respelling, inputs=[self.word, self.respelling]
+        )
 
     def connect(self, narrator: gr.Dropdown) -> None:
         """Have words spoken in the voice that a list holds."""
@@ -71,7 +77,7 @@ def _hear(progress: Progress, word: str, respelling: str, voice: str | None) -> 
     return gr.update(value=speech_file("word", [take.samples(progress)]), visible=True)
 
 
-def _save(word: str, respelling: str) -> None:
+def _save_respelling(word: str, respelling: str) -> None:
     if respelling.strip():
         pronunciations.set_pronunciation(word, respelling)
         show_done(f"{word} is now said as {respelling.strip()}, in every text.")
@@ -80,10 +86,6 @@ def _save(word: str, respelling: str) -> None:
         show_done(f"{word} is no longer respelled.")
     else:
         raise SwaraError(f"Type how {word} is to be said.")
-
-
-_WORDS_PER_S = 2.6
-_NO_BOOK = "Open an EPUB, DOCX, PDF, HTML, Markdown or text file."
 
 
 class BookSource:
@@ -129,7 +131,7 @@ class BookSource:
             self.choice = gr.Dropdown([], label="Chapter to edit", filterable=False)
             self.text = gr.Textbox("", label="Its text", lines=8, max_lines=14, elem_id="book-text")
         self.left_out = LeftOutPanel("book")
-        self.names = NamesPanel()
+        self.names = _NamesPanel()
         self.has_dialogue = gr.Checkbox(label="Give quoted speech a voice of its own", container=False)
 
     def open(self, path: Path, progress: Progress) -> Updates:
@@ -142,7 +144,7 @@ class BookSource:
             cover = new_folder() / "cover.jpg"
             cover.write_bytes(book.cover)
         titles = [(f"{place + 1}. {chapter.title}", place) for place, chapter in enumerate(book.chapters)]
-        sized = [(f"{title} ({_about(book.chapters[place])})", place) for title, place in titles]
+        sized = [(f"{title} ({_describe_chapter(book.chapters[place])})", place) for title, place in titles]
         included = [place for place, chapter in enumerate(book.chapters) if chapter.included]
         names = self.names.show(book.chapters[place].text for place in included)
         return (
@@ -201,5 +203,5 @@ class BookSource:
         return dataclasses.replace(book, chapters=tuple(chapters))
 
 
-def _about(chapter: BookChapter) -> str:
+def _describe_chapter(chapter: BookChapter) -> str:
     return ", ".join(filter(None, [counted(chapter.num_words, "word"), chapter.reason]))

@@ -30,17 +30,30 @@ from studio.widgets.markup import heading, notes
 from studio.widgets.safety.edits import browser_note
 from studio.widgets.work import SlowWork
 
-# MERGED cast_panel: A list of voices for each speaker of a text.
-MAX_SPEAKERS = 24
+_MAX_SPEAKERS = 24
 _ROLES = {NARRATOR: "the narrator", DIALOGUE: "the dialogue"}
 
+_KINDS = {
+    "text": "One voice",
+    SCRIPT: "Script",
+    "book": "Book",
+    "dub": "Subtitles",
+    "batch": "Batch",
+    "act": "Acted line",
+}
+_MIN_BOOK_CHAPTERS = 3  # A text file with fewer is opened as one text.
+_MAX_NOTES = 10
 
-class CastPanel:
-    """A speaker keeps their voice while they are out of the text, and when that voice is renamed."""
+
+class _CastPanel:
+    """A list of voices for each speaker of a text.
+
+    A speaker keeps their voice while they are out of the text, and when that voice is renamed.
+    """
 
     def __init__(self) -> None:
         with gr.Row(elem_id="cast"):
-            self.lists = [gr.Dropdown([], visible=False, filterable=False, min_width=280) for _ in range(MAX_SPEAKERS)]
+            self.lists = [gr.Dropdown([], visible=False, filterable=False, min_width=280) for _ in range(_MAX_SPEAKERS)]
         self.speakers = browser_note()  # The names that the lists stand for, in order.
         self.remembered = gr.State({})  # The voice of everyone who has had one, by `name_key`.
         self.inputs: set[Any] = {self.speakers, self.remembered, *self.lists}
@@ -88,18 +101,6 @@ class CastPanel:
         return values[self.remembered] | {name_key(name): values[widget] for name, widget in shown if values[widget]}
 
 
-_KINDS = {
-    "text": "One voice",
-    SCRIPT: "Script",
-    "book": "Book",
-    "dub": "Subtitles",
-    "batch": "Batch",
-    "act": "Acted line",
-}
-_MIN_BOOK_CHAPTERS = 3  # A text file with fewer is opened as one text.
-_MAX_NOTES = 10
-
-
 class ChapterForm:
     """One source at a time, with the voices and settings that all share. The tab connects the start button."""
 
@@ -137,7 +138,7 @@ class ChapterForm:
             zip(_KINDS, (text, text, self.book, self.dub, batch, self.act), strict=True)
         )
         self.notes = gr.HTML(padding=False, elem_id="source-notes", elem_classes="status")
-        self.cast = CastPanel()
+        self.cast = _CastPanel()
         with gr.Accordion("Language, speed and likeness", open=False):
             self.language.render()
             self.speed = control_widget("speed")
@@ -195,8 +196,8 @@ class ChapterForm:
 
 def _examine(source: Source, values: Values) -> tuple[list[str], list[str]]:
     speakers, advice = source.examine(values)
-    if len(speakers) > MAX_SPEAKERS:
+    if len(speakers) > _MAX_SPEAKERS:
         raise SwaraError(
-            f"There are {len(speakers)} speakers, and the page casts {MAX_SPEAKERS}. Use the shell for more."
+            f"There are {len(speakers)} speakers, and the page casts {_MAX_SPEAKERS}. Use the shell for more."
         )
     return speakers, advice

@@ -1,4 +1,4 @@
-"""A line that the user acts."""
+"""What a chapter can be made from: a text or script, a batch's table, subtitles, or an acted line."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -21,7 +21,7 @@ from engine.speech.chapters.planning import ReadingOptions, plan_chapter
 from engine.speech.chapters.scripts import NARRATOR, Turn, read_turns, speakers_of
 from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.cues import Slot, check_has_speech, left_out_of, read_slots, read_subtitle_file, speakers_in
-from engine.speech.dubbing.dub import MAX_HASTE, plan_dub
+from engine.speech.dubbing.dub import MAX_SPEED_UP, plan_dub
 from engine.storage.text_files import read_prose
 from engine.text.prepare import MAX_TEXT_CHARS
 from engine.voices.library import load_voice
@@ -31,8 +31,22 @@ from studio.widgets.markup import facts, marks_help
 from studio.widgets.players import recorder
 from studio.widgets.work import SlowWork
 
+SCRIPT = "script"
+_TEXT_HINT = (
+    "Paste a chapter. Or choose Script, and write rows such as:\n\nAsha: Are you ready?\n[pause 1.5]\nRavi: Yes."
+)
 
-# MERGED source: What the form asks of each way into a chapter.
+_BATCH_HINT = (
+    'Open or paste a CSV file:\n\ntext,voice,file\nWelcome back.,,welcome\n"Press 1, please.",british-male,menu'
+)
+_BATCH_NAME = "the table"
+
+KEEP_SOUND_LABEL = "Keep the video's own sound, low"
+_DUB_HINT = "Open or paste an SRT or WebVTT file:\n\n1\n00:00:01,000 --> 00:00:03,000\nAsha: Are you ready?"
+_DUB_NAME = "the subtitles"
+_MAX_SHOWN_SLOTS = 3000
+
+
 @dataclass(frozen=True)
 class Request:
     """What the form holds for every kind of chapter."""
@@ -43,6 +57,8 @@ class Request:
 
 
 class Source(Protocol):
+    """What the form asks of each kind of input."""
+
     column: gr.Column  # It is shown while its kind is chosen.
     inputs: set[Any]
     outputs: list[Any]
@@ -58,22 +74,15 @@ class Source(Protocol):
         """Plan the chapter and store it."""
 
 
-def opened_text(text: str, warnings: Iterable[str]) -> str:
+def _opened_text(text: str, warnings: Iterable[str]) -> str:
     """Return a file's text for its box, and show any warning of damage in the file."""
     for warning in warnings:
         show_advice(warning)
     return text
 
 
-# MERGED text: A text or a script, typed or opened.
-SCRIPT = "script"
-_TEXT_HINT = (
-    "Paste a chapter. Or choose Script, and write rows such as:\n\nAsha: Are you ready?\n[pause 1.5]\nRavi: Yes."
-)
-
-
 class TextSource:
-    """One box serves both kinds, so that a text can be taken as a script without being pasted again."""
+    """A text or a script. One box serves both, so that a text can become a script without being pasted again."""
 
     def __init__(self, kind: gr.Radio) -> None:
         self._kind = kind
@@ -87,7 +96,7 @@ class TextSource:
         self.changes = [self.text.change]
 
     def open(self, path: Path, progress: Progress) -> Updates:
-        return {self.text: opened_text(*read_prose(path, 4 * MAX_TEXT_CHARS))}
+        return {self.text: _opened_text(*read_prose(path, 4 * MAX_TEXT_CHARS))}
 
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         return speakers_of(self._turns(values)) if values[self.text].strip() else [NARRATOR], []
@@ -99,14 +108,9 @@ class TextSource:
         return read_turns(values[self.text], is_script=values[self._kind] == SCRIPT)
 
 
-# MERGED batch: A table of texts, each of which becomes a file.
-_BATCH_HINT = (
-    'Open or paste a CSV file:\n\ntext,voice,file\nWelcome back.,,welcome\n"Press 1, please.",british-male,menu'
-)
-_BATCH_NAME = "the table"
-
-
 class BatchSource:
+    """A table of texts, each of which becomes a file."""
+
     def __init__(self) -> None:
         with gr.Column(visible=False) as self.column:
             about = "A row with no voice has the narrator's, and one with no file name is numbered."
@@ -118,7 +122,7 @@ class BatchSource:
         self.changes = [self.text.change]
 
     def open(self, path: Path, progress: Progress) -> Updates:
-        return {self.text: opened_text(*read_prose(path, MAX_TABLE_BYTES))}
+        return {self.text: _opened_text(*read_prose(path, MAX_TABLE_BYTES))}
 
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         bad_rows = read_table(values[self.text], _BATCH_NAME)[1] if values[self.text].strip() else []
@@ -130,17 +134,12 @@ class BatchSource:
         return store_chapter(request.name, planned)
 
 
-# MERGED dub: Subtitles, with an optional video.
-KEEP_SOUND_LABEL = "Keep the video's own sound, low"
-_DUB_HINT = "Open or paste an SRT or WebVTT file:\n\n1\n00:00:01,000 --> 00:00:03,000\nAsha: Are you ready?"
-_DUB_NAME = "the subtitles"
-_MAX_SHOWN = 3000  # Slots.
-
-
 class DubSource:
+    """Subtitles, with an optional video."""
+
     def __init__(self) -> None:
         with gr.Column(visible=False) as self.column:
-            about = f"A long line is spoken up to {MAX_HASTE:g} times as fast, and is never cut off."
+            about = f"A long line is spoken up to {MAX_SPEED_UP:g} times as fast, and is never cut off."
             self.text = gr.Textbox(
                 "", label="Cues", info=about, placeholder=_DUB_HINT, lines=8, max_lines=12, elem_id="cues"
             )
@@ -157,7 +156,7 @@ class DubSource:
         on_event(self.changes, self._show_spoken, inputs=typed, outputs=[self.spoken], keep_last=True)
 
     def open(self, path: Path, progress: Progress) -> Updates:
-        return {self.text: opened_text(*read_subtitle_file(path))}
+        return {self.text: _opened_text(*read_subtitle_file(path))}
 
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         if not values[self.text].strip():
@@ -185,7 +184,7 @@ class DubSource:
     def _show_spoken(self, values: Values) -> str:
         said: dict[str, str] = {}
         with suppress(SwaraError):
-            for slot in [slot for slot in self._slots(values) if not slot.is_silent][:_MAX_SHOWN]:
+            for slot in [slot for slot in self._slots(values) if not slot.is_silent][:_MAX_SHOWN_SLOTS]:
                 turns = (f"{turn.speaker}: {turn.text}" if turn.speaker else turn.text for turn in slot.turns)
                 start = clock(slot.start_s, ".")
                 said[start] = " ".join([said.get(start, ""), *turns]).strip()
@@ -193,6 +192,8 @@ class DubSource:
 
 
 class ActSource:
+    """A line that the user acts."""
+
     def __init__(self, language: gr.Radio) -> None:
         with gr.Column(visible=False) as self.column:
             self.clip = recorder("Act the line, or upload it", "performance")

@@ -1,5 +1,6 @@
 """The Chapters tab: start a reading of any kind, watch it, retake a sentence, and take the files away."""
 
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from engine.speech.finished_files import VIDEO, Output, finished_files, formats_
 from engine.text.quoting import counted
 from studio.tabs.chapters.form import ChapterForm
 from studio.tabs.chapters.sources import KEEP_SOUND_LABEL
-from studio.widgets.choices import kept_or_first, relisted
+from studio.widgets.choices import kept_or_first, update_choices
 from studio.widgets.events import Handler, Updates, Values, after_event, on_event
 from studio.widgets.fields import delivery_list
 from studio.widgets.files import offered_once, speech_file
@@ -33,10 +34,13 @@ from studio.widgets.safety.edits import EditedBoxes, browser_note
 from studio.widgets.safety.removal import RemovalPanel
 from studio.widgets.work import SlowWork
 
+_MAX_LABEL_CHARS = 80
 
-# MERGED files_panel: The part of the Chapters tab where a chapter's finished files are chosen, made and taken away.
-class FilesPanel:
-    """Files are shown only while they are of the chapter as it is, and of the choices above them."""
+_MAX_NOTES = 20
+
+
+class _FilesPanel:
+    """Chooses, makes and offers a chapter's files. They show only while they match the chapter and the choices."""
 
     def __init__(self) -> None:
         with gr.Row(equal_height=True):
@@ -89,12 +93,8 @@ def _format_label(name: str, chapter: Chapter) -> str:
     return f"{name.upper()}, a file a chapter" if is_divided else name.upper()
 
 
-# MERGED sentence_panel: The part of the Chapters tab where one sentence is heard, and retaken or acted.
-_MAX_LABEL_CHARS = 80
-
-
-class SentencePanel:
-    """A book's sentences are listed a chapter at a time. The tab connects the widgets."""
+class _SentencePanel:
+    """Plays, retakes or acts one sentence. A book's are listed a chapter at a time. The tab connects the widgets."""
 
     def __init__(self) -> None:
         self.part = gr.Dropdown([], label="Part of the book", visible=False, filterable=False)
@@ -136,18 +136,6 @@ class SentencePanel:
         updates[self.read] = gr.update(visible=notes.is_acted)
         return updates | self.edits.show(key, [wording_of(chapter, number)], values)
 
-    def speak_again(self, chapter: Chapter, values: Values, progress: Progress, as_read: bool = False) -> None:
-        narration.retake(chapter, values[self.sentence], values[self.wording], progress, as_read=as_read)
-        self.edits.mark_saved(values)
-
-    def speak_as_acted(self, chapter: Chapter, values: Values, progress: Progress) -> None:
-        """Retake the sentence as the user performed it."""
-        if not values[self.clip]:
-            raise SwaraError("There is no recording yet. Act the sentence, or upload it.")
-        performance = acting.read_performance(Path(values[self.clip]))
-        narration.retake(chapter, values[self.sentence], values[self.wording], progress, performance)
-        self.edits.mark_saved(values)
-
 
 def _sentence_label(chapter: Chapter, number: int, is_in_doubt: bool) -> str:
     line = chapter.plan.lines[number]
@@ -158,9 +146,6 @@ def _sentence_label(chapter: Chapter, number: int, is_in_doubt: bool) -> str:
         parts.append(f"{line.speaker}:")
     parts.append(" ".join(line.chunk.written.split())[:_MAX_LABEL_CHARS])
     return " ".join(parts)
-
-
-_MAX_NOTES = 20
 
 
 class ChaptersTab:
@@ -186,8 +171,8 @@ class ChaptersTab:
         self.doubts = gr.HTML(padding=False, elem_id="doubts", elem_classes="status")
         self.correct = gr.Button("Remake", size="md", visible=False, elem_id="correct")
         with gr.Column(visible=False) as self.contents:
-            self.files = FilesPanel()
-            self.sentences = SentencePanel()
+            self.files = _FilesPanel()
+            self.sentences = _SentencePanel()
         self.removal = RemovalPanel("chapter", self.name)
 
     def _connect(self, tab: gr.Tab) -> None:
@@ -203,7 +188,7 @@ class ChaptersTab:
         self._on([self.correct.click], self._correct)
         self._on([files.make.click], self._make_files, *files.choices)
         self._on([widget.input for widget in files.choices], self._show_files, *files.choices)
-        on_event([self.job.stop.click], _stop, inputs=[self.name])
+        on_event([self.job.stop.click], lambda name: job_of(name).stop(), inputs=[self.name])
         changes = self.removal.connect(tab, chapter_jobs.remove_chapter)
         self.damage.connect([tab.select, self.job.phase.change], changes)
         for event in (*changes, self.form.book.names.saved):
@@ -214,8 +199,10 @@ class ChaptersTab:
             [form.start.click], self._start, inputs=form.inputs | self.inputs, outputs=[*self.outputs, form.name]
         )
         sentences.work.on([sentences.retake.click], self._retake, inputs=self.inputs, outputs=self.outputs)
-        sentences.work.on([sentences.read.click], self._retake_as_read, inputs=self.inputs, outputs=self.outputs)
-        sentences.work.on([sentences.act.click], self._act, inputs={sentences.clip, *self.inputs}, outputs=self.outputs)
+        as_read = functools.partial(self._retake, as_read=True)
+        sentences.work.on([sentences.read.click], as_read, inputs=self.inputs, outputs=self.outputs)
+        with_clip = {sentences.clip, *self.inputs}
+        sentences.work.on([sentences.act.click], self._retake, inputs=with_clip, outputs=self.outputs)
 
     def _on(self, triggers: list[Any], handler: Handler, *inputs: Any, keep_last: bool = False) -> None:
         """Connect a handler that may update any part of the chapter."""
@@ -238,7 +225,7 @@ class ChaptersTab:
         name = kept_or_first(name, names)
         state = job_of(name).state() if name else None
         updates = self.job.show(state) | {
-            self.name: relisted(names, name, values[self.name], visible=bool(name)),
+            self.name: update_choices(names, name, values[self.name], visible=bool(name)),
             self.shown: json.dumps(name),
             self.removal.row: gr.update(visible=bool(name) and not is_active(state)),
             self.timer: gr.update(active=is_active(state)),
@@ -318,16 +305,17 @@ class ChaptersTab:
         start_chapter(values[self.name], self.files.read(values))
         return self._show_chosen(values)
 
-    def _retake(self, progress: Progress, values: Values) -> Updates:
-        self.sentences.speak_again(self._idle_chapter(values), values, progress)
-        return self._show_chosen(values)
-
-    def _retake_as_read(self, progress: Progress, values: Values) -> Updates:
-        self.sentences.speak_again(self._idle_chapter(values), values, progress, as_read=True)
-        return self._show_chosen(values)
-
-    def _act(self, progress: Progress, values: Values) -> Updates:
-        self.sentences.speak_as_acted(self._idle_chapter(values), values, progress)
+    def _retake(self, progress: Progress, values: Values, as_read: bool = False) -> Updates:
+        """Retake the chosen sentence. It follows the user's performance if that is among the `values`."""
+        panel = self.sentences
+        chapter = self._idle_chapter(values)
+        performance = None
+        if panel.clip in values:
+            if not values[panel.clip]:
+                raise SwaraError("There is no recording yet. Act the sentence, or upload it.")
+            performance = acting.read_performance(Path(values[panel.clip]))
+        narration.retake(chapter, values[panel.sentence], values[panel.wording], progress, performance, as_read)
+        panel.edits.mark_saved(values)
         return self._show_chosen(values)
 
     def _idle_chapter(self, values: Values) -> Chapter:
@@ -337,7 +325,3 @@ class ChaptersTab:
 
 def _open(name: str | None) -> Chapter:
     return read_chapter(chapter_folder(name))
-
-
-def _stop(name: str) -> None:
-    job_of(name).stop()

@@ -1,4 +1,4 @@
-"""Blind listening. Nothing that this panel sends to the browser says which system is which."""
+"""Blind A/B listening tests. Nothing that this panel sends to the browser says which system is which."""
 
 import functools
 import shutil

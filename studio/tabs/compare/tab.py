@@ -1,8 +1,7 @@
-"""The Compare tab: a grid of takes, blind listening, the verdict and the scores."""
+"""The Compare tab: a grid of takes, blind A/B listening, the verdict and the scores, and keeping a winner."""
 
 import functools
 import json
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -18,7 +17,7 @@ from engine.voices.cloning import confirm_consent
 from engine.voices.library import check_new_name
 from studio.tabs.compare.form import CompareForm
 from studio.tabs.compare.listening_panel import ListeningPanel
-from studio.widgets.choices import kept_or_first, relisted
+from studio.widgets.choices import kept_or_first, update_choices
 from studio.widgets.events import Handler, Updates, Values, after_event, on_event, show_done
 from studio.widgets.files import address_of, new_folder, offered_once
 from studio.widgets.job_panel import JobPanel, is_active
@@ -29,14 +28,15 @@ from studio.widgets.safety.offers import Offer
 from studio.widgets.safety.removal import RemovalPanel
 from studio.widgets.work import SlowWork
 
-# MERGED winner_panel: The part of the Compare tab where a winner is kept as a voice.
 _NO_WINNERS: list[Any] = [None, {}]
-_SAVE = "Save the {winner}, as a voice"
-_LABELS = {"checkpoint": "Pin the {winner}, and save it as a voice", "voice": "The {winner}, is a voice already"}
+_SAVE_WINNER = "Save the {winner}, as a voice"
+_KEEP_LABELS = {"checkpoint": "Pin the {winner}, and save it as a voice", "voice": "The {winner}, is a voice already"}
+
+_QUEUE = "comparisons"
 
 
-class WinnerPanel:
-    """A button for each question that has a winner. It names that winner, and keeps no other."""
+class _WinnerPanel:
+    """Keeps a winner as a voice: a button for each question that has one, which names it and keeps no other."""
 
     def __init__(self, choice: gr.Dropdown) -> None:
         with gr.Column(visible=False, elem_id="winner") as self.column:
@@ -60,7 +60,7 @@ class WinnerPanel:
         places = {question: comparison.systems.index(winner) for question, winner in winners.items()}
         updates = self.hide() | {self.column: gr.update(visible=bool(winners))}
         for question, winner in winners.items():
-            label = _LABELS.get(winner.kind, _SAVE).format(winner=f"winner for {question}, “{winner.name}”")
+            label = _KEEP_LABELS.get(winner.kind, _SAVE_WINNER).format(winner=f"winner for {question}, “{winner.name}”")
             updates[self.buttons[question]] = gr.update(value=label, visible=True, interactive=winner.kind != "voice")
         return updates | {self._named: json.dumps([comparison.id, places])}
 
@@ -84,15 +84,12 @@ class WinnerPanel:
         return "", False
 
 
-_QUEUE = "comparisons"
-
-
 class CompareTab:
-    """The tab shows either its `sighted` part, which names the systems, or the `blind` panel."""
+    """The tab shows either its `results_view` part, which names the systems, or the `blind` panel."""
 
     def __init__(self) -> None:
         with gr.Tab("Compare") as tab:
-            with gr.Column() as self.sighted:
+            with gr.Column() as self.results_view:
                 self.damage = DamageNotes("comparison")
                 self.form = CompareForm()
                 with gr.Column(visible=False) as self.contents:
@@ -102,7 +99,7 @@ class CompareTab:
             self.shown = browser_note()  # The number of the comparison that the widgets show.
         self.timer = gr.Timer(1.5, active=False)
         self.num_cells = gr.State(0)  # How many were done when the grid was last sent.
-        frame = [self.sighted, self.blind.box, self.contents, self.choice, self.shown, self.removal.row]
+        frame = [self.results_view, self.blind.box, self.contents, self.choice, self.shown, self.removal.row]
         results = [self.grid, self.verdict, self.scores, self.exported.file, self.timer, self.num_cells]
         panels = [*self.job.outputs, *self.form.outputs, *self.blind.outputs, *self.winner.outputs]
         self.outputs = [*frame, *results, *panels]
@@ -128,7 +125,7 @@ class CompareTab:
             )
             self.listen = gr.Button("Start listening", variant="primary", size="md", scale=1, min_width=150)
         self.verdict = gr.HTML(padding=False, elem_id="verdict")
-        self.winner = WinnerPanel(self.choice)
+        self.winner = _WinnerPanel(self.choice)
         heading("Grid", "The same text, reference, seed and loudness. The line over each mel is the pitch.")
         self.grid = gr.HTML(padding=False, elem_id="grid")
         heading("Scores", "By models, on the takes above.")
@@ -143,7 +140,7 @@ class CompareTab:
         self._on([self.job.resume.click], self._resume)
         self._on([self.report.click], self._export_report)
         self._on([self.votes.click], self._export_votes)
-        on_event([self.job.stop.click], _stop, inputs=[self.choice])
+        on_event([self.job.stop.click], lambda number: job_of(load_comparison(number)).stop(), inputs=[self.choice])
         form.work.on([form.build.click], self._build, inputs=form.inputs, outputs=self.outputs)
         changes = self.removal.connect(tab, remove_comparison)
         for changed in changes:
@@ -167,14 +164,14 @@ class CompareTab:
         choices = list_comparisons()
         number = kept_or_first(new or chosen, [listed for _, listed in choices])
         updates: Updates = {
-            self.sighted: gr.update(visible=True),
+            self.results_view: gr.update(visible=True),
             self.blind.box: gr.update(visible=False),
             self.blind.trial: None,
             self.blind.shown: "",
             self.form.accordion: gr.update(open=number is None),
             self.contents: gr.update(visible=number is not None),
             self.removal.row: gr.update(visible=number is not None),
-            self.choice: relisted(choices, number, chosen),
+            self.choice: update_choices(choices, number, chosen),
             self.shown: json.dumps(number),
         }
         if number is None:
@@ -200,7 +197,7 @@ class CompareTab:
             self.timer: gr.update(active=is_active(state)),
             self.num_cells: _count_cells(comparison),
             self.exported.file: self.exported.withdraw(),
-            self.grid: grid_table(comparison, _address),
+            self.grid: grid_table(comparison, lambda path: address_of(offered_once(path))),
             self.verdict: verdict_tables(comparison),
             self.scores: scores_table(comparison),
         }
@@ -222,7 +219,7 @@ class CompareTab:
         trial = next_trial(load_comparison(values[self.choice]), values[self.question])
         updates = self.blind.ask(trial, listener) | self._show_no_results() | self.form.hide_systems(values)
         self.exported.withdraw(changed=trial.comparison)
-        return updates | {self.sighted: gr.update(visible=False), self.blind.box: gr.update(visible=True)}
+        return updates | {self.results_view: gr.update(visible=False), self.blind.box: gr.update(visible=True)}
 
     def _build(self, progress: Progress, values: Values) -> Updates:
         return self._show(None, self.form.launch(progress, values))
@@ -242,15 +239,6 @@ class CompareTab:
         return {self.exported.file: self.exported.show(path, values[self.choice])}
 
 
-def _address(path: Path) -> str:
-    """Return where the browser finds a file of a comparison."""
-    return address_of(offered_once(path))
-
-
 def _count_cells(comparison: Comparison) -> int:
     """Count the cells that have been spoken, or have failed."""
     return sum(cell.exists() for cell in comparison.cells()) + len(comparison.problems())
-
-
-def _stop(number: int) -> None:
-    job_of(load_comparison(number)).stop()

@@ -1,4 +1,4 @@
-"""The part of the Dataset tab where clips are found and mended."""
+"""The Dataset tab's table of clips, and the chosen clip's measures, sound and transcript, which can be edited."""
 
 import functools
 import sqlite3
@@ -24,15 +24,20 @@ from studio.widgets.players import clip_picture, emptied_and_hidden, player
 from studio.widgets.safety.edits import EditedBoxes
 from studio.widgets.work import SlowWork
 
-# MERGED clip_panel: The part of the Dataset tab that shows one clip: its measures, its sound and its transcript.
-EXCLUDE = "Exclude"
-INCLUDE = "Include again"
+_EXCLUDE = "Exclude"
+_INCLUDE = "Include again"
 _MAX_PLAYED_S = 120
 _MAX_CODED_S = 30
-_HINT = '<p class="position">Click a clip to hear it and mend it. The worst come first.</p>'
+_NO_CLIP_HINT = '<p class="position">Click a clip to hear it and mend it. The worst come first.</p>'
+
+QUEUE = "clips"  # Every handler that reads and writes the selection waits here, so that none undoes another.
+_HEADERS = ["#", "Problems", "Text", "Speaker", "Seconds"]
+_VIEWS = [("All clips", "all"), ("Flagged", "flagged"), ("Clean", "clean"), ("Excluded", "excluded")]
+_MAX_TEXT_CHARS = 160
+_MAX_SPEAKER_CHARS = 20
 
 
-class ClipPanel:
+class _ClipPanel:
     """The chosen clip. The table connects Save and Exclude, because they change its rows too."""
 
     def __init__(self) -> None:
@@ -45,7 +50,7 @@ class ClipPanel:
                 self.speaker = gr.Textbox(label="Speaker", max_lines=1, elem_id="clip-speaker")
             with gr.Row():
                 self.save = gr.Button("Save as reviewed", variant="primary", size="md")
-                self.exclude = gr.Button(EXCLUDE, size="md")
+                self.exclude = gr.Button(_EXCLUDE, size="md")
             self.round_trip = gr.Button("Hear it through the codec chosen under Large corpora", size="md")
             self.coding = SlowWork("codec", [self.round_trip])
             self.coded = player("After the codec", "codec-player", autoplay=True, visible=False)
@@ -62,13 +67,13 @@ class ClipPanel:
     def show(self, selection: Selection, values: Values) -> Updates:
         """Show what the index says of the chosen clip, and leave its player as it is."""
         if selection.clip_id is None:
-            return {self.about: _HINT, self.details: gr.update(visible=False)}
+            return {self.about: _NO_CLIP_HINT, self.details: gr.update(visible=False)}
         clip = selection.clip()
         key = (selection.dataset_name or "", selection.clip_id)
         return self.edits.show(key, [clip["text"], clip["speaker"]], values) | {
             self.about: _describe(clip),
             self.details: gr.update(visible=True),
-            self.exclude: INCLUDE if clip["excluded"] else EXCLUDE,
+            self.exclude: _INCLUDE if clip["excluded"] else _EXCLUDE,
         }
 
     def play(self, selection: Selection) -> Updates:
@@ -84,7 +89,7 @@ class ClipPanel:
         }
 
 
-def problems_of(clip: sqlite3.Row) -> list[str]:
+def _problems_of(clip: sqlite3.Row) -> list[str]:
     """Return the labels of the checks that a clip failed, after "Excluded" if it is."""
     labels = [check.label for check in checks_in(clip["flags"])]
     return ["Excluded", *labels] if clip["excluded"] else labels
@@ -112,14 +117,7 @@ def _describe(clip: sqlite3.Row) -> str:
         values["Heard as"] = clip["heard"]
     if clip["copy_of"] not in (None, clip["id"]):
         values["Copy of"] = f"clip {clip['copy_of']}"
-    return facts(values) + notes(problems_of(clip))
-
-
-QUEUE = "clips"  # Every handler that reads and writes the selection waits here, so that none undoes another.
-_HEADERS = ["#", "Problems", "Text", "Speaker", "Seconds"]
-_VIEWS = [("All clips", "all"), ("Flagged", "flagged"), ("Clean", "clean"), ("Excluded", "excluded")]
-_MAX_TEXT_CHARS = 160
-_MAX_SPEAKER_CHARS = 20
+    return facts(values) + notes(_problems_of(clip))
 
 
 class ClipTable:
@@ -131,7 +129,7 @@ class ClipTable:
             with gr.Column(scale=7, min_width=300):
                 self._lay_out_table()
             with gr.Column(scale=5, min_width=300):
-                self.clip = ClipPanel()
+                self.clip = _ClipPanel()
         paging = [self.position, self.previous, self.next]
         self.outputs = [self.selection, self.view, self.search, self.table, *paging, *self.clip.outputs]
 
@@ -236,7 +234,7 @@ class ClipTable:
     def _set_excluded(self, values: Values) -> Updates:
         """Do what the button said when it was pressed, so that a second press cannot undo the first."""
         shown = self._in_the_boxes(values)
-        edits.set_excluded(shown.dataset(), shown.clip()["id"], values[self.clip.exclude] == EXCLUDE)
+        edits.set_excluded(shown.dataset(), shown.clip()["id"], values[self.clip.exclude] == _EXCLUDE)
         return self._show(values[self.selection], values)
 
     def _exclude_all(self, values: Values) -> Updates:
@@ -252,6 +250,6 @@ class ClipTable:
 
 
 def _cells(clip: sqlite3.Row) -> list[str]:
-    problems = "; ".join(problems_of(clip))
+    problems = "; ".join(_problems_of(clip))
     duration = f"{clip['duration_s']:.1f}" if clip["duration_s"] else ""
     return [str(clip["id"]), problems, clip["text"][:_MAX_TEXT_CHARS], clip["speaker"][:_MAX_SPEAKER_CHARS], duration]

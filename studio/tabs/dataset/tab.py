@@ -1,4 +1,4 @@
-"""The Dataset tab: choose or add a dataset, watch its job, and see what it holds."""
+"""The Dataset tab: choose or add a dataset, watch its job, see its totals and plots, and export it."""
 
 import functools
 import itertools
@@ -40,12 +40,14 @@ from studio.widgets.safety.offers import Offer
 from studio.widgets.safety.removal import RemovalPanel
 from studio.widgets.work import SlowWork
 
-# MERGED overview: A dataset's totals, verdict and plots, as HTML.
 _MAX_BARS = 5
 _SYNTHETIC = "This dataset is synthetic: Swara's starting voices spoke it. It is for trying things out."
 
+_MAX_LEFT_OUT = 200
+
 
 def overview(dataset: Dataset, summary: Summary) -> str:
+    """Return a dataset's totals, verdict and plots, as HTML."""
     is_ready = summary.num_usable > 0 and not summary.num_unmeasured
     parts = [_totals(summary), notes([verdict(summary)], "good" if is_ready else "advice")]
     if dataset.synthetic:
@@ -100,9 +102,8 @@ def _histogram(counts: dict[float, int], bin_width: float, description: str) -> 
     return as_image(figure, description)
 
 
-# MERGED export_panel: The part of the Dataset tab where a dataset is exported.
-class ExportPanel:
-    """The tab lays out the buttons, and withdraws the offer whenever the dataset changes."""
+class _ExportPanel:
+    """Exports a dataset. The tab lays out the buttons, and withdraws the offer whenever the dataset changes."""
 
     def __init__(self, with_audio: gr.Button) -> None:
         self._with_audio = with_audio
@@ -137,9 +138,6 @@ class ExportPanel:
         return self.offer.show(path, dataset.name, f"{counted(num_clips, 'usable clip')} of {dataset.name}, with audio")
 
 
-_MAX_LEFT_OUT = 200
-
-
 class DatasetTab:
     def __init__(self) -> None:
         with gr.Tab("Dataset") as tab:
@@ -164,7 +162,7 @@ class DatasetTab:
             self.export = gr.Button("Export metadata.csv", size="md", min_width=190)
             with_audio = gr.Button("Export with audio", size="md", min_width=170)
         self.job = JobPanel("dataset-job")
-        self.exports = ExportPanel(with_audio)
+        self.exports = _ExportPanel(with_audio)
         with gr.Column(visible=False) as self.contents:
             self.overview = gr.HTML(padding=False, elem_id="overview")
             self.clips = ClipTable()
@@ -201,7 +199,7 @@ class DatasetTab:
         self.damage.connect([tab.select, self.job.phase.change], changes)
 
         on_event([tab.select], lambda: gr.update(choices=_recognisers()), outputs=[self.recogniser])
-        on_event([self.job.stop.click], _stop, inputs=[selection])
+        on_event([self.job.stop.click], lambda shown: job_of(shown.dataset()).stop(), inputs=[selection])
         self.exports.connect(selection, self.export, self.export_left_out)
         totals = [*self.totals, self.clips.view, self.exports.offer.file]
         for edit in self.clips.edits:
@@ -312,7 +310,3 @@ def _recognisers() -> list[Choice]:
             newest = checkpoints[-1]
             choices.append((newest.label, str(newest.folder)))
     return choices
-
-
-def _stop(selection: Selection) -> None:
-    job_of(selection.dataset()).stop()

@@ -1,4 +1,4 @@
-"""The part of the Speak tab where a new clip is brought in, looked at and cloned."""
+"""The part of the Speak tab where a new clip is brought in, looked at, denoised, trimmed and cloned."""
 
 import functools
 import math
@@ -30,11 +30,17 @@ from studio.widgets.players import clip_picture, labelled_players, recorder, ref
 from studio.widgets.safety.edits import ReplaceTick
 from studio.widgets.work import SlowWork
 
-# MERGED new_clips: Turns a change of the clips into a new draft, without losing a good clip or a typed transcript.
 _ADDED_SHARE = 0.4  # Of the progress bar, for transcribing the clips that were added.
 
+# As `prepare_reference` joins clips, so that the player's times are its times.
+_LEVEL_DB = -25.0
+_GAP_S = 0.1
+_TIME_HINT = "Write it as minutes and seconds, such as 1:05, or as seconds."
 
-def readable_clips(clips: Sequence[Path], known: Sequence[Path]) -> tuple[tuple[Path, ...], list[str]]:
+_PREPARING_SHARE = 0.2  # Of the progress bar, when a clone needs its reference prepared again.
+
+
+def _readable_clips(clips: Sequence[Path], known: Sequence[Path]) -> tuple[tuple[Path, ...], list[str]]:
     """Return the clips that are audio, and why each other one is left out. If none is, they are all returned."""
     if not 1 < len(clips) <= MAX_CLIPS:
         return tuple(clips), []
@@ -50,7 +56,7 @@ def readable_clips(clips: Sequence[Path], known: Sequence[Path]) -> tuple[tuple[
     return (tuple(readable), problems) if readable else (tuple(clips), [])
 
 
-def next_draft(old: Draft, clips: tuple[Path, ...], is_recorded: bool, transcript: str, progress: Progress) -> Draft:
+def _next_draft(old: Draft, clips: tuple[Path, ...], is_recorded: bool, transcript: str, progress: Progress) -> Draft:
     """Prepare a draft of the clips. While any of the old clips is among them, what was typed for those is kept."""
     draft = Draft(clips, is_recorded)
     typed = old.typed_text(transcript) if set(old.clips).intersection(clips) else None
@@ -72,16 +78,8 @@ def _words_of(clips: Sequence[Path], progress: Progress) -> str:
         return ""
 
 
-# MERGED repair_panel: The part of the Speak tab where the cleaning of a clip is heard and turned off, and its stretch
-# is picked.
-# As `prepare_reference` joins clips, so that the player's times are its times.
-_LEVEL_DB = -25.0
-_GAP_S = 0.1
-_TIME_HINT = "Write it as minutes and seconds, such as 1:05, or as seconds."
-
-
-class RepairPanel:
-    """Each of its two parts is shown only for a clip that needs it."""
+class _RepairPanel:
+    """Plays the denoising and turns it off, and picks the stretch. Each part shows only for a clip that needs it."""
 
     def __init__(self) -> None:
         with gr.Column(visible=False, elem_id="cleaning", elem_classes="card") as self.cleaning:
@@ -156,9 +154,6 @@ def _joined(clips: Sequence[Path]) -> Iterator[Samples]:
             yield np.zeros(to_samples(_GAP_S), np.float32)
 
 
-_PREPARING_SHARE = 0.2  # Of the progress bar, when a clone needs its reference prepared again.
-
-
 class ClipPanel:
     """The clip's widgets. The page that holds them connects those that change its list of voices."""
 
@@ -175,7 +170,7 @@ class ClipPanel:
         self.advice = gr.HTML(padding=False, elem_id="advice", elem_classes="status")
         with gr.Column(visible=False) as self.details:
             self.picture = gr.HTML(padding=False)
-            self.repair = RepairPanel()
+            self.repair = _RepairPanel()
             with gr.Group():
                 self.transcript = gr.Textbox(label="What the clip says", info="Correct it if it is wrong.", lines=2)
                 accents = _accent_choices(model_named(None), None)
@@ -250,9 +245,9 @@ class ClipPanel:
         try:
             if check_clips:
                 check_clips(given)
-            clips, problems = readable_clips(given, own_clips)
+            clips, problems = _readable_clips(given, own_clips)
             is_same = old.prepared and clips == own_clips
-            draft = old if is_same else next_draft(old, clips, is_recorded, values[self.transcript], progress)
+            draft = old if is_same else _next_draft(old, clips, is_recorded, values[self.transcript], progress)
         except SwaraError as error:
             problems = ["Cancelled. Add the clip again to use it." if isinstance(error, Cancelled) else str(error)]
             if old.prepared and (is_recorded or set(own_clips) <= set(given)):

@@ -1,4 +1,4 @@
-"""The Speak tab: a voice, a text, and the result beside the reference."""
+"""The Speak tab: a voice, a text, and the result beside the reference, with its download."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -39,11 +39,14 @@ from studio.widgets.refining_panel import RefiningPanel
 from studio.widgets.safety.edits import HOW_TO_REPLACE
 from studio.widgets.work import SlowWork
 
+_CLONING_SHARE = 0.7  # Of the progress bar, when a new clip is cloned before it speaks.
 
-# MERGED download_panel: The part of the Speak tab where the result is downloaded, in a format and finished for a
-# platform.
-class DownloadPanel:
-    """It is shown only while there is a result, and its button only while its file is of the two choices."""
+
+class _DownloadPanel:
+    """Offers the result in a format, mastered for a platform.
+
+    It is shown only while there is a result, and its button only while its file is of the two choices.
+    """
 
     def __init__(self) -> None:
         self.result = gr.State(None)
@@ -79,9 +82,6 @@ class DownloadPanel:
         return self.show(values[self.result], values) if values[self.result] else self.hide()
 
 
-_CLONING_SHARE = 0.7  # Of the progress bar, when a new clip is cloned before it speaks.
-
-
 class SpeakTab:
     def __init__(self, page: gr.Blocks) -> None:
         self._cache = ChunkCache()
@@ -109,7 +109,7 @@ class SpeakTab:
         with gr.Row():
             self.result = player("Result", "result")
             self.reference = player("Reference", "reference")
-        self.download = DownloadPanel()
+        self.download = _DownloadPanel()
 
     def _connect(self, page: gr.Blocks, tab: gr.Tab) -> None:
         clip = self.clip

@@ -1,4 +1,4 @@
-"""The part of the Speak tab where the text is typed, and how it will be read is shown and corrected."""
+"""The part of the Speak tab with the text, the sliders, the spoken form and the pronunciation list."""
 
 import dataclasses
 import functools
@@ -13,8 +13,8 @@ from engine.models.controls import Controls
 from engine.models.record import ModelRecord
 from engine.models.registry import model_named
 from engine.runtime.model_thread import on_model_thread
-from engine.text.directing.marks import read_marks
 from engine.text.languages.registry import get_language, languages_with_rules
+from engine.text.marks import read_marks
 from engine.text.prepare import PreparedText, prepare_text
 from engine.text.pronunciations import (
     format_pronunciations,
@@ -31,21 +31,23 @@ from studio.widgets.fields import control_label, control_widget, read_settings
 from studio.widgets.markup import marks_help, notes
 from studio.widgets.safety.edits import browser_note
 
+_DEMO_MAX_PAUSES_S = 30
+_ENGLISH_EXAMPLE = "Hello! I can read dates like 3rd May, and sums like ₹1,25,000."
 
-# MERGED controls_panel: The part of the Speak tab with the sliders. Only those of the model that will speak are shown.
-class ControlsPanel:
-    """A widget for every field of `Controls`. At first it shows those of `model`."""
+
+class _ControlsPanel:
+    """A widget for every field of `Controls`. It shows only those of the model that will speak, at first `model`."""
 
     def __init__(self, model: ModelRecord) -> None:
         names = [control.name for control in dataclasses.fields(Controls)]
-        with gr.Accordion(_title(model), open=False) as self.accordion, gr.Row():
+        with gr.Accordion(_controls_title(model), open=False) as self.accordion, gr.Row():
             self.widgets = {name: control_widget(name, visible=name in model.offered_controls) for name in names}
         self.inputs = set(self.widgets.values())
         self.outputs = [self.accordion, *self.widgets.values()]
 
     def show(self, model: ModelRecord) -> Updates:
         """Show the controls that a model has. The others are hidden, and keep their values."""
-        updates: Updates = {self.accordion: gr.update(label=_title(model))}
+        updates: Updates = {self.accordion: gr.update(label=_controls_title(model))}
         for name, widget in self.widgets.items():
             updates[widget] = gr.update(visible=name in model.offered_controls)
         return updates
@@ -57,14 +59,13 @@ class ControlsPanel:
         )
 
 
-def _title(model: ModelRecord) -> str:
+def _controls_title(model: ModelRecord) -> str:
     """Return the names of a model's controls: "Speed, likeness strength, seed"."""
     return ", ".join(control_label(name) for name in model.offered_controls).capitalize()
 
 
-# MERGED pronunciation_panel: The part of the Speak tab where the pronunciation list is edited.
-class PronunciationPanel:
-    """Only what was changed in the box is saved, so what another page or the shell has saved meanwhile stays."""
+class _PronunciationPanel:
+    """Edits the pronunciation list. Only changes are saved, so what others have saved meanwhile stays."""
 
     def __init__(self) -> None:
         self.entries = gr.Textbox(
@@ -107,10 +108,6 @@ class PronunciationPanel:
         }
 
 
-_DEMO_MAX_PAUSES_S = 30
-_ENGLISH_EXAMPLE = "Hello! I can read dates like 3rd May, and sums like ₹1,25,000."
-
-
 class TextPanel:
     """The text, its language, the sliders and the spoken form. The demo limits the text, and has no pronunciations."""
 
@@ -126,10 +123,10 @@ class TextPanel:
             )
         marks_help()
         self.warnings = gr.HTML(padding=False, elem_id="text-warnings", elem_classes="status")
-        self.controls = ControlsPanel(model)
+        self.controls = _ControlsPanel(model)
         with gr.Accordion("Spoken form" if demo_max_chars else "Spoken form and pronunciations", open=False):
             self.spoken = gr.Textbox(label="What will be said", interactive=False, lines=2, max_lines=10)
-            self._pronunciations = None if demo_max_chars else PronunciationPanel()
+            self._pronunciations = None if demo_max_chars else _PronunciationPanel()
         self.inputs = {self.text, self.language, *self.controls.inputs}
 
     def connect(self, opening: list[Any], choosers: list[Any], find_model: Callable[[Values], SpeakingModel]) -> None:

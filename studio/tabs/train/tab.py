@@ -1,4 +1,4 @@
-"""The Train tab: start runs, and watch any run of the workspace, whoever started it."""
+"""The Train tab: start runs, and watch the loss curves and log of any run of the workspace, whoever started it."""
 
 import functools
 import json
@@ -25,101 +25,21 @@ from engine.training.runs.planning import shell_command
 from engine.upkeep.removing import needs_of_run, remove_run, voices_speaking_with
 from studio.tabs.train.checkpoint_panel import PIN, CheckpointPanel, CheckpointSnapshot, read_snapshot
 from studio.tabs.train.form import TrainForm, command_box
-from studio.widgets.choices import Choice, checkpoint_of, relisted
+from studio.widgets.choices import Choice, checkpoint_of, update_choices
 from studio.widgets.events import Updates, Values, after_event, on_event, show_advice
 from studio.widgets.job_panel import JobPanel
 from studio.widgets.markup import heading
 from studio.widgets.safety.damage_notes import DamageNotes
 from studio.widgets.safety.removal import RemovalPanel
 
-# MERGED curves: A run's curves, as one picture.
 _MAX_POINTS = 300
 
-
-def curves_picture(records: Sequence[Record]) -> str:
-    """Draw the total loss large, and under it each part of the loss, the learning rate and the throughput."""
-    if not any("loss" in record for record in records):
-        return ""
-    return _drawn(json.dumps(records))
-
-
-@functools.lru_cache(maxsize=4)  # Opening the tab again, or going back to a run, draws nothing.
-def _drawn(records_json: str) -> str:
-    records = json.loads(records_json)
-    titles = _small_plot_titles(records)
-    wide = _figure(records, titles, 7.6, num_columns=4 if len(titles) % 4 == 0 else 3)
-    narrow = _figure(records, titles, PHONE_INCHES, num_columns=2)
-    last_step = max(record["step"] for record in records)
-    return as_picture(wide, narrow, f"Curves up to step {last_step}")
-
-
-def _figure(records: Sequence[Record], titles: dict[str, str], width: float, num_columns: int) -> Figure:
-    num_rows = math.ceil(len(titles) / num_columns)
-    figure = Figure(figsize=(width, 2.2 + 1.25 * num_rows))
-    # It is drawn again and again beside a run, and an automatic layout would treble what that takes from the run.
-    edge = 0.28 / figure.get_figheight()
-    margins = {"left": 0.57 / width, "right": 0.97, "bottom": edge, "top": 1 - edge, "wspace": 0.6, "hspace": 0.5}
-    grid = figure.add_gridspec(1 + num_rows, num_columns, height_ratios=[2] + [1] * num_rows, **margins)
-
-    total = figure.add_subplot(grid[0, :])
-    _draw(total, records, "loss", "Loss, by step")
-    total.legend(frameon=False, fontsize=8, labelcolor=INK)
-    for index, (key, title) in enumerate(titles.items()):
-        row, column = divmod(index, num_columns)
-        _draw(figure.add_subplot(grid[1 + row, column]), records, key, title)
-    return figure
-
-
-def growth_stage(num_bytes: int) -> int:
-    """Return a number that changes when the metrics grow by about a point of a curve, so a long run is seldom drawn."""
-    return round(_MAX_POINTS * math.log1p(num_bytes))
-
-
-def _small_plot_titles(records: Sequence[Record]) -> dict[str, str]:
-    """Return the title of each small plot, by the key of its metric."""
-    titles = {}
-    for record in records:
-        for key in record:
-            if key.startswith("loss_") and key not in titles:
-                titles[key] = f"{key.removeprefix('loss_').capitalize()} loss"
-    if any("val_cer" in record for record in records):
-        titles["cer"] = "Character errors"
-    titles["lr"] = "Learning rate"
-    titles["audio_s_per_s"] = "Audio, s per s"
-    return titles
-
-
-def _draw(axes: Axes, records: Sequence[Record], key: str, title: str) -> None:
-    training = _points(records, key)
-    if len(training):
-        marker = "o" if len(training) == 1 else ""  # One point makes no line.
-        axes.plot(*training.T, color=ACCENT, label="Training", linewidth=1.3, marker=marker, markersize=3)
-    held_out = _points(records, f"val_{key}")
-    if len(held_out):
-        axes.plot(*held_out.T, color=SECOND, label="Held out", linewidth=1.3, marker="o", markersize=3)
-    tone_down(axes, title=title)
-    axes.grid(axis="y", color=INK, alpha=0.2, linewidth=0.5)
-    axes.xaxis.set_major_locator(MaxNLocator(5 if key == "loss" else 2, integer=True))
-    axes.yaxis.set_major_locator(MaxNLocator(4))
-    axes.yaxis.set_major_formatter("{x:.3g}")
-    if key == "cer":
-        axes.set_ylim(bottom=0)
-
-
-def _points(records: Sequence[Record], key: str) -> np.ndarray:
-    """Return a metric's steps and values, as (points, 2). In a long run each point is the mean of its neighbours."""
-    points = np.array([(record["step"], record[key]) for record in records if key in record])
-    if len(points) <= _MAX_POINTS:
-        return points
-    return np.array([group.mean(axis=0) for group in np.array_split(points, _MAX_POINTS)])
-
-
-_TITLE = "Train"
+_TAB_TITLE = "Train"
 _QUEUE = "runs"
 
 
 @dataclass(frozen=True)
-class RunSnapshot:
+class _RunSnapshot:
     """What the page last showed of a run. A part is sent again only when it changes, so that players keep playing."""
 
     name: str | None
@@ -131,7 +51,7 @@ class RunSnapshot:
 
 class TrainTab:
     def __init__(self, tabs: gr.Tabs) -> None:
-        with gr.Tab(_TITLE) as tab:
+        with gr.Tab(_TAB_TITLE) as tab:
             self.damage = DamageNotes("run")
             with gr.Row():
                 with gr.Column(scale=4, min_width=300):
@@ -175,7 +95,7 @@ class TrainTab:
         form.work.on([form.start.click], self._start, inputs=form.inputs, outputs=[*form.outputs, *shown])
         form.work.on([self.job.resume.click], self._resume, inputs=[self.run], outputs=shown)
 
-    def _tick(self, name: str | None, step: int | None, before: RunSnapshot | None) -> Updates:
+    def _tick(self, name: str | None, step: int | None, before: _RunSnapshot | None) -> Updates:
         """Refresh the run that is shown.
 
         If this tick crossed with the choice of another run, either may be stale, so the next tick shows all afresh.
@@ -185,7 +105,7 @@ class TrainTab:
         return self._show(name, step, before)
 
     def _show(
-        self, name: str | None, step: int | None = None, before: RunSnapshot | None = None, is_chosen: bool = True
+        self, name: str | None, step: int | None = None, before: _RunSnapshot | None = None, is_chosen: bool = True
     ) -> Updates:
         """Show a run, or the busiest if that one is gone. What is the same as `before` is not sent.
 
@@ -203,20 +123,20 @@ class TrainTab:
         choices = [(f"{run_name}: {state.status}", run_name) for run_name, state in states.items()]
         updates: Updates = {widget: gr.update(visible=name is not None) for widget in (self.more, self.removal.row)}
         if before is None:
-            updates[self.run] = relisted(choices, name, chosen, visible=bool(runs))
+            updates[self.run] = update_choices(choices, name, chosen, visible=bool(runs))
         elif choices != before.run_choices:
             updates[self.run] = gr.update(choices=choices, visible=bool(runs))
 
         if name is None:
-            nothing = {self.curves: "", self.snapshot: RunSnapshot(None, choices)}
+            nothing = {self.curves: "", self.snapshot: _RunSnapshot(None, choices)}
             return updates | self.job.show(None) | self.checkpoints.hide() | nothing
-        return updates | self._show_run(runs[name], states[name], step, choices, before or RunSnapshot(name, choices))
+        return updates | self._show_run(runs[name], states[name], step, choices, before or _RunSnapshot(name, choices))
 
     def _show_run(
-        self, run: Run, state: JobState, step: int | None, run_choices: list[Choice], before: RunSnapshot
+        self, run: Run, state: JobState, step: int | None, run_choices: list[Choice], before: _RunSnapshot
     ) -> Updates:
         num_bytes = run.metrics.path.stat().st_size if run.metrics.path.exists() else 0
-        curves_version = (growth_stage(num_bytes), state.status)
+        curves_version = (_growth_stage(num_bytes), state.status)
         log = run.log_tail()
         checkpoints = read_snapshot(run, step)
 
@@ -226,10 +146,10 @@ class TrainTab:
         if log != before.log:
             updates[self.log] = log
             updates[self.command] = _shell_command(run)
-        updates[self.snapshot] = RunSnapshot(run.name, run_choices, curves_version, log, checkpoints)
+        updates[self.snapshot] = _RunSnapshot(run.name, run_choices, curves_version, log, checkpoints)
         return updates
 
-    def _set_pinned(self, name: str, step: int, before: RunSnapshot | None, label: str) -> Updates:
+    def _set_pinned(self, name: str, step: int, before: _RunSnapshot | None, label: str) -> Updates:
         checkpoint = checkpoint_of(name, step)
         checkpoint.pin(label == PIN)  # What the button said, so that a second press cannot undo the first.
         if label != PIN and (voices := voices_speaking_with({checkpoint.weights_hash})):
@@ -254,7 +174,7 @@ def _busiest_run(states: dict[str, JobState]) -> str | None:
 
 
 def _tick_only_while_open(event: gr.SelectData) -> Any:
-    return gr.update(active=event.value == _TITLE)
+    return gr.update(active=event.value == _TAB_TITLE)
 
 
 def _shell_command(run: Run) -> str:
@@ -267,3 +187,81 @@ def _shell_command(run: Run) -> str:
 def _stop(name: str) -> None:
     job_of(load_run(name)).stop()
     gr.Info("It saves a checkpoint, and then stops.", title="Stopping", duration=5)
+
+
+def curves_picture(records: Sequence[Record]) -> str:
+    """Draw the total loss large, and under it each part of the loss, the learning rate and the throughput."""
+    if not any("loss" in record for record in records):
+        return ""
+    return _cached_picture(json.dumps(records))
+
+
+@functools.lru_cache(maxsize=4)  # Opening the tab again, or going back to a run, draws nothing.
+def _cached_picture(records_json: str) -> str:
+    records = json.loads(records_json)
+    titles = _small_plot_titles(records)
+    wide = _curves_figure(records, titles, 7.6, num_columns=4 if len(titles) % 4 == 0 else 3)
+    narrow = _curves_figure(records, titles, PHONE_INCHES, num_columns=2)
+    last_step = max(record["step"] for record in records)
+    return as_picture(wide, narrow, f"Curves up to step {last_step}")
+
+
+def _curves_figure(records: Sequence[Record], titles: dict[str, str], width: float, num_columns: int) -> Figure:
+    num_rows = math.ceil(len(titles) / num_columns)
+    figure = Figure(figsize=(width, 2.2 + 1.25 * num_rows))
+    # It is drawn again and again beside a run, and an automatic layout would treble what that takes from the run.
+    edge = 0.28 / figure.get_figheight()
+    margins = {"left": 0.57 / width, "right": 0.97, "bottom": edge, "top": 1 - edge, "wspace": 0.6, "hspace": 0.5}
+    grid = figure.add_gridspec(1 + num_rows, num_columns, height_ratios=[2] + [1] * num_rows, **margins)
+
+    total = figure.add_subplot(grid[0, :])
+    _draw_curve(total, records, "loss", "Loss, by step")
+    total.legend(frameon=False, fontsize=8, labelcolor=INK)
+    for index, (key, title) in enumerate(titles.items()):
+        row, column = divmod(index, num_columns)
+        _draw_curve(figure.add_subplot(grid[1 + row, column]), records, key, title)
+    return figure
+
+
+def _growth_stage(num_bytes: int) -> int:
+    """Return a number that changes when the metrics grow by about a point of a curve, so a long run is seldom drawn."""
+    return round(_MAX_POINTS * math.log1p(num_bytes))
+
+
+def _small_plot_titles(records: Sequence[Record]) -> dict[str, str]:
+    """Return the title of each small plot, by the key of its metric."""
+    titles = {}
+    for record in records:
+        for key in record:
+            if key.startswith("loss_") and key not in titles:
+                titles[key] = f"{key.removeprefix('loss_').capitalize()} loss"
+    if any("val_cer" in record for record in records):
+        titles["cer"] = "Character errors"
+    titles["lr"] = "Learning rate"
+    titles["audio_s_per_s"] = "Audio, s per s"
+    return titles
+
+
+def _draw_curve(axes: Axes, records: Sequence[Record], key: str, title: str) -> None:
+    training = _points(records, key)
+    if len(training):
+        marker = "o" if len(training) == 1 else ""  # One point makes no line.
+        axes.plot(*training.T, color=ACCENT, label="Training", linewidth=1.3, marker=marker, markersize=3)
+    held_out = _points(records, f"val_{key}")
+    if len(held_out):
+        axes.plot(*held_out.T, color=SECOND, label="Held out", linewidth=1.3, marker="o", markersize=3)
+    tone_down(axes, title=title)
+    axes.grid(axis="y", color=INK, alpha=0.2, linewidth=0.5)
+    axes.xaxis.set_major_locator(MaxNLocator(5 if key == "loss" else 2, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(4))
+    axes.yaxis.set_major_formatter("{x:.3g}")
+    if key == "cer":
+        axes.set_ylim(bottom=0)
+
+
+def _points(records: Sequence[Record], key: str) -> np.ndarray:
+    """Return a metric's steps and values, as (points, 2). In a long run each point is the mean of its neighbours."""
+    points = np.array([(record["step"], record[key]) for record in records if key in record])
+    if len(points) <= _MAX_POINTS:
+        return points
+    return np.array([group.mean(axis=0) for group in np.array_split(points, _MAX_POINTS)])

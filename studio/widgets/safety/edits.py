@@ -1,4 +1,4 @@
-"""Keeps what was typed over a stored text until it is saved, whatever else is clicked meanwhile."""
+"""Keeps unsaved edits of a stored text, whatever else is clicked, and ties a confirmation tick to one named thing."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -12,9 +12,11 @@ from studio.widgets.events import Updates, Values, in_browser, on_event
 Key = tuple[str, int]
 """What a text belongs to: the name of a chapter or a dataset, and a number in it."""
 
+HOW_TO_REPLACE = "tick the box under the name"
+
 
 def browser_note(value: object = None) -> gr.Textbox:
-    """Add an unseen box for JSON that says what other widgets show.
+    """Add a hidden box that keeps JSON state in the browser, to say what other widgets show.
 
     A `gr.State` would not do. It changes on the server at once, so a second event could pair it with older values.
     """
@@ -55,10 +57,6 @@ class EditedBoxes:
 
     def _typed(self, values: Values) -> list[str]:
         return [values[box] or "" for box in self._boxes]
-
-
-# MERGED ticks: Ticks that confirm something about one named thing, and about no other.
-HOW_TO_REPLACE = "tick the box under the name"
 
 
 def clear_on(triggers: Sequence[Any], *ticks: gr.Checkbox) -> None:

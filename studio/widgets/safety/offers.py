@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import gradio as gr
-from gradio.context import LocalContext
 
-from studio.widgets.files import withdraw
+from studio.widgets.files import current_request, withdraw
 from studio.widgets.players import emptied_and_hidden
 
 
@@ -22,18 +21,18 @@ class Offer:
     def show(self, path: Path, subject: Hashable = None, label: str | None = None) -> Any:
         """Offer a file from `new_folder`, which is an export of `subject`."""
         self.withdraw()
-        self._offered[_page()] = (path, subject)
+        self._offered[_session_id()] = (path, subject)
         return gr.update(value=str(path), label=label or self._label, visible=True)
 
     def withdraw(self, changed: Hashable = None) -> Any:
         """Take back this page's file, and every page's export of a subject that has `changed`."""
         for page, (path, subject) in list(self._offered.items()):
-            if page == _page() or (changed is not None and subject == changed):
+            if page == _session_id() or (changed is not None and subject == changed):
                 withdraw(path)
                 self._offered.pop(page, None)
         return emptied_and_hidden()
 
 
-def _page() -> str | None:
-    request = LocalContext.request.get(None)
+def _session_id() -> str | None:
+    request = current_request()
     return request.session_hash if request else None

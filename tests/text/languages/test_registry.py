@@ -8,7 +8,7 @@ import pytest
 import engine.text
 from engine.cli.main import main
 from engine.errors import SwaraError
-from engine.text.languages.record import DateWords, Language, Noun, NumberWords, Phonemiser, Rules, UnitWords
+from engine.text.languages.record import Language, Phonemiser
 from engine.text.languages.registry import (
     LANGUAGES,
     detect_language,
@@ -18,7 +18,7 @@ from engine.text.languages.registry import (
     register_language,
     unregister_language,
 )
-from engine.text.normalise.rules import Rule
+from engine.text.languages.rules import DateWords, Noun, NumberWords, Rule, Rules, UnitWords
 from engine.text.phonemes.g2p import phonemize
 from engine.text.phonemes.notation import Accent
 from engine.text.prepare import prepare_text

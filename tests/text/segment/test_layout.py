@@ -2,7 +2,7 @@ import pytest
 
 from engine.text.prepare import prepare_text
 from engine.text.segment.layout import split_blocks
-from engine.text.segment.tracked_text import TrackedText
+from engine.text.tracked_text import TrackedText
 
 
 def blocks(text):

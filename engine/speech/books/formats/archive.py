@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from engine.speech.books.document import MAX_FILE_BYTES, MAX_MARKUP_BYTES, damaged, locked, past_limit
+from engine.speech.books.document import MAX_FILE_BYTES, MAX_MARKUP_BYTES, damaged, past_limit
+from engine.speech.file_kinds import locked
 
 _MARKUP_SUFFIXES = (".xml", ".xhtml", ".html", ".htm", ".opf", ".ncx", ".rels")
 _MAX_UNPACKED_BYTES = 2 * MAX_FILE_BYTES

@@ -12,10 +12,11 @@ from bs4 import BeautifulSoup, Tag
 from selectolax.lexbor import LexborNode
 
 from engine.runtime.progress import Progress
-from engine.speech.books.document import Block, Document, damaged, locked
+from engine.speech.books.document import Block, Document, damaged
 from engine.speech.books.formats.archive import check_markup_size, open_archive
 from engine.speech.books.formats.web import MATTER_KINDS, PageReader, parse_html
 from engine.speech.books.headings import MAX_HEADING_CHARS, is_contents_title
+from engine.speech.file_kinds import locked
 from engine.text.left_out import has_words
 from engine.text.plain import bare_letters
 from engine.text.quoting import quoted

@@ -15,18 +15,19 @@ import pypdfium2
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.speech.books import headings
-from engine.speech.books.document import MAX_BOOK_CHARS, MAX_PAGES, Block, Document, damaged, locked, past_limit
+from engine.speech.books.document import MAX_BOOK_CHARS, MAX_PAGES, Block, Document, damaged, past_limit
 from engine.speech.books.formats.pdf_lines import (
     HEADING_SIZE,
     Line,
     Page,
     font_of,
+    kept_lines,
     leave_out_footnotes,
     leave_out_margins,
     read_lines,
-    read_lines_of,
 )
 from engine.speech.books.mending import LINE_BREAK
+from engine.speech.file_kinds import locked
 from engine.text.plain import bare_letters
 from engine.text.quoting import counted
 from engine.text.scripts import DEVANAGARI
@@ -45,8 +46,8 @@ _in_use = threading.Lock()  # PDFium is not safe in two threads.
 
 
 @dataclass(frozen=True)
-class _Setting:
-    """How the body is set."""
+class _BodyStyle:
+    """How the body text is typeset, in points."""
 
     size: float
     leading: float  # From one baseline to the next.
@@ -91,7 +92,7 @@ def _read(pdf: Any, name: str, progress: Progress) -> Document:
     size = _body_size(pages)
     leave_out_margins(pages, size, [title, author])
     leave_out_footnotes(pages, size)
-    blocks = _blocks(pages, _setting_of(pages, size), _outline(pdf))
+    blocks = _blocks(pages, _body_style(pages, size), _outline(pdf))
     scanned = [number for number in pictures if number > 0]
     warning = f"{counted(len(scanned), 'page')} of {name}, such as page {min(scanned or [0]) + 1}, had only a picture."
     return Document(blocks, title, author, _cover(pdf) if 0 in pictures else None, (warning,) if scanned else ())
@@ -141,28 +142,28 @@ def _body_size(pages: list[Page]) -> float:
     return num_chars.most_common(1)[0][0] or 1.0
 
 
-def _setting_of(pages: list[Page], size: float) -> _Setting:
-    bodies = [[line for line in read_lines_of(page) if abs(line.size - size) < 0.3] for page in pages]
+def _body_style(pages: list[Page], size: float) -> _BodyStyle:
+    bodies = [[line for line in kept_lines(page) if abs(line.size - size) < 0.3] for page in pages]
     steps = [b.baseline - a.baseline for body in bodies for a, b in itertools.pairwise(body) if b.baseline > a.baseline]
     widths = sorted(line.right - line.left for line in itertools.chain(*bodies)) or [0.0]
     leading = min(sorted(steps)[len(steps) // 4], 2.6 * size) if steps else 1.2 * size
-    return _Setting(size, leading, widths[len(widths) * 9 // 10])
+    return _BodyStyle(size, leading, widths[len(widths) * 9 // 10])
 
 
-def _blocks(pages: list[Page], setting: _Setting, outline: dict[tuple[int, str], int]) -> list[Block]:
+def _blocks(pages: list[Page], style: _BodyStyle, outline: dict[tuple[int, str], int]) -> list[Block]:
     """Join the lines into blocks. A heading's level goes by its size, or else by its bookmark."""
-    sizes = {round(line.size) for line in itertools.chain(*pages) if line.size >= HEADING_SIZE * setting.size}
+    sizes = {round(line.size) for line in itertools.chain(*pages) if line.size >= HEADING_SIZE * style.size}
     levels = {size: level for level, size in enumerate(sorted(sizes, reverse=True), start=1)}
     groups: list[tuple[int, list[Line]]] = []
     left_out: dict[int, list[Block]] = {}  # By the number of groups before them.
     for number, whole_page in enumerate(pages):
-        page = [line for line in read_lines_of(whole_page) if line.text]
+        page = [line for line in kept_lines(whole_page) if line.text]
         for place, line in enumerate(page):
-            is_large = line.size >= HEADING_SIZE * setting.size
+            is_large = line.size >= HEADING_SIZE * style.size
             level = levels[round(line.size)] if is_large else 0
             if not is_large and (number, bare_letters(line.text)) in outline:
                 level = len(levels) + outline[number, bare_letters(line.text)]
-            if groups and groups[-1][0] == level and _goes_on(groups[-1][1], page, place, setting, level > 0):
+            if groups and groups[-1][0] == level and _goes_on(groups[-1][1], page, place, style, level > 0):
                 groups[-1][1].append(line)
             else:
                 groups.append((level, [line]))
@@ -181,7 +182,7 @@ def _joined(lines: Iterable[Line]) -> str:
     return LINE_BREAK.join(line.source for line in lines)
 
 
-def _goes_on(block: list[Line], page: Page, place: int, setting: _Setting, is_heading: bool) -> bool:
+def _goes_on(block: list[Line], page: Page, place: int, style: _BodyStyle, is_heading: bool) -> bool:
     """Return whether the line at `place` belongs to the block before it."""
     last = block[-1]
     line = page[place]
@@ -191,16 +192,16 @@ def _goes_on(block: list[Line], page: Page, place: int, setting: _Setting, is_he
         return place > 0 and 0 < step < 1.6 * line.size and not is_number and not headings.is_chapter_heading(line.text)
     # The next line's first word would have fitted on this one.
     first_word = (len(line.text.partition(" ")[0]) + 1) * (line.right - line.left) / len(line.text)
-    is_short = last.right - min(x.left for x in block[-3:]) + first_word + 3 * setting.size < setting.width
+    is_short = last.right - min(x.left for x in block[-3:]) + first_word + 3 * style.size < style.width
     if line.opens_with_drop_cap or headings.has_leader(last.text) or headings.has_leader(line.text):
         return False
     is_finished = headings.ends_sentence(last.text)
-    if place > 0 and step > 1.3 * setting.leading * max(1.0, line.size / setting.size):
+    if place > 0 and step > 1.3 * style.leading * max(1.0, line.size / style.size):
         return not is_finished and not is_short and line.text[0].islower()
     if not is_finished:
         return not is_short or line.text[0].islower() or last.text[-1] in ",-"
     if block[0].opens_with_drop_cap and len(block) < 4 and not is_short:
         return True
-    column = [x.left for x in page if abs(x.left - line.left) < 5 * setting.size and not x.opens_with_drop_cap]
-    is_indented = line.left > min(column) + 0.6 * setting.size
+    column = [x.left for x in page if abs(x.left - line.left) < 5 * style.size and not x.opens_with_drop_cap]
+    is_indented = line.left > min(column) + 0.6 * style.size
     return not is_short and not is_indented

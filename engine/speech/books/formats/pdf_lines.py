@@ -1,4 +1,4 @@
-"""The printed lines of a PDF's page, with their place and the size of their type."""
+"""PDF layout analysis: a page's printed lines, and which are page numbers, running heads or footnotes."""
 
 import ctypes
 import itertools
@@ -24,12 +24,19 @@ _RAISED_SIZE = 0.88
 _MAX_SLANT = 0.2  # Radians. A stamp or a watermark is set at more of an angle.
 _MIN_SPACE = 0.13  # Of the type's size.
 
+HEADING_SIZE = 1.12  # Of the body's.
+_NOTE_SIZE = 0.94
+_NUM_EDGE_LINES = 3  # A head may be a few pieces, side by side or stacked.
+_SAME_ROW_PT = 3.0
+_MIN_GAP = 1.5  # Between a head and the text, in sizes of the body's type.
+_NOTE_START = re.compile(r"[\[(]?(\d{1,3}|[*∗†‡§]+|[¹²³⁴-⁹]+)[\]).]?\s?\S")
+
 
 @dataclass(eq=False)
 class Line:
     """Places are in points, from the page's top left."""
 
-    source: str  # With its notes' marks left out, as `omissions` writes that.
+    source: str  # With its notes' marks left out, as `omitted` writes that.
     text: str
     size: float
     left: float
@@ -141,9 +148,8 @@ def _false_spaces(page: Any, handle: Any, chars: str) -> set[int]:
         if abs(y - last_y) > size / 2 or not last_x - size < x < last_x + 3 * size:
             continue
         end = origin(place)[0]
-        if (
-            end == last_x
-        ):  # It adds one after every syllable that is drawn as a whole. Only the ink shows where that ends.
+        if end == last_x:
+            # It adds one after every syllable that is drawn as a whole. Only the ink shows where that ends.
             is_before = (left < x - _MIN_SPACE * size) & (bottom < y + size / 2) & (top > y + size / 4)
             end = right[is_before].max(initial=last_x)
         elif not has_own_spaces:
@@ -203,18 +209,10 @@ def _as_line(row: list[_Glyph]) -> Line:
     return Line(source, text_of(source), size, row[0].x, row[-1].x + 0.5 * size, baseline, opening_mark, has_cap)
 
 
-# MERGED pdf_margins: Finds the page numbers, running heads and footnotes on a PDF's pages.
-HEADING_SIZE = 1.12  # Of the body's.
-_NOTE_SIZE = 0.94
-_NUM_EDGE_LINES = 3  # A head may be a few pieces, side by side or stacked.
-_SAME_ROW_PT = 3.0
-_MIN_GAP = 1.5  # Between a head and the text, in sizes of the body's type.
-_NOTE_START = re.compile(r"[\[(]?(\d{1,3}|[*∗†‡§]+|[¹²³⁴-⁹]+)[\]).]?\s?\S")
-
 Page = list[Line]
 
 
-def read_lines_of(page: Page) -> Page:
+def kept_lines(page: Page) -> Page:
     return [line for line in page if not line.reason]
 
 
@@ -223,7 +221,7 @@ def leave_out_margins(pages: list[Page], body_size: float, names: list[str]) -> 
 
     `names` are the book's title and author, which are a head even on one page alone.
     """
-    pages = list(map(read_lines_of, pages))
+    pages = list(map(kept_lines, pages))
     edges = [_edge_lines(page, body_size) for page in pages]
     num_repeats = Counter(key for lines in edges for key in {(_row_of(line), _wording(line)) for line in lines})
     known = set(map(bare_letters, filter(None, names)))
@@ -254,7 +252,7 @@ def _is_full_line(line: Line, page: Page) -> bool:
 def leave_out_footnotes(pages: list[Page], body_size: float) -> None:
     """Leave out the notes at the foot of each column: from the first mark on, or all of it if a note has run over."""
     runs_over = False
-    for page in map(read_lines_of, pages):
+    for page in map(kept_lines, pages):
         marks = {mark for line in page for mark in line.marks}
         for column in _columns(page, body_size):
             notes = _small_notes(column, body_size, marks, runs_over) or _marked_notes(column, marks, runs_over)

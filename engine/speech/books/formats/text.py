@@ -9,8 +9,8 @@ from markdown_it import MarkdownIt
 
 from engine.runtime.progress import Progress
 from engine.speech.books import document, headings
+from engine.speech.books.boilerplate import stated_in, without_bracketed
 from engine.speech.books.document import MAX_BOOK_CHARS, Block, Document, omit_matches, past_limit, rewrite_read
-from engine.speech.books.furniture import stated_in, without_bracketed
 from engine.speech.books.mending import LINE_BREAK
 from engine.storage.text_files import read_prose
 

@@ -1,4 +1,4 @@
-"""Reads HTML: a page of its own, or one of an EPUB's."""
+"""Reads HTML: a page of its own, or one of an EPUB's. A formula in MathML becomes a line of text."""
 
 import codecs
 import html
@@ -17,26 +17,9 @@ from engine.speech.books.mending import is_drop_cap
 from engine.storage.text_files import decode_text, read_bytes, without_damage
 from engine.text.left_out import has_words
 
-# MERGED formulas: Writes a formula in MathML as a line of text.
-# How an element's parts are joined. Those of any other follow each other.
-_FORMS = {"msup": "{}^{}", "msubsup": "{} {}^{}", "mfrac": "{} / {}"}
-_MAX_DEPTH = 100
-
-
-def formula_text(node: LexborNode, depth: int = 0) -> str:
-    """Return the formula as it is shown. Its source in another notation, such as TeX, is left out."""
-    tag = node.tag or ""
-    if tag.startswith("annotation"):
-        return omitted(node.text(separator=" "), "formula's source")
-    if tag in ("-text", "mi", "mn", "mo", "mtext", "ms") or depth > _MAX_DEPTH:
-        return node.text().strip()
-    children = (child for child in node.iter(include_text=True) if child.tag != "-comment")
-    parts = list(filter(None, (formula_text(child, depth + 1) for child in children)))
-    form = _FORMS.get(tag, "")
-    if form and form.count("{}") == len(parts):
-        return form.format(*parts).replace("^2", "²") if parts[-1] == "2" else form.format(*parts)
-    return "√" * (tag == "msqrt") + " ".join(parts)
-
+# How a MathML element's parts are joined. Those of any other follow each other.
+_MATHML_FORMS = {"msup": "{}^{}", "msubsup": "{} {}^{}", "mfrac": "{} / {}"}
+_MAX_MATHML_DEPTH = 100
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _ANY_HEADING = ",".join(_HEADINGS)
@@ -176,7 +159,7 @@ class PageReader:
         if tag in ("a", "sup") and not outer.reason and self._takes_mark(node, tag, ids, context):
             return None
         if tag == "math":
-            self._add_text(f" {formula_text(node)} ", context, block_context)
+            self._add_text(f" {_formula_text(node)} ", context, block_context)
             return None
         if tag == "br":
             self._parts.append(_BREAK)
@@ -290,3 +273,18 @@ def _holds_heading(node: LexborNode) -> bool:
     """Return whether an element holds a heading of the book's own, and so is more than its notes or contents."""
     titles = (" ".join(heading.text().split()) for heading in node.css(_ANY_HEADING))
     return any(not headings.is_extra_title(title) and not headings.is_contents_title(title) for title in titles)
+
+
+def _formula_text(node: LexborNode, depth: int = 0) -> str:
+    """Return the formula as it is shown. Its source in another notation, such as TeX, is left out."""
+    tag = node.tag or ""
+    if tag.startswith("annotation"):
+        return omitted(node.text(separator=" "), "formula's source")
+    if tag in ("-text", "mi", "mn", "mo", "mtext", "ms") or depth > _MAX_MATHML_DEPTH:
+        return node.text().strip()
+    children = (child for child in node.iter(include_text=True) if child.tag != "-comment")
+    parts = list(filter(None, (_formula_text(child, depth + 1) for child in children)))
+    form = _MATHML_FORMS.get(tag, "")
+    if form and form.count("{}") == len(parts):
+        return form.format(*parts).replace("^2", "²") if parts[-1] == "2" else form.format(*parts)
+    return "√" * (tag == "msqrt") + " ".join(parts)

@@ -1,16 +1,26 @@
-"""English abbreviations, titles and initials, and whether their dot also ends the sentence."""
+"""English abbreviations, titles and initials, and words in capitals: acronyms, initialisms and shouting.
+
+An initialism is spelled out letter by letter. The rules also decide whether an abbreviation's dot ends the sentence.
+"""
 
 import re
 from dataclasses import replace
 from itertools import groupby
 
-from engine.text.languages.en.dots import DOT_UNLESS_CAPITAL, DOT_UNLESS_OPENER
 from engine.text.languages.en.pronouncing.lexicon import is_only_a_word, is_ordinary_word
-from engine.text.normalise.rules import Context, Match, Rule, any_of, comes_after, comes_before
+from engine.text.languages.rules import (
+    DOT_UNLESS_CAPITAL,
+    DOT_UNLESS_OPENER,
+    Context,
+    Match,
+    Rule,
+    any_of,
+    comes_after,
+    comes_before,
+)
 from engine.text.scripts import WORD_END
 
 
-# MERGED capitals: Capitals: words that are shouted, and initialisms that are spelled.
 def _word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
@@ -56,19 +66,19 @@ def has_no_vowel(word: str) -> bool:
     return word.isascii() and not re.search("[AEIOUYaeiouy]", word)
 
 
-def read_alone(word: str) -> str:
+def say_isolated_word(word: str) -> str:
     """Say a word with no shouted words around it."""
-    return _read(word, shouted=False, before="")
+    return _say_word(word, shouted=False, before="")
 
 
-def read_sentence(words: list[str]) -> list[str]:
-    """Say each word of a sentence, in any script. Words with no run of capitals come back as they are."""
+def say_capitals(words: list[str]) -> list[str]:
+    """Spell out the initialisms of a sentence, and put its other words in capitals into small letters."""
     shouted: list[bool] = []
     for in_capitals, group in groupby(words, key=str.isupper):
         run = list(group)
         is_shouted = in_capitals and _is_shouted(run, whole_sentence=len(run) == len(words))
         shouted += [is_shouted] * len(run)
-    spoken = list(map(_read, words, shouted, ["", *words]))
+    spoken = list(map(_say_word, words, shouted, ["", *words]))
     for index, word in enumerate(words[:-1]):
         # A small letter keeps the article apart from the letter A.
         if word != "A" or (index > 0 and words[index - 1].upper() in _LETTER_LABELS):
@@ -87,12 +97,12 @@ def _is_shouted(run: list[str], whole_sentence: bool) -> bool:
     return num_words >= (1 if whole_sentence else 2)
 
 
-def _read(word: str, shouted: bool, before: str) -> str:
+def _say_word(word: str, shouted: bool, before: str) -> str:
     if word[1:].islower() or word.lower() == word:
         return word
     match = _CAPITALS.fullmatch(word)
     if match is None or not match[1].isupper():
-        return word.lower() if word.isupper() else _read_mixed_case(word)
+        return word.lower() if word.isupper() else _say_mixed_case(word)
     stem = match[1]
     ending = (match[2] or "").lower()
     if len(stem) == 1:
@@ -102,12 +112,12 @@ def _read(word: str, shouted: bool, before: str) -> str:
     return stem.lower() + ending
 
 
-def _read_mixed_case(word: str) -> str:
+def _say_mixed_case(word: str) -> str:
     """Part "ChatGPT" and "iOS" at their capitals, and leave "McDonald" and "iPhone" whole."""
     if not re.search("[A-Z]{2}", word):
         return word
     parts = [part for part in re.split("([A-Z]{2,}(?![a-z]))", word) if part]
-    spoken = [read_alone(part) if part.isupper() and part != word else part for part in parts]
+    spoken = [say_isolated_word(part) if part.isupper() and part != word else part for part in parts]
     return " ".join(spoken).replace(" '", "'").strip("'")
 
 
@@ -127,7 +137,7 @@ def _is_initialism(word: str, shouted: bool, before: str) -> bool:
     return len(word) <= 3 or (len(word) <= 6 and not _PRONOUNCEABLE.fullmatch(word))
 
 
-# Understood with or without their dot, and in capitals.
+# Titles that are understood with or without their dot, and in capitals.
 _COMMON_TITLES = {"Mr": "Mister", "Mrs": "Missus", "Prof": "Professor", "Smt": "Shrimati", "Messrs": "Messers"}
 # These need a name after them.
 _TITLES = {
@@ -170,7 +180,7 @@ _ADDRESS_BEFORE = r"\d(?:st|nd|rd|th) |\d (?:[A-Z][a-z]+ ){1,2}"
 _NAME = r" ?(?!(?:The|He|She|It|We|They|You|This|Then|But|I)\b)[A-Z]"
 
 
-def _lookup(table: dict[str, str], after: str, any_case: bool = False) -> Rule:
+def _table_rule(table: dict[str, str], after: str, any_case: bool = False) -> Rule:
     """Return a rule that says the entries of `table` where the pattern `after` follows, which it also takes."""
     forms = f"(?ai:{any_of(table)})" if any_case else any_of(table)
 
@@ -229,24 +239,24 @@ def _read_letters_with_ampersand(match: Match, context: Context) -> str:
 _TITLES_IN_ANY_CASE = {short.lower(): full for short, full in _COMMON_TITLES.items()}
 
 ABBREVIATION_RULES = (
-    _lookup(_TITLES_IN_ANY_CASE, DOT_UNLESS_OPENER, any_case=True),
+    _table_rule(_TITLES_IN_ANY_CASE, DOT_UNLESS_OPENER, any_case=True),
     Rule(
         rf"(?P<short>Dr|DR|St|ST(?=\.? [A-Z]{{3}})|dr(?=\.)){WORD_END}{DOT_UNLESS_OPENER}",
         _read_title_or_road,
         _is_not_street_ending,
     ),
-    _lookup({"St": "Street"}, DOT_UNLESS_CAPITAL),
-    _lookup(_TITLES, rf"\.?(?={_NAME}| of\b)"),
-    _lookup(_DOTTED_TITLES, rf"\.(?={_NAME})"),
-    replace(_lookup(_BEFORE_NUMBER, r"\.(?= ?\d)", any_case=True), accepts=_is_not_answer),
-    _lookup(_LEADING, r"(?:\.(?!$))?", any_case=True),
-    _lookup({"Jr": "Junior", "Sr": "Senior"}, DOT_UNLESS_OPENER),
-    _lookup(_TRAILING, DOT_UNLESS_CAPITAL),
-    _lookup({"Co": "Company"}, rf"(?=\.)(?:\.(?= Ltd))?{DOT_UNLESS_CAPITAL}"),
-    _lookup(_WEEKDAYS, r"(?:\.(?=,? \d|,)|(?=,? \d\d? [A-Z]|, [A-Z][a-z]+\.? \d|[-–](?:Fri|Sat|Sun|Thu)))"),
-    replace(_lookup(_ELIDED, "(?= )", any_case=True), accepts=_is_not_quoted),
+    _table_rule({"St": "Street"}, DOT_UNLESS_CAPITAL),
+    _table_rule(_TITLES, rf"\.?(?={_NAME}| of\b)"),
+    _table_rule(_DOTTED_TITLES, rf"\.(?={_NAME})"),
+    replace(_table_rule(_BEFORE_NUMBER, r"\.(?= ?\d)", any_case=True), accepts=_is_not_answer),
+    _table_rule(_LEADING, r"(?:\.(?!$))?", any_case=True),
+    _table_rule({"Jr": "Junior", "Sr": "Senior"}, DOT_UNLESS_OPENER),
+    _table_rule(_TRAILING, DOT_UNLESS_CAPITAL),
+    _table_rule({"Co": "Company"}, rf"(?=\.)(?:\.(?= Ltd))?{DOT_UNLESS_CAPITAL}"),
+    _table_rule(_WEEKDAYS, r"(?:\.(?=,? \d|,)|(?=,? \d\d? [A-Z]|, [A-Z][a-z]+\.? \d|[-–](?:Fri|Sat|Sun|Thu)))"),
+    replace(_table_rule(_ELIDED, "(?= )", any_case=True), accepts=_is_not_quoted),
     Rule(r"(?P<stem>[A-Za-z]{2,20}in)'(?![\w'])", _read_dropped_g, _is_dropped_g),
-    _lookup({"w/": "with", "b/w": "between"}, ""),
+    _table_rule({"w/": "with", "b/w": "between"}, ""),
     Rule(rf"([A-Z]{{1,2}})&([A-Z]{{1,2}}){WORD_END}", _read_letters_with_ampersand),
     Rule(r"v\.(?= [A-Z])", lambda match, context: "versus"),
     Rule(rf"[A-Za-z](?:\.[A-Za-z]){{1,7}}{WORD_END}{DOT_UNLESS_OPENER}", _read_letters),

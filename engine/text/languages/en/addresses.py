@@ -1,40 +1,43 @@
-"""Web addresses, e-mail addresses and file names. They are read in English in any text."""
+"""URLs, e-mail addresses, file names, and alphanumeric codes such as MP3. They are read in English in any text."""
 
 import re
 
-from engine.text.languages.en.abbreviations import has_no_vowel, read_alone, spell
+from engine.text.languages.en.abbreviations import has_no_vowel, say_isolated_word, spell
 from engine.text.languages.en.numbers import NUMBERS
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
-from engine.text.normalise.rules import Context, Match, Rule
+from engine.text.languages.rules import Context, Match, Rule
 from engine.text.scripts import LATIN
 
-_MARKS = {
+_URL_SIGNS = {
     ".": "dot", "/": "slash", "@": "at", ":": "colon", "-": "dash", "_": "underscore", "?": "question mark",
     "=": "equals", "&": "and", "#": "hash", "%": "percent", "+": "plus", "~": "tilde", "\\": "backslash",
 }  # fmt: skip
-_SPELLED = frozenset(
+_SPELLED_PARTS = frozenset(
     ("io", "ai", "uk", "us", "edu", "api", "url", "ac", "eu", "au", "ca", "de", "py", "exe", "id", "etc")
 )
-_ENDINGS = (
+_DOMAINS_AND_EXTENSIONS = (
     "com|org|net|edu|gov|info|biz|io|ai|app|dev|co|in|uk|ca|au|de|eu|tv|ly|xyz"
     "|txt|pdf|docx?|xlsx?|pptx?|csv|json|html?|md|py|js|zip|exe|png|jpe?g|gif|wav|flac|mp[34]"
 )
 _LABEL = "[A-Za-z0-9][A-Za-z0-9_-]{0,62}"
 _PATH = r"[A-Za-z0-9./@:_?=&#%+~-]*[A-Za-z0-9/]"
 
+_LETTERS_MEET_DIGITS = rf"(?=[{LATIN}]{{1,40}}\d|\d{{1,40}}[{LATIN}])"
+_PRODUCT = r"[1-9]\d{0,5}x(?:\d|\b)"
+
 
 def _read_address(match: Match, context: Context) -> str:
     address = re.sub("(?i)^https?://", "", match.group()).rstrip("/\\") or match.group()
-    return " ".join(map(_read_part, re.findall(r"[A-Za-z]+|\d+|.", address)))
+    return " ".join(map(_say_address_part, re.findall(r"[A-Za-z]+|\d+|.", address)))
 
 
-def _read_part(part: str) -> str:
+def _say_address_part(part: str) -> str:
     if part.isdigit():
         is_small = len(part) <= 2 and not part.startswith("0")
         return NUMBERS.cardinal(int(part)) if is_small else NUMBERS.digit_by_digit(part)
-    if part in _MARKS:
-        return _MARKS[part]
-    return spell(part) if len(part) == 1 or part in _SPELLED or has_no_vowel(part) else read_alone(part)
+    if part in _URL_SIGNS:
+        return _URL_SIGNS[part]
+    return spell(part) if len(part) == 1 or part in _SPELLED_PARTS or has_no_vowel(part) else say_isolated_word(part)
 
 
 def _has_odd_ending(match: Match) -> bool:
@@ -42,28 +45,7 @@ def _has_odd_ending(match: Match) -> bool:
     return not is_ordinary_word(match["ending"]) and match["ending"][-1] not in "aeiou"
 
 
-ADDRESS_RULES = (
-    Rule(rf"(?ai:https?://|ftp://|file://|www\.){_PATH}", _read_address, divisible=True),
-    Rule(
-        rf"[A-Za-z0-9][A-Za-z0-9._%+-]{{0,63}}@{_LABEL}(?:\.{_LABEL}){{0,5}}(?:/{_PATH})?",
-        _read_address,
-        divisible=True,
-    ),
-    Rule(rf"(?:{_LABEL}\.){{1,5}}(?:{_ENDINGS})\b(?:(?::\d{{1,5}})?/(?:{_PATH})?)?", _read_address, divisible=True),
-    Rule(r"[a-z]{2,30}\.(?P<ending>[a-z]{2,3})(?![\w.'])", _read_address, _has_odd_ending),
-    Rule(
-        r"[A-Z]:\\(?:[A-Za-z0-9_.-]{1,63}\\){0,20}(?:[A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?", _read_address, divisible=True
-    ),
-    Rule(rf"(?<![^ (“\"])[~.]?/{_LABEL}/{_PATH}", _read_address, divisible=True),
-)
-
-
-# MERGED mixtures: Letters and digits that touch: MP3, B2B, 6E2341. They are read in English in any text.
-_LETTERS_MEET_DIGITS = rf"(?=[{LATIN}]{{1,40}}\d|\d{{1,40}}[{LATIN}])"
-_PRODUCT = r"[1-9]\d{0,5}x(?:\d|\b)"
-
-
-def _read_mixture(match: Match, context: Context) -> str:
+def _read_alphanumeric(match: Match, context: Context) -> str:
     parts = re.findall(r"\d+|\D+", match.group())
     is_long = len(parts) > 2 or (
         len(parts[0]) <= 3 and len(parts[-1]) > 3 and parts[-1].isdigit() and not _is_year(parts[-1])
@@ -72,7 +54,7 @@ def _read_mixture(match: Match, context: Context) -> str:
     for part in parts:
         if not part.isdigit():
             is_spelled = len(part) == 1 or (is_long and (len(part) == 2 or part.isupper()))
-            spoken.append(spell(part) if is_spelled else read_alone(part))
+            spoken.append(spell(part) if is_spelled else say_isolated_word(part))
         elif part.startswith("0") or len(part) > 4 or (len(part) > 2 and (is_long or parts[0].isupper())):
             spoken.append(NUMBERS.digit_by_digit(part))
         else:
@@ -97,13 +79,32 @@ def _read_phone_word(match: Match, context: Context) -> str:
     """Say a free phone number that ends in letters: 1-800-FLOWERS."""
     prefix = "eight hundred" if match["area"] == "800" else NUMBERS.digit_by_digit(match["area"])
     parts = [
-        NUMBERS.digit_by_digit(x) if x.isdigit() else read_alone(x) for x in re.findall(r"\d+|[A-Z]+", match["rest"])
+        NUMBERS.digit_by_digit(x) if x.isdigit() else say_isolated_word(x)
+        for x in re.findall(r"\d+|[A-Z]+", match["rest"])
     ]
     return f"{'one, ' if match['one'] else ''}{prefix}, {' '.join(parts)}"
 
 
+ADDRESS_RULES = (
+    Rule(rf"(?ai:https?://|ftp://|file://|www\.){_PATH}", _read_address, divisible=True),
+    Rule(
+        rf"[A-Za-z0-9][A-Za-z0-9._%+-]{{0,63}}@{_LABEL}(?:\.{_LABEL}){{0,5}}(?:/{_PATH})?",
+        _read_address,
+        divisible=True,
+    ),
+    Rule(
+        rf"(?:{_LABEL}\.){{1,5}}(?:{_DOMAINS_AND_EXTENSIONS})\b(?:(?::\d{{1,5}})?/(?:{_PATH})?)?",
+        _read_address,
+        divisible=True,
+    ),
+    Rule(r"[a-z]{2,30}\.(?P<ending>[a-z]{2,3})(?![\w.'])", _read_address, _has_odd_ending),
+    Rule(
+        r"[A-Z]:\\(?:[A-Za-z0-9_.-]{1,63}\\){0,20}(?:[A-Za-z0-9_.-]{0,62}[A-Za-z0-9])?", _read_address, divisible=True
+    ),
+    Rule(rf"(?<![^ (“\"])[~.]?/{_LABEL}/{_PATH}", _read_address, divisible=True),
+)
 PHONE_RULES = (
     Rule(r"(?P<one>1-)?(?P<area>8\d\d)(?=[-\d]{1,6}[A-Z]{2})(?P<rest>(?:-[A-Z\d]{1,12}){1,4})\b", _read_phone_word),
     Rule(r"(?P<number>[1-9]\d\d)(?P<parts>\([a-z]\)(?:\(\d\d?\))?|(?<=40[13])[kb]\b)", _read_clause_number),
 )
-MIXTURE_RULES = (Rule(rf"(?!{_PRODUCT}){_LETTERS_MEET_DIGITS}[0-9{LATIN}]+", _read_mixture, divisible=True),)
+ALPHANUMERIC_RULES = (Rule(rf"(?!{_PRODUCT}){_LETTERS_MEET_DIGITS}[0-9{LATIN}]+", _read_alphanumeric, divisible=True),)

@@ -1,10 +1,14 @@
-"""The record of English. Its abbreviations, addresses and codes are read in English in any text."""
+"""The record of English, with its sample sentences, its cues and the rule for stammers.
+
+Its abbreviations, addresses and codes are read in English in any text.
+"""
 
 import re
 import string
 
+from engine.text.languages.cues import Cues
 from engine.text.languages.en.abbreviations import ABBREVIATION_RULES
-from engine.text.languages.en.addresses import ADDRESS_RULES, MIXTURE_RULES, PHONE_RULES
+from engine.text.languages.en.addresses import ADDRESS_RULES, ALPHANUMERIC_RULES, PHONE_RULES
 from engine.text.languages.en.numbers import (
     DATES,
     NUMBERS,
@@ -18,13 +22,11 @@ from engine.text.languages.en.numbers import (
 from engine.text.languages.en.phonemes import PHONEMISER
 from engine.text.languages.en.pronouncing.lexicon import is_everyday_word
 from engine.text.languages.en.vocabulary import MONEY, OLD_MONEY_RULES, UNITS
-from engine.text.languages.en.words import WORDS
-from engine.text.languages.record import Cues, Language, Recognition, Rules, Sentences
-from engine.text.normalise.rules import Context, Match, Rule
+from engine.text.languages.record import Language, Recognition, Sentences
+from engine.text.languages.rules import Context, Match, Rule, Rules
 from engine.text.scripts import LATIN_SCRIPT, WORD_END
 
-# MERGED sentences: English texts that Swara speaks of its own accord.
-SENTENCES = Sentences(
+_SENTENCES = Sentences(
     evaluation=(
         "The morning train was late again, so we walked along the river and talked about the summer.",
         "Please bring a warm jacket, because the weather in the mountains can change very quickly.",
@@ -48,7 +50,6 @@ SENTENCES = Sentences(
 )
 
 
-# MERGED cues: The English words that show how a figure or a break is meant.
 _US_STATES = (
     "Alabama|Alaska|Arizona|Arkansas|California|Colorado|Connecticut|Delaware|Florida|Georgia|Hawaii|Idaho|Illinois"
     "|Indiana|Iowa|Kansas|Kentucky|Louisiana|Maine|Maryland|Massachusetts|Michigan|Minnesota|Mississippi|Missouri"
@@ -61,7 +62,7 @@ _INDIAN_PLACES = (
     "|Kolkata|Chennai|Bengaluru|Bangalore|Hyderabad|Pune|Jaipur|Lucknow|Ahmedabad|Chandigarh|Noida|Gurugram|India"
 )
 
-CUES = Cues(
+_CUES = Cues(
     before_year=r"(?i:\b(?:in|since|until|till|year|circa|the|early|late|mid|ad|fy|copyright)[ -]|© ?)",
     after_year=rf"(?: (?:to|and|or|until) \d{{1,4}})? ?(?:A\.?D|B\.?C|B?CE){WORD_END}",
     before_decade=r"(?i:\b(?:the|his|her|their|my|our|your|early|late|mid|and|or)[ -]|0s(?:, |[-–]))",
@@ -144,9 +145,8 @@ CUES = Cues(
 )
 
 
-# MERGED stammers: A stammer is said as sounds, and not as the names of letters: "w-w-what" is "wuh wuh what".
-# These only look like one.
-_COMPOUNDS = re.compile(
+# Compounds that only look like a stammer.
+_NOT_STAMMERS = re.compile(
     r"(?i)b-b(?:oy|all)s?|d-day|t-tests?|p-p|s-s(?:haped|ection)|c-c(?:lamp|lass|lef)s?|[a-z]-(?:shaped|side|type)"
 )
 # The sound that a word starts with, where its first letter alone would give another.
@@ -167,7 +167,7 @@ _ONSETS = {
 def _is_stammer(match: Match) -> bool:
     starts = match["starts"].lower().split("-")[:-1]
     word = match["word"].lower()
-    if not all(word.startswith(start) for start in starts) or _COMPOUNDS.fullmatch(match.group()):
+    if not all(word.startswith(start) for start in starts) or _NOT_STAMMERS.fullmatch(match.group()):
         return False
     if len(starts) > 1:
         return len(word) > len(starts[-1])
@@ -175,6 +175,7 @@ def _is_stammer(match: Match) -> bool:
 
 
 def _read_stammer(match: Match, context: Context) -> str:
+    """Say a stammer as sounds, and not as the names of letters: "w-w-what" is "wuh wuh what"."""
     starts = match["starts"].lower().split("-")[:-1]
     word = match["word"].lower()
     onset = next((sound for letters, sound in _ONSETS.items() if re.match(letters, word)), word[0])
@@ -182,7 +183,7 @@ def _read_stammer(match: Match, context: Context) -> str:
     return " ".join([*[sound] * len(starts), word])
 
 
-STAMMER_RULES = (
+_STAMMER_RULES = (
     Rule(
         r"(?<![\w-])(?P<starts>(?:[A-Za-z]{1,3}-){1,6})(?P<word>[A-Za-z]{2,20}(?:'[a-z]{1,2})?)(?![\w-])",
         _read_stammer,
@@ -200,18 +201,17 @@ ENGLISH = Language(
     is_ordinary_word=is_everyday_word,
     rules=Rules(
         numbers=NUMBERS,
-        words=WORDS,
-        cues=CUES,
+        cues=_CUES,
         dates=DATES,
         money=MONEY,
         units=UNITS,
         say_time=say_time,
         own_rules={
-            "addresses": (*ADDRESS_RULES, *STAMMER_RULES),
+            "addresses": (*ADDRESS_RULES, *_STAMMER_RULES),
             "money": OLD_MONEY_RULES,
             "phones": PHONE_RULES,
             "marked numerals": ORDINAL_RULES,
-            "codes": MIXTURE_RULES,
+            "codes": ALPHANUMERIC_RULES,
             "roman numerals": RULER_RULES,
             "abbreviations": (*SHORT_MONTH_RULES, *ABBREVIATION_RULES),
             "symbols": (*WEEKDAY_RANGE_RULES, *POWER_RULES),
@@ -220,6 +220,6 @@ ENGLISH = Language(
     phonemiser=PHONEMISER,
     alphabet=string.ascii_lowercase + "'",
     voices=("american-female", "british-male"),
-    sentences=SENTENCES,
+    sentences=_SENTENCES,
     recognition=Recognition(whisper="base", max_tokens_per_s=9, min_fit=0.55),
 )

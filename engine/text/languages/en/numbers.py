@@ -1,17 +1,18 @@
-"""Numbers as English words."""
+"""English words for numbers, ordinals, dates, times of day and regnal numbers ("Henry the eighth")."""
 
 import re
 
-from engine.text.languages.en.dots import DOT_UNLESS_CAPITAL
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
-from engine.text.languages.record import DateWords, NumberWords
-from engine.text.normalise.rules import (
+from engine.text.languages.rules import (
+    DOT_UNLESS_CAPITAL,
     ROMAN_NUMERAL,
     WHOLE,
     Clock,
     Context,
     Date,
+    DateWords,
     Match,
+    NumberWords,
     Rule,
     any_of,
     comes_after,
@@ -35,11 +36,36 @@ _SCALES = (
     (10**18, "quintillion"), (10**15, "quadrillion"), (10**12, "trillion"), (10**9, "billion"), (10**6, "million"),
     (1000, "thousand"), (100, "hundred"),
 )  # fmt: skip
-_PARTS = {2: "half", 4: "quarter"}
+_FRACTION_NAMES = {2: "half", 4: "quarter"}
 _COUNTED_NOUN = r" (?!(?:was|is|has|as|his|its|this|thus|us|plus|perhaps|across)\b)(?:[a-z]+s|people|(?:wo)?men|feet)\b"
 
+SHORT_MONTH_DOT = r"(?:(?<![Mm]ay)(?<![A-Za-z]{4})(?<=[A-Za-z])\.|(?<=Sept)\.)"
 
-class EnglishNumbers(NumberWords):
+_MONTHS = (
+    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
+    "December",
+)  # fmt: skip
+_SHORT_MONTHS = {
+    "jan": 1, "feb": 2, "mar": 3, "apr": 4, "jun": 6, "jul": 7, "aug": 8, "sep": 9, "sept": 9, "oct": 10, "nov": 11,
+    "dec": 12,
+}  # fmt: skip
+
+WEEKDAY_RANGE_RULES = (
+    Rule(
+        r"(?:(?<=day)|(?<=Mon|Tue|Wed|Thu|Fri|Sat))[-–](?=Mon|Tue|Wed|Thu|Fri|Sat|Sun)",
+        lambda match, context: context.word("to"),
+    ),
+)
+
+_RULERS = (
+    "Henry|Edward|George|Charles|James|William|Richard|Elizabeth|Mary|Louis|Philip|Napoleon|Frederick|Wilhelm|Peter"
+    "|Catherine|Nicholas|Alexander|Ivan|John|Paul|Pius|Leo|Benedict|Gregory|Ramesses|Chandragupta|Shah|Bajirao|Rama"
+)
+_LAST_NAME = r"(?<![^ (“\"'])[A-Z][a-zà-ÿ]{2,20} "
+_RANKS = "King|Queen|Pope|Emperor|Empress|Tsar|Czar|Kaiser|Sultan"
+
+
+class _EnglishNumbers(NumberWords):
     def ordinal(self, number: int) -> str:
         words = self.cardinal(number)
         last = re.split("[ -]", words)[-1]
@@ -64,7 +90,7 @@ class EnglishNumbers(NumberWords):
         return spoken[:-1] + "ies" if spoken.endswith("y") else spoken + "s"
 
     def fraction(self, whole: int | None, numerator: int, denominator: int) -> str:
-        part = _PARTS.get(denominator) or self.ordinal(denominator).removeprefix("one ")
+        part = _FRACTION_NAMES.get(denominator) or self.ordinal(denominator).removeprefix("one ")
         if numerator > 1:
             part += "s"
         if whole is None:
@@ -80,7 +106,7 @@ def _below_hundred() -> tuple[str, ...]:
     return tuple(words)
 
 
-NUMBERS = EnglishNumbers(
+NUMBERS = _EnglishNumbers(
     small=_below_hundred(),
     scales=_SCALES,
     indian_scales=((10**7, "crore"), (10**5, "lakh"), (1000, "thousand"), (100, "hundred")),
@@ -92,7 +118,7 @@ def _read_ordinal(match: Match, context: Context) -> str:
     return NUMBERS.ordinal(whole_number(match["number"]))
 
 
-def _read_part(match: Match, context: Context) -> str:
+def _read_ordinal_fraction(match: Match, context: Context) -> str:
     numerator = int(match["numerator"])
     part = NUMBERS.ordinal(int(match["denominator"])).removeprefix("one ")
     return f"{NUMBERS.cardinal(numerator)} {part}{'' if numerator == 1 else 's'}"
@@ -106,23 +132,13 @@ def _read_power(match: Match, context: Context) -> str:
 
 
 ORDINAL_RULES = (
-    Rule(rf"(?P<numerator>\d{{1,3}})/(?P<denominator>[3-9]|[1-9]\d{{1,3}})(?i:st|nd|rd|th)s?{WORD_END}", _read_part),
+    Rule(
+        rf"(?P<numerator>\d{{1,3}})/(?P<denominator>[3-9]|[1-9]\d{{1,3}})(?i:st|nd|rd|th)s?{WORD_END}",
+        _read_ordinal_fraction,
+    ),
     Rule(rf"(?P<number>{WHOLE})(?i:st|nd|rd|th){WORD_END}", _read_ordinal),
 )
 POWER_RULES = (Rule(rf"(?<=[\w)])\^(?P<power>[1-9]\d?){WORD_END}(?![.,/]\d)", _read_power),)
-
-
-# MERGED dates: Dates and times of day in English.
-SHORT_MONTH_DOT = r"(?:(?<![Mm]ay)(?<![A-Za-z]{4})(?<=[A-Za-z])\.|(?<=Sept)\.)"
-
-_MONTHS = (
-    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
-    "December",
-)  # fmt: skip
-_SHORT_MONTHS = {
-    "jan": 1, "feb": 2, "mar": 3, "apr": 4, "jun": 6, "jul": 7, "aug": 8, "sep": 9, "sept": 9, "oct": 10, "nov": 11,
-    "dec": 12,
-}  # fmt: skip
 
 
 def _say_date(date: Date, match: Match, context: Context) -> str:
@@ -157,12 +173,6 @@ SHORT_MONTH_RULES = (
         _read_short_month,
     ),
 )
-WEEKDAY_RANGE_RULES = (
-    Rule(
-        r"(?:(?<=day)|(?<=Mon|Tue|Wed|Thu|Fri|Sat))[-–](?=Mon|Tue|Wed|Thu|Fri|Sat|Sun)",
-        lambda match, context: context.word("to"),
-    ),
-)
 
 
 def say_time(clock: Clock, match: Match, context: Context) -> str:
@@ -184,15 +194,6 @@ def _hour_and_minute(clock: Clock) -> str:
     if clock.hour in (0, 24):
         return "midnight"
     return f"{hour} o'clock" if clock.hour <= 12 else f"{hour} hundred hours"
-
-
-# MERGED rulers: Roman numerals after the name of a ruler: "Henry the eighth".
-_RULERS = (
-    "Henry|Edward|George|Charles|James|William|Richard|Elizabeth|Mary|Louis|Philip|Napoleon|Frederick|Wilhelm|Peter"
-    "|Catherine|Nicholas|Alexander|Ivan|John|Paul|Pius|Leo|Benedict|Gregory|Ramesses|Chandragupta|Shah|Bajirao|Rama"
-)
-_LAST_NAME = r"(?<![^ (“\"'])[A-Z][a-zà-ÿ]{2,20} "
-_RANKS = "King|Queen|Pope|Emperor|Empress|Tsar|Czar|Kaiser|Sultan"
 
 
 def _follows_ruler(match: Match) -> bool:

@@ -1,4 +1,8 @@
-"""American, British and Indian English. espeak-ng says only the words that no dictionary has."""
+"""English G2P, in American, British and Indian accents. espeak-ng says only the words that no dictionary has.
+
+Indian English is made of the sounds that it shares with Hindi. Its words have the vowels of British English, and say
+every r that American English says.
+"""
 
 import difflib
 import re
@@ -10,10 +14,7 @@ from engine.text.languages.record import Phonemiser
 from engine.text.phonemes import espeak
 from engine.text.phonemes.notation import STRESS_MARKS, TIE, VOWELS, Accent, DerivedAccent, to_notation
 
-# MERGED indian: Indian English, in the sounds that it shares with Hindi.
-#
-# Its words have the vowels of British English, and say every r that American English says.
-_SOUNDS = {
+_INDIAN_SOUNDS = {
     # Stops are retroflex for t and d, and dental for th.
     "t": "ʈ",
     "d": "ɖ",
@@ -32,31 +33,11 @@ _SOUNDS = {
     "ᵻ": "ɪ",
     "a": "æ",
 }
-_SOUND = re.compile("|".join(_SOUNDS))
+_BRITISH_SOUND = re.compile("|".join(_INDIAN_SOUNDS))
 # Only this r is tapped. Kokoro's Hindi voices are understood less well with a tap before a consonant.
 _R_BEFORE_VOWEL = re.compile(f"ɹ(?=[{STRESS_MARKS}{''.join(sorted(VOWELS))}])")
 
-
-def to_indian(british: str, american: str) -> str:
-    """Return a word's Indian phonemes, given its British and its American ones."""
-    tapped = _R_BEFORE_VOWEL.sub("ɾ", _with_every_r(british, american))
-    return _SOUND.sub(lambda match: _SOUNDS[match[0]], tapped)
-
-
-def _with_every_r(british: str, american: str) -> str:
-    """Put back each r that British English drops after a vowel."""
-    if british.count("ɹ") >= american.count("ɹ"):
-        return british
-    restored = ""
-    for _, start, end, other_start, other_end in difflib.SequenceMatcher(None, british, american).get_opcodes():
-        part = british[start:end]
-        restored += part
-        if "ɹ" in american[other_start:other_end] and "ɹ" not in part:
-            restored += "ɹ"
-    return restored
-
-
-_BOTH_ACCENTS = {
+_SHARED_REWRITES = {
     # espeak-ng announces a numeral such as "xii" with the word "Roman".
     "ɹˌOmən ": "",
     "ɹˌQmən ": "",
@@ -83,8 +64,8 @@ _BOTH_ACCENTS = {
     "ɬ": "l",
     "ʔ": "t",
 }
-_AMERICAN = {"ɜːɹ": "ɜɹ", "ɜː": "ɜɹ", "ː": "", "ɪə": "iə", "ɪˌO": "iˌO", "ɾ": "T"}
-_BRITISH = {"iə": "ɪə", "ɾ": "t"}
+_AMERICAN_REWRITES = {"ɜːɹ": "ɜɹ", "ɜː": "ɜɹ", "ː": "", "ɪə": "iə", "ɪˌO": "iˌO", "ɾ": "T"}
+_BRITISH_REWRITES = {"iə": "ɪə", "ɾ": "t"}
 
 # espeak-ng reads the name of a letter that it has no rule for.
 _ACCENTS_WITH_RULES = "éèêëïçñöü"
@@ -92,6 +73,28 @@ _LATIN_WITHOUT_BASE = {
     "ß": "ss", "æ": "ae", "œ": "oe", "ø": "o", "ð": "th", "þ": "th", "đ": "d", "ħ": "h", "ı": "i", "ĸ": "k", "ł": "l",
     "ŋ": "ng", "ŧ": "t",
 }  # fmt: skip
+
+_AMERICAN_ACCENT = Accent("en-us", "en_dict", (_SHARED_REWRITES, _AMERICAN_REWRITES))
+_BRITISH_ACCENT = Accent("en", "en_dict", (_SHARED_REWRITES, _BRITISH_REWRITES))
+
+
+def _to_indian(british: str, american: str) -> str:
+    """Return a word's Indian phonemes, given its British and its American ones."""
+    tapped = _R_BEFORE_VOWEL.sub("ɾ", _with_every_r(british, american))
+    return _BRITISH_SOUND.sub(lambda match: _INDIAN_SOUNDS[match[0]], tapped)
+
+
+def _with_every_r(british: str, american: str) -> str:
+    """Put back each r that British English drops after a vowel."""
+    if british.count("ɹ") >= american.count("ɹ"):
+        return british
+    restored = ""
+    for _, start, end, other_start, other_end in difflib.SequenceMatcher(None, british, american).get_opcodes():
+        part = british[start:end]
+        restored += part
+        if "ɹ" in american[other_start:other_end] and "ɹ" not in part:
+            restored += "ɹ"
+    return restored
 
 
 def _plain_letters(word: str) -> str:
@@ -108,20 +111,20 @@ def _plain_letter(letter: str) -> str:
 
 
 def _say_words(parts: Sequence[str], accent: Accent) -> list[str]:
-    return say_words(parts, accent is _BRITISH_ACCENT, lambda word: _guess(word, accent))
+    return say_words(parts, accent is _BRITISH_ACCENT, lambda word: _espeak_fallback(word, accent))
 
 
-def _guess(word: str, accent: Accent) -> str:
+def _espeak_fallback(word: str, accent: Accent) -> str:
     (ipa,) = espeak.transcribe([word], accent)
     return to_notation(ipa, accent).replace(" ", "")
 
 
-_AMERICAN_ACCENT = Accent("en-us", "en_dict", (_BOTH_ACCENTS, _AMERICAN))
-_BRITISH_ACCENT = Accent("en", "en_dict", (_BOTH_ACCENTS, _BRITISH))
-
 PHONEMISER = Phonemiser(
     accent=_AMERICAN_ACCENT,
-    other_accents={"british": _BRITISH_ACCENT, "indian": DerivedAccent((_BRITISH_ACCENT, _AMERICAN_ACCENT), to_indian)},
+    other_accents={
+        "british": _BRITISH_ACCENT,
+        "indian": DerivedAccent((_BRITISH_ACCENT, _AMERICAN_ACCENT), _to_indian),
+    },
     alphabet="AIOTWYbdfhijklmnpstuvwzæðŋɐɑɔəɛɜɡɪɹʃʊʌʒʤʧˈˌθᵊᵻ",
     plain_letters=_plain_letters,
     say_words=_say_words,

@@ -1,13 +1,23 @@
-"""Units in English. Their written forms are understood in any text."""
+"""Currencies and units in English. Their signs, codes and written forms are understood in any text."""
 
 import re
 
-from engine.text.languages.en.dots import DOT_UNLESS_CAPITAL
 from engine.text.languages.en.numbers import NUMBERS
-from engine.text.languages.record import Currency, MoneyWords, Noun, UnitWords
-from engine.text.normalise.rules import WHOLE, Context, Match, Rule, comes_after, comes_before, whole_number
+from engine.text.languages.rules import (
+    DOT_UNLESS_CAPITAL,
+    WHOLE,
+    Context,
+    Currency,
+    Match,
+    MoneyWords,
+    Noun,
+    Rule,
+    UnitWords,
+    comes_after,
+    comes_before,
+    whole_number,
+)
 
-# MERGED money: Currencies in English. Their signs and codes are understood in any text.
 _CENT = Noun("cent", "cents")
 _NOUN_FOLLOWS = r" (?!(?:a|an|per|each|in|on|for|to|of|and|or|is|was|at)\b)[a-z]"
 
@@ -100,7 +110,7 @@ OLD_MONEY_RULES = (
 
 
 # Written forms, of which the first is the unit's key | its name, with the plural ending in brackets
-_TABLE = """
+_UNIT_TABLE = """
 % | percent
 ‰ | per thousand
 ¢ | cent(s)
@@ -193,10 +203,10 @@ MP | megapixel(s)
 """
 
 
-def _read_table() -> UnitWords:
+def _parse_unit_table() -> UnitWords:
     names = {}
     forms = {}
-    for row in _TABLE.strip().splitlines():
+    for row in _UNIT_TABLE.strip().splitlines():
         written, name = row.split(" | ")
         key = written.split()[0]
         names[key] = Noun(re.sub(r"\(e?s\)", "", name), re.sub("[()]", "", name).replace("foot", "feet"))
@@ -204,4 +214,4 @@ def _read_table() -> UnitWords:
     return UnitWords(names, forms, doubtful_forms=("in", "t", "q", "st", "ac", "K", "w", "d"))
 
 
-UNITS = _read_table()
+UNITS = _parse_unit_table()

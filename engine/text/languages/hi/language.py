@@ -1,19 +1,19 @@
-"""The record of Hindi."""
+"""The record of Hindi, with its abbreviations, cues and sample sentences."""
 
 import re
 import unicodedata
 
+from engine.text.languages.cues import Cues
 from engine.text.languages.hi.numbers import NUMBERS, ORDINAL_RULES, TIME_RULES, say_time
 from engine.text.languages.hi.phonemes import PHONEMISER
 from engine.text.languages.hi.romanised.finding import find_romanised
 from engine.text.languages.hi.romanised.spelling import is_common_word
 from engine.text.languages.hi.vocabulary import DATES, MONEY, UNITS, WORDS
-from engine.text.languages.record import Cues, Language, Recognition, Rules, Sentences
-from engine.text.normalise.rules import Context, Match, Rule, any_of
+from engine.text.languages.record import Language, Recognition, Sentences
+from engine.text.languages.rules import Context, Match, Rule, Rules, any_of
 from engine.text.scripts import DEVANAGARI, DEVANAGARI_SCRIPT, WORD_END, WORD_START
-from engine.text.segment.tracked_text import TrackedText
+from engine.text.tracked_text import TrackedText
 
-# MERGED abbreviations: Hindi abbreviations and initials.
 _ABBREVIATIONS = {
     "डॉ": "डॉक्टर", "डा": "डॉक्टर", "प्रो": "प्रोफ़ेसर", "पं": "पंडित", "स्व": "स्वर्गीय", "कु": "कुमारी", "मो": "मोहम्मद",
     "नं": "नंबर", "सं": "संख्या", "क्र": "क्रमांक", "पृ": "पृष्ठ", "उदा": "उदाहरण", "रु": "रुपये", "प्रा": "प्राइवेट",
@@ -21,29 +21,11 @@ _ABBREVIATIONS = {
     "ई. पू": "ईसा पूर्व", "मा": "मास्टर", "इंजी": "इंजीनियर", "कै": "कैप्टन", "इं": "इंजीनियर",
     "वै": "वैज्ञानिक", "एड": "एडवोकेट", "चि": "चिरंजीवी", "सु": "सुश्री", "अध्या": "अध्यापक", "वि.सं": "विक्रम संवत",
 }  # fmt: skip
-LETTER_NAME = "(?:ए|बी|सी|डी|ई|एफ़?|जी|एच|आई|जे|के|एल|एम|एन|ओ|पी|क्यू|आर|एस|टी|यू|वी|डब्ल्यू|एक्स|वाई|ज़?ेड)"
-_FORMS = any_of(_ABBREVIATIONS).replace(r"\.", "[.॰]")
+_LETTER_NAME = "(?:ए|बी|सी|डी|ई|एफ़?|जी|एच|आई|जे|के|एल|एम|एन|ओ|पी|क्यू|आर|एस|टी|यू|वी|डब्ल्यू|एक्स|वाई|ज़?ेड)"
+_ABBREVIATION_FORMS = any_of(_ABBREVIATIONS).replace(r"\.", "[.॰]")
 # जी, आई, पी and के are also words that end sentences, so they count as initials only beside another.
-_INITIALS = rf"(?:{LETTER_NAME}[.॰] ?){{1,7}}{LETTER_NAME}{WORD_END}|(?!जी|आई|पी|के){LETTER_NAME}(?=[.॰])"
+_INITIALS = rf"(?:{_LETTER_NAME}[.॰] ?){{1,7}}{_LETTER_NAME}{WORD_END}|(?!जी|आई|पी|के){_LETTER_NAME}(?=[.॰])"
 
-
-def _read_abbreviation(match: Match, context: Context) -> str:
-    return _ABBREVIATIONS[match["short"].replace("॰", ".")]
-
-
-def _read_initials(match: Match, context: Context) -> str:
-    return " ".join(re.findall(r"[^.॰ ]+", match.group()))
-
-
-ABBREVIATION_RULES = (
-    Rule(rf"(?P<short>{_FORMS})(?:॰|\.(?!$)|(?=\.)|(?<=डॉ)(?= ))", _read_abbreviation),
-    Rule(r"^ले[.॰](?= )", lambda match, context: "लेफ़्टिनेंट"),  # Elsewhere it is a verb that ends a sentence.
-    Rule(r"(?<=\d )ई(?:॰|\.(?!$)|(?=\.))", lambda match, context: "ईस्वी"),
-    Rule(rf"(?:{_INITIALS})(?:॰|\.(?!$))?", _read_initials),
-)
-
-
-# MERGED cues: The Hindi words that show how a figure or a break is meant.
 _PLACES = (
     "प्रदेश|असम|बिहार|छत्तीसगढ़|गोवा|गुजरात|हरियाणा|झारखंड|कर्नाटक|केरल|महाराष्ट्र|मणिपुर|मेघालय|मिज़?ोरम|नागालैंड|ओडिशा"
     "|पंजाब|राजस्थान|सिक्किम|तमिलनाडु|तेलंगाना|त्रिपुरा|उत्तराखंड|बंगाल|कश्मीर|लद्दाख|पुडुचेरी|दिल्ली|मुंबई|कोलकाता|चेन्नई"
@@ -54,7 +36,7 @@ _BEFORE_COUNT = (
     "कुल|लगभग|करीब|केवल|सिर्फ़?|राशि|रकम|कीमत|मूल्य|आबादी|जनसंख्या|संख्या|योग|वेतन|आय|लागत|उत्तर|बराबर|बढ़कर|घटकर|में|हैं|हुआ|हुई|हुए"
 )
 
-CUES = Cues(
+_CUES = Cues(
     before_year="(?:सन्?|वर्ष|साल|संवत्?) ",
     after_year=f" ?(?:में|से|तक|का|की|के|ई|ईस्वी){WORD_END}",
     before_version="संस्करण ",
@@ -73,7 +55,7 @@ CUES = Cues(
     sound_words="संगीत|हँसी|हंसी|ह[ँं]स(?:ता|ती|ते|ना)|तालिय[ाँंो]+|आह|खाँसी|खांसी|सिसकी|चीख|शोर|अस्पष्ट|फुसफुसा(?:ते|हट)",
     speaker_words="आदमी|औरत|महिला|पुरुष|सूत्रधार|सभी",
     colon_openers="सुनो|सुनिए|देखो|देखिए|सवाल|जवाब|प्रश्न|उत्तर|बात|रखो|रखिए|रखें|दें|दो|जैसे|यानी|मतलब",
-    before_postcode=f"(?:{_PLACES}),? ?(?:[-–] ?)?|, (?:{LETTER_NAME} ?){{2}},? ",
+    before_postcode=f"(?:{_PLACES}),? ?(?:[-–] ?)?|, (?:{_LETTER_NAME} ?){{2}},? ",
     before_pin_code=f"{WORD_START}(?!(?:{_BEFORE_COUNT}) )[{DEVANAGARI}]{{3,20}},? (?:[-–] )?",
     before_clock="(?:सुबह|सवेरे|तड़के|प्रातः|दोपहर|शाम|सायं|रात|रात्रि|समय)(?: को| के| में)? ",
     conjunctions="और|लेकिन|कि|क्योंकि|जो|तो|या|मगर|जबकि",
@@ -90,9 +72,7 @@ CUES = Cues(
     dialogue_verbs="कहा|कहकर|पूछा|बोला|बोली|बोले|चिल्लाया|चिल्लाई|पुकारा",
 )
 
-
-# MERGED sentences: Hindi texts that Swara speaks of its own accord.
-SENTENCES = Sentences(
+_SENTENCES = Sentences(
     evaluation=(
         "आज सुबह मौसम बहुत अच्छा था, इसलिए हम सब नदी के किनारे घूमने गए।",
         "मेरी बहन ने कल बाज़ार से एक नई किताब खरीदी और रात भर पढ़ती रही।",
@@ -115,19 +95,33 @@ SENTENCES = Sentences(
     ),
 )
 
-
-# MERGED visarga: The colon and the visarga, which are often typed for each other.
 _COLON_FOR_VISARGA = f"(?:(?<=अत)|(?<=पुन)|(?<=(?<![{DEVANAGARI}])छ)|(?<=प्रात|प्राय|क्रमश)|(?<=मुख्यत)):|(?<=दु|नि):(?=[क-ह])"
 _VISARGA_FOR_COLON = f"(?<=[ीें])ः(?![{DEVANAGARI}])"
 
-
-def repair_visarga(text: TrackedText) -> TrackedText:
-    """Put each of the two marks where the other was typed for it."""
-    return text.replace(_COLON_FOR_VISARGA, "ः").replace(_VISARGA_FOR_COLON, ":")
-
-
 _GRAMMAR_WORDS = "है हैं हूँ हूं हो था थी थे का की के को में से पर ने और नहीं करो करें बजे"
 _ALPHABET = "".join(char for char in map(chr, range(0x901, 0x94E)) if unicodedata.category(char)[0] in "LM")
+
+
+def _read_abbreviation(match: Match, context: Context) -> str:
+    return _ABBREVIATIONS[match["short"].replace("॰", ".")]
+
+
+def _read_initials(match: Match, context: Context) -> str:
+    return " ".join(re.findall(r"[^.॰ ]+", match.group()))
+
+
+_ABBREVIATION_RULES = (
+    Rule(rf"(?P<short>{_ABBREVIATION_FORMS})(?:॰|\.(?!$)|(?=\.)|(?<=डॉ)(?= ))", _read_abbreviation),
+    Rule(r"^ले[.॰](?= )", lambda match, context: "लेफ़्टिनेंट"),  # Elsewhere it is a verb that ends a sentence.
+    Rule(r"(?<=\d )ई(?:॰|\.(?!$)|(?=\.))", lambda match, context: "ईस्वी"),
+    Rule(rf"(?:{_INITIALS})(?:॰|\.(?!$))?", _read_initials),
+)
+
+
+def _repair_visarga(text: TrackedText) -> TrackedText:
+    """Correct a colon that was typed for a visarga, and the reverse."""
+    return text.replace(_COLON_FOR_VISARGA, "ः").replace(_VISARGA_FOR_COLON, ":")
+
 
 HINDI = Language(
     code="hi",
@@ -140,13 +134,13 @@ HINDI = Language(
     rules=Rules(
         numbers=NUMBERS,
         words=WORDS,
-        cues=CUES,
+        cues=_CUES,
         dates=DATES,
         money=MONEY,
         units=UNITS,
         say_time=say_time,
-        own_rules={"times": TIME_RULES, "marked numerals": ORDINAL_RULES, "abbreviations": ABBREVIATION_RULES},
-        repair_typing=repair_visarga,
+        own_rules={"times": TIME_RULES, "marked numerals": ORDINAL_RULES, "abbreviations": _ABBREVIATION_RULES},
+        repair_typing=_repair_visarga,
         find_romanised=find_romanised,
     ),
     phonemiser=PHONEMISER,
@@ -154,7 +148,7 @@ HINDI = Language(
     alphabet=_ALPHABET,
     letters_per_s=10.5,
     voices=("hindi-female", "hindi-male"),
-    sentences=SENTENCES,
+    sentences=_SENTENCES,
     recognition=Recognition(
         whisper="small",
         unfit_whispers=("tiny", "base"),  # They answer in Urdu script, or with noise.

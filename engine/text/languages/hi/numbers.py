@@ -1,7 +1,6 @@
-"""Numbers as Hindi words."""
+"""Hindi words for numbers, ordinals and times of day."""
 
-from engine.text.languages.record import NumberWords
-from engine.text.normalise.rules import (
+from engine.text.languages.rules import (
     HALF_OF_DAY,
     HOUR,
     MINUTE_AND_SECOND,
@@ -9,6 +8,7 @@ from engine.text.normalise.rules import (
     Clock,
     Context,
     Match,
+    NumberWords,
     Rule,
     comes_after,
     comes_before,
@@ -34,11 +34,14 @@ _SCALES = (
     (1000, "हज़ार"), (100, "सौ"),
 )  # fmt: skip
 _ORDINAL_STEMS = {1: "पहल", 2: "दूसर", 3: "तीसर", 4: "चौथ", 6: "छठ"}
-_PARTS = {3: "तिहाई", 4: "चौथाई"}
+_FRACTION_NAMES = {3: "तिहाई", 4: "चौथाई"}
 _HALVES = {1: "डेढ़", 2: "ढाई"}
 
+_PART_OF_DAY = "(?:सुबह|सवेरे|तड़के|प्रातः|दोपहर|शाम|सायं|रात|रात्रि)(?: को| के| में)? "
+_POSTPOSITION = rf" (?:से|तक|पर|का|की|के|को|है|हैं|थे|वाल[ाीे]){WORD_END}|[-–]\d"
 
-class HindiNumbers(NumberWords):
+
+class _HindiNumbers(NumberWords):
     def ordinal(self, number: int, vowel_sign: str) -> str:
         """Say an ordinal that agrees with its noun: `vowel_sign` is ा, ी or े."""
         if number in _ORDINAL_STEMS:
@@ -63,12 +66,12 @@ class HindiNumbers(NumberWords):
     def fraction(self, whole: int | None, numerator: int, denominator: int) -> str:
         if denominator == 2:
             return "आधा" if whole is None else self.and_a_half(whole)
-        part = _PARTS.get(denominator) or f"बटा {self.cardinal(denominator)}"
+        part = _FRACTION_NAMES.get(denominator) or f"बटा {self.cardinal(denominator)}"
         spoken = f"{self.cardinal(numerator)} {part}"
         return spoken if whole is None else f"{self.cardinal(whole)} सही {spoken}"
 
 
-NUMBERS = HindiNumbers(small=tuple(_BELOW_HUNDRED.split()), scales=_SCALES, point="दशमलव")
+NUMBERS = _HindiNumbers(small=tuple(_BELOW_HUNDRED.split()), scales=_SCALES, point="दशमलव")
 
 
 def _read_ordinal(match: Match, context: Context) -> str:
@@ -81,11 +84,6 @@ ORDINAL_RULES = (
         _read_ordinal,
     ),
 )
-
-
-# MERGED times: Times of day in Hindi.
-_PART_OF_DAY = "(?:सुबह|सवेरे|तड़के|प्रातः|दोपहर|शाम|सायं|रात|रात्रि)(?: को| के| में)? "
-_POSTPOSITION = rf" (?:से|तक|पर|का|की|के|को|है|हैं|थे|वाल[ाीे]){WORD_END}|[-–]\d"
 
 
 def say_time(clock: Clock, match: Match, context: Context) -> str:

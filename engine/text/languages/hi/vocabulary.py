@@ -1,8 +1,7 @@
-"""The Hindi words for signs."""
+"""Hindi words for months, currencies, units and signs."""
 
-from engine.text.languages.record import Currency, DateWords, MoneyWords, Noun, UnitWords
+from engine.text.languages.rules import Currency, DateWords, MoneyWords, Noun, UnitWords
 
-# MERGED dates: The months in Hindi.
 _MONTHS = (
     "जनवरी", "फ़रवरी", "मार्च", "अप्रैल", "मई", "जून", "जुलाई", "अगस्त", "सितंबर", "अक्टूबर", "नवंबर", "दिसंबर",
 )  # fmt: skip
@@ -10,7 +9,6 @@ _MONTHS = (
 DATES = DateWords(_MONTHS, spellings={"फरवरी": 2, "सितम्बर": 9, "अक्तूबर": 10, "नवम्बर": 11, "दिसम्बर": 12})
 
 
-# MERGED money: Currencies in Hindi.
 def _invariable(name: str) -> Noun:
     return Noun(name, name)
 
@@ -67,8 +65,7 @@ MONEY = MoneyWords(
 )
 
 
-# MERGED units: Units in Hindi.
-_PLURALS = {
+_UNIT_PLURALS = {
     "%": "प्रतिशत",
     "‰": "प्रति हज़ार",
     "¢": "सेंट",
@@ -159,7 +156,7 @@ _PLURALS = {
     "px": "पिक्सेल",
     "MP": "मेगापिक्सेल",
 }
-_FORMS = {
+_UNIT_FORMS = {
     "किमी": "km",
     "कि.मी": "km",
     "कि॰मी॰": "km",
@@ -175,9 +172,10 @@ _FORMS = {
 }
 
 # Only the hour has a singular of its own.
-UNITS = UnitWords({key: Noun(name.replace("घंटे", "घंटा"), name) for key, name in _PLURALS.items()}, _FORMS)
+UNITS = UnitWords({key: Noun(name.replace("घंटे", "घंटा"), name) for key, name in _UNIT_PLURALS.items()}, _UNIT_FORMS)
 
 
+# The words for signs, under every key that the shared rules use.
 WORDS = {
     # Signs.
     "and": "और",

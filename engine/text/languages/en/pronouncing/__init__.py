@@ -1,1 +1,1 @@
-"""English words to phonemes: a lexicon, a choice among homographs, and espeak-ng for the rest."""
+"""English G2P: lexicon look-up, homograph disambiguation, and espeak-ng for out-of-vocabulary words."""

@@ -1,4 +1,6 @@
-"""Chooses among the pronunciations of a word such as "read" or "record", by a linear model of its context.
+"""Homograph disambiguation: chooses how "read" or "record" is said, by a linear model of its context.
+
+Its features use coarse part-of-speech (POS) tags, from a few closed word lists and word endings.
 
 Some weights belong to one reading of one word. The others are shared by all readings of a kind, such as verbs, and so
 also serve words that the model was not trained on. `scripts/text/make_homographs.py` trains it.
@@ -11,8 +13,7 @@ from typing import Literal
 
 from engine.text.tables import load_table
 
-# MERGED word_classes: A rough part of speech for a word, from a few closed lists and its ending.
-_LISTS = {
+_WORDS_BY_TAG = {
     "article": "a an the every each another no",
     "possessive": "my your his its our their whose",
     "her": "her",
@@ -60,8 +61,8 @@ _LISTS = {
     ),
     "people": "people men women children police",
 }
-_CLASSES = {word: name for name, words in _LISTS.items() for word in words.split()}
-_ENDINGS = {
+_TAG_OF_WORD = {word: name for name, words in _WORDS_BY_TAG.items() for word in words.split()}
+_ENDINGS_BY_TAG = {
     "genitive": ("'s",),
     "adverb": ("ly",),
     "past": ("ed",),
@@ -71,31 +72,30 @@ _ENDINGS = {
     "plural": ("s",),
 }
 
+TABLE = "homographs"
+_TOPIC_WORDS = 12  # On each side.
+_PADDING = "#"
+
+Kind = Literal["verb", "past", "adjective", "noun", "name"]
+_Weights = Mapping[str, Mapping[str, float]]  # By a reading's name or a kind, and then by feature.
+
 
 @functools.lru_cache(maxsize=20_000)
-def word_class(word: str) -> str:
-    """Return the class of a word. A mark is its own class."""
+def pos_tag(word: str) -> str:
+    """Return a word's coarse POS tag. A punctuation mark is its own tag."""
     lower = word.lower()
-    if lower in _CLASSES:
-        return _CLASSES[lower]
+    if lower in _TAG_OF_WORD:
+        return _TAG_OF_WORD[lower]
     if word[0].isdigit():
         return "number"
     if not word[0].isalpha():
         return word
     if word[0].isupper() and not lower.endswith("'s"):
         return "name"
-    for name, endings in _ENDINGS.items():
+    for name, endings in _ENDINGS_BY_TAG.items():
         if lower.endswith(endings) and len(lower) > 3:
             return name
     return "word"
-
-
-TABLE = "homographs"
-_TOPIC_WORDS = 12  # On each side.
-_EDGE = "#"
-
-Kind = Literal["verb", "past", "adjective", "noun", "name"]
-Weights = Mapping[str, Mapping[str, float]]  # By a reading's name or a kind, and then by feature.
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Features:
-    """What the model sees of a word's place in its sentence."""
+    """A homograph's context features: those whose weights a kind shares, and those weighted for one reading."""
 
     shared: list[str]
     own: list[str]
@@ -123,36 +123,36 @@ def readings_of(word: str) -> list[Reading]:
 
 def choose_reading(readings: Sequence[Reading], words: Sequence[str], place: int) -> Reading:
     """Return the likeliest reading of `words[place]`. `words` are those of a sentence, with its marks."""
-    weights: Weights = load_table(TABLE)["weights"]
+    weights: _Weights = load_table(TABLE)["weights"]
     features = features_of(words, place)
 
     def score(reading: Reading) -> float:
-        return _total(weights, reading.kind, features.shared) + _total(weights, reading.name, features.own)
+        return _sum_weights(weights, reading.kind, features.shared) + _sum_weights(weights, reading.name, features.own)
 
     return max(readings, key=score)
 
 
-def lead_over_noun(kind: Kind, words: Sequence[str], place: int) -> float:
+def log_odds_over_noun(kind: Kind, words: Sequence[str], place: int) -> float:
     """Return the log odds that any word in this place is of a kind, and not a noun."""
-    weights: Weights = load_table(TABLE)["weights"]
+    weights: _Weights = load_table(TABLE)["weights"]
     shared = features_of(words, place).shared
-    return _total(weights, kind, shared) - _total(weights, "noun", shared)
+    return _sum_weights(weights, kind, shared) - _sum_weights(weights, "noun", shared)
 
 
 def features_of(words: Sequence[str], place: int) -> Features:
-    """Describe the context of `words[place]`."""
+    """Return the features of the context of `words[place]`: nearby words, their POS tags, and topic words."""
     start = max(0, place - _TOPIC_WORDS)
-    before = [*reversed(words[start:place]), _EDGE, _EDGE, _EDGE]  # The nearest comes first.
-    after = [*words[place + 1 : place + 1 + _TOPIC_WORDS], _EDGE, _EDGE]
-    left = list(map(word_class, before))
-    right = list(map(word_class, after))
+    before = [*reversed(words[start:place]), _PADDING, _PADDING, _PADDING]  # The nearest comes first.
+    after = [*words[place + 1 : place + 1 + _TOPIC_WORDS], _PADDING, _PADDING]
+    left = list(map(pos_tag, before))
+    right = list(map(pos_tag, after))
     previous = _lemma(before[0], left[0])
     following = _lemma(after[0], right[0])
     head = next(index for index, name in enumerate(left) if name != "adverb")  # "will not ever use" is "will use".
     word = words[place]
     case = "small"
     if word[0].isupper():
-        case = "first" if left[0] in (_EDGE, "“") else "capital"
+        case = "first" if left[0] in (_PADDING, "“") else "capital"
 
     near = [
         "bias",
@@ -163,11 +163,11 @@ def features_of(words: Sequence[str], place: int) -> Features:
         f">1 {right[0]}",
         f"head {left[head]}",
     ]
-    # "The tests use" and "the test uses" have the same verb after different classes.
+    # "The tests use" and "the test uses" have the same verb after different tags.
     ending = "s" if word.endswith("s") and not word.endswith("ss") else ""
     wider = [
         f"<1{ending}: {left[head]}",
-        f"<2{ending}: {left[head + 1] if head + 1 < len(left) else _EDGE} {left[head]}",
+        f"<2{ending}: {left[head + 1] if head + 1 < len(left) else _PADDING} {left[head]}",
         f"<2 {left[1]} {left[0]}",
         f">2 {right[0]} {right[1]}",
         f"<> {left[head]} {right[0]}",
@@ -183,7 +183,7 @@ def features_of(words: Sequence[str], place: int) -> Features:
 
 
 def _clause_features(left: list[str], right: list[str]) -> list[str]:
-    """Describe what is further off: the last verb or preposition before the word, and the tense round it."""
+    """Return long-range features: the last verb or preposition before the word, and the tense round it."""
     verbs = ("modal", "to", "be", "was", "have", "past", "causative")
     last_verb = next((name for name in left if name in verbs), "none")
     governor = next((name for name in left[1:] if name in (*verbs, "of", "preposition", "article")), "none")
@@ -195,6 +195,6 @@ def _lemma(word: str, name: str) -> str:
     return name if name == "number" else word.lower()
 
 
-def _total(weights: Weights, owner: str, features: Sequence[str]) -> float:
+def _sum_weights(weights: _Weights, owner: str, features: Sequence[str]) -> float:
     own = weights.get(owner, {})
     return sum(own.get(feature, 0.0) for feature in features)

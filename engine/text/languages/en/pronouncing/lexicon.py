@@ -1,4 +1,8 @@
-"""Looks English words up: in misaki's lexicons, which Kokoro was trained with, and then in CMU's."""
+"""The English pronunciation lexicon: misaki's, which Kokoro was trained with, and then CMUdict.
+
+CMUdict has the names that misaki lacks. Its ARPAbet is rewritten in Swara's notation, and British phonemes are derived
+for a word that is known only in American ones.
+"""
 
 import functools
 import importlib.metadata
@@ -6,64 +10,16 @@ import json
 import re
 from pathlib import Path
 
-# MERGED british: British phonemes for a word that is known only in American ones.
 _NO_VOWEL_NEXT = "(?![ˈˌ]?[AIOQWYaiuæɑɒɔəɛɜɪʊʌᵊᵻ])"
 _BEFORE_SILENT_R = {"ɑː": "ɑː", "ɔː": "ɔː", "ɜː": "ɜː", "ɛ": "ɛː", "ɪ": "ɪə", "iː": "ɪə", "ʊ": "ʊə"}
 
-
-def to_british(american: str, word: str) -> str:
-    """Return the British phonemes that usually answer to these. The spelling tells "Tom" from "palm"."""
-    phonemes = american.translate(str.maketrans({"O": "Q", "æ": "a", "T": "t", "ᵻ": "ɪ"}))
-    if "o" in word.lower():
-        phonemes = re.sub("ɑ(?!ɹ)|ɔ(?=[fsθŋ])", "ɒ", phonemes)
-    phonemes = re.sub("[ɑɔɜu]|(?<=[ˈˌ])i", r"\g<0>ː", phonemes)
-    vowels = "|".join(_BEFORE_SILENT_R)
-    return re.sub(f"({vowels})?ɹ{_NO_VOWEL_NEXT}", lambda match: _BEFORE_SILENT_R.get(match[1], ""), phonemes)
-
-
-# MERGED cmu: The CMU Pronouncing Dictionary, which has the names that the main lexicon lacks, in Swara's notation.
-_SOUNDS = {
+_ARPABET = {
     "AA": "ɑ", "AE": "æ", "AH": "ʌ", "AO": "ɔ", "AW": "W", "AY": "I", "EH": "ɛ", "ER": "ɜɹ", "EY": "A", "IH": "ɪ",
     "IY": "i", "OW": "O", "OY": "Y", "UH": "ʊ", "UW": "u", "AH0": "ə", "ER0": "əɹ", "CH": "ʧ", "DH": "ð", "G": "ɡ",
     "HH": "h", "JH": "ʤ", "NG": "ŋ", "R": "ɹ", "SH": "ʃ", "TH": "θ", "Y": "j", "ZH": "ʒ",
 }  # fmt: skip
-_STRESSES = {"1": "ˈ", "2": "ˌ"}
+_ARPABET_STRESSES = {"1": "ˈ", "2": "ˌ"}
 _FLAPPED_T = re.compile("(?<=[AIOWYiuæɑɔəɛɪʊʌɹ])t(?=[iɪO]|ə(?!n))")
-
-
-@functools.lru_cache(maxsize=20_000)
-def cmu_phonemes(word: str) -> str | None:
-    """Return the American phonemes of a word's first entry."""
-    dictionary = _dictionary()
-    wanted = f"\n{word.lower()} ".encode()
-    first, last = _span_of(wanted[:2])
-    start = dictionary.find(wanted, first, last + len(wanted))
-    if start < 0:
-        return None
-    line = dictionary[start + 1 : dictionary.find(b"\n", start + 1)].decode()
-    return from_arpabet(line.partition("#")[0].split()[1:])
-
-
-def from_arpabet(phones: list[str]) -> str:
-    """Rewrite phones such as ["R", "AH0", "K", "EH1", "L"]."""
-    phonemes = ""
-    for phone in phones:
-        name = phone.rstrip("012")
-        phonemes += _STRESSES.get(phone[-1], "") + (_SOUNDS.get(phone) or _SOUNDS.get(name, name.lower()))
-    return _FLAPPED_T.sub("T", phonemes.replace("ɹɹ", "ɹ"))
-
-
-@functools.cache
-def _span_of(opening: bytes) -> tuple[int, int]:
-    """Return where the first and the last line with this opening are, or -1 for both if there is none."""
-    return _dictionary().find(opening), _dictionary().rfind(opening)
-
-
-@functools.cache
-def _dictionary() -> bytes:
-    """Read the file. Few words are looked for in it, so searching it is far quicker than parsing it."""
-    return Path(str(importlib.metadata.distribution("cmudict").locate_file("cmudict/data/cmudict.dict"))).read_bytes()
-
 
 Entry = dict[str, str]
 """A word's phonemes under `DEFAULT`, and any others under a part of speech such as "VERB", or under `LAST`."""
@@ -82,7 +38,7 @@ _OWN_WORDS = {
 
 def look_up(word: str, british: bool) -> Entry | None:
     """Return a word's entry, or one that is made from its stem's. Return None if no dictionary has either."""
-    if entry := checked_entry(word, british):
+    if entry := gold_entry(word, british):
         return entry
     entry = _listed("silver", word, british) if british else None  # CMU's would only be derived from American.
     if word[0].isupper():  # It is likelier a name than a plural or a past.
@@ -90,8 +46,8 @@ def look_up(word: str, british: bool) -> Entry | None:
     return entry or _listed("silver", word, british) or _inflected(word, british) or _cmu_entry(word, british)
 
 
-def checked_entry(word: str, british: bool) -> Entry | None:
-    """Return a word's entry in the lexicon that its makers checked, if it is there."""
+def gold_entry(word: str, british: bool) -> Entry | None:
+    """Return a word's entry in misaki's gold lexicon, which its makers checked, if it is there."""
     if word.lower() in _OWN_WORDS:
         return {DEFAULT: _OWN_WORDS[word.lower()][british]}
     return _listed("gold", word, british)
@@ -108,7 +64,7 @@ def is_only_a_word(capitals: str) -> bool:
 
 
 def is_listed(word: str) -> bool:
-    """Return whether a word in small letters, or the stem that it is made from, is listed so, as a name is not."""
+    """Return whether a word in small letters, or its stem, is in a gold lexicon in small letters. Names are not."""
     stem = re.sub("(?:n't|'(?:s|d|ll|re|ve|m))$", "", word)
     stems = {word, stem}
     for ending in re.findall("(?:s|es|ed|ing|er|est|ly|ies|ied)$", stem) + re.findall("[sdr]$", stem):
@@ -158,7 +114,7 @@ def _inflected(word: str, british: bool) -> Entry | None:
         return None
     base, ending = match.groups()
     for stem in _stems(base, ending):
-        entry = look_up(stem, british) if ending == "'s" else checked_entry(stem, british)
+        entry = look_up(stem, british) if ending == "'s" else gold_entry(stem, british)
         if entry is None:
             continue
         if ending.endswith("s"):
@@ -193,3 +149,47 @@ def _lexicon(name: str) -> dict[str, str | dict[str, str | None]]:
     """Read one of misaki's data files. None of its code is imported: that needs spaCy."""
     path = importlib.metadata.distribution("misaki").locate_file(f"misaki/data/{name}.json")
     return json.loads(Path(str(path)).read_bytes())
+
+
+def to_british(american: str, word: str) -> str:
+    """Derive British phonemes from American ones by rule. The spelling tells "Tom" from "palm"."""
+    phonemes = american.translate(str.maketrans({"O": "Q", "æ": "a", "T": "t", "ᵻ": "ɪ"}))
+    if "o" in word.lower():
+        phonemes = re.sub("ɑ(?!ɹ)|ɔ(?=[fsθŋ])", "ɒ", phonemes)
+    phonemes = re.sub("[ɑɔɜu]|(?<=[ˈˌ])i", r"\g<0>ː", phonemes)
+    vowels = "|".join(_BEFORE_SILENT_R)
+    return re.sub(f"({vowels})?ɹ{_NO_VOWEL_NEXT}", lambda match: _BEFORE_SILENT_R.get(match[1], ""), phonemes)
+
+
+@functools.lru_cache(maxsize=20_000)
+def cmu_phonemes(word: str) -> str | None:
+    """Return the American phonemes of a word's first entry."""
+    dictionary = _cmudict()
+    wanted = f"\n{word.lower()} ".encode()
+    first, last = _cmudict_span(wanted[:2])
+    start = dictionary.find(wanted, first, last + len(wanted))
+    if start < 0:
+        return None
+    line = dictionary[start + 1 : dictionary.find(b"\n", start + 1)].decode()
+    return from_arpabet(line.partition("#")[0].split()[1:])
+
+
+def from_arpabet(phones: list[str]) -> str:
+    """Rewrite ARPAbet phones such as ["R", "AH0", "K", "EH1", "L"] in Swara's notation."""
+    phonemes = ""
+    for phone in phones:
+        name = phone.rstrip("012")
+        phonemes += _ARPABET_STRESSES.get(phone[-1], "") + (_ARPABET.get(phone) or _ARPABET.get(name, name.lower()))
+    return _FLAPPED_T.sub("T", phonemes.replace("ɹɹ", "ɹ"))
+
+
+@functools.cache
+def _cmudict_span(opening: bytes) -> tuple[int, int]:
+    """Return where the first and the last line with this opening are, or -1 for both if there is none."""
+    return _cmudict().find(opening), _cmudict().rfind(opening)
+
+
+@functools.cache
+def _cmudict() -> bytes:
+    """Read the file. Few words are looked for in it, so searching it is far quicker than parsing it."""
+    return Path(str(importlib.metadata.distribution("cmudict").locate_file("cmudict/data/cmudict.dict"))).read_bytes()

@@ -1,10 +1,10 @@
-"""Says each English word of a sentence, in the form that its place calls for."""
+"""G2P for the English words of a sentence, in context: weak forms, letter names, homographs and parts of speech."""
 
 import re
 from collections.abc import Callable, Sequence
 
-from engine.text.languages.en.pronouncing.homographs import Kind, choose_reading, lead_over_noun, readings_of
-from engine.text.languages.en.pronouncing.lexicon import DEFAULT, LAST, Entry, checked_entry, look_up, with_s
+from engine.text.languages.en.pronouncing.homographs import Kind, choose_reading, log_odds_over_noun, readings_of
+from engine.text.languages.en.pronouncing.lexicon import DEFAULT, LAST, Entry, gold_entry, look_up, with_s
 from engine.text.phonemes.notation import STRESS_MARKS, VOWELS
 from engine.text.scripts import LATIN
 
@@ -21,12 +21,12 @@ _PLURAL_HOMOGRAPHS = ("tears", "bows", "rows", "sows")
 def say_words(parts: Sequence[str], british: bool, guess: Callable[[str], str]) -> list[str]:
     """Return the phonemes of each of a sentence's words and marks, which are empty unless it is an English word.
 
-    `guess` says a word that is in no dictionary.
+    `guess` says an out-of-vocabulary word.
     """
     words: list[str] = []
     owners: list[int] = []
     for number, part in enumerate(parts):
-        is_whole = "-" not in part or checked_entry(part, british)
+        is_whole = "-" not in part or gold_entry(part, british)
         pieces = [part] if is_whole else list(filter(None, re.split("(-)", part)))
         words += pieces
         owners += [number] * len(pieces)
@@ -94,7 +94,7 @@ def _say_homograph(words: Sequence[str], place: int, british: bool) -> str | Non
     word = words[place].lower()
     stem = word
     if not readings_of(word) and word.endswith("s"):
-        entry = checked_entry(word, british)
+        entry = gold_entry(word, british)
         if entry is None or len(entry) > 1 or word in _PLURAL_HOMOGRAPHS:
             stem = word[:-1].removesuffix("'")
     readings = readings_of(stem)
@@ -112,8 +112,8 @@ def _by_part_of_speech(entry: Entry, words: Sequence[str], place: int) -> str:
     """Return the entry's usual phonemes, unless the word's place clearly calls for another part of speech."""
     kinds: dict[str, Kind] = {"VERB": "verb", "ADJ": "adjective"}
     for key, kind in kinds.items():
-        if key in entry and lead_over_noun(kind, words, place) > _MARGIN:
+        if key in entry and log_odds_over_noun(kind, words, place) > _MARGIN:
             return entry[key]
-    if "NOUN" in entry and lead_over_noun("verb", words, place) < -_MARGIN:
+    if "NOUN" in entry and log_odds_over_noun("verb", words, place) < -_MARGIN:
         return entry["NOUN"]
     return entry[DEFAULT]

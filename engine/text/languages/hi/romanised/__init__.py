@@ -1,1 +1,1 @@
-"""Hindi in Latin letters: finding it among English, and writing it in Devanagari."""
+"""Romanised Hindi (Hinglish): finding it among English, and transliterating it into Devanagari."""

@@ -1,4 +1,8 @@
-"""Finds the romanised Hindi in a sentence: first whether it has any, and then which of its words are."""
+"""Word-level language identification for code-mixed Hindi and English (Hinglish).
+
+It decides first whether a sentence has any romanised Hindi, and then which of its words are. Common Hindi words that
+are typed alike, such as मैं and में, are then told apart by the words round them.
+"""
 
 import itertools
 import math
@@ -8,77 +12,19 @@ from dataclasses import dataclass
 
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word, look_up
 from engine.text.languages.hi.romanised.spelling import MAX_LETTERS, known_word, sound_out
-from engine.text.languages.record import TypedWord
+from engine.text.languages.rules import TypedWord
 from engine.text.scripts import DEVANAGARI_SCRIPT
 from engine.text.tables import load_table
 
-# MERGED context: Chooses between common Hindi words that are typed alike, such as मैं and में, by the words round them.
 _FIRST_PERSON = re.compile("हूँ|.+ू[ँं]ग[ाी]|.+ऊ[ँं]ग[ाी]")
-_BEFORE_SUBJECT = frozenset(
-    [
-        "और",
-        "लेकिन",
-        "पर",
-        "मगर",
-        "कि",
-        "तो",
-        "अब",
-        "आज",
-        "कल",
-        "अगर",
-        "जब",
-        "क्या",
-        "क्योंकि",
-        "फिर",
-        "अभी",
-        "हाँ",
-        "नहीं",
-        "यार",
-        "भाई",
-        "तब",
-        "जो",
-        "या",
-        "शायद",
-        "अरे",
-        "इसलिए",
-    ]
+_BEFORE_SUBJECT = re.compile(
+    "और|लेकिन|पर|मगर|कि|तो|अब|आज|कल|अगर|जब|क्या|क्योंकि|फिर|अभी|हाँ|नहीं|यार|भाई|तब|जो|या|शायद|अरे|इसलिए"
 )
 _BEFORE_THAT = re.compile(
     "है|हैं|हूँ|हो|था|थी|थे|कहा|बोला|बोली|बताया|पूछा|सोचा|लगा|देखा|सुना|चाहिए|पता|नहीं|.+[ेोूऊए][ँं]?ग[ाीे]|बताओ|कहो"
 )
 _OBLIQUE = frozenset(["के", "ने", "को", "से", "का", "की", "में", "पर"])
 _COPULAS = frozenset(["है", "हैं", "हो", "था", "थी", "थे"])
-
-
-def in_context(typed: Sequence[str], words: Sequence[str], place: int, is_question: bool) -> str:
-    """Return the word at `place` of a clause. `words` has the usual reading of each `typed` word."""
-    word = words[place]
-    before = words[place - 1] if place else ""
-    after = words[place + 1] if place + 1 < len(words) else ""
-    if word in ("मैं", "में"):
-        return "मैं" if _is_pronoun(typed[place], words[:place], words[place + 1 :]) else "में"
-    if word == "की" and (not before or (after and _BEFORE_THAT.fullmatch(before))):
-        return "कि"
-    if word == "कहा" and "ने" not in "".join(words[:place]) and (is_question or after in ("हो", "जा", "से", "पर", "हैं")):
-        return "कहाँ"
-    if typed[place] == "kam" and (
-        after in _OBLIQUE or after.startswith("कर") or before in ("का", "मेरा", "अपना", "कोई")
-    ):
-        return "काम"
-    if typed[place] in ("or", "ore"):
-        return "ओर" if before == "की" else "और"
-    return word
-
-
-def _is_pronoun(typed: str, before: Sequence[str], after: Sequence[str]) -> bool:
-    if not before or before[-1] in _BEFORE_SUBJECT:
-        return True
-    if typed not in ("main", "mai"):
-        return False
-    if before[-1] in _OBLIQUE or before[-1] in _COPULAS:
-        return True
-    return "मैं" not in before and any(map(_FIRST_PERSON.fullmatch, after))
-
 
 TABLE = "romanised_odds"
 _VERB_ENDING = re.compile("(?:[ेोूऊएओ][ँं]?ग[ाीे]|[िइ]ए|ाओ|[^्]त[ाीे]|[^्]न[ाे]|ाया)$")
@@ -107,7 +53,7 @@ _TO_HINDI = math.log(0.6)
 
 @dataclass(frozen=True)
 class _Odds:
-    """How likely a word is in each language."""
+    """A word's log probability in each language."""
 
     english: float
     hindi: float
@@ -126,14 +72,14 @@ def find_romanised(sentence: Sequence[TypedWord], is_expected: bool) -> dict[int
     if not texts or not _has_hindi(texts, odds, is_expected and not has_devanagari):
         return {}
 
-    odds = list(map(_settled, texts, odds))
+    odds = list(map(_with_transliteration, texts, odds))
     words = [word.text for word in sentence]
     hindi_places = set()
-    for place, word_odds, is_hindi in zip(places, odds, _likeliest_languages(odds), strict=True):
+    for place, word_odds, is_hindi in zip(places, odds, _viterbi(odds), strict=True):
         if is_hindi:
             words[place] = word_odds.devanagari
             hindi_places.add(place)
-    return {place: word for place, word in enumerate(_in_clauses(sentence, words)) if place in hindi_places}
+    return {place: word for place, word in enumerate(_disambiguate_clauses(sentence, words)) if place in hindi_places}
 
 
 def _is_latin_word(text: str) -> bool:
@@ -189,7 +135,7 @@ def _is_grammar_word(text: str, odds: _Odds) -> bool:
     return odds.english >= _GRAMMAR_WORD or text.lower() in load_table(TABLE)["grammar"]
 
 
-def _settled(text: str, odds: _Odds) -> _Odds:
+def _with_transliteration(text: str, odds: _Odds) -> _Odds:
     """Complete a word's odds with its Devanagari. A word that no dictionary has is taken for Hindi."""
     word = text.lower()
     if "'" in word or text[1:].lower() != text[1:] or len(word) > MAX_LETTERS:
@@ -204,7 +150,7 @@ def _settled(text: str, odds: _Odds) -> _Odds:
     return _Odds(english, _UNKNOWN_HINDI, sound_out(word))
 
 
-def _likeliest_languages(odds: Sequence[_Odds]) -> list[bool]:
+def _viterbi(odds: Sequence[_Odds]) -> list[bool]:
     """Return whether each word is Hindi, by the Viterbi algorithm."""
     hindi = 0.0  # The log probability of the best path that ends in each language.
     english = -math.inf
@@ -225,7 +171,7 @@ def _likeliest_languages(odds: Sequence[_Odds]) -> list[bool]:
     return path[::-1]
 
 
-def _in_clauses(sentence: Sequence[TypedWord], words: list[str]) -> list[str]:
+def _disambiguate_clauses(sentence: Sequence[TypedWord], words: list[str]) -> list[str]:
     """Choose among words that are typed alike, a clause at a time. A very long clause is taken in parts."""
     is_question = "?" in sentence[-1].closing
     chosen: list[str] = []
@@ -233,5 +179,35 @@ def _in_clauses(sentence: Sequence[TypedWord], words: list[str]) -> list[str]:
         start = len(chosen)
         if word.closing or end == len(sentence) or end - start == _MAX_CLAUSE_WORDS:
             typed = [word.text.lower() for word in sentence[start:end]]
-            chosen += [in_context(typed, words[start:end], place, is_question) for place in range(end - start)]
+            chosen += [_disambiguate(typed, words[start:end], place, is_question) for place in range(end - start)]
     return chosen
+
+
+def _disambiguate(typed: Sequence[str], words: Sequence[str], place: int, is_question: bool) -> str:
+    """Return the word at `place` of a clause. `words` has the usual reading of each `typed` word."""
+    word = words[place]
+    before = words[place - 1] if place else ""
+    after = words[place + 1] if place + 1 < len(words) else ""
+    if word in ("मैं", "में"):
+        return "मैं" if _is_pronoun(typed[place], words[:place], words[place + 1 :]) else "में"
+    if word == "की" and (not before or (after and _BEFORE_THAT.fullmatch(before))):
+        return "कि"
+    if word == "कहा" and "ने" not in "".join(words[:place]) and (is_question or after in ("हो", "जा", "से", "पर", "हैं")):
+        return "कहाँ"
+    if typed[place] == "kam" and (
+        after in _OBLIQUE or after.startswith("कर") or before in ("का", "मेरा", "अपना", "कोई")
+    ):
+        return "काम"
+    if typed[place] in ("or", "ore"):
+        return "ओर" if before == "की" else "और"
+    return word
+
+
+def _is_pronoun(typed: str, before: Sequence[str], after: Sequence[str]) -> bool:
+    if not before or _BEFORE_SUBJECT.fullmatch(before[-1]):
+        return True
+    if typed not in ("main", "mai"):
+        return False
+    if before[-1] in _OBLIQUE or before[-1] in _COPULAS:
+        return True
+    return "मैं" not in before and any(map(_FIRST_PERSON.fullmatch, after))

@@ -1,4 +1,4 @@
-"""Finds the Hindi word that a Latin spelling stands for.
+"""Transliteration: finds the Hindi word that a Latin spelling stands for.
 
 Of the known words with the same consonants, it takes the likeliest: by how common the word is, and by how often people
 spell each of its sounds in that way. `scripts/text/make_romanised.py` makes the tables.
@@ -44,7 +44,7 @@ class HindiWord:
 
 
 def skeleton(latin: str) -> str:
-    """Return what all the spellings of a word have in common: its first sound, and its firm consonants."""
+    """Return a phonetic key that all spellings of a word share: its first sound, and its stable consonants."""
     letters = latin.translate(_ALIKE)
     first = letters[0] if letters[0] in "hnvy" else "a" if letters[0] in "aeiou" else ""
     firm = re.sub("m(?=[pb])", "", re.sub("[aeiouhnvy]", "", letters))
@@ -98,7 +98,7 @@ def _known_words() -> frozenset[str]:
 
 
 def sound_out(latin: str) -> str:
-    """Write a word that is not known, letter by letter. Its last vowel is taken to be long."""
+    """Transliterate an out-of-vocabulary word letter by letter. Its last vowel is taken to be long."""
     parts = _LETTERS.findall(latin)
     written = ""
     for place, part in enumerate(parts):

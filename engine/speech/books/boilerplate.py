@@ -1,4 +1,4 @@
-"""Finds, in a book of any format, what stands round its text: a licence, notes in brackets, the table of contents."""
+"""Leaves out a book's boilerplate, in any format: Gutenberg's licence, notes in brackets, the table of contents."""
 
 import dataclasses
 import itertools
@@ -18,10 +18,10 @@ from engine.speech.books.document import (
     omitted,
     rewrite_read,
 )
-from engine.text.directing.marks import with_tags_as_words
 from engine.text.left_out import as_words, count_words
+from engine.text.marks import with_tags_as_words
 from engine.text.plain import bare_letters
-from engine.text.segment.layout import debris_in
+from engine.text.segment.layout import find_unspoken_markup
 
 _GUTENBERG_HEADER = "Gutenberg's header"
 _GUTENBERG_LICENCE = "Gutenberg's licence"
@@ -44,7 +44,7 @@ _IN_BRACKETS = {
     PAGE_NUMBER: re.compile(r"\[(?:[Pp]g\.?|[Pp]age) ?(?:\d{1,4}|[ivxlc]{1,7})\]"),
 }
 _OPENS_NOTE = re.compile(r"\[(\d{1,4}|[A-Za-z])\] ")
-_WAY_BACK = re.compile(
+_NAVIGATION_LINK = re.compile(
     r"(?i)\W*(?:(?:(?:go |back |return |skip )(?:to )?)?(?:the )?(?:top|(?:table of )?contents|toc|text|home)"
     r"|back|next|prev(?:ious)?|up)\W*"
 )
@@ -101,12 +101,12 @@ def without_bracketed(source: str) -> str:
     return source
 
 
-def without_debris(blocks: Sequence[Block], has_html: bool) -> Iterator[Block]:
+def without_unspoken_markup(blocks: Sequence[Block], has_html: bool) -> Iterator[Block]:
     """Leave out all that speaking would drop, so that it is listed, and each note whose mark has been met."""
     marks: set[str] = set()
 
-    def omit_debris(text: str) -> str:
-        for start, end, _ in reversed(debris_in(text)):
+    def omit_markup(text: str) -> str:
+        for start, end, _ in reversed(find_unspoken_markup(text)):
             piece = text[start:end]
             marks.update(re.findall(r"\[(\w{1,4})\]", piece))
             is_markup = piece[0] in "<{"
@@ -121,7 +121,7 @@ def without_debris(blocks: Sequence[Block], has_html: bool) -> Iterator[Block]:
                 marks.remove(opening[1])
                 block.reason = NOTE
             else:
-                block = dataclasses.replace(block, source=rewrite_read(without_bracketed(block.source), omit_debris))
+                block = dataclasses.replace(block, source=rewrite_read(without_bracketed(block.source), omit_markup))
         yield block
 
 
@@ -130,13 +130,13 @@ def leave_out_contents(blocks: Sequence[Block]) -> None:
     read = [block for block in blocks if block.is_read]
     last_places = {_entry_key(block.text): place for place, block in enumerate(read) if len(block.text) < 200}
     for place, block in enumerate(read):
-        if block.is_link and _WAY_BACK.fullmatch(block.text):
+        if block.is_link and _NAVIGATION_LINK.fullmatch(block.text):
             block.reason = _NAVIGATION
         elif not block.reason and headings.is_contents_title(block.text or block.label):
             _leave_out(read[place : _end_of_contents(read, place, last_places)], CONTENTS)
     for is_listing, group in itertools.groupby((block for block in blocks if block.is_read), _is_listing):
         run = list(group)
-        if is_listing and sum(block.text.count("\n") + 1 for block in run) >= _MIN_RUN and _leads_on(run):
+        if is_listing and sum(block.text.count("\n") + 1 for block in run) >= _MIN_RUN and _has_rising_pages(run):
             _leave_out(run, CONTENTS)
 
 
@@ -147,7 +147,7 @@ def _is_listing(block: Block) -> bool:
     return all(len(line) <= _MAX_ENTRY_CHARS and (block.is_link or headings.has_leader(line)) for line in lines)
 
 
-def _leads_on(run: list[Block]) -> bool:
+def _has_rising_pages(run: list[Block]) -> bool:
     """Tell page numbers, which only rise, from the figures of a table."""
     pages = [int(page) for block in run if not block.is_link for page in re.findall(r"(?m)\d{1,4}$", block.text)]
     return pages == sorted(pages)

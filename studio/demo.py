@@ -1,4 +1,7 @@
-"""The public demo. A visitor's voices and takes live in that visitor's own state, and nothing else is registered."""
+"""The public demo, which keeps nothing of a visitor's.
+
+A visitor's voices and takes live in that visitor's own session state, and no other handler is registered.
+"""
 
 import dataclasses
 from collections.abc import Iterator
@@ -20,7 +23,7 @@ from engine.storage.workspace import check_name, name_key
 from engine.text.prepare import prepare_text
 from engine.voices.cloning import ModelChoice
 from engine.voices.library import default_voice_name
-from studio.demo import visitors
+from studio import visitors
 from studio.tabs.speak.clip_panel import ClipPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import SpeakingModel
@@ -33,12 +36,24 @@ from studio.widgets.players import LivePlayer, clip_picture, player, reference_f
 from studio.widgets.safety.edits import HOW_TO_REPLACE
 from studio.widgets.work import SlowWork, forget_visitor
 
-# MERGED session: What one visitor of the demo has made.
 _MAX_VOICES = 5
+
+_MAX_TEXT_CHARS = 1000
+_MAX_SPOKEN_CHARS = 3 * _MAX_TEXT_CHARS
+_MAX_QUOTED_CHARS = 90
+_MAX_CLIPS = 5
+_MAX_CLIPS_S = 300
+_MAX_TAKES = 6
+_TERMS = (
+    f"This is a demo. Your clips, voices and takes are private to this page, and go within {visitors.LIFE_S // 60} "
+    "minutes. Clone only a voice whose owner agrees."
+)
 
 
 @dataclass
-class Session:
+class _Session:
+    """What one visitor of the demo has made."""
+
     voices: dict[str, Voice] = field(default_factory=dict)
     recordings: dict[str, str | None] = field(default_factory=dict)  # Each voice's, as a file.
     takes: list[str] = field(default_factory=list)  # As HTML, the newest first.
@@ -51,7 +66,7 @@ class Session:
         """Return the name that a new voice would be kept under."""
         name = check_name(name, "voice")
         taken = self.saved_name(name)
-        if name_key(name) in starting_voices():
+        if name_key(name) in _starting_voices():
             raise SwaraError(f"{name!r} is the name of a starting voice. Choose another name.")
         if taken and not replace:
             raise SwaraError(
@@ -64,26 +79,14 @@ class Session:
     def find_voice(self, name: str) -> Voice:
         if name in self.voices:
             return self.voices[name]
-        starting = starting_voices()
+        starting = _starting_voices()
         if name not in starting:
             raise SwaraError("That voice has expired. Clone it again.")
         return starting[name].load()
 
 
-def starting_voices() -> dict[str, BuiltInVoice]:
+def _starting_voices() -> dict[str, BuiltInVoice]:
     return {voice.name: voice for voice in model_named(None).built_in_voices() if voice.origin == "starting"}
-
-
-_MAX_TEXT_CHARS = 1000
-_MAX_SPOKEN_CHARS = 3 * _MAX_TEXT_CHARS
-_MAX_QUOTED_CHARS = 90
-_MAX_CLIPS = 5
-_MAX_CLIPS_S = 300
-_MAX_TAKES = 6
-_TERMS = (
-    f"This is a demo. Your clips, voices and takes are private to this page, and go within {visitors.LIFE_S // 60} "
-    "minutes. Clone only a voice whose owner agrees."
-)
 
 
 def build_demo() -> gr.Blocks:
@@ -98,7 +101,7 @@ def build_demo() -> gr.Blocks:
 class _Demo:
     def __init__(self, page: gr.Blocks) -> None:
         self.model = model_named(None)
-        self.session = gr.State(Session(), time_to_live=visitors.LIFE_S)
+        self.session = gr.State(_Session(), time_to_live=visitors.LIFE_S)
         self._lay_out()
         self._connect(page)
 
@@ -106,7 +109,7 @@ class _Demo:
         with gr.Row():
             with gr.Column(scale=5, min_width=300):
                 heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
-                choices = _voice_choices(Session(), Draft())
+                choices = _voice_choices(_Session(), Draft())
                 self.voice = gr.Dropdown(choices, value=default_voice_name(), label="Voice", filterable=False)
                 self.clip = ClipPanel(visitors.LIFE_S)
             with gr.Column(scale=6, min_width=300):
@@ -152,7 +155,7 @@ class _Demo:
 
     def _save(self, progress: Progress, values: Values) -> Updates:
         """Clone the new clip, and keep it in the session. Its recording is kept as a file, to spare memory."""
-        session: Session = values[self.session]
+        session: _Session = values[self.session]
         name = session.check_new_name(values[self.clip.name], self.clip.replace.is_wanted(values))
         voice = self._clone(values, progress)
         session.voices[name] = dataclasses.replace(voice, name=name, reference=None)
@@ -167,7 +170,7 @@ class _Demo:
     def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
         """Speak the text in the chosen voice, and add the take to those that are compared."""
         yield {self.result: None}  # It is of the last text.
-        session: Session = values[self.session]
+        session: _Session = values[self.session]
         text = values[self.words.text]
         language = values[self.words.language] or None
         controls = self.words.controls.read(values, self.model)
@@ -192,13 +195,13 @@ class _Demo:
         return self.clip.clone(values, ModelChoice(), progress)
 
 
-def _voice_choices(session: Session, draft: Draft) -> list[Choice]:
+def _voice_choices(session: _Session, draft: Draft) -> list[Choice]:
     own = [(name, name) for name in session.voices]
-    starting = [(f"{name} (starting voice)", name) for name in starting_voices()]
+    starting = [(f"{name} (starting voice)", name) for name in _starting_voices()]
     return [*draft.choices(), *own, *starting]
 
 
-def _reference_of(session: Session, name: str, draft: Draft) -> str | None:
+def _reference_of(session: _Session, name: str, draft: Draft) -> str | None:
     """Return the chosen voice's recording, unless it has none or that has expired."""
     if name == NEW_CLIP:
         return reference_file(draft.reference)

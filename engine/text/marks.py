@@ -1,4 +1,7 @@
-"""Takes the marks out of a text, and records what they ask for."""
+"""Parses speech markup: SSML, and Swara's own marks such as [pause 1.5], *emphasis* and [Niamh](/nˈiv/).
+
+The marks are taken out of the text, and what they ask for is recorded by offset.
+"""
 
 import re
 from collections.abc import Callable
@@ -21,15 +24,15 @@ from engine.text.directing.direction import (
     parse_speed,
     reworded,
 )
-from engine.text.languages.en.pronouncing.homographs import word_class
+from engine.text.languages.en.pronouncing.homographs import pos_tag
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
 from engine.text.languages.registry import all_cues
 from engine.text.quoting import quoted
-from engine.text.segment.layout import debris_in
+from engine.text.segment.layout import find_unspoken_markup
 from engine.text.segment.markdown import KNOWN_TAGS
-from engine.text.segment.tracked_text import Edit, TrackedText
+from engine.text.tracked_text import Edit, TrackedText
 
-MAX_TOTAL_PAUSE_S = 3600.0  # A text may also have a second for every ten characters.
+_MAX_TOTAL_PAUSE_S = 3600.0  # A text may also have a second for every ten characters.
 _MAX_EMPHASISED_WORDS = 5  # More than this between asterisks is a passage in italics.
 _MAX_REWORDED_CHARS = 500
 _SETTING = r"(speed|pitch) ?[=: ] ?([^\s,;()]{1,20})"
@@ -49,7 +52,7 @@ _MARK = re.compile(
 _ASTERISKS = re.compile(r"(?<![\w*\\])(\*{1,3})(?![\s*])([^*\n]{1,80})(?<![\s\\])\1(?![\w*])")
 _SPEECH_TAGS = (*SPAN_TAGS, *REWORDING_TAGS, "speak", "s", "break")
 # An editor puts such a word in brackets, to be read: "[he] left".
-_GRAMMAR_CLASSES = (
+_FUNCTION_WORD_TAGS = (
     "article", "possessive", "her", "subject", "singular subject", "subject or object", "object", "be", "was", "have",
     "to", "of", "preposition", "conjunction", "that",
 )  # fmt: skip
@@ -63,7 +66,7 @@ class Pause:
 
 @dataclass(frozen=True)
 class MarkedText:
-    """A text without its marks and its debris, and what the marks ask for."""
+    """A text without its marks and other unspoken markup, and what the marks ask for."""
 
     content: TrackedText
     directions: Directions
@@ -78,8 +81,8 @@ def read_marks(text: str, as_written: bool = False) -> MarkedText:
     With `as_written`, which is for showing a part of a text, nothing is refused or reworded.
     """
     whole = TrackedText.of(text)
-    debris = debris_in(text)
-    reader = _Reader(whole.edited(debris), rewords=not as_written)
+    unspoken = find_unspoken_markup(text)
+    reader = _Reader(whole.edited(unspoken), rewords=not as_written)
     for match in _MARK.finditer(reader.source.text):
         try:
             reader.take(match)
@@ -91,12 +94,12 @@ def read_marks(text: str, as_written: bool = False) -> MarkedText:
             raise SwaraError(f"{where} has {error}") from None
     reader.finish()
     total_s = sum(pause.seconds for pause in reader.pauses)
-    if total_s > MAX_TOTAL_PAUSE_S + len(text) / 10 and not as_written:
-        raise SwaraError(f"The pauses add up to {total_s / 60:.0f} minutes. Keep them to {MAX_TOTAL_PAUSE_S / 60:g}.")
+    if total_s > _MAX_TOTAL_PAUSE_S + len(text) / 10 and not as_written:
+        raise SwaraError(f"The pauses add up to {total_s / 60:.0f} minutes. Keep them to {_MAX_TOTAL_PAUSE_S / 60:g}.")
 
     edits = sorted(reader.edits)
     origins = reader.source.origins
-    extents = [(start, end) for start, end, _ in debris]
+    extents = [(start, end) for start, end, _ in unspoken]
     extents += [(origins[start], origins[end - 1] + 1) for start, end, _ in edits]
     return MarkedText(reader.source.edited(edits), Directions(reader.spans), reader.pauses, reader.warnings, extents)
 
@@ -219,13 +222,13 @@ class _Reader:
 
 def _is_stage_direction(words: str) -> bool:
     """Tell "[excited]" and "[MUSIC]" from what an editor has put in to be read, such as "[John]" and "[the]"."""
-    if any(map(is_grammar_word, words.split())):
+    if any(map(is_function_word, words.split())):
         return False
     return words.islower() or words.isupper() or is_sound_word(words.split()[-1])
 
 
-def is_grammar_word(word: str) -> bool:
-    return word_class(word) in _GRAMMAR_CLASSES
+def is_function_word(word: str) -> bool:
+    return pos_tag(word) in _FUNCTION_WORD_TAGS
 
 
 def _is_key_name(word: str) -> bool:

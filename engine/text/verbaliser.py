@@ -1,4 +1,4 @@
-"""The spoken form of each word of a sentence."""
+"""Verbalisation, the second half of text normalisation: each token's spoken form, in the language round it."""
 
 import re
 from collections.abc import Callable
@@ -11,22 +11,22 @@ from engine.text.languages.registry import (
     rules_of,
     scripts_with_rules,
 )
-from engine.text.normalise.rules import Context
+from engine.text.languages.rules import Context
 from engine.text.scripts import LATIN
 from engine.text.segment.sentences import Word
 
 
 def sentence_language(sentence: list[Word]) -> str | None:
     """Return the main language of the sentence's words, or None if it has only figures and signs."""
-    return language_of_words(" ".join(map(_telling_text, sentence)))
+    return language_of_words(" ".join(map(_language_evidence, sentence)))
 
 
-def read_words(
+def verbalise(
     sentence: list[Word], language: str, is_chosen: bool, warn: Callable[[str], None], accent: str | None = None
 ) -> list[str]:
     """Return what is said for each word, without its marks. `is_chosen` says that the user set `language`."""
     # Shouting and initialisms are told apart by English word lists, whatever the language.
-    plain = iter(abbreviations.read_sentence([word.token.text for word in sentence if word.token.kind == "word"]))
+    plain = iter(abbreviations.say_capitals([word.token.text for word in sentence if word.token.kind == "word"]))
     languages = [language] * len(sentence)
     if not is_chosen and any(word.token.reading for word in sentence):
         languages = _local_languages(sentence, language)
@@ -43,7 +43,7 @@ def read_words(
     return spoken
 
 
-def _telling_text(word: Word) -> str:
+def _language_evidence(word: Word) -> str:
     """Return the part of a word that shows its language. Every language writes "km" and "pm" beside its figures."""
     if word.token.kind == "rule":
         return re.sub(f"[-{LATIN}]", " ", word.token.text)
@@ -54,7 +54,7 @@ def _local_languages(sentence: list[Word], main: str) -> list[str]:
     """Give each figure the language of the words on both sides of it, and where they differ, the sentence's."""
     candidates = {script: languages_in(script) for script in scripts_with_rules()}
     own: list[str | None] = []
-    for text in map(_telling_text, sentence):
+    for text in map(_language_evidence, sentence):
         scripts = [script for script in candidates if script.is_in(text)]
         # A respelling may mix scripts. Latin, which comes first, then says the least.
         own.append(language_of_word(text, candidates[scripts[-1]], main).code if scripts else None)
@@ -65,9 +65,5 @@ def _local_languages(sentence: list[Word], main: str) -> list[str]:
 
 def _carry_forward(languages: list[str | None]) -> list[str | None]:
     """Replace each None by the last language before it."""
-    carried = []
     last = None
-    for language in languages:
-        last = language or last
-        carried.append(last)
-    return carried
+    return [last := language or last for language in languages]

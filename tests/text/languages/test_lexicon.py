@@ -4,7 +4,7 @@ from engine.text.languages.en.pronouncing import lexicon
 
 
 def test_the_first_and_last_word_of_each_letter_are_found():
-    lines = [line for line in lexicon._dictionary().decode().splitlines() if line[0].isalpha()]
+    lines = [line for line in lexicon._cmudict().decode().splitlines() if line[0].isalpha()]
     letters = [list(group) for _, group in itertools.groupby(lines, lambda line: line[0])]
     assert len(letters) == 26
     for line in [group[end] for group in letters for end in (0, -1)]:

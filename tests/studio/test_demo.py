@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from engine.models.kokoro.styles import starting_voice
 from engine.models.voice import CONSENT_STATEMENT, write_voice
-from studio.demo import visitors
+from studio import visitors
 from tests.studio.widgets import choose
 
 

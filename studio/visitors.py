@@ -1,4 +1,4 @@
-"""The demo's files: each belongs to the browser that made it, and expires."""
+"""Per-visitor file access for the demo: each file belongs to the browser cookie that made it, and expires."""
 
 import contextlib
 import json

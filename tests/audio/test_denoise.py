@@ -19,15 +19,15 @@ def test_a_background_is_found_and_the_spectrum_of_the_speech_comes_back(clip, b
     speech = clip["samples"]
     noisy = over(speech, background(len(speech), np.random.default_rng(0)))
     denoised = denoise(noisy)
-    assert 7 < denoised.clearance_db < 17
+    assert 7 < denoised.snr_db < 17
     assert distance(denoised.samples, speech) < 0.5 * distance(noisy, speech)
 
 
 def test_noise_in_only_one_of_three_joined_clips_is_found_at_any_level(clip):
     speech = clip["samples"]
     joined = np.concatenate([speech, speech, over(speech, fan(len(speech), np.random.default_rng(0)))])
-    assert denoise(joined).clearance_db < 20 < 40 < denoise(speech).clearance_db
-    assert denoise(joined / 100).clearance_db == pytest.approx(denoise(joined).clearance_db, abs=0.5)
+    assert denoise(joined).snr_db < 20 < 40 < denoise(speech).snr_db
+    assert denoise(joined / 100).snr_db == pytest.approx(denoise(joined).snr_db, abs=0.5)
 
 
 def test_digital_silence_stays_silent(clip):

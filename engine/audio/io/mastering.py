@@ -1,4 +1,4 @@
-"""Brings audio of any length to a delivery's level, peak, rate and room tone, in flat memory."""
+"""Mastering, in constant memory: loudness normalisation (LUFS or RMS), true-peak limiting, resampling, room tone."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -14,8 +14,8 @@ Source = Callable[[Progress], Iterable[Samples]]
 
 _BLOCK_S = 2
 _MAX_EXCERPT_BLOCKS = 64
-_LIMITER_RATE = 48_000  # Twice the rate of speech, so that the peaks between its samples are held too.
-_MAX_LIMITING_DB = 9.0  # The most level that the limiter may take, and the gain then make up.
+_LIMITER_RATE = 48_000  # 2x oversampling, so that true peaks, which lie between samples, are limited too.
+_MAX_LIMITING_DB = 9.0  # The most make-up gain for the limiter's gain reduction.
 _TOLERANCE_DB = 0.1
 _MAX_TRIES = 8
 _MEASURING_SHARE = 0.15
@@ -30,9 +30,9 @@ def mastered(
     if delivery.level_db is None:
         yield from source(progress)
         return
-    measured = _with_edges(source(progress_span(progress, 0.0, _MEASURING_SHARE)), source_rate, delivery)
+    measured = _with_lead_and_tail(source(progress_span(progress, 0.0, _MEASURING_SHARE)), source_rate, delivery)
     gain_db = _find_gain_db(measured, source_rate, delivery, delivery.level_db)
-    pieces = _with_edges(source(progress_span(progress, _MEASURING_SHARE, 1.0)), source_rate, delivery)
+    pieces = _with_lead_and_tail(source(progress_span(progress, _MEASURING_SHARE, 1.0)), source_rate, delivery)
     limited = filtered(pieces, source_rate, [*_limiter(gain_db, delivery), f"aresample={sample_rate}"])
     blocks = in_blocks(limited, _ROOM_TONE_S * sample_rate)
     if delivery.room_tone_db is None:
@@ -43,7 +43,7 @@ def mastered(
         yield (block.T + tone[: len(block)]).T
 
 
-def _with_edges(pieces: Iterable[Samples], sample_rate: int, delivery: Delivery) -> Iterator[Samples]:
+def _with_lead_and_tail(pieces: Iterable[Samples], sample_rate: int, delivery: Delivery) -> Iterator[Samples]:
     """Yield the pieces between the delivery's lead and tail."""
     channels = None
     for piece in pieces:

@@ -1,4 +1,4 @@
-"""Text that remembers, through every rewrite, where each character came from."""
+"""Text that keeps, through every rewrite, each character's offset in the original."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence

@@ -1,0 +1,310 @@
+"""The building blocks of text normalisation: a `Rule`, a language's `Rules`, and the patterns that rules share.
+
+Each language's folder is written with these, and so are the rules for all languages in `engine.text.normalise`.
+"""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from engine.text.languages.cues import Cues
+from engine.text.scripts import WORD_END
+from engine.text.tracked_text import TrackedText
+
+Match = re.Match[str]
+Scales = tuple[tuple[int, str], ...]
+
+# `normalise/rule_order.py` gives their order.
+Stage = Literal[
+    "addresses", "dates", "times", "money", "phones", "marked numerals", "units", "multiplication", "codes",
+    "plain numerals", "roman numerals", "abbreviations", "symbols",
+]  # fmt: skip
+
+_NEARBY_CHARS = 48
+# The key of a sign's word is its English word, except for these.
+_ENGLISH_WORDS = {
+    "times as much": "times",
+    "and in a range": "and",
+    "to in a ratio": "to",
+    "score": "{points} out of {total}",
+    "point in a version": "point",
+}
+
+_GAP = r"[\"'”)\]]{0,3} [\"'“(\[]{0,3}"
+_BLOCK_END = r"[\"'”)\]]{0,3}$"
+_OPENERS = (
+    "The|An|He|She|It|We|They|You|This|That|These|Those|There|Then|But|And|So|In|On|At|If|When|What|Why|How|Who|Where"
+    "|His|Her|Its|Our|Their|My|Your|Now|Please|However|After|Yes|Is|Are|Was|Did|Do|Let|Many|Most|Some|All|Not|Thanks"
+)
+_CALENDAR_WORDS = r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Pacific|Central|[A-Z]{1,3}T|UTC)\b"
+
+# A Latin abbreviation takes its dot with one of these. A dot that is left behind ends the sentence.
+DOT_UNLESS_CAPITAL = rf"(?:\.(?!\.|{_BLOCK_END}|{_GAP}(?!{_CALENDAR_WORDS})[A-Z]))?"
+DOT_UNLESS_OPENER = rf"(?:\.(?!\.|{_BLOCK_END}|{_GAP}(?:(?:{_OPENERS})\b|A [a-z]|I[ '])))?"
+
+# Digits with Western, Indian or no grouping, and decimals. Longer runs are read digit by digit.
+WHOLE = r"(?:[1-9]\d{0,2}(?:,\d{3}){1,4}|[1-9]\d?(?:,\d\d){1,5},\d{3}|\d{1,15})(?!\d)"
+NUMBER = rf"(?:{WHOLE}(?:\.\d{{1,20}}(?!\d))?|(?<![\w.\u0900-\u0963)])\.\d{{1,20}}(?!\d))"
+FRACTION = r"(?:(?P<whole>\d{1,4})[ -])?(?P<numerator>\d{1,18})/(?P<denominator>\d{1,18})(?![\d/]|[.,]\d)"
+ROMAN_NUMERAL = rf"(?=[IVXLC])C{{0,3}}(?:XC|XL|L?X{{0,3}})(?:IX|IV|V?I{{0,3}})(?<=[IVXLC]){WORD_END}"
+
+HOUR = r"(?P<hour>2[0-4]|[01]?\d)"
+MINUTE_AND_SECOND = r"(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?"
+HALF_OF_DAY = rf" ?(?P<half>[AaPp])(?:\. ?[Mm]{WORD_END}{DOT_UNLESS_CAPITAL}|[Mm]{WORD_END})"
+
+_ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A time of day."""
+
+    hour: int
+    minute: int
+    second: int
+    half: str  # "A" before noon, "P" after it, and empty where the text does not say.
+
+    @classmethod
+    def of(cls, match: Match) -> "Clock":
+        """Read a match of `HOUR`, with or without `MINUTE_AND_SECOND` and `HALF_OF_DAY`."""
+        found = match.groupdict(default="")
+        return cls(
+            hour=int(found["hour"]),
+            minute=int(found.get("minute") or 0),
+            second=int(found.get("second") or 0),
+            half=found.get("half", "").upper(),
+        )
+
+
+@dataclass(frozen=True)
+class Date:
+    """A day, or the days from `first_day` to it."""
+
+    day: int
+    month: int
+    year: int | None
+    is_month_first: bool = False
+    first_day: int | None = None
+
+
+@dataclass(frozen=True)
+class NumberWords:
+    """Converts numbers to words from two tables. A language overrides the methods for which that is not enough."""
+
+    small: tuple[str, ...]  # The words for 0, 1, 2 and so on: at least up to 9, and best up to the smallest scale.
+    scales: Scales = ()  # Largest first: ((1000, "thousand"), (100, "hundred")).
+    indian_scales: Scales = ()  # With lakhs and crores, if the language counts both ways.
+    point: str = "point"
+
+    def __post_init__(self) -> None:
+        if len(self.small) < 10:
+            raise ValueError(f"Number words need the names of all ten digits, and these have {len(self.small)}.")
+
+    def cardinal(self, number: int, indian: bool = False) -> str:
+        """Say a whole number. One that the tables do not reach is said digit by digit."""
+        scales = self.indian_scales if indian and self.indian_scales else self.scales
+        if number < len(self.small):
+            return self.small[number]
+        for size, name in scales:
+            if number >= size:
+                count, rest = divmod(number, size)
+                head = f"{self.cardinal(count, indian)} {name}"
+                return f"{head} {self.cardinal(rest, indian)}" if rest else head
+        return self.digit_by_digit(str(number))
+
+    def decimal(self, written: str, indian: bool = False) -> str:
+        """Say a match of `NUMBER`. Indian grouping of its digits counts as `indian`."""
+        whole, _, fraction = written.partition(".")
+        indian = indian or re.search(r",\d\d,", whole) is not None
+        words = []
+        if whole:
+            words.append(self.cardinal(int(whole.replace(",", "")), indian))
+        if fraction:
+            words += [self.point, self.digit_by_digit(fraction)]
+        return " ".join(words)
+
+    def digit_by_digit(self, written: str) -> str:
+        """Say each digit, with a comma wherever something else parts them."""
+        groups = re.findall(r"\d+", written)
+        return ", ".join(" ".join(self.small[int(digit)] for digit in group) for group in groups)
+
+    def year(self, number: int) -> str:
+        """Say a year."""
+        return self.cardinal(number)
+
+    def is_bare_year(self, number: int, match: Match) -> bool:
+        """Say whether a number from 1000 to 2099 is a year, although no cue stands beside it."""
+        return False
+
+    def decade(self, first_year: int, match: Match) -> str:
+        """Say a decade such as "1990s"."""
+        return self.year(first_year)
+
+    def fraction(self, whole: int | None, numerator: int, denominator: int) -> str | None:
+        """Say a common fraction below one, after its whole number. With None, it is said as one number over another."""
+        return None
+
+
+@dataclass(frozen=True)
+class Context:
+    """The rules of the language that a match is read in, and where to send a warning about it."""
+
+    rules: "Rules"
+    warn: Callable[[str], None]
+    is_month_first: bool = False  # How a date in figures is meant, where it could be either way.
+
+    @property
+    def numbers(self) -> NumberWords:
+        return self.rules.numbers
+
+    def word(self, key: str) -> str:
+        """Return the language's word for a sign, or the English one if it has none."""
+        return self.rules.words.get(key, _ENGLISH_WORDS.get(key, key))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A normalisation rule: the pattern of a written form, and the function that verbalises it.
+
+    `pattern` is tried where a token starts, in text with single spaces and ASCII digits. Its repeats are bounded, or
+    it takes all that it scans, so that time stays linear. A long match is split between chunks only if `divisible`.
+    """
+
+    pattern: str
+    read: Callable[[Match, Context], str]
+    accepts: Callable[[Match], bool] | None = None
+    divisible: bool = False
+
+
+class Noun(NamedTuple):
+    singular: str
+    plural: str
+
+    def form(self, is_plural: bool) -> str:
+        return self.plural if is_plural else self.singular
+
+
+@dataclass(frozen=True)
+class DateWords:
+    months: tuple[str, ...] = ()  # All twelve, as they are said.
+    spellings: Mapping[str, int] = field(default_factory=dict)  # Other forms, in small letters. January is 1.
+    also_words: tuple[str, ...] = ()  # Forms that name a month only with a year or an ordinal beside them.
+    say_date: Callable[[Date, Match, Context], str] | None = None  # With none: day, month, year.
+    month_first_accents: tuple[str, ...] = ()  # Those in which 03/04 is in March.
+
+    @property
+    def month_numbers(self) -> dict[str, int]:
+        """The number of the month for each written form, in small letters."""
+        return {month.lower(): number for number, month in enumerate(self.months, start=1)} | dict(self.spellings)
+
+
+@dataclass(frozen=True)
+class Currency:
+    unit: Noun
+    cent: Noun | None = None  # None if sums are said as decimals.
+
+
+@dataclass(frozen=True)
+class MoneyWords:
+    """Currencies are known by the keys in `en/vocabulary.py`, and scales by their English names."""
+
+    currencies: Mapping[str, Currency] = field(default_factory=dict)
+    signs: Mapping[str, str] = field(default_factory=dict)  # The currency of each form that may lead a sum.
+    dotted_signs: tuple[str, ...] = ()  # Abbreviations, whose dot after a sum need not end the sentence.
+    written_names: Mapping[str, str] = field(default_factory=dict)  # The currency of each word that may follow one.
+    scale_forms: Mapping[str, str] = field(default_factory=dict)  # The scale of each written form, in small letters.
+    scales: Mapping[str, str] = field(default_factory=dict)  # What is said for a written form, or else for its scale.
+    before_cents: str = ""  # The word between the units and the cents.
+    is_adjective: Callable[[Match], bool] | None = None  # Whether the currency is singular, as in "a $5 note".
+
+
+@dataclass(frozen=True)
+class UnitWords:
+    """Units are known by their first written form in `en/vocabulary.py`."""
+
+    names: Mapping[str, Noun] = field(default_factory=dict)
+    forms: Mapping[str, str] = field(default_factory=dict)  # The unit of each written form.
+    doubtful_forms: tuple[str, ...] = ()  # Those that more often mean something else, as "in" does.
+
+
+@dataclass(frozen=True)
+class TypedWord:
+    """A word or a figure of a sentence, and the marks after it."""
+
+    text: str
+    closing: str
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """A language's text normalisation: how it says numbers, dates, money, units and signs.
+
+    Only `numbers` is required. A word, unit or currency that is left out is said in English, and a date or a time
+    with no wording of its own is said as its numbers.
+    """
+
+    numbers: NumberWords
+    words: Mapping[str, str] = field(default_factory=dict)  # For signs. `hi/vocabulary.py` has every key.
+    cues: Cues = field(default_factory=Cues)
+    dates: DateWords = field(default_factory=DateWords)
+    money: MoneyWords = field(default_factory=MoneyWords)
+    units: UnitWords = field(default_factory=UnitWords)
+    say_time: Callable[[Clock, Match, Context], str] | None = None
+    # Forms that only this language writes. They are tried in any text, before the shared rules of their stage.
+    own_rules: Mapping[Stage, tuple[Rule, ...]] = field(default_factory=dict)
+    # Repairs common slips of typing, in any text.
+    repair_typing: Callable[[TrackedText], TrackedText] | None = None
+    # Transliteration: finds its words among a sentence's Latin ones, and returns each in its own script, by its place.
+    # The flag says that it is expected: the user chose it, or the last sentence had it.
+    find_romanised: Callable[[Sequence[TypedWord], bool], Mapping[int, str]] | None = None
+
+
+def comes_after(match: Match, pattern: str) -> bool:
+    """Say whether the text just before `match` ends with `pattern`."""
+    start = match.start()
+    return _at_end(pattern).search(match.string, max(0, start - _NEARBY_CHARS), start) is not None
+
+
+@functools.cache
+def _at_end(pattern: str) -> re.Pattern[str]:
+    flags = re.IGNORECASE if pattern.startswith("(?i)") else re.NOFLAG
+    return re.compile(f"(?:{pattern.removeprefix('(?i)')})$", flags)
+
+
+def comes_before(match: Match, pattern: str) -> bool:
+    """Say whether the text just after `match` starts with `pattern`."""
+    return re.match(pattern, match.string[match.end() : match.end() + _NEARBY_CHARS]) is not None
+
+
+def any_of(literals: Iterable[str]) -> str:
+    """Return a pattern for any of `literals`, longest first."""
+    return "|".join(map(re.escape, sorted(literals, key=len, reverse=True)))
+
+
+def join_words(*words: str | None) -> str:
+    """Join with spaces the words that are neither empty nor None."""
+    return " ".join(word for word in words if word)
+
+
+def merge_tables(tables: Iterable[Mapping[str, str]]) -> dict[str, str]:
+    """Return the entries of all `tables`. The first table that has a key decides it."""
+    entries: dict[str, str] = {}
+    for table in tables:
+        entries = {**table, **entries}
+    return entries
+
+
+def whole_number(written: str) -> int:
+    """Return the value of a match of `WHOLE`."""
+    return int(written.replace(",", ""))
+
+
+def roman_value(numeral: str) -> int:
+    """Return the value of a Roman numeral, in capitals or small letters."""
+    values = [_ROMAN_VALUES[letter] for letter in numeral.upper()]
+    total = 0
+    for value, following in zip(values, [*values[1:], 0], strict=True):
+        total += -value if value < following else value
+    return total

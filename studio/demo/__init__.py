@@ -1,1 +1,0 @@
-"""The public demo, which keeps nothing of a visitor's."""
