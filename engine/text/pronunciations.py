@@ -114,9 +114,7 @@ def _three_way_merge(
     before: Mapping[str, str], after: Mapping[str, str], saved: Mapping[str, str]
 ) -> tuple[dict[str, str], list[str]]:
     """Lay the changes from `before` to `after` over `saved`. The order is that of `after`, and then the rest."""
-    old = {_entry_key(written): (written, spoken) for written, spoken in before.items()}
-    new = {_entry_key(written): (written, spoken) for written, spoken in after.items()}
-    theirs = {_entry_key(written): (written, spoken) for written, spoken in saved.items()}
+    old, new, theirs = ({_entry_key(entry[0]): entry for entry in each.items()} for each in (before, after, saved))
     merged = {}
     clashes = []
     for key in new | theirs:

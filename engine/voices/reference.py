@@ -6,7 +6,7 @@ denoising. The transcript is the user's if it fits the audio, else Whisper's if 
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -162,6 +162,15 @@ def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span
         raise SwaraError(f"{' '.join(refusals)} {_WHAT_CLONING_NEEDS}")
     advice += [f"{refusal} It was left out." for refusal in refusals]
     return np.concatenate(pieces[:-1]), speech, advice
+
+
+def joined_recording(clips: Sequence[Path]) -> Iterator[Samples]:
+    """Yield the clips that hold speech, laid end to end for a player. A `PreparedReference` has times in this."""
+    for clip in clips:
+        samples = at_level(high_pass(decode(clip, max_duration_s=MAX_TOTAL_S).samples), _LEVEL_DB)
+        if len(clips) == 1 or find_speech(samples):
+            yield samples.clip(-1, 1)
+            yield np.zeros(to_samples(_GAP_S), np.float32)
 
 
 def _why_no_speech(clip: Path, recording: Recording) -> str:

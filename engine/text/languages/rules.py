@@ -32,6 +32,7 @@ _ENGLISH_WORDS = {
     "point in a version": "point",
 }
 
+# What may follow the dot of an abbreviation in Latin letters.
 _GAP = r"[\"'”)\]]{0,3} [\"'“(\[]{0,3}"
 _BLOCK_END = r"[\"'”)\]]{0,3}$"
 _OPENERS = (
@@ -40,7 +41,7 @@ _OPENERS = (
 )
 _CALENDAR_WORDS = r"(?:(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|Eastern|Pacific|Central|[A-Z]{1,3}T|UTC)\b"
 
-# A Latin abbreviation takes its dot with one of these. A dot that is left behind ends the sentence.
+# Such an abbreviation takes its dot with one of these. A dot that is left behind ends the sentence.
 DOT_UNLESS_CAPITAL = rf"(?:\.(?!\.|{_BLOCK_END}|{_GAP}(?!{_CALENDAR_WORDS})[A-Z]))?"
 DOT_UNLESS_OPENER = rf"(?:\.(?!\.|{_BLOCK_END}|{_GAP}(?:(?:{_OPENERS})\b|A [a-z]|I[ '])))?"
 

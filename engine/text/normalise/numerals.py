@@ -206,16 +206,8 @@ def _is_postcode(match: Match) -> bool:
     return ends_address or comes_after(match, cues.before_postcode)
 
 
-def _is_reference(match: Match) -> bool:
-    return _count_digits(match) >= 8
-
-
 def _count_digits(match: Match) -> int:
     return sum(map(str.isdigit, match.group()))
-
-
-def _is_international(match: Match) -> bool:
-    return 8 <= _count_digits(match) <= 15
 
 
 def _is_phone(match: Match) -> bool:
@@ -244,13 +236,13 @@ def _is_not_quantity(match: Match) -> bool:
 
 
 PHONE_RULES = (
-    Rule(_INTERNATIONAL + _CODE_END, _read_digits, _is_international),
+    Rule(_INTERNATIONAL + _CODE_END, _read_digits, lambda match: 8 <= _count_digits(match) <= 15),
     Rule(f"(?:{_WITH_AREA_CODE}){_CODE_END}", _read_digits),
     Rule(rf"\d{{3,20}}(?:[ -]\d{{3,8}}){{0,4}}{_CODE_END}{WORD_END}", _read_digits, _is_named_code),
     Rule(rf"(?:\d{{5}}(?:-\d{{4}})?|\d{{3}} ?\d{{3}}){_CODE_END}{WORD_END}", _read_digits, _is_postcode),
 )
 CODE_RULES = (
-    Rule(rf"\d{{1,12}}(?:/\d{{1,12}}){{2,5}}{_CODE_END}", _read_digits, _is_reference),
+    Rule(rf"\d{{1,12}}(?:/\d{{1,12}}){{2,5}}{_CODE_END}", _read_digits, lambda match: _count_digits(match) >= 8),
     Rule(f"(?:{_HYPHENATED_GROUPS}|{_SPACED_GROUPS}){_CODE_END}", _read_digits, _is_phone),
     Rule(r"0\d(?![.,:]?\d)", _read_padded, _is_padded_label),
     Rule(r"(?:0\d{1,14}(?![.,:]?\d)|\d{10,15}(?![.,]?\d))", _read_digits, _is_not_quantity, divisible=True),

@@ -146,23 +146,19 @@ class BookSource:
         titles = [(f"{place + 1}. {chapter.title}", place) for place, chapter in enumerate(book.chapters)]
         sized = [(f"{title} ({_describe_chapter(book.chapters[place])})", place) for title, place in titles]
         included = [place for place, chapter in enumerate(book.chapters) if chapter.included]
-        names = self.names.show(book.chapters[place].text for place in included)
-        return (
-            names
-            | self.left_out.show(book.left_out)
-            | {
-                self.book: book,
-                self.edited: "0",
-                self.empty: gr.update(visible=False),
-                self.details: gr.update(visible=True),
-                self.title: book.title,
-                self.author: book.author,
-                self.cover: str(cover) if cover else None,
-                self.ticked: gr.update(choices=sized, value=included),
-                self.choice: gr.update(choices=titles, value=0),
-                self.text: book.chapters[0].text,
-            }
-        )
+        panels = self.names.show(book.chapters[place].text for place in included) | self.left_out.show(book.left_out)
+        return panels | {
+            self.book: book,
+            self.edited: "0",
+            self.empty: gr.update(visible=False),
+            self.details: gr.update(visible=True),
+            self.title: book.title,
+            self.author: book.author,
+            self.cover: str(cover) if cover else None,
+            self.ticked: gr.update(choices=sized, value=included),
+            self.choice: gr.update(choices=titles, value=0),
+            self.text: book.chapters[0].text,
+        }
 
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         speakers = [NARRATOR, DIALOGUE] if values[self.has_dialogue] else [NARRATOR]

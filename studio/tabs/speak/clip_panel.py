@@ -2,24 +2,21 @@
 
 import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
-import numpy as np
 
-from engine.audio.analysis.activity import Span, find_speech
-from engine.audio.analysis.measures import at_level, high_pass
+from engine.audio.analysis.activity import Span
 from engine.audio.io.decode import decode
-from engine.audio.spec import Samples, to_samples
 from engine.errors import Cancelled, SwaraError
 from engine.models.record import ModelRecord
 from engine.models.registry import model_named
 from engine.models.voice import CONSENT_STATEMENT, Voice
 from engine.runtime.progress import Progress, progress_span
 from engine.voices.cloning import ModelChoice, confirm_consent
-from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, PreparedReference, prepare_reference
+from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, PreparedReference, joined_recording, prepare_reference
 from engine.voices.stretch import MAX_REFERENCE_S
 from studio.tabs.speak.draft import Draft
 from studio.widgets.choices import accent_choices
@@ -32,9 +29,6 @@ from studio.widgets.work import SlowWork
 
 _ADDED_SHARE = 0.4  # Of the progress bar, for transcribing the clips that were added.
 
-# As `prepare_reference` joins clips, so that the player's times are its times.
-_LEVEL_DB = -25.0
-_GAP_S = 0.1
 _TIME_HINT = "Write it as minutes and seconds, such as 1:05, or as seconds."
 
 _PREPARING_SHARE = 0.2  # Of the progress bar, when a clone needs its reference prepared again.
@@ -98,7 +92,7 @@ class _RepairPanel:
         has_choice = draft.prepared is not None and _has_choice_of_stretch(draft.prepared)
         whole = ""
         if has_choice:
-            whole = labelled_players({"Whole recording": audio_file("recording", _joined(draft.clips))})
+            whole = labelled_players({"Whole recording": audio_file("recording", joined_recording(draft.clips))})
         return self.show(draft) | {self.picking: gr.update(visible=has_choice), self.whole: whole}
 
     def show(self, draft: Draft) -> Updates:
@@ -143,15 +137,6 @@ def parse_time(text: str, what: str) -> float:
 
 def _has_choice_of_stretch(prepared: PreparedReference) -> bool:
     return prepared.has_other_speaker or prepared.duration_s > MAX_REFERENCE_S
-
-
-def _joined(clips: Sequence[Path]) -> Iterator[Samples]:
-    """Yield the clips that hold speech, levelled and laid end to end."""
-    for clip in clips:
-        samples = at_level(high_pass(decode(clip, max_duration_s=MAX_TOTAL_S).samples), _LEVEL_DB)
-        if len(clips) == 1 or find_speech(samples):
-            yield samples.clip(-1, 1)
-            yield np.zeros(to_samples(_GAP_S), np.float32)
 
 
 class ClipPanel:

@@ -231,9 +231,8 @@ class PageReader:
 
     def _end_block(self, context: _Context) -> None:
         whole = "".join(self._parts)
-        for paragraph in (
-            re.split(f"{_BREAK}\\s*{_BREAK}", whole) if context.keeps_lines or not context.level else [whole]
-        ):
+        is_heading = context.level and not context.keeps_lines
+        for paragraph in [whole] if is_heading else re.split(f"{_BREAK}\\s*{_BREAK}", whole):
             lines = (" ".join(line.split()) for line in paragraph.split(_BREAK))
             if source := "\n".join(filter(None, lines)):
                 self._add_block(source, context)
