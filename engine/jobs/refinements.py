@@ -18,8 +18,8 @@ from engine.errors import SwaraError
 from engine.jobs.state import Job, JobState
 from engine.models.registry import model_of
 from engine.models.voice import Voice, fingerprint, read_voice
-from engine.storage.atomic import write_bytes
-from engine.storage.files import remove_file, remove_folder
+from engine.storage.atomic import sole_writer, write_bytes
+from engine.storage.files import remove_file, remove_folder, rename
 from engine.storage.integrity import is_whole
 from engine.storage.stored_json import read_json
 from engine.storage.workspace import MAX_NAME_CHARS, name_key, workspace_root
@@ -27,7 +27,6 @@ from engine.voices import library
 from engine.voices.cloning import with_accent
 
 FORMAT_VERSION = 1
-RELEASED_KEY = "refining"  # The first release refined one voice at a time, in the workspace's folder of this name.
 REFINED_VOICE = "refined.safetensors"
 BEFORE_AUDIO = "before.wav"
 REFINED_AUDIO = "refined.wav"
@@ -37,7 +36,7 @@ _DISCARDED = "discarded"
 _SUFFIX = " refined"
 
 changing = threading.RLock()
-"""Held while refinements are listed or changed, since listing them tidies them too."""
+"""A lock that is held while refinements are listed or changed, since listing them tidies them too."""
 
 
 @dataclass(frozen=True)
@@ -66,21 +65,21 @@ class _Owner:
 
 
 def job_of(key: str) -> Job:
-    if key == RELEASED_KEY:
-        return Job(workspace_root() / RELEASED_KEY)
     return Job(_folder() / key)
 
 
 def new_refinement(voice: Voice) -> str:
     """Make the folder in which a saved voice will be refined, and return its key."""
     key = str(time.time_ns())
-    _write_owner(key, voice)
+    _write_owner(job_of(key), voice)
     return key
 
 
 def list_refinements() -> list[Refinement]:
     """Return the refinements, oldest first. Any whose voice is gone is discarded."""
     with changing:
+        with suppress(SwaraError, OSError):  # It is tried again at the next listing.
+            _migrate_first_release()
         return [refinement for key in _keys() if (refinement := _read(key))]
 
 
@@ -90,10 +89,10 @@ def refinement_of(name: str) -> Refinement | None:
 
 def voice_of(key: str) -> Voice | None:
     """Return the saved voice that a refinement belongs to, or None if that was deleted or replaced."""
-    saved = [entry.name for entry in library.list_voices() if entry.origin == "saved"]
     owner = _read_owner(key)
     if owner is None:
-        return _adopt_released(key, saved)
+        return None
+    saved = [entry.name for entry in library.list_voices() if entry.origin == "saved"]
     if owner.name in saved:
         voice = library.load_voice(owner.name)
         if _identity(voice) == owner.identity:
@@ -102,7 +101,7 @@ def voice_of(key: str) -> Voice | None:
     for name in saved:
         with suppress(SwaraError):  # A damaged voice is not the one.
             if name not in taken and _identity(voice := library.load_voice(name)) == owner.identity:
-                _write_owner(key, voice)
+                _write_owner(job_of(key), voice)
                 return voice
     return None
 
@@ -155,7 +154,7 @@ def rename_voice(name: str, new_name: str) -> str:
         new_name = library.rename_voice(name, new_name)
         if refinement:
             with suppress(SwaraError):  # The voice may be damaged.
-                _write_owner(refinement.key, library.load_voice(new_name))
+                _write_owner(refinement.job, library.load_voice(new_name))
         return new_name
 
 
@@ -192,18 +191,28 @@ def _read(key: str) -> Refinement | None:
     return Refinement(key, voice.name, state)
 
 
-def _adopt_released(key: str, saved: list[str]) -> Voice | None:
-    """Give a job of the first release, which knew its voice only by name, an owner. Return that voice."""
-    state = job_of(key).stored_state()
-    if state is None or name_key(str(state.arguments.get("name", ""))) not in map(name_key, saved):
-        return None
-    voice = library.load_voice(state.arguments["name"])
-    _write_owner(key, voice)
-    return voice
+def _migrate_first_release() -> None:
+    """Move the first release's one job, which knew its voice only by name, from `refining/` to a key of its own.
+
+    Each step can be repeated, and the rename comes last, so a migration that was killed is finished by the next.
+    """
+    job = Job(workspace_root() / "refining")
+    if not job.state_file.exists():
+        return
+    with sole_writer(_folder() / "migration"):
+        if not job.state_file.exists() or job.has_worker():  # Another process has moved it, or is still refining.
+            return
+        state = job.state()
+        name = library.saved_name(str(state.arguments.get("name", ""))) if state else None
+        if name and not (job.folder / _OWNER).exists():
+            _write_owner(job, library.load_voice(name))
+        key = str(job.folder.stat().st_mtime_ns)
+        job.change_arguments(lambda _: {"key": key})
+        rename(job.folder, job_of(key).folder)
 
 
 def _identity(voice: Voice) -> str:
-    """Return a digest of a voice that neither its name nor its accent changes."""
+    """Return a hash of a voice that neither its name nor its accent changes."""
     model = model_of(voice.base)
     if model.with_accent:
         voice = model.with_accent(voice, model.accents[0])
@@ -220,9 +229,9 @@ def _read_owner(key: str) -> _Owner | None:
     return read_json(_Owner, path, FORMAT_VERSION, "Discard it, and refine again.") if path.exists() else None
 
 
-def _write_owner(key: str, voice: Voice) -> None:
+def _write_owner(job: Job, voice: Voice) -> None:
     stored = {"format_version": FORMAT_VERSION, "name": voice.name, "identity": _identity(voice)}
-    write_bytes(job_of(key).folder / _OWNER, json.dumps(stored, indent=1).encode())
+    write_bytes(job.folder / _OWNER, json.dumps(stored, indent=1).encode())
 
 
 def _last_name(key: str) -> str | None:
@@ -235,7 +244,7 @@ def _last_name(key: str) -> str | None:
 
 
 def _keys() -> list[str]:
-    return [RELEASED_KEY, *sorted(path.name for path in _folder().glob("[0-9]*") if path.is_dir())]
+    return sorted(path.name for path in _folder().glob("[0-9]*") if path.is_dir())
 
 
 def _folder() -> Path:

@@ -63,6 +63,10 @@ class Job:
         return self.folder / "log.txt"
 
     @property
+    def state_file(self) -> Path:
+        return self.folder / "state.json"
+
+    @property
     def stop_file(self) -> Path:
         return self.folder / "stop"
 
@@ -71,15 +75,23 @@ class Job:
         return FileLock(self.folder / "worker.lock")
 
     def gate(self) -> FileLock:
-        """Return the lock that is held while a job is started or looked at, so that neither is taken for a worker."""
+        """Return the lock round starting a job and probing its worker lock, so that no probe is taken for a worker."""
         return FileLock(self.folder / "gate.lock")
 
     def state(self) -> JobState | None:
-        """Return the true state, or None if the job was never started. A job whose state cannot be read has failed."""
+        """Return the state, or None if the job was never started. A dead worker or a damaged file means "failed"."""
         try:
-            return self._live_state()
+            state = self.stored_state()
+            if state is None or not state.is_active:
+                return state
+            with self.gate():
+                has_worker = self.has_worker()
+                state = self.stored_state() or state  # The worker may have ended well since the first reading.
         except SwaraError as error:
             return JobState("", status="running" if self.has_worker() else "failed", message=str(error))
+        if state.is_active and not has_worker:
+            return dataclasses.replace(state, status="failed", message=_DIED)
+        return state
 
     def damage(self) -> str | None:
         """Return why the stored state cannot be read, if it cannot."""
@@ -88,17 +100,6 @@ class Job:
         except SwaraError as error:
             return str(error)
         return None
-
-    def _live_state(self) -> JobState | None:
-        state = self.stored_state()
-        if state is None or not state.is_active:
-            return state
-        with self.gate():
-            has_worker = self.has_worker()
-            state = self.stored_state() or state  # The worker may have ended well since the first reading.
-        if state.is_active and not has_worker:
-            return dataclasses.replace(state, status="failed", message=_DIED)
-        return state
 
     def is_active(self) -> bool:
         """Return whether the job is queued or running."""
@@ -119,7 +120,7 @@ class Job:
 
     def stored_state(self) -> JobState | None:
         """Return the state as the worker last wrote it, or None if the job was never started."""
-        path = self.folder / "state.json"
+        path = self.state_file
         try:
             data = retry_if_in_use(path.read_bytes)
         except FileNotFoundError:
@@ -137,4 +138,4 @@ class Job:
 
     def store(self, state: JobState) -> None:
         stored = {"format_version": FORMAT_VERSION, **dataclasses.asdict(state), "updated_at": time.time()}
-        write_bytes(self.folder / "state.json", json.dumps(stored, indent=1).encode())
+        write_bytes(self.state_file, json.dumps(stored, indent=1).encode())

@@ -47,11 +47,8 @@ def resume_refining(key: str) -> None:
     resume(refinements.job_of(key), afresh=JobState("refine", {"key": key}, Ranks.alone().queue))
 
 
-def refine(progress: Progress, key: str = refinements.RELEASED_KEY, name: str = "", **choices: object) -> str:
-    """Do the `refine` job, from wherever it was stopped. `choices` override the preset.
-
-    A job of the first release has a `name` in place of a `key`, which `refinements` reads from its state.
-    """
+def refine(progress: Progress, key: str, **choices: object) -> str:
+    """Do the `refine` job, from wherever it was stopped. `choices` override the preset."""
     try:
         return _refine(yielding(progress), key, choices)
     finally:

@@ -1,4 +1,4 @@
-"""Deletes what killed processes have left behind, and what has been in the bin for a week."""
+"""Garbage collection: deletes what killed processes have left behind, and what has been in the bin for a week."""
 
 import time
 from contextlib import suppress
@@ -11,10 +11,10 @@ from engine.storage.workspace import workspace_root
 
 _HOUR_S = 3600
 _DAY_S = 24 * _HOUR_S
-# The folders that Swara alone writes in. A release that kept no notes of its temporary files may have left some there.
+# The folders that Swara alone writes in. A release that did not track its temporary files may have left some there.
 _FOLDERS = (
     ".", "voices", "chapters", "chapters/*", "chapters/*/voices", "chapters/*/job", "datasets", "datasets/*",
-    "datasets/*/job", "runs", "runs/*", "runs/*/checkpoints", "refining", "comparisons/*",
+    "datasets/*/job", "runs", "runs/*", "runs/*/checkpoints", "refinements/*", "comparisons/*",
 )  # fmt: skip
 _TICKETS = ("foreground/*.ticket", "queues/*/*.ticket")
 
@@ -24,7 +24,7 @@ def sweep() -> None:
     with suppress(SwaraError, OSError):
         sweep_leftovers()
         now = trusted_time()
-        _sweep_unnoted(now)
+        _sweep_untracked(now)
         expire_bin(now)
         for folder in {ticket.parent for pattern in _TICKETS for ticket in workspace_root().glob(pattern)}:
             sweep_tickets(folder)
@@ -40,7 +40,7 @@ def sweep_for_ever() -> None:
         time.sleep(_HOUR_S)
 
 
-def _sweep_unnoted(now: float) -> None:
+def _sweep_untracked(now: float) -> None:
     for folder in _FOLDERS:
         for pattern in (PARTIAL_PATTERN, ".removing-*"):
             for path in workspace_root().glob(f"{folder}/{pattern}"):

@@ -1,11 +1,9 @@
 import dataclasses
-import hashlib
 
 import pytest
 
-from engine.errors import Cancelled, SwaraError
+from engine.errors import SwaraError
 from engine.jobs import refinements
-from engine.jobs.launching import work_here
 from engine.jobs.refinements import keep_refined, list_refinements
 from engine.jobs.scheduling import turn_in
 from engine.jobs.state import Job, JobState
@@ -13,7 +11,6 @@ from engine.jobs.voice_jobs import start_refining
 from engine.models.kokoro.styles import starting_voice
 from engine.models.voice import fingerprint, write_voice
 from engine.runtime.progress import ignore_progress
-from engine.training.tasks.finetune import refining
 from engine.voices import library
 from engine.voices.cloning import accent_of, with_accent
 
@@ -99,21 +96,50 @@ def test_a_second_voice_is_queued_and_deleting_a_voice_ends_its_worker(asha, wai
     assert len(list_refinements()) == 1 and not first.folder.exists()
 
 
-def test_a_job_of_the_first_release_goes_on_in_its_own_run_and_a_finished_one_is_no_offer(asha, workspace, monkeypatch):
+@pytest.fixture
+def first_release(asha, workspace):
+    """A stopped job as the first release left it. tests/released resumes a real one."""
     job = Job(workspace / "refining")
     job.store(JobState("refine", {"name": "Asha"}, "cpu", status="stopped"))
-    assert [(found.name, found.job) for found in list_refinements()] == [("Asha", job)]
-    refinements.rename_voice("Asha", "Meera")
-    folders = []
+    (job.folder / "runs").mkdir()
+    (job.folder / "runs" / "steps").write_text("Two steps")
+    return job
 
-    def note_folder(reference, name, consent, folder, progress):
-        folders.append(folder)
-        raise Cancelled
 
-    monkeypatch.setattr(refining, "refine_voice", note_folder)
-    assert work_here(job, job.stored_state(), ignore_progress).status == "stopped"
-    digest = hashlib.sha256(asha.reference.samples.tobytes() + asha.reference.transcript.encode()).hexdigest()
-    assert folders == [job.folder / "runs" / digest[:16]]
+def assert_migrated(old):
+    (found,) = list_refinements()
+    assert (found.name, found.state.status, found.state.queue) == ("Asha", "stopped", "cpu")
+    assert found.state.arguments == {"key": found.key} and not old.folder.exists()
+    assert (found.job.folder / "runs" / "steps").read_text() == "Two steps"
 
-    job.store(JobState("refine", {"name": "Meera"}, "cpu", status="finished"))
+
+@pytest.mark.parametrize("step", ["_write_owner", "Job.store", "rename"])
+def test_a_job_of_the_first_release_is_moved_even_after_a_kill_at_any_step(first_release, step, monkeypatch):
+    def kill(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(f"engine.jobs.refinements.{step}", kill)
+        list_refinements()
+    assert_migrated(first_release)
+
+
+def test_it_is_not_moved_while_its_worker_lives_or_its_voice_is_damaged(first_release, asha, workspace):
+    with first_release.worker_lock():
+        assert list_refinements() == []
+    (workspace / "voices" / "Asha.safetensors").write_bytes(b"damaged")
     assert list_refinements() == []
+    library.save_voice(asha, replace=True)
+    assert_migrated(first_release)
+
+
+@pytest.mark.parametrize(("name", "status"), [("Asha", "finished"), ("Deleted", "stopped")])
+def test_it_goes_if_it_has_saved_its_result_or_its_voice_is_gone(first_release, workspace, name, status):
+    first_release.store(JobState("refine", {"name": name}, status=status))
+    assert list_refinements() == [] and not list(workspace.rglob("steps"))
+
+
+def test_it_is_named_if_its_state_is_damaged(first_release):
+    first_release.state_file.write_text("{")
+    (found,) = list_refinements()
+    assert "state.json is damaged" in found.damage and not first_release.folder.exists()
