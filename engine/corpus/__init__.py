@@ -1,1 +1,1 @@
-"""Datasets: reading them, finding their faults, mending them, and serving them to the trainer."""
+"""Datasets: importing, checking, editing and exporting them, and loading them for the trainer."""

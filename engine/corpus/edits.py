@@ -1,4 +1,4 @@
-"""Mending: a log of changes that lies over the user's files, and can be undone a step at a time.
+"""Edits to a dataset: an undo log of changes that override the user's files, which are never written.
 
 Edits are keyed by the audio file, so they hold when the metadata is reordered, or a row goes and comes back.
 """
@@ -82,7 +82,7 @@ def fill_in_transcript(dataset: Dataset, audio_file: str, text: str, language: s
 
 
 def apply_edits(index: sqlite3.Connection) -> None:
-    """Lay the whole log over freshly read rows. A transcript that the files now give replaces a machine's."""
+    """Apply the whole log to freshly read rows. A transcript that the files now give replaces a machine's."""
     index.execute("CREATE TEMP TABLE touched AS SELECT DISTINCT audio_file FROM edits")
     index.execute(
         "DELETE FROM edits WHERE step = ? "
@@ -94,7 +94,7 @@ def apply_edits(index: sqlite3.Connection) -> None:
 
 @contextmanager
 def _changing(dataset: Dataset) -> Iterator[tuple[sqlite3.Connection, int]]:
-    """Yield the index and the number of the next step. Afterwards, update and judge again the clips it touched."""
+    """Yield the index and the number of the next step. Afterwards, update and flag again the clips it touched."""
     with dataset.index() as index:
         index.execute("BEGIN IMMEDIATE")
         index.execute("CREATE TEMP TABLE touched (audio_file TEXT)")

@@ -1,4 +1,4 @@
-"""A few of a dataset's clips: a fair sample of them, and a reference made from such a sample."""
+"""A deterministic sample of a dataset's clips, and a reference for cloning that is joined from one."""
 
 import sqlite3
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Knows a dataset by some of its clips, which no rename, move or namesake changes."""
+"""Fingerprints a dataset by the checksums of some of its clips, which no rename, move or namesake changes."""
 
 from collections import Counter
 from contextlib import suppress

@@ -1,26 +1,34 @@
-"""Mends a dataset's index from its journal, and its journal from its index."""
+"""A dataset's SQLite index and its journal of edits. Either is recovered from the other after damage.
 
-import json
-import os
+The journal, `edits.jsonl`, is a copy of all in the index that the dataset's own files could not give again. Its first
+line says where the dataset came from. Each other line is an edit, or the number of a step that was undone. The index
+stores the journal's length, so that each can tell that the other has been truncated.
+"""
+
+import itertools
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
 from engine.errors import SwaraError
-from engine.storage.atomic import replacing
+from engine.storage.atomic import replacing, write_json_lines
 from engine.storage.database import DamagedDatabase, connect, open_database, remove_side_files
+from engine.storage.journal import append_entries, read_entries
 from engine.storage.repairs import report_repair
 from engine.storage.stored_json import NewerFormat, check_version, parse_json
 from engine.text.quoting import counted
 
-# MERGED schema: The tables of a dataset's index, and how one is made and opened.
 FORMAT_VERSION = 1
 INDEX = "index.sqlite"
+_DAMAGED_INDEX = f"damaged-{INDEX}"
+_JOURNAL_VERSION = 1
+JOURNAL = "edits.jsonl"
+_EDITS = "SELECT step, audio_file, field, value FROM edits"
 _REMEDY = "Delete the dataset, and import its files again."
 
 # `listed_*` is what the user's files say, `edited_*` is the newest of `edits`, and the plain names are what holds.
@@ -67,6 +75,18 @@ END;
 """
 
 
+Edit = tuple[int, str, str, object]
+"""A step, an audio file, a field and its new value."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a dataset came from, as `Dataset` has it."""
+
+    origin: str
+    synthetic: bool
+
+
 def create_index(path: Path, origin: str, synthetic: bool, edits: Iterable[Sequence[object]] = ()) -> None:
     """Write an index that has no clips yet."""
     with open_database(path) as index:
@@ -90,25 +110,7 @@ def open_index(folder: Path) -> Iterator[sqlite3.Connection]:
         yield index
 
 
-# MERGED journal: `edits.jsonl`: a copy of all in an index that the dataset's own files could not give again.
-#
-# Its first line says where the dataset came from. Each other line is an edit, or the number of a step that was undone.
-# The index stores the journal's length, so that each can tell that the other has been cut.
-JOURNAL_VERSION = 1
-JOURNAL = "edits.jsonl"
-_EDITS = "SELECT step, audio_file, field, value FROM edits"
-
-Edit = tuple[int, str, str, object]
-"""A step, an audio file, a field and its new value."""
-
-
-@dataclass(frozen=True)
-class Origin:
-    origin: str
-    synthetic: bool
-
-
-def stored_length(index: sqlite3.Connection) -> int | None:
+def _stored_length(index: sqlite3.Connection) -> int | None:
     """Return the length in bytes that the journal should have, or None if there never was one."""
     row = index.execute("SELECT value FROM about WHERE key = 'journal_bytes'").fetchone()
     return int(row[0]) if row else None
@@ -121,23 +123,17 @@ def actual_length(folder: Path) -> int:
 
 def rewrite(index: sqlite3.Connection, folder: Path) -> None:
     """Write the whole journal from the index. The caller holds the index's write lock."""
-    about = dict(index.execute("SELECT key, value FROM about"))
-    first = {"format_version": JOURNAL_VERSION, "origin": about["origin"], "synthetic": about["synthetic"] == "1"}
-    with replacing(folder / JOURNAL) as partial, partial.open("wb") as file:
-        file.write(_line(first))
-        file.writelines(_line(list(edit)) for edit in index.execute(_EDITS))
+    header = {"format_version": _JOURNAL_VERSION, **asdict(_origin_in(index))}
+    write_json_lines(folder / JOURNAL, itertools.chain([header], map(list, index.execute(_EDITS))))
     _store_length(index, folder)
 
 
 def append(index: sqlite3.Connection, folder: Path, entries: Iterable[object]) -> None:
-    """Add what has just been done to the index, inside its transaction."""
-    if stored_length(index) != actual_length(folder):
+    """Add to the journal what has just been done to the index, inside its transaction."""
+    if _stored_length(index) != actual_length(folder):
         rewrite(index, folder)
         return
-    with (folder / JOURNAL).open("ab") as file:
-        file.writelines(map(_line, entries))
-        file.flush()
-        os.fsync(file.fileno())
+    append_entries(folder / JOURNAL, entries, sync=True)
     _store_length(index, folder)
 
 
@@ -145,21 +141,17 @@ def edits_of_step(index: sqlite3.Connection, step: int) -> Iterable[list[object]
     return map(list, index.execute(f"{_EDITS} WHERE step = ?", [step]))
 
 
-def read_journal(folder: Path) -> tuple[Origin, list[Edit]]:
-    """Return the dataset's origin, and the edits that hold. A line that was cut short is passed over."""
+def _read_journal(folder: Path) -> tuple[Origin, list[Edit]]:
+    """Return the dataset's origin, and the edits that were not undone. A torn line is skipped."""
     path = folder / JOURNAL
-    steps: dict[int, list[Edit]] = {}
     with path.open("rb") as file:
-        origin = parse_json(Origin, file.readline(), str(path), JOURNAL_VERSION)
-        for line in file:
-            try:
-                entry = json.loads(line)
-            except ValueError:
-                continue
-            if isinstance(entry, int):
-                steps.pop(entry, None)
-            elif isinstance(entry, list) and len(entry) == 4:
-                steps.setdefault(entry[0], []).append(tuple(entry))
+        origin = parse_json(Origin, file.readline(), str(path), _JOURNAL_VERSION)
+    steps: dict[int, list[Edit]] = {}
+    for entry in read_entries(path):
+        if isinstance(entry, int):
+            steps.pop(entry, None)
+        elif isinstance(entry, list) and len(entry) == 4:
+            steps.setdefault(entry[0], []).append(tuple(entry))
     return origin, [edit for edits in steps.values() for edit in edits]
 
 
@@ -167,31 +159,29 @@ def _store_length(index: sqlite3.Connection, folder: Path) -> None:
     index.execute("INSERT OR REPLACE INTO about VALUES ('journal_bytes', ?)", [actual_length(folder)])
 
 
-def _line(entry: object) -> bytes:
-    return json.dumps(entry).encode() + b"\n"
-
-
-_DAMAGED_INDEX = f"damaged-{INDEX}"
+def _origin_in(index: sqlite3.Connection) -> Origin:
+    about = dict(index.execute("SELECT key, value FROM about"))
+    return Origin(about["origin"], about["synthetic"] == "1")
 
 
 def read_origin(folder: Path) -> Origin:
-    """Return where a dataset came from, after mending whichever of its two records is damaged."""
+    """Return where a dataset came from, after repairing its index or its journal if that is damaged."""
     try:
-        return _read_and_copy(folder)
+        return _read_origin_and_repair_journal(folder)
     except DamagedDatabase:
         if not recover_index(folder):
             raise
-    return _read_and_copy(folder)
+    return _read_origin_and_repair_journal(folder)
 
 
 def recover_index(folder: Path) -> bool:
     """Replace a damaged index with one that has its edits and no clips yet. Return whether the index is now sound."""
     with FileLock(folder / "recovery.lock"):
-        if _is_sound(folder):  # Another process has just mended it.
+        if _passes_integrity_check(folder):  # Another process has just mended it.
             return True
         is_complete = True
         try:
-            origin, edits = read_journal(folder)
+            origin, edits = _read_journal(folder)
         except NewerFormat:
             raise
         except (SwaraError, OSError):
@@ -213,19 +203,19 @@ def was_recovered(folder: Path) -> bool:
     return (folder / _DAMAGED_INDEX).exists()
 
 
-def _read_and_copy(folder: Path) -> Origin:
+def _read_origin_and_repair_journal(folder: Path) -> Origin:
     with open_index(folder) as index:
-        about = dict(index.execute("SELECT key, value FROM about"))
-        if stored_length(index) != actual_length(folder):
+        origin = _origin_in(index)
+        if _stored_length(index) != actual_length(folder):
             with suppress(SwaraError, sqlite3.OperationalError):  # A full or busy dataset can still be looked at.
-                _copy_again(index, folder)
-    return Origin(about["origin"], about["synthetic"] == "1")
+                _repair_journal(index, folder)
+    return origin
 
 
-def _copy_again(index: sqlite3.Connection, folder: Path) -> None:
+def _repair_journal(index: sqlite3.Connection, folder: Path) -> None:
     index.execute("PRAGMA busy_timeout = 1000")
     index.execute("BEGIN IMMEDIATE")
-    expected = stored_length(index)
+    expected = _stored_length(index)
     found = actual_length(folder)
     if expected == found:  # An edit was under way.
         return
@@ -235,7 +225,7 @@ def _copy_again(index: sqlite3.Connection, folder: Path) -> None:
         report_repair("dataset", message)
 
 
-def _is_sound(folder: Path) -> bool:
+def _passes_integrity_check(folder: Path) -> bool:
     with suppress(DamagedDatabase), open_index(folder) as index:
         return index.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok"
     return False
@@ -246,13 +236,12 @@ def _salvage(path: Path) -> tuple[Origin, list[Edit], bool] | None:
     with closing(connect(path, "ro")) as index:
         try:
             index.execute("PRAGMA writable_schema = ON")  # SQLite then opens a file that is shorter than it says.
-            about = dict(index.execute("SELECT key, value FROM about"))
-            origin = Origin(about["origin"], about["synthetic"] == "1")
+            origin = _origin_in(index)
         except (sqlite3.DatabaseError, KeyError):
             return None
         edits: list[Edit] = []
         try:
-            edits.extend(index.execute("SELECT step, audio_file, field, value FROM edits"))
+            edits.extend(index.execute(_EDITS))
         except sqlite3.DatabaseError:
             return origin, edits, False
     return origin, edits, True

@@ -32,7 +32,7 @@ def write_metadata(
 
 
 def unguarded(value: str) -> str:
-    """Take out the apostrophes that keep a spreadsheet from running a text as a formula."""
+    """Undo the escaping: take out the apostrophes that keep a spreadsheet from running a text as a formula."""
     return _GUARDED_FORMULA.sub(r"\1", value) if "'" in value else value
 
 

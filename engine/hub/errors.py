@@ -4,14 +4,26 @@ import errno
 import re
 import ssl
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from engine.errors import SwaraError
+from engine.errors import Cancelled, SwaraError
 
 if TYPE_CHECKING:
     from huggingface_hub.errors import HfHubHTTPError
 
 _LOG_IN = "run `hf auth login`"
+
+
+@contextmanager
+def explaining_failure(opening: str, passing: type[Exception] = Cancelled) -> Iterator[None]:
+    """Turn any error of the block, except `passing`, into a SwaraError that gives its cause after `opening`."""
+    try:
+        yield
+    except passing:
+        raise
+    except Exception as error:  # The client raises its own, its transport's and the file system's errors.
+        raise SwaraError(f"{opening}: {describe_failure(error)}.") from None
 
 
 def describe_failure(error: BaseException) -> str:

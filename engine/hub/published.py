@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from engine.errors import SwaraError
 from engine.hub.downloads import download_file
-from engine.hub.errors import describe_failure
+from engine.hub.errors import explaining_failure
 from engine.hub.names import is_repo_id
 from engine.storage.stored_json import parse_json
 from engine.storage.workspace import workspace_root
@@ -58,7 +58,8 @@ def fetch_published(repo: str) -> Path:
     if not is_repo_id(repo):
         raise SwaraError(f"{repo[:100]!r} is not the name of a Hub repository, which is written owner/name.")
     home = published_folder() / repo.replace("/", "--")
-    try:
+    failure = f"{repo} is no file here, and nothing of Swara's could be fetched from the Hub under that name"
+    with explaining_failure(failure):
         stored = download_file(repo, LISTING, local_dir=home).read_bytes()
         listing = parse_json(Listing, stored, f"its {LISTING}", FORMAT_VERSION)
         folder = home / listing.release
@@ -66,9 +67,4 @@ def fetch_published(repo: str) -> Path:
         for name in sorted(_KNOWN_FILES.intersection(listing.files), reverse=True):
             if not (folder / name).is_file():
                 download_file(repo, name, local_dir=folder)
-    except Exception as error:  # The client raises its own, its transport's and the file system's errors.
-        raise SwaraError(
-            f"{repo} is no file here, and nothing of Swara's could be fetched from the Hub under that name: "
-            f"{describe_failure(error)}."
-        ) from None
     return folder

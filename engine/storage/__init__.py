@@ -1,1 +1,1 @@
-"""Where things are kept: the workspace, shipped assets and downloaded models."""
+"""The workspace, and safe ways to keep things in it: atomic writes, journals, SQLite, checksums and the bin."""

@@ -1,7 +1,8 @@
-"""Files and folders that appear whole or not at all."""
+"""Atomic writes: files and folders that appear whole or not at all."""
 
+import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -55,9 +56,15 @@ def write_bytes(path: Path, data: bytes) -> None:
         partial.write_bytes(data)
 
 
+def write_json_lines(path: Path, entries: Iterable[object]) -> None:
+    """Write a JSON Lines file whole, or leave what was there."""
+    with replacing(path) as partial, partial.open("wb") as file:
+        file.writelines(f"{json.dumps(entry)}\n".encode() for entry in entries)
+
+
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
-    """Let one process at a time make a cached file. Once one has loaded it, Windows lets no other replace it."""
+    """Lock a file, for one process at a time to make it. Once one has loaded it, Windows lets no other replace it."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         held = FileLock(path.with_suffix(".lock")).acquire()

@@ -1,4 +1,7 @@
-"""The bin, where a deleted file or folder waits for a week. `engine.upkeep` puts things back."""
+"""The recycle bin, where a deleted file or folder waits for a week. `engine.upkeep` puts things back.
+
+Things expire by `trusted_time`, so that a clock that is wrong for a while erases nothing.
+"""
 
 import json
 import os
@@ -13,38 +16,12 @@ from engine.storage.atomic import replacing, write_bytes
 from engine.storage.files import remove_folder, rename
 from engine.storage.workspace import workspace_root
 
-# MERGED clock: The time by which things expire. A clock that is wrong for a while must not erase anything.
-_MAX_STEP_S = 24 * 3600  # A longer step since the last command may be the clock's mistake.
-_CONFIRMED_AFTER_S = 3600
-_STORED_EVERY_S = 600
-
-
-def trusted_time() -> float:
-    """Return the time. After a leap forwards, return the time before it, until a later call finds that it has held."""
-    now = time.time()
-    path = workspace_root() / "clock.json"
-    if not path.parent.exists():
-        return now
-    try:
-        trusted, leap = stored = [float(value) for value in json.loads(path.read_bytes())]
-    except (OSError, ValueError, TypeError):
-        stored = [0.0, 0.0]
-        trusted, leap = path.parent.stat().st_mtime, 0.0
-    if leap and now - leap > _CONFIRMED_AFTER_S:
-        trusted, leap = leap, 0.0
-    if now - trusted <= _MAX_STEP_S:
-        trusted, leap = now, 0.0
-    elif not 0 < leap <= now:
-        leap = now
-    if abs(trusted - stored[0]) > _STORED_EVERY_S or leap != stored[1]:
-        with suppress(SwaraError):
-            write_bytes(path, json.dumps([trusted, leap]).encode())
-    return trusted
-
-
 KEPT_DAYS = 7
 KEPT_S = KEPT_DAYS * 24 * 3600
 _TITLE = ".title.json"
+_MAX_STEP_S = 24 * 3600  # A longer step since the last command may be the clock's mistake.
+_CONFIRMED_AFTER_S = 3600
+_STORED_EVERY_S = 600
 
 
 @dataclass(frozen=True)
@@ -66,19 +43,19 @@ class Binned:
 
 def put_in_bin(kind: str, path: Path, title: str | None = None) -> None:
     """Move a file or a folder to the bin. `title` is for a thing that is not named after its path."""
-    holder = _new_holder(kind)
+    entry_folder = _new_entry_folder(kind)
     try:
-        holder.mkdir(parents=True)
+        entry_folder.mkdir(parents=True)
         if title:
-            (holder / _TITLE).write_text(json.dumps(title), encoding="ascii")
+            (entry_folder / _TITLE).write_text(json.dumps(title), encoding="ascii")
     except OSError as error:
         raise SwaraError(f"Cannot move {path.name} to the bin: {error.strerror}. Empty the bin first.") from error
-    rename(path, holder / path.name)
+    rename(path, entry_folder / path.name)
 
 
 def put_copy_in_bin(kind: str, path: Path) -> None:
     """Keep a copy of a file that is about to be replaced."""
-    with replacing(_new_holder(kind) / path.name) as partial:
+    with replacing(_new_entry_folder(kind) / path.name) as partial:
         shutil.copyfile(path, partial)
 
 
@@ -114,13 +91,36 @@ def delete_for_good(binned: Binned) -> None:
 
 def expire_bin(now: float) -> None:
     """Delete for good what had been in the bin for a week at the time `now`."""
-    for holder in _folder().glob("[!.]*-*"):
-        time_ns = holder.name.partition("-")[2]
+    for entry_folder in _folder().glob("[!.]*-*"):
+        time_ns = entry_folder.name.partition("-")[2]
         if time_ns.isdecimal() and now - int(time_ns) / 1e9 > KEPT_S:
-            remove_folder(holder)
+            remove_folder(entry_folder)
 
 
-def _new_holder(kind: str) -> Path:
+def trusted_time() -> float:
+    """Return the time. After the clock jumps forwards, return the earlier time, until a later call confirms it."""
+    now = time.time()
+    path = workspace_root() / "clock.json"
+    if not path.parent.exists():
+        return now
+    try:
+        trusted, jumped_to = stored = [float(value) for value in json.loads(path.read_bytes())]
+    except (OSError, ValueError, TypeError):
+        stored = [0.0, 0.0]
+        trusted, jumped_to = path.parent.stat().st_mtime, 0.0
+    if jumped_to and now - jumped_to > _CONFIRMED_AFTER_S:
+        trusted, jumped_to = jumped_to, 0.0
+    if now - trusted <= _MAX_STEP_S:
+        trusted, jumped_to = now, 0.0
+    elif not 0 < jumped_to <= now:
+        jumped_to = now
+    if abs(trusted - stored[0]) > _STORED_EVERY_S or jumped_to != stored[1]:
+        with suppress(SwaraError):
+            write_bytes(path, json.dumps([trusted, jumped_to]).encode())
+    return trusted
+
+
+def _new_entry_folder(kind: str) -> Path:
     return _folder() / f"{kind}-{time.time_ns()}"
 
 

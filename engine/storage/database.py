@@ -1,4 +1,4 @@
-"""The one way to open SQLite."""
+"""Opens SQLite databases, and turns their failures into errors that name the file and the remedy."""
 
 import os
 import sqlite3

@@ -1,6 +1,6 @@
-"""Marks a stored thing as in use, so that nobody deletes or renames it meanwhile.
+"""Holds: shared locks that mark a stored thing as in use, so that nobody deletes or renames it meanwhile.
 
-A hold is a temporary file that names its holder. It is swept as any other is, however its process ends.
+A hold is a temporary file that names its holder. Like any other, it is cleaned up however its process ends.
 """
 
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Checksums of files and of values."""
+"""Integrity checks: checksums of files and values, and a quick test for a file that was truncated."""
 
 import hashlib
 import os
@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     import numpy as np
 
 
-# MERGED wholeness: Tells a file that was cut short or emptied, from its first and last bytes alone.
 _PNG_END = b"IEND\xaeB`\x82"
 
 
 def is_whole(path: Path) -> bool:
-    """Return whether a WAV, PNG or safetensors file of Swara's own is there, and as long as it says."""
+    """Return whether a WAV, PNG or safetensors file of Swara's own is there, and not truncated.
+
+    It reads only the file's first and last bytes.
+    """
     try:
         if path.suffix == ".safetensors":
             with safetensors.safe_open(path, "np"):

@@ -1,7 +1,7 @@
-"""Temporary files and folders that go even if their process is killed.
+"""Temporary files and folders that are cleaned up even if their process is killed.
 
-While one is in use, the workspace holds a note of its path and a lock. The system lets go of a lock however its
-process ends, so a note whose lock is free names a leftover.
+While one is in use, the workspace holds a note of its path and a file lock. The system releases a lock however its
+process ends, so a note whose lock is free names a leftover, which `sweep_leftovers` garbage-collects.
 """
 
 import os

@@ -1,6 +1,8 @@
-"""Guards the files that commands write outside the workspace: Swara replaces only what it wrote itself."""
+"""Overwrite protection for the files that commands write outside the workspace.
 
-import json
+Swara replaces only what it wrote itself. It knows such a file by its checksum in the ledger, `written-1/`.
+"""
+
 import mmap
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,6 +10,7 @@ from pathlib import Path
 
 from engine.errors import SwaraError
 from engine.storage.integrity import file_checksum, value_checksum
+from engine.storage.journal import append_entries, append_lines, read_entries
 from engine.storage.workspace import workspace_root
 
 SYNTHETIC_TAG = "Synthetic speech, made with Swara"
@@ -22,9 +25,9 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None] 
     for path in existing:
         if any(map(path.samefile, sources)):
             raise SwaraError(f"That would overwrite {path}, which is to be read. Choose another file to write.")
-    written = _written() if existing else set()
+    written = _read_ledger() if existing else set()
     for path in existing:
-        if not _is_swaras(path, written):
+        if not _was_written_by_swara(path, written):
             raise SwaraError(
                 f"That would overwrite {path}, which Swara did not write, or which has been changed since. "
                 "Choose another name, or move that file away."
@@ -37,29 +40,32 @@ def remember_written(content: Path, path: Path) -> None:
         return
     with suppress(OSError):  # Work needs no workspace that can be written.
         _ledger().parent.mkdir(parents=True, exist_ok=True)
-        if not _began().exists():
-            _began().touch()
-        with _ledger().open("a", encoding="ascii") as file:
-            file.write(f"\n{file_checksum(content)[:_CHECKSUM_DIGITS]}")
+        if not _ledger_start().exists():
+            _ledger_start().touch()
+        append_lines(_ledger(), [f"{_checksum(content)}\n"])
 
 
 def _is_in_own_folder(path: Path) -> bool:
     return path.absolute().is_relative_to(workspace_root()) and path.absolute().parent != workspace_root()
 
 
-def _is_swaras(path: Path, written: set[str]) -> bool:
+def _was_written_by_swara(path: Path, written: set[str]) -> bool:
     """Return whether a file is empty or as Swara wrote it. One that is older than the ledger goes by its header."""
     status = path.stat()
-    if not status.st_size or file_checksum(path)[:_CHECKSUM_DIGITS] in written:
+    if not status.st_size or _checksum(path) in written:
         return True
-    is_unlisted = _is_in_own_folder(path)
-    if path.suffix.lower() == ".zip" or not (is_unlisted or not written or status.st_mtime < _began_at()):
+    predates_ledger = not written or (_ledger_start().exists() and status.st_mtime < _ledger_start().stat().st_mtime)
+    if path.suffix.lower() == ".zip" or not (predates_ledger or _is_in_own_folder(path)):
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return any(data.find(signature) >= 0 for signature in _SIGNATURES)
 
 
-def _written() -> set[str]:
+def _checksum(path: Path) -> str:
+    return file_checksum(path)[:_CHECKSUM_DIGITS]
+
+
+def _read_ledger() -> set[str]:
     try:
         return set(_ledger().read_text(encoding="ascii", errors="replace").split())
     except OSError:
@@ -70,12 +76,8 @@ def _ledger() -> Path:
     return workspace_root() / "written-1" / "checksums.txt"
 
 
-def _began() -> Path:
+def _ledger_start() -> Path:
     return _ledger().with_name("began")
-
-
-def _began_at() -> float:
-    return _began().stat().st_mtime if _began().exists() else 0.0
 
 
 class FolderJournal:
@@ -85,20 +87,21 @@ class FolderJournal:
         self._folder = folder
         self._source = value_checksum(str(source.resolve()), 16)
         self._path = workspace_root() / "batches-1" / f"{value_checksum(str(folder.resolve()), 16)}.jsonl"
-        self._finished: set[str] = set()  # The name, recipe, size and time of each file, whoever wrote it.
+        self._finished: set[tuple[object, ...]] = (
+            set()
+        )  # The name, recipe, size and time of each file, whoever wrote it.
         self._sources: dict[str, str] = {}  # Who last wrote each name. Journals of earlier releases do not say.
         with suppress(OSError):
-            for line in self._path.read_text(encoding="ascii", errors="replace").splitlines():
-                with suppress(ValueError, TypeError):  # A kill cut it short.
-                    name, *details = json.loads(line)
-                    if len(details) == 1:
-                        self._sources[name] = details[0]
-                    else:
+            for entry in read_entries(self._path):
+                match entry:
+                    case [str(name), str(writer)]:
+                        self._sources[name] = writer
+                    case [str(name), str(), int(), int()]:
                         self._sources.setdefault(name, self._source)
-                        self._finished.add(line)
+                        self._finished.add(tuple(entry))
 
     def has(self, path: Path, recipe: str) -> bool:
-        """Return whether a file is there as `recipe` makes it."""
+        """Return whether a file is up to date. `recipe` is a hash of all that its content depends on."""
         return path.is_file() and self._entry(path, recipe) in self._finished
 
     def check_own(self, paths: Iterable[Path]) -> None:
@@ -108,8 +111,8 @@ class FolderJournal:
                 raise SwaraError(f"That would overwrite {path}, which this batch did not write. Choose another folder.")
 
     def claim(self, path: Path) -> None:
-        """Note a file before it is written, so that no kill can leave it unowned."""
-        self._append(json.dumps([path.name, self._source]))
+        """Record a file as this source's before it is written, so that it may be overwritten after a kill."""
+        self._append((path.name, self._source))
 
     def add(self, path: Path, recipe: str) -> None:
         """Note a file that has been written."""
@@ -117,18 +120,17 @@ class FolderJournal:
 
     def remove_others(self, names: Iterable[str]) -> None:
         """Delete what this source wrote earlier under any other name, unless it has been changed since."""
-        written = _written()
+        written = _read_ledger()
         for name in {name for name, source in self._sources.items() if source == self._source}.difference(names):
             path = self._folder / name
-            if path.is_file() and file_checksum(path)[:_CHECKSUM_DIGITS] in written:
+            if path.is_file() and _checksum(path) in written:
                 path.unlink()
 
-    def _append(self, line: str) -> None:
+    def _append(self, entry: object) -> None:
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("a", encoding="ascii") as file:
-                file.write(f"\n{line}\n")
+            append_entries(self._path, [entry])
 
-    def _entry(self, path: Path, recipe: str) -> str:
+    def _entry(self, path: Path, recipe: str) -> tuple[str, str, int, int]:
         status = path.stat()
-        return json.dumps([path.name, recipe, status.st_size, status.st_mtime_ns])
+        return path.name, recipe, status.st_size, status.st_mtime_ns

@@ -1,4 +1,4 @@
-"""A record of the damage that Swara has mended by itself, so that none is mended in silence."""
+"""A log of the damage that Swara has repaired by itself, so that the user hears of every repair."""
 
 import secrets
 import time
@@ -16,21 +16,21 @@ def report_repair(kind: str, message: str) -> None:
     """Warn of a repair now, and keep the message for the tab that shows things of this kind."""
     warnings.warn(message, stacklevel=2)
     with suppress(SwaraError):
-        path = repairs_folder() / f"{kind}-{time.time_ns()}.txt"
+        path = _repairs_folder() / f"{kind}-{time.time_ns()}.txt"
         write_bytes(path, message.encode(errors="replace"))
 
 
 def list_repairs(kind: str) -> list[str]:
     """Return the messages that have not been dismissed, oldest first."""
     messages = []
-    for path in sorted(repairs_folder().glob(f"{kind}-*.txt")):
+    for path in sorted(_repairs_folder().glob(f"{kind}-*.txt")):
         with suppress(OSError):
             messages.append(path.read_text(encoding="utf-8", errors="replace"))
     return list(filter(None, messages))
 
 
 def dismiss_repairs(kind: str) -> None:
-    for path in repairs_folder().glob(f"{kind}-*.txt"):
+    for path in _repairs_folder().glob(f"{kind}-*.txt"):
         path.unlink(missing_ok=True)
 
 
@@ -41,5 +41,5 @@ def set_aside(path: Path) -> Path:
     return aside
 
 
-def repairs_folder() -> Path:
+def _repairs_folder() -> Path:
     return workspace_root() / "repairs"

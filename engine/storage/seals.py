@@ -1,6 +1,6 @@
 """Finds damage in a large cached file without reading all of it at each start.
 
-A seal lies beside the file. It has the file's checksum, which is compared when the file's time has changed, and a
+A seal is a sidecar file. It has the file's checksum, which is compared when the file's time has changed, and a
 checksum of pages spread over it, which is compared every time.
 """
 
@@ -18,15 +18,15 @@ _PAGE_BYTES = 1024
 
 
 def seal(path: Path) -> None:
-    """Record a file that has just been written as sound."""
+    """Store the checksums of a file that has just been written."""
     _write(path, file_checksum(path))
 
 
 def is_sealed(path: Path, read_all: bool = False) -> bool:
-    """Return whether a file is as it was sealed. `read_all` finds damage of any size, which breaks the seal."""
+    """Return whether a file matches its stored checksums. `read_all` compares all of it, whatever its time."""
     try:
         checksum, sampled, modified_ns = json.loads(_seal_of(path).read_bytes())
-        if sampled != _sampled(path):
+        if sampled != _checksum_of_pages(path):
             return False
         if modified_ns == path.stat().st_mtime_ns and not read_all:
             return True
@@ -41,10 +41,10 @@ def is_sealed(path: Path, read_all: bool = False) -> bool:
 
 
 def _write(path: Path, checksum: str) -> None:
-    write_bytes(_seal_of(path), json.dumps([checksum, _sampled(path), path.stat().st_mtime_ns]).encode())
+    write_bytes(_seal_of(path), json.dumps([checksum, _checksum_of_pages(path), path.stat().st_mtime_ns]).encode())
 
 
-def _sampled(path: Path) -> int:
+def _checksum_of_pages(path: Path) -> int:
     size = path.stat().st_size
     checksum = size & 0xFFFFFFFF
     with path.open("rb", buffering=0) as file:

@@ -1,4 +1,7 @@
-"""Reads stored JSON into a dataclass or a pydantic model, and says in a sentence what is wrong with a damaged file."""
+"""Reads stored JSON into a dataclass or a pydantic model, and says in a sentence what is wrong with a damaged file.
+
+Every stored format carries a version, and a newer one is refused by name.
+"""
 
 import functools
 import json
@@ -10,20 +13,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from engine.errors import SwaraError
 from engine.storage.files import retry_if_in_use
-
-
-# MERGED versions: Every stored format carries a version, and a newer one is refused by name.
-class NewerFormat(SwaraError):
-    """A newer Swara wrote the file. It is not damaged, and must be left as it is."""
-
-
-def check_version(what: str, found: object, supported: int) -> None:
-    """Refuse a stored format version that is invalid, or above `supported`."""
-    if not isinstance(found, int) or isinstance(found, bool) or found < 1:
-        raise SwaraError(f"{what} has no valid format version (found {found!r}). It is damaged, or not Swara's.")
-    if found > supported:
-        raise NewerFormat(f"{what} has format version {found}, and this Swara reads up to {supported}. Update Swara.")
-
 
 T = TypeVar("T")
 
@@ -40,6 +29,18 @@ _EXPECTED = {
     "dataclass": "a table",
     "model": "a table",
 }
+
+
+class NewerFormat(SwaraError):
+    """A newer Swara wrote the file. It is not damaged, and must be left as it is."""
+
+
+def check_version(what: str, found: object, supported: int) -> None:
+    """Refuse a stored format version that is invalid, or above `supported`."""
+    if not isinstance(found, int) or isinstance(found, bool) or found < 1:
+        raise SwaraError(f"{what} has no valid format version (found {found!r}). It is damaged, or not Swara's.")
+    if found > supported:
+        raise NewerFormat(f"{what} has format version {found}, and this Swara reads up to {supported}. Update Swara.")
 
 
 def read_json(shape: type[T], path: Path, version: int | None, remedy: str = "") -> T:

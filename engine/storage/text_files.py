@@ -98,7 +98,7 @@ def storable(text: str) -> str:
 
 
 def spreadsheet_text(value: str) -> str:
-    """Mark a cell that a spreadsheet would otherwise run as a formula."""
+    """Escape a cell that a spreadsheet would otherwise run as a formula (CSV injection)."""
     return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
 
 

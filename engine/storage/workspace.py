@@ -1,4 +1,4 @@
-"""The folder that holds a user's voices, datasets and runs."""
+"""Where files are: the workspace of a user's voices, datasets and runs, safe names in it, and shipped assets."""
 
 import os
 import unicodedata
@@ -21,6 +21,12 @@ def workspace_root() -> Path:
     if chosen:
         return Path(chosen).expanduser().absolute()
     return platformdirs.user_data_path("swara", appauthor=False)
+
+
+def shipped(folder: str) -> Path:
+    """Return the `assets` or `presets` folder, which is beside `engine` in a checkout, and inside it in a wheel."""
+    package = Path(__file__).resolve().parents[1]
+    return package / folder if (package / folder).is_dir() else package.parent / folder
 
 
 def check_name(name: str, what: str) -> str:
@@ -68,12 +74,5 @@ def _is_plain(char: str) -> bool:
 
 
 def name_key(name: str) -> str:
-    """Return what two names share when some file system would take them for one."""
+    """Return a name case-folded and normalised, so that names that a file system would confuse compare equal."""
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
-
-
-# MERGED assets: The one place that knows where shipped files are: beside `engine` in a checkout, inside it in a wheel.
-def shipped(folder: str) -> Path:
-    """Return the `assets` or `presets` folder."""
-    package = Path(__file__).resolve().parents[1]
-    return package / folder if (package / folder).is_dir() else package.parent / folder

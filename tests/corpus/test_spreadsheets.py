@@ -9,7 +9,7 @@ import pytest
 
 from engine.corpus import edits
 from engine.corpus.exporting import export_metadata
-from engine.corpus.importing.archives import unpack_zip
+from engine.corpus.readers.archives import unpack_zip
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.queries import kept_clips
 from engine.runtime.progress import ignore_progress

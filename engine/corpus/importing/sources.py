@@ -1,4 +1,4 @@
-"""From what a user names or uploads to a dataset whose index is up to date."""
+"""Imports a dataset: from a path, a Hub name or an upload, through downloading and unpacking, to an updated index."""
 
 import re
 import shutil
@@ -19,70 +19,21 @@ from engine.corpus.dataset import (
     load_dataset,
     register,
 )
-from engine.corpus.importing.archives import check_room, parquet_shards, unpack_parquet, unpack_zip
 from engine.corpus.importing.indexing import update_index
 from engine.corpus.layouts.registry import metadata_files
+from engine.corpus.readers.archives import check_room, parquet_shards, unpack_parquet, unpack_zip
 from engine.corpus.readers.labels import holds_labels
 from engine.corpus.readers.rows import is_audio_name
 from engine.errors import SwaraError
 from engine.hub.downloads import download_file, hub_client
-from engine.hub.errors import describe_failure
+from engine.hub.errors import explaining_failure
 from engine.hub.names import parse_dataset_id
 from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.storage.atomic import write_bytes
 from engine.storage.files import remove_file, remove_folder
 from engine.storage.holds import holding
 
-# MERGED hub: Downloads a dataset from the Hub.
 _UNPACKERS = {".zip": unpack_zip, ".parquet": unpack_parquet}
-
-
-def download_dataset(name: str, folder: Path, progress: Progress) -> None:
-    """Fetch what is missing of `owner/name` or `owner/name:folder`. Zip and Parquet files are unpacked and removed."""
-    repo, _, part = name.partition(":")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        tree = hub_client().list_repo_tree(repo, part.strip("/") or None, recursive=True, repo_type="dataset")
-        files = {entry.path: entry.size for entry in tree if hasattr(entry, "size") and not _is_hidden(entry.path)}
-        missing = {path: size for path, size in files.items() if not _is_here(folder / path)}
-        total = sum(missing.values())
-        done = 0
-        check_room(name, total, folder)
-        for path, size in missing.items():
-            span = progress_span(progress, done / max(1, total), (done + size) / max(1, total))
-            label = f"Downloading {path}"
-            file = download_file(repo, path, progress_span(span, 0, 0.8), label, repo_type="dataset", local_dir=folder)
-            _unpack(file, progress_span(span, 0.8, 1))
-            done += size
-    except SwaraError:
-        raise
-    except Exception as error:  # The client raises its own, its transport's and the file system's errors.
-        raise SwaraError(
-            f"{name} is neither a path on this computer nor a Hub dataset that could be fetched: "
-            f"{describe_failure(error)}."
-        ) from None
-
-
-def _is_hidden(path: str) -> bool:
-    return any(part.startswith(".") for part in re.split(r"[/\\]", path))
-
-
-def _marker(path: Path) -> Path:
-    """Return the file that stands for an archive once it has been unpacked and removed."""
-    return path.with_name(f".{path.name}.unpacked")
-
-
-def _is_here(path: Path) -> bool:
-    return _marker(path).exists() if path.suffix in _UNPACKERS else path.exists()
-
-
-def _unpack(path: Path, progress: Progress) -> None:
-    if path.suffix in _UNPACKERS:
-        _UNPACKERS[path.suffix](path, path.with_suffix(""), progress)
-        _marker(path).touch()
-        remove_file(path)
-
-
 _UNPACKING = "unpacking"  # A file that is there while some Parquet files have become clips and others have not.
 
 
@@ -171,18 +122,13 @@ def refresh(dataset: Dataset, progress: Progress = ignore_progress, measure: boo
 
 def _fetch(dataset: Dataset, progress: Progress) -> None:
     if dataset.origin.startswith(HUB_PREFIX):
-        _download_once(dataset, progress)
+        if not (dataset.folder / FETCHED).exists():
+            _download_dataset(dataset.origin.removeprefix(HUB_PREFIX), dataset.own_files, progress)
+            (dataset.folder / FETCHED).touch()
     elif not dataset.origin:
         _unpack_uploads(dataset, progress)
     elif not dataset.is_read_in_place:
         _unpack_if_changed(dataset, progress)
-
-
-def _download_once(dataset: Dataset, progress: Progress) -> None:
-    stamp = dataset.folder / FETCHED
-    if not stamp.exists():
-        download_dataset(dataset.origin.removeprefix(HUB_PREFIX), dataset.own_files, progress)
-        stamp.touch()
 
 
 def _unpack_uploads(dataset: Dataset, progress: Progress) -> None:
@@ -231,7 +177,7 @@ def _unpack_if_changed(dataset: Dataset, progress: Progress) -> None:
     write_bytes(stamp, version.encode())
 
 
-def discard_if_empty(dataset: Dataset) -> None:
+def _discard_if_empty(dataset: Dataset) -> None:
     """Forget a dataset whose first reading failed, so that a mistyped name leaves nothing behind."""
     with dataset.index() as index:
         used = index.execute("SELECT 1 FROM clips UNION ALL SELECT 1 FROM edits LIMIT 1").fetchone()
@@ -245,6 +191,42 @@ def open_dataset(given: str, progress: Progress = ignore_progress, measure: bool
     try:
         refresh(dataset, progress, measure)
     except SwaraError:
-        discard_if_empty(dataset)
+        _discard_if_empty(dataset)
         raise
     return dataset
+
+
+def _download_dataset(name: str, folder: Path, progress: Progress) -> None:
+    """Fetch what is missing of `owner/name` or `owner/name:folder`. Zip and Parquet files are unpacked and removed."""
+    repo, _, part = name.partition(":")
+    folder.mkdir(parents=True, exist_ok=True)
+    failure = f"{name} is neither a path on this computer nor a Hub dataset that could be fetched"
+    with explaining_failure(failure, passing=SwaraError):
+        tree = hub_client().list_repo_tree(repo, part.strip("/") or None, recursive=True, repo_type="dataset")
+        files = {entry.path: entry.size for entry in tree if hasattr(entry, "size") and not _is_hidden(entry.path)}
+        missing = {path: size for path, size in files.items() if not _is_downloaded(folder / path)}
+        total = sum(missing.values())
+        done = 0
+        check_room(name, total, folder)
+        for path, size in missing.items():
+            span = progress_span(progress, done / max(1, total), (done + size) / max(1, total))
+            label = f"Downloading {path}"
+            file = download_file(repo, path, progress_span(span, 0, 0.8), label, repo_type="dataset", local_dir=folder)
+            if file.suffix in _UNPACKERS:
+                _UNPACKERS[file.suffix](file, file.with_suffix(""), progress_span(span, 0.8, 1))
+                _unpacked_marker(file).touch()
+                remove_file(file)
+            done += size
+
+
+def _is_hidden(path: str) -> bool:
+    return any(part.startswith(".") for part in re.split(r"[/\\]", path))
+
+
+def _unpacked_marker(path: Path) -> Path:
+    """Return the file that stands for an archive once it has been unpacked and removed."""
+    return path.with_name(f".{path.name}.unpacked")
+
+
+def _is_downloaded(path: Path) -> bool:
+    return _unpacked_marker(path).exists() if path.suffix in _UNPACKERS else path.exists()

@@ -1,11 +1,11 @@
-"""One folder of a dataset, as a layout sees it."""
+"""`Layout`, which says how to recognise and read one format of dataset, and `Folder`, which it is shown."""
 
 import dataclasses
 import functools
 import os
 import posixpath
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from engine.corpus.readers.lines import first_lines
 from engine.corpus.readers.rows import Locator, Rejected, Row, is_audio_name
 from engine.errors import SwaraError
 
-JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
 # The first pattern that any file of a folder matches chooses that folder's tables.
 _USUAL_TABLE_NAMES = (
     r"metadata\.csv",
@@ -26,6 +25,8 @@ _USUAL_TABLE_NAMES = (
     r"|(?=.*manifest)(manifest[-_.])?(train|dev|val|valid|validation|eval|test)([-_.]manifest)?\.json",  # NeMo's.
 )
 _SKIPPED_FOLDERS = {"__MACOSX", "__pycache__"}
+
+Rows = Iterator[Row | Rejected]
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,10 @@ class Folder:
             raise SwaraError(f"{self.path} has several tables ({listed}). Give the path of the one to read.")
         return names
 
+    def usual_tables_if(self, is_in_layout: Callable[[str], object]) -> list[str]:
+        """Return `usual_tables` if every one of them passes a test, and otherwise none."""
+        return self.usual_tables if all(map(is_in_layout, self.usual_tables)) else []
+
     def lines(self, name: str, count: int) -> list[str]:
         """Return the first lines of a file that are not blank, or none if it cannot be read as text."""
         try:
@@ -105,12 +110,30 @@ class Folder:
 
     def header(self, name: str) -> Columns | None:
         """Return the columns that a table's header names, if it has one."""
-        if name.lower().endswith(JSON_SUFFIXES):
+        if is_json_name(name):
             return None
         try:
             return find_header(first_lines(self.path / name, MAX_TITLE_LINES))
         except SwaraError:
             return None
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One layout. Add one with `register_layout`."""
+
+    name: str  # As help and messages show it.
+    # Returns the names of the files in a folder that list its clips, or none if the folder is not in this layout.
+    recognise: Callable[[Folder], list[str]]
+    # Yields the rows of one of those files. `Locator.row` makes each.
+    read: Callable[[Locator, Folder, str], Iterable[Row | Rejected]]
+    # Whether those files also list the clips in subfolders. If not, each subfolder is recognised by itself.
+    covers_subfolders: bool = True
+    is_guess: bool = False  # A guess is tried only after every named layout.
+
+
+def is_json_name(name: str) -> bool:
+    return name.lower().endswith((".jsonl", ".json", ".ndjson"))
 
 
 def _visible(names: list[str]) -> list[str]:
@@ -126,18 +149,3 @@ def _looks_like_table(path: Path) -> bool:
         return False
     cells = re.split('[|\t;,"\n]', "\n".join(line for _, line in sample))
     return find_header(sample) is not None or any(is_audio_name(cell.strip()) for cell in cells)
-
-
-# MERGED record: The record that says how to recognise one layout of a dataset, and how to read it.
-@dataclass(frozen=True)
-class Layout:
-    """One layout. Add one with `register_layout`."""
-
-    name: str  # As help and messages show it.
-    # Returns the names of the files in a folder that list its clips, or none if the folder is not in this layout.
-    recognise: Callable[[Folder], list[str]]
-    # Yields the rows of one of those files. `Locator.row` makes each.
-    read: Callable[[Locator, Folder, str], Iterable[Row | Rejected]]
-    # Whether those files also list the clips in subfolders. If not, each subfolder is recognised by itself.
-    covers_subfolders: bool = True
-    is_guess: bool = False  # A guess is tried only after every named layout.

@@ -1,27 +1,28 @@
-"""A list of clips that is in no named layout. It may have any name, and without a header its columns are guessed."""
+"""The layouts that belong to no one corpus.
+
+- `NATIVE`: Swara's own, and Hugging Face's audiofolder: a `metadata.csv` whose header names its columns.
+- `JSON_LINES`: a manifest with one JSON object on each line, as NeMo and unpacked Parquet shards have.
+- `ANY_TABLE`: a list of clips under any name. Without a header, its columns are guessed.
+- `CLIPS`: no list. Each clip may have a text file beside it, and each subfolder of the dataset is a speaker.
+"""
 
 import functools
 import json
-from collections.abc import Iterable, Iterator
 from typing import Any
 
-from engine.corpus.layouts.folder import JSON_SUFFIXES, Folder, Layout
+from engine.corpus.layouts.folder import Folder, Layout, Rows, is_json_name
 from engine.corpus.readers.lines import numbered_lines
 from engine.corpus.readers.rows import AUDIO_FOLDERS, MAX_TEXT_CHARS, BadRow, Locator, Rejected, Row, fields_named
 from engine.corpus.readers.tables import read_table
 from engine.errors import SwaraError
 from engine.storage.text_files import read_text
 
-# MERGED clips: Clips with no list: each may have a text file beside it, and each subfolder of the dataset is a speaker.
 _TEXT_SUFFIXES = (".normalized.txt", ".txt", ".lab")
 _NO_NAMES = (*AUDIO_FOLDERS, "data", "train", "dev", "val", "valid", "validation", "eval", "test")  # Of folders.
+_fields_named = functools.lru_cache(maxsize=64)(fields_named)  # Most lines of a file have the same keys.
 
 
-def _recognise_clips(folder: Folder) -> list[str]:
-    return folder.audio_files
-
-
-def _read_clips(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
+def _read_clips(locator: Locator, folder: Folder, name: str) -> Rows:
     speaker = next((part for part in folder.relative.split("/") if part.casefold() not in _NO_NAMES), "")
     yield row_with_sidecar(locator, folder.source(name), {"audio": name, "speaker": speaker}, folder, name)
 
@@ -45,28 +46,13 @@ def _read_sidecar(folder: Folder, audio_name: str) -> str:
     return ""
 
 
-CLIPS = Layout(
-    "clips with or without text files", _recognise_clips, _read_clips, covers_subfolders=False, is_guess=True
-)
-
-
-# MERGED json_lines: A manifest with one JSON object on each line, as NeMo and unpacked Parquet shards have.
-_fields_named = functools.lru_cache(maxsize=64)(fields_named)  # Most lines of a file have the same keys.
-
-
-def _recognise_json_lines(folder: Folder) -> list[str]:
-    if all(name.lower().endswith(JSON_SUFFIXES) for name in folder.usual_tables):
-        return folder.usual_tables
-    return []
-
-
-def _read_json_lines(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
+def _read_json_lines(locator: Locator, folder: Folder, name: str) -> Rows:
     source = folder.source(name)
     for index, (number, line) in enumerate(numbered_lines(folder.path / name)):
         if index == 0 and (line.lstrip().startswith("[") or line.strip() == "{"):
             raise SwaraError(f"{source} is one JSON document. Save it as JSON Lines: one object on each line.")
         try:
-            record = _parse_line(line)
+            record = _parse_json_line(line)
             if "text_aligned" in record:
                 raise SwaraError(
                     f"{source} lists long recordings, which are read in windows and not as clips. Give it to a run "
@@ -77,7 +63,7 @@ def _read_json_lines(locator: Locator, folder: Folder, name: str) -> Iterator[Ro
             yield Rejected(source, number, str(error))
 
 
-def _parse_line(line: str) -> dict[str, Any]:
+def _parse_json_line(line: str) -> dict[str, Any]:
     try:
         record = json.loads(line.strip().removesuffix(","))
     except (ValueError, RecursionError) as error:
@@ -107,31 +93,20 @@ def _as_text(field: str, value: Any) -> str:
     return str(value)
 
 
-JSON_LINES = Layout("JSON Lines", _recognise_json_lines, _read_json_lines)
-
-
-# MERGED native: Swara's own layout, and Hugging Face's audiofolder: a `metadata.csv` whose header names its columns.
-def _recognise_native(folder: Folder) -> list[str]:
-    if all(folder.header(name) for name in folder.usual_tables):
-        return folder.usual_tables
-    return []
-
-
-def _read_native(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
+def read_any_table(locator: Locator, folder: Folder, name: str) -> Rows:
+    """Read JSON Lines, or a table whose columns are named by its header or else guessed."""
+    if is_json_name(name):
+        return _read_json_lines(locator, folder, name)
     return read_table(locator, folder.source(name))
 
 
-NATIVE = Layout("metadata.csv with a header", _recognise_native, _read_native)
-
-
-def _recognise_any_table(folder: Folder) -> list[str]:
-    return folder.tables
-
-
-def _read_any_table(locator: Locator, folder: Folder, name: str) -> Iterable[Row | Rejected]:
-    if name.lower().endswith(JSON_SUFFIXES):
-        return JSON_LINES.read(locator, folder, name)
-    return read_table(locator, folder.source(name))
-
-
-ANY_TABLE = Layout("any other table", _recognise_any_table, _read_any_table, is_guess=True)
+NATIVE = Layout("metadata.csv with a header", lambda folder: folder.usual_tables_if(folder.header), read_any_table)
+JSON_LINES = Layout("JSON Lines", lambda folder: folder.usual_tables_if(is_json_name), read_any_table)
+ANY_TABLE = Layout("any other table", lambda folder: folder.tables, read_any_table, is_guess=True)
+CLIPS = Layout(
+    "clips with or without text files",
+    lambda folder: folder.audio_files,
+    _read_clips,
+    covers_subfolders=False,
+    is_guess=True,
+)

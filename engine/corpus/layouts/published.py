@@ -3,11 +3,10 @@
 import functools
 import posixpath
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from engine.corpus.layouts.folder import Folder, Layout
-from engine.corpus.layouts.generic import CLIPS, row_with_sidecar
+from engine.corpus.layouts.folder import Folder, Layout, Rows
+from engine.corpus.layouts.generic import CLIPS, read_any_table, row_with_sidecar
 from engine.corpus.readers.columns import Columns
 from engine.corpus.readers.lines import numbered_lines, split_cells
 from engine.corpus.readers.rows import Locator, Rejected, Row
@@ -15,86 +14,9 @@ from engine.corpus.readers.tables import SAMPLE_LINES, read_table
 from engine.errors import SwaraError
 from engine.text.languages.ko import KOREAN
 
-# MERGED ljspeech: LJSpeech: a `metadata.csv` of `id|raw text|normalised text` with no header, beside `wavs/ID.wav`.
-_LJSPEECH_COLUMNS = Columns(
-    "|", 3, {"audio": [0], "text": [2, 1]}
-)  # The raw text serves where the normalised one is blank.
-
-
-def _recognise_ljspeech(folder: Folder) -> list[str]:
-    if all(_is_ljspeech(folder, name) for name in folder.usual_tables):
-        return folder.usual_tables
-    return []
-
-
-def _is_ljspeech(folder: Folder, name: str) -> bool:
-    """Look for rows of three cells that say their text twice, as normalising leaves most texts unchanged."""
-    rows = [split_cells(line, "|") for line in folder.lines(name, SAMPLE_LINES)]
-    if not rows or any(len(row) != _LJSPEECH_COLUMNS.count for row in rows) or folder.header(name):
-        return False
-    num_unchanged = sum(raw == normalised and " " in raw.strip() for _, raw, normalised in rows)
-    return num_unchanged >= len(rows) / 2
-
-
-def _read_ljspeech(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
-    return read_table(locator, folder.source(name), _LJSPEECH_COLUMNS)
-
-
-LJSPEECH = Layout("LJSpeech", _recognise_ljspeech, _read_ljspeech)
-
-
-# MERGED common_voice: Mozilla's Common Voice: `validated.tsv`, or else the tables of its splits, beside a folder of
-# clips.
-_COMMON_VOICE_COLUMNS = {
-    "client_id",
-    "path",
-    "sentence",
-}  # Every release has these. The others, and their order, have changed.
-
-
-def _recognise_common_voice(folder: Folder) -> list[str]:
-    for name in folder.usual_tables:
-        columns = folder.header(name)
-        if columns is None or not _COMMON_VOICE_COLUMNS.issubset(columns.header):
-            return []
-    return folder.usual_tables
-
-
-def _read_common_voice(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
-    return read_table(locator, folder.source(name))
-
-
-COMMON_VOICE = Layout("Common Voice", _recognise_common_voice, _read_common_voice)
-
-
-# MERGED ai_hub: AI Hub's Korean corpora: a folder of clips for each speaker, and zips of JSON labels anywhere in the
-# dataset.
-def _recognise_ai_hub(folder: Folder) -> list[str]:
-    if folder.labels is None or not any(_label_of(folder, name) is not None for name in folder.audio_files):
-        return []
-    return [] if folder.tables else folder.audio_files
-
-
-def _read_ai_hub(locator: Locator, folder: Folder, name: str) -> Iterator[Row | Rejected]:
-    text = _label_of(folder, name)
-    if text is None:
-        yield from CLIPS.read(locator, folder, name)
-        return
-    fields = {"audio": name, "text": text, "speaker": posixpath.basename(folder.relative), "language": KOREAN.code}
-    yield locator.row(folder.source(name), 1, fields)
-
-
-def _label_of(folder: Folder, name: str) -> str | None:
-    if folder.labels is None:
-        return None
-    return folder.labels.text_of(f"{folder.root.name}/{folder.source(name)}")
-
-
-AI_HUB = Layout("AI Hub", _recognise_ai_hub, _read_ai_hub, covers_subfolders=False)
-
-
-Rows = Iterator[Row | Rejected]
-
+# The raw text serves where the normalised one is blank.
+_LJSPEECH_COLUMNS = Columns("|", 3, {"audio": [0], "text": [2, 1]})
+_COMMON_VOICE_COLUMNS = {"client_id", "path", "sentence"}  # Every release has these. The others have changed.
 _VCTK_AUDIO = ("wav48_silence_trimmed", "wav48", "wav", "wavs")
 _FESTVOX_LIST = "txt.done.data"
 _FESTVOX_ROW = re.compile(r'\s*\(\s*(\S+)\s+"(.*)"\s*\)\s*')
@@ -112,6 +34,37 @@ def _pairs(path: Path) -> dict[str, str]:
     """Return the rest of each line of a file, by its first word. A file that is missing has none."""
     rows = (line.split(maxsplit=1) for _, line in numbered_lines(path)) if path.is_file() else ()
     return {key: "".join(rest).strip() for key, *rest in rows}
+
+
+# LJSpeech: a `metadata.csv` of `id|raw text|normalised text` with no header, beside `wavs/ID.wav`.
+
+
+def _recognise_ljspeech(folder: Folder) -> list[str]:
+    return folder.usual_tables_if(lambda name: _is_ljspeech(folder, name))
+
+
+def _is_ljspeech(folder: Folder, name: str) -> bool:
+    """Look for rows of three cells that say their text twice, as normalising leaves most texts unchanged."""
+    rows = [split_cells(line, "|") for line in folder.lines(name, SAMPLE_LINES)]
+    if not rows or any(len(row) != _LJSPEECH_COLUMNS.count for row in rows) or folder.header(name):
+        return False
+    num_unchanged = sum(raw == normalised and " " in raw.strip() for _, raw, normalised in rows)
+    return num_unchanged >= len(rows) / 2
+
+
+def _read_ljspeech(locator: Locator, folder: Folder, name: str) -> Rows:
+    return read_table(locator, folder.source(name), _LJSPEECH_COLUMNS)
+
+
+# Mozilla's Common Voice: `validated.tsv`, or else the tables of its splits, beside a folder of clips.
+
+
+def _recognise_common_voice(folder: Folder) -> list[str]:
+    def has_its_columns(name: str) -> bool:
+        columns = folder.header(name)
+        return columns is not None and _COMMON_VOICE_COLUMNS.issubset(columns.header)
+
+    return folder.usual_tables_if(has_its_columns)
 
 
 # LibriSpeech and LibriTTS: folders of subset, speaker and chapter.
@@ -270,7 +223,34 @@ def _read_mimic(locator: Locator, folder: Folder, name: str) -> Rows:
         yield row._replace(speaker=name[: -len(_MIMIC_ENDING)]) if isinstance(row, Row) else row
 
 
+# AI Hub's Korean corpora: a folder of clips for each speaker, and zips of JSON labels anywhere in the dataset.
+
+
+def _recognise_ai_hub(folder: Folder) -> list[str]:
+    if folder.labels is None or not any(_label_of(folder, name) is not None for name in folder.audio_files):
+        return []
+    return [] if folder.tables else folder.audio_files
+
+
+def _read_ai_hub(locator: Locator, folder: Folder, name: str) -> Rows:
+    text = _label_of(folder, name)
+    if text is None:
+        yield from CLIPS.read(locator, folder, name)
+        return
+    fields = {"audio": name, "text": text, "speaker": posixpath.basename(folder.relative), "language": KOREAN.code}
+    yield locator.row(folder.source(name), 1, fields)
+
+
+def _label_of(folder: Folder, name: str) -> str | None:
+    if folder.labels is None:
+        return None
+    return folder.labels.text_of(f"{folder.root.name}/{folder.source(name)}")
+
+
+AI_HUB = Layout("AI Hub", _recognise_ai_hub, _read_ai_hub, covers_subfolders=False)
 PUBLISHED = (
+    Layout("LJSpeech", _recognise_ljspeech, _read_ljspeech),
+    Layout("Common Voice", _recognise_common_voice, read_any_table),
     Layout("LibriSpeech", _recognise_librispeech, _read_librispeech, covers_subfolders=False),
     Layout("LibriTTS", _recognise_libritts, _read_libritts, covers_subfolders=False),
     Layout("Kaldi", _recognise_kaldi, _read_kaldi),

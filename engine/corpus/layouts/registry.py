@@ -1,4 +1,7 @@
-"""The layouts that Swara reads. Read `LAYOUTS` when it is needed, since more may be registered later."""
+"""The layouts that Swara reads, and the walk that finds each folder's layout and reads all of a dataset.
+
+Read `LAYOUTS` when it is needed, since more may be registered later.
+"""
 
 import itertools
 import re
@@ -9,14 +12,21 @@ from typing import NamedTuple
 
 from engine.corpus.layouts.folder import Folder, Layout
 from engine.corpus.layouts.generic import ANY_TABLE, CLIPS, JSON_LINES, NATIVE
-from engine.corpus.layouts.published import AI_HUB, COMMON_VOICE, LJSPEECH, PUBLISHED
+from engine.corpus.layouts.published import AI_HUB, PUBLISHED
 from engine.corpus.readers.labels import Labels
 from engine.corpus.readers.rows import Locator, Rejected, Row
 from engine.errors import SwaraError
 
 # A layout comes before any more general one that would take its files.
-_BUILT_IN = (LJSPEECH, COMMON_VOICE, *PUBLISHED, NATIVE, JSON_LINES, AI_HUB, ANY_TABLE, CLIPS)
+_BUILT_IN = (*PUBLISHED, NATIVE, JSON_LINES, AI_HUB, ANY_TABLE, CLIPS)
 LAYOUTS: dict[str, Layout] = {layout.name: layout for layout in _BUILT_IN}
+
+_LIKE_TRANSCRIPTS = re.compile(
+    r"(?i)(?!readme|licen[cs]e|copying|changelog|speaker|chapters|books)"
+    r"(?:text|.*\.(?:txt|lab|csv|tsv|jsonl?|list|data|scp|trn|stm|xml|xlsx?|ods|docx?|srt|vtt|textgrid|parquet|arrow|tar))"
+)
+_MAX_NAMED = 20  # Of files that were not read.
+_UNREAD = "It looks like transcripts, and was not read. Write them as metadata.csv, with rows of audio_file|text."
 
 
 def register_layout(layout: Layout) -> None:
@@ -39,15 +49,6 @@ def layouts_in_order() -> list[Layout]:
 def layout_names() -> str:
     """Return the names of the layouts, for help and messages."""
     return ", ".join(layout.name for layout in layouts_in_order())
-
-
-# MERGED reading: Finds how a dataset is laid out, folder by folder, and reads all of it.
-_LIKE_TRANSCRIPTS = re.compile(
-    r"(?i)(?!readme|licen[cs]e|copying|changelog|speaker|chapters|books)"
-    r"(?:text|.*\.(?:txt|lab|csv|tsv|jsonl?|list|data|scp|trn|stm|xml|xlsx?|ods|docx?|srt|vtt|textgrid|parquet|arrow|tar))"
-)
-_MAX_NAMED = 20  # Of files that were not read.
-_UNREAD = "It looks like transcripts, and was not read. Write them as metadata.csv, with rows of audio_file|text."
 
 
 class _Found(NamedTuple):

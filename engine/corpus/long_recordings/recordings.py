@@ -1,4 +1,7 @@
-"""Long recordings with aligned text, from JSON Lines, in an index of their own. They are never sliced."""
+"""Long recordings with aligned text, in an index of their own. They are never sliced.
+
+Their manifest is JSON Lines, with a recording and its aligned text on each line.
+"""
 
 import hashlib
 import json
@@ -18,7 +21,7 @@ from engine.audio.io.decode import LEAD_S, Landmark, read_span, survey
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.corpus.dataset import Dataset
 from engine.corpus.importing.sources import open_dataset
-from engine.corpus.layouts.folder import JSON_SUFFIXES
+from engine.corpus.layouts.folder import is_json_name
 from engine.corpus.readers.lines import first_lines, numbered_lines
 from engine.corpus.readers.rows import AudioFile, BadRow, Locator, tidy_fields, tidy_text
 from engine.errors import SwaraError
@@ -27,11 +30,22 @@ from engine.storage.database import discard_if_damaged, open_database
 from engine.storage.text_files import is_storable, storable
 from engine.storage.workspace import workspace_root
 
-# MERGED manifest: The list of long recordings: JSON Lines, with a recording and its aligned text on each line.
-MAX_LINE_CHARS = 50_000_000
+_MAX_LINE_CHARS = 50_000_000
 _SLACK_S = 0.5  # A segment may end this long after its recording.
 _SAMPLE_LINES = 20
-_TELLING_KEY = re.compile(r'"(text_aligned|local_filepath)"\s*:')
+_MANIFEST_KEY = re.compile(r'"(text_aligned|local_filepath)"\s*:')
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS about (stamp TEXT);
+CREATE TABLE IF NOT EXISTS recordings (
+    id INTEGER PRIMARY KEY, audio_file TEXT UNIQUE, size, modified_ns, duration_s, tags, speaker, language, gender
+);
+CREATE TABLE IF NOT EXISTS segments (recording, start_s, end_s, text);
+CREATE INDEX IF NOT EXISTS in_time ON segments (recording, start_s);
+CREATE TABLE IF NOT EXISTS rejected (source, line, reason);
+CREATE TABLE IF NOT EXISTS surveyed (audio_file TEXT PRIMARY KEY, size, modified_ns, duration_s);
+CREATE TABLE IF NOT EXISTS landmarks (audio_file, time_s, byte, PRIMARY KEY (audio_file, time_s)) WITHOUT ROWID;
+"""
 
 
 class Segment(NamedTuple):
@@ -55,7 +69,7 @@ class _AlignedText(BaseModel):
         return dict(zip(("start", "end", "text"), entry, strict=True)) if isinstance(entry, list) else entry
 
 
-class ListedRecording(BaseModel):
+class _ListedRecording(BaseModel):
     """One line of the list. The labels may be of any type, and the times are checked once the audio is known."""
 
     local_filepath: str
@@ -91,7 +105,7 @@ class ListedRecording(BaseModel):
         return sorted(segment for segment in segments if segment.text)
 
 
-def parse_line(line: str) -> ListedRecording:
+def _parse_line(line: str) -> _ListedRecording:
     """Parse one line of the list, or raise BadRow."""
     try:
         record = json.loads(line.strip().removesuffix(","))
@@ -100,7 +114,7 @@ def parse_line(line: str) -> ListedRecording:
     if not is_storable(json.dumps(record, ensure_ascii=False)):
         raise BadRow("The line is not valid JSON in UTF-8.")
     try:
-        return ListedRecording.model_validate(record)
+        return _ListedRecording.model_validate(record)
     except ValidationError:
         raise BadRow("The line has no local_filepath.") from None
 
@@ -138,23 +152,9 @@ def manifests_of(given: str) -> list[Path]:
 
 
 def _lists_recordings(file: Path) -> bool:
-    if file.suffix.lower() not in JSON_SUFFIXES:
+    if not is_json_name(file.name):
         return False
-    return any(_TELLING_KEY.search(line) for _, line in first_lines(file, _SAMPLE_LINES, MAX_LINE_CHARS))
-
-
-_SCHEMA = """
-PRAGMA journal_mode = WAL;
-CREATE TABLE IF NOT EXISTS about (stamp TEXT);
-CREATE TABLE IF NOT EXISTS recordings (
-    id INTEGER PRIMARY KEY, audio_file TEXT UNIQUE, size, modified_ns, duration_s, tags, speaker, language, gender
-);
-CREATE TABLE IF NOT EXISTS segments (recording, start_s, end_s, text);
-CREATE INDEX IF NOT EXISTS in_time ON segments (recording, start_s);
-CREATE TABLE IF NOT EXISTS rejected (source, line, reason);
-CREATE TABLE IF NOT EXISTS surveyed (audio_file TEXT PRIMARY KEY, size, modified_ns, duration_s);
-CREATE TABLE IF NOT EXISTS landmarks (audio_file, time_s, byte, PRIMARY KEY (audio_file, time_s)) WITHOUT ROWID;
-"""
+    return any(_MANIFEST_KEY.search(line) for _, line in first_lines(file, _SAMPLE_LINES, _MAX_LINE_CHARS))
 
 
 class _Line(NamedTuple):
@@ -227,7 +227,7 @@ def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordi
         index.executescript(_SCHEMA)
         with closing(Locator(recordings.root, confined=False)) as locator:
             if not stamp or not _is_current(index, locator, stamp):
-                _list_again(index, locator, lines, stamp, progress)
+                _rebuild_index(index, locator, lines, stamp, progress)
         is_empty = not index.execute("SELECT 1 FROM recordings").fetchone()
     if is_empty:
         raise SwaraError(f"{given} has no recording that can be used. {' '.join(recordings.left_out()[:3])}")
@@ -236,7 +236,7 @@ def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordi
 
 def _lines_of(manifests: list[Path]) -> Iterator[_Line]:
     for file in manifests:
-        for number, text in numbered_lines(file, MAX_LINE_CHARS):
+        for number, text in numbered_lines(file, _MAX_LINE_CHARS):
             yield _Line(file.name, number, text)
 
 
@@ -257,7 +257,7 @@ def _is_current(index: sqlite3.Connection, locator: Locator, stamp: str) -> bool
     return all(locator.find(row["audio_file"], "") == AudioFile(*row) for row in files)
 
 
-def _list_again(
+def _rebuild_index(
     index: sqlite3.Connection, locator: Locator, lines: Iterator[_Line], stamp: str, progress: Progress
 ) -> None:
     for table in ("about", "recordings", "segments", "rejected"):
@@ -272,7 +272,7 @@ def _list_again(
 
 
 def _add_recording(index: sqlite3.Connection, locator: Locator, line: str) -> None:
-    listed = parse_line(line)
+    listed = _parse_line(line)
     found = locator.find(listed.local_filepath.strip(), "")
     if found is None:
         raise BadRow(f"The audio file {listed.local_filepath[:200]!r} was not found.")
@@ -294,7 +294,7 @@ def _add_recording(index: sqlite3.Connection, locator: Locator, line: str) -> No
 
 
 def _duration_of(index: sqlite3.Connection, root: Path, found: AudioFile) -> float:
-    """Return a file's length. A new or changed file is surveyed, and its landmarks for seeking are stored."""
+    """Return a file's length. A new or changed file is scanned, and its seek table of landmarks is stored."""
     query = "SELECT duration_s FROM surveyed WHERE (audio_file, size, modified_ns) = (?, ?, ?)"
     if known := index.execute(query, found).fetchone():
         return known["duration_s"]

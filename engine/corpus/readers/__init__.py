@@ -1,1 +1,1 @@
-"""What the layouts share to read a list of clips: its lines, its columns, its audio paths and its rows."""
+"""Reads the files that datasets come in: archives, labels, and the lines, columns and rows of a list of clips."""

@@ -1,4 +1,4 @@
-"""Which column of a table holds what, as its header says."""
+"""Which column of a table holds what: as its header says, or else as guessed from its first rows."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -10,11 +10,15 @@ from engine.corpus.readers.lines import NumberedLine, split_cells
 from engine.corpus.readers.rows import fields_named, gender_of, language_code
 from engine.errors import SwaraError
 
-SEPARATORS = "|\t;,"
+_SEPARATORS = "|\t;,"
 DEVANAGARI = re.compile("[\u0900-\u097f]")  # People type its full stop, the danda, as a bar.
 MAX_TITLE_LINES = 30  # A header may be this far down.
+_NATIVE_HEADER = "audio_file|text|speaker|language"
+_IDENTIFIER = re.compile(r"[\w.@-]+", re.ASCII)
+_BLANK = "blank"  # Stands for a field in a column that holds nothing.
 
 Cells = list[str]
+NamesAudio = Callable[[str], bool]  # Whether a cell names an audio file.
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class Columns:
 def find_header(sample: Sequence[NumberedLine]) -> Columns | None:
     """Find the first line that names a column of audio and at least one other field."""
     for number, line in sample[:MAX_TITLE_LINES]:
-        for separator in SEPARATORS:
+        for separator in _SEPARATORS:
             names = [name.strip() for name in split_cells(line, separator)]
             while names and not names[-1]:
                 names.pop()
@@ -54,17 +58,11 @@ def find_header(sample: Sequence[NumberedLine]) -> Columns | None:
     return None
 
 
-# MERGED column_guessing: Guesses the separator and the columns of a table that has no header, from what its first rows
-# hold.
-_NATIVE_HEADER = "audio_file|text|speaker|language"
-_IDENTIFIER = re.compile(r"[\w.@-]+", re.ASCII)
-_BLANK = "blank"  # Stands for a field in a column that holds nothing.
-
-NamesAudio = Callable[[str], bool]  # Whether a cell names an audio file.
-
-
 def guess_columns(name: str, lines: list[str], names_audio: NamesAudio) -> Columns:
-    """Peel short columns off each end of the rows of the table `name`, and take what is left for the text."""
+    """Guess the separator and the columns of the table `name`, which has no header.
+
+    Short columns are taken off each end of the rows, and what is left is the text.
+    """
     separator, rows = _rows_with_audio(name, lines, names_audio)
     may_end_in_danda = separator == "|" and any(DEVANAGARI.search("".join(row)) for row in rows)
     if not may_end_in_danda:
@@ -94,13 +92,13 @@ def guess_columns(name: str, lines: list[str], names_audio: NamesAudio) -> Colum
 
 def _rows_with_audio(name: str, lines: list[str], names_audio: NamesAudio) -> tuple[str, list[Cells]]:
     """Return the separator that gives the most rows with an audio file, and those rows."""
-    tables: dict[str, list[Cells]] = {separator: [] for separator in SEPARATORS}
+    tables: dict[str, list[Cells]] = {separator: [] for separator in _SEPARATORS}
     for separator, rows in tables.items():
         for line in lines:
             row = [cell.strip() for cell in split_cells(line, separator)]
             if len(row) > 1 and any(names_audio(cell) for cell in row[:6] + row[-1:]):
                 rows.append(row)
-    separator = max(SEPARATORS, key=lambda separator: len(tables[separator]))
+    separator = max(_SEPARATORS, key=lambda separator: len(tables[separator]))
     if not tables[separator]:
         raise SwaraError(f"No line of {name} names an audio file and its text. Write rows as {_NATIVE_HEADER}.")
     return separator, tables[separator]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import AliasPath, BaseModel, Field
 
-from engine.corpus.importing.archives import member_name
+from engine.corpus.readers.archives import member_name
 from engine.corpus.readers.rows import Rejected, tidy_text
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress

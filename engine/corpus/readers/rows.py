@@ -1,4 +1,7 @@
-"""What every layout yields, and the tidying of the fields that they share."""
+"""The rows that every layout yields.
+
+Their fields are checked and normalised here, and `Locator` finds a row's audio file however its path was typed.
+"""
 
 import contextlib
 import functools
@@ -17,9 +20,17 @@ from engine.storage.text_files import is_storable
 from engine.text.languages.registry import LANGUAGES, guess_language, parse_language
 
 MAX_TEXT_CHARS = 20_000
-MAX_SPEAKER_CHARS = 200
+_MAX_NAME_CHARS = 200
 UNNAMED_SPEAKER = "unnamed"
 UNKNOWN_LANGUAGE = "und"
+
+_SUFFIXES = (
+    *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm", ".aac", ".oga", ".aif", ".aiff", ".wma", ".amr"),
+    *(".mp4", ".mkv", ".mov", ".caf", ".sph", ".pcm"),
+)
+AUDIO_FOLDERS = ("wavs", "clips", "audio", "wav")
+_MAX_FOLDERS_UP = 3
+_ABSOLUTE = re.compile("/|[A-Za-z]:/")
 
 _GENDER_NAMES = {
     "female": ("female", "f", "woman", "female_feminine", "महिला"),
@@ -73,6 +84,14 @@ class Fields(NamedTuple):
     gender: str
 
 
+class AudioFile(NamedTuple):
+    """A file that was found. Its size and time tell when it has changed."""
+
+    audio_file: str
+    size: int
+    modified_ns: int
+
+
 class BadRow(Exception):
     """One row cannot be used, for the reason in the message. The rest of the file is still read."""
 
@@ -100,8 +119,8 @@ def tidy_fields(fields: Mapping[str, str]) -> Fields:
     speaker = tidy_text(fields.get("speaker", ""))
     if not is_storable(text) or not is_storable(speaker):
         raise BadRow("The line is not UTF-8 text. Save the file as UTF-8.")
-    if len(text) > MAX_TEXT_CHARS or len(speaker) > MAX_SPEAKER_CHARS:
-        raise BadRow(f"A text may have {MAX_TEXT_CHARS:,} characters and a speaker {MAX_SPEAKER_CHARS}. This has more.")
+    if len(text) > MAX_TEXT_CHARS or len(speaker) > _MAX_NAME_CHARS:
+        raise BadRow(f"A text may have {MAX_TEXT_CHARS:,} characters and a speaker {_MAX_NAME_CHARS}. This has more.")
     language = language_code(fields.get("language", ""))
     if language is None:
         raise BadRow(f"{fields['language'][:40]!r} is not a language. Use a code such as en, or check the separators.")
@@ -144,30 +163,12 @@ def _world_languages() -> dict[str, str]:
     return aliases | {name.casefold(): code for code, name in names.items()} | {code: code for code in names}
 
 
-# MERGED locating: Finds the audio file that a row means, however its path was typed.
-AUDIO_SUFFIXES = (
-    *(".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".webm", ".aac", ".oga", ".aif", ".aiff", ".wma", ".amr"),
-    *(".mp4", ".mkv", ".mov", ".caf", ".sph", ".pcm"),
-)
-AUDIO_FOLDERS = ("wavs", "clips", "audio", "wav")
-_MAX_FOLDERS_UP = 3
-_ABSOLUTE = re.compile("/|[A-Za-z]:/")
-
-
-class AudioFile(NamedTuple):
-    """A file that was found. Its size and time tell when it has changed."""
-
-    audio_file: str
-    size: int
-    modified_ns: int
-
-
 def is_audio_name(name: str) -> bool:
     """Return whether a file's name ends as an audio file's does."""
-    return name.lower().endswith(AUDIO_SUFFIXES)
+    return name.lower().endswith(_SUFFIXES)
 
 
-def _key(name: str) -> str:
+def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
@@ -254,13 +255,13 @@ class Locator:
         *folders, name = path.split("/")
         here = ""
         for part in folders:
-            matches = self._names(here, _key(part))
+            matches = self._names(here, _folded(part))
             if not matches:
                 return None
             here += (part if part in matches else matches[0]) + "/"
         stem = name.rpartition(".")[0] if is_audio_name(name) else name
-        matches = self._names(here, _key(name)) or self._names(here, _key(stem))
-        audio = sorted(filter(is_audio_name, matches), key=lambda name: AUDIO_SUFFIXES.index(Path(name).suffix.lower()))
+        matches = self._names(here, _folded(name)) or self._names(here, _folded(stem))
+        audio = sorted(filter(is_audio_name, matches), key=lambda name: _SUFFIXES.index(Path(name).suffix.lower()))
         return self._find_exactly(here + audio[0]) if audio else None
 
     def _names(self, folder: str, key: str) -> list[str]:
@@ -268,7 +269,7 @@ class Locator:
         if folder not in self._listed:
             self._listed.add(folder)
             with contextlib.suppress(OSError), os.scandir(self._prefix + folder) as entries:
-                self._listings.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", _keyed(folder, entries))
+                self._listings.executemany("INSERT OR IGNORE INTO names VALUES (?, ?, ?)", _name_rows(folder, entries))
         try:
             found = self._listings.execute("SELECT name FROM names WHERE folder = ? AND key = ?", (folder, key))
         except UnicodeEncodeError:
@@ -276,11 +277,11 @@ class Locator:
         return [name for (name,) in found]
 
 
-def _keyed(folder: str, entries: Iterator[os.DirEntry[str]]) -> Iterator[tuple[str, str, str]]:
+def _name_rows(folder: str, entries: Iterator[os.DirEntry[str]]) -> Iterator[tuple[str, str, str]]:
     """Yield the rows of the table of names. An audio file is known by its stem too."""
     for entry in entries:
         name = entry.name
         if name.isprintable() and not name.startswith("."):
-            yield folder, _key(name), name
+            yield folder, _folded(name), name
             if is_audio_name(name):
-                yield folder, _key(name.rpartition(".")[0]), name
+                yield folder, _folded(name.rpartition(".")[0]), name

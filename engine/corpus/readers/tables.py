@@ -9,7 +9,7 @@ from engine.corpus.metadata_file import unguarded
 from engine.corpus.readers.columns import DEVANAGARI, Cells, Columns, NamesAudio, find_header, guess_columns
 from engine.corpus.readers.lines import NumberedLine, numbered_lines, split_cells
 from engine.corpus.readers.rows import BadRow, Locator, Rejected, Row, gender_of, is_audio_name, language_code
-from engine.corpus.slicing.journal import machine_transcripts, unfinished_recordings
+from engine.corpus.readers.slice_journal import machine_transcripts, unfinished_recordings
 from engine.errors import SwaraError
 
 SAMPLE_LINES = 200  # A table's shape is told from this many lines.

@@ -1,8 +1,11 @@
-"""Turns long recordings into a dataset of short, transcribed clips. Run again, it goes on where it stopped."""
+"""Segments long recordings into a dataset of short, transcribed clips. Run again, it resumes where it stopped.
+
+Voice activity detection (VAD) finds the speech. The cuts are then chosen so that clips are 2 to 12 s long, end in
+pauses and lose no speech.
+"""
 
 import itertools
 import math
-import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -24,99 +27,21 @@ from engine.corpus import metadata_file
 from engine.corpus.checks.checking import AUTOMATIC, detect_language, transcribe
 from engine.corpus.readers.lines import numbered_lines
 from engine.corpus.readers.rows import is_audio_name, language_code, tidy_text
-from engine.corpus.slicing.journal import JOURNAL, Slice, add_to_journal, read_journal
+from engine.corpus.readers.slice_journal import JOURNAL, Slice, add_to_journal, read_journal
 from engine.errors import SwaraError
 from engine.recognition.whisper import check_whisper_name
 from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.storage.integrity import file_checksum
+from engine.storage.journal import append_lines
 from engine.text.languages.registry import codes_with_rules
 
-# MERGED cuts: Chooses where to cut a long recording, so that clips are 2 to 12 s long, end in pauses and lose no
-# speech.
 MIN_CLIP_S = 2.0
 MAX_CLIP_S = 12.0
-_MARGIN_S = 0.3  # The detector is late for soft consonants, and early to let go of them.
+_MARGIN_S = 0.3  # The VAD is late for soft consonants, and early to let go of them.
 _CLEAR_PAUSE_S = 0.5
 _BEST_S = 7.0
 _FRAME_S = LEVEL_FRAME / SAMPLE_RATE
 _SLACK_S = 0.001  # Keeps rounding to whole samples inside the limits.
-
-
-class _Grouping(NamedTuple):
-    """A way to group the first so many stretches of speech into clips."""
-
-    cost: float
-    first: int  # The stretch that its last clip starts with.
-    last_clip: Span
-
-
-def choose_clips(samples: Samples, speech: list[Span]) -> list[Span]:
-    """Find the cheapest way to group the stretches of speech into clips, by dynamic programming."""
-    spans = []
-    for span in speech:
-        spans += _split_unbroken(samples, span)
-    pauses_s = [later[0] - earlier[1] for earlier, later in itertools.pairwise(spans)]
-    middles_s = [span[1] + pause_s / 2 for span, pause_s in zip(spans, pauses_s, strict=False)]
-    bounds_s = [0.0, *middles_s, len(samples) / SAMPLE_RATE]  # A clip's margins reach no further than these.
-    pauses_s.append(math.inf)
-
-    best = [_Grouping(0.0, 0, (0.0, 0.0))]  # By the number of stretches grouped.
-    for end in range(1, len(spans) + 1):
-        groupings = []
-        for first in reversed(range(end)):
-            start_s, end_s = _padded((spans[first][0], spans[end - 1][1]), bounds_s[first], bounds_s[end])
-            if end_s - start_s > MAX_CLIP_S - _SLACK_S:
-                break
-            cost = _cost(end_s - start_s, pauses_s[first : end - 1], pauses_s[end - 1])
-            groupings.append(_Grouping(best[first].cost + cost, first, (start_s, end_s)))
-        best.append(min(groupings))
-
-    clips = []
-    end = len(spans)
-    while end:
-        clips.append(best[end].last_clip)
-        end = best[end].first
-    return clips[::-1]
-
-
-def _cost(duration_s: float, inner_pauses_s: list[float], pause_after_s: float) -> float:
-    """Price a clip by its distance from the best length, a short pause at its end, and long pauses inside it."""
-    cost = ((duration_s - _BEST_S) / 5) ** 2
-    cost += 12 * max(0.0, _CLEAR_PAUSE_S - pause_after_s)
-    cost += sum(4 * max(0.0, pause_s - 1.0) for pause_s in inner_pauses_s)
-    if duration_s < MIN_CLIP_S:
-        cost += 1000
-    return cost
-
-
-def _padded(span: Span, earliest: float, latest: float) -> Span:
-    """Add margins, and more of the surrounding silence if the clip is short."""
-    start = max(earliest, span[0] - _MARGIN_S)
-    end = min(latest, span[1] + _MARGIN_S)
-    needed = MIN_CLIP_S + _SLACK_S
-    start = max(earliest, start - max(0.0, needed - (end - start)) / 2)
-    end = min(latest, max(end, start + needed))
-    return max(earliest, min(start, end - needed)), end
-
-
-def _split_unbroken(samples: Samples, span: Span) -> list[Span]:
-    """Cut speech that runs on for longer than a clip at its quietest moments."""
-    start, end = span
-    longest = MAX_CLIP_S - 2 * _MARGIN_S - MIN_CLIP_S  # Leaves room for a short neighbour to join it.
-    parts = []
-    while end - start > longest:
-        low = start + MIN_CLIP_S
-        high = min(start + longest, end - MIN_CLIP_S)
-        levels = ndimage.uniform_filter1d(frame_levels_db(samples[to_samples(low) : to_samples(high)])[:-1], 5)
-        cut = low + (int(levels.argmin()) + 0.5) * _FRAME_S
-        parts.append((start, cut))
-        start = cut
-    return [*parts, (start, end)]
-
-
-def headroom_gain(samples: Samples, peak: float = 0.89) -> np.float32:
-    """Return the gain that turns a loud recording down to `peak`. Decoding and resampling can overshoot."""
-    return np.float32(min(1.0, peak / max(float(samples.max()), -float(samples.min()), 1e-9)))
 
 
 @dataclass(frozen=True)
@@ -159,7 +84,7 @@ def slice_recordings(
             _list_last_slice(out)
             for number, path in enumerate(paths):
                 span = progress_span(progress, number / len(paths), (number + 1) / len(paths))
-                if reason := _slice_one(path, out, options, span):
+                if reason := _slice_recording(path, out, options, span):
                     skipped.append(reason)
     except Timeout as error:
         raise SwaraError(f"{out} is being sliced into already. Wait for that to end.") from error
@@ -181,7 +106,7 @@ def _audio_files(given: Path, out: Path) -> list[Path]:
     return sorted(path for path in paths if not path.resolve().is_relative_to(slices_folder))
 
 
-def _slice_one(path: Path, out: Path, options: SliceOptions, progress: Progress) -> str | None:
+def _slice_recording(path: Path, out: Path, options: SliceOptions, progress: Progress) -> str | None:
     """Make the slices of one recording that are missing. Return why it was passed over, if it was."""
     progress(0.0, f"Reading {path.name}")
     recording = file_checksum(path)[:16]
@@ -192,7 +117,7 @@ def _slice_one(path: Path, out: Path, options: SliceOptions, progress: Progress)
         samples = decode(path).samples
     except SwaraError as error:
         return str(error)
-    samples *= headroom_gain(samples)
+    samples *= _headroom_gain(samples)
     spans = choose_clips(samples, find_speech(samples))
     if not spans:
         return f"No speech was found in {path.name}."
@@ -225,11 +150,7 @@ def _add_row(out: Path, entry: Slice) -> None:
     if not path.exists():
         metadata_file.write_metadata(path, [], metadata_file.COLUMNS[:4])
     row = metadata_file.format_row([entry.audio_file, entry.text, entry.speaker, entry.language])
-    with path.open("rb+") as file:
-        file.seek(-1, os.SEEK_END)
-        if file.read(1) != b"\n":
-            row = "\n" + row
-        file.write(row.encode())
+    append_lines(path, [row])
 
 
 def _list_last_slice(out: Path) -> None:
@@ -241,3 +162,80 @@ def _list_last_slice(out: Path) -> None:
     is_listed = path.exists() and any(slices[-1].audio_file in line for _, line in numbered_lines(path))
     if not is_listed:
         _add_row(out, slices[-1])
+
+
+class _Grouping(NamedTuple):
+    """A way to group the first so many stretches of speech into clips."""
+
+    cost: float
+    first: int  # The stretch that its last clip starts with.
+    last_clip: Span
+
+
+def choose_clips(samples: Samples, speech: list[Span]) -> list[Span]:
+    """Find the cheapest way to group the stretches of speech into clips, by dynamic programming."""
+    spans = []
+    for span in speech:
+        spans += _split_unbroken(samples, span)
+    pauses_s = [later[0] - earlier[1] for earlier, later in itertools.pairwise(spans)]
+    middles_s = [span[1] + pause_s / 2 for span, pause_s in zip(spans, pauses_s, strict=False)]
+    bounds_s = [0.0, *middles_s, len(samples) / SAMPLE_RATE]  # A clip's margins reach no further than these.
+    pauses_s.append(math.inf)
+
+    best = [_Grouping(0.0, 0, (0.0, 0.0))]  # By the number of stretches grouped.
+    for end in range(1, len(spans) + 1):
+        groupings = []
+        for first in reversed(range(end)):
+            start_s, end_s = _padded((spans[first][0], spans[end - 1][1]), bounds_s[first], bounds_s[end])
+            if end_s - start_s > MAX_CLIP_S - _SLACK_S:
+                break
+            cost = _clip_cost(end_s - start_s, pauses_s[first : end - 1], pauses_s[end - 1])
+            groupings.append(_Grouping(best[first].cost + cost, first, (start_s, end_s)))
+        best.append(min(groupings))
+
+    clips = []
+    end = len(spans)
+    while end:
+        clips.append(best[end].last_clip)
+        end = best[end].first
+    return clips[::-1]
+
+
+def _clip_cost(duration_s: float, inner_pauses_s: list[float], pause_after_s: float) -> float:
+    """Penalise a clip's distance from the best length, a short pause at its end, and long pauses inside it."""
+    cost = ((duration_s - _BEST_S) / 5) ** 2
+    cost += 12 * max(0.0, _CLEAR_PAUSE_S - pause_after_s)
+    cost += sum(4 * max(0.0, pause_s - 1.0) for pause_s in inner_pauses_s)
+    if duration_s < MIN_CLIP_S:
+        cost += 1000
+    return cost
+
+
+def _padded(span: Span, earliest: float, latest: float) -> Span:
+    """Add margins, and more of the surrounding silence if the clip is short."""
+    start = max(earliest, span[0] - _MARGIN_S)
+    end = min(latest, span[1] + _MARGIN_S)
+    needed = MIN_CLIP_S + _SLACK_S
+    start = max(earliest, start - max(0.0, needed - (end - start)) / 2)
+    end = min(latest, max(end, start + needed))
+    return max(earliest, min(start, end - needed)), end
+
+
+def _split_unbroken(samples: Samples, span: Span) -> list[Span]:
+    """Cut speech that runs on for longer than a clip at its quietest moments."""
+    start, end = span
+    longest = MAX_CLIP_S - 2 * _MARGIN_S - MIN_CLIP_S  # Leaves room for a short neighbour to join it.
+    parts = []
+    while end - start > longest:
+        low = start + MIN_CLIP_S
+        high = min(start + longest, end - MIN_CLIP_S)
+        levels = ndimage.uniform_filter1d(frame_levels_db(samples[to_samples(low) : to_samples(high)])[:-1], 5)
+        cut = low + (int(levels.argmin()) + 0.5) * _FRAME_S
+        parts.append((start, cut))
+        start = cut
+    return [*parts, (start, end)]
+
+
+def _headroom_gain(samples: Samples, peak: float = 0.89) -> np.float32:
+    """Return the gain that turns a loud recording down to `peak`. Decoding and resampling can overshoot."""
+    return np.float32(min(1.0, peak / max(float(samples.max()), -float(samples.min()), 1e-9)))

@@ -1,15 +1,16 @@
-"""A run's `metrics.jsonl`. Each line has `step`; training lines have `loss`, and validation lines `val_loss`."""
+"""A run's metrics: in `metrics.jsonl`, and as TensorBoard events if that package is installed.
 
-import contextlib
+Each line has `step`; training lines have `loss`, and validation lines `val_loss`.
+"""
+
 import importlib.util
-import json
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from engine.storage.atomic import write_bytes
+from engine.storage.atomic import write_json_lines
+from engine.storage.journal import append_entries, is_torn, read_entries
 
 Record = dict[str, float]
 
@@ -20,17 +21,15 @@ class Metrics:
 
     def add(self, record: Record) -> None:
         """Append a record. A full disk costs a point on a curve here, and it is the next save that reports it."""
-        with contextlib.suppress(OSError), self.path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(record) + "\n")
+        with suppress(OSError):
+            append_entries(self.path, [record])
 
     def is_cut(self) -> bool:
         """Return whether the file is empty though steps were saved, or ends in the middle of a line."""
         try:
-            with self.path.open("rb") as file:
-                if not file.seek(0, os.SEEK_END):
-                    return any(self.path.parent.glob("checkpoints/step_*"))
-                file.seek(-1, os.SEEK_END)
-                return file.read() != b"\n"
+            if not self.path.stat().st_size:
+                return any(self.path.parent.glob("checkpoints/step_*"))
+            return is_torn(self.path)
         except FileNotFoundError:
             return False
 
@@ -38,33 +37,17 @@ class Metrics:
         return max((int(record["step"]) for record in self.read(last_bytes=10_000)), default=0)
 
     def read(self, last_bytes: int = 0) -> list[Record]:
-        """Return all records, or those in the file's `last_bytes`. A line that a kill cut short is passed over."""
-        try:
-            with self.path.open("rb") as file:
-                if last_bytes:
-                    file.seek(max(0, self.path.stat().st_size - last_bytes))
-                lines = file.readlines()
-        except FileNotFoundError:
-            return []
-        records = []
-        for line in lines:
-            try:
-                record = json.loads(line)
-            except ValueError:
-                continue
-            if isinstance(record, dict) and isinstance(record.get("step"), int):
-                records.append(record)
-        return records
+        """Return all records, or those in the file's `last_bytes`. A torn line is skipped."""
+        entries = read_entries(self.path, last_bytes)
+        return [entry for entry in entries if isinstance(entry, dict) and isinstance(entry.get("step"), int)]
 
     def rewind(self, step: int) -> None:
         """Forget the steps after `step`, which are about to be taken again."""
-        kept = (json.dumps(record) + "\n" for record in self.read() if record["step"] <= step)
-        write_bytes(self.path, "".join(kept).encode())
+        write_json_lines(self.path, [record for record in self.read() if record["step"] <= step])
 
 
-# MERGED board: A run's metrics as TensorBoard's events, if that package is installed.
 class Board:
-    """Writes under `tensorboard/` in a run's folder. With no folder, it writes nothing."""
+    """Writes TensorBoard events under `tensorboard/` in a run's folder. With no folder, it writes nothing."""
 
     def __init__(self, run_folder: Path | None) -> None:
         self._run_folder = run_folder

@@ -16,9 +16,9 @@ from huggingface_hub import constants
 
 from engine.cli.main import main
 from engine.corpus.dataset import list_datasets
-from engine.corpus.importing import archives
 from engine.corpus.importing.sources import keep_uploads, open_dataset, refresh
 from engine.corpus.queries import kept_clips, left_out
+from engine.corpus.readers import archives
 from engine.errors import SwaraError
 from engine.runtime.progress import ignore_progress
 from tests.hub_stand_in import TOKEN

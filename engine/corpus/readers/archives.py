@@ -1,4 +1,7 @@
-"""Unpacks what datasets are shipped in, zip and Parquet, into a folder that nothing in them can escape."""
+"""Unpacks what datasets are shipped in, zip and Parquet, into a folder.
+
+Path traversal (zip slip) and zip bombs are refused. A zip's names are decoded as the person who made it saw them.
+"""
 
 import json
 import os
@@ -18,13 +21,79 @@ from engine.runtime.progress import Progress
 from engine.storage.atomic import replacing
 from engine.text.languages.registry import LANGUAGES
 
-# MERGED zip_names: The names of a zip's members, as the person who made it saw them.
 _DEFAULT_CODE_PAGE = "cp437"
 _UTF8_FLAG = 0x800
 _UNICODE_PATH_FIELD = 0x7075
+MAX_UNPACKED_BYTES = 200 * 10**9
+_MAX_FILES = 5_000_000
+_MAX_RATIO = 200  # Audio hardly compresses, so an archive that swells more than this is not a dataset.
+_SMALL_BYTES = 500 * 10**6  # Up to here, any ratio is allowed.
 
 
-def code_page_of(archive: zipfile.ZipFile) -> str:
+def unpack_zip(path: Path, folder: Path, progress: Progress) -> None:
+    """Unpack a zip, but for the files that are there whole already. Links are unpacked as plain files."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = _members_by_target(archive, path.name, folder)
+            missing = {target: member for target, member in members.items() if not _is_unpacked(member, target)}
+            folder.mkdir(parents=True, exist_ok=True)
+            _check_size(path, list(members.values()))
+            check_room(path.name, sum(member.file_size for member in missing.values()), folder)
+            for number, (target, member) in enumerate(missing.items()):
+                progress(number / len(missing), f"Unpacking {path.name}")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                # zipfile stops at the size that a member declares, so the check above holds.
+                with archive.open(member) as packed, target.open("wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked)
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
+        raise SwaraError(f"{path.name} is damaged, locked or not a zip ({error}). Zip the folder again.") from error
+    except OSError as error:
+        raise SwaraError(f"Cannot unpack {path.name}: {error.strerror or error}.") from error
+
+
+def check_room(what: str, num_bytes: int, folder: Path) -> None:
+    """Refuse `what` if the disk that holds `folder` has no room for it."""
+    free = shutil.disk_usage(folder).free
+    if num_bytes > free:
+        raise SwaraError(f"{what} needs {num_bytes / 1e9:.1f} GB, and {folder} has {free / 1e9:.1f} GB free.")
+
+
+def _members_by_target(archive: zipfile.ZipFile, archive_name: str, folder: Path) -> dict[Path, zipfile.ZipInfo]:
+    """Return where each file goes. If all are in one folder, as when a folder is zipped, that level is dropped."""
+    members = {}
+    code_page = _code_page_of(archive)
+    for member in archive.infolist():
+        parts = () if member.is_dir() else _parts(member_name(member, code_page), archive_name)
+        if parts and parts[0] != "__MACOSX":
+            members[parts] = member
+    is_one_folder = len({parts[0] for parts in members}) == 1 and all(len(parts) > 1 for parts in members)
+    first_kept = 1 if is_one_folder else 0
+    return {folder.joinpath(*parts[first_kept:]): member for parts, member in members.items()}
+
+
+def _is_unpacked(member: zipfile.ZipInfo, target: Path) -> bool:
+    return target.is_file() and target.stat().st_size == member.file_size
+
+
+def _parts(name: str, archive_name: str) -> tuple[str, ...]:
+    """Split a member's path, and refuse one that leads out of the folder."""
+    parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
+    if ".." in parts or name.startswith(("/", "\\")) or any(re.match("[A-Za-z]:", part) for part in parts):
+        raise SwaraError(f"{archive_name} holds {name!r}, which would be written outside the dataset. It was refused.")
+    return parts
+
+
+def _check_size(path: Path, members: list[zipfile.ZipInfo]) -> None:
+    total = sum(member.file_size for member in members)
+    limit = min(MAX_UNPACKED_BYTES, max(_SMALL_BYTES, _MAX_RATIO * path.stat().st_size))
+    if total > limit or len(members) > _MAX_FILES:
+        raise SwaraError(
+            f"{path.name} would unpack to {total / 1e9:.1f} GB in {len(members):,} files. The limit for it is "
+            f"{limit / 1e9:.1f} GB and {_MAX_FILES:,} files. Unpack it yourself, and import the folder."
+        )
+
+
+def _code_page_of(archive: zipfile.ZipFile) -> str:
     """Return the encoding of the names that are not Unicode. A zip does not say, so a language's own is tried."""
     stored = [member.orig_filename.encode("cp437") for member in archive.infolist() if _is_legacy(member)]
     for language in LANGUAGES.values():
@@ -62,75 +131,6 @@ def _unicode_path(extra: bytes, stored_name: bytes) -> bytes | None:
             return field.removeprefix(expected)
         extra = extra[4 + size :]
     return None
-
-
-MAX_UNPACKED_BYTES = 200 * 10**9
-MAX_FILES = 5_000_000
-_MAX_RATIO = 200  # Audio hardly compresses, so an archive that swells more than this is not a dataset.
-_SMALL_BYTES = 500 * 10**6  # Up to here, any ratio is allowed.
-
-
-def unpack_zip(path: Path, folder: Path, progress: Progress) -> None:
-    """Unpack a zip, but for the files that are there whole already. Links are unpacked as plain files."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = _members_by_target(archive, path.name, folder)
-            missing = {target: member for target, member in members.items() if not _is_unpacked(member, target)}
-            folder.mkdir(parents=True, exist_ok=True)
-            _check_size(path, list(members.values()))
-            check_room(path.name, sum(member.file_size for member in missing.values()), folder)
-            for number, (target, member) in enumerate(missing.items()):
-                progress(number / len(missing), f"Unpacking {path.name}")
-                target.parent.mkdir(parents=True, exist_ok=True)
-                # zipfile stops at the size that a member declares, so the check above holds.
-                with archive.open(member) as packed, target.open("wb") as unpacked:
-                    shutil.copyfileobj(packed, unpacked)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
-        raise SwaraError(f"{path.name} is damaged, locked or not a zip ({error}). Zip the folder again.") from error
-    except OSError as error:
-        raise SwaraError(f"Cannot unpack {path.name}: {error.strerror or error}.") from error
-
-
-def check_room(what: str, num_bytes: int, folder: Path) -> None:
-    """Refuse `what` if the disk that holds `folder` has no room for it."""
-    free = shutil.disk_usage(folder).free
-    if num_bytes > free:
-        raise SwaraError(f"{what} needs {num_bytes / 1e9:.1f} GB, and {folder} has {free / 1e9:.1f} GB free.")
-
-
-def _members_by_target(archive: zipfile.ZipFile, archive_name: str, folder: Path) -> dict[Path, zipfile.ZipInfo]:
-    """Return where each file goes. If all are in one folder, as when a folder is zipped, that level is dropped."""
-    members = {}
-    code_page = code_page_of(archive)
-    for member in archive.infolist():
-        parts = () if member.is_dir() else _parts(member_name(member, code_page), archive_name)
-        if parts and parts[0] != "__MACOSX":
-            members[parts] = member
-    is_one_folder = len({parts[0] for parts in members}) == 1 and all(len(parts) > 1 for parts in members)
-    first_kept = 1 if is_one_folder else 0
-    return {folder.joinpath(*parts[first_kept:]): member for parts, member in members.items()}
-
-
-def _is_unpacked(member: zipfile.ZipInfo, target: Path) -> bool:
-    return target.is_file() and target.stat().st_size == member.file_size
-
-
-def _parts(name: str, archive_name: str) -> tuple[str, ...]:
-    """Split a member's path, and refuse one that leads out of the folder."""
-    parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
-    if ".." in parts or name.startswith(("/", "\\")) or any(re.match("[A-Za-z]:", part) for part in parts):
-        raise SwaraError(f"{archive_name} holds {name!r}, which would be written outside the dataset. It was refused.")
-    return parts
-
-
-def _check_size(path: Path, members: list[zipfile.ZipInfo]) -> None:
-    total = sum(member.file_size for member in members)
-    limit = min(MAX_UNPACKED_BYTES, max(_SMALL_BYTES, _MAX_RATIO * path.stat().st_size))
-    if total > limit or len(members) > MAX_FILES:
-        raise SwaraError(
-            f"{path.name} would unpack to {total / 1e9:.1f} GB in {len(members):,} files. The limit for it is "
-            f"{limit / 1e9:.1f} GB and {MAX_FILES:,} files. Unpack it yourself, and import the folder."
-        )
 
 
 def parquet_shards(path: Path, beside_audio: bool = False) -> list[Path]:
