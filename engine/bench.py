@@ -1,4 +1,4 @@
-"""How fast windows can be loaded, alone and into an encoder, and how many workers that takes."""
+"""The data loader benchmark: its throughput alone and into an encoder, and how many workers that takes."""
 
 import math
 import time

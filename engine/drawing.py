@@ -1,4 +1,4 @@
-"""The look of every picture. They are transparent, in mid tones, so that one suits the light and the dark page."""
+"""The style of every matplotlib plot. They are transparent, in mid tones, to suit the light and the dark page."""
 
 import base64
 import io
@@ -30,14 +30,14 @@ def as_png(figure: Figure, dpi: int = 170) -> bytes:
 def as_image(picture: Figure | bytes, description: str) -> str:
     """Return an image element that holds the picture itself."""
     png = picture if isinstance(picture, bytes) else as_png(picture)
-    return f'<img class="plot" alt="{escape(description)}" src="{_data_url(png)}">'
+    return f'<img class="plot" alt="{escape(description)}" src="{data_url(png)}">'
 
 
 def as_picture(wide: Figure, narrow: Figure, description: str) -> str:
     """Return an image element that shows `narrow` on a phone, where the type of `wide` would be too small to read."""
-    source = f'<source media="(max-width: 600px)" srcset="{_data_url(as_png(narrow))}">'
+    source = f'<source media="(max-width: 600px)" srcset="{data_url(as_png(narrow))}">'
     return f"<picture>{source}{as_image(wide, description)}</picture>"
 
 
-def _data_url(png: bytes) -> str:
-    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+def data_url(data: bytes, media_type: str = "image/png") -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"

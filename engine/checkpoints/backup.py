@@ -1,4 +1,4 @@
-"""Copies of a run on the Hub: uploaded in the background, and fetched to go on from on another machine.
+"""Backups of a run on the Hub: uploaded in the background, and fetched to resume from on another machine.
 
 A repository can hold many runs. `NAME/latest.json` lists the checkpoints that arrived whole, and is written last.
 Their files lie under `NAME/ID/`, where the id is drawn when a run starts, so a new run of the same name overwrites
@@ -22,7 +22,7 @@ from huggingface_hub import errors, utils
 from engine.checkpoints.checkpoint import MANIFEST, MODEL, TRAINING, Checkpoint, Checkpoints, DamagedCheckpoint
 from engine.errors import SwaraError
 from engine.hub.downloads import hub_client
-from engine.hub.errors import describe_failure
+from engine.hub.errors import describe_failure, explaining_failure
 from engine.storage.atomic import creating_folder
 from engine.storage.files import retry_if_in_use
 from engine.storage.stored_json import parse_json
@@ -44,7 +44,7 @@ class _Pointer:
 
 
 def _retrying(request: Callable[[], T]) -> T:
-    """Make a request, and make it again after a failure that may pass."""
+    """Make a request, and retry it with exponential backoff after a transient failure."""
     for wait_s in _WAITS_S:
         try:
             return request()
@@ -109,7 +109,7 @@ class Backup:
             self._changed.notify_all()
 
     def wait(self, timeout_s: float) -> bool:
-        """Return whether every request has been dealt with, well or badly."""
+        """Wait for the uploads that were requested. Return whether all have ended, even if by failing."""
         with self._changed:
             return self._changed.wait_for(lambda: self._num_done == self._num_asked, timeout_s)
 
@@ -188,10 +188,8 @@ class Backup:
         with tempfile.TemporaryDirectory(prefix=".download-", dir=self.run_folder) as staging:
             for name in names:
                 download = partial(self._api.hf_hub_download, self.repo, f"{remote}/{name}", local_dir=staging)
-                try:
+                with explaining_failure(f"Cannot fetch the backup from {self.repo}"):
                     path = _retrying(download)
-                except Exception as error:
-                    raise SwaraError(f"Cannot fetch the backup from {self.repo}: {describe_failure(error)}.") from None
                 retry_if_in_use(partial(Path(path).replace, folder / name))
 
 

@@ -1,1 +1,1 @@
-"""Neural codecs, and corpora as their tokens."""
+"""Neural audio codecs, and tokenising a corpus into their discrete codes."""

@@ -1,4 +1,8 @@
-"""EnCodec and XCodec2, through transformers, behind one interface."""
+"""The neural audio codecs EnCodec and XCodec2, through transformers, behind one interface.
+
+A token is a code: EnCodec gives 8 a frame by residual vector quantisation (RVQ codes), and XCodec2 gives one.
+XCodec2 was trained on 6 s, so longer audio is encoded in overlapping windows, whose tokens are stitched together.
+"""
 
 import functools
 import itertools
@@ -21,17 +25,19 @@ from engine.recognition.loading import load_frozen
 from engine.runtime.device import is_out_of_memory
 from engine.runtime.progress import Progress, ignore_progress
 
-# MERGED stitching: XCodec2 was trained on 6 s. Longer audio is encoded in overlapping windows, and their tokens are
-# joined.
-RATE = 16_000
-HOP = 320
+_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+_ENCODEC_KBPS = 6.0
+_ENCODEC_MIN_FRAMES = 16  # EnCodec pads anything shorter in another way.
+HOP = 320  # Samples for each token, in both codecs.
+# XCodec2's rate, and its windows in samples.
+_XCODEC2_RATE = 16_000
 WINDOW = 96_000  # 6 s
 STRIDE = 92_800  # 5.8 s
 _MIN_TAIL = 48_000
 _DROPPED = (WINDOW - STRIDE) // HOP // 2  # Tokens on each side of an inner boundary.
 
 
-def count_tokens(num_samples: int) -> int:
+def _count_tokens(num_samples: int) -> int:
     """Return the number of tokens for so many samples. The last may cover fewer than `HOP`."""
     return -(-num_samples // HOP)
 
@@ -55,11 +61,6 @@ def stitch(parts: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate(kept, axis=-1)
 
 
-_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
-_KBPS = 6.0
-_MIN_FRAMES = 16  # EnCodec pads anything shorter in another way.
-
-
 class Codec(ABC):
     """A neural codec, which turns audio at `sample_rate` into tokens of `dtype` and back."""
 
@@ -77,7 +78,7 @@ class Codec(ABC):
 
     @abstractmethod
     def latents(self, clips: Sequence[Samples]) -> Tensor:
-        """Return [clips, width, frames] for clips of one length."""
+        """Return the continuous latents, [clips, width, frames], for clips of one length."""
 
     def round_trip(self, samples: Samples) -> Samples:
         """Encode and decode a clip. Both ends are at the engine's own rate."""
@@ -105,12 +106,12 @@ class Codec(ABC):
                 tokens += self._in_batches(encode, batch, 1)
             else:
                 for padded, clip in zip(codes, batch, strict=True):
-                    tokens.append(padded[:, : count_tokens(len(clip))])
+                    tokens.append(padded[:, : _count_tokens(len(clip))])
         return tokens
 
 
 class Encodec(Codec):
-    """EnCodec at 6 kbps: 8 codebooks, 75 times a second."""
+    """EnCodec at 6 kbps: 8 RVQ codebooks, 75 times a second."""
 
     sample_rate = 24_000
     dtype = np.int16
@@ -122,7 +123,7 @@ class Encodec(Codec):
         config = self.model.config
         is_plain = config.use_causal_conv and not config.normalize and config.chunk_length is None
         shape = (config.sampling_rate, config.hop_length, config.audio_channels)
-        if not is_plain or shape != (self.sample_rate, HOP, 1) or _KBPS not in config.target_bandwidths:
+        if not is_plain or shape != (self.sample_rate, HOP, 1) or _ENCODEC_KBPS not in config.target_bandwidths:
             raise SwaraError(f"{folder} is not a causal, mono, 24 kHz EnCodec with a bandwidth of 6 kbps.")
 
     def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
@@ -141,11 +142,11 @@ class Encodec(Codec):
         return self.model.encoder(self._padded(clips))
 
     def _encode(self, clips: list[Samples]) -> Tensor:
-        return self.model.encode(self._padded(clips), bandwidth=_KBPS).audio_codes[0]
+        return self.model.encode(self._padded(clips), bandwidth=_ENCODEC_KBPS).audio_codes[0]
 
     def _padded(self, clips: Sequence[Samples]) -> Tensor:
         """Pad clips to [clips, 1, samples]. The encoder is causal, so zeros after a whole frame change no token."""
-        length = HOP * max(_MIN_FRAMES, count_tokens(max(map(len, clips))))
+        length = HOP * max(_ENCODEC_MIN_FRAMES, _count_tokens(max(map(len, clips))))
         padded = np.stack([np.pad(clip, (0, length - len(clip))) for clip in clips])
         return torch.from_numpy(padded)[:, None].to(self.model.device)
 
@@ -153,7 +154,7 @@ class Encodec(Codec):
 class XCodec2(Codec):
     """XCodec2: one codebook, 50 times a second."""
 
-    sample_rate = RATE
+    sample_rate = _XCODEC2_RATE
     dtype = np.int32  # It has 65,536 codes.
 
     def __init__(self, folder: Path) -> None:
@@ -164,11 +165,11 @@ class XCodec2(Codec):
             self.extractor = Xcodec2FeatureExtractor.from_pretrained(folder)
         else:
             self.extractor = Xcodec2FeatureExtractor()
-        if (self.model.config.sampling_rate, self.model.config.hop_length) != (RATE, HOP):
+        if (self.model.config.sampling_rate, self.model.config.hop_length) != (_XCODEC2_RATE, HOP):
             raise SwaraError(f"{folder} is not a 16 kHz XCodec2 with a hop of 320.")
 
     def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:
-        """Encode each clip in windows. Only full ones share a batch: it attends both ways, so padding would tell."""
+        """Encode each clip in windows. Only full ones share a batch: it is not causal, so padding changes codes."""
         windows_by_clip = [[clip[span] for span in plan_windows(len(clip))] for clip in clips]
         full = [window for window in itertools.chain(*windows_by_clip) if len(window) == WINDOW]
         batched = iter(self._in_batches(self._encode, full, batch_size))
@@ -190,7 +191,7 @@ class XCodec2(Codec):
         parts = []
         for span in plan_windows(len(clips[0])):
             latents = self._run([clip[span] for clip in clips], output_latents=True).latents
-            parts.append(latents[..., : count_tokens(span.stop - span.start)].cpu().numpy())
+            parts.append(latents[..., : _count_tokens(span.stop - span.start)].cpu().numpy())
         return torch.from_numpy(stitch(parts))
 
     def _encode(self, windows: list[Samples]) -> Tensor:

@@ -1,4 +1,7 @@
-"""The files that describe a folder of tokens."""
+"""The files that describe a folder of codec tokens: its settings, its journal, its manifest and its speakers.
+
+The journal says what has been tokenised. Each rank writes an SQLite file of its own, and the first rank merges them.
+"""
 
 import hashlib
 import json
@@ -15,8 +18,13 @@ from engine.storage.database import open_database
 from engine.storage.files import remove_file
 from engine.storage.stored_json import read_json
 
+FORMAT_VERSION = 1
+_SETTINGS = "codec.json"
+_MANIFEST = "manifest.json"
+_SPEAKERS = "speakers.json"
+_KEPT = "FROM entries WHERE current AND cause = ''"
 
-# MERGED journal: What has been tokenised into a folder. Each rank writes a file of its own, and the first merges them.
+
 class Entry(NamedTuple):
     """One clip of the source, and what became of it."""
 
@@ -105,13 +113,6 @@ def _open_journal(path: Path) -> Iterator[sqlite3.Connection]:
         yield connection
 
 
-FORMAT_VERSION = 1
-_SETTINGS = "codec.json"
-_MANIFEST = "manifest.json"
-_SPEAKERS = "speakers.json"
-_KEPT = "FROM entries WHERE current AND cause = ''"
-
-
 class Speaker(NamedTuple):
     """How much of a folder of tokens is one speaker's."""
 
@@ -156,15 +157,12 @@ def write_manifest(out: Path, journal: Journal, min_speaker_hours: float) -> tup
             else:
                 skipped["speaker has too little"] += speaker.num_clips
         numbers = {speaker.name: number for number, speaker in enumerate(speakers)}
-        rows = merged.execute(f"SELECT {', '.join(Entry._fields)} {_KEPT} ORDER BY shard, position")
+        rows = merged.execute(f"SELECT {_COLUMNS} {_KEPT} ORDER BY shard, position")
         entries = (entry for entry in map(Entry._make, rows) if entry.speaker in numbers)
-        _write_list(out / _MANIFEST, (_describe_clip(entry, numbers[entry.speaker]) for entry in entries))
-    _write_list(out / _SPEAKERS, (_describe_speaker(speaker, numbers[speaker.name]) for speaker in speakers))
+        _write_json_list(out / _MANIFEST, (_describe_clip(entry, numbers[entry.speaker]) for entry in entries))
+    listed = ({"speaker_id": name, "speaker_id_num": numbers[name], "hours": hours} for name, hours, _ in speakers)
+    _write_json_list(out / _SPEAKERS, listed)
     return speakers, skipped
-
-
-def _describe_speaker(speaker: Speaker, number: int) -> dict[str, Any]:
-    return {"speaker_id": speaker.name, "speaker_id_num": number, "hours": speaker.hours}
 
 
 def _describe_clip(entry: Entry, speaker_number: int) -> dict[str, Any]:
@@ -180,7 +178,7 @@ def _describe_clip(entry: Entry, speaker_number: int) -> dict[str, Any]:
     }
 
 
-def _write_list(path: Path, values: Iterable[dict[str, Any]]) -> None:
+def _write_json_list(path: Path, values: Iterable[dict[str, Any]]) -> None:
     """Write a JSON list one value at a time, since there may be millions."""
     with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
         file.write("[")

@@ -99,7 +99,7 @@ class StreamedSource:
         import datasets
 
         datasets.disable_progress_bars()
-        if files := parquet_files(self.given):
+        if files := _parquet_files(self.given):
             self.folder = Path(self.given).expanduser().resolve()
             splits = {"train": [glob.escape(str(file)) for file in files]}
             return datasets.load_dataset("parquet", data_files=splits, streaming=True)
@@ -206,7 +206,7 @@ def _from_array(samples: np.ndarray, own_rate: int, sample_rate: int, max_durati
     return Recording(resample(samples, own_rate, sample_rate), sample_rate, 0.0, False)
 
 
-def parquet_files(given: str) -> list[Path]:
+def _parquet_files(given: str) -> list[Path]:
     """Return a Parquet file, or those under a folder that has no list of clips."""
     path = Path(given).expanduser()
     if path.is_dir():
@@ -219,6 +219,6 @@ def open_source(given: str, options: TokenOptions, progress: Progress, ranks: Ra
     """Stream Parquet files and Hub datasets, and read anything else through its index."""
     given = given.strip().strip('"')
     is_on_hub = parse_dataset_id(given) and not Path(given).parent.is_dir() and given not in list_datasets()
-    if given and (is_on_hub or parquet_files(given)):
+    if given and (is_on_hub or _parquet_files(given)):
         return StreamedSource(given, options)
     return IndexedSource(given, progress, ranks)

@@ -1,4 +1,4 @@
-"""Turns a corpus into codec tokens. Running it again goes on where it stopped, on any number of ranks."""
+"""Turns a corpus into codec tokens. Running it again resumes where it stopped, on any number of ranks."""
 
 import contextlib
 import dataclasses
@@ -23,6 +23,7 @@ from engine.runtime.progress import Progress, progress_span
 from engine.runtime.ranks import Ranks
 from engine.storage.atomic import replacing
 from engine.storage.holds import holding
+from engine.text.quoting import counted
 
 _BATCHES_PER_ROUND = 4  # This many batches' worth of clips are read together, so that like lengths share a batch.
 _NUM_READERS = 4
@@ -40,7 +41,7 @@ class TokenizingResult:
     audio_s_per_s: float  # Of what was encoded this time.
 
     def describe(self, out: Path) -> str:
-        speakers = "1 speaker" if self.num_speakers == 1 else f"{self.num_speakers:,} speakers"
+        speakers = counted(self.num_speakers, "speaker")
         sentences = [f"{out} has {self.num_clips:,} clips of {speakers}, {self.hours:,.2f} hours."]
         if self.audio_s_per_s:
             sentences.append(f"Encoding ran at {self.audio_s_per_s:,.1f} times real time.")
@@ -160,7 +161,7 @@ class _Round:
 def _encode_all(source: IndexedSource | StreamedSource, encoder: _Encoder, ranks: Ranks, progress: Progress) -> float:
     """Encode this rank's clips in rounds, and return the seconds of audio that all ranks encoded each second.
 
-    Ranks meet after each round, to share what is left of `max_samples` and to stop together.
+    Ranks synchronise after each round, to share what is left of `max_samples` and to stop together.
     """
     max_samples = encoder.options.max_samples
     started = time.perf_counter()
@@ -187,7 +188,7 @@ def _encode_all(source: IndexedSource | StreamedSource, encoder: _Encoder, ranks
                 fraction = source.share_done(taken[-1].entry)
         except SwaraError as error:
             own.failure = error
-        num_kept, encoded_s, has_more = _meet(ranks, own)
+        num_kept, encoded_s, has_more = _all_reduce(ranks, own)
         total_kept += num_kept
         total_s += encoded_s
     return total_s / (time.perf_counter() - started)
@@ -204,7 +205,7 @@ def _round_size(options: TokenOptions, num_kept: int, has_more: list[bool], rank
     return min(size, len(own_turns))
 
 
-def _meet(ranks: Ranks, own: _Round) -> tuple[int, float, list[bool]]:
+def _all_reduce(ranks: Ranks, own: _Round) -> tuple[int, float, list[bool]]:
     """Return the clips kept and the seconds encoded by all ranks, and which have more. If any failed, all raise."""
     own_slot = [rank == ranks.rank and own.has_more for rank in range(ranks.world_size)]
     num_kept, encoded_s, num_failed, num_cancelled, *has_more = ranks.sum(

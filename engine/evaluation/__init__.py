@@ -1,1 +1,1 @@
-"""Judges of speech. They score results, and nothing that makes a voice may import them."""
+"""Evaluation: objective metrics and blind listening tests. Nothing that makes a voice may import them."""

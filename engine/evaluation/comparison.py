@@ -34,9 +34,9 @@ from engine.storage.integrity import is_whole
 from engine.storage.stored_json import parse_json
 from engine.text.pronunciations import load_pronunciations
 
-MAX_SYSTEMS = 16
+_MAX_SYSTEMS = 16
 MAX_PROMPTS = 30
-MAX_TITLE_CHARS = 100
+_MAX_TITLE_CHARS = 100
 _NOT_THERE = "That comparison is not there. Choose another, or build one."
 _CELLS = "cells"
 _REFERENCE_FILE = "reference.safetensors"
@@ -84,11 +84,14 @@ class Comparison:
         """Return the file of every cell, whether it has been spoken or not."""
         return [self.cell(system, line) for system in range(len(self.systems)) for line in range(len(self.lines))]
 
+    def cell_files(self) -> list[Path]:
+        """Return the audio files and pictures that its cells have so far."""
+        return [path for cell in self.cells() for path in (cell, cell.with_suffix(".png")) if path.exists()]
+
     def damaged_files(self) -> list[Path]:
         """Return its audio files and pictures that are there, but not whole."""
         own = [self.folder / _REFERENCE_FILE, *self.folder.glob("*.wav"), *self.folder.glob("*.png")]
-        shared = [path for cell in self.cells() for path in (cell, cell.with_suffix(".png"))]
-        return [path for path in own + shared if path.exists() and not is_whole(path)]
+        return [path for path in own + self.cell_files() if path.exists() and not is_whole(path)]
 
     def reference(self) -> Reference:
         reference = read_voice(self.folder / _REFERENCE_FILE).reference
@@ -125,10 +128,10 @@ def create_comparison(title: str, systems: Sequence[System], material: Material,
     """Store a new comparison with its material. No cell is spoken yet."""
     Controls(seed=seed)  # Refuses a seed that is out of range.
     title = " ".join(title.split()) or time.strftime("Comparison of %Y-%m-%d %H:%M")
-    if len(title) > MAX_TITLE_CHARS:
-        raise SwaraError(f"The title is {len(title):,} characters long. Use at most {MAX_TITLE_CHARS}.")
-    if not 2 <= len(systems) <= MAX_SYSTEMS:
-        raise SwaraError(f"A comparison takes 2 to {MAX_SYSTEMS} systems, the base included, and has {len(systems)}.")
+    if len(title) > _MAX_TITLE_CHARS:
+        raise SwaraError(f"The title is {len(title):,} characters long. Use at most {_MAX_TITLE_CHARS}.")
+    if not 2 <= len(systems) <= _MAX_SYSTEMS:
+        raise SwaraError(f"A comparison takes 2 to {_MAX_SYSTEMS} systems, the base included, and has {len(systems)}.")
     if not 1 <= len(material.prompts) <= MAX_PROMPTS:
         raise SwaraError(f"A comparison takes 1 to {MAX_PROMPTS} prompts, and has {len(material.prompts)}.")
     lines = [_line_for(prompt, material.reference, seed) for prompt in material.prompts]
@@ -206,8 +209,8 @@ def _cell_files(numbers: Iterable[int]) -> set[Path]:
     files: set[Path] = set()
     for number in numbers:
         with suppress(SwaraError):  # A damaged one names no cells.
-            files.update(path for cell in load_comparison(number).cells() for path in (cell, cell.with_suffix(".png")))
-    return set(filter(Path.exists, files))
+            files.update(load_comparison(number).cell_files())
+    return files
 
 
 def _write_material(comparison: Comparison, material: Material) -> None:

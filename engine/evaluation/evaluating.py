@@ -1,4 +1,4 @@
-"""Scores several systems on the same material."""
+"""Objective evaluation: has several systems say the same prompts, and scores them."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -32,13 +32,10 @@ def evaluate(
     systems: Sequence[System], material: Material, progress: Progress, speaker_judge: SpeakerJudge | None = None
 ) -> Evaluation:
     """Have each system say the prompts, and score it. The real recordings are scored last."""
-    panel = Panel(material, progress_span(progress, 0.0, 0.0), speaker_judge)
-    num_stages = len(systems) + 1
-    scores = []
-    for index, system in enumerate(systems):
-        stage = progress_span(progress, index / num_stages, (index + 1) / num_stages)
+
+    def takes_of(index: int, stage: Progress) -> Iterator[TakeOrProblem]:
         loading = progress_span(stage, 0.0, 0.0)
-        takes = speak_prompts(system, material.prompts, material.reference, seed=0, progress=loading)
-        scores.append(panel.score(system.name, takes, stage))
-    recordings = panel.score_recordings(progress_span(progress, len(systems) / num_stages, 1.0))
-    return Evaluation(scores, recordings, panel.judges)
+        return speak_prompts(systems[index], material.prompts, material.reference, seed=0, progress=loading)
+
+    panel = Panel(material, progress_span(progress, 0.0, 0.0), speaker_judge)
+    return panel.evaluate([system.name for system in systems], takes_of, progress)

@@ -1,4 +1,4 @@
-"""Fills a comparison's grid, and then scores it."""
+"""Fills a comparison's grid with each system's speech and its mel spectrogram, and then scores it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +18,6 @@ from engine.evaluation.comparison import Comparison
 from engine.evaluation.evaluating import speak_prompts
 from engine.evaluation.judges.panel import Panel, TakeOrProblem
 from engine.evaluation.material import Material
-from engine.evaluation.scores import Evaluation
 from engine.runtime.progress import Progress, progress_span
 from engine.storage.atomic import write_bytes
 from engine.storage.files import remove_file
@@ -42,13 +41,8 @@ def render_cells(comparison: Comparison, progress: Progress) -> None:
 def score_cells(comparison: Comparison, progress: Progress) -> None:
     """Score each system's cells and the real recordings, and store the scores with the comparison."""
     panel = Panel(comparison.material(), progress_span(progress, 0.0, 0.0))
-    num_stages = len(comparison.systems) + 1
-    scores = []
-    for index, system in enumerate(comparison.systems):
-        stage = progress_span(progress, index / num_stages, (index + 1) / num_stages)
-        scores.append(panel.score(system.name, _read_column(comparison, index), stage))
-    recordings = panel.score_recordings(progress_span(progress, 1 - 1 / num_stages, 1.0))
-    comparison.keep_scores(Evaluation(scores, recordings, panel.judges))
+    names = [system.name for system in comparison.systems]
+    comparison.keep_scores(panel.evaluate(names, lambda index, _: _read_column(comparison, index), progress))
 
 
 def _discard_damaged(comparison: Comparison, material: Material) -> None:
@@ -86,10 +80,7 @@ def _read_column(comparison: Comparison, index: int) -> Iterator[TakeOrProblem]:
     problems = comparison.problems()
     for line in range(len(comparison.lines)):
         cell = comparison.cell(index, line)
-        if cell.exists():
-            yield decode(cell).samples
-        else:
-            yield problems.get((index, line), "A take is missing.")
+        yield decode(cell).samples if cell.exists() else problems.get((index, line), "A take is missing.")
 
 
 def _draw_beside(audio_path: Path, samples: Samples) -> None:

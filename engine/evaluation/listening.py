@@ -1,4 +1,10 @@
-"""Blind listening: the next trial, the votes, and what they add up to."""
+"""Blind A/B listening tests: the next trial, the votes, and a Bradley-Terry ranking with its verdict.
+
+Strengths are log odds with a normal prior, and their posterior is a Laplace approximation. The verdict is a sequential
+test, which may be read after every vote. A fixed significance level would be crossed by chance sooner or later. So a
+winner needs a Bayes factor against "no difference" over every rival, and the chance that equals ever reach a factor of
+k is about 1 / k at most, however often one looks.
+"""
 
 import itertools
 import math
@@ -17,13 +23,11 @@ from engine.evaluation.comparison import Comparison
 from engine.evaluation.store import changing, listening_store
 from engine.storage.integrity import is_whole
 from engine.storage.text_files import write_table
+from engine.text.quoting import counted
 
-# MERGED ranking: A Bradley-Terry ranking from blind votes, a verdict that may be read after every vote, and the pair to
-# ask next.
-#
-# Strengths are log odds with a normal prior, and their posterior is taken as normal round its mode. A fixed significance
-# level would be crossed by chance sooner or later. So a winner needs a Bayes factor against "no difference" over every
-# rival, and the chance that equals ever reach a factor of k is about 1 / k at most, however often one looks.
+QUESTIONS = {"likeness": "Which sounds more like the reference?", "naturalness": "Which sounds more natural?"}
+ANSWERS = {"A": 1.0, "same": 0.5, "B": 0.0}
+_MAX_LISTENER_CHARS = 100
 _PRIOR_VARIANCE = 1.0
 _BAYES_FACTOR = 12.0
 _SMALLEST_LEAD = 0.4  # A preference of 60%. A forecast for less would be too long to be of use.
@@ -36,7 +40,7 @@ Outcome = tuple[int, int, float]
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """The posterior of the systems' strengths."""
+    """The posterior of the systems' Bradley-Terry strengths."""
 
     strengths: np.ndarray  # [systems]
     covariance: np.ndarray  # [systems, systems]
@@ -54,7 +58,7 @@ class Ranking:
         return self.order[0] if is_settled.all() else None
 
     def preference(self, system: int) -> tuple[float, float, float]:
-        """Return how often a system would be preferred to an average rival, and a 95% interval."""
+        """Return how often a system would be preferred to an average rival, and a 95% credible interval."""
         num_systems = len(self.strengths)
         contrast = np.where(np.arange(num_systems) == system, 1, -1 / (num_systems - 1))
         lead = contrast @ self.strengths
@@ -72,7 +76,7 @@ class Ranking:
         return max(1, int(is_unsettled.sum()))
 
     def next_pair(self, allowed: Iterable[tuple[int, int]], random: np.random.Generator) -> tuple[int, int]:
-        """Return the pair that most sharpens the leader's doubtful leads, with its sides shuffled."""
+        """Choose the pair that best shows whether the leader is really ahead, with its sides shuffled."""
         pairs = np.array(list(allowed))
         leader, *rivals = self.order
         leads, variances = self._leads()
@@ -97,7 +101,7 @@ class Ranking:
 
 
 def rank(num_systems: int, outcomes: Iterable[Outcome]) -> Ranking:
-    """Fit the strengths to the votes, by Newton's method."""
+    """Fit the Bradley-Terry model to the votes, by Newton's method."""
     wins = np.zeros((num_systems, num_systems))
     for first, second, share in outcomes:
         wins[first, second] += share
@@ -126,18 +130,13 @@ def _information(leads: np.ndarray) -> np.ndarray:
 
 
 def _log_bayes_factor(leads: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """Return the log of Savage and Dickey's ratio: the prior's density at a lead of zero, over the posterior's."""
+    """Return the log of the Savage-Dickey ratio: the prior's density at a lead of zero, over the posterior's."""
     return leads**2 / (2 * variances) + np.log(variances / (2 * _PRIOR_VARIANCE)) / 2
-
-
-QUESTIONS = {"likeness": "Which sounds more like the reference?", "naturalness": "Which sounds more natural?"}
-ANSWERS = {"A": 1.0, "same": 0.5, "B": 0.0}
-MAX_LISTENER_CHARS = 100
 
 
 @dataclass(frozen=True)
 class Trial:
-    """One question about one line, as said by the systems on the sides A and B."""
+    """One A/B trial: a question about one line, as said by the systems on the sides A and B."""
 
     comparison: int
     question: str
@@ -163,7 +162,7 @@ class Verdict:
 
 
 def next_trial(comparison: Comparison, question: str) -> Trial:
-    """Choose the pair that teaches most, and a prompt that the pair has met on least."""
+    """Choose the most informative pair, and the prompt that has the fewest votes on that pair."""
     random = np.random.default_rng()
     votes = votes_of(comparison, question)
     systems = _ranked_systems(comparison, votes)
@@ -182,9 +181,9 @@ def next_trial(comparison: Comparison, question: str) -> Trial:
 def check_listener(name: str) -> str:
     """Return a listener's name as votes store it, or refuse it."""
     name = " ".join(name.split())
-    if not 0 < len(name) <= MAX_LISTENER_CHARS:
+    if not 0 < len(name) <= _MAX_LISTENER_CHARS:
         raise SwaraError(
-            f"Give the listener's name, in at most {MAX_LISTENER_CHARS} characters. It goes with each vote."
+            f"Give the listener's name, in at most {_MAX_LISTENER_CHARS} characters. It goes with each vote."
         )
     return name
 
@@ -226,7 +225,7 @@ def verdict_on(comparison: Comparison, question: str, listener: str | None = Non
         return None
     systems = _ranked_systems(comparison, votes)
     ranking = _rank(systems, votes)
-    count = "1 vote" if len(votes) == 1 else f"{len(votes):,} votes"
+    count = counted(len(votes), "vote")
     if ranking.winner is not None:
         winner = comparison.systems[systems[ranking.winner]]
         return Verdict(ranking, systems, f"{winner.name} wins, after {count}.")

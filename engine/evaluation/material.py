@@ -1,4 +1,4 @@
-"""What systems are compared on: prompts, a reference to clone, and real recordings of the speaker."""
+"""The test set that systems are compared on: prompts, a reference to clone, and real recordings of the speaker."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ from engine.text.prepare import prepare_text
 from engine.text.quoting import quoted
 
 MAX_PROMPTS = 200
-MAX_PROMPT_CHARS = 300  # Whisper hears 30 s at a time.
+_MAX_PROMPT_CHARS = 300  # Whisper hears 30 s at a time.
 _MAX_CLIP_S = 25.0
 _REFERENCE_S = 15.0
 _SPEAKER_S = 90.0
@@ -46,8 +46,8 @@ class Material:
 def typed_prompts(text: str, advise: Callable[[str], None] = warnings.warn) -> list[Prompt]:
     """Return a prompt for each line of the text, without blank lines and repeats. One with no words is left out."""
     lines = list(dict.fromkeys(" ".join(line.split()) for line in text.splitlines() if line.strip()))
-    if len(lines) > MAX_PROMPTS or any(len(line) > MAX_PROMPT_CHARS for line in lines):
-        raise SwaraError(f"Give at most {MAX_PROMPTS} prompts, one a line, of at most {MAX_PROMPT_CHARS} characters.")
+    if len(lines) > MAX_PROMPTS or any(len(line) > _MAX_PROMPT_CHARS for line in lines):
+        raise SwaraError(f"Give at most {MAX_PROMPTS} prompts, one a line, of at most {_MAX_PROMPT_CHARS} characters.")
     prompts = []
     for line in lines:
         try:
@@ -88,7 +88,7 @@ def from_dataset(data_dir: str, speaker: str, num_prompts: int, progress: Progre
 
     training_clips = first_clips(dataset, selection.train, _SPEAKER_S)
     reference = joined_reference(dataset, training_clips, _REFERENCE_S)
-    # A clone copies its reference's session, so where there is enough, the speaker is known by other clips.
+    # A clone copies its reference's recording conditions, so similarity is measured against other clips, if any.
     outside_reference = [clip for clip in training_clips if clip["text"] not in (reference.transcript or "")]
     speaker_clips = [samples_of(dataset, clip) for clip in outside_reference or training_clips]
     return Material(prompts, reference, speaker_clips)

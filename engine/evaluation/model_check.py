@@ -1,4 +1,4 @@
-"""Proves that a model works on this computer: it clones a clip and says three sentences, which the judges hear."""
+"""A smoke test of a model on this computer: it clones a clip and says three sentences, which are scored."""
 
 import time
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from engine.speech.synthesis import plan_take
 from engine.text.languages.registry import get_language
 from engine.voices.cloning import clone_voice
 
-_MAX_CHARACTER_ERRORS = 0.35  # Whisper gets about 0.15 of good Hindi wrong, and nearly all of noise.
+_MAX_CER = 0.35  # Whisper gets about 0.15 of good Hindi wrong, and nearly all of noise.
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class ModelCheck:
 
     scores: Scores
     judges: dict[str, str]
-    real_time_factor: float | None  # Seconds of work for a second of speech. None if there was no speech.
+    real_time_factor: float | None  # RTF: seconds of work per second of speech. None if there was no speech.
     problems: list[str]
 
 
 def sample_reference(progress: Progress) -> Reference:
-    """Return a clip that is nobody's: the default voice, saying a sentence that the check does not."""
+    """Return a synthetic reference: the default voice, saying a sentence that is none of the check's prompts."""
     text = get_language("en").sentences.every_sound
     return Reference(_speak(text, None, "en", progress), text, "en")
 
@@ -59,7 +59,7 @@ def check_model(model: ModelRecord, reference: Reference, progress: Progress) ->
     panel = Panel(Material(prompts, reference, [reference.samples]), progress_span(progress, 0.7, 0.7))
     scores = panel.score(model.title, takes, progress_span(progress, 0.7, 1.0))
     problems = list(scores.alarms)
-    if (scores.values["cer"] or 0.0) > _MAX_CHARACTER_ERRORS:
+    if (scores.values["cer"] or 0.0) > _MAX_CER:
         problems.append(f"Unintelligible: {scores.format_value('cer')} of the characters are heard wrong.")
     # The median leaves out the first take, which also warms the model up.
     real_time_factor = float(np.median(real_time_factors)) if real_time_factors else None
@@ -67,5 +67,4 @@ def check_model(model: ModelRecord, reference: Reference, progress: Progress) ->
 
 
 def _speak(text: str, voice: Voice | None, language: str, progress: Progress) -> Samples:
-    take = plan_take(text, voice, language, Controls(), progress)
-    return take.samples(progress)
+    return plan_take(text, voice, language, Controls(), progress).samples(progress)

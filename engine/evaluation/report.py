@@ -1,6 +1,8 @@
-"""A comparison as one HTML file that needs nothing else."""
+"""A comparison as HTML: tables and a chart for the page, and a report that holds them all in one file.
 
-import base64
+Whatever came from a user is escaped.
+"""
+
 import io
 import math
 from collections import defaultdict
@@ -13,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, tone_down
+from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, data_url, tone_down
 from engine.evaluation.comparison import Comparison
 from engine.evaluation.listening import QUESTIONS, Verdict, verdict_on
 from engine.evaluation.scores import LABELS, Evaluation, Scores
@@ -21,85 +23,59 @@ from engine.evaluation.systems import System
 from engine.storage.atomic import write_bytes
 from engine.storage.integrity import is_whole
 
-# MERGED chart: The chart of a comparison's scores against training steps.
-_MEASURES = ("wer", "similarity", "dnsmos", "distill_mos", "pitch_error_semitones")
+_REAL = "Real recording"
+_CHARTED_MEASURES = ("wer", "similarity", "dnsmos", "distill_mos", "pitch_error_semitones")
 _LEAST_TOP = {"wer": 0.05, "pitch_error_semitones": 1.0}  # Of the axis of a measure that cannot be negative.
-_COLOURS = (ACCENT, SECOND, "#16a34a", "#a855f7")
+_RUN_COLOURS = (ACCENT, SECOND, "#16a34a", "#a855f7")
 
 RunScores = list[tuple[int, Scores]]
 """The step and the scores of each of a run's checkpoints."""
 
 
-def scores_by_step(systems: Sequence[System], evaluation: Evaluation) -> str:
-    """Draw a line for each run, between the base and the real recordings, and return it as HTML.
-
-    There is no chart unless some run has several checkpoints here.
-    """
-    runs: dict[str, RunScores] = defaultdict(list)
-    anchors: list[tuple[Scores, str]] = []  # Each with its line's style.
-    if evaluation.recordings:
-        anchors.append((evaluation.recordings, "--"))
-    for system, scores in zip(systems, evaluation.systems, strict=True):
-        if system.kind == "checkpoint":
-            runs[system.run].append((system.step, scores))
-        elif system.is_base:
-            anchors.append((scores, ":"))
-    if not any(len(checkpoints) > 1 for checkpoints in runs.values()):
-        return ""
-
-    colours = {run: _COLOURS[index % len(_COLOURS)] for index, run in enumerate(runs)}
-    measures = [measure for measure in _MEASURES if _is_measured(measure, evaluation)]
-
-    def draw(width: float, row_height: float, num_columns: int) -> Figure:
-        num_rows = math.ceil(len(measures) / num_columns)
-        figure = Figure(figsize=(width, row_height * num_rows), layout="constrained")
-        for place, measure in enumerate(measures, start=1):
-            axes = figure.add_subplot(num_rows, num_columns, place)
-            for run, checkpoints in runs.items():
-                _plot_run(axes, measure, checkpoints, colours[run])
-            _finish_axes(axes, measure, anchors)
-        return figure
-
-    # The legend is HTML, because matplotlib's font lacks scripts that a run's name may be in.
-    legend = "".join(f'<b style="color:{colour}">{escape(run)}</b>. ' for run, colour in colours.items())
-    caption = f"<p><small>By training step. {legend}Dashes: the real recordings. Dots: the base.</small></p>"
-    return as_picture(draw(10, 2.3, len(measures)), draw(PHONE_INCHES, 1.5, 2), "Scores by step") + caption
-
-
-def _finish_axes(axes: Axes, measure: str, anchors: list[tuple[Scores, str]]) -> None:
-    for scores, line_style in anchors:
-        value = scores.values.get(measure)
-        if value is not None:
-            axes.axhline(value, color=INK, linestyle=line_style, linewidth=1, clip_on=False)
-    tone_down(axes, title=LABELS[measure])
-    axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
-    if measure in _LEAST_TOP:
-        axes.set_ylim(0, max(axes.get_ylim()[1], _LEAST_TOP[measure]))
-    if measure == "wer":
-        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-
-
-def _is_measured(measure: str, evaluation: Evaluation) -> bool:
-    return any(scores.values.get(measure) is not None for scores in evaluation.systems)
-
-
-def _plot_run(axes: Axes, measure: str, checkpoints: RunScores, colour: str) -> None:
-    points = []
-    for step, scores in checkpoints:
-        value = scores.values.get(measure)
-        if value is not None:
-            points.append((step, value))
-    if points:
-        steps, values = zip(*sorted(points), strict=True)
-        axes.plot(steps, values, marker="o", markersize=4, color=colour, clip_on=False)
-
-
-# MERGED tables: A comparison as HTML, for the page and the report alike. Whatever came from a user is escaped.
 Address = Callable[[Path], str]
 """Gives the browser a way to a file."""
 
-_REAL = "Real recording"
+STYLESHEET = Path(__file__).with_name("comparison.css")
+
+_PAGE = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>:root {{ color-scheme: light dark; }}
+body {{ max-width: 1200px; margin: auto; padding: 16px; font: 15px system-ui; }}
+{style}</style></head>
+<body><h1>{title}</h1>
+<p>Made with Swara. All speech here is synthetic, except the reference and the real recordings.</p>
+<h2>Blind listening</h2>{verdict}<h2>Scores</h2>{scores}<h2>What each system said</h2>{grid}</body></html>
+"""
+
+
+def write_report(comparison: Comparison, path: Path) -> None:
+    """Write the verdicts, the scores and all the audio as one HTML file."""
+    page = _PAGE.format(
+        title=escape(comparison.title),
+        style=STYLESHEET.read_text(encoding="utf-8"),
+        verdict=verdict_tables(comparison),
+        scores=scores_table(comparison),
+        grid=grid_table(comparison, _embedded),
+    )
+    write_bytes(path, page.encode())
+
+
+def _embedded(path: Path) -> str:
+    """Return a data URL that holds a picture or a WAV file."""
+    return data_url(path.read_bytes()) if path.suffix == ".png" else data_url(_as_flac(path), "audio/flac")
+
+
+def _as_flac(wav_path: Path) -> bytes:
+    """Recode a WAV file, with its comment. FLAC halves the size, and adds no fault to what is being judged."""
+    file = io.BytesIO()
+    with soundfile.SoundFile(wav_path) as wav, soundfile.SoundFile(file, "w", wav.samplerate, 1, format="FLAC") as flac:
+        if wav.comment:
+            flac.comment = wav.comment
+        flac.write(wav.read(dtype="int16"))
+    return file.getvalue()
 
 
 def audio_element(address: str, label: str) -> str:
@@ -162,7 +138,7 @@ def scores_table(comparison: Comparison) -> str:
 
 
 def _best_by_score(ranked: Sequence[Scores]) -> str:
-    """Name the system that clones the speaker best, if likeness was judged and that system raised no alarm."""
+    """Name the system that clones the speaker best, if similarity was judged and that system raised no alarm."""
     best, second, *_ = ranked
     if best.alarms or best.values["similarity"] is None:
         return ""
@@ -208,46 +184,59 @@ def _table(css_class: str, headings: Iterable[str], rows: Iterable[str]) -> str:
     return f'<div class="compared {css_class}"><table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table></div>'
 
 
-STYLESHEET = Path(__file__).with_name("comparison.css")
+def scores_by_step(systems: Sequence[System], evaluation: Evaluation) -> str:
+    """Draw a line for each run, between the base and the real recordings, and return it as HTML.
 
-_PAGE = """<!doctype html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy"
- content="default-src 'none'; img-src data:; media-src data:; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>:root {{ color-scheme: light dark; }}
-body {{ max-width: 1200px; margin: auto; padding: 16px; font: 15px system-ui; }}
-{style}</style></head>
-<body><h1>{title}</h1>
-<p>Made with Swara. All speech here is synthetic, except the reference and the real recordings.</p>
-<h2>Blind listening</h2>{verdict}<h2>Scores</h2>{scores}<h2>What each system said</h2>{grid}</body></html>
-"""
+    There is no chart unless some run has several checkpoints here.
+    """
+    runs: dict[str, RunScores] = defaultdict(list)
+    anchors: list[tuple[Scores, str]] = []  # Each with its line's style.
+    if evaluation.recordings:
+        anchors.append((evaluation.recordings, "--"))
+    for system, scores in zip(systems, evaluation.systems, strict=True):
+        if system.kind == "checkpoint":
+            runs[system.run].append((system.step, scores))
+        elif system.is_base:
+            anchors.append((scores, ":"))
+    if not any(len(checkpoints) > 1 for checkpoints in runs.values()):
+        return ""
+
+    colours = {run: _RUN_COLOURS[index % len(_RUN_COLOURS)] for index, run in enumerate(runs)}
+    measured = {name for scores in evaluation.systems for name, value in scores.values.items() if value is not None}
+    measures = [measure for measure in _CHARTED_MEASURES if measure in measured]
+
+    def draw(width: float, row_height: float, num_columns: int) -> Figure:
+        num_rows = math.ceil(len(measures) / num_columns)
+        figure = Figure(figsize=(width, row_height * num_rows), layout="constrained")
+        for place, measure in enumerate(measures, start=1):
+            axes = figure.add_subplot(num_rows, num_columns, place)
+            for run, checkpoints in runs.items():
+                _plot_run(axes, measure, checkpoints, colours[run])
+            _finish_axes(axes, measure, anchors)
+        return figure
+
+    # The legend is HTML, because matplotlib's font lacks scripts that a run's name may be in.
+    legend = "".join(f'<b style="color:{colour}">{escape(run)}</b>. ' for run, colour in colours.items())
+    caption = f"<p><small>By training step. {legend}Dashes: the real recordings. Dots: the base.</small></p>"
+    return as_picture(draw(10, 2.3, len(measures)), draw(PHONE_INCHES, 1.5, 2), "Scores by step") + caption
 
 
-def write_report(comparison: Comparison, path: Path) -> None:
-    """Write the verdicts, the scores and all the audio as one HTML file."""
-    page = _PAGE.format(
-        title=escape(comparison.title),
-        style=STYLESHEET.read_text(encoding="utf-8"),
-        verdict=verdict_tables(comparison),
-        scores=scores_table(comparison),
-        grid=grid_table(comparison, _data_url),
-    )
-    write_bytes(path, page.encode())
+def _finish_axes(axes: Axes, measure: str, anchors: list[tuple[Scores, str]]) -> None:
+    for scores, line_style in anchors:
+        value = scores.values.get(measure)
+        if value is not None:
+            axes.axhline(value, color=INK, linestyle=line_style, linewidth=1, clip_on=False)
+    tone_down(axes, title=LABELS[measure])
+    axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+    if measure in _LEAST_TOP:
+        axes.set_ylim(0, max(axes.get_ylim()[1], _LEAST_TOP[measure]))
+    if measure == "wer":
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
 
 
-def _data_url(path: Path) -> str:
-    """Return an address that holds a picture or a WAV file itself."""
-    if path.suffix == ".png":
-        return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
-    return f"data:audio/flac;base64,{base64.b64encode(_as_flac(path)).decode()}"
-
-
-def _as_flac(wav_path: Path) -> bytes:
-    """Recode a WAV file, with its comment. FLAC halves the size, and adds no fault to what is being judged."""
-    file = io.BytesIO()
-    with soundfile.SoundFile(wav_path) as wav, soundfile.SoundFile(file, "w", wav.samplerate, 1, format="FLAC") as flac:
-        if wav.comment:
-            flac.comment = wav.comment
-        flac.write(wav.read(dtype="int16"))
-    return file.getvalue()
+def _plot_run(axes: Axes, measure: str, checkpoints: RunScores, colour: str) -> None:
+    points = [(step, value) for step, scores in checkpoints if (value := scores.values.get(measure)) is not None]
+    if points:
+        steps, values = zip(*sorted(points), strict=True)
+        axes.plot(steps, values, marker="o", markersize=4, color=colour, clip_on=False)

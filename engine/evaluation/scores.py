@@ -1,4 +1,4 @@
-"""Scores of what a system said, each with an interval and the name of its judge."""
+"""A system's scores by the objective metrics, each with a confidence interval and the name of its judge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Scores:
 
     name: str
     values: dict[str, float | None]
-    intervals: dict[str, Sequence[float] | None]  # 95%, by resampling the prompts. One prompt gives none.
+    intervals: dict[str, Sequence[float] | None]  # 95%, by bootstrap over the prompts. One prompt gives none.
     alarms: Sequence[str]
 
     def as_json(self) -> dict[str, Any]:
@@ -34,7 +34,7 @@ class Scores:
 
     @property
     def merit(self) -> float:
-        """What a table is ordered by: likeness less word errors, with any alarm below everything else."""
+        """What a table is ordered by: speaker similarity minus WER, with any alarm below everything else."""
         similarity = self.values["similarity"] or 0.0
         word_errors = 1.0 if self.values["wer"] is None else self.values["wer"]
         penalty = _ALARM_PENALTY if self.alarms else 0.0

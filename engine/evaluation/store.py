@@ -106,9 +106,8 @@ def mend_copy(number: int, title: str) -> None:
     except SwaraError:
         if (folder / _COPY).exists():
             report_repair("comparison", f"The spare copy of the votes on {title} was damaged. It is written again.")
-        with listening_store() as store:
-            store.execute("BEGIN IMMEDIATE")
-            write_copy(store, number)
+        with changing(number):  # It writes the copy.
+            pass
 
 
 def read_copy(folder: Path) -> Record:

@@ -1,4 +1,4 @@
-"""The things that are compared: checkpoints, voices, and models that clone the speaker without training."""
+"""The things that are compared: checkpoints, voices, and models that clone the speaker zero-shot."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ Speak = Callable[[Prompt], Samples]
 
 @dataclass(frozen=True)
 class System:
-    """One column of a comparison. A system of the kind `base` is a pretrained model's instant clone of the speaker."""
+    """One column of a comparison. One of the kind `base` is a pretrained model's zero-shot clone of the speaker."""
 
     kind: Literal["checkpoint", "voice", "base"]
     name: str

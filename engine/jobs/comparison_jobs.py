@@ -55,7 +55,7 @@ def gather(
         speaker = speaker or trained_speaker(systems, by_name(data_dir), progress)
     if data_dir:
         material = from_dataset(by_name(data_dir), speaker, num_held_out, progress)
-        held_out = _made_up_to(num_held_out, material, advise)
+        held_out = _topped_up_prompts(num_held_out, material, advise)
         return dataclasses.replace(material, prompts=[*held_out, *prompts])
     reference = _first_reference(systems)
     if not prompts:
@@ -74,7 +74,7 @@ def trained_speaker(systems: Sequence[System], data_dir: str, progress: Progress
     return ""
 
 
-def _made_up_to(num_wanted: int, material: Material, advise: Callable[[str], None]) -> list[Prompt]:
+def _topped_up_prompts(num_wanted: int, material: Material, advise: Callable[[str], None]) -> list[Prompt]:
     """Add fixed sentences to held-out prompts that are too few. A clip that was trained on would flatter a run."""
     num_held_out = len(material.prompts)
     added = spare_prompts(material.reference.language)[: num_wanted - num_held_out]
@@ -129,7 +129,7 @@ def start_filling(comparison: Comparison) -> None:
 
 
 def fill(progress: Progress, number: int) -> str:
-    """Do the `grid` job: have each system say each prompt, and score the results."""
+    """Do the `grid` job: synthesise each prompt with each system, and score the results."""
     render_cells(load_comparison(number), progress_span(progress, 0.0, 0.5))
     score_cells(load_comparison(number), progress_span(progress, 0.5, 1.0))
     return ""

@@ -1,6 +1,6 @@
-"""Lets work in the background give way to speaking, in whichever process that is.
+"""Scheduling between processes: FIFO queues for a device, and background work that pauses while anything speaks.
 
-Whatever speaks holds a locked file, as a job holds its ticket in a queue. The system lets go of the lock however the
+A job in a queue, and whatever speaks, holds a ticket, which is a locked file. The system releases the lock however the
 process ends, so a dead one holds nobody up.
 """
 
@@ -18,18 +18,25 @@ from filelock import FileLock, Timeout
 
 from engine.runtime.progress import Progress
 from engine.storage.workspace import workspace_root
+from engine.text.quoting import counted
+
+PAUSED = "Paused while Swara is speaking or cloning"
+_POLL_S = 0.1
+_QUIET_S = 1.0  # Speech that is streamed leaves gaps between its parts.
+_NICENESS = 5
+
+T = TypeVar("T")
 
 
-# MERGED queues: Lets jobs that need the same device take turns, first come first served.
 @contextmanager
 def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
-    """Wait until every live ticket ahead has gone. A ticket is a locked file, so a dead job's holds nobody up."""
+    """Wait in a queue until every live job ahead has ended, and hold the first place during the block."""
     if queue is None:
         yield
         return
     folder = workspace_root() / "queues" / re.sub(r"\W", "-", queue)
     folder.mkdir(parents=True, exist_ok=True)
-    gate = FileLock(folder / "gate")
+    gate = _gate(folder, timeout_s=-1)
     with gate:
         last = max((int(path.stem.partition("-")[0]) for path in folder.glob("*.ticket")), default=0)
         ticket = folder / f"{last + 1:012}-{os.getpid()}.ticket"
@@ -38,11 +45,10 @@ def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
     try:
         while True:
             with gate:
-                num_ahead = sum(is_live(path) for path in folder.glob("*.ticket") if path.name < ticket.name)
+                num_ahead = sum(_is_live(path) for path in folder.glob("*.ticket") if path.name < ticket.name)
             if not num_ahead:
                 break
-            jobs = "job" if num_ahead == 1 else "jobs"
-            progress(0.0, f"Waiting for {num_ahead} other {jobs} on {queue}")
+            progress(0.0, f"Waiting for {counted(num_ahead, 'other job')} on {queue}")
             time.sleep(0.5)
         yield
     finally:
@@ -53,39 +59,19 @@ def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
 
 def sweep_tickets(folder: Path) -> None:
     """Delete a folder's tickets that nobody holds."""
-    with FileLock(folder / "gate", timeout=1):
+    with _gate(folder):
         for ticket in folder.glob("*.ticket"):
-            is_live(ticket)
-
-
-def is_live(ticket: Path) -> bool:
-    """Return whether a job still holds the ticket. One that no job holds is deleted."""
-    try:
-        FileLock(ticket).acquire(timeout=0).lock.release()
-    except Timeout:
-        return True
-    with suppress(OSError):
-        ticket.unlink()
-    return False
-
-
-PAUSED = "Paused while Swara is speaking or cloning"
-_POLL_S = 0.1
-_QUIET_S = 1.0  # Speech that is streamed leaves gaps between its parts.
-_GATE_S = 1.0
-_NICENESS = 5
-
-T = TypeVar("T")
+            _is_live(ticket)
 
 
 @contextmanager
 def in_foreground() -> Iterator[None]:
     """Pause the work in the background during this block. It needs no workspace that can be written."""
-    path = _folder() / f"{secrets.token_hex(8)}.ticket"
+    path = _foreground_folder() / f"{secrets.token_hex(8)}.ticket"
     held = FileLock(path)
     with suppress(OSError):
-        _folder().mkdir(exist_ok=True)
-        with _gate():
+        _foreground_folder().mkdir(exist_ok=True)
+        with _gate(_foreground_folder()):
             held.acquire(timeout=0)
     try:
         yield
@@ -109,11 +95,11 @@ def each_in_foreground(items: Iterable[T]) -> Iterator[T]:
 
 def is_foreground_busy() -> bool:
     """Return whether any process is at work in the foreground."""
-    if not _folder().is_dir():
+    if not _foreground_folder().is_dir():
         return False
     try:
-        with _gate():
-            return any(is_live(path) for path in _folder().glob("*.ticket"))
+        with _gate(_foreground_folder()):
+            return any(_is_live(path) for path in _foreground_folder().glob("*.ticket"))
     except OSError:
         return False
 
@@ -147,10 +133,21 @@ def lower_priority() -> None:
             os.nice(_NICENESS)
 
 
-def _folder() -> Path:
+def _is_live(ticket: Path) -> bool:
+    """Return whether a job still holds the ticket. One that no job holds is deleted."""
+    try:
+        FileLock(ticket).acquire(timeout=0).lock.release()
+    except Timeout:
+        return True
+    with suppress(OSError):
+        ticket.unlink()
+    return False
+
+
+def _foreground_folder() -> Path:
     return workspace_root() / "foreground"
 
 
-def _gate() -> FileLock:
+def _gate(folder: Path, timeout_s: float = 1.0) -> FileLock:
     """Return the lock that keeps a ticket from being taken for a dead one between its making and its locking."""
-    return FileLock(_folder() / "gate", timeout=_GATE_S)
+    return FileLock(folder / "gate", timeout=timeout_s)

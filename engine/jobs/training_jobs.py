@@ -1,4 +1,4 @@
-"""Runs as jobs: launching, resuming, listing and removing them."""
+"""Training runs as jobs: checking, launching, resuming and listing them."""
 
 import contextlib
 import signal
@@ -44,7 +44,7 @@ def summarise(run: Run) -> Summary:
 
 
 def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> None:
-    """Make the forecast, and start nothing."""
+    """Do a dry run: check the settings and the data, and forecast the run, without starting it."""
     from engine.runtime.ranks import Ranks
     from engine.training.runs.forecast import forecast
 
@@ -74,7 +74,7 @@ def run_here(name: str, preset: str | None, choices: Mapping[str, Any], progress
     with joined_ranks() as ranks:
         ranks.decide(lambda: _prepare(name, preset, choices, ranks, progress, say).name)
         if not ranks.is_first:
-            _follow(run, ranks)
+            _train_as_other_rank(run, ranks)
             return None
         work_here(job_of(run), JobState("train", {"name": run.name}, ranks.queue), progress, echo=say)
     return run
@@ -136,7 +136,7 @@ def _prepare(
     return run
 
 
-def _follow(run: Run, ranks: "Ranks") -> None:
+def _train_as_other_rank(run: Run, ranks: "Ranks") -> None:
     """Train as a rank other than the first. torchrun signals every rank, and this one must outlive the save."""
     from engine.training import session
 

@@ -37,7 +37,7 @@ _STORE_EVERY_S = 0.5
 _STILL_UNFINISHED = "Not all the clips are here yet, since adding them was stopped. Resume goes on with that."
 
 
-class Reporter:
+class _Reporter:
     """The job's progress callback. It raises `Cancelled` once a stop is asked for."""
 
     def __init__(self, job: Job, state: JobState, watcher: Progress) -> None:
@@ -76,7 +76,7 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
     state = job.stored_state()
     if state is None or state.kind not in _KINDS:
         raise SwaraError(f"{job.folder} holds no job that this Swara knows.")
-    reporter = Reporter(job, state, watcher)
+    reporter = _Reporter(job, state, watcher)
     previous_handlers = {}
     for number in (signal.SIGTERM, signal.SIGINT):
         previous_handlers[number] = signal.signal(number, reporter.on_signal)

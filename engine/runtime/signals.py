@@ -29,7 +29,7 @@ def stop_signals_blocked() -> Iterator[None]:
 
 
 def obey_only_parent(worker_id: int) -> None:
-    """Let only its parent stop this worker. It also ends by itself once its parent has gone."""
+    """Let only its parent stop this DataLoader worker. It also ends by itself once its parent has gone."""
     if sys.platform == "linux":
         threading.Thread(target=_wait_for_parent, daemon=True).start()
     elif sys.platform == "win32":

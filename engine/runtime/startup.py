@@ -28,7 +28,7 @@ def _format_warning(message: Warning | str, *_: Any, **__: Any) -> str:
 
 @functools.cache
 def start_and_exit_quickly() -> None:
-    """Make Python collect garbage seldom, and not at all on exit.
+    """Make garbage collection rare, and skip it on exit.
 
     Importing torch and transformers makes a million lasting objects, which it would search again and again.
     """

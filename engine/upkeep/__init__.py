@@ -1,1 +1,1 @@
-"""Looking after the workspace: renaming, restoring, what depends on what, damage and leftovers."""
+"""Maintenance of the workspace: renaming, deleting, restoring, finding damage and garbage collection."""

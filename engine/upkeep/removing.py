@@ -1,4 +1,7 @@
-"""Moves datasets, runs and voices to the bin, unless live work uses them. What needs torch is imported late."""
+"""Deletes datasets, runs and voices: says what depends on one, and moves it to the bin unless live work uses it.
+
+What needs torch is imported late.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -25,19 +28,18 @@ if TYPE_CHECKING:
     from engine.evaluation.systems import System
 
 
-# MERGED dependents: Says what needs a voice, a dataset or a run, before that is deleted.
 _CHECKPOINT_SETTINGS = ("init_from", "vocoder_from", "resume")
 
 
 def needs_of_dataset(name: str) -> list[str]:
     """Return a sentence on the runs that train on a dataset, if any do."""
-    runs = [run.name for run in runs_on_dataset(name)]
+    runs = [run.name for run in _runs_on_dataset(name)]
     if not runs:
         return []
-    return [f"{_named('run', runs)} on it. Without it, training cannot go on with the same clips and edits."]
+    return [f"{_subject('run', runs)} on it. Without it, training cannot go on with the same clips and edits."]
 
 
-def runs_on_dataset(name: str) -> list[Run]:
+def _runs_on_dataset(name: str) -> list[Run]:
     """Return the runs whose data is a dataset, by whichever of its names."""
     dataset = Dataset(dataset_folder(name), "")
     with suppress(SwaraError):  # A damaged dataset is still known by its name.
@@ -45,14 +47,13 @@ def runs_on_dataset(name: str) -> list[Run]:
     return [run for run, config in run_configs() if names_dataset(config.data_dir, dataset)]
 
 
-def runs_on_run(run: Run) -> list[Run]:
+def _runs_on_run(run: Run) -> list[Run]:
     """Return the other runs that take their starting weights or their vocoder from a run's checkpoints."""
-    others = []
-    for other, config in run_configs():
-        paths = [Path(getattr(config, setting)) for setting in _CHECKPOINT_SETTINGS]
-        if other != run and any(path.is_relative_to(run.folder.resolve()) for path in paths):
-            others.append(other)
-    return others
+
+    def builds_on_it(config: TrainConfig) -> bool:
+        return any(Path(getattr(config, name)).is_relative_to(run.folder.resolve()) for name in _CHECKPOINT_SETTINGS)
+
+    return [other for other, config in run_configs() if other != run and builds_on_it(config)]
 
 
 def needs_of_run(name: str) -> list[str]:
@@ -60,9 +61,9 @@ def needs_of_run(name: str) -> list[str]:
     run = load_run(name)
     sentences = []
     if voices := voices_speaking_with({checkpoint.weights_hash for checkpoint in run.checkpoints.readable()}):
-        sentences.append(f"{_named('voice', voices)} on its checkpoints, and cannot speak without them.")
-    if others := [other.name for other in runs_on_run(run)]:
-        sentences.append(f"{_named('run', others)} on its checkpoints, for weights to start from or a vocoder.")
+        sentences.append(f"{_subject('voice', voices)} on its checkpoints, and cannot speak without them.")
+    if others := [other.name for other in _runs_on_run(run)]:
+        sentences.append(f"{_subject('run', others)} on its checkpoints, for weights to start from or a vocoder.")
     return sentences
 
 
@@ -94,7 +95,7 @@ def run_configs() -> Iterator[tuple[Run, TrainConfig]]:
             yield run, run.config()
 
 
-def _named(noun: str, names: list[str]) -> str:
+def _subject(noun: str, names: list[str]) -> str:
     """Return 'The run a depends' or 'The runs a and b depend'."""
     listed = in_series(sorted(names, key=name_key), "and")
     return f"The {noun} {listed} depends" if len(names) == 1 else f"The {noun}s {listed} depend"
@@ -105,7 +106,7 @@ def remove_dataset(name: str) -> None:
     from engine.training.runs.known_data import with_known_data, with_logged_speaker
 
     check_dataset_unused(name)
-    for run in runs_on_dataset(name):
+    for run in _runs_on_dataset(name):
         if not run.config().known_clips:  # It began with version 1 of the config, and would take any namesake.
             with suppress(SwaraError):
                 run.store(with_known_data(with_logged_speaker(run, run.config())))
@@ -133,7 +134,7 @@ def check_dataset_unused(name: str) -> None:
     from engine.jobs import dataset_jobs
 
     dataset_jobs.check_idle(name)
-    _check_not_training(name, runs_on_dataset(name))
+    _check_not_training(name, _runs_on_dataset(name))
     check_not_held(dataset_folder(name))
     for state in (corpus_job(kind).state() for kind in ("tokenize", "loader")):
         if state and state.is_active and names_dataset(state.arguments.get("given", ""), load_dataset(name)):
@@ -143,7 +144,7 @@ def check_dataset_unused(name: str) -> None:
 def check_run_unused(run: Run) -> None:
     """Refuse to delete or rename a run that is running, or that live work uses."""
     training_jobs.check_idle(run)
-    _check_not_training(run.name, runs_on_run(run))
+    _check_not_training(run.name, _runs_on_run(run))
     _check_not_compared(run.name, lambda system: system.run == run.name)
 
 

@@ -1,4 +1,5 @@
 import errno
+import inspect
 import os
 import socket
 import threading
@@ -47,6 +48,13 @@ def test_a_cancelled_download_ends_leaves_nothing_and_can_be_made_again(slow_hub
     assert "Traceback" not in capfd.readouterr().err
     slow_hub.chunk_delay_s = 0
     assert (MODEL.fetch() / "weights.bin").read_bytes() == slow_hub.files["weights.bin"]
+
+
+def test_the_clients_private_way_to_abort_a_xet_transfer_is_still_there():
+    """Swara does without it in silence, and a cancelled download would then go on in the background."""
+    from huggingface_hub.utils._xet import abort_xet_session
+
+    assert not inspect.signature(abort_xet_session).parameters
 
 
 @pytest.mark.parametrize(

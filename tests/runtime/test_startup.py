@@ -1,3 +1,7 @@
+import sys
+
+import pytest
+
 PROGRAM = """
 import atexit, threading, time
 from engine.runtime.startup import run_and_exit
@@ -28,3 +32,11 @@ def test_a_command_that_raises_ends_as_python_would_have_it(python):
     assert done.returncode == 1
     assert "ZeroDivisionError" in done.stderr
     assert done.stdout.split() == ["thread", "handler", "freed"]
+
+
+def test_tritons_private_bindings_are_where_the_exit_handler_looks_for_them():
+    pytest.importorskip("triton", reason="only the CUDA builds of torch bring triton")
+    from triton._C.libtriton import ir
+
+    assert sys.modules["triton._C.libtriton.ir"] is ir
+    assert type(ir.builder).__module__.startswith(("nanobind", "pybind11"))

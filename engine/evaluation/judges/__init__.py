@@ -1,1 +1,1 @@
-"""The models and measures that score speech."""
+"""The judges, which give the objective metrics: WER and CER, speaker similarity and predicted MOS."""

@@ -1,4 +1,4 @@
-"""Word and character errors between what was to be said and a recogniser's transcript."""
+"""Word error rate (WER) and character error rate (CER) between a text and an ASR transcript of its speech."""
 
 import functools
 import unicodedata
@@ -23,7 +23,7 @@ def _english_normaliser() -> Callable[[str], str]:
 
 
 def normalise(text: str, language: str) -> str:
-    """Remove the differences that are not errors.
+    """Normalise a text for scoring, so that differences of spelling and form are not errors.
 
     English goes through Whisper's normaliser. Other text loses case and punctuation, and keeps its vowel signs.
     """
@@ -50,13 +50,13 @@ def count_character_errors(expected: str, transcript: str, language: str) -> Err
 
 
 def word_error_rate(expected: Sequence[str], transcripts: Sequence[str], language: str) -> float:
-    """Return the errors in all the transcripts, as a fraction of all the words expected."""
+    """Return the corpus-level WER: the edit distance of all the transcripts, over all the words expected."""
     pairs = zip(expected, transcripts, strict=True)
     return _pooled_rate([count_word_errors(text, transcript, language) for text, transcript in pairs])
 
 
 def character_error_rate(expected: Sequence[str], transcripts: Sequence[str], language: str) -> float:
-    """Return the errors in all the transcripts, as a fraction of all the characters expected."""
+    """Return the corpus-level CER: the edit distance of all the transcripts, over all the characters expected."""
     pairs = zip(expected, transcripts, strict=True)
     return _pooled_rate([count_character_errors(text, transcript, language) for text, transcript in pairs])
 

@@ -1,4 +1,7 @@
-"""All the judges together. They turn a system's takes into its scores."""
+"""Scores a system's speech by all the objective metrics, each with a bootstrap confidence interval.
+
+They are WER and CER by Whisper, speaker similarity, predicted MOS, pitch (F0) error and speaking rate.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -12,21 +15,26 @@ from engine.evaluation.judges.error_rates import count_character_errors, count_w
 from engine.evaluation.judges.quality import distill_mos, dnsmos, load_distill_mos, load_dnsmos
 from engine.evaluation.judges.similarity import SpeakerJudge, default_judge
 from engine.evaluation.material import Material, Prompt
-from engine.evaluation.scores import LABELS, Scores
+from engine.evaluation.scores import LABELS, Evaluation, Scores
 from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
 from engine.text.plain import spoken_form
 
-RECORDINGS = "Real recordings"
+_RECORDINGS = "Real recordings"
 _PITCH_HOP = 256
 _NUM_RESAMPLES = 2000
 _MAX_ALARMS = 3
 _MAX_S_PER_CHAR = 0.16  # Ordinary speech takes about 0.07 s.
 _SPARE_S = 1.5
 
+Measure = Callable[[Samples], float]
+
 TakeOrProblem = Samples | str
 """A system's audio for one prompt, or why it has none."""
+
+TakesOf = Callable[[int, Progress], Iterable[TakeOrProblem]]
+"""Gives the takes of the system with this index."""
 
 Terms = dict[str, tuple[float, float]]
 """For each measure, a take's amount and its weight. A score is the sum of the amounts over that of the weights."""
@@ -38,34 +46,33 @@ class Panel:
     def __init__(self, material: Material, progress: Progress, speaker_judge: SpeakerJudge | None = None) -> None:
         self.material = material
         self.progress = progress
-        self._speaker_judge: SpeakerJudge | None = None
-        self._speaker_embedding = np.zeros(0)
-        self._quality_measures: set[str] = set()  # Those whose judges have loaded.
+        self._measure_with: dict[str, Measure] = {}  # For each measure whose model has loaded.
         progress(0.0, "Loading the judges")
         whispers = dict.fromkeys(f"Whisper {_whisper_for(prompt)}" for prompt in material.prompts)
         self.judges = {
             "wer": " and ".join(whispers),
             "cer": " and ".join(whispers),
-            "similarity": self._load_speaker_judge(speaker_judge),
-            "dnsmos": self._load_quality_judge("dnsmos", "DNSMOS P.835, overall", load_dnsmos),
-            "distill_mos": self._load_quality_judge("distill_mos", "Distill-MOS", load_distill_mos),
+            "similarity": self._add_judge("similarity", lambda: self._load_speaker_judge(speaker_judge)),
+            "dnsmos": self._add_judge("dnsmos", _load_dnsmos),
+            "distill_mos": self._add_judge("distill_mos", _load_distill_mos),
             "pitch_error_semitones": "SwiftF0, each take's median",
             "rate": "Silero VAD",
         }
         self._reference_hz = _median_hz(material.reference.samples)
 
-    def score_recordings(self, progress: Progress) -> Scores | None:
-        """Score the speaker's own recordings of the prompts. Return None if there are none."""
+    def evaluate(self, names: Sequence[str], takes_of: TakesOf, progress: Progress) -> Evaluation:
+        """Score each named system, and then the speaker's own recordings of the prompts if there are any."""
+        num_stages = len(names) + 1
+        stages = [progress_span(progress, index / num_stages, (index + 1) / num_stages) for index in range(num_stages)]
+        scores = [self.score(name, takes_of(index, stages[index]), stages[index]) for index, name in enumerate(names)]
         recorded = [prompt for prompt in self.material.prompts if prompt.recording is not None]
-        if not recorded:
-            return None
         takes = [prompt.recording for prompt in recorded if prompt.recording is not None]
-        return self.score(RECORDINGS, takes, progress, recorded)
+        return Evaluation(scores, self.score(_RECORDINGS, takes, stages[-1], recorded) if takes else None, self.judges)
 
     def score(
         self, name: str, takes: Iterable[TakeOrProblem], progress: Progress, prompts: Sequence[Prompt] = ()
     ) -> Scores:
-        """Score a take for each of `prompts`, or of the material's. One that could not be made says nothing."""
+        """Score a take for each of `prompts`, or of the material's. One that could not be made counts as silence."""
         prompts = prompts or self.material.prompts
         terms = []
         alarms = []
@@ -82,26 +89,20 @@ class Panel:
             scores.intervals[measure] = _bootstrap_interval(pairs)
         return scores
 
-    def _load_speaker_judge(self, chosen: SpeakerJudge | None) -> str:
-        """Load the judge of similarity and embed the speaker. Return the judge's name, or why there is none."""
+    def _add_judge(self, measure: str, load: Callable[[], tuple[str, Measure]]) -> str:
+        """Load the model of a measure. Return its name, or why there is none."""
         try:
-            judge = chosen or default_judge(progress_span(self.progress, 0.0, 0.0))
-            self._speaker_embedding = judge.embed_speaker(self.material.speaker_clips)
+            name, self._measure_with[measure] = load()
         except Cancelled:
             raise
         except SwaraError as error:
             return f"None. {error}"
-        self._speaker_judge = judge
-        return judge.name
-
-    def _load_quality_judge(self, measure: str, name: str, load: Callable[[], object]) -> str:
-        """Load the judge of a measure of quality. Return its name, or why it is missing."""
-        try:
-            load()
-        except SwaraError as error:
-            return f"None. {error}"
-        self._quality_measures.add(measure)
         return name
+
+    def _load_speaker_judge(self, chosen: SpeakerJudge | None) -> tuple[str, Measure]:
+        judge = chosen or default_judge(progress_span(self.progress, 0.0, 0.0))
+        speaker_embedding = judge.embed_speaker(self.material.speaker_clips)
+        return judge.name, lambda take: float(judge.embed(take) @ speaker_embedding)
 
     def _judge_take(self, prompt: Prompt, take: TakeOrProblem) -> tuple[Terms, str | None]:
         """Return a take's terms, and its alarm if it raises one."""
@@ -121,13 +122,7 @@ class Panel:
 
     def _sound_terms(self, prompt: Prompt, take: Samples, speech_s: float) -> Terms:
         """Measure how a take sounds. Its pitch is compared with the prompt's recording, or else with the reference."""
-        terms = {}
-        if self._speaker_judge:
-            terms["similarity"] = (float(self._speaker_judge.embed(take) @ self._speaker_embedding), 1.0)
-        if "dnsmos" in self._quality_measures:
-            terms["dnsmos"] = (dnsmos(take).overall, 1.0)
-        if "distill_mos" in self._quality_measures:
-            terms["distill_mos"] = (distill_mos(take), 1.0)
+        terms = {name: (measure(take), 1.0) for name, measure in self._measure_with.items()}
         real_hz = self._reference_hz
         if prompt.recording is not None:
             real_hz = _median_hz(prompt.recording)
@@ -136,6 +131,16 @@ class Panel:
         if real_hz and take_hz:
             terms["pitch_error_semitones"] = (abs(12 * float(np.log2(take_hz / real_hz))), 1.0)
         return {measure: (amount, weight) for measure, (amount, weight) in terms.items() if np.isfinite(amount)}
+
+
+def _load_dnsmos() -> tuple[str, Measure]:
+    load_dnsmos()
+    return "DNSMOS P.835, overall", lambda take: dnsmos(take).overall
+
+
+def _load_distill_mos() -> tuple[str, Measure]:
+    load_distill_mos()
+    return "Distill-MOS", distill_mos
 
 
 def _whisper_for(prompt: Prompt) -> str:
@@ -168,7 +173,7 @@ def _weighted_mean(pairs: np.ndarray) -> float | None:
 
 
 def _bootstrap_interval(pairs: np.ndarray) -> list[float] | None:
-    """Return the 95% interval of `_weighted_mean`, by resampling the takes."""
+    """Return the 95% bootstrap confidence interval of `_weighted_mean`, by resampling the takes."""
     if len(pairs) < 2:
         return None
     draws = np.random.default_rng(0).integers(len(pairs), size=(_NUM_RESAMPLES, len(pairs)))

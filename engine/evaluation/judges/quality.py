@@ -1,4 +1,4 @@
-"""Sound quality by Microsoft's DNSMOS and Distill-MOS models, which are optional extras."""
+"""Predicted mean opinion scores (MOS), by Microsoft's DNSMOS and Distill-MOS models, which are optional extras."""
 
 import contextlib
 import functools
@@ -34,7 +34,7 @@ def load_dnsmos() -> Any:
 
 
 def dnsmos(samples: Samples) -> Quality:
-    """Predict how listeners would rate the sound."""
+    """Predict the MOS of the sound's quality."""
     resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE).clip(-1, 1)
     scores = load_dnsmos().run(resampled, RECOGNITION_RATE)
     return Quality(float(scores["ovrl_mos"]), float(scores["p808_mos"]))
@@ -57,7 +57,7 @@ def _build_quietly(network: type[torch.nn.Module]) -> torch.nn.Module:
 
 @torch.no_grad()
 def distill_mos(samples: Samples) -> float:
-    """Predict how natural listeners would find 24 kHz speech, from 1 to 5. Long speech is the mean of its pieces."""
+    """Predict the naturalness MOS of 24 kHz speech, from 1 to 5. Long speech is the mean of its pieces."""
     network = load_distill_mos()
     resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
     num_pieces = max(1, math.ceil(len(resampled) / (_MAX_PIECE_S * RECOGNITION_RATE)))

@@ -1,4 +1,4 @@
-"""Speaker similarity: by a speaker model from the Hub, or by Resemblyzer, an optional extra."""
+"""Speaker similarity: the cosine of speaker embeddings, by an x-vector model from the Hub or by Resemblyzer."""
 
 import functools
 import os
@@ -28,7 +28,7 @@ class SpeakerJudge:
     encode: Callable[[Samples], np.ndarray]  # From samples at 16 kHz to an embedding.
 
     def embed(self, samples: Samples) -> np.ndarray:
-        """Return a unit vector, so that a dot product is the cosine."""
+        """Return the speaker embedding as a unit vector, so that a dot product is the cosine similarity."""
         vector = self.encode(resample(samples, SAMPLE_RATE, RECOGNITION_RATE))
         return vector / np.linalg.norm(vector)
 
@@ -39,7 +39,7 @@ class SpeakerJudge:
 
 
 def default_judge(progress: Progress = ignore_progress) -> SpeakerJudge:
-    """Return `$SWARA_SPEAKER_JUDGE`, or else the first of the usual two that loads."""
+    """Return `$SWARA_SPEAKER_JUDGE`, or else WavLM, or Resemblyzer, an optional extra, if that cannot load."""
     chosen = os.environ.get("SWARA_SPEAKER_JUDGE")
     names = [chosen] if chosen else [SPEAKER_JUDGE.repo, RESEMBLYZER]
     causes = []
