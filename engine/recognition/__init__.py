@@ -1,1 +1,1 @@
-"""Models that listen: Whisper for transcripts, wav2vec2 for sounds and their times."""
+"""Speech recognition (ASR) and alignment: Whisper, wav2vec2, a CTC recogniser, DTW and forced alignment."""

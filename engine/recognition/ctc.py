@@ -1,4 +1,7 @@
-"""A small recogniser on top of a frozen encoder."""
+"""A small CTC recogniser: convolutions from features [batch, frames, width] to letters.
+
+The features are a frozen Whisper encoder's output, or pairs of mel frames, at about 50 frames a second.
+"""
 
 import itertools
 import math
@@ -18,9 +21,9 @@ from engine.recognition.loading import hidden_states
 from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.progress import Progress, ignore_progress
 
-# MERGED encoders: What the CTC recogniser listens to: a frozen encoder's output, or mels, at about 50 frames a second.
 MEL = "mel"
 _WHISPER_HOP = 320
+_CONFIG_KEYS = {"encoder", "symbols", "languages", "sizes"}  # No other checkpoint holds all of these.
 
 
 def encoder_width(encoder: str, progress: Progress = ignore_progress) -> int:
@@ -56,7 +59,7 @@ def encode(encoder: str, samples: Samples) -> np.ndarray:
 def _encode_with_whisper(model: str, samples_16k: Samples) -> np.ndarray:
     """Run Whisper's encoder on only the frames that there are.
 
-    Its own forward pass pads to 30 s, which would make a short clip ten times as dear.
+    Its own forward pass pads to 30 s, which would make a short clip ten times as slow.
     """
     whisper = load_whisper(model)
     encoder = whisper.model.get_encoder()
@@ -67,9 +70,6 @@ def _encode_with_whisper(model: str, samples_16k: Samples) -> np.ndarray:
     for layer in encoder.layers:
         x = hidden_states(layer(x, None))
     return encoder.layer_norm(x)[0].cpu().numpy()
-
-
-_CONFIG_KEYS = {"encoder", "symbols", "languages", "sizes"}  # No other checkpoint holds all of these.
 
 
 class CtcNetwork(nn.Module):
@@ -93,7 +93,7 @@ def frames_needed(letters: str) -> int:
 
 
 def decode_greedily(scores: Tensor, symbols: Sequence[str]) -> str:
-    """Spell the likeliest output of each frame of [frames, 1 + symbols], without repeats and blanks."""
+    """Decode CTC scores [frames, 1 + symbols] greedily: the likeliest outputs, without repeats and blanks."""
     outputs = scores.argmax(dim=1).unique_consecutive().tolist()
     letters = "".join(symbols[output - 1] for output in outputs if output)
     return " ".join(letters.split())

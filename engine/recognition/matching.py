@@ -1,7 +1,8 @@
-"""Finds which words of a transcript a recording says, and how well they fit.
+"""Matches a transcript to a recording: which words are said, how well they fit, and when each is said.
 
 wav2vec2 spells what it hears in English letters, whatever the language. Those are aligned with the transcript's own
-spelling (other scripts through their phonemes) by an edit distance that forgives like-sounding letters.
+spelling (other scripts through G2P) by a weighted edit distance that forgives like-sounding letters, and that may
+leave out whole passages. Word times come from CTC forced alignment.
 """
 
 import contextlib
@@ -18,6 +19,7 @@ import torchaudio
 from engine.audio.analysis.activity import Span
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
+from engine.recognition.ctc import frames_needed
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, LETTERS, load_wav2vec2
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.languages.registry import scripts_with_rules
@@ -32,6 +34,10 @@ _IPA_TO_LATIN = str.maketrans(
     {"ʧ": "ch", "c": "ch", "ʃ": "sh", "ʂ": "sh", "ʰ": "h", "j": "y", "\u0303": "n"}
     | dict(zip("əʌɐɑæɛɜɪɨʊɔɒAIOWYʈɖɟʤʒɡɣŋɳɲɾɽɹʋθðxχT", "aaaaaeeiiuooaiooitdjjjggnnnrrrvtdkkt", strict=True))
 )
+_PASSAGE_COST = 6.0  # Of leaving out a run of words, however long. About what two words cost letter by letter.
+_WINDOW_LETTERS = 50  # About three seconds.
+# How the best path reaches a cell of the table.
+_SWAP, _EXTRA_SAID, _EXTRA_WRITTEN, _PASSAGE = range(4)
 
 
 @dataclass(frozen=True)
@@ -64,24 +70,24 @@ def match_transcript(
 ) -> Match:
     """Match all of the transcript, or with `whole=False` the run of its words that fits best."""
     words = transcript.split()
-    spellings = [spell(word, language) + " " for word in words]
-    written = encode_letters("".join(spellings))
-    said = encode_letters(transcription.letters.strip() + " ")
+    spellings = [_romanise(word, language) + " " for word in words]
+    written = _encode_letters("".join(spellings))
+    said = _encode_letters(transcription.letters.strip() + " ")
     if not words or len(said) < 2:
         return Match("", 0.0)
     if not whole:
-        _, start, end = _align(said, written, free_ends=True)
+        _, start, end = _edit_distance(said, written, free_ends=True)
         lengths = np.array([len(spelling) for spelling in spellings])
         middles = np.cumsum(lengths) - 0.5 - lengths / 2
         inside = np.flatnonzero((middles >= start) & (middles <= end))
         return match_transcript(transcription, " ".join(words[index] for index in inside), language, whole=True)
-    gap_costs, _ = letter_costs()
-    cost, _, _ = _align(said, written, free_ends=False)
+    gap_costs, _ = _letter_costs()
+    cost, _, _ = _edit_distance(said, written, free_ends=False)
     worst_cost = max(gap_costs[said].sum(), gap_costs[written].sum())
     return Match(" ".join(words), float(1 - cost / worst_cost))
 
 
-def spell(word: str, language: str | None) -> str:
+def _romanise(word: str, language: str | None) -> str:
     """Return a word in the letters of `_ALPHABET`, roughly as it sounds."""
     if re.search(r"[\d%&+=@]", word):
         with contextlib.suppress(SwaraError):  # A lone symbol may have nothing to say.
@@ -107,24 +113,24 @@ def _holds_other_script(word: str) -> bool:
     return False
 
 
-def encode_letters(letters: str) -> np.ndarray:
+def _encode_letters(letters: str) -> np.ndarray:
     """Return the place of each letter in `_ALPHABET`."""
     return np.array([_ALPHABET.index(letter) for letter in letters], dtype=int)
 
 
-def letter_costs() -> tuple[np.ndarray, np.ndarray]:
+def _letter_costs() -> tuple[np.ndarray, np.ndarray]:
     """Return the cost of leaving out each letter, and of taking one letter for another."""
     gap_costs = np.array([0.4 if letter in _FAINT else 1.0 for letter in _ALPHABET])
     swap_costs = np.maximum.outer(gap_costs, gap_costs)
-    for group in map(encode_letters, _ALIKE):
+    for group in map(_encode_letters, _ALIKE):
         swap_costs[np.ix_(group, group)] = 0.25
     np.fill_diagonal(swap_costs, 0)
     return gap_costs, swap_costs
 
 
-def _align(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tuple[float, int, int]:
+def _edit_distance(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tuple[float, int, int]:
     """Return the edit distance, and the span of `written` that it covers. One row of the table is kept at a time."""
-    gap_costs, swap_costs = letter_costs()
+    gap_costs, swap_costs = _letter_costs()
     columns = np.arange(len(written) + 1)
     cost_of_skipping = np.concatenate([[0], np.cumsum(gap_costs[written])])  # All of `written` before each column.
     # For each column, the cost of the best path to it, and the column at which that path began.
@@ -148,20 +154,18 @@ def _align(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tuple[floa
     return float(totals[end]), int(starts[end]), end
 
 
-# MERGED alignment: Finds when each word of a known text is said, by forced alignment with wav2vec2's letters.
 def align_words(
     samples: Samples, words: Sequence[str], language: str, progress: Progress = ignore_progress
 ) -> list[Span]:
-    """Return each word's start and end. Audio that is too short for its words is shared out by their lengths."""
+    """Return each word's span, by CTC forced alignment. Audio too short for its words is shared by their lengths."""
     if not words:
         return []
-    spellings = [spell(word, language).strip().upper() + " " for word in words]
+    spellings = [_romanise(word, language).strip().upper() + " " for word in words]
     letters = "".join(spellings)
     edges = np.cumsum([0, *map(len, spellings)])
     duration_s = len(samples) / SAMPLE_RATE
     scores = load_wav2vec2(progress).letter_scores(samples)
-    num_repeats = sum(first == second for first, second in itertools.pairwise(letters))  # A blank must part each.
-    if len(scores) < len(letters) + num_repeats:
+    if len(scores) < frames_needed(letters):
         return list(itertools.pairwise((edges / edges[-1] * duration_s).tolist()))
 
     targets = torch.tensor([[LETTERS.index(letter) for letter in letters]])
@@ -174,13 +178,6 @@ def align_words(
     return spans
 
 
-# MERGED excerpts: Finds the words of a transcript that a recording says, where whole passages of it may be left out.
-_PASSAGE_COST = 6.0  # Of leaving out a run of words, however long. About what two words cost letter by letter.
-_WINDOW_LETTERS = 50  # About three seconds.
-# How the best path reaches a cell of the table.
-_SWAP, _EXTRA_SAID, _EXTRA_WRITTEN, _PASSAGE = range(4)
-
-
 @dataclass(frozen=True)
 class Excerpt:
     text: str  # The words that are said, in order.
@@ -190,23 +187,23 @@ class Excerpt:
 def find_excerpt(transcription: Transcription, transcript: str, language: str | None) -> Excerpt:
     """Align the letters that were heard with the transcript, and keep the words that they cover."""
     words = transcript.split()
-    spellings = [spell(word, language) + " " for word in words]
-    said = encode_letters(transcription.letters.strip() + " ")
+    spellings = [_romanise(word, language) + " " for word in words]
+    said = _encode_letters(transcription.letters.strip() + " ")
     if not words or len(said) < 2:
         return Excerpt("", 0.0)
-    written = encode_letters("".join(spellings))
+    written = _encode_letters("".join(spellings))
     edges = np.cumsum([0, *map(len, spellings)])
-    is_covered, costs = _trace(said, written, edges)
+    is_covered, costs = _backtrace(said, written, edges)
     kept = [word for word, first in zip(words, edges, strict=False) if is_covered[first]]
     window = np.ones(min(_WINDOW_LETTERS, len(said)))
-    worst_costs = letter_costs()[0][said]
+    worst_costs = _letter_costs()[0][said]
     local_fits = 1 - np.convolve(costs, window, "valid") / np.convolve(worst_costs, window, "valid")
     return Excerpt(" ".join(kept), float(local_fits.min()))
 
 
-def _trace(said: np.ndarray, written: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _backtrace(said: np.ndarray, written: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Follow the best path back. Return which written letters it covers, and its cost at each letter that is said."""
-    gap_costs, swap_costs = letter_costs()
+    gap_costs, swap_costs = _letter_costs()
     moves, origins, column = _fill_table(said, written, edges)
     is_covered = np.zeros(len(written), bool)
     costs = np.zeros(len(said))
@@ -234,7 +231,7 @@ def _fill_table(said: np.ndarray, written: np.ndarray, edges: np.ndarray) -> tup
 
     Return the move into each cell, the word at which a passage that ends at each word began, and the last column.
     """
-    gap_costs, swap_costs = letter_costs()
+    gap_costs, swap_costs = _letter_costs()
     cost_of_skipping = np.concatenate([[0], np.cumsum(gap_costs[written])])
     moves = np.zeros((len(said), len(written) + 1), np.uint8)
     origins = np.zeros((len(said), len(edges)), np.int32)

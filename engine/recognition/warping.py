@@ -1,4 +1,4 @@
-"""Lines up two recordings of the same words, by dynamic time warping."""
+"""Dynamic time warping (DTW), which aligns two sequences of frames that say the same words."""
 
 import numpy as np
 from torch import Tensor

@@ -1,7 +1,12 @@
-"""What wav2vec2 hears in each 20 ms: features that say which sound it is, and letters."""
+"""wav2vec2-base with a CTC head: features [frames, 768] and letters for each 20 ms, and features to take a loss on.
+
+A convolutional front end turns a 16 kHz waveform into frames, and twelve transformer layers follow. The front end is
+written out here, time first, so that its convolutions are matrix products.
+"""
 
 import functools
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +19,7 @@ from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.hub.catalogue import WAV2VEC2
 from engine.kernel.products import linear, windows
 from engine.recognition.loading import hidden_states, load_frozen
+from engine.runtime.device import full_precision
 from engine.runtime.progress import Progress, ignore_progress
 
 FRAME_S = 0.02
@@ -22,6 +28,7 @@ LETTERS = "____ ETAONIHSRDLUMWCFGYPBVK'XJQZ"  # The model's outputs in order; "_
 _MIN_SAMPLES = 800
 _EARLY_LAYER = 3  # It still holds the speaker.
 _PHONETIC_LAYER = 8  # It tells sounds apart and is nearly blind to the speaker, and not only in English.
+_USUAL_FRAMES = 96  # Crops up to this share one spectrum of the positional kernel, which takes half a step to make.
 
 
 class Wav2Vec2:
@@ -29,27 +36,38 @@ class Wav2Vec2:
         from transformers import Wav2Vec2ForCTC
 
         self.model = load_frozen(Wav2Vec2ForCTC, folder)
+        self.encoder = self.model.wav2vec2.encoder
         self._cached: tuple[bytes, Tensor] | None = None
+        self._positional_spectrum = functools.lru_cache(maxsize=3)(self._make_positional_spectrum)
 
     def features(self, samples: Samples) -> Tensor:
-        """Return [frames, 768] on the CPU."""
+        """Return the phonetic layer's output on the CPU: [frames, 768]."""
         return self._phonetic(samples)[0].cpu()
 
     @torch.no_grad()
     def early_features(self, samples: Samples) -> Tensor:
         """Return an early layer's output on the CPU: [frames, 768]."""
-        x = self._encoder_input(samples)
-        for layer in self.model.wav2vec2.encoder.layers[:_EARLY_LAYER]:
-            x = hidden_states(layer(x))
-        return x[0].cpu()
+        return self._run_layers(self._embed(samples), 0, _EARLY_LAYER)[0].cpu()
 
     @torch.no_grad()
     def letter_scores(self, samples: Samples) -> Tensor:
         """Return log probabilities of `LETTERS`: [frames, 32]."""
-        x = self._phonetic(samples)
-        for layer in self.model.wav2vec2.encoder.layers[_PHONETIC_LAYER:]:
-            x = hidden_states(layer(x))
+        x = self._run_layers(self._phonetic(samples), _PHONETIC_LAYER, None)
         return self.model.lm_head(x)[0].log_softmax(dim=1).cpu()
+
+    def loss_features(self, samples: Tensor) -> list[Tensor]:
+        """Return the transformer's input and its early layers' outputs, each [batch, frames, 768], with a gradient.
+
+        `samples` are short crops of 24 kHz speech: [batch, samples].
+        """
+        outputs = [self._front_end(self._resample(samples), self._positions_by_fft)]
+        for index in range(_EARLY_LAYER):
+            outputs.append(self._run_layers(outputs[-1], index, index + 1))
+        return outputs
+
+    @functools.cached_property
+    def _resample(self) -> nn.Module:
+        return torchaudio.transforms.Resample(SAMPLE_RATE, RECOGNITION_RATE).to(self.model.device)
 
     @torch.no_grad()
     def _phonetic(self, samples: Samples) -> Tensor:
@@ -59,50 +77,50 @@ class Wav2Vec2:
         """
         key = samples.tobytes()
         cached = self._cached  # Another thread may replace it.
-        if cached is not None and cached[0] == key:
-            return cached[1]
-        x = self._encoder_input(samples)
-        for layer in self.model.wav2vec2.encoder.layers[:_PHONETIC_LAYER]:
+        if cached is None or cached[0] != key:
+            cached = key, self._run_layers(self._embed(samples), 0, _PHONETIC_LAYER)
+            self._cached = cached
+        return cached[1]
+
+    def _run_layers(self, x: Tensor, start: int, stop: int | None) -> Tensor:
+        for layer in self.encoder.layers[start:stop]:
             x = hidden_states(layer(x))
-        self._cached = (key, x)
         return x
 
-    def _encoder_input(self, samples: Samples) -> Tensor:
-        """Return what the first transformer layer is given: [1, frames, 768]."""
+    def _embed(self, samples: Samples) -> Tensor:
         waveform = torch.from_numpy(resample(samples, SAMPLE_RATE, RECOGNITION_RATE)).to(self.model.device)
-        waveform = (waveform - waveform.mean()) / (waveform.std() + 1e-7)
-        waveform = functional.pad(waveform, (0, max(0, _MIN_SAMPLES - len(waveform))))
-        x = self.frames(waveform)[None]
-        encoder = self.model.wav2vec2.encoder
-        return encoder.layer_norm(x + encoder.pos_conv_embed(x))
+        return self._front_end(waveform[None], self.encoder.pos_conv_embed)
 
-    def frames(self, waveform: Tensor) -> Tensor:
-        """Turn a normalised 16 kHz waveform into frames [frames, 768], time first throughout."""
-        body = self.model.wav2vec2
-        first, *others = body.feature_extractor.conv_layers
-        x = _activated(_normalised_convolution(waveform, first.conv, first.layer_norm))
+    def _front_end(self, waveform: Tensor, positions: Callable[[Tensor], Tensor]) -> Tensor:
+        """Return the transformer's input: [batch, samples] at 16 kHz -> [batch, frames, 768]."""
+        waveform = (waveform - waveform.mean(dim=1, keepdim=True)) / (waveform.std(dim=1, keepdim=True) + 1e-7)
+        waveform = functional.pad(waveform, (0, max(0, _MIN_SAMPLES - waveform.shape[1])))
+        first, *others = self.model.wav2vec2.feature_extractor.conv_layers
+        x = _gelu(_conv_and_group_norm(waveform, first.conv, first.layer_norm))
         for layer in others:
-            x = _activated(linear(windows(x, layer.conv.kernel_size[0], layer.conv.stride[0]), layer.conv.weight))
-        return body.feature_projection(x)[0]
+            rows = _im2col(x, layer.conv)
+            x = _gelu(linear(rows.flatten(0, 1), layer.conv.weight)).unflatten(0, rows.shape[:2])
+        x = self.model.wav2vec2.feature_projection(x)[0]
+        return self.encoder.layer_norm(x + positions(x))
 
+    def _positions_by_fft(self, x: Tensor) -> Tensor:
+        """Return the positional embedding of `x` [batch, frames, 768], with its wide convolution done by FFT."""
+        if x.is_mps:  # An Apple GPU lacks complex products.
+            return self.encoder.pos_conv_embed(x)
+        conv = self.encoder.pos_conv_embed.conv
+        batch, num_frames, channels = x.shape
+        size = 32 * math.ceil((max(num_frames, _USUAL_FRAMES) + conv.kernel_size[0] // 2) / 32)
+        signal = torch.fft.rfft(x, size, dim=1).reshape(batch, -1, channels // conv.groups).transpose(0, 1)
+        mixed = _MixChannels.apply(signal, self._positional_spectrum(size)).transpose(0, 1).reshape(batch, -1, channels)
+        return functional.gelu(torch.fft.irfft(mixed, size, dim=1)[:, :num_frames] + conv.bias)
 
-def _normalised_convolution(waveform: Tensor, conv: nn.Conv1d, norm: nn.GroupNorm) -> Tensor:
-    """Return the first convolution's output, with each channel normalised over time.
-
-    The output is fifty times as large as the windows of the waveform, so its statistics are worked out from theirs.
-    """
-    with torch.autocast(waveform.device.type, enabled=False):
-        rows = windows(waveform.float()[:, None], conv.kernel_size[0], conv.stride[0])
-        centred = rows - rows.mean(dim=0)
-        weight = conv.weight[:, 0]
-        variance = (weight @ (centred.T @ centred / len(rows)) * weight).sum(dim=1)
-        scale = norm.weight * (variance + norm.eps).rsqrt()
-        return functional.pad(centred, (0, 1), value=1.0) @ torch.cat([weight.T * scale, norm.bias[None]])
-
-
-def _activated(x: Tensor) -> Tensor:
-    """Return GELU of `x`, which is overwritten when no gradient is wanted."""
-    return functional.gelu(x) if x.requires_grad else torch.ops.aten.gelu_(x)
+    def _make_positional_spectrum(self, size: int) -> Tensor:
+        """Return the centred kernel in the frequency domain: complex [frequencies * groups, in, out]."""
+        conv = self.encoder.pos_conv_embed.conv
+        _, group_size, width = conv.weight.shape
+        centred = functional.pad(conv.weight, (0, size - width)).roll(-(width // 2), dims=2)
+        spectrum = torch.fft.rfft(centred).conj().reshape(conv.groups, group_size, group_size, -1)
+        return spectrum.permute(3, 0, 2, 1).flatten(0, 1).contiguous().resolve_conj()
 
 
 _load = functools.cache(Wav2Vec2)
@@ -113,52 +131,31 @@ def load_wav2vec2(progress: Progress = ignore_progress) -> Wav2Vec2:
     return _load(WAV2VEC2.fetch(progress))
 
 
-# MERGED early_layers: wav2vec2's first layers, which still hold the speaker, arranged for taking gradients through them
-# on a CPU.
-#
-# The weights are the recogniser's own. The wide positional convolution goes through an FFT.
-NUM_LAYERS = 3
-_MIN_EARLY_SAMPLES = 800
-_USUAL_FRAMES = 96  # Crops up to this share one spectrum of the positional kernel, which takes half a step to make.
+def _im2col(x: Tensor, conv: nn.Conv1d) -> Tensor:
+    """Return the frames that each output of a convolution reads: [batch, frames, in] -> [batch, outputs, taps * in]."""
+    if x.is_cpu and len(x) == 1:
+        return windows(x.squeeze(0), conv.kernel_size[0], conv.stride[0])[None]
+    return x.unfold(1, conv.kernel_size[0], conv.stride[0]).mT.flatten(2)
 
 
-class EarlyLayers:
-    def __init__(self, recogniser: Wav2Vec2) -> None:
-        self.body = recogniser.model.wav2vec2
-        self.device = recogniser.model.device
-        self.resample = torchaudio.transforms.Resample(SAMPLE_RATE, RECOGNITION_RATE).to(self.device)
-        self.frames = recogniser.frames
-        self.positional = self.body.encoder.pos_conv_embed.conv
-        self._spectrum_of_size = functools.lru_cache(maxsize=3)(self._positional_spectrum)
+def _conv_and_group_norm(waveform: Tensor, conv: nn.Conv1d, norm: nn.GroupNorm) -> Tensor:
+    """Return the first convolution's output, with each channel normalised over time: [batch, frames, 512].
 
-    def __call__(self, samples: Tensor) -> list[Tensor]:
-        """Return the transformer's input and the outputs of its first layers, each [frames, 768], for 24 kHz speech."""
-        waveform = self.resample(samples.to(self.device))
-        waveform = (waveform - waveform.mean()) / (waveform.std() + 1e-7)
-        waveform = functional.pad(waveform, (0, max(0, _MIN_EARLY_SAMPLES - len(waveform))))
-        x = self.frames(waveform)
-        outputs = [self.body.encoder.layer_norm(x + self._positions(x))]
-        for layer in self.body.encoder.layers[:NUM_LAYERS]:
-            outputs.append(hidden_states(layer(outputs[-1][None]))[0])
-        return outputs
+    The output is fifty times as large as the windows of the waveform, so its statistics are worked out from theirs.
+    """
+    with full_precision(waveform.device):
+        rows = _im2col(waveform.float()[..., None], conv)
+        centred = rows - rows.mean(dim=1, keepdim=True)
+        weight = conv.weight[:, 0]
+        variance = (weight @ (centred.mT @ centred / rows.shape[1]) * weight).sum(dim=2)
+        scale = norm.weight * (variance[:, None] + norm.eps).rsqrt()
+        weight_and_bias = torch.cat([weight.T * scale, norm.bias.expand_as(scale)], dim=1)
+        return functional.pad(centred, (0, 1), value=1.0) @ weight_and_bias
 
-    def _positions(self, x: Tensor) -> Tensor:
-        """Return the positional embedding of `x` [frames, 768]."""
-        if not x.is_cpu:
-            return self.body.encoder.pos_conv_embed(x[None])[0]
-        width = self.positional.kernel_size[0]
-        size = 32 * math.ceil((max(len(x), _USUAL_FRAMES) + width // 2) / 32)
-        signal = torch.fft.rfft(x, size, dim=0).reshape(-1, 1, x.shape[1] // self.positional.groups)
-        mixed = _MixChannels.apply(signal, self._spectrum_of_size(size)).view(-1, x.shape[1])
-        return functional.gelu(torch.fft.irfft(mixed, size, dim=0)[: len(x)] + self.positional.bias)
 
-    def _positional_spectrum(self, size: int) -> Tensor:
-        """Return the centred kernel in the frequency domain: complex [frequencies * groups, in, out]."""
-        weight = self.positional.weight
-        _, group_size, width = weight.shape
-        centred = functional.pad(weight, (0, size - width)).roll(-(width // 2), dims=2)
-        spectrum = torch.fft.rfft(centred).conj().reshape(self.positional.groups, group_size, group_size, -1)
-        return spectrum.permute(3, 0, 2, 1).flatten(0, 1).contiguous().resolve_conj()
+def _gelu(x: Tensor) -> Tensor:
+    """Return GELU of `x`, which is overwritten when no gradient is wanted."""
+    return functional.gelu(x) if x.requires_grad else torch.ops.aten.gelu_(x)
 
 
 class _MixChannels(torch.autograd.Function):

@@ -1,4 +1,7 @@
-"""Transcripts from Whisper, with the evidence needed to doubt them."""
+"""Whisper, an encoder-decoder transformer: greedy transcripts, their confidence, and language detection.
+
+The encoder takes a log mel spectrogram padded to 30 s, and returns [1, 1500, width].
+"""
 
 import functools
 import re
@@ -135,7 +138,6 @@ def _complete_generation_config(model: Any, tokenizer: Any) -> None:
     config.task_to_id = {task: ids[f"<|{task}|>"] for task in ("transcribe", "translate")}
     config.no_timestamps_token_id = ids["<|notimestamps|>"]
     config.is_multilingual = True
-    config._from_model_config = False  # Or transformers would make it anew from the model's config.
 
 
 def _take_suppressed(model: Any) -> torch.Tensor:

@@ -1,5 +1,6 @@
-"""Which processor the models run on."""
+"""Chooses the device that the models run on, and holds what differs between devices: copies, precision and memory."""
 
+import contextlib
 import ctypes
 import functools
 import os
@@ -7,8 +8,10 @@ import re
 import shutil
 import sys
 import warnings
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from engine.errors import SwaraError
 
@@ -94,6 +97,23 @@ def check_operation(device: torch.device) -> None:
     convolved = torch.nn.functional.conv1d(signal, kernel)[0, :, -4:]
     if (convolved @ convolved.T).tolist() != [[144, 144], [144, 144]]:
         raise ArithmeticError("it gave a wrong result")
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """Copy a tensor to a device. A copy to CUDA goes through pinned memory, so that it does not wait for the GPU."""
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.contiguous().pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def float64_device(device: torch.device) -> torch.device:
+    """Return where to do a device's work that needs float64, which an Apple GPU lacks."""
+    return torch.device("cpu") if device.type == "mps" else device
+
+
+def full_precision(device: torch.device) -> contextlib.AbstractContextManager[Any]:
+    """Return a context that turns autocast off on a device."""
+    return contextlib.nullcontext() if device.type == "meta" else torch.autocast(device.type, enabled=False)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

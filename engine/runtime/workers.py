@@ -1,4 +1,4 @@
-"""Threads that divide torch's cores among them, so that none waits for another after every operation."""
+"""A thread pool whose workers share torch's cores, so that none waits for another after every operation."""
 
 import collections
 import concurrent.futures
@@ -13,7 +13,7 @@ import torch
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 
-_ITEMS_PER_WORKER = 3  # That may be under way or finished, ahead of the reader.
+_ITEMS_PER_WORKER = 3  # How far the workers may run ahead of the reader.
 _NAME = "swara-worker"
 _starting = threading.Lock()
 

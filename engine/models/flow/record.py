@@ -1,9 +1,10 @@
-"""The flow model's record."""
+"""The flow model's entry in the model registry."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from engine.models.flow import NAME
 from engine.models.record import ModelRecord
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ def _checkpoint_voice(checkpoint: Checkpoint) -> Voice:
 
 
 FLOW = ModelRecord(
-    name="flow",
+    name=NAME,
     title="Swara's flow model",
     about="A flow-matching model that you train from scratch, and that clones from a reference.",
     licence="",

@@ -7,12 +7,12 @@ import numpy as np
 from engine.audio.analysis.mel import OWN_BANDS, VOCOS_BANDS, MelBands
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
-from engine.models.flow.record import FLOW
+from engine.models.flow import NAME
 from engine.models.voice import BaseModel, Voice
 
 
 def base_of(checkpoint: Checkpoint) -> BaseModel:
-    return BaseModel(FLOW.name, checkpoint.label, str(checkpoint.step), checkpoint.weights_hash)
+    return BaseModel(NAME, checkpoint.label, str(checkpoint.step), checkpoint.weights_hash)
 
 
 def reference_mels(voice: Voice, allowed: Sequence[MelBands] = (OWN_BANDS, VOCOS_BANDS)) -> np.ndarray:

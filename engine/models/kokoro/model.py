@@ -1,4 +1,7 @@
-"""Kokoro behind the protocol that every speech model meets."""
+"""Kokoro as a `SpeechModel`: cloning, speaking, and acting.
+
+Acting is prosody transfer: the decoder is given the durations, F0 and energy of a recorded performance.
+"""
 
 import dataclasses
 import functools
@@ -15,13 +18,13 @@ from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.hub import catalogue
 from engine.models.controls import Controls
+from engine.models.kokoro import NAME, STARTING_ACCENTS
 from engine.models.kokoro.cloning.alignment import align, cut_padded, levelled, split_prosody, spoken_span
 from engine.models.kokoro.cloning.enrolment import enrol
 from engine.models.kokoro.cloning.intonation import VOICED_HZ
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.record import KOKORO
 from engine.models.kokoro.rendering import plan_prosody, render, say, timed_words, with_timbre
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.utterances import Utterance, to_utterances
@@ -32,51 +35,11 @@ from engine.runtime.device import choose_device
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.prepare import Chunk
 
-
-# MERGED acting: Makes Kokoro follow a performance: its decoder is given the recording's durations, pitch and energy.
-def act(
-    network: KokoroNetwork, utterances: Sequence[Utterance], speaker: Speaker, performance: Samples, controls: Controls
-) -> Rendered:
-    """Say the utterances as a recording does, at the speaker's own height of pitch and in the recording's time."""
-    whole = levelled(performance)
-    start, end = spoken_span(whole)
-    recording = cut_padded(whole, start, end)
-    actor_hz = track_pitch(recording, CONTOUR_HOP).median_hz
-    if actor_hz is None:
-        raise SwaraError("No pitch was found in the line. It may be whispered: act it in a speaking voice.")
-    all_tokens = [utterance.tokens for utterance in utterances]
-    prosody = align(network, all_tokens, speaker, recording)
-    if prosody is None:
-        raise SwaraError("The transcript has more words than the recording has room for. Correct it.")
-    moved_hz = prosody.pitch_hz * (_own_pitch_hz(network, all_tokens[0], speaker) / actor_hz)
-    prosody = dataclasses.replace(prosody, pitch_hz=torch.where(moved_hz > 0, moved_hz.clamp(min=VOICED_HZ + 1), 0))
-
-    pieces: list[Samples] = []
-    words: list[TimedWord] = []
-    position = start  # In the performance.
-    for utterance, part in zip(utterances, split_prosody(prosody, all_tokens), strict=True):
-        spoken = say(network, utterance.tokens, part.to(network.device), speaker, controls.seed)
-        samples = with_timbre(spoken, speaker, controls.strength)
-        acted = cut_padded(whole, position, position + len(samples))
-        pieces.append(at_level(samples, speech_level_db(acted)))  # The network levels each utterance by itself.
-        words += timed_words(utterance, part, -position, len(performance) - position)
-        position += len(samples)
-    return Rendered(cut_padded(np.concatenate(pieces), -start, len(performance) - start), tuple(words))
-
-
-def _own_pitch_hz(network: KokoroNetwork, tokens: Tensor, speaker: Speaker) -> float:
-    """Return a speaker's median pitch. A built-in voice has none stored, so it is that of its own reading."""
-    if speaker.pitch_hz is not None:
-        return speaker.pitch_hz
-    planned_hz = plan_prosody(network, tokens, speaker).pitch_hz
-    return float(planned_hz[planned_hz > VOICED_HZ].median())
-
-
 _GPU_BATCH = 8
 
 
 class KokoroModel:
-    languages: tuple[str, ...] = KOKORO.languages
+    languages: tuple[str, ...] = tuple(STARTING_ACCENTS)
     max_chunk_chars = 250
 
     def __init__(self, progress: Progress = ignore_progress) -> None:
@@ -85,7 +48,7 @@ class KokoroModel:
         self.network = pretrained.network
         self.batch_size = _GPU_BATCH if device.type == "cuda" else 1
         self.symbols = pretrained.symbols
-        self.base = BaseModel(KOKORO.name, catalogue.KOKORO.repo, catalogue.KOKORO.revision, pretrained.weights_hash)
+        self.base = BaseModel(NAME, catalogue.KOKORO.repo, catalogue.KOKORO.revision, pretrained.weights_hash)
         self._unpack = functools.lru_cache(maxsize=4)(self._unpack_voice)
 
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
@@ -109,17 +72,17 @@ class KokoroModel:
             utterances += to_utterances(
                 chunk.spoken, self.symbols, speaker.accent, chunk.language, directions=chunk.directions
             )
-        return act(network, utterances, speaker, performance, controls)
+        return _act(network, utterances, speaker, performance, controls)
 
     def _unpack_voice(self, voice: Voice) -> tuple[KokoroNetwork, Speaker]:
-        """Return the network as this voice has changed it, and the voice's speaker."""
+        """Return the network with this voice's adapter, and the voice's speaker."""
         if voice.base.weights_hash not in ("", self.base.weights_hash):
             raise SwaraError(
                 f"The voice {voice.name!r} was fitted to other Kokoro weights ({voice.base.weights_hash[:12]}) than "
                 f"these ({self.base.weights_hash[:12]}). Use those weights, or clone it again."
             )
         speaker = Speaker.from_voice(voice)
-        return adapt(self.network, speaker.changes), speaker
+        return adapt(self.network, speaker.adapter), speaker
 
 
 def _joined(parts: Iterable[Rendered]) -> Rendered:
@@ -131,3 +94,41 @@ def _joined(parts: Iterable[Rendered]) -> Rendered:
         words += [dataclasses.replace(w, start_s=w.start_s + offset_s, end_s=w.end_s + offset_s) for w in part.words]
         samples = np.concatenate([samples, part.samples])
     return Rendered(samples, tuple(words))
+
+
+def _act(
+    network: KokoroNetwork, utterances: Sequence[Utterance], speaker: Speaker, performance: Samples, controls: Controls
+) -> Rendered:
+    """Say the utterances as a recording does, at the speaker's own height of pitch and in the recording's time."""
+    whole = levelled(performance)
+    start, end = spoken_span(whole)
+    recording = cut_padded(whole, start, end)
+    actor_hz = track_pitch(recording, CONTOUR_HOP).median_hz
+    if actor_hz is None:
+        raise SwaraError("No pitch was found in the line. It may be whispered: act it in a speaking voice.")
+    all_tokens = [utterance.tokens for utterance in utterances]
+    prosody = align(network, all_tokens, speaker, recording)
+    if prosody is None:
+        raise SwaraError("The transcript has more words than the recording has room for. Correct it.")
+    moved_hz = prosody.pitch_hz * (_own_pitch_hz(network, all_tokens[0], speaker) / actor_hz)
+    prosody = dataclasses.replace(prosody, pitch_hz=torch.where(moved_hz > 0, moved_hz.clamp(min=VOICED_HZ + 1), 0))
+
+    pieces: list[Samples] = []
+    words: list[TimedWord] = []
+    position = start  # In the performance.
+    for utterance, part in zip(utterances, split_prosody(prosody, all_tokens), strict=True):
+        spoken = say(network, utterance.tokens, part, speaker, controls.seed)
+        samples = with_timbre(spoken, speaker, controls.strength)
+        acted = cut_padded(whole, position, position + len(samples))
+        pieces.append(at_level(samples, speech_level_db(acted)))  # The network levels each utterance by itself.
+        words += timed_words(utterance, part, -position, len(performance) - position)
+        position += len(samples)
+    return Rendered(cut_padded(np.concatenate(pieces), -start, len(performance) - start), tuple(words))
+
+
+def _own_pitch_hz(network: KokoroNetwork, tokens: Tensor, speaker: Speaker) -> float:
+    """Return a speaker's median pitch. A built-in voice has none stored, so it is that of its own reading."""
+    if speaker.pitch_hz is not None:
+        return speaker.pitch_hz
+    predicted_hz = plan_prosody(network, tokens, speaker).pitch_hz
+    return float(predicted_hz[predicted_hz > VOICED_HZ].median())

@@ -1,4 +1,4 @@
-"""Kokoro's record."""
+"""Kokoro's entry in the model registry."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING
 
 from engine.hub import catalogue
+from engine.models.kokoro import ACCENTS, NAME, STARTING_ACCENTS
 from engine.models.record import BuiltInVoice, ModelRecord
 
 if TYPE_CHECKING:
@@ -13,12 +14,6 @@ if TYPE_CHECKING:
     from engine.models.protocol import SpeechModel
     from engine.models.voice import Voice
     from engine.runtime.progress import Progress
-
-# For each language that Kokoro speaks, the starting styles that a clone blends. The first is the default voice's.
-STARTING_ACCENTS = {"en": ("american", "american", "british"), "hi": ("hindi",)}
-# How many letters wav2vec2 writes for speech that Kokoro would say in a second.
-LETTERS_PER_S = {"en": 15.0, "hi": 10.1}
-ACCENTS = ("american", "british", "indian")
 
 
 def _load(checkpoint: Checkpoint | None, progress: Progress) -> SpeechModel:
@@ -89,7 +84,7 @@ def _check_kernel() -> str:
 
 
 KOKORO = ModelRecord(
-    name="kokoro",
+    name=NAME,
     title="Kokoro",
     about="A model of 82 million parameters that speaks faster than real time on a laptop CPU.",
     licence="Apache-2.0",

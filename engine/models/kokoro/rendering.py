@@ -1,4 +1,12 @@
-"""Utterances through the network, in a speaker's style, pitch and pace."""
+"""Speaks utterances with Kokoro: predicts their prosody, edits it, decodes it and applies the timbre filter.
+
+The edits are to durations [tokens], and to F0 and energy [2 * frames]. They give the speaker's pace and pitch, follow
+the marks in the text, and make the pauses.
+
+Kokoro says each sound about one token early. The token of a phrase's last phoneme therefore holds only the release of
+that sound, and then the silence after it. Where the energy stays high in that token, the decoder invents a sound to
+fill it, most often an "s". A blend of styles predicts such an energy, so it is brought down.
+"""
 
 import contextlib
 import dataclasses
@@ -16,17 +24,37 @@ from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.controls import Controls
 from engine.models.kokoro.cloning.envelope import Analysis
 from engine.models.kokoro.cloning.intonation import filled_pitch, move_pitch
-from engine.models.kokoro.network.batching import generate_together
-from engine.models.kokoro.network.decoder import TOKEN_HOP
+from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP, Prosody
 from engine.models.kokoro.network.layers import STYLE_SIZE
-from engine.models.kokoro.network.network import KokoroNetwork, Prosody
+from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.utterances import Utterance
 from engine.models.protocol import Rendered, TimedWord
 from engine.text.directing.direction import PLAIN
 
-# MERGED directing: Makes Kokoro follow the marks in a text, through the durations, pitch and energy that its decoder is
-# given.
+FRAMES_PER_S = SAMPLE_RATE / TOKEN_HOP
+COMMA_S = 0.24  # For a voice that has no pause length of its own.
+# The marks that are pauses, by their tokens in Kokoro's vocabulary, each with its length in commas.
+MARK_TOKENS = {";": 1, ":": 2, ",": 3, "!": 5, "?": 6, "—": 9, "…": 10}
+_COMMAS = {";": 1.3, ":": 1.3, ",": 1.0, "!": 1.0, "?": 1.0, "—": 1.25, "…": 1.7}
+_COMMAS_BY_TOKEN = {MARK_TOKENS[mark]: length for mark, length in _COMMAS.items()}
+SPACE_TOKEN = 16  # The tokens after it are phonemes.
+ASPIRATION_TOKEN = 162  # ʰ, which takes no time of its own: the token before it holds a silence.
+
+SILENT_ENERGY = -9.5
+_LOUD_ENERGY = 9.0
+# In frames of a duration: how long the last sound may go on, and then how long it takes to fade.
+_RELEASE_FRAMES = 1.5
+_FADE_FRAMES = 3.0
+_SOUNDING_FRAMES = 3  # Of a phrase's last token, with that release and fade.
+_RISE_FRAMES = 1.5
+_MIN_GAP_FRAMES = 2  # For the token before a phrase, which holds its first sound.
+
+_SILENCE_DB = 45.0  # Below the speech level.
+_LEAD_S = 0.1
+_TAIL_S = 0.1
+_PARAGRAPH_S = 0.35  # How much longer the pause after a paragraph is than that after a sentence.
+
 # What the usual emphasis does to a word.
 _EMPHASIS_SLOWING = 0.28
 _EMPHASIS_SEMITONES = 3.0
@@ -35,7 +63,7 @@ _GLIDE_FRAMES = 7  # Of the contours. A change of pitch takes this long, or it w
 
 
 @dataclass(frozen=True, eq=False)
-class TokenDirections:
+class _TokenDirections:
     """What the marks ask of each token. Each is [tokens]."""
 
     speed: Tensor
@@ -43,7 +71,7 @@ class TokenDirections:
     energy: Tensor
 
     @classmethod
-    def of(cls, utterance: Utterance) -> "TokenDirections | None":
+    def of(cls, utterance: Utterance) -> "_TokenDirections | None":
         """Spread each word's direction over its tokens. Return None if no word has one."""
         if all(direction == PLAIN for direction in utterance.directions):
             return None
@@ -76,32 +104,8 @@ def paced(durations: Tensor, speed: Tensor | float) -> Tensor:
 
 def _along_contour(values: Tensor, prosody: Prosody) -> Tensor:
     """Lay a value for each token out in time, and smooth it: [tokens] -> [2 * frames]."""
-    stepped = values.to(prosody.durations.device).repeat_interleave(2 * prosody.durations)
+    stepped = values.repeat_interleave(2 * prosody.durations)
     return functional.avg_pool1d(stepped[None], _GLIDE_FRAMES, 1, _GLIDE_FRAMES // 2, count_include_pad=False)[0]
-
-
-# MERGED pauses: Makes Kokoro pause at punctuation, and fall silent when its words end.
-#
-# Kokoro says each sound about one token early. The token of a phrase's last phoneme therefore holds only the release of
-# that sound, and then the silence after it. Where the energy stays high in that token, the decoder invents a sound to
-# fill it, most often an "s". A blend of styles predicts such an energy, so here it is brought down.
-FRAMES_PER_S = SAMPLE_RATE / TOKEN_HOP
-COMMA_S = 0.24  # For a voice that has no pause length of its own.
-# The marks that are pauses, by their tokens in Kokoro's vocabulary, each with its length in commas.
-MARK_TOKENS = {";": 1, ":": 2, ",": 3, "!": 5, "?": 6, "—": 9, "…": 10}
-_COMMAS = {";": 1.3, ":": 1.3, ",": 1.0, "!": 1.0, "?": 1.0, "—": 1.25, "…": 1.7}
-_COMMAS_BY_TOKEN = {MARK_TOKENS[mark]: length for mark, length in _COMMAS.items()}
-SPACE_TOKEN = 16  # The tokens after it are phonemes.
-ASPIRATION_TOKEN = 162  # ʰ, which takes no time of its own: the token before it holds a silence.
-
-_SILENT_ENERGY = -9.5
-_LOUD_ENERGY = 9.0
-# In frames of a duration: how long the last sound may go on, and then how long it takes to fade.
-_RELEASE_FRAMES = 1.5
-_FADE_FRAMES = 3.0
-_SOUNDING_FRAMES = 3  # Of a phrase's last token, with that release and fade.
-_RISE_FRAMES = 1.5
-_MIN_GAP_FRAMES = 2  # For the token before a phrase, which holds its first sound.
 
 
 @dataclass(frozen=True)
@@ -118,14 +122,14 @@ def find_pauses(tokens: Tensor) -> list[Pause]:
     """Return the pauses that an utterance's marks ask for. Marks that stand together make one pause."""
     ids = tokens.tolist()
     pauses = []
-    for last, following in itertools.pairwise(_phonemes(tokens)):
+    for last, following in itertools.pairwise(_phoneme_places(tokens)):
         marks = [place for place in range(last + 1, following) if ids[place] in _COMMAS_BY_TOKEN]
         if marks:
             pauses.append(Pause(last, marks[0], following, max(_COMMAS_BY_TOKEN[ids[place]] for place in marks)))
     return pauses
 
 
-def with_pauses(tokens: Tensor, durations: Tensor, comma_s: float) -> Tensor:
+def _with_pauses(tokens: Tensor, durations: Tensor, comma_s: float) -> Tensor:
     """Lengthen the durations [tokens] so that each pause has room for its silence."""
     durations = durations.clone()
     for pause in find_pauses(tokens):
@@ -137,13 +141,13 @@ def with_pauses(tokens: Tensor, durations: Tensor, comma_s: float) -> Tensor:
     return durations
 
 
-def silenced(tokens: Tensor, prosody: Prosody) -> Prosody:
+def _silenced(tokens: Tensor, prosody: Prosody) -> Prosody:
     """Bring the energy down to silence in each pause and after the last word, and take the pitch out there."""
-    phonemes = _phonemes(tokens)
+    phonemes = _phoneme_places(tokens)
     if not phonemes:
         return prosody
     starts = [0, *prosody.durations.cumsum(0).tolist()]
-    frames = torch.arange(len(prosody.energy), device=prosody.energy.device) / 2
+    frames = torch.arange(len(prosody.energy)) / 2
 
     def fading_after(token: int) -> Tensor:
         return 1 - (frames - starts[token] - _RELEASE_FRAMES) / _FADE_FRAMES
@@ -152,13 +156,13 @@ def silenced(tokens: Tensor, prosody: Prosody) -> Prosody:
     for pause in find_pauses(tokens):
         rising = (frames - starts[pause.mark]) / _RISE_FRAMES
         allowed = allowed.minimum(fading_after(pause.last).maximum(rising))
-    ceiling = _SILENT_ENERGY + (_LOUD_ENERGY - _SILENT_ENERGY) * allowed.clamp(min=0)
+    ceiling = SILENT_ENERGY + (_LOUD_ENERGY - SILENT_ENERGY) * allowed.clamp(min=0)
     return Prosody(prosody.durations, prosody.pitch_hz * (allowed > -0.5), prosody.energy.minimum(ceiling))
 
 
 def sounding_frames(tokens: Tensor, durations: Tensor) -> Tensor:
     """Return how many frames hold speech, without the pauses and the silent ends: [..., tokens] -> [...]."""
-    phonemes = _phonemes(tokens)
+    phonemes = _phoneme_places(tokens)
     last = phonemes[-1] if phonemes else 0
     counted = durations[..., : last + 1].clone()
     for token in (0, last, *(pause.last for pause in find_pauses(tokens))):
@@ -166,15 +170,9 @@ def sounding_frames(tokens: Tensor, durations: Tensor) -> Tensor:
     return counted.sum(dim=-1)
 
 
-def _phonemes(tokens: Tensor) -> list[int]:
+def _phoneme_places(tokens: Tensor) -> list[int]:
     """Return the places of the tokens that are phonemes."""
     return ((tokens > SPACE_TOKEN) & (tokens != ASPIRATION_TOKEN)).nonzero()[:, 0].tolist()
-
-
-_SILENCE_DB = 45.0  # Below the speech level.
-_LEAD_S = 0.1
-_TAIL_S = 0.1
-_PARAGRAPH_S = 0.35  # How much longer the pause after a paragraph is than that after a sentence.
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,33 +181,48 @@ class Spoken:
 
     samples: Samples
     prosody: Prosody
-    plan: Tensor  # The output of the trunk, on the CPU: [2 * frames, 512]
+    features: Tensor  # The decoder features, on the network's device: [2 * frames, 512]
 
     @property
     def pitch_hz(self) -> Tensor:
-        return filled_pitch(self.prosody.pitch_hz.cpu())
+        return filled_pitch(self.prosody.pitch_hz)
 
 
 @torch.no_grad()
-def plan_prosody(
+def predict_prosodies(
     network: KokoroNetwork,
-    tokens: Tensor,
+    utterances: Sequence[Tensor],
     speaker: Speaker,
     speed: float = 1.0,
-    directions: TokenDirections | None = None,
-) -> Prosody:
-    """Predict durations, pitch and energy, at the speaker's pace and pitch, and with their pauses."""
-    tokens = tokens.to(network.device)
-    style = speaker.style_for(tokens)[STYLE_SIZE:]
-    context = network.prosody.context(network.albert(tokens), style)
-    durations = whole_frames(network.prosody.durations(context), speaker.pace)
-    durations = paced(durations, speed * directions.speed.to(network.device) if directions else speed)
-    durations = with_pauses(tokens, durations, (speaker.pause_s or COMMA_S) / speed)
-    prosody = silenced(tokens, Prosody(durations, *network.prosody.contours(context, durations, style)))
-    if speaker.pitch_hz is not None:
-        moved_hz = move_pitch(prosody.pitch_hz, speaker.pitch_hz, speaker.pitch_range)
-        prosody = dataclasses.replace(prosody, pitch_hz=moved_hz)
-    return directions.shifted(prosody) if directions else prosody
+    directions: Sequence[_TokenDirections | None] = (),
+) -> list[Prosody]:
+    """Predict durations, F0 and energy in one batch, at the speaker's pace and pitch, and with their pauses."""
+    directions = directions or [None] * len(utterances)
+    styles = speaker.styles_for(utterances, network.device)
+    context, predicted = network.predict_durations(utterances, styles)
+    durations = []
+    for tokens, row, directed in zip(utterances, predicted, directions, strict=True):
+        row = paced(whole_frames(row, speaker.pace), speed * directed.speed if directed else speed)
+        durations.append(_with_pauses(tokens, row, (speaker.pause_s or COMMA_S) / speed))
+    prosodies = map(_silenced, utterances, network.predict_contours(context, durations, styles))
+    edited = []
+    for prosody, directed in zip(prosodies, directions, strict=True):
+        if speaker.pitch_hz is not None:
+            moved_hz = move_pitch(prosody.pitch_hz, speaker.pitch_hz, speaker.pitch_range)
+            prosody = dataclasses.replace(prosody, pitch_hz=moved_hz)
+        edited.append(directed.shifted(prosody) if directed else prosody)
+    return edited
+
+
+def plan_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker) -> Prosody:
+    """Predict the prosody of one utterance."""
+    return predict_prosodies(network, [tokens], speaker)[0]
+
+
+@torch.no_grad()
+def decoder_features(network: KokoroNetwork, tokens: Tensor, prosody: Prosody, speaker: Speaker) -> Tensor:
+    """Return one utterance's decoder features, without making its waveform: [2 * frames, 512]."""
+    return network.decoder_features([tokens], [prosody], speaker.styles_for([tokens], network.device))[0]
 
 
 def whole_frames(durations: Tensor, speed: float | Tensor) -> Tensor:
@@ -217,51 +230,50 @@ def whole_frames(durations: Tensor, speed: float | Tensor) -> Tensor:
     return (durations / speed).round().clamp(min=1).long()
 
 
-@torch.no_grad()
 def say(network: KokoroNetwork, tokens: Tensor, prosody: Prosody, speaker: Speaker, seed: int = 0) -> Spoken:
     """Decode one utterance with the given prosody."""
-    tokens = tokens.to(network.device)
-    style = speaker.style_for(tokens)
-    plan = network.features(tokens, prosody, style)
-    samples = network.generator(plan, prosody.pitch_hz, style[:STYLE_SIZE], torch.Generator().manual_seed(seed))
-    return Spoken(samples.numpy(), prosody, plan.cpu())
+    return say_together(network, [tokens], [prosody], speaker, seed)[0]
 
 
 @torch.no_grad()
 def say_together(
     network: KokoroNetwork,
     utterances: Sequence[Tensor],
-    plans: Sequence[Prosody],
+    prosodies: Sequence[Prosody],
     speaker: Speaker,
     seed: int,
-    precision: torch.dtype,
+    precision: torch.dtype = torch.float32,
 ) -> list[Spoken]:
-    """Decode several utterances in one batch."""
-    utterances = [tokens.to(network.device) for tokens in utterances]
-    styles = torch.stack([speaker.style_for(tokens) for tokens in utterances])
-    features = list(map(network.features, utterances, plans, styles))
-    pitches_hz = [plan.pitch_hz for plan in plans]
-    made = generate_together(network.generator, features, pitches_hz, styles[:, :STYLE_SIZE], seed, precision)
-    parts = zip(made, plans, features, strict=True)
-    return [Spoken(samples.numpy(), prosody, plan.cpu()) for samples, prosody, plan in parts]
+    """Decode utterances in one batch. `precision` is that of the generator's products, nine tenths of the work."""
+    styles = speaker.styles_for(utterances, network.device)
+    features = network.decoder_features(utterances, prosodies, styles)
+    generators = [torch.Generator().manual_seed(seed) for _ in utterances]
+    pitches_hz = [prosody.pitch_hz for prosody in prosodies]
+    with contextlib.nullcontext() if precision == torch.float32 else torch.autocast(network.device.type, precision):
+        samples = network.generator(features, pitches_hz, styles[:, :STYLE_SIZE], generators).cpu().numpy()
+    return [
+        Spoken(samples[row, : CONTOUR_HOP * len(prosody.pitch_hz)], prosody, features[row, : len(prosody.pitch_hz)])
+        for row, prosody in enumerate(prosodies)
+    ]
 
 
 def render(
     network: KokoroNetwork, utterances: Sequence[Utterance], speaker: Speaker, controls: Controls
 ) -> list[Rendered]:
-    """Speak utterances: in one batch on a GPU, and one at a time elsewhere."""
-    tokens = [utterance.tokens for utterance in utterances]
-    plans = [
-        plan_prosody(network, utterance.tokens, speaker, controls.speed, TokenDirections.of(utterance))
-        for utterance in utterances
-    ]
+    """Speak utterances: in one batch and in half precision with CUDA, and one at a time elsewhere."""
+
+    def speak(batch: Sequence[Utterance], precision: torch.dtype) -> list[Spoken]:
+        tokens = [utterance.tokens for utterance in batch]
+        prosodies = predict_prosodies(network, tokens, speaker, controls.speed, list(map(_TokenDirections.of, batch)))
+        return say_together(network, tokens, prosodies, speaker, controls.seed, precision)
+
     spoken: list[Spoken] = []
-    if tokens and network.device.type == "cuda":
+    if utterances and network.device.type == "cuda":
         with contextlib.suppress(torch.OutOfMemoryError):
-            spoken = say_together(network, tokens, plans, speaker, controls.seed, torch.float16)
+            spoken = speak(utterances, torch.float16)
     # One at a time and in full precision takes less memory, and cannot overflow.
     if not spoken or not all(np.isfinite(part.samples).all() for part in spoken):
-        spoken = [say(network, part, plan, speaker, controls.seed) for part, plan in zip(tokens, plans, strict=True)]
+        spoken = [speak([utterance], torch.float32)[0] for utterance in utterances]
     return [_filtered(part, utterance, speaker, controls) for part, utterance in zip(spoken, utterances, strict=True)]
 
 
@@ -289,12 +301,12 @@ def with_timbre(spoken: Spoken, speaker: Speaker, strength: float) -> Samples:
     """Return the network's output through the speaker's timbre filter, if they have one."""
     if not speaker.timbre or not strength:
         return spoken.samples
-    return speaker.timbre.apply(Analysis.of(spoken.samples, spoken.pitch_hz), spoken.plan, strength).numpy()
+    return speaker.timbre.apply(Analysis.of(spoken.samples, spoken.pitch_hz), spoken.features.cpu(), strength).numpy()
 
 
 def timed_words(utterance: Utterance, prosody: Prosody, start: int, end: int) -> tuple[TimedWord, ...]:
     """Return the times of an utterance's words within the samples from `start` to `end`."""
-    edges = np.concatenate([[0], prosody.durations.cpu().cumsum(0).numpy()]) * TOKEN_HOP
+    edges = np.concatenate([[0], prosody.durations.cumsum(0).numpy()]) * TOKEN_HOP
     times_s = ((edges.clip(start, end) - start) / SAMPLE_RATE).tolist()
     return tuple(TimedWord(text, times_s[first], times_s[last]) for text, first, last in utterance.words)
 

@@ -1,7 +1,7 @@
-"""What Kokoro needs to sound like someone, and its form inside a voice file."""
+"""A Kokoro speaker: style vectors, pitch, pace, timbre filter and adapter, and their arrays in a voice file."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,14 +9,15 @@ import torch
 from torch import Tensor
 
 from engine.errors import SwaraError
+from engine.models.kokoro import ACCENTS
 from engine.models.kokoro.cloning.gain_filter import GainFilter
 from engine.models.kokoro.cloning.timbre import TimbreFilter
-from engine.models.kokoro.network.adapter import Changes, check_changes
-from engine.models.kokoro.record import ACCENTS
+from engine.models.kokoro.network.adapter import Adapter, check_adapter
 from engine.models.kokoro.styles import TABLE_SHAPE, accent_flags, flagged_accent
 from engine.models.voice import Voice
+from engine.runtime.device import to_device
 
-_CHANGE_PREFIX = "change."
+_ADAPTER_PREFIX = "change."
 _LIMITS = {
     "pitch_hz": (30.0, 1000.0),
     "pitch_range": (0.1, 3.0),
@@ -30,28 +31,28 @@ _LIMITS = {
 class Speaker:
     styles: Tensor  # [510, 256]
     accent: str = ACCENTS[0]  # Of its English.
-    pitch_hz: float | None = None  # The median that every sentence is moved to.
+    pitch_hz: float | None = None  # The median F0 that every sentence is moved to.
     pitch_range: float = 1.0  # Scales the model's rises and falls.
     pace: float = 1.0  # Scales the model's speed.
     timbre: TimbreFilter | GainFilter | None = None
-    changes: Changes = field(default_factory=dict)  # What training did to the network.
+    adapter: Adapter = field(default_factory=dict)  # What fine-tuning learned.
     pause_s: float | None = None  # The silence at a comma. A voice that has its own also takes breaths.
     sentence_pause_s: float | None = None  # The silence between two sentences.
 
-    def style_for(self, tokens: Tensor) -> Tensor:
-        """Return the style for an utterance, whose first and last tokens are not phonemes."""
-        return self.styles[max(0, len(tokens) - 3)].to(tokens.device)
+    def styles_for(self, utterances: Sequence[Tensor], device: torch.device) -> Tensor:
+        """Return each utterance's style vector: [batch, 256]. The first and last tokens are not phonemes."""
+        return to_device(self.styles[[max(0, len(tokens) - 3) for tokens in utterances]], device)
 
     def part_way_from(self, start: "Speaker", share: float) -> "Speaker":
-        """Keep a share of what training added to an untrained `start`."""
-        # A low-rank term is `down` times `up`, so only one of them is scaled.
-        changes = {name: x if name.endswith(".down") else share * x for name, x in self.changes.items()}
-        return self.with_learned(torch.lerp(start.styles, self.styles, share), changes)
+        """Interpolate between an untrained `start`, at a `share` of 0, and this trained speaker."""
+        # A LoRA term is `down` times `up`, so only one of them is scaled.
+        adapter = {name: x if name.endswith(".down") else share * x for name, x in self.adapter.items()}
+        return self.with_learned(torch.lerp(start.styles, self.styles, share), adapter)
 
-    def with_learned(self, styles: Tensor, changes: Changes) -> "Speaker":
+    def with_learned(self, styles: Tensor, adapter: Adapter) -> "Speaker":
         """Take on trained values, rounded as a voice file stores them so that the filter fits what will speak."""
-        changes = {name: value.half().float() for name, value in changes.items()}
-        return dataclasses.replace(self, styles=styles.half().float(), changes=changes)
+        adapter = {name: value.half().float() for name, value in adapter.items()}
+        return dataclasses.replace(self, styles=styles.half().float(), adapter=adapter)
 
     def to_fitted(self) -> dict[str, np.ndarray]:
         """Return the arrays that a voice file stores."""
@@ -62,7 +63,7 @@ class Speaker:
                 fitted[name] = np.array(value, np.float32)
         if self.timbre:
             fitted |= {self.timbre.stored_prefix + name: x.numpy() for name, x in self.timbre.stored().items()}
-        return fitted | {_CHANGE_PREFIX + name: value.half().numpy() for name, value in self.changes.items()}
+        return fitted | {_ADAPTER_PREFIX + name: value.half().numpy() for name, value in self.adapter.items()}
 
     @classmethod
     def from_voice(cls, voice: Voice) -> "Speaker":
@@ -89,11 +90,11 @@ class Speaker:
             low, high = _LIMITS[name]
             if not low <= value <= high:
                 raise ValueError(f"{name} is {value:g}")
-        changes = {
-            name.removeprefix(_CHANGE_PREFIX): x for name, x in fitted.items() if name.startswith(_CHANGE_PREFIX)
+        adapter = {
+            name.removeprefix(_ADAPTER_PREFIX): x for name, x in fitted.items() if name.startswith(_ADAPTER_PREFIX)
         }
-        check_changes(changes)
-        return cls(fitted["styles"], flagged_accent(fitted), timbre=timbre, changes=changes, **numbers)
+        check_adapter(adapter)
+        return cls(fitted["styles"], flagged_accent(fitted), timbre=timbre, adapter=adapter, **numbers)
 
 
 def _stored_filter(fitted: Mapping[str, Tensor]) -> TimbreFilter | GainFilter | None:

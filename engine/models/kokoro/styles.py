@@ -1,4 +1,7 @@
-"""Ready-made styles: the blends that Swara ships, and Kokoro's own stock voices where they can be had."""
+"""Built-in voices: the blends that Swara ships, and Kokoro's stock voice packs where they can be had.
+
+A voice pack is a table of style vectors [510, 256], one for each number of phonemes.
+"""
 
 import functools
 import os
@@ -11,13 +14,13 @@ import safetensors.numpy
 
 from engine.errors import SwaraError
 from engine.hub.catalogue import KOKORO
-from engine.models.kokoro import record
+from engine.models.kokoro import ACCENTS, NAME, STARTING_ACCENTS
 from engine.models.record import BuiltInVoice
 from engine.models.voice import BaseModel, Voice
 from engine.storage.workspace import shipped
 
-TABLE_SHAPE = (510, 256)  # One style for each phoneme count.
-_ANY_WEIGHTS = BaseModel(record.KOKORO.name, KOKORO.repo, KOKORO.revision, weights_hash="")
+TABLE_SHAPE = (510, 256)
+_ANY_WEIGHTS = BaseModel(NAME, KOKORO.repo, KOKORO.revision, weights_hash="")
 _STOCK_NAME = re.compile(r"[abh][fm]_[a-z]+")  # American, British or Hindi; then the gender.
 _ACCENT_BY_INITIAL = {"a": "american", "b": "british", "h": "indian"}
 
@@ -34,7 +37,7 @@ def built_in_voices() -> list[BuiltInVoice]:
 
 def _language_of(name: str) -> str:
     """Return the language of a starting or a stock voice. Both begin with the first letter of their accent."""
-    for language, accents in record.STARTING_ACCENTS.items():
+    for language, accents in STARTING_ACCENTS.items():
         if any(accent[0] == name[0] for accent in accents):
             return language
     return "en"
@@ -102,4 +105,4 @@ def accent_flags(accent: str) -> dict[str, np.ndarray]:
 
 def flagged_accent(fitted: Mapping[str, object]) -> str:
     """Return the accent that `accent_flags` stored."""
-    return next((accent for accent in record.ACCENTS if fitted.get(accent)), record.ACCENTS[0])
+    return next((accent for accent in ACCENTS if fitted.get(accent)), ACCENTS[0])

@@ -1,4 +1,4 @@
-"""Spoken text as the token sequences that the network takes."""
+"""Kokoro's tokenizer: spoken text goes through G2P, and its phonemes become the token sequences of the network."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,17 +1,22 @@
-"""OmniVoice behind the protocol that every speech model meets."""
+"""OmniVoice: a masked diffusion language model over codec tokens.
+
+A voice is a prompt: the tokens [codebooks, frames] of a few seconds of the reference, and their transcript. The
+package is imported only to load the model, so that a voice can be checked without.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
-from omnivoice import OmniVoice, VoiceClonePrompt
 
 from engine.audio.finishing import trim_silence
 from engine.audio.spec import SAMPLE_RATE, Samples, resample, to_samples
 from engine.errors import SwaraError
+from engine.hub.downloads import HubModel
 from engine.models.controls import Controls
-from engine.models.omnivoice.record import CODEC_WEIGHTS, OMNIVOICE, WEIGHTS
+from engine.models.omnivoice import CODEC_WEIGHTS, LANGUAGES, NAME
 from engine.models.protocol import Rendered
 from engine.models.voice import BaseModel, Reference, Voice
 from engine.recognition.loading import quieten_transformers
@@ -22,7 +27,6 @@ from engine.storage.integrity import file_checksum
 from engine.text.plain import spoken_form
 from engine.text.prepare import Chunk
 
-# MERGED prompt: An OmniVoice voice: the codes of a few seconds of the reference, and the words that those seconds say.
 MAX_PROMPT_S = 10.0  # Its maker advises 3 to 10 s.
 _MIN_CUT_S = 6.0
 
@@ -83,18 +87,20 @@ def excerpt_of(reference: Reference, progress: Progress) -> tuple[Samples, str]:
 
 
 class OmniVoiceModel:
-    languages: tuple[str, ...] = OMNIVOICE.languages
+    languages = LANGUAGES
     max_chunk_chars = 250
     batch_size = 1  # In a batch, what a seed gives would depend on the other chunks.
 
-    def __init__(self, progress: Progress) -> None:
-        folder = WEIGHTS.fetch(progress)
+    def __init__(self, source: HubModel, progress: Progress) -> None:
+        from omnivoice import OmniVoice
+
+        folder = source.fetch(progress)
         device = choose_device()
         dtype = torch.float32 if device.type == "cpu" else torch.float16
         quieten_transformers()
         self.tts = OmniVoice.from_pretrained(str(folder), device_map=str(device), dtype=dtype)
         # A voice holds only codes, so it suits any weights that have the same codec.
-        self.base = BaseModel(OMNIVOICE.name, WEIGHTS.repo, WEIGHTS.revision, file_checksum(folder / CODEC_WEIGHTS))
+        self.base = BaseModel(NAME, source.repo, source.revision, file_checksum(folder / CODEC_WEIGHTS))
 
     @torch.no_grad()
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
@@ -117,8 +123,10 @@ class OmniVoiceModel:
             rendered.append(Rendered(trim_silence(samples), ()))
         return rendered
 
-    def _prompt_of(self, voice: Voice) -> VoiceClonePrompt:
+    def _prompt_of(self, voice: Voice) -> Any:
         """Return a voice's prompt. A code that is out of range would leave a GPU unusable, so it is refused here."""
+        from omnivoice import VoiceClonePrompt
+
         prompt = Prompt.from_voice(voice)
         config = self.tts.config
         if len(prompt.codes) != config.num_audio_codebook or prompt.codes.max() >= config.audio_vocab_size:

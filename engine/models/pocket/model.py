@@ -1,40 +1,49 @@
-"""Pocket TTS behind the protocol that every speech model meets. It runs on the CPU, for which it was made."""
+"""Pocket TTS: an autoregressive transformer with a flow-matching head over the Mimi codec's latents.
+
+A voice is the transformer's KV cache after the reference. The model runs on the CPU, for which it was made. Its
+package is imported only to load it, so that a voice can be checked without.
+"""
 
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 import yaml
-from pocket_tts import TTSModel
-from pocket_tts.utils.config import CONFIGS_DIR
 from torch import Tensor
 
 from engine.audio.finishing import trim_silence
 from engine.audio.spec import SAMPLE_RATE, resample
 from engine.errors import SwaraError
+from engine.hub.downloads import HubModel
 from engine.models.controls import Controls
-from engine.models.pocket.record import POCKET, RELEASE, TOKENIZER, WEIGHTS
+from engine.models.pocket import LANGUAGES, NAME, RELEASE
 from engine.models.protocol import Rendered
 from engine.models.voice import BaseModel, Reference, Voice
 from engine.runtime.progress import Progress
 from engine.storage.integrity import file_checksum
 from engine.text.prepare import Chunk
 
-# MERGED state: A Pocket TTS voice: the transformer's attention cache after it has heard the reference.
-State = dict[str, dict[str, Tensor]]
+_TOKENIZER = HubModel(
+    "kyutai/pocket-tts-without-voice-cloning",
+    "00eac05ed3d16bdc3f6b5d598874019c34a89214",
+    ("languages/english_2026-09/tokenizer.json",),
+)
+
+KVCache = dict[str, dict[str, Tensor]]
 """For each attention layer, its `cache` [2, 1, frames, heads, width], and an `offset` and a `pad` in frames."""
 
 
-def to_fitted(state: State) -> dict[str, np.ndarray]:
-    """Flatten a state into the arrays of a voice."""
+def _to_fitted(state: KVCache) -> dict[str, np.ndarray]:
+    """Flatten a KV cache into the arrays of a voice."""
     return {f"{layer}/{key}": value.numpy() for layer, values in state.items() for key, value in values.items()}
 
 
-def state_of(voice: Voice) -> State:
-    """Return the state that a voice holds, or refuse a voice that is damaged."""
-    state: State = {}
+def state_of(voice: Voice) -> KVCache:
+    """Return the KV cache that a voice holds, or refuse a voice that is damaged."""
+    state: KVCache = {}
     for name, value in voice.fitted.items():
         layer, _, key = name.rpartition("/")
         state.setdefault(layer, {})[key] = torch.tensor(value)
@@ -51,24 +60,24 @@ def _is_whole(layer: dict[str, Tensor]) -> bool:
 
 
 class PocketModel:
-    languages: tuple[str, ...] = POCKET.languages
+    languages = LANGUAGES
     max_chunk_chars = 160  # About the 50 tokens past which it may skip words.
     batch_size = 1
 
-    def __init__(self, progress: Progress) -> None:
-        folder = WEIGHTS.fetch(progress)
-        weights = folder / WEIGHTS.files[0]
+    def __init__(self, source: HubModel, progress: Progress) -> None:
+        folder = source.fetch(progress)
+        weights = folder / source.files[0]
         if not weights.is_file():
             weights = folder / weights.name
         self.tts = _load(weights, progress)
         # Left alone, it decodes however many frames are waiting, and so one seed would not give one sound.
         self.tts.max_decoder_frames_per_call = 1
-        self.base = BaseModel(POCKET.name, WEIGHTS.repo, WEIGHTS.revision, file_checksum(weights))
+        self.base = BaseModel(NAME, source.repo, source.revision, file_checksum(weights))
 
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
         progress(0.0, "Listening to the clip")
         samples = resample(reference.samples, SAMPLE_RATE, self.tts.sample_rate)
-        return to_fitted(self.tts.get_state_for_audio_prompt(torch.tensor(samples)[None]))
+        return _to_fitted(self.tts.get_state_for_audio_prompt(torch.tensor(samples)[None]))
 
     def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
         state = state_of(voice)
@@ -81,14 +90,17 @@ class PocketModel:
         return rendered
 
 
-def _load(weights: Path, progress: Progress) -> TTSModel:
+def _load(weights: Path, progress: Progress) -> Any:
     """Load the model from files on this computer. A `config.yaml` or `tokenizer.json` beside the weights is used."""
+    from pocket_tts import TTSModel
+    from pocket_tts.utils.config import CONFIGS_DIR
+
     config_path = weights.with_name("config.yaml")
     if not config_path.is_file():
         config_path = CONFIGS_DIR / f"{RELEASE}.yaml"
     tokenizer = weights.with_name("tokenizer.json")
     if not tokenizer.is_file():
-        tokenizer = TOKENIZER.fetch(progress) / TOKENIZER.files[0]
+        tokenizer = _TOKENIZER.fetch(progress) / _TOKENIZER.files[0]
 
     config = yaml.safe_load(config_path.read_bytes())
     config["weights_path"] = str(weights)

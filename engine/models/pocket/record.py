@@ -1,10 +1,11 @@
-"""Pocket TTS's record."""
+"""Pocket TTS's entry in the model registry."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from engine.hub.downloads import HubModel
+from engine.models.pocket import LANGUAGES, NAME, RELEASE
 from engine.models.record import NOT_RUN, ModelRecord
 from engine.runtime.extras import Extra
 
@@ -14,26 +15,20 @@ if TYPE_CHECKING:
     from engine.models.voice import Voice
     from engine.runtime.progress import Progress
 
-RELEASE = "english_2026-10"  # The package's config for these weights.
 _WEIGHTS_FILE = f"languages/{RELEASE}/model.safetensors"
-WEIGHTS = HubModel(
+_WEIGHTS = HubModel(
     "kyutai/pocket-tts",
     "db04f0e653473e5c7333c69686ac92b7460b0c1d",
     (_WEIGHTS_FILE,),
     {_WEIGHTS_FILE: ("model.safetensors",)},
     is_gated=True,
 )
-TOKENIZER = HubModel(
-    "kyutai/pocket-tts-without-voice-cloning",
-    "00eac05ed3d16bdc3f6b5d598874019c34a89214",
-    ("languages/english_2026-09/tokenizer.json",),
-)
 
 
 def _load(checkpoint: Checkpoint | None, progress: Progress) -> SpeechModel:
     from engine.models.pocket.model import PocketModel
 
-    return PocketModel(progress)
+    return PocketModel(_WEIGHTS, progress)
 
 
 def _check_voice(voice: Voice) -> None:
@@ -43,15 +38,15 @@ def _check_voice(voice: Voice) -> None:
 
 
 POCKET = ModelRecord(
-    name="pocket",
+    name=NAME,
     title="Pocket TTS",
     about="Kyutai's model of 100 million parameters, which was trained to clone a voice from one clip.",
     licence="CC BY 4.0, with Kyutai's terms of use",
-    languages=("en",),
+    languages=LANGUAGES,
     controls=("seed",),
     load=_load,
     check_voice=_check_voice,
-    weights=WEIGHTS,
+    weights=_WEIGHTS,
     download_mb=220,
     extra=Extra("pocket_tts", "pocket-tts>=4.0.1,<5"),
     hardware="A laptop CPU",

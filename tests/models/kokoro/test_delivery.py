@@ -58,8 +58,10 @@ def test_a_comma_is_a_silence_as_long_as_the_voices_own():
 
 def test_a_short_phrase_ends_without_the_hiss_that_the_network_would_add(model):
     speaker = Speaker.from_voice(VOICE)
-    phrase = tokens("Good morning.", model).to(model.network.device)
-    unmended = model.network.predict(phrase, speaker.style_for(phrase))
+    phrase = tokens("Good morning.", model)
+    styles = speaker.styles_for([phrase], model.network.device)
+    context, (durations,) = model.network.predict_durations([phrase], styles)
+    (unmended,) = model.network.predict_contours(context, [rendering.whole_frames(durations, 1.0)], styles)
     assert ends_in_hiss(say(model.network, phrase, unmended, speaker).samples)
     assert not ends_in_hiss(engine.speak("Good morning.", VOICE).samples)
 

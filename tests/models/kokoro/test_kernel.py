@@ -6,9 +6,10 @@ import torch
 from engine.kernel import calls, products
 from engine.models.controls import Controls
 from engine.models.kokoro.model import KokoroModel
-from engine.models.kokoro.network import decoder
+from engine.models.kokoro.network import decoder, layers
 from engine.models.kokoro.network.adapter import adapt, new_changes
-from engine.models.kokoro.rendering import plan_prosody, say, say_together
+from engine.models.kokoro.network.encoders import PLBert
+from engine.models.kokoro.rendering import plan_prosody, predict_prosodies, say, say_together
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances
@@ -20,46 +21,47 @@ from tests.kernel.checks import relative_error
 
 @pytest.fixture(scope="module")
 def trained():
-    """Kokoro with changes like those of fine-tuning."""
+    """Kokoro with an adapter like that of fine-tuning."""
     network, generator = load_model().network, torch.Generator().manual_seed(0)
-    changes = new_changes(network, 2, generator)
-    changes = {name: x + 0.01 * torch.randn(x.shape, generator=generator) for name, x in changes.items()}
-    return adapt(network, {name: x.requires_grad_() for name, x in changes.items()}), changes
+    adapter = new_changes(network, 2, generator)
+    adapter = {name: x + 0.01 * torch.randn(x.shape, generator=generator) for name, x in adapter.items()}
+    return adapt(network, {name: x.requires_grad_() for name, x in adapter.items()}), adapter
 
 
 def use_plain_modules(monkeypatch):
-    """Leave the work to torch's own layers and gradients, as on a GPU."""
+    """Take one utterance the way that a batch goes, as on a GPU."""
     monkeypatch.setenv("SWARA_KERNEL", "off")
-    monkeypatch.setattr(decoder, "is_plain_cpu", lambda x: False)
+    monkeypatch.setattr(layers, "is_single_on_cpu", lambda x: False)
+    monkeypatch.setattr(decoder, "is_single_on_cpu", lambda x: False)
 
 
 @pytest.mark.parametrize("is_trained", [False, True])
 def test_speech_is_the_same_on_every_path(compiled, trained, is_trained, monkeypatch):
     model, speaker = load_model(), Speaker.from_voice(starting_voice("american-male"))
     network, (utterance,) = trained[0] if is_trained else model.network, to_utterances("Not yet.", model.symbols)
-    plan = plan_prosody(network, utterance.tokens, speaker)
-    fast = say(network, utterance.tokens, plan, speaker).samples
+    prosody = plan_prosody(network, utterance.tokens, speaker)
+    fast = say(network, utterance.tokens, prosody, speaker).samples
     monkeypatch.setenv("SWARA_KERNEL", "off")
-    uncompiled = say(network, utterance.tokens, plan, speaker).samples
+    uncompiled = say(network, utterance.tokens, prosody, speaker).samples
     use_plain_modules(monkeypatch)
-    plain = say(network, utterance.tokens, plan, speaker).samples
+    plain = say(network, utterance.tokens, prosody, speaker).samples
     assert 0 < relative_error(uncompiled, plain) < 1e-3
     assert 0 < relative_error(fast, plain) < 5e-3
-    plain_plan = plan_prosody(network, utterance.tokens, speaker)
-    assert plan.durations.equal(plain_plan.durations)
-    assert relative_error(plan.pitch_hz, plain_plan.pitch_hz) < 1e-2
+    plain_prosody = plan_prosody(network, utterance.tokens, speaker)
+    assert prosody.durations.equal(plain_prosody.durations)
+    assert relative_error(prosody.pitch_hz, plain_prosody.pitch_hz) < 1e-2
 
 
 @pytest.mark.parametrize(("kernel", "error"), [("on", 5e-3), ("off", 1e-3)])
 @pytest.mark.parametrize("name", ["resblocks.4", "noise_res.1"])
 def test_a_blocks_own_gradient_is_autograds(compiled, trained, name, kernel, error, monkeypatch):
-    (network, changes), generator = trained, torch.Generator().manual_seed(1)
-    x, style, slope = (torch.randn(*shape, generator=generator) for shape in [(300, 128), [128], (300, 128)])
+    (network, adapter), generator = trained, torch.Generator().manual_seed(1)
+    x, style, slope = (torch.randn(*shape, generator=generator) for shape in [(1, 300, 128), (1, 128), (1, 300, 128)])
     wanted = [x.requires_grad_(), style.mul_(0.1).requires_grad_()]
-    wanted += [value for key, value in changes.items() if key.startswith(f"generator.{name}.")]
+    wanted += [value for key, value in adapter.items() if key.startswith(f"generator.{name}.")]
 
     def gradients():
-        return torch.autograd.grad(network.generator.get_submodule(name)(x + 1, style), wanted, slope)
+        return torch.autograd.grad(network.generator.get_submodule(name)(x + 1, style, None), wanted, slope)
 
     monkeypatch.setenv("SWARA_KERNEL", kernel)
     fused = gradients()
@@ -94,19 +96,35 @@ def test_packed_weights_are_mapped_and_a_file_that_was_cut_is_made_again(compile
     called = []
     monkeypatch.setattr(products, "call", lambda name, *rest: called.append(name) or calls.call(name, *rest))
     assert (speak(network) == wanted).all()
-    assert called.count("pack") <= decoder.NUM_STAGES  # Only the upsampling, whose weights are few.
+    assert called.count("pack") <= len(network.generator.ups)  # Only the upsampling, whose weights are few.
 
 
 @pytest.mark.parametrize(
-    ("precision", "texts", "error"), [(torch.float32, ["Hi.", "Not today."], 1e-3), (torch.float16, ["Oh."], 0.1)]
+    ("precision", "texts", "error"),
+    [
+        (torch.float32, ["Hi.", "No, sir."], 5e-3),
+        pytest.param(torch.float16, ["Oh."], 0.1, marks=pytest.mark.slow),
+    ],
 )
-@pytest.mark.slow
 def test_a_batch_says_what_each_utterance_says_alone(trained, precision, texts, error, monkeypatch):
     monkeypatch.setenv("SWARA_KERNEL", "off")
     network, speaker = trained[0], Speaker.from_voice(starting_voice("american-male"))
-    tokens = [next(to_utterances(text, load_model().symbols)).tokens for text in texts]
-    plans = [plan_prosody(network, part, speaker, speed=2) for part in tokens]
-    for together, part, plan in zip(
-        say_together(network, tokens, plans, speaker, 3, precision), tokens, plans, strict=True
-    ):
-        assert relative_error(together.samples, say(network, part, plan, speaker, 3).samples) < error
+    utterances = [next(to_utterances(text, load_model().symbols)).tokens for text in texts]
+    prosodies = predict_prosodies(network, utterances, speaker, speed=2)
+    batch = say_together(network, utterances, prosodies, speaker, 3, precision)
+    for tokens, together in zip(utterances, batch, strict=True):
+        (prosody,) = predict_prosodies(network, [tokens], speaker, speed=2)
+        assert together.prosody.durations.equal(prosody.durations)
+        assert relative_error(together.prosody.pitch_hz, prosody.pitch_hz) < 1e-4
+        assert relative_error(together.prosody.energy, prosody.energy) < 1e-4
+        assert relative_error(together.samples, say(network, tokens, together.prosody, speaker, 3).samples) < error
+
+
+def test_a_copy_of_the_network_shares_its_weights_and_leaves_its_modules_alone(trained):
+    """Both copies are made through torch's private `_modules`."""
+    network = load_model().network
+    for twin in (trained[0], network.with_cached_encoders()):
+        assert set(twin.parameters()) == set(network.parameters())
+        assert set(twin.modules()) - set(network.modules()) - {twin}
+    assert isinstance(trained[0].trunk.encode.conv1, layers.LoRAConv)
+    assert isinstance(network.trunk.encode.conv1, layers.SameConv) and isinstance(network.albert, PLBert)

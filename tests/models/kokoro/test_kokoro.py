@@ -11,6 +11,7 @@ from engine.errors import SwaraError
 from engine.hub.catalogue import KOKORO
 from engine.models.controls import Controls
 from engine.models.kokoro.network.layers import snake
+from engine.models.kokoro.rendering import say, whole_frames
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import MAX_SYMBOLS, to_utterances
@@ -41,13 +42,15 @@ def export():
 @pytest.mark.slow
 def test_our_modules_agree_with_onnxruntime(model, export, text, voice, speed):
     (utterance,) = to_utterances(text, model.symbols)
-    tokens = utterance.tokens.to(model.network.device)
-    style = Speaker.from_voice(starting_voice(voice)).style_for(tokens)
-    feed = {"input_ids": tokens[None].cpu().numpy(), "style": style[None].cpu().numpy(), "speed": np.float32([speed])}
+    tokens = utterance.tokens
+    speaker = Speaker.from_voice(starting_voice(voice))
+    styles = speaker.styles_for([tokens], model.network.device)
+    feed = {"input_ids": tokens[None].numpy(), "style": styles.cpu().numpy(), "speed": np.float32([speed])}
     theirs, durations = (output.ravel() for output in export.run(None, feed))
 
-    prosody = model.network.predict(tokens, style, speed)
-    ours = model.network.decode(tokens, prosody, style, torch.Generator().manual_seed(0)).numpy()
+    context, (predicted,) = model.network.predict_durations([tokens], styles)
+    (prosody,) = model.network.predict_contours(context, [whole_frames(predicted, speed)], styles)
+    ours = say(model.network, tokens, prosody, speaker).samples
 
     assert prosody.durations.tolist() == durations.clip(min=1).tolist()
     assert len(ours) == len(theirs)

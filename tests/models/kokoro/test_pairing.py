@@ -26,6 +26,6 @@ def test_a_span_has_the_frames_of_the_whole_and_repeats_its_ends(clip):
 def test_cloning_encodes_a_short_clip_once(clip, write_wav):
     path = write_wav(clip["samples"][77:])
     model = load_wav2vec2()
-    with mock.patch.object(model, "frames", wraps=model.frames) as frames:
+    with mock.patch.object(model, "_front_end", wraps=model._front_end) as front_end:
         engine.clone(path, consent=True, text=clip["text"])
-    assert frames.call_count == 1
+    assert front_end.call_count == 1

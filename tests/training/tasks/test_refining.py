@@ -64,10 +64,10 @@ def test_a_saved_voice_whose_clip_was_cleaned_is_refined_less(
 
 def test_half_of_a_training_halves_what_each_change_adds():
     start = Speaker(torch.ones(510, 256))
-    trained = Speaker(3 * start.styles, changes={name: torch.ones(2, 2) for name in ("a.shift", "b.down", "b.up")})
+    trained = Speaker(3 * start.styles, adapter={name: torch.ones(2, 2) for name in ("a.shift", "b.down", "b.up")})
     half = trained.part_way_from(start, 0.5)
-    assert (half.styles == 2).all() and (half.changes["a.shift"] == 0.5).all()
-    assert (half.changes["b.down"] @ half.changes["b.up"] == 1).all()
+    assert (half.styles == 2).all() and (half.adapter["a.shift"] == 0.5).all()
+    assert (half.adapter["b.down"] @ half.adapter["b.up"] == 1).all()
 
 
 def test_refining_needs_a_transcript_or_words_that_can_be_made_out(cloned, tmp_path):
@@ -76,18 +76,18 @@ def test_refining_needs_a_transcript_or_words_that_can_be_made_out(cloned, tmp_p
         refine_voice(one_word, "a", None, tmp_path, ignore_progress)
 
 
-def test_a_low_rank_change_is_a_change_of_the_kernel(monkeypatch):
+def test_a_lora_term_is_a_change_of_the_kernel(monkeypatch):
     monkeypatch.setenv("SWARA_KERNEL", "off")
     network = load_model().network
     generator = torch.Generator().manual_seed(0)
-    changes = new_changes(network, 3, generator)
-    down = changes["trunk.encode.conv2.down"]
-    up = changes["trunk.encode.conv2.up"].normal_(generator=generator)
+    adapter = new_changes(network, 3, generator)
+    down = adapter["trunk.encode.conv2.down"]
+    up = adapter["trunk.encode.conv2.up"].normal_(generator=generator)
     layer = network.trunk.encode.conv2
-    x = torch.randn(9, 1024, generator=generator)
+    x = torch.randn(1, 9, 1024, generator=generator)
     kernel = layer.weight + torch.einsum("ikr,ro->oik", down, up)
-    wanted = torch.nn.functional.conv1d(x.T, kernel, layer.bias, padding=1).T
-    assert torch.allclose(adapt(network, changes).trunk.encode.conv2(x), wanted, atol=1e-3)
+    wanted = torch.nn.functional.conv1d(x.mT, kernel, layer.bias, padding=1).mT
+    assert torch.allclose(adapt(network, adapter).trunk.encode.conv2(x), wanted, atol=1e-3)
 
 
 def test_training_never_draws_a_held_out_frame():

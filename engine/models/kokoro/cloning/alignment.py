@@ -1,4 +1,8 @@
-"""Turns a recording and its words into what the network would have to be given to say them the same way."""
+"""Aligns a recording with its phonemes, to extract the durations, F0 and energy that would make Kokoro say it so.
+
+Kokoro's decoder features and the recording's wav2vec2 features are projected into one space, and aligned by DTW.
+Where the words are not known, frames are paired with their nearest neighbours in wav2vec2's features.
+"""
 
 import functools
 import math
@@ -14,17 +18,23 @@ from engine.audio.analysis.measures import LEVEL_FRAME, at_level, frame_levels_d
 from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.kokoro.cloning.intonation import VOICED_HZ
-from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP
-from engine.models.kokoro.network.network import KokoroNetwork, Prosody
-from engine.models.kokoro.rendering import plan_prosody
+from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP, Prosody
+from engine.models.kokoro.network.network import KokoroNetwork
+from engine.models.kokoro.rendering import SILENT_ENERGY, decoder_features, plan_prosody
 from engine.models.kokoro.speaker import Speaker
 from engine.recognition.warping import cosine_similarities, warping_path
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, load_wav2vec2
 from engine.storage.workspace import shipped
 
-# MERGED pairing: Pairs each frame of the model's speech with the frames of a recording that make the same sound.
 _NUM_NEIGHBOURS = 3
-_PIECE = 18 * SAMPLE_RATE  # Hearing more at once would set the peak of memory.
+_PIECE = 18 * SAMPLE_RATE  # Encoding more at once would set the peak of memory.
+_LEVEL_DB = -19.0  # At this speech level, a recording's energy spans what the network predicts.
+# About the silence that Kokoro puts round an utterance.
+_LEAD_S = 0.3
+_TAIL_S = 0.45
+# How far under a vowel's energy a frame is wholly a pause, and wholly not one.
+_SILENT_BELOW = 13.0
+_SOUNDING_BELOW = 9.0
 
 
 def sound_features(samples: Samples, span: tuple[int, int] | None = None) -> Tensor:
@@ -47,29 +57,33 @@ def sound_features(samples: Samples, span: tuple[int, int] | None = None) -> Ten
 
 
 def pair_by_sound(model: Tensor, real: Tensor) -> Tensor:
-    """Pair each real frame with the few of the model's that are most like it: [model frames, real frames]."""
+    """Pair each real frame with its nearest neighbours among the model's: [model frames, real frames]."""
     similarities = cosine_similarities(model, real)
     return torch.zeros_like(similarities).scatter_(0, similarities.topk(_NUM_NEIGHBOURS, dim=0).indices, 1.0)
 
 
-_LEVEL_DB = -19.0  # At this speech level, a recording's energy spans what the network predicts.
-# About the silence that Kokoro puts round an utterance.
-_LEAD_S = 0.3
-_TAIL_S = 0.45
-_SILENT_ENERGY = -9.5
-# How far under a vowel's energy a frame is wholly a pause, and wholly not one.
-_SILENT_BELOW = 13.0
-_SOUNDING_BELOW = 9.0
-
-
 @functools.cache
 def _sound_map() -> dict[str, Tensor]:
-    """Load two linear maps into one space, where the trunk's plan can be compared with a recording unspoken."""
+    """Load the matrices that project decoder features [512] and wav2vec2 features [768] into one space."""
     stored = safetensors.torch.load_file(shipped("assets") / "sound_map.safetensors")
     return {name: matrix.float() for name, matrix in stored.items()}
 
 
-@torch.no_grad()
+def warp_to_recording(
+    network: KokoroNetwork, utterances: Sequence[Tensor], speaker: Speaker, sounds: Tensor
+) -> tuple[list[Prosody], np.ndarray, np.ndarray]:
+    """Align Kokoro's reading of the utterances with a recording's `sound_features` by DTW. No waveform is made.
+
+    Return the predicted prosodies, the path [steps, 2] of predicted and recorded frames, and the similarity along it.
+    """
+    prosodies = [plan_prosody(network, tokens, speaker) for tokens in utterances]
+    parts = [decoder_features(network, *pair, speaker).cpu() for pair in zip(utterances, prosodies, strict=True)]
+    predicted = torch.cat([part - part.mean(dim=0) for part in parts]) @ _sound_map()["from_trunk"]
+    similarities = cosine_similarities(predicted, sounds @ _sound_map()["from_wav2vec2"]).numpy()
+    path = warping_path(1 - similarities)
+    return prosodies, path, similarities[*path.T]
+
+
 def align(
     network: KokoroNetwork, utterances: list[Tensor], speaker: Speaker, samples: Samples, sounds: Tensor | None = None
 ) -> Prosody | None:
@@ -80,24 +94,15 @@ def align(
     num_frames = len(samples) // TOKEN_HOP
     if sum(map(len, utterances)) > num_frames:
         return None
-    plans = [plan_prosody(network, tokens, speaker) for tokens in utterances]
-    planned = []
-    for tokens, plan in zip(utterances, plans, strict=True):
-        tokens = tokens.to(network.device)
-        planned.append(network.features(tokens, plan, speaker.style_for(tokens)).cpu())
-    if sounds is None:
-        sounds = sound_features(samples)
-    recorded = sounds[: 2 * num_frames] @ _sound_map()["from_wav2vec2"]
-    expected = torch.cat([part - part.mean(dim=0) for part in planned]) @ _sound_map()["from_trunk"]
-    path = warping_path((1 - cosine_similarities(expected, recorded)).numpy())
-
-    planned_ends = 2 * torch.cat([plan.durations.cpu() for plan in plans]).cumsum(0).numpy()
-    durations = _at_least_one(path[path[:, 0].searchsorted(planned_ends[:-1]), 1] / 2, num_frames)
-    planned_frames = path[path[:, 1].searchsorted(range(len(recorded))), 0]
-    planned_hz = torch.cat([plan.pitch_hz.cpu() for plan in plans])[planned_frames]
+    recorded = (sound_features(samples) if sounds is None else sounds)[: 2 * num_frames]
+    prosodies, path, _ = warp_to_recording(network, utterances, speaker, recorded)
+    predicted_ends = 2 * torch.cat([prosody.durations for prosody in prosodies]).cumsum(0).numpy()
+    durations = _at_least_one(path[path[:, 0].searchsorted(predicted_ends[:-1]), 1] / 2, num_frames)
+    predicted_frames = path[path[:, 1].searchsorted(range(len(recorded))), 0]
+    predicted_hz = torch.cat([prosody.pitch_hz for prosody in prosodies])[predicted_frames]
     pitch = track_pitch(samples, CONTOUR_HOP)
     # The network keeps its pitch up through most consonants, where a tracker finds none.
-    voiced = torch.from_numpy(pitch.voiced[: len(recorded)]) | (planned_hz > VOICED_HZ)
+    voiced = torch.from_numpy(pitch.voiced[: len(recorded)]) | (predicted_hz > VOICED_HZ)
     energy = _energy(torch.from_numpy(samples))[: len(recorded)]
     return Prosody(durations, torch.from_numpy(pitch.hz[: len(recorded)]) * voiced, energy)
 
@@ -153,4 +158,4 @@ def _energy(samples: Tensor) -> Tensor:
     vowel_energy = energy.quantile(0.95)
     silent = vowel_energy - _SILENT_BELOW
     sounding = vowel_energy - _SOUNDING_BELOW
-    return torch.lerp(torch.tensor(_SILENT_ENERGY), energy, ((energy - silent) / (sounding - silent)).clamp(0, 1))
+    return torch.lerp(torch.tensor(SILENT_ENERGY), energy, ((energy - silent) / (sounding - silent)).clamp(0, 1))

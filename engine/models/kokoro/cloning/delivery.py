@@ -1,6 +1,6 @@
-"""Fits a speaker's delivery: the range of their pitch, their pace and their pauses.
+"""Fits a speaker's delivery: their F0 range, speaking rate (pace) and pauses.
 
-A short clip is a small sample of how someone speaks, so each measure is drawn part of the way to the usual value.
+A short clip is a small sample of how someone speaks, so each measure is shrunk towards the usual value.
 """
 
 import dataclasses
@@ -13,10 +13,10 @@ from torch import Tensor
 
 from engine.audio.analysis.activity import find_speech, total_s
 from engine.audio.analysis.pitch import Pitch
+from engine.models.kokoro import LETTERS_PER_S
 from engine.models.kokoro.cloning.intonation import VOICED_HZ, pitch_spread
-from engine.models.kokoro.network.layers import STYLE_SIZE
-from engine.models.kokoro.network.network import KokoroNetwork, Prosody
-from engine.models.kokoro.record import LETTERS_PER_S
+from engine.models.kokoro.network.decoder import Prosody
+from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.rendering import FRAMES_PER_S, plan_prosody, sounding_frames, whole_frames
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Reference
@@ -52,10 +52,10 @@ def fit_delivery(
 ) -> Speaker:
     """Give `speaker` the delivery of the reference, whose pitch is `pitch`.
 
-    `network` has the speaker's changes. `utterances` are the transcript's, or any words if there is no transcript.
+    `network` has the speaker's adapter. `utterances` are the transcript's, or any words if there is no transcript.
     """
-    plans = [plan_prosody(network, tokens, speaker) for tokens in utterances]
-    pitch_range = _range_scale(torch.from_numpy(pitch.hz[pitch.voiced]), plans)
+    prosodies = [plan_prosody(network, tokens, speaker) for tokens in utterances]
+    pitch_range = _range_scale(torch.from_numpy(pitch.hz[pitch.voiced]), prosodies)
     speech = find_speech(reference.samples)
     pace = _fit_pace(network, utterances, speaker, reference, total_s(speech)) if speech else 1.0
     gaps_s = [start - end for (_, end), (start, _) in itertools.pairwise(speech)]
@@ -100,9 +100,8 @@ def _fit_pace(
     paces = torch.arange(*_PACES, 0.005)
     lengths_s = torch.zeros(len(paces))
     for tokens in utterances:
-        tokens = tokens.to(network.device)
-        context = network.prosody.context(network.albert(tokens), speaker.style_for(tokens)[STYLE_SIZE:])
-        durations = whole_frames(network.prosody.durations(context).cpu(), paces[:, None])
+        _, (predicted,) = network.predict_durations([tokens], speaker.styles_for([tokens], network.device))
+        durations = whole_frames(predicted, paces[:, None])
         lengths_s += sounding_frames(tokens, durations) / FRAMES_PER_S
     usual_s = float(lengths_s[(paces - 1).abs().argmin()])
     trust = speech_s / (speech_s + _HALF_TRUSTED_S)
@@ -123,9 +122,9 @@ def _stretch_by_letters(reference: Reference, speech_s: float) -> float:
     return speech_s * LETTERS_PER_S[reference.language] / num_letters
 
 
-def _range_scale(real_hz: Tensor, plans: list[Prosody]) -> float:
+def _range_scale(real_hz: Tensor, prosodies: list[Prosody]) -> float:
     """Return the factor that gives the model's rises and falls the speaker's spread."""
-    model_hz = torch.cat([plan.pitch_hz.cpu() for plan in plans])
+    model_hz = torch.cat([prosody.pitch_hz for prosody in prosodies])
     model_hz = model_hz[model_hz > VOICED_HZ]
     if not len(model_hz):
         return 1.0

@@ -1,4 +1,7 @@
-"""Instant cloning: a starting style, the speaker's accent and delivery, and a timbre filter. No gradient is taken."""
+"""Instant cloning: a starting style, the speaker's accent and delivery, and a timbre filter. No gradient is taken.
+
+To fit the filter, Kokoro speaks, and its spectral envelopes are paired with the reference's, frame by frame.
+"""
 
 import dataclasses
 import math
@@ -13,6 +16,7 @@ from engine.audio.analysis.measures import bandwidth_hz
 from engine.audio.analysis.pitch import Pitch, track_pitch
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
+from engine.models.kokoro import ACCENTS, STARTING_ACCENTS
 from engine.models.kokoro.cloning import envelope
 from engine.models.kokoro.cloning.accent import choose_accent, known_accent
 from engine.models.kokoro.cloning.alignment import (
@@ -28,9 +32,8 @@ from engine.models.kokoro.cloning.delivery import fit_delivery
 from engine.models.kokoro.cloning.envelope import Analysis
 from engine.models.kokoro.cloning.timbre import TimbreFilter, fit_timbre
 from engine.models.kokoro.network.adapter import adapt
-from engine.models.kokoro.network.decoder import CONTOUR_HOP
-from engine.models.kokoro.network.network import KokoroNetwork, Prosody
-from engine.models.kokoro.record import ACCENTS, STARTING_ACCENTS
+from engine.models.kokoro.network.decoder import CONTOUR_HOP, Prosody
+from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.rendering import plan_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_styles
@@ -42,80 +45,7 @@ from engine.runtime.device import return_freed_memory
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
 
-# MERGED filter_fitting: Fits a speaker's timbre filter: the model speaks, and is compared with the reference sound by
-# sound.
 _MIN_PAIRED_FRAMES = 20
-
-
-@dataclass(frozen=True, eq=False)
-class _Reading:
-    """The model's speech, with all its utterances end to end."""
-
-    samples: Samples
-    analysis: Analysis
-    plan: Tensor
-
-
-def fit_filter(
-    network: KokoroNetwork,
-    utterances: Sequence[Tensor],
-    speaker: Speaker,
-    reference: Reference,
-    pitch: Pitch,
-    progress: Progress,
-    same_words: bool,
-) -> TimbreFilter:
-    """Fit the filter that makes `speaker` sound like the reference, whose pitch is `pitch`.
-
-    `network` has the speaker's changes. If the `utterances` are the `same_words` as the reference's, the model
-    says them with its timing and pitch. Otherwise each real frame is paired with the model's that are most like it.
-    """
-    progress(0.0, "Lining the words up with the clip")
-    recorded = levelled(reference.samples)
-    span = spoken_span(recorded)
-    recorded = cut_padded(recorded, *span)
-    prosody = None
-    if same_words:
-        sounds = sound_features(reference.samples, span)  # wav2vec2 still has these, from checking the transcript.
-        prosody = align(network, list(utterances), speaker, recorded, sounds)
-    reading_progress = progress_span(progress, 0.2, 0.8)
-    if prosody:
-        reading = _read(network, utterances, split_prosody(prosody, utterances), speaker, reading_progress)
-        real = Analysis.of(recorded[: len(reading.samples)], reading.analysis.pitch_hz).envelopes
-        pairs = torch.eye(len(real))
-    else:
-        prosodies = [plan_prosody(network, tokens, speaker) for tokens in utterances]
-        reading = _read(network, utterances, prosodies, speaker, reading_progress)
-        real = Analysis.of(reference.samples, torch.from_numpy(pitch.hz)).envelopes
-        pairs = pair_by_sound(sound_features(reading.samples), sound_features(reference.samples))
-
-    progress(0.9, "Fitting the timbre")
-    return_freed_memory()
-    pairs *= (envelope.speech_share(reading.analysis.envelopes) == 1)[:, None] & (envelope.speech_share(real) == 1)
-    usable = pairs.any(dim=1)
-    if usable.sum() < _MIN_PAIRED_FRAMES:
-        raise SwaraError("The clip has too little clear speech to learn a voice from. Use a longer or cleaner one.")
-    wanted = pairs @ real / pairs.sum(dim=1, keepdim=True).clamp(min=1)
-    return fit_timbre(reading.analysis, reading.plan, wanted, usable, bandwidth_hz(reference.samples))
-
-
-def _read(
-    network: KokoroNetwork,
-    utterances: Sequence[Tensor],
-    prosodies: Sequence[Prosody],
-    speaker: Speaker,
-    progress: Progress,
-) -> _Reading:
-    """Say each utterance with its prosody."""
-    spoken = []
-    for index, (tokens, prosody) in enumerate(zip(utterances, prosodies, strict=True)):
-        progress(index / len(utterances), "Saying the same words")
-        spoken.append(say(network, tokens, prosody.to(network.device), speaker))
-    samples = np.concatenate([part.samples for part in spoken])
-    analysis = Analysis.of(samples, torch.cat([part.pitch_hz for part in spoken]))
-    return _Reading(samples, analysis, torch.cat([part.plan for part in spoken]))
-
-
 _MIN_LETTERS = 20
 _MALE_HZ = 120.0
 _FEMALE_HZ = 200.0
@@ -128,22 +58,22 @@ def enrol(
     progress: Progress,
     trained: Speaker | None = None,
 ) -> Speaker:
-    """Fit a speaker to a reference. The styles and changes of `trained` take the place of the starting blend."""
+    """Fit a speaker to a reference. The styles and adapter of `trained` take the place of the starting blend."""
     reference = as_readable(reference)
-    network = network.remembering()
+    network = network.with_cached_encoders()
     load_wav2vec2(progress)
     progress(0.0, "Measuring the voice")
     pitch = track_pitch(reference.samples, CONTOUR_HOP)
     speaker = starting_speaker(reference, choose_accent(network, symbols, reference), pitch)
     if trained:
-        speaker = dataclasses.replace(speaker, styles=trained.styles, changes=trained.changes)
-        network = adapt(network, trained.changes)
+        speaker = dataclasses.replace(speaker, styles=trained.styles, adapter=trained.adapter)
+        network = adapt(network, trained.adapter)
     words = words_of(reference)
     text, language = words or (get_language(reference.language).sentences.every_sound, reference.language)
     utterances = tokens_of(text, language, symbols, speaker.accent)
     speaker = fit_delivery(network, utterances, speaker, reference, pitch)
     fitting = progress_span(progress, 0.1, 1.0)
-    timbre = fit_filter(network, utterances, speaker, reference, pitch, fitting, same_words=words is not None)
+    timbre = _fit_filter(network, utterances, speaker, reference, pitch, fitting, same_words=words is not None)
     return dataclasses.replace(speaker, timbre=timbre)
 
 
@@ -202,3 +132,72 @@ def starting_table(median_hz: float, language: str) -> Tensor:
 def _mean_style(accents: Sequence[str], gender: str) -> Tensor:
     tables = [starting_styles()[f"{accent}-{gender}"] for accent in accents]
     return torch.from_numpy(np.mean(tables, 0, np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """The model's speech, with all its utterances end to end."""
+
+    samples: Samples
+    analysis: Analysis
+    features: Tensor  # The decoder's: [frames, 512]
+
+
+def _fit_filter(
+    network: KokoroNetwork,
+    utterances: Sequence[Tensor],
+    speaker: Speaker,
+    reference: Reference,
+    pitch: Pitch,
+    progress: Progress,
+    same_words: bool,
+) -> TimbreFilter:
+    """Fit the filter that makes `speaker` sound like the reference, whose pitch is `pitch`.
+
+    `network` has the speaker's adapter. If the `utterances` are the `same_words` as the reference's, the model
+    says them with its timing and pitch. Otherwise each real frame is paired with the model's that are most like it.
+    """
+    progress(0.0, "Lining the words up with the clip")
+    recorded = levelled(reference.samples)
+    span = spoken_span(recorded)
+    recorded = cut_padded(recorded, *span)
+    prosody = None
+    if same_words:
+        sounds = sound_features(reference.samples, span)  # wav2vec2 still has these, from checking the transcript.
+        prosody = align(network, list(utterances), speaker, recorded, sounds)
+    reading_progress = progress_span(progress, 0.2, 0.8)
+    if prosody:
+        reading = _read(network, utterances, split_prosody(prosody, utterances), speaker, reading_progress)
+        real = Analysis.of(recorded[: len(reading.samples)], reading.analysis.pitch_hz).envelopes
+        pairs = torch.eye(len(real))
+    else:
+        prosodies = [plan_prosody(network, tokens, speaker) for tokens in utterances]
+        reading = _read(network, utterances, prosodies, speaker, reading_progress)
+        real = Analysis.of(reference.samples, torch.from_numpy(pitch.hz)).envelopes
+        pairs = pair_by_sound(sound_features(reading.samples), sound_features(reference.samples))
+
+    progress(0.9, "Fitting the timbre")
+    return_freed_memory()
+    pairs *= (envelope.speech_share(reading.analysis.envelopes) == 1)[:, None] & (envelope.speech_share(real) == 1)
+    usable = pairs.any(dim=1)
+    if usable.sum() < _MIN_PAIRED_FRAMES:
+        raise SwaraError("The clip has too little clear speech to learn a voice from. Use a longer or cleaner one.")
+    wanted = pairs @ real / pairs.sum(dim=1, keepdim=True).clamp(min=1)
+    return fit_timbre(reading.analysis, reading.features, wanted, usable, bandwidth_hz(reference.samples))
+
+
+def _read(
+    network: KokoroNetwork,
+    utterances: Sequence[Tensor],
+    prosodies: Sequence[Prosody],
+    speaker: Speaker,
+    progress: Progress,
+) -> _Reading:
+    """Say each utterance with its prosody."""
+    spoken = []
+    for index, (tokens, prosody) in enumerate(zip(utterances, prosodies, strict=True)):
+        progress(index / len(utterances), "Saying the same words")
+        spoken.append(say(network, tokens, prosody, speaker))
+    samples = np.concatenate([part.samples for part in spoken])
+    analysis = Analysis.of(samples, torch.cat([part.pitch_hz for part in spoken]))
+    return _Reading(samples, analysis, torch.cat([part.features for part in spoken]).cpu())

@@ -1,4 +1,7 @@
-"""The spectral envelope of speech: its shape in each frame, with most of the harmonic ripple taken out."""
+"""Spectral envelopes, and the analysis and resynthesis that the two timbre filters share.
+
+An envelope is a log mel spectrum [frames, 80] that is smoothed over the harmonics of F0, at 80 frames a second.
+"""
 
 import functools
 from dataclasses import dataclass
@@ -12,43 +15,36 @@ from engine.audio.analysis.mel import spectrum
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 
-FFT_SIZE = 1024
+_FFT_SIZE = 1024
 NUM_BANDS = 80
-LEVEL_DB = -25.0  # Envelopes are compared at this speech level.
-_BIN_HZ = SAMPLE_RATE / FFT_SIZE
+_LEVEL_DB = -25.0  # Envelopes are compared at this speech level.
+_BIN_HZ = SAMPLE_RATE / _FFT_SIZE
 _POWER_FLOOR = 1e-6
 _SPEECH_RANGE = 5.0  # Nats of amplitude, or 43 dB.
 # With no smoothing the filter chases harmonics and sounds rough. A whole harmonic's width blurs the likeness away.
 _SMOOTHING_HARMONICS = 0.85
+_NUM_CEPSTRA = 20
+_OFFSETS = (-2, 0, 2)  # Frames of context.
+NUM_SOUND_FEATURES = len(_OFFSETS) * _NUM_CEPSTRA + 1
 
 
 @functools.cache
 def _bands() -> Tensor:
     """Return the mel filters, each band summing to one: [bins, bands]."""
-    filters = torchaudio.functional.melscale_fbanks(FFT_SIZE // 2 + 1, 0.0, SAMPLE_RATE / 2, NUM_BANDS, SAMPLE_RATE)
+    filters = torchaudio.functional.melscale_fbanks(_FFT_SIZE // 2 + 1, 0.0, SAMPLE_RATE / 2, NUM_BANDS, SAMPLE_RATE)
     return filters / filters.sum(dim=0)
 
 
 def band_centres_hz() -> Tensor:
-    return torch.arange(FFT_SIZE // 2 + 1) * _BIN_HZ @ _bands()
+    return torch.arange(_FFT_SIZE // 2 + 1) * _BIN_HZ @ _bands()
 
 
-def frames_of(samples: Tensor) -> Tensor:
-    """Return the short-time spectrum: [samples] -> complex [frames, bins]."""
-    return spectrum(samples, FFT_SIZE, CONTOUR_HOP)
-
-
-def samples_of(frames: Tensor, length: int) -> Tensor:
-    """Invert `frames_of`."""
-    return torch.istft(frames.T, FFT_SIZE, CONTOUR_HOP, window=torch.hann_window(FFT_SIZE), length=length)
-
-
-def envelope(frames: Tensor, pitch_hz: Tensor) -> Tensor:
+def _envelope(frames: Tensor, pitch_hz: Tensor) -> Tensor:
     """Smooth a spectrum [frames, bins] over the harmonics of its pitch, giving log amplitudes [frames, bands]."""
     half_width = (_SMOOTHING_HARMONICS / 2 * pitch_hz / _BIN_HZ).clamp(min=0.5)[:, None].double()
     below = torch.nn.functional.pad((frames.real.square() + frames.imag.square()).double().cumsum(dim=1), (1, 0))
     centres = torch.arange(frames.shape[1]) + 0.5
-    power = (_read_at(below, centres + half_width) - _read_at(below, centres - half_width)) / (2 * half_width)
+    power = (_interpolate(below, centres + half_width) - _interpolate(below, centres - half_width)) / (2 * half_width)
     return 0.5 * (power.float().clamp(min=0) @ _bands() + _POWER_FLOOR).log()
 
 
@@ -60,36 +56,30 @@ def speech_share(envelopes: Tensor) -> Tensor:
 
 def spread_over_bins(values: Tensor) -> Tensor:
     """Interpolate linearly between the bands' centres: [frames, bands] -> [frames, bins]."""
-    return values @ _spreading()
+    return values @ _band_to_bin_weights()
 
 
 @functools.cache
-def _spreading() -> Tensor:
+def _band_to_bin_weights() -> Tensor:
     """Return each band's share in each bin: [bands, bins]."""
     centres = band_centres_hz()
-    frequencies = torch.arange(FFT_SIZE // 2 + 1) * _BIN_HZ
+    frequencies = torch.arange(_FFT_SIZE // 2 + 1) * _BIN_HZ
     upper = torch.searchsorted(centres, frequencies).clamp(1, NUM_BANDS - 1)
     share = ((frequencies - centres[upper - 1]) / (centres[upper] - centres[upper - 1])).clamp(0, 1)
     bands = torch.eye(NUM_BANDS)
     return torch.lerp(bands[:, upper - 1], bands[:, upper], share)
 
 
-def _read_at(table: Tensor, positions: Tensor) -> Tensor:
+def _interpolate(table: Tensor, positions: Tensor) -> Tensor:
     """Read each row of `table` at fractional positions."""
     positions = positions.clamp(0, table.shape[1] - 1)
     left = positions.long().clamp(max=table.shape[1] - 2)
     return torch.lerp(table.gather(1, left), table.gather(1, left + 1), positions - left)
 
 
-# MERGED analysis: Speech as the timbre filters see it, and the regression that they share.
-_NUM_CEPSTRA = 20
-_OFFSETS = (-2, 0, 2)  # Frames of context.
-NUM_SOUND_FEATURES = len(_OFFSETS) * _NUM_CEPSTRA + 1
-
-
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """Speech at the level that envelopes are compared at, frame by frame."""
+    """The STFT, F0 and spectral envelopes of speech, at the level that envelopes are compared at."""
 
     frames: Tensor  # complex [frames, bins]
     pitch_hz: Tensor  # [frames], filled in where unvoiced
@@ -98,24 +88,26 @@ class Analysis:
 
     @classmethod
     def of(cls, samples: Samples, pitch_hz: Tensor) -> "Analysis":
-        return cls.of_levelled(torch.from_numpy(at_level(samples, LEVEL_DB)), pitch_hz)
+        return cls.of_levelled(torch.from_numpy(at_level(samples, _LEVEL_DB)), pitch_hz)
 
     @classmethod
     def of_levelled(cls, samples: Tensor, pitch_hz: Tensor) -> "Analysis":
-        frames = frames_of(samples)
+        frames = spectrum(samples, _FFT_SIZE, CONTOUR_HOP)
         pitch_hz = at_length(pitch_hz, len(frames))
-        return cls(frames, pitch_hz, envelope(frames, pitch_hz), len(samples))
+        return cls(frames, pitch_hz, _envelope(frames, pitch_hz), len(samples))
 
     def sound_features(self) -> Tensor:
-        """Return cepstra with their context, then the log of the pitch: [frames, features]."""
+        """Return MFCCs with their context, then log F0: [frames, features]."""
         cepstra = self.envelopes @ torchaudio.functional.create_dct(_NUM_CEPSTRA, NUM_BANDS, "ortho")
         frames = torch.arange(len(cepstra))
         context = [cepstra[(frames + offset).clamp(0, len(cepstra) - 1)] for offset in _OFFSETS]
         return torch.cat([*context, self.pitch_hz[:, None].log()], dim=1)
 
     def with_gain(self, log_gain: Tensor) -> Tensor:
-        """Return the samples, after a gain for each frame and bin."""
-        return samples_of(self.frames * log_gain.exp(), self.num_samples)
+        """Apply a gain [frames, bins] to the STFT, and return the samples."""
+        window = torch.hann_window(_FFT_SIZE)
+        frames = self.frames * log_gain.exp()
+        return torch.istft(frames.T, _FFT_SIZE, CONTOUR_HOP, window=window, length=self.num_samples)
 
 
 def at_length(rows: Tensor, num_frames: int) -> Tensor:
@@ -137,6 +129,6 @@ def share_above(crossover_hz: float) -> Tensor:
 
 
 def gaussian_kernel(first: Tensor, second: Tensor) -> Tensor:
-    """Return the Gaussian kernel between two sets of rows."""
+    """Return the Gaussian (RBF) kernel: [rows, features] and [other rows, features] -> [rows, other rows]."""
     centre = second.mean(dim=0)  # Distances by matrix product lose precision far from the origin.
     return torch.exp(-0.5 * torch.cdist(first - centre, second - centre).square())

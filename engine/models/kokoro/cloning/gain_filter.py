@@ -1,6 +1,7 @@
 """The timbre filter of version 1 voices and checkpoints, which is applied but no longer fitted.
 
-It is a kernel ridge regression from the model's sound to a gain. Its constants are part of how those voices sound.
+It is a kernel ridge regression from MFCCs and F0 to a gain [frames, 80]. Its constants are part of how those voices
+sound.
 """
 
 from dataclasses import dataclass
@@ -52,8 +53,8 @@ class GainFilter:
         """Return the tensors as a voice file holds them."""
         return dict(vars(self))
 
-    def apply(self, speech: Analysis, plan: Tensor, strength: float = 1.0) -> Tensor:
-        """Return the samples of `speech`, filtered. This filter goes by the sound alone, and not by the `plan`."""
+    def apply(self, speech: Analysis, decoder_features: Tensor, strength: float = 1.0) -> Tensor:
+        """Return the samples of `speech`, filtered. This filter does not use the `decoder_features`."""
         gain = self.mean_gain + gaussian_kernel(speech.sound_features() * self.scale, self.examples) @ self.weights
         share = envelope.speech_share(speech.envelopes)
         gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share[:, None]).clamp(-_MAX_CUT, _MAX_BOOST)
@@ -64,7 +65,7 @@ class GainFilter:
         return speech.with_gain(envelope.spread_over_bins(strength * gain))
 
     def _restored_contrast(self, envelopes: Tensor, share: Tensor) -> Tensor:
-        """Return the gain that spreads out again the unseen sounds, which a regression pulls towards the average."""
+        """Return the gain that restores the cepstra's variance, which a regression shrinks for unseen sounds."""
         gain = torch.zeros_like(envelopes)
         num_bands = len(self.contrast)
         speaking = share == 1

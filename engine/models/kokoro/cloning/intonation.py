@@ -1,4 +1,4 @@
-"""Moves the model's pitch contour to a speaker's height and range."""
+"""Moves an F0 contour [frames], in Hz, to a speaker's median and range."""
 
 import math
 
@@ -10,7 +10,7 @@ _USUAL_HZ = 150.0
 
 
 def pitch_spread(voiced_hz: Tensor) -> float:
-    """Return the distance from the 15th to the 85th percentile of log pitch."""
+    """Return the distance from the 15th to the 85th percentile of log F0."""
     low, high = voiced_hz.log().quantile(torch.tensor([0.15, 0.85]))
     return float(high - low)
 
@@ -26,6 +26,6 @@ def move_pitch(pitch_hz: Tensor, median_hz: float, range_scale: float) -> Tensor
 
 
 def filled_pitch(pitch_hz: Tensor) -> Tensor:
-    """Give unvoiced frames the median pitch."""
+    """Give unvoiced frames the median F0."""
     voiced = pitch_hz > VOICED_HZ
     return torch.where(voiced, pitch_hz, pitch_hz[voiced].median() if voiced.any() else _USUAL_HZ)

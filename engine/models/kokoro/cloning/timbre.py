@@ -1,7 +1,8 @@
-"""The timbre filter: a gain for each frame and band that turns the model's spectral envelope into a speaker's.
+"""The timbre filter: a gain [frames, 80 bands] that turns the model's spectral envelope into a speaker's.
 
-A kernel ridge regression goes from what the model plans and how it sounds to the speaker's envelope there. Phase and
-harmonics pass through, so little quality is lost.
+A kernel ridge regression goes from Kokoro's decoder features, MFCCs and F0 to the speaker's envelope. Phase and
+harmonics pass through, so little quality is lost. A regression over-smooths, so the contrast is then restored, as by
+a global variance (GV) postfilter. Contrast is each cepstrum's spread over time, in the bands that the recording holds.
 """
 
 import dataclasses
@@ -24,41 +25,11 @@ from engine.models.kokoro.cloning.envelope import (
 )
 from engine.models.kokoro.network.encoders import HIDDEN_SIZE
 
-# MERGED contrast: The contrast of spectral envelopes, which a regression lowers by pulling each sound towards the
-# average.
-#
-# Contrast is the spread of each cepstrum over time, in the bands that the recording holds.
-_RATIOS = (0.7, 1.8)
-_SLOW_SMOOTHINGS = 8
-
-
-def fit_stretches(predicted: Tensor, real: Tensor) -> Tensor:
-    """Return the share of itself to add to each predicted cepstrum's slow and quick changes: [2, bands]."""
-    ratios = _slow_and_quick(real).std(dim=1) / _slow_and_quick(predicted).std(dim=1).clamp(min=1e-3)
-    ratios[:, 0] = 1  # Loudness is left alone.
-    return ratios.clamp(*_RATIOS) - 1
-
-
-def stretching_gain(deviations: Tensor, stretches: Tensor) -> Tensor:
-    """Return the gain that stretches envelopes, which are given as deviations from their mean: [frames, bands]."""
-    return (_slow_and_quick(deviations) * stretches[:, None]).sum(dim=0) @ _basis(deviations).T
-
-
-def _slow_and_quick(envelopes: Tensor) -> Tensor:
-    cepstra = envelopes @ _basis(envelopes)
-    slow = smoothed(cepstra, _SLOW_SMOOTHINGS)
-    return torch.stack([slow, cepstra - slow])
-
-
-def _basis(envelopes: Tensor) -> Tensor:
-    return torchaudio.functional.create_dct(envelopes.shape[1], envelopes.shape[1], "ortho")
-
-
 _NUM_FEATURES = NUM_SOUND_FEATURES + HIDDEN_SIZE
 # What each kind of feature counts for. With larger weights, fewer and closer examples decide each frame.
 _CEPSTRA_WEIGHT = 0.7
 _PITCH_WEIGHT = 0.8
-_PLAN_WEIGHT = 1.0
+_DECODER_WEIGHT = 1.0
 _RIDGE = 0.5
 _MAX_EXAMPLES = 2400  # 30 s of frames.
 _REPLACED = 0.45  # Of the shape of the model's envelope. The rest is kept, and carries sounds that the clip lacks.
@@ -74,6 +45,8 @@ _HARMONIC_EMPHASIS = 0.2
 _RIPPLE_RANGE = (-2.0, 1.0)
 _CORRECTED_SHARE = 0.6
 _MAX_CORRECTION = 0.7
+_CONTRAST_RATIOS = (0.7, 1.8)
+_SLOW_SMOOTHINGS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,10 +79,10 @@ class TimbreFilter:
         """Return the tensors as a voice file holds them."""
         return vars(self) | {"examples": self.examples.half(), "weights": self.weights.half()}
 
-    def apply(self, speech: Analysis, plan: Tensor, strength: float = 1.0) -> Tensor:
-        """Return the samples of `speech`, filtered. `plan` is the trunk's output that it was made from."""
+    def apply(self, speech: Analysis, decoder_features: Tensor, strength: float = 1.0) -> Tensor:
+        """Return the samples of `speech`, filtered. It was made from `decoder_features` [frames, 512]."""
         share = envelope.speech_share(speech.envelopes)[:, None]
-        gain = strength * self._gain(speech, plan, share)
+        gain = strength * self._gain(speech, decoder_features, share)
         # A changing gain blurs the harmonics a little, so they are raised over what lies between them.
         ripple = (speech.frames.abs() + 1e-4).log() - envelope.spread_over_bins(speech.envelopes)
         sharpening = strength * _HARMONIC_EMPHASIS * ripple.clamp(*_RIPPLE_RANGE)
@@ -118,9 +91,9 @@ class TimbreFilter:
         missing = (speech.envelopes + gain - filtered.envelopes).clamp(-_MAX_CORRECTION, _MAX_CORRECTION) * share
         return filtered.with_gain(envelope.spread_over_bins(_CORRECTED_SHARE * smoothed(missing, 1)))
 
-    def _gain(self, speech: Analysis, plan: Tensor, share: Tensor) -> Tensor:
+    def _gain(self, speech: Analysis, decoder_features: Tensor, share: Tensor) -> Tensor:
         """Return log gains [frames, bands]. `share` [frames, 1] is 1 in speech and 0 in pauses."""
-        features = (_features(speech, plan) - self.centre) * self.scale
+        features = (_features(speech, decoder_features) - self.centre) * self.scale
         gain = self.mean_gain + gaussian_kernel(features, self.examples) @ self.weights - self._shape(speech.envelopes)
         # Pauses are never raised, or the room's noise would be copied along with the voice.
         gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share).clamp(-_MAX_CUT, _MAX_BOOST)
@@ -143,10 +116,12 @@ class TimbreFilter:
         return functional.pad(gain, (0, NUM_BANDS - num_bands))
 
 
-def fit_timbre(speech: Analysis, plan: Tensor, wanted: Tensor, usable: Tensor, bandwidth_hz: float) -> TimbreFilter:
+def fit_timbre(
+    speech: Analysis, decoder_features: Tensor, wanted: Tensor, usable: Tensor, bandwidth_hz: float
+) -> TimbreFilter:
     """Fit the filter that gives the model's `speech` the `wanted` envelopes [frames, bands] on the `usable` frames."""
     chosen = usable.nonzero()[:, 0][:_MAX_EXAMPLES]
-    features = _features(speech, plan)[chosen]
+    features = _features(speech, decoder_features)[chosen]
     centre = features.mean(dim=0)
     scale = _feature_scale(features)
     examples = ((features - centre) * scale).half().float()
@@ -176,21 +151,43 @@ def fit_timbre(speech: Analysis, plan: Tensor, wanted: Tensor, usable: Tensor, b
     return dataclasses.replace(unfitted, weights=weights.half().float(), stretches=stretches)
 
 
-def _features(speech: Analysis, plan: Tensor) -> Tensor:
-    """Return what the regression goes by: [frames, features]."""
-    return torch.cat([speech.sound_features(), smoothed(at_length(plan, len(speech.frames)), 2)], dim=1)
+def _features(speech: Analysis, decoder_features: Tensor) -> Tensor:
+    """Build the regression's input features: [frames, features]."""
+    return torch.cat([speech.sound_features(), smoothed(at_length(decoder_features, len(speech.frames)), 2)], dim=1)
 
 
 def _feature_scale(features: Tensor) -> Tensor:
-    """Return the factors that give the cepstra, the pitch and the plan their weights."""
-    cepstra, _, plan = features.std(dim=0).clamp(min=1e-3).split([NUM_SOUND_FEATURES - 1, 1, HIDDEN_SIZE])
+    """Return the factors that give the MFCCs, F0 and the decoder features their weights."""
+    cepstra, _, decoder = features.std(dim=0).clamp(min=1e-3).split([NUM_SOUND_FEATURES - 1, 1, HIDDEN_SIZE])
     # Not quite whitened: the broad shape of the spectrum counts a little more than its detail.
     of_cepstra = _CEPSTRA_WEIGHT * cepstra**-0.8 / (cepstra**0.2).norm()
-    of_plan = torch.full_like(plan, _PLAN_WEIGHT) / plan.norm()
-    return torch.cat([of_cepstra, torch.tensor([_PITCH_WEIGHT]), of_plan])
+    of_decoder = torch.full_like(decoder, _DECODER_WEIGHT) / decoder.norm()
+    return torch.cat([of_cepstra, torch.tensor([_PITCH_WEIGHT]), of_decoder])
 
 
 def left_out_errors(inverse: Tensor, weights: Tensor) -> Tensor:
-    """Return each example's error had its block been left out, which a ridge regression gives with no new fit."""
+    """Return the leave-one-block-out cross-validation errors, which a ridge regression gives with no new fit."""
     blocks = torch.arange(len(weights)).split(_BLOCK_FRAMES)
     return torch.cat([torch.linalg.solve(inverse[block][:, block], weights[block]) for block in blocks])
+
+
+def fit_stretches(predicted: Tensor, real: Tensor) -> Tensor:
+    """Return the share of itself to add to each predicted cepstrum's slow and quick changes: [2, bands]."""
+    ratios = _slow_and_quick(real).std(dim=1) / _slow_and_quick(predicted).std(dim=1).clamp(min=1e-3)
+    ratios[:, 0] = 1  # Loudness is left alone.
+    return ratios.clamp(*_CONTRAST_RATIOS) - 1
+
+
+def stretching_gain(deviations: Tensor, stretches: Tensor) -> Tensor:
+    """Return the gain that stretches envelopes, which are given as deviations from their mean: [frames, bands]."""
+    return (_slow_and_quick(deviations) * stretches[:, None]).sum(dim=0) @ _dct(deviations).T
+
+
+def _slow_and_quick(envelopes: Tensor) -> Tensor:
+    cepstra = envelopes @ _dct(envelopes)
+    slow = smoothed(cepstra, _SLOW_SMOOTHINGS)
+    return torch.stack([slow, cepstra - slow])
+
+
+def _dct(envelopes: Tensor) -> Tensor:
+    return torchaudio.functional.create_dct(envelopes.shape[1], envelopes.shape[1], "ortho")

@@ -1,7 +1,12 @@
-"""From phonemes, pitch and energy to a waveform: a trunk at the frame rate, then an iSTFTNet generator."""
+"""Kokoro's decoder: a trunk of AdaIN blocks at the frame rate, then an iSTFTNet generator with an NSF source.
 
+Phoneme features, F0 and energy go in, and a 24 kHz waveform comes out. `layers` describes signals and their masks.
+"""
+
+import functools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -12,142 +17,195 @@ from engine.audio.spec import SAMPLE_RATE
 from engine.kernel.calls import is_plain_cpu
 from engine.models.kokoro.network import fused
 from engine.models.kokoro.network.encoders import HIDDEN_SIZE
-from engine.models.kokoro.network.layers import Conv, SameConv, StyleBlock, StyleNorm, Upsample, snake
-from engine.runtime.device import return_freed_memory
+from engine.models.kokoro.network.layers import (
+    AdaIN,
+    AdaINResBlock,
+    Conv,
+    SameConv,
+    Upsample,
+    is_single_on_cpu,
+    masked,
+    pad_batch,
+    regulate_length,
+    snake,
+    upsampled_mask,
+)
+from engine.runtime.device import float64_device, full_precision, return_freed_memory, to_device
 
-CONTOUR_HOP = 300  # Samples for each value of pitch and energy.
+CONTOUR_HOP = 300  # Samples for each value of F0 and energy.
 TOKEN_HOP = 2 * CONTOUR_HOP  # Samples for each frame of a duration.
-NUM_STAGES = 2
 _LONG_FRAMES = 640  # 8 s. A longer utterance may set the peak of memory, and a shorter one gains from reusing pages.
 _FFT_SIZE = 20
 _FFT_HOP = 5
 _NUM_BINS = _FFT_SIZE // 2 + 1
 
 
+@dataclass(frozen=True)
+class Prosody:
+    """The durations, F0 and energy of one utterance, on the CPU."""
+
+    durations: Tensor  # [tokens], whole frames at 40 a second
+    pitch_hz: Tensor  # [2 * frames], F0
+    energy: Tensor  # [2 * frames], the log of a power mel frame's L2 norm
+
+
 class Trunk(nn.Module):
+    """The `encode` and `decode` blocks of StyleTTS 2's decoder, which come before its generator."""
+
     def __init__(self, width: int = 1024, skip_size: int = 64) -> None:
         super().__init__()
         self.pitch_conv = Conv(1, 1, 3, stride=2, padding=1)
         self.energy_conv = Conv(1, 1, 3, stride=2, padding=1)
         self.skip = Conv(HIDDEN_SIZE, skip_size, 1)
-        self.encode = StyleBlock(HIDDEN_SIZE + 2, width)
+        self.encode = AdaINResBlock(HIDDEN_SIZE + 2, width)
         joined = width + skip_size + 2
         self.decode = nn.ModuleList(
-            [*(StyleBlock(joined, width) for _ in range(3)), StyleBlock(joined, HIDDEN_SIZE, upsample=True)]
+            [*(AdaINResBlock(joined, width) for _ in range(3)), AdaINResBlock(joined, HIDDEN_SIZE, upsample=True)]
         )
 
-    def forward(self, phonemes: Tensor, pitch_hz: Tensor, energy: Tensor, style: Tensor) -> Tensor:
-        """Join phonemes [frames, 512] with their contours [2 * frames], giving [2 * frames, 512]."""
-        contours = [self.pitch_conv(pitch_hz[:, None]), self.energy_conv(energy[:, None])]
-        x = self.encode(torch.cat([phonemes, *contours], dim=1), style)
+    def forward(self, phonemes: Tensor, prosodies: Sequence[Prosody], style: Tensor) -> Tensor:
+        """Return the decoder features: [batch, tokens, 512] -> [batch, 2 * frames, 512]."""
+        phonemes, mask = regulate_length(phonemes, [prosody.durations for prosody in prosodies])
+        pitch_hz, _ = pad_batch([prosody.pitch_hz[:, None] for prosody in prosodies], style.device)
+        energy, _ = pad_batch([prosody.energy[:, None] for prosody in prosodies], style.device)
+        contours = [self.pitch_conv(pitch_hz), self.energy_conv(energy)]
+        x = self.encode(torch.cat([phonemes, *contours], dim=2), style, mask)
         skip = self.skip(phonemes)
         for block in self.decode:
-            x = block(torch.cat([x, skip, *contours], dim=1), style)
+            x = block(torch.cat([x, skip, *contours], dim=2), style, mask)
         return x
 
 
 class HarmonicSource(nn.Module):
-    """The excitation: nine harmonics where there is pitch, noise where there is none."""
+    """The source of a neural source-filter (NSF) vocoder: nine harmonics of F0 where it is voiced, and noise."""
 
     def __init__(self, num_harmonics: int = 9) -> None:
         super().__init__()
         self.mix = nn.Linear(num_harmonics, 1)
 
     @torch.no_grad()
-    def forward(self, pitch_hz: Tensor, generator: torch.Generator) -> Tensor:
-        """Return the spectrum of the excitation for a pitch [frames]: magnitudes and phases [60 * frames + 1, 22].
+    def forward(self, pitch_hz: Tensor, noise: Tensor, mask: Tensor | None) -> Tensor:
+        """Return the source's STFT magnitudes and phases [batch, 60 * frames + 1, 22].
 
-        It is made on the CPU, so that a seed means the same noise on every device.
+        `pitch_hz` is [batch, frames], and `noise` is Gaussian: [batch, 300 * frames].
         """
-        device = pitch_hz.device
-        pitch_hz = pitch_hz.cpu()
-        weights = self.mix.weight[0].cpu()
-        cycles = (pitch_hz.double() / SAMPLE_RATE).cumsum(dim=0) * CONTOUR_HOP
-        cycles = functional.interpolate(cycles[None, None], scale_factor=CONTOUR_HOP, mode="linear")[0, 0].frac()
-        waves = torch.outer(2 * math.pi * torch.arange(1, len(weights) + 1), cycles.float()).sin_()
+        device = noise.device
+        weights = self.mix.weight[0].to(device)
+        cycles = (pitch_hz.double() / SAMPLE_RATE).cumsum(dim=1) * CONTOUR_HOP
+        cycles = functional.interpolate(cycles[:, None], scale_factor=CONTOUR_HOP, mode="linear").frac()
+        waves = (2 * math.pi * torch.arange(1, len(weights) + 1, device=device)[:, None] * cycles.float()).sin_()
         # The published model gives each harmonic its own noise. Their weighted sum is one noise of this size.
-        noise = weights.norm() * torch.randn(len(cycles), generator=generator)
-        voiced = (pitch_hz > 10).repeat_interleave(CONTOUR_HOP)
-        mixed = torch.where(voiced, 0.1 * waves.mul_(weights[:, None]).sum(dim=0) + 0.003 * noise, 0.1 / 3 * noise)
-        source = torch.tanh(mixed + self.mix.bias.cpu())
-        spectrum = torch.stft(source, _FFT_SIZE, _FFT_HOP, window=torch.hann_window(_FFT_SIZE), return_complex=True)
-        return torch.cat([spectrum.abs(), spectrum.angle()]).T.contiguous().to(device)
+        noise = weights.norm() * noise
+        voiced = (pitch_hz > 10).repeat_interleave(CONTOUR_HOP, dim=1)
+        mixed = torch.where(voiced, 0.1 * waves.mul_(weights[:, None]).sum(dim=1) + 0.003 * noise, 0.1 / 3 * noise)
+        source = torch.tanh(mixed + self.mix.bias.to(device))
+        if mask is not None:  # The STFT reflects a signal at its end, so each row is reflected at its own.
+            last = CONTOUR_HOP * mask.sum(dim=1).to(device) - 1
+            source = source.gather(1, (last - (last - torch.arange(source.shape[1], device=device)).abs()).clamp(min=0))
+        window = torch.hann_window(_FFT_SIZE, device=device)
+        spectrum = torch.stft(source, _FFT_SIZE, _FFT_HOP, window=window, return_complex=True)
+        spectrum.imag[:, :: _NUM_BINS - 1].zero_()  # These bins are real. A negative zero would turn π into -π.
+        return torch.cat([spectrum.abs(), spectrum.angle()], dim=1).mT.contiguous()
 
 
-class SnakeBlock(nn.Module):
+class SnakeResBlock(nn.Module):
+    """StyleTTS 2's `AdaINResBlock1`: three residual steps, each twice AdaIN, Snake and a convolution."""
+
     def __init__(self, channels: int, kernel_size: int, dilations: tuple[int, ...] = (1, 3, 5)) -> None:
         super().__init__()
-        self.adain1 = nn.ModuleList(StyleNorm(channels) for _ in dilations)
-        self.adain2 = nn.ModuleList(StyleNorm(channels) for _ in dilations)
+        self.adain1 = nn.ModuleList(AdaIN(channels) for _ in dilations)
+        self.adain2 = nn.ModuleList(AdaIN(channels) for _ in dilations)
         self.alpha1 = nn.ParameterList(torch.ones(1, channels, 1) for _ in dilations)
         self.alpha2 = nn.ParameterList(torch.ones(1, channels, 1) for _ in dilations)
         self.convs1 = nn.ModuleList(SameConv(channels, channels, kernel_size, dilation) for dilation in dilations)
         self.convs2 = nn.ModuleList(SameConv(channels, channels, kernel_size) for _ in dilations)
 
     def layers(self) -> Iterator[tuple[Any, Tensor, Any]]:
-        """Yield each norm, α and convolution in turn."""
+        """Yield each AdaIN, α and convolution in turn."""
         for i in range(len(self.convs1)):
             yield self.adain1[i], self.alpha1[i].flatten(), self.convs1[i]
             yield self.adain2[i], self.alpha2[i].flatten(), self.convs2[i]
 
-    def forward(self, x: Tensor, style: Tensor) -> Tensor:
-        if is_plain_cpu(x):
+    def forward(self, x: Tensor, style: Tensor, mask: Tensor | None) -> Tensor:
+        if is_single_on_cpu(x) and is_plain_cpu(x):
             layers = [fused.Layer(*norm.gain_and_shift(style), *rest) for norm, *rest in self.layers()]
-            return fused.run_block(x, layers)
+            return fused.run_block(x.squeeze(0), layers)[None]
+        x = x.float()
         for i in range(len(self.convs1)):
-            y = self.convs1[i](snake(self.adain1[i](x, style), self.alpha1[i]))
-            x = x + self.convs2[i](snake(self.adain2[i](y, style), self.alpha2[i]))
+            y = self.convs1[i](snake(self.adain1[i](x, style, mask), self.alpha1[i].flatten()))
+            x = x + self.convs2[i](snake(self.adain2[i](y, style, mask), self.alpha2[i].flatten()))
         return x
 
 
 class Generator(nn.Module):
+    """iSTFTNet: two stages of upsampling and residual blocks, and then an inverse STFT."""
+
     def __init__(self) -> None:
         super().__init__()
         self.source = HarmonicSource()
         self.ups = nn.ModuleList([Upsample(512, 256, 10), Upsample(256, 128, 6)])
         self.noise_convs = nn.ModuleList([Conv(2 * _NUM_BINS, 256, 12, 6, 3), Conv(2 * _NUM_BINS, 128, 1)])
-        self.noise_res = nn.ModuleList([SnakeBlock(256, 7), SnakeBlock(128, 11)])
-        self.resblocks = nn.ModuleList(SnakeBlock(channels, size) for channels in (256, 128) for size in (3, 7, 11))
+        self.noise_res = nn.ModuleList([SnakeResBlock(256, 7), SnakeResBlock(128, 11)])
+        self.resblocks = nn.ModuleList(SnakeResBlock(channels, size) for channels in (256, 128) for size in (3, 7, 11))
         self.conv_post = Conv(128, 2 * _NUM_BINS, 7, padding=3)
 
     def forward(
         self,
         x: Tensor,
-        pitch_hz: Tensor,
+        pitches_hz: Sequence[Tensor],
         style: Tensor,
-        generator: torch.Generator,
-        excitation_style: Tensor | None = None,
+        generators: Sequence[torch.Generator],
+        source_style: Tensor | None = None,
     ) -> Tensor:
-        """Turn the trunk's output [frames, 512] into [300 * frames] samples.
+        """Turn decoder features [batch, frames, 512] into samples [batch, 300 * frames].
 
-        A detached `excitation_style` spares training the gradient of the excitation's blocks.
+        Each row has its F0 [frames] and its random generator on the CPU, so that a seed means the same noise on every
+        device. A detached `source_style` spares training the gradient of the source's blocks.
         """
+        device = float64_device(x.device)
+        rows = zip(pitches_hz, generators, strict=True)
+        noise, _ = pad_batch([torch.randn(CONTOUR_HOP * len(row), generator=own) for row, own in rows], device)
+        pitch_hz, mask = pad_batch(pitches_hz, x.device)
+        with full_precision(device):
+            source = self.source(pitch_hz.to(device), noise, mask).to(x.device)
+        masks = [mask, upsampled_mask(mask, 10), None]
+        if mask is not None:
+            masks[2] = functional.pad(mask.repeat_interleave(60, dim=1), (0, 0, 1, 0), value=True)
+            source = source * masks[2]
 
-        def run(block: SnakeBlock, signal: Tensor) -> Tensor:
-            if excitation_style is not None and block in self.noise_res:
-                return block(signal, excitation_style)
-            return block(signal, style)
-
-        source = self.source(pitch_hz, generator)
-        for stage in range(NUM_STAGES):
-            if len(pitch_hz) > _LONG_FRAMES and not x.requires_grad:
+        for stage, mask in enumerate(masks[1:]):
+            if x.is_cpu and pitch_hz.shape[1] > _LONG_FRAMES and not x.requires_grad:
                 return_freed_memory()
-            x = self.upsample(stage, x)
-            x = self.refine(stage, x, self.noise_convs[stage](source), run)
-        return self.waveform(x)
+            x = self.ups[stage](functional.leaky_relu(masked(x, masks[stage]), 0.1))
+            if stage == 1:  # A centred STFT has one frame more than it has hops.
+                x = torch.cat([x[:, 1:2], x], dim=1)
+            excitation = self.noise_convs[stage](source)
+            x = self.noise_res[stage](excitation, style if source_style is None else source_style, mask).add_(x)
+            del excitation
+            first, second, third = (self.resblocks[3 * stage + index] for index in range(3))
+            x = first(x, style, mask).add_(second(x, style, mask)).add_(third(x, style, mask)).div_(3)
+        with full_precision(x.device):
+            log_magnitude, phase = self.conv_post(functional.leaky_relu(masked(x, mask))).mT.chunk(2, dim=1)
+            return _istft(log_magnitude.exp(), phase.sin(), mask)
 
-    def upsample(self, stage: int, x: Tensor) -> Tensor:
-        x = self.ups[stage](functional.leaky_relu(x, 0.1))
-        return torch.cat([x[1:2], x]) if stage == 1 else x  # A centred STFT has one frame more than it has hops.
 
-    def refine(self, stage: int, x: Tensor, excitation: Tensor, run: Callable[[Any, Tensor], Tensor]) -> Tensor:
-        """Add the excitation, and average a stage's three blocks. `run(block, x)` applies one `SnakeBlock`."""
-        x = run(self.noise_res[stage], excitation).add_(x)
-        first, second, third = (self.resblocks[3 * stage + index] for index in range(3))
-        return run(first, x).add_(run(second, x)).add_(run(third, x)).div_(3)
+def _istft(magnitude: Tensor, phase: Tensor, mask: Tensor | None) -> Tensor:
+    """Return the inverse STFT: [batch, bins, frames] -> [batch, 5 * (frames - 1)]."""
+    if is_single_on_cpu(magnitude):
+        return torch.istft(torch.polar(magnitude, phase), _FFT_SIZE, _FFT_HOP, window=torch.hann_window(_FFT_SIZE))
+    # torch's own takes no mask and waits for the device, and Apple GPUs lack parts of it.
+    basis, squared_window = _inverse_dft(magnitude.device)
+    frames = basis @ torch.cat([magnitude * phase.cos(), magnitude * phase.sin()], dim=1)
+    both = masked(torch.cat([frames, squared_window.expand_as(frames)], dim=1), None if mask is None else mask.mT)
+    length = _FFT_HOP * (frames.shape[2] - 1)
+    added = functional.fold(both, (1, length), (1, _FFT_SIZE), padding=(0, _FFT_SIZE // 2), stride=(1, _FFT_HOP))
+    return added[:, 0, 0] / added[:, 1, 0].clamp(min=1e-3)
 
-    def waveform(self, x: Tensor) -> Tensor:
-        # Apple GPUs lack parts of the complex inverse STFT, and it costs little anywhere.
-        log_magnitude, phase = self.conv_post(functional.leaky_relu(x)).T.float().cpu().chunk(2)
-        spectrum = torch.polar(log_magnitude.exp(), phase.sin())
-        return torch.istft(spectrum, _FFT_SIZE, _FFT_HOP, window=torch.hann_window(_FFT_SIZE))
+
+@functools.cache
+@torch.inference_mode(False)  # Training may use them later.
+def _inverse_dft(device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return the windowed inverse DFT of real and then imaginary parts [20, 22], and the squared window [20, 1]."""
+    window = torch.hann_window(_FFT_SIZE)[:, None]
+    bins = torch.eye(_NUM_BINS)
+    return to_device(window * torch.fft.irfft(torch.cat([bins, 1j * bins])).T, device), to_device(window**2, device)

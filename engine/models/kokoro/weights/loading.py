@@ -1,4 +1,8 @@
-"""Finds Kokoro's published files and loads them into our modules."""
+"""Loads Kokoro's published weights, through two caches.
+
+The ONNX file is converted once to safetensors. On a CPU the weights are also kept as the kernel packs them, so that a
+process maps them and packs nothing.
+"""
 
 import contextlib
 import hashlib
@@ -19,7 +23,7 @@ from engine.hub.downloads import cache_root
 from engine.kernel import blocks, products
 from engine.kernel.calls import layout
 from engine.kernel.forms import remember
-from engine.models.kokoro.network.decoder import SnakeBlock
+from engine.models.kokoro.network.decoder import SnakeResBlock
 from engine.models.kokoro.network.layers import Conv
 from engine.models.kokoro.network.network import KokoroNetwork
 from engine.runtime.progress import Progress, ignore_progress
@@ -27,65 +31,11 @@ from engine.storage.atomic import replacing, sole_writer
 from engine.storage.integrity import file_checksum
 from engine.storage.seals import is_sealed, seal
 
-# MERGED packing: Keeps Kokoro's weights on disk as the kernel wants them, so that a process maps them and packs
-# nothing.
 _PACK_VERSION = 1  # Raise it when the kernel's layout changes, so that cached files are made again.
+_IMPORT_VERSION = 2  # Raise it when names or layouts change, so that cached imports are made again.
+_STORED_NAMES = {"embedding_projection": "widen", "output_projection": "narrow"}  # As the caches have them.
 
 _Packers = dict[str, tuple[Tensor, Callable[[Tensor], products.Packed]]]
-
-
-@torch.autocast("cpu", enabled=False)
-def map_packed(network: KokoroNetwork, imported: Path) -> None:
-    """Give the network its packed weights from a file beside `imported`, which is written on first use.
-
-    Where it cannot be written, each layer packs its own when it is first used.
-    """
-    found = layout()
-    if found is None:
-        return
-    path = imported.with_name(f"{imported.stem}-{_PACK_VERSION}-{found.panel_width}x{found.factor.itemsize}.packed")
-    packers = _packers(network)
-    stored = _read(path)
-    if stored.keys() != packers.keys():
-        with contextlib.suppress(OSError, SwaraError, RuntimeError), sole_writer(path):
-            if _read(path).keys() != packers.keys():  # Another process may just have written it.
-                _write(path, packers)
-        stored = _read(path)
-    for name in stored.keys() & packers.keys():
-        remember(*packers[name], products.Packed(*stored[name]))
-
-
-def _packers(network: KokoroNetwork) -> _Packers:
-    """Return each weight that the kernel uses, with the function that packs it."""
-    fused = {conv for block in network.modules() if isinstance(block, SnakeBlock) for *_, conv in block.layers()}
-    packers: _Packers = {}
-    for name, layer in network.named_modules():
-        if layer in fused:
-            packers[name] = layer.get_parameter("weight"), blocks.pack
-        elif isinstance(layer, Conv | products.Linear) and products.is_packable(layer.weight):
-            packers[name] = layer.weight, products.pack
-    return packers
-
-
-def _read(path: Path) -> dict[str, tuple[Tensor, Tensor]]:
-    """Map the file, or return nothing if it is missing or damaged."""
-    if not is_sealed(path):
-        return {}
-    try:
-        return torch.load(path, "cpu", weights_only=True, mmap=True)
-    except (OSError, RuntimeError, UnpicklingError):
-        return {}
-
-
-def _write(path: Path, packers: _Packers) -> None:
-    """Write torch's own format, which unlike safetensors starts each tensor on a cache line."""
-    packed = {name: tuple(pack(weight)) for name, (weight, pack) in packers.items()}
-    with replacing(path) as partial, partial.open("wb") as file:
-        torch.save(packed, file)
-    seal(path)
-
-
-_IMPORT_VERSION = 2  # Raise it when names or layouts change, so that cached imports are made again.
 
 
 class _Vocabulary(pydantic.BaseModel):
@@ -117,7 +67,9 @@ def load_pretrained(progress: Progress = ignore_progress, device: str = "cpu") -
         progress(0.0, "Preparing Kokoro (first use only)")
         with sole_writer(imported):
             weights_hash = _imported_hash(imported) or _import(source, imported, network)
-    network.load_state_dict({name: _transposed(x) for name, x in load_file(imported).items()}, assign=True)
+    stored = load_file(imported)
+    state = {name: _transposed(stored[_stored_name(name)]) for name in network.state_dict()}
+    network.load_state_dict(state, assign=True)
     network.requires_grad_(False).eval().to(device)
     if device == "cpu":
         map_packed(network, imported)
@@ -133,7 +85,11 @@ def check_cached_weights() -> str:
     return "they match their checksums" if cached else "not converted yet"
 
 
-def _transposed(value: torch.Tensor) -> torch.Tensor:
+def _stored_name(name: str) -> str:
+    return ".".join(_STORED_NAMES.get(part, part) for part in name.split("."))
+
+
+def _transposed(value: Tensor) -> Tensor:
     """Swap a convolution's last two axes. Unless its channels are last in memory, torch moves them on every call."""
     return value.mT if value.dim() == 3 else value
 
@@ -154,7 +110,7 @@ def _import(source: Path, imported: Path, network: KokoroNetwork) -> str:
     from engine.models.kokoro.weights.onnx_import import read_onnx
 
     state = read_onnx(source)
-    wanted = network.state_dict()
+    wanted = {_stored_name(name): value for name, value in network.state_dict().items()}
     wrong = [name for name, value in wanted.items() if name not in state or state[name].shape != value.shape]
     if wrong:
         raise SwaraError(
@@ -176,3 +132,54 @@ def read_symbols(folder: Path) -> dict[str, int]:
         return _TokenizerFile.model_validate_json(path.read_bytes()).model.vocab
     except pydantic.ValidationError as error:
         raise SwaraError(f"{path} is not Kokoro's tokenizer. Download it again from {KOKORO.repo}.") from error
+
+
+@torch.autocast("cpu", enabled=False)
+def map_packed(network: KokoroNetwork, imported: Path) -> None:
+    """Give the network its packed weights from a file beside `imported`, which is written on first use.
+
+    Where it cannot be written, each layer packs its own when it is first used.
+    """
+    found = layout()
+    if found is None:
+        return
+    path = imported.with_name(f"{imported.stem}-{_PACK_VERSION}-{found.panel_width}x{found.factor.itemsize}.packed")
+    packers = _packers(network)
+    stored = _read_packed(path)
+    if stored.keys() != packers.keys():
+        with contextlib.suppress(OSError, SwaraError, RuntimeError), sole_writer(path):
+            if _read_packed(path).keys() != packers.keys():  # Another process may just have written it.
+                _write_packed(path, packers)
+        stored = _read_packed(path)
+    for name in stored.keys() & packers.keys():
+        remember(*packers[name], products.Packed(*stored[name]))
+
+
+def _packers(network: KokoroNetwork) -> _Packers:
+    """Return each weight that the kernel uses, with the function that packs it."""
+    fused = {conv for block in network.modules() if isinstance(block, SnakeResBlock) for *_, conv in block.layers()}
+    packers: _Packers = {}
+    for name, layer in network.named_modules():
+        if layer in fused:
+            packers[_stored_name(name)] = layer.get_parameter("weight"), blocks.pack
+        elif isinstance(layer, Conv | products.Linear) and products.is_packable(layer.weight):
+            packers[_stored_name(name)] = layer.weight, products.pack
+    return packers
+
+
+def _read_packed(path: Path) -> dict[str, tuple[Tensor, Tensor]]:
+    """Map the file, or return nothing if it is missing or damaged."""
+    if not is_sealed(path):
+        return {}
+    try:
+        return torch.load(path, "cpu", weights_only=True, mmap=True)
+    except (OSError, RuntimeError, UnpicklingError):
+        return {}
+
+
+def _write_packed(path: Path, packers: _Packers) -> None:
+    """Write torch's own format, which unlike safetensors starts each tensor on a cache line."""
+    packed = {name: tuple(pack(weight)) for name, (weight, pack) in packers.items()}
+    with replacing(path) as partial, partial.open("wb") as file:
+        torch.save(packed, file)
+    seal(path)

@@ -1,4 +1,4 @@
-"""Reads the published ONNX export into a state dict for `KokoroNetwork`."""
+"""Reads the published ONNX export into a state dict for `KokoroNetwork`, under its stored names."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""Recordings as what Kokoro would have to be given to say them: phonemes, with their real timing, pitch and energy."""
+"""The data of fine-tuning: chooses a speaker's clips, aligns them, and cuts them into examples of a few seconds.
+
+An example has what Kokoro would have to be given to say the recording: phonemes, with real durations, F0 and energy.
+"""
 
 import contextlib
 import dataclasses
@@ -16,19 +19,16 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from engine.audio.analysis.measures import (
-    bandwidth_hz,
-)
+from engine.audio.analysis.measures import bandwidth_hz
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.corpus.excerpts import first_clips, joined_reference, samples_of
 from engine.errors import SwaraError
+from engine.models.kokoro import ACCENTS
 from engine.models.kokoro.cloning.accent import choose_accent, known_accent
 from engine.models.kokoro.cloning.alignment import align, level_and_trim
 from engine.models.kokoro.cloning.enrolment import starting_language, starting_table
 from engine.models.kokoro.model import KokoroModel
-from engine.models.kokoro.network.decoder import TOKEN_HOP
-from engine.models.kokoro.network.network import Prosody
-from engine.models.kokoro.record import ACCENTS
+from engine.models.kokoro.network.decoder import TOKEN_HOP, Prosody
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.utterances import tokens_of
 from engine.models.registry import load_model
@@ -39,8 +39,12 @@ from engine.training.data import open_data
 from engine.training.task import Setup
 from engine.voices.cloning import keep_reference
 
-CACHE_FOLDER = "aligned-1"
+_CACHE_FOLDER = "aligned-1"
 _MAX_FRAMES = 6 * SAMPLE_RATE // TOKEN_HOP  # The trunk runs on all of an example, so a longer one slows the step.
+_REFERENCE_S = 20.0
+_MAX_HELD_OUT_S = 20.0
+# Two slow cores align two minutes of speech in a minute. This much for each minute of a budget costs an eighth of it.
+_CPU_SPEECH_PER_BUDGET = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,20 +152,13 @@ def _cut_points(edges: list[int], energy: Tensor) -> list[int]:
     return sorted(cuts)
 
 
-# MERGED material: Chooses and aligns the speech that a fine-tuning run learns from.
-_REFERENCE_S = 20.0
-_MAX_HELD_OUT_S = 20.0
-# Two slow cores align two minutes of speech in a minute. This much for each minute of a budget costs an eighth of it.
-_CPU_SPEECH_PER_BUDGET = 0.25
-
-
 @dataclass(frozen=True, eq=False)
 class Material:
     """The aligned speech of one speaker, and the voice that training starts from."""
 
     train: Sequence[Example]
     held_out: Sequence[Example]
-    start: Speaker  # The blend that the changes are added to.
+    start: Speaker  # The blend that the adapter is added to.
     language: str  # Of that blend.
     reference: Reference  # What the timbre filter is fitted on.
     previews: Sequence[tuple[str, str]] = ()  # Languages, each with the speaker's gender if that is known.
@@ -201,7 +198,7 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     train_examples: list[Example] = []
     held_out_examples: list[Example] = []
     clips = [*train, *held_out]
-    cache = dataset.folder / CACHE_FOLDER
+    cache = dataset.folder / _CACHE_FOLDER
     for number, clip in enumerate(clips):
         setup.progress(0.1 + 0.9 * number / len(clips), f"Aligning clip {number + 1:,} of {len(clips):,}")
         samples = samples_of(dataset, clip)

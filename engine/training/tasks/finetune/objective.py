@@ -1,4 +1,8 @@
-"""What fine-tuning moves in Kokoro, and the losses that move it."""
+"""The parameters that fine-tuning trains in Kokoro, a LoRA adapter and a style offset, and their losses.
+
+The decoder is teacher-forced with the recording's durations, F0 and energy. It has a multi-resolution mel loss and a
+feature-matching loss on wav2vec2's early layers. The prosody predictor has losses on durations, F0 and energy.
+"""
 
 import re
 from dataclasses import dataclass
@@ -15,12 +19,11 @@ from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.speaker import Speaker
-from engine.recognition.wav2vec2 import EarlyLayers, load_wav2vec2
+from engine.recognition.wav2vec2 import Wav2Vec2, load_wav2vec2
 from engine.training.task import Objective, ParameterGroup
 from engine.training.tasks.finetune.examples import Example
 from engine.training.tasks.finetune.record import FinetuneOptions
 
-# MERGED losses: How far Kokoro's speech is from a recording, to a recogniser's ear, in its spectrum and in its prosody.
 _RESOLUTIONS = ((1024, 80), (600, 40))  # FFT size and mel bands. Finer ones would punish errors of pitch and phase.
 _HOP = CONTOUR_HOP // 2
 _FLOOR = 6e-3**2  # Of power, so that the room's noise is not learned.
@@ -46,12 +49,15 @@ def choose_frames(scored: Tensor, num_frames: int, generator: torch.Generator) -
     return frames[(starts[:, None] + torch.arange(length)).flatten()]
 
 
-def feature_loss(generated: Tensor, frames: Tensor, example: Example, layers: EarlyLayers) -> Tensor:
+def feature_loss(generated: Tensor, frames: Tensor, example: Example, layers: Wav2Vec2) -> Tensor:
     """Compare what wav2vec2's early layers make of the two: frame by frame, and on average over the frames."""
     with torch.no_grad():
-        targets = layers(example.samples.view(-1, CONTOUR_HOP)[frames].flatten())
+        targets = layers.loss_features(
+            example.samples.view(-1, CONTOUR_HOP)[frames].view(1, -1).to(layers.model.device)
+        )
     losses = []
-    for features, target in zip(layers(generated), targets, strict=True):
+    for features, target in zip(layers.loss_features(generated[None].to(layers.model.device)), targets, strict=True):
+        features, target = features.squeeze(0), target.squeeze(0)
         by_frame = (features - target).abs().mean() / target.abs().mean()
         on_average = (features.mean(dim=0) - target.mean(dim=0)).norm() / target.std(dim=0).norm()
         losses.append(by_frame + _AVERAGE_WEIGHT * on_average)
@@ -120,11 +126,11 @@ def _masked_mean(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum() / mask.sum().clamp(min=1)
 
 
-# Prosody has its own parameters, whose steps this hardly changes. It keeps a noisy loss from choosing the best step.
+# Prosody has its own parameters, whose steps this hardly adapter. It keeps a noisy loss from choosing the best step.
 _PROSODY_WEIGHT = 0.1
 _SPECTRUM_WEIGHT = 0.5  # Beside the feature loss.
 _STYLE_LR_SCALE = 2.5
-# The changes that take a fifth of a step: the excitation's, and the low-rank terms at the generator's full rate.
+# The parts that take a fifth of a step: the excitation's, and the low-rank terms at the generator's full rate.
 _COSTLY = re.compile(r"generator\.(noise_res\..*|resblocks\.[345]\..*\.(down|up))")
 
 
@@ -139,7 +145,7 @@ class EncodedExample:
 
 
 class Adaptation(Objective):
-    """Low-rank changes to Kokoro's layers and an offset to its style, with the losses that train them."""
+    """A LoRA adapter for Kokoro and an offset to its style, with the losses that train them."""
 
     def __init__(self, network: KokoroNetwork, start: Speaker, options: FinetuneOptions, seed: int) -> None:
         super().__init__()
@@ -147,17 +153,17 @@ class Adaptation(Objective):
         self.options = options
         self.num_frames = round(options.crop_s * SAMPLE_RATE / CONTOUR_HOP)
         initial = new_changes(network, options.rank, torch.Generator().manual_seed(seed))
-        self.changes = {name: value.to(network.device) for name, value in initial.items()}
+        self.adapter = {name: value.to(network.device) for name, value in initial.items()}
         self.trained: dict[str, nn.Parameter] = {}
-        for name, value in self.changes.items():
+        for name, value in self.adapter.items():
             if _is_trained(name, options):
                 self.trained[name] = nn.Parameter(value)
-        self.changes |= self.trained
+        self.adapter |= self.trained
         self.style = nn.Parameter(torch.zeros(2 * STYLE_SIZE, device=network.device))
         self.layers = nn.ParameterDict({name.replace(".", "/"): value for name, value in self.trained.items()})
         # In a tuple, so that the pretrained weights are not counted among this module's own.
-        self._adapted = (adapt(network.train(), self.changes),)
-        self._early_layers = EarlyLayers(load_wav2vec2()) if options.feature_loss else None
+        self._adapted = (adapt(network.train(), self.adapter),)
+        self._wav2vec2 = load_wav2vec2() if options.feature_loss else None
 
     def groups(self) -> list[ParameterGroup]:
         """Return the trained parameters, grouped by their share of the learning rate."""
@@ -169,15 +175,15 @@ class Adaptation(Objective):
     @torch.no_grad()
     def start_from(self, earlier: Speaker, network: KokoroNetwork) -> None:
         """Take on what an earlier run on `network` has learned."""
-        for name, value in self.changes.items():
-            value.copy_(earlier.changes[name])
+        for name, value in self.adapter.items():
+            value.copy_(earlier.adapter[name])
         self.style.copy_((earlier.styles - self.start.styles).mean(dim=0))
-        self._adapted = (adapt(network, self.changes),)
+        self._adapted = (adapt(network, self.adapter),)
 
     def speaker(self) -> Speaker:
         """Return the starting speaker with what has been learned so far."""
-        changes = {name: value.detach().cpu() for name, value in self.changes.items()}
-        return self.start.with_learned(self.start.styles + self.style.detach().cpu(), changes)
+        adapter = {name: value.detach().cpu() for name, value in self.adapter.items()}
+        return self.start.with_learned(self.start.styles + self.style.detach().cpu(), adapter)
 
     def sizes(self, batch: list[EncodedExample]) -> dict[str, float]:
         num_frames = float(sum(_num_scored(item.example) for item in batch))
@@ -200,43 +206,41 @@ class Adaptation(Objective):
         return totals
 
     def _style(self, example: Example) -> Tensor:
-        return self.start.style_for(example.utterance).to(self.style.device) + self.style
+        return self.start.styles_for([example.utterance], self.style.device) + self.style
 
     def _decoder_losses(self, item: EncodedExample) -> dict[str, Tensor]:
         """Return the losses of the decoder, which is given the recording's own timing, pitch and energy."""
         (network,) = self._adapted
         example = item.example
-        style = self._style(example)[:STYLE_SIZE]
-        durations = example.prosody.durations.to(style.device)
-        pitch_hz = example.prosody.pitch_hz.to(style.device)
-        energy = example.prosody.energy.to(style.device)
-        features = network.trunk(item.phonemes.repeat_interleave(durations, dim=0), pitch_hz, energy, style)
+        style = self._style(example)[:, :STYLE_SIZE]
+        features = network.trunk(item.phonemes[None], [example.prosody], style)
         generator = torch.Generator().manual_seed(item.seed)
         frames = choose_frames(example.scored, self.num_frames, generator)
         heard = frames
         if not self.training and not example.scored.all():  # A held-out stretch is generated among the rest.
             heard = torch.cat([frames, choose_frames(~example.scored, self.num_frames, generator)])
         excitation_style = style if self.options.whole_generator else style.detach()
-        generated = network.generator(features[heard], pitch_hz[heard], style, generator, excitation_style)
+        pitch_hz = example.prosody.pitch_hz[heard]
+        generated = network.generator(features[:, heard], [pitch_hz], style, [generator], excitation_style)[0].cpu()
         with torch.autocast("cpu", enabled=False):
             spectrum = spectral_loss(generated, heard, example)
-            if self._early_layers is None:
+            if self._wav2vec2 is None:
                 return {"spectrum": spectrum}
             scored = generated[: len(frames) * CONTOUR_HOP]
             return {
                 "spectrum": _SPECTRUM_WEIGHT * spectrum,
-                "features": feature_loss(scored, frames, example, self._early_layers),
+                "features": feature_loss(scored, frames, example, self._wav2vec2),
             }
 
     def _prosody(self, item: EncodedExample) -> Tensor:
         """Return the loss of the prosody predictor. Its contours follow the recording's own timing."""
         (network,) = self._adapted
         example = item.example
-        style = self._style(example)[STYLE_SIZE:]
-        context = network.prosody.context(item.context, style)
-        pitch_hz, energy = network.prosody.contours(context, example.prosody.durations.to(style.device), style)
-        durations = network.prosody.durations(context)
-        return prosody_loss(durations.float().cpu(), pitch_hz.float().cpu(), energy.float().cpu(), example)
+        style = self._style(example)[:, STYLE_SIZE:]
+        context = network.prosody.context(item.context[None], style, None)
+        pitch_hz, energy = network.prosody.contours(context, [example.prosody.durations], style)
+        durations = network.prosody.durations(context, None)
+        return prosody_loss(durations[0].float().cpu(), pitch_hz[0].float().cpu(), energy[0].float().cpu(), example)
 
 
 def _is_trained(name: str, options: FinetuneOptions) -> bool:

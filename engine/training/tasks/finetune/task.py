@@ -16,6 +16,7 @@ from engine.models.kokoro.cloning.enrolment import enrol
 from engine.models.kokoro.model import KokoroModel
 from engine.models.kokoro.speaker import Speaker
 from engine.models.registry import checkpoint_voice
+from engine.runtime.device import to_device
 from engine.runtime.progress import ignore_progress
 from engine.training.previews import speak_golden_prompt
 from engine.training.task import Phase, Setup, Task
@@ -24,7 +25,7 @@ from engine.training.tasks.finetune.objective import Adaptation, EncodedExample
 
 
 class Finetune(Task):
-    """Adapts Kokoro to the speaker of `material`. A checkpoint holds only the changes, and the timbre filter."""
+    """Adapts Kokoro to the speaker of `material`. A checkpoint holds only the adapter, and the timbre filter."""
 
     save_cost = 3.0
 
@@ -64,12 +65,12 @@ class Finetune(Task):
             self._last_enrolled = enrol(
                 self.kokoro.network, self.kokoro.symbols, self.material.reference, ignore_progress, trained
             )
-        speaker = dataclasses.replace(self._last_enrolled, styles=trained.styles, changes=trained.changes)
+        speaker = dataclasses.replace(self._last_enrolled, styles=trained.styles, adapter=trained.adapter)
         return {name: torch.from_numpy(value) for name, value in speaker.to_fitted().items()}
 
     def start_from(self, exported: dict[str, Tensor]) -> None:
         earlier = Speaker.parse(exported)
-        if _shapes(earlier.changes) != _shapes(self.objective.changes):
+        if _shapes(earlier.adapter) != _shapes(self.objective.adapter):
             raise SwaraError(f"That checkpoint's changes are not of rank {self.options.rank}. Use its own preset.")
         self.objective.start_from(earlier, self.kokoro.network)
 
@@ -83,9 +84,9 @@ class Finetune(Task):
         example = self.examples[item.clip_id]
         if item.clip_id not in self._encoded:
             network = self.kokoro.network
-            tokens = example.utterance.to(network.device)
-            context = network.albert(tokens)[example.span]
-            phonemes = network.phoneme_encoder(tokens)[example.span]
+            tokens = to_device(example.utterance[None], network.device)
+            context = network.albert(tokens, None)[0, example.span]
+            phonemes = network.phoneme_encoder(tokens, None)[0, example.span]
             self._encoded[item.clip_id] = (context, phonemes)
         context, phonemes = self._encoded[item.clip_id]
         return EncodedExample(example, context, phonemes, item.seed)
