@@ -16,6 +16,7 @@ from engine.errors import SwaraError
 from engine.storage.atomic import creating_folder
 from engine.storage.bin import put_in_bin
 from engine.storage.database import DamagedDatabase
+from engine.storage.integrity import file_checksum, value_checksum
 from engine.storage.workspace import MAX_NAME_CHARS, check_name, name_key, unused_name, workspace_root
 
 NAME_PREFIX = "dataset:"  # Before a dataset's name, it keeps that from being taken for a folder's.
@@ -23,6 +24,9 @@ HUB_PREFIX = "hub:"
 FETCHED = "fetched"  # A file that is written once a download or an archive is all here.
 PARQUET_PREFIX = "parquet:"
 _NUM_COMPARED = 20  # Clips, to tell whether a folder is one that has moved.
+# A table in the index, with each clip's audio measures and the SHA-256 of the file that they were taken from. Indexing
+# drops the measures of a file that has another modification time, as a copy has, and checking restores them from here.
+MEASURED = "measured"
 
 
 @dataclass(frozen=True)
@@ -152,13 +156,16 @@ def names_dataset(data_dir: str, dataset: Dataset) -> bool:
 
 
 def _follow_move(origin: str) -> Dataset | None:
-    """Find a dataset whose files have gone from their place and are now at `origin`, and point it there."""
+    """Find a dataset whose files are now at `origin`, and point it there.
+
+    Either they have gone from their place, or the dataset's folder was copied from another workspace.
+    """
     for name in list_datasets():
         with suppress(SwaraError, OSError):
             old = load_dataset(name)
             new = dataclasses.replace(old, origin=origin)
             is_gone = Path(old.given_as).is_absolute() and not Path(old.given_as).exists()
-            if is_gone and _has_same_files(old, new):
+            if (is_gone or _is_from_other_workspace(old)) and _has_same_files(old, new):
                 with old.index() as index:
                     index.execute("UPDATE about SET value = ? WHERE key = 'origin'", [origin])
                     rewrite(index, old.folder)
@@ -166,9 +173,25 @@ def _follow_move(origin: str) -> Dataset | None:
     return None
 
 
+def note_workspace(index: sqlite3.Connection) -> None:
+    """Record in an index that its dataset has been checked in this workspace."""
+    index.execute("INSERT OR REPLACE INTO about VALUES ('workspace', ?)", [_workspace_key()])
+
+
+def _is_from_other_workspace(dataset: Dataset) -> bool:
+    with dataset.index() as index:
+        query = "SELECT 1 FROM about WHERE key = 'workspace' AND value != ?"
+        return index.execute(query, [_workspace_key()]).fetchone() is not None
+
+
+def _workspace_key() -> str:
+    return value_checksum(str(workspace_root().resolve()), 16)
+
+
 def _has_same_files(old: Dataset, new: Dataset) -> bool:
     """Return whether most of a sample of a dataset's clips, as they were measured, are at its new origin."""
-    if not (old.is_read_in_place and new.is_read_in_place):  # A zip or Parquet files, of which a copy is unpacked.
+    # `old.is_read_in_place` is false for a path of another operating system.
+    if old.own_files.exists() or not new.is_read_in_place:  # A zip or Parquet files, of which a copy is unpacked.
         stamp = old.folder / FETCHED
         return stamp.exists() and stamp.read_bytes() == archive_version(Path(new.given_as)).encode() != b""
     from engine.corpus.checks.audio_measures import measure_audio
@@ -176,11 +199,16 @@ def _has_same_files(old: Dataset, new: Dataset) -> bool:
     with old.index() as index:
         query = "SELECT audio_file, size, audio_hash FROM clips ORDER BY audio_hash IS NULL, audio_hash LIMIT ?"
         clips = [clip for clip in index.execute(query, [_NUM_COMPARED]) if not Path(clip[0]).is_absolute()]
+        checksums = {}  # Another processor may decode a file to other bits, so these are tried first.
+        if index.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [MEASURED]).fetchone():
+            query = f"SELECT audio_file, checksum FROM {MEASURED} WHERE audio_file IN ({', '.join('?' * len(clips))})"
+            checksums = dict(index.execute(query, [clip[0] for clip in clips]))
     num_same = 0
     for audio_file, size, audio_hash in clips:
         path = new.root / audio_file
         if path.is_file() and path.stat().st_size == size:
-            num_same += audio_hash is None or measure_audio(path).get("audio_hash") == audio_hash
+            is_same = audio_hash is None or checksums.get(audio_file) == file_checksum(path)
+            num_same += is_same or measure_audio(path)[0].get("audio_hash") == audio_hash
     return 2 * num_same > len(clips)
 
 

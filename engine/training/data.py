@@ -3,21 +3,30 @@
 Features and symbols (G2P) are slow to make for a large corpus, so both are cached in the dataset's folder.
 """
 
-import sqlite3
+import functools
+import time
 from collections.abc import Callable, Collection, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
+from engine.audio.spec import SAMPLE_RATE
+from engine.corpus.checks.checking import check_clips
+from engine.corpus.checks.pool import map_clips
 from engine.corpus.dataset import Dataset, by_name
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.batches import BatchReader, Reader
-from engine.corpus.loading.features import Feature
+from engine.corpus.loading.features import SETTINGS, Feature
 from engine.corpus.loading.selection import Selection, select_clips, speaker_seconds
 from engine.corpus.long_recordings.recordings import manifests_of, open_recordings
 from engine.corpus.long_recordings.windows import SpanReader
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, progress_span
 from engine.storage.database import discard_if_damaged, open_database
+from engine.storage.holds import holding
 from engine.text.languages.registry import get_language
 from engine.text.plain import bare_letters, spoken_form
 from engine.text.tokenizer import spell
@@ -29,12 +38,57 @@ _SPELLING_CACHE = "spelled-1.sqlite"
 LETTERS = "letters"  # The spelling of a recogniser's labels.
 
 
-def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> tuple[Dataset, Selection]:
-    """Open the run's dataset of clips, and choose those to train on and to hold out."""
+@dataclass(frozen=True)
+class PreparedData:
+    """What `prepare_data` has made ready.
+
+    To train on another machine, copy `folder` into the `datasets` folder of its workspace, and `corpus` to any place.
+    """
+
+    name: str  # The dataset's.
+    num_clips: int  # To train on and to hold out.
+    hours: float
+    elapsed_s: float
+    folder: Path  # With the index, the features and the spelled transcripts.
+    corpus: Path | None  # The user's own files. None if `folder` holds the audio, as for a zip or a download.
+
+
+def prepare_data(
+    config: TrainConfig, progress: Progress, features: Sequence[Feature] = (), spelling: str | None = None
+) -> PreparedData:
+    """Check a config's dataset, and cache its features and spelled transcripts, with no GPU and no run."""
+    started_at = time.monotonic()
+    if manifests_of(_source_of(config)):
+        raise SwaraError(
+            f"{config.data_dir} is a list of long recordings, whose features are computed during training. "
+            "There is nothing to prepare, unless you slice them into clips."
+        )
+    reader, selection = _open_clips(config, features, progress_span(progress, 0.0, 0.95), check_share=0.95)
+    clips = np.concatenate([selection.train, selection.validation])
+    if spelling:
+        spell_clips(reader, set(clips["id"].tolist()), spelling, progress_span(progress, 0.95, 1.0))
+    dataset = reader.dataset
+    hours = int(clips["frames"].sum(dtype=np.int64)) * SETTINGS.hop / SAMPLE_RATE / 3600
+    corpus = dataset.root if dataset.is_read_in_place else None
+    return PreparedData(dataset.name, len(clips), hours, time.monotonic() - started_at, dataset.folder, corpus)
+
+
+def open_data(
+    config: TrainConfig, progress: Progress, say: Callable[[str], None], features: Sequence[Feature] = ()
+) -> tuple[Dataset, Selection]:
+    """Open the run's dataset of clips, and choose those to train on and to hold out.
+
+    Clips that have to be checked get their `features` in the same pass, unless the run takes only a part of them.
+    """
     if not config.data_dir.strip():
         raise SwaraError("A new run needs a dataset. Choose one, or give --data_dir.")
-    dataset = open_dataset(_source_of(config), progress)
     task = TASKS[config.task]
+    if features and not (config.speaker or task.one_speaker or task.languages):
+        dataset = open_dataset(_source_of(config), progress_span(progress, 0.0, 0.05), measure=False)
+        with holding(dataset.folder, "a check of its clips"):
+            check_clips(dataset, progress_span(progress, 0.05, 1.0), features, config.max_clip_s)
+    else:
+        dataset = open_dataset(_source_of(config), progress)
     speaker = speaker_of(dataset, config)
     if speaker and not config.speaker and not config.known_clips:
         num_speakers = len(speaker_seconds(dataset))
@@ -48,10 +102,12 @@ def open_data(config: TrainConfig, progress: Progress, say: Callable[[str], None
     return dataset, selection
 
 
-def select_data(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> Selection:
-    """Choose the run's clips, or its windows of long recordings, without computing any feature."""
+def select_data(
+    config: TrainConfig, progress: Progress, say: Callable[[str], None], features: Sequence[Feature] = ()
+) -> Selection:
+    """Choose the run's clips, or its windows of long recordings. `features` is as for `open_data`."""
     if not manifests_of(_source_of(config)):
-        return open_data(config, progress, say)[1]
+        return open_data(config, progress, say, features)[1]
     reader = _open_spans(config, (), progress)
     selection = reader.select()
     say(" ".join(["These are windows of long recordings.", selection.describe(), *reader.recordings.left_out()[:5]]))
@@ -63,10 +119,17 @@ def open_features(config: TrainConfig, features: Sequence[Feature], progress: Pr
     if manifests_of(_source_of(config)):
         spans = _open_spans(config, features, progress)
         return spans, spans.select()
-    dataset, selection = open_data(config, progress_span(progress, 0.0, 0.1), lambda message: None)
+    return _open_clips(config, features, progress, check_share=0.1)  # A run has checked its clips before it starts.
+
+
+def _open_clips(
+    config: TrainConfig, features: Sequence[Feature], progress: Progress, check_share: float
+) -> tuple[BatchReader, Selection]:
+    dataset, selection = open_data(config, progress_span(progress, 0.0, check_share), lambda message: None, features)
     reader = BatchReader(dataset, features)
-    clip_ids = np.concatenate([selection.train["id"], selection.validation["id"]])
-    reader.cache.fill(clip_ids, progress_span(progress, 0.1, 1.0))
+    if features:
+        clip_ids = np.concatenate([selection.train["id"], selection.validation["id"]])
+        reader.cache.fill(clip_ids, progress_span(progress, check_share, 1.0))
     return reader, selection
 
 
@@ -86,32 +149,33 @@ def spell_clips(
     reader: Reader, clip_ids: Collection[int], spelling: str, progress: Progress
 ) -> dict[int, tuple[str, str]]:
     """Return each clip's language and symbols, with spaces between words. A clip that cannot be read has none."""
-    spelled: dict[int, tuple[str, str]] = {}
-    discard_if_damaged(reader.folder / _SPELLING_CACHE)
+    clips = {clip_id: (language, text) for clip_id, text, language in reader.texts() if clip_id in clip_ids}
+    path = reader.folder / _SPELLING_CACHE
     remedy = "It is only a cache: delete it, and try again."
-    with open_database(reader.folder / _SPELLING_CACHE, timeout_s=600, remedy=remedy) as cache:
-        cache.execute("CREATE TABLE IF NOT EXISTS spelled (key TEXT PRIMARY KEY, symbols TEXT) WITHOUT ROWID")
-        for clip_id, text, language in reader.texts():
-            if clip_id not in clip_ids:
-                continue
-            if len(spelled) % 500 == 0:
-                cache.commit()
-                progress(len(spelled) / len(clip_ids), f"Spelling transcript {len(spelled) + 1:,} of {len(clip_ids):,}")
-            spelled[clip_id] = (language, _cached_symbols(cache, text, language, spelling))
-    return spelled
+    with FileLock(reader.folder / "spelling.lock"):  # The other ranks then find it done.
+        discard_if_damaged(path)
+        with open_database(path, timeout_s=600, remedy=remedy) as cache:
+            cache.execute("CREATE TABLE IF NOT EXISTS spelled (key TEXT PRIMARY KEY, symbols TEXT) WITHOUT ROWID")
+            symbols = {}
+            for transcript in clips.values():
+                query = "SELECT symbols FROM spelled WHERE key = ?"
+                if row := cache.execute(query, [" ".join((spelling, *transcript))]).fetchone():
+                    symbols[transcript] = row[0]
+            missing = [transcript for transcript in dict.fromkeys(clips.values()) if transcript not in symbols]
+            num_done = 0
+            with closing(map_clips(functools.partial(_symbols, spelling), missing, len(missing))) as batches:
+                for batch in batches:
+                    rows = [(" ".join((spelling, *transcript)), spelled) for transcript, spelled in batch]
+                    cache.executemany("INSERT OR REPLACE INTO spelled VALUES (?, ?)", rows)
+                    cache.commit()
+                    symbols.update(batch)
+                    num_done += len(batch)
+                    progress(num_done / len(missing), f"Spelling transcript {num_done:,} of {len(missing):,}")
+    return {clip_id: (transcript[0], symbols[transcript]) for clip_id, transcript in clips.items()}
 
 
-def _cached_symbols(cache: sqlite3.Connection, text: str, language: str, spelling: str) -> str:
-    key = f"{spelling} {language} {text}"
-    row = cache.execute("SELECT symbols FROM spelled WHERE key = ?", [key]).fetchone()
-    if row is not None:
-        return row[0]
-    symbols = _symbols(text, language, spelling)
-    cache.execute("INSERT OR REPLACE INTO spelled VALUES (?, ?)", [key, symbols])
-    return symbols
-
-
-def _symbols(text: str, language: str, spelling: str) -> str:
+def _symbols(spelling: str, transcript: tuple[str, str]) -> str:
+    language, text = transcript
     try:
         spoken = spoken_form(text, language)
         if spelling == LETTERS:

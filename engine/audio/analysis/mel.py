@@ -51,8 +51,12 @@ def spectrum(samples: Tensor, fft_size: int, hop: int, window_size: int | None =
 
 def log_mel(samples: Tensor, settings: MelSettings) -> Tensor:
     """Return the natural log of the mel magnitudes: [samples] -> [frames, mels]."""
-    filters = mel_filters(settings.fft_size, settings.num_mels).to(samples.device)
-    magnitudes = spectrum(samples, settings.fft_size, settings.hop).abs()
+    return mel_of_magnitudes(spectrum(samples, settings.fft_size, settings.hop).abs(), settings)
+
+
+def mel_of_magnitudes(magnitudes: Tensor, settings: MelSettings) -> Tensor:
+    """Return the log-mels of STFT magnitudes: [frames, bins] -> [frames, mels]."""
+    filters = mel_filters(settings.fft_size, settings.num_mels).to(magnitudes.device)
     return (magnitudes @ filters).clamp(min=settings.floor).log()
 
 

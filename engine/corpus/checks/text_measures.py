@@ -2,6 +2,8 @@
 
 import sqlite3
 import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -10,6 +12,8 @@ from engine.errors import SwaraError
 from engine.text.languages.registry import codes_with_rules
 from engine.text.plain import bare_letters, spoken_form
 from engine.text.prepare import prepare_text
+
+Row = sqlite3.Row | Mapping[str, Any]
 
 _UNSPEAKABLE_CATEGORIES = ("So", "Co", "Cn", "Cc")  # Symbols, and private, unassigned and control characters.
 
@@ -26,12 +30,19 @@ def _measure_text(text: str, language: str) -> tuple[int, str]:
     return sum(_count_letters(chunk.spoken) for chunk in prepared.chunks), " ".join(prepared.unspeakable)
 
 
-def measure_texts(index: sqlite3.Connection, rows: list[sqlite3.Row]) -> None:
-    """Store the measures of rows that have `id`, `text`, `language`, `heard` and `heard_by`."""
-    values = []  # All are measured before any is stored, so that the index is locked only briefly.
-    for row in rows:
-        num_letters, unknown_symbols = _measure_text(row["text"], row["language"])
-        values.append((num_letters, unknown_symbols, _fit(row), row["id"], row["text"]))
+def measure_texts(index: sqlite3.Connection, rows: Iterable[Row]) -> None:
+    """Measure the transcripts of rows, and store the results."""
+    # All are measured before any is stored, so that the index is locked only briefly.
+    store_text_measures(index, [measure_transcript(row) for row in rows])
+
+
+def measure_transcript(row: Row) -> tuple[object, ...]:
+    """Return what `store_text_measures` takes, for a row with `id`, `text`, `language`, `heard` and `heard_by`."""
+    return *_measure_text(row["text"], row["language"]), _fit(row), row["id"], row["text"]
+
+
+def store_text_measures(index: sqlite3.Connection, values: Iterable[tuple[object, ...]]) -> None:
+    """Store the measures of transcripts, but for any that was edited meanwhile."""
     index.executemany(
         "UPDATE clips SET num_letters = ?, unknown_symbols = ?, fit = ? WHERE id = ? AND text = ?", values
     )
@@ -47,7 +58,7 @@ def recogniser_fit(transcription: str, text: str, language: str) -> float | None
     return Levenshtein.normalized_similarity(recognised.replace(" ", ""), written.replace(" ", ""))
 
 
-def _fit(row: sqlite3.Row) -> float | None:
+def _fit(row: Row) -> float | None:
     """Return how well a clip's text fits its transcription: `heard`, by the checkpoint `heard_by` or wav2vec2."""
     if row["heard_by"] and row["text"]:
         return recogniser_fit(row["heard"], row["text"], row["language"])

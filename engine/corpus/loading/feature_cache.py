@@ -2,9 +2,8 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,15 +11,15 @@ import numpy as np
 from filelock import FileLock
 
 from engine.audio.io.decode import decode
+from engine.corpus.checks.pool import map_clips
 from engine.corpus.dataset import Dataset
-from engine.corpus.loading.features import Feature
+from engine.corpus.loading.features import Feature, Frames, compute_features
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.database import discard_if_damaged, open_database
 
 FORMAT_VERSION = 1
-_NUM_THREADS = min(8, os.cpu_count() or 1)
-_BATCH_SIZE = 4 * _NUM_THREADS
+_IDS_PER_QUERY = 500
 _TABLE = "places.sqlite"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS places (
@@ -31,6 +30,7 @@ CREATE TABLE IF NOT EXISTS places (
 class _Missing(NamedTuple):
     """The features that one clip still needs."""
 
+    audio_hash: str
     path: Path
     features: list[Feature]
 
@@ -45,25 +45,40 @@ class FeatureCache:
         self.dataset = dataset
         self.features = tuple(features)
         self.folder = dataset.folder / f"features-{FORMAT_VERSION}"
+        self.threads_only = any(feature.threads_only for feature in features)
 
     def fill(self, clip_ids: Sequence[int] | np.ndarray, progress: Progress = ignore_progress) -> int:
         """Compute what is missing, and return for how many clips that was needed."""
+        with self.writing() as store:
+            ids = np.asarray(clip_ids)
+            total = sum(1 for _ in self._find_missing(ids))
+            num_computed = 0
+            if total:
+                progress(0.0, f"Preparing features: clip 1 of {total:,}")
+                with closing(map_clips(_compute, self._find_missing(ids), total, self.threads_only)) as batches:
+                    for batch in batches:
+                        store({clip.audio_hash: frames for clip, frames in batch})
+                        num_computed += len(batch)
+                        number = min(total, num_computed + 1)
+                        progress(min(1.0, num_computed / total), f"Preparing features: clip {number:,} of {total:,}")
+        return num_computed
+
+    @contextmanager
+    def writing(self) -> Iterator[Callable[[Mapping[str, Frames]], None]]:
+        """Lock the cache, and yield a function that stores and commits clips' features, by the hash of their audio."""
         self.folder.mkdir(exist_ok=True)
         discard_if_damaged(self.folder / _TABLE)
-        num_computed = 0
-        with FileLock(self.folder / "lock"), self._open_table() as table, ThreadPoolExecutor(_NUM_THREADS) as pool:
+        with FileLock(self.folder / "lock"), self._open_table() as table:
             table.execute(_SCHEMA)
             self._forget_lost_frames(table)
-            for start in range(0, len(clip_ids), _BATCH_SIZE):
-                progress(start / len(clip_ids), f"Preparing features: clip {start + 1:,} of {len(clip_ids):,}")
-                missing = self._find_missing(table, clip_ids[start : start + _BATCH_SIZE])
-                computed = dict(zip(missing, pool.map(_compute, missing.values()), strict=True))
+
+            def store(clips: Mapping[str, Frames]) -> None:
                 for feature in self.features:
-                    frames = {key: values[feature] for key, values in computed.items() if feature in values}
-                    self._append(table, feature, frames)
+                    new = [key for key in clips if feature.key in clips[key] and not _find_frames(table, feature, key)]
+                    self._append(table, feature, {key: clips[key][feature.key] for key in new})
                 table.commit()
-                num_computed += len(missing)
-        return num_computed
+
+            yield store
 
     def read(self, audio_hashes: Sequence[str]) -> list[dict[str, np.ndarray]]:
         """Return, for each clip, float32 [frames, width] for each feature by name."""
@@ -96,18 +111,17 @@ class FeatureCache:
             table.execute("DELETE FROM places WHERE feature = ? AND first + count > ?", [feature.key, num_stored])
         table.commit()
 
-    def _find_missing(self, table: sqlite3.Connection, clip_ids: Iterable[int]) -> dict[str, _Missing]:
-        """Return what the cache lacks for these clips, by the hash of their audio."""
-        ids = [int(clip_id) for clip_id in clip_ids]
-        with self.dataset.index() as index:
-            query = f"SELECT audio_hash, audio_file FROM clips WHERE id IN ({', '.join('?' * len(ids))})"
-            clips = index.execute(query, ids).fetchall()
-        missing = {}
-        for audio_hash, audio_file in clips:
-            features = [feature for feature in self.features if _find_frames(table, feature, audio_hash) is None]
-            if features:
-                missing[audio_hash] = _Missing(self.dataset.root / audio_file, features)
-        return missing
+    def _find_missing(self, clip_ids: np.ndarray) -> Iterator[_Missing]:
+        """Yield the clips that lack some feature."""
+        root = self.dataset.root
+        with self.dataset.index() as index, self._open_table() as table:
+            for start in range(0, len(clip_ids), _IDS_PER_QUERY):
+                ids = clip_ids[start : start + _IDS_PER_QUERY].tolist()
+                query = f"SELECT audio_hash, audio_file FROM clips WHERE id IN ({', '.join('?' * len(ids))})"
+                for audio_hash, audio_file in index.execute(query, ids).fetchall():
+                    features = [feature for feature in self.features if not _find_frames(table, feature, audio_hash)]
+                    if features:
+                        yield _Missing(audio_hash, root / audio_file, features)
 
     def _append(self, table: sqlite3.Connection, feature: Feature, clips: dict[str, np.ndarray]) -> None:
         """Store clips' frames. They reach the disk before their rows are committed, so a kill only wastes space."""
@@ -139,9 +153,5 @@ def _frame_bytes(feature: Feature) -> int:
     return 2 * feature.width
 
 
-def _compute(missing: _Missing) -> dict[Feature, np.ndarray]:
-    samples = decode(missing.path).samples
-    values = {}
-    for feature in missing.features:
-        values[feature] = feature.compute(samples).astype(feature.dtype).reshape(-1, feature.width)
-    return values
+def _compute(missing: _Missing) -> Frames:
+    return compute_features(decode(missing.path).samples, missing.features)

@@ -2,18 +2,19 @@
 
 import functools
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 
-from engine.audio.analysis.mel import VOCOS_BANDS, MelSettings, log_mel, spectrum
+from engine.audio.analysis.mel import SETTINGS, VOCOS_BANDS, mel_of_magnitudes, spectrum
 from engine.audio.analysis.pitch import MAX_HZ, MIN_HZ, track_pitch
 from engine.audio.finishing import to_pcm16
 from engine.audio.spec import SAMPLE_RATE, Samples
 
-SETTINGS = MelSettings()
+Frames = dict[str, np.ndarray]
+"""A clip's [frames, width] at 16 bits, by the key of each feature."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Feature:
     width: int
     compute: Callable[[Samples], np.ndarray] = field(repr=False)  # -> [frames, width]; it must pickle
     dtype: str = "float16"  # Or int16, which is read back from -1 to 1.
+    threads_only: bool = False  # `compute` runs a large model, which worker processes must not each load.
 
     @functools.cached_property
     def key(self) -> str:
@@ -47,8 +49,21 @@ def num_frames(num_samples: int) -> int:
     return num_samples // SETTINGS.hop + 1
 
 
+def compute_features(samples: Samples, features: Iterable[Feature]) -> Frames:
+    """Return a clip's features as they are stored."""
+    return {
+        feature.key: feature.compute(samples).astype(feature.dtype).reshape(-1, feature.width) for feature in features
+    }
+
+
+@functools.lru_cache(maxsize=1)  # The mel and the energy of a clip share one STFT.
+def _magnitudes(sample_bytes: bytes) -> torch.Tensor:
+    samples = torch.from_numpy(np.frombuffer(sample_bytes, np.float32).copy())
+    return spectrum(samples, SETTINGS.fft_size, SETTINGS.hop).abs()
+
+
 def _mel(samples: Samples) -> np.ndarray:
-    return log_mel(torch.from_numpy(samples), SETTINGS).numpy()
+    return mel_of_magnitudes(_magnitudes(samples.tobytes()), SETTINGS).numpy()
 
 
 def _vocos_mel(samples: Samples) -> np.ndarray:
@@ -61,8 +76,7 @@ def _pitch(samples: Samples) -> np.ndarray:
 
 
 def _energy(samples: Samples) -> np.ndarray:
-    magnitudes = spectrum(torch.from_numpy(samples), SETTINGS.fft_size, SETTINGS.hop).abs()
-    return magnitudes.norm(dim=1, keepdim=True).clamp(min=SETTINGS.floor).log().numpy()
+    return _magnitudes(samples.tobytes()).norm(dim=1, keepdim=True).clamp(min=SETTINGS.floor).log().numpy()
 
 
 def _waveform(samples: Samples) -> np.ndarray:

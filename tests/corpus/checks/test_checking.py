@@ -75,7 +75,7 @@ def test_missing_empty_truncated_and_repeated_rows_are_listed_by_the_command(cor
 def test_only_files_that_changed_are_measured_again(dataset, corpus, monkeypatch):
     opened = []
     measure = checking.measure_audio
-    monkeypatch.setattr(checking, "measure_audio", lambda path: opened.append(path.name) or measure(path))
+    monkeypatch.setattr(checking, "measure_audio", lambda path, *rest: opened.append(path.name) or measure(path, *rest))
     shutil.copy(corpus / "01.flac", corpus / "02.flac")
     header, _, *others = (corpus / "metadata.csv").read_text(encoding="utf-8").splitlines()
     (corpus / "metadata.csv").write_text("\n".join([header, *reversed(others)]), encoding="utf-8")
@@ -87,7 +87,7 @@ def test_only_files_that_changed_are_measured_again(dataset, corpus, monkeypatch
 
 def test_a_file_that_could_not_be_read_is_tried_again(corpus, workspace, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(checking, "measure_audio", lambda path: {"problem": "The drive went away."})
+        patch.setattr(checking, "measure_audio", lambda *_: ({"problem": "The drive went away."}, {}))
         assert len(list(left_out(open_dataset(str(corpus))))) == 12
     assert len(flags_of(open_dataset(str(corpus)))) == 12
 
