@@ -1,19 +1,73 @@
 """Swara's engine. The names in `__all__` are its public interface, and every submodule is internal."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import SwaraError
+from engine.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from engine.api import clone, speak, stream
+    from engine.api.datasets import Dataset, benchmark_loader, open_dataset, slice_recordings, tokenize
+    from engine.api.evaluation import check_model, detect_watermark, evaluate, score
+    from engine.api.installation import doctor, list_models
+    from engine.api.publishing import publish
+    from engine.api.readings import dub, read_book, speak_batch, speak_to_file
+    from engine.api.speech import Speech, convert, speak, stream
+    from engine.api.text import (
+        delete_pronunciation,
+        list_book_names,
+        list_pronunciations,
+        open_book,
+        open_subtitles,
+        preview_text,
+        set_pronunciation,
+    )  # fmt: skip
+    from engine.api.training import Run, train
+    from engine.api.voices import clone, export_voice, import_voice, load_voice, save_voice, set_aliases
+    from engine.api.workspace import (
+        delete,
+        empty_bin,
+        list_bin,
+        list_chapters,
+        list_datasets,
+        list_runs,
+        list_voices,
+        rename,
+        restore,
+    )  # fmt: skip
+    from engine.models.voice import Voice
 
-__all__ = ["SwaraError", "clone", "speak", "stream"]
+_NAMES_BY_MODULE = {
+    "datasets": "Dataset benchmark_loader open_dataset slice_recordings tokenize",
+    "evaluation": "check_model detect_watermark evaluate score",
+    "installation": "doctor list_models",
+    "publishing": "publish",
+    "readings": "dub read_book speak_batch speak_to_file",
+    "speech": "Speech convert speak stream",
+    "text": "delete_pronunciation list_book_names list_pronunciations open_book open_subtitles preview_text "
+    "set_pronunciation",
+    "training": "Run train",
+    "voices": "Voice clone export_voice import_voice load_voice save_voice set_aliases",
+    "workspace": "delete empty_bin list_bin list_chapters list_datasets list_runs list_voices rename restore",
+}
+# Type checkers read only a list that is written out.
+__all__ = [
+    "Dataset", "Run", "Speech", "SwaraError", "Voice", "__version__", "benchmark_loader", "check_model", "clone",
+    "convert", "delete", "delete_pronunciation", "detect_watermark", "doctor", "dub", "empty_bin", "evaluate",
+    "export_voice", "import_voice", "list_bin", "list_book_names", "list_chapters", "list_datasets", "list_models",
+    "list_pronunciations", "list_runs", "list_voices", "load_voice", "open_book", "open_dataset", "open_subtitles",
+    "preview_text", "publish", "read_book", "rename", "restore", "save_voice", "score", "set_aliases",
+    "set_pronunciation", "slice_recordings", "speak", "speak_batch", "speak_to_file", "stream", "tokenize", "train",
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
-    """Import torch and the rest only when a name that needs them is used."""
-    if name not in __all__:
-        raise AttributeError(f"module 'engine' has no attribute {name!r}")
-    from engine import api
+    """Import a public name's module when the name is first used, so that importing the package is instant."""
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names.split():
+            return getattr(importlib.import_module(f"engine.api.{module}"), name)
+    raise AttributeError(f"module 'engine' has no attribute {name!r}")
 
-    return getattr(api, name)
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,1 +1,4 @@
-"""The `swara` command. A command imports the engine only when it runs, so that `--help` is quick."""
+"""The `swara` command: flags in, text or JSON out. The work is done by the public functions of `engine`.
+
+Those are imported when they are first used, so that `--help` is quick.
+"""

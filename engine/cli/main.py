@@ -1,26 +1,12 @@
 """Parses the command line, runs one command, and turns a user's mistake into exit status 2."""
 
-import json
 import os
 import sys
 from collections.abc import Sequence
 
-from engine.cli import (
-    bench,
-    clone,
-    dataset,
-    doctor,
-    evaluate,
-    models,
-    publish,
-    text,
-    tokenize,
-    train,
-    watermark,
-)
-from engine.cli.console import Parser, end_progress_line
-from engine.cli.speech import book, convert, dub, speak
-from engine.cli.stored import bin, chapters, runs, voices, words
+from engine.api.calls import reporting_to
+from engine.cli import datasets, evaluation, readings, speech, training, voices, workspace
+from engine.cli.console import Console, Parser, end_progress_line
 from engine.errors import SwaraError, file_error
 from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.text.languages.registry import names_with_rules
@@ -28,8 +14,10 @@ from engine.upkeep.sweeping import sweep
 from engine.version import VERSION
 
 _COMMANDS = (
-    clone, speak, book, dub, convert, voices, chapters, models, text, words, dataset, train, runs, evaluate, tokenize,
-    bench, watermark, publish, bin, doctor,
+    voices.add_clone, speech.add_speak, readings.add_book, readings.add_dub, speech.add_convert, voices.add_voices,
+    workspace.add_chapters, evaluation.add_models, speech.add_text, speech.add_words, datasets.add_dataset,
+    training.add_train, training.add_runs, evaluation.add_evaluate, datasets.add_tokenize, datasets.add_bench,
+    evaluation.add_watermark, evaluation.add_publish, workspace.add_bin, workspace.add_doctor,
 )  # fmt: skip
 
 
@@ -37,8 +25,8 @@ def build_parser() -> Parser:
     parser = Parser(prog="swara", description=f"Clone a voice and make it speak, in {names_with_rules()}.")
     parser.add_argument("--version", action="version", version=f"swara {VERSION}")
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
-    for command in _COMMANDS:
-        command.add_to(commands)
+    for add_to in _COMMANDS:
+        add_to(commands)
     return parser
 
 
@@ -48,9 +36,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     try:
         sweep()
-        result = arguments.run(arguments)
+        console = Console()
+        with reporting_to(console):
+            result = arguments.run(arguments)
         end_progress_line()
-        print(json.dumps(result.value, ensure_ascii=False) if arguments.json else result.text, flush=True)
+        print(result.as_json(console.warnings) if arguments.json else result.text, flush=True)
     except SwaraError as error:
         return _refuse(error)
     except KeyboardInterrupt:

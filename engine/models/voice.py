@@ -1,10 +1,15 @@
-"""A voice, and the one small file that holds it."""
+"""A voice, and the safetensors file that holds it."""
 
+import base64
 import hashlib
+import io
 import json
+import wave
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from html import escape
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -16,11 +21,12 @@ from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.storage.atomic import write_bytes
 from engine.storage.integrity import arrays_checksum
+from engine.storage.outputs import check_outputs
 from engine.storage.stored_json import parse_json
 
 FORMAT_VERSION = 2
-MAX_FILE_BYTES = 100 * 2**20
 CONSENT_STATEMENT = "I am the speaker, or I have the speaker's permission to clone this voice."
+_MAX_FILE_BYTES = 100 * 2**20
 _HEADER_KEY = "swara_voice"
 _REFERENCE_KEY = "reference"
 _FITTED_PREFIX = "fitted."
@@ -62,13 +68,42 @@ class Reference:
         return len(self.samples) / SAMPLE_RATE
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Voice:
+    """What a model needs to speak as one person. A clone also holds its recording and the speaker's consent."""
+
     name: str
     base: BaseModel
-    fitted: Mapping[str, np.ndarray] = field(repr=False)  # Only the model of `base.kind` knows what these mean.
+    fitted: Mapping[str, np.ndarray]  # Only the model of `base.kind` knows what these mean.
     consent: Consent | None = None  # None for a voice that is not a clone.
     reference: Reference | None = None
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the voice, with its recording, to a `.safetensors` file. `swara.save_voice` puts it in the library."""
+        if not isinstance(path, str | PathLike) or Path(path).suffix != ".safetensors":
+            raise SwaraError(f"path is {path!r}. It must end in .safetensors. To save by name, use swara.save_voice.")
+        check_outputs([Path(path)])
+        write_voice(self, Path(path))
+
+    def __repr__(self) -> str:
+        source = f", from {self.reference.duration_s:.1f} s of {self.reference.language}" if self.reference else ""
+        return f"<Voice {self.name!r}: {self.base.kind}{source}>"
+
+    def _repr_html_(self) -> str:
+        """Show the voice in a notebook, with a player of its recording."""
+        heading = f"<p>{escape(repr(self)[1:-1])}</p>"
+        if self.reference is None:
+            return heading
+        file = io.BytesIO()
+        with wave.open(file, "wb") as wav:
+            wav.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
+            wav.writeframes(to_pcm16(self.reference.samples).tobytes())
+        return f"{heading}{audio_player(file.getvalue(), 'audio/wav')}<p>{escape(self.reference.transcript or '')}</p>"
+
+
+def audio_player(data: bytes, media_type: str) -> str:
+    """Return an HTML audio element that holds an audio file's bytes."""
+    return f'<audio controls src="data:{media_type};base64,{base64.b64encode(data).decode()}"></audio>'
 
 
 def fingerprint(voice: Voice) -> str:
@@ -113,8 +148,8 @@ def write_voice(voice: Voice, path: Path) -> None:
 def read_voice(path: Path) -> Voice:
     """Read a voice file. What its fitted arrays must hold is for its model to check."""
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise SwaraError(f"{path.name} is over {MAX_FILE_BYTES >> 20} MB, which is too large for a voice.")
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise SwaraError(f"{path.name} is over {_MAX_FILE_BYTES >> 20} MB, which is too large for a voice.")
         with safetensors.safe_open(path, "np") as file:
             stored = file.metadata()[_HEADER_KEY]
             header = parse_json(_Header, stored, f"The voice {path.name}", FORMAT_VERSION, _REMEDY)

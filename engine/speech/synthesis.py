@@ -1,4 +1,9 @@
-"""Speaks text of any length, a chunk at a time."""
+"""Speaks text of any length, a chunk at a time.
+
+`plan_take` checks a text and loads the model, and the `Take` that it returns renders, levels and watermarks each chunk.
+Rendered chunks can be cached, so that an edited text renders only what changed. With an erratic model, a chunk whose
+length suggests that it repeats, skips or runs on is rendered again with another seed.
+"""
 
 import contextlib
 import dataclasses
@@ -31,12 +36,21 @@ from engine.text.pronunciations import load_pronunciations
 from engine.voices.cloning import ModelChoice, check_languages, prepare_as_written
 from engine.voices.library import default_voice_name, load_voice
 
-# MERGED cache: Chunks that were spoken before, so that an edited text renders only what changed.
-_MAX_BYTES = 2**30  # Three hours of speech.
+# Added to the little silence that a model leaves at each end of a chunk.
+PAUSES_S = {"paragraph": 0.55, "sentence": 0.2, "clause": 0.04, "word": 0.0}
+END_S = 0.25  # Some players drop the last moment of a file.
+_SILENT_DB = -70.0
+_MAX_CACHE_BYTES = 2**30  # Three hours of speech.
+_NUM_RETAKES = 2
+_LETTERS_PER_DIGIT = 4
+_MIN_LENGTH_RATIO = 0.55  # Of a likely take's length to its text's usual length.
+_MAX_LENGTH_RATIO = 1.5
+_SPARE_LENGTH_S = 0.6
+_RETAKE_SEED_STEP = 1_000_003  # Far from the next seeds, which users and chapters try.
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _CacheEntry:
     offset: int
     num_bytes: int
     words: tuple[TimedWord, ...]
@@ -49,12 +63,12 @@ class ChunkCache:
     When the file is full, the cache starts again empty.
     """
 
-    def __init__(self, max_bytes: int = _MAX_BYTES) -> None:
+    def __init__(self, max_bytes: int = _MAX_CACHE_BYTES) -> None:
         self._max_bytes = max_bytes
         self._num_bytes = 0
         self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
-        self._entries: dict[object, _Entry] = {}
+        self._entries: dict[object, _CacheEntry] = {}
 
     def get(self, key: object) -> Rendered | None:
         with self._lock:
@@ -78,17 +92,8 @@ class ChunkCache:
                     return
             except OSError:  # A full disk costs time, and no speech.
                 return
-            self._entries[key] = _Entry(self._num_bytes, len(data), rendered.words, rendered.doubt)
+            self._entries[key] = _CacheEntry(self._num_bytes, len(data), rendered.words, rendered.doubt)
             self._num_bytes += len(data)
-
-
-# MERGED retakes: Catches a take that repeats, skips or runs on, by its length, and has it made again.
-NUM_RETAKES = 2
-_LETTERS_PER_DIGIT = 4
-_SHORTEST = 0.55  # Of the usual length.
-_LONGEST = 1.5
-_SPARE_S = 0.6
-_SEED_STEP = 1_000_003  # Far from the next seeds, which users and chapters try.
 
 
 def usual_length_s(text: str, language: str) -> float:
@@ -100,7 +105,7 @@ def usual_length_s(text: str, language: str) -> float:
 
 def length_error_s(duration_s: float, usual_s: float) -> float:
     """Return by how much a take is longer (above 0) or shorter (below 0) than any likely reading. A likely one is 0."""
-    return duration_s - min(max(duration_s, _SHORTEST * usual_s), _LONGEST * usual_s + _SPARE_S)
+    return duration_s - min(max(duration_s, _MIN_LENGTH_RATIO * usual_s), _MAX_LENGTH_RATIO * usual_s + _SPARE_LENGTH_S)
 
 
 def retake_if_unlikely(
@@ -113,8 +118,8 @@ def retake_if_unlikely(
         return length_error_s(len(take.samples) / SAMPLE_RATE, usual_s)
 
     takes = [first]
-    while error_s(takes[-1]) and len(takes) <= NUM_RETAKES:
-        seed = (controls.seed + len(takes) * _SEED_STEP) % 2**32
+    while error_s(takes[-1]) and len(takes) <= _NUM_RETAKES:
+        seed = (controls.seed + len(takes) * _RETAKE_SEED_STEP) % 2**32
         takes.append(render(dataclasses.replace(controls, seed=seed)))
     best = min(takes, key=lambda take: abs(error_s(take)))
     if not error_s(best):
@@ -122,12 +127,6 @@ def retake_if_unlikely(
     fault = "repeat itself or run on" if error_s(best) > 0 else "skip words"
     lengths = f"{len(best.samples) / SAMPLE_RATE:.1f} s where its text needs about {usual_s:.1f} s"
     return dataclasses.replace(best, doubt=f"may {fault} (the best of {len(takes)} takes lasts {lengths})")
-
-
-# Added to the little silence that a model leaves at each end of a chunk.
-PAUSES_S = {"paragraph": 0.55, "sentence": 0.2, "clause": 0.04, "word": 0.0}
-END_S = 0.25  # Some players drop the last moment of a file.
-_SILENT_DB = -70.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""`swara doctor`"""
+"""What this installation has: its speech models, and a check of every part."""
 
 import importlib
 import importlib.metadata
@@ -6,18 +6,19 @@ import platform
 import shutil
 import tempfile
 import warnings
-from argparse import Namespace
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from engine.cli.console import Commands, Result, add_command
+from engine.api.calls import entry_point
 from engine.errors import SwaraError
 from engine.hub.catalogue import WAV2VEC2, WHISPER
 from engine.hub.downloads import HubModel
+from engine.models.facts import is_ready, model_notices
 from engine.models.record import ModelRecord
-from engine.models.registry import MODELS, check_voice, model_named
+from engine.models.registry import MODELS, check_voice, model_named, pretrained_models
 from engine.runtime.platforms import why_unsupported
 from engine.storage.workspace import workspace_root
 from engine.version import VERSION
@@ -26,11 +27,36 @@ _LIBRARIES = ("torch", "torchaudio", "transformers", "gradio", "huggingface_hub"
 _TONE_HZ = 440
 
 
-def add_to(commands: Commands) -> None:
-    add_command(commands, "doctor", "check this installation, without downloading anything", run)
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    languages: tuple[str, ...]
+    hardware: str
+    download_mb: int
+    licence: str
+    ready: bool  # Whether its package and weights are on this computer.
+    notices: list[str]
 
 
-def run(arguments: Namespace) -> Result:
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+
+
+@entry_point
+def list_models() -> list[ModelInfo]:
+    """Return the pretrained speech models, whose names `model` arguments take."""
+    return [
+        ModelInfo(x.name, x.languages, x.hardware, x.download_mb, x.licence, is_ready(x), model_notices(x))
+        for x in pretrained_models()
+    ]
+
+
+@entry_point
+def doctor() -> list[Check]:
+    """Check the libraries, the device, the workspace and the models, without downloading anything."""
     speech_weights = [model.weights for model in MODELS.values() if model.weights and not model.extra]
     probes: dict[str, Callable[[], str]] = {
         "swara": lambda: VERSION,
@@ -47,17 +73,14 @@ def run(arguments: Namespace) -> Result:
         **{model.name: partial(_extra_model, model) for model in MODELS.values() if model.extra},
         "speech": _speech,
     }
-    checks = [_check(name, probe) for name, probe in probes.items()]
-    healthy = all(check["ok"] for check in checks)
-    lines = (f"{'ok' if check['ok'] else 'FAILED':7}{check['name']:22}{check['detail']}" for check in checks)
-    return Result({"ok": healthy, "checks": checks}, "\n".join(lines), status=0 if healthy else 1)
+    return [_check(name, probe) for name, probe in probes.items()]
 
 
-def _check(name: str, probe: Callable[[], str]) -> dict[str, object]:
+def _check(name: str, probe: Callable[[], str]) -> Check:
     try:
-        return {"name": name, "ok": True, "detail": probe()}
+        return Check(name, True, probe())
     except Exception as error:  # A broken install can raise anything, and the report must go on.
-        return {"name": name, "ok": False, "detail": str(error) or type(error).__name__}
+        return Check(name, False, str(error) or type(error).__name__)
 
 
 def _python() -> str:
@@ -162,10 +185,10 @@ def _speech() -> str:
     if weights and weights.find() is None:
         return f"not tried, because {weights.name} is not here yet"
 
-    from engine.api import speak
+    from engine.api.speech import speak
     from engine.audio.analysis.activity import find_speech, total_s
 
-    heard_s = total_s(find_speech(speak("Hello.").samples))
+    heard_s = total_s(find_speech(speak("Hello.", progress=False).samples))
     if not heard_s:
         raise SwaraError("The model made a sound that is not speech. If it runs on a GPU, set SWARA_DEVICE=cpu.")
     return f'said "Hello", in {heard_s:.1f} s of speech'

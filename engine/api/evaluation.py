@@ -1,0 +1,223 @@
+"""Judging: voices and checkpoints against a dataset, a voice against its recording, a model, and the watermark."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from pydantic import Field
+
+from engine.api.calls import Audio, ShowProgress, as_list, entry_point, html_table, reporter, warn
+from engine.api.datasets import AnyDataset, data_dir_of
+from engine.api.training import Run, last_checkpoint
+from engine.api.voices import AnyVoice, audio_files, find_voice, reference_from
+from engine.errors import SwaraError
+from engine.evaluation import scores
+from engine.models.registry import model_of
+from engine.models.voice import Reference, Voice, write_voice
+from engine.runtime.progress import progress_span
+from engine.storage.leftovers import temporary_folder
+from engine.text.languages.registry import get_language
+from engine.voices import library
+from engine.voices.cloning import choose_model, confirm_consent
+
+if TYPE_CHECKING:
+    from engine.evaluation.model_check import ModelCheck
+    from engine.evaluation.systems import System
+
+AnySystem = AnyVoice | Run
+"""A voice, a checkpoint's folder, a run for its last checkpoint, or the name of a model that clones the speaker."""
+
+_MIN_SCORED_S = 4.0  # Each half of the recording is embedded, and under 2 s an embedding says little.
+_AMPLE_REFERENCE_S = 10.0
+_CLOSE_SHARE = 0.8
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(scores.Evaluation):
+    """The scores of the `systems`, and the real `recordings`. Each has `name`, `values`, `intervals` and `alarms`."""
+
+    num_prompts: int
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {', '.join(system.name for system in self.systems)}. {self._heading()}>"
+
+    def __str__(self) -> str:
+        """Lay the scores out as a block for each measure, with a row for each system."""
+        width = max(len(row.name) for row in self._rows())
+        lines = [self._heading()]
+        for measure, label in scores.LABELS.items():
+            lines.append(f"\n{label}. Judge: {self.judges[measure]}")
+            for row in self._rows():
+                lines.append(f"  {row.name:{width}}  {row.format_value(measure):>7}  {row.format_interval(measure)}")
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        table = []
+        for measure, label in scores.LABELS.items():
+            cells = (f"{row.format_value(measure)} ({row.format_interval(measure)})" for row in self._rows())
+            table.append([label, *(cell.removesuffix(" ()") for cell in cells), self.judges[measure]])
+        table.append(["Alarms", *(" ".join(row.alarms) or "None" for row in self._rows()), ""])
+        return html_table(self._heading(), table, ["", *(row.name for row in self._rows()), "Judge"])
+
+    def _heading(self) -> str:
+        return f"Held-out prompts: {self.num_prompts}. Intervals are 95%."
+
+    def _rows(self) -> list[scores.Scores]:
+        return [*self.systems, *filter(None, [self.recordings])]
+
+
+@dataclass(frozen=True)
+class Score:
+    share: float  # How far the voice is from a stranger, 0, to its speaker, 1.
+    advice: str
+    judge: str
+
+
+@dataclass(frozen=True)
+class Watermark:
+    """It is true if the watermark was found."""
+
+    watermarked: bool
+    score: float  # About 1 with the watermark, and about 0 without.
+
+    def __bool__(self) -> bool:
+        return self.watermarked
+
+
+@entry_point
+def evaluate(
+    systems: AnySystem | Sequence[AnySystem],
+    dataset: AnyDataset,
+    *,
+    speaker: str | None = None,
+    num_prompts: Annotated[int, Field(ge=1, le=200, description="a whole number from 1 to 200")] = 20,
+    progress: ShowProgress = True,
+) -> Evaluation:
+    """Have each system say up to `num_prompts` of a speaker's held-out clips, and score it against the recordings.
+
+    The default speaker is the one whom a run has learned, or else the one with the most speech.
+    """
+    from engine.evaluation import evaluating
+    from engine.evaluation.material import from_dataset
+    from engine.jobs.comparison_jobs import trained_speaker
+
+    if not as_list(systems):
+        raise SwaraError("systems is empty. Give a voice, a checkpoint or a run.")
+    report = reporter(progress)
+    data_dir = data_dir_of(dataset)
+    with ExitStack() as held:
+        named = [held.enter_context(as_system(system)) for system in as_list(systems)]
+        material = from_dataset(data_dir, speaker or trained_speaker(named, data_dir, report), num_prompts, report)
+        found = evaluating.evaluate(named, material, report)
+    warn(f"{system.name}: {alarm}" for system in found.systems for alarm in system.alarms)
+    return Evaluation(found.systems, found.recordings, found.judges, len(material.prompts))
+
+
+@entry_point
+def score(voice: AnyVoice, *, progress: ShowProgress = True) -> Score:
+    """Judge how like its own recording a cloned voice is, and say what would bring it closer.
+
+    The share is (voice - stranger) / (speaker - stranger), held to 0 to 1. Each term is a mean cosine of speaker
+    embeddings to the recording's two halves: of the voice's speech, of the starting voices', and of the other half.
+    """
+    from engine.api.speech import speak
+    from engine.evaluation.judges.similarity import default_judge
+
+    voice = find_voice(voice)
+    if voice.reference is None or voice.reference.duration_s < _MIN_SCORED_S:
+        raise SwaraError(f"The voice {voice.name!r} holds no recording of {_MIN_SCORED_S:g} s or more to score it by.")
+    report = reporter(progress)
+    try:
+        judge = default_judge(progress_span(report, 0.0, 0.0))
+    except SwaraError as error:
+        raise SwaraError(f"Scoring needs a speaker judge, and none can load. {error}") from error
+    halves = np.array([judge.embed(half) for half in np.array_split(voice.reference.samples, 2)])
+
+    def likeness(takes: Sequence[tuple[str, AnyVoice]], start: float) -> float:
+        cosines = []
+        for index, (text, speaker) in enumerate(takes):
+            report(start + 0.5 * index / len(takes), "Scoring")
+            cosines.append(halves @ judge.embed(speak(text, speaker, progress=False).samples))
+        return float(np.mean(cosines))
+
+    language = model_of(voice.base).language_for(voice.reference.language)
+    sentences = get_language(language).sentences.evaluation or get_language("en").sentences.evaluation
+    strangers = [x for x in library.built_in_voices().values() if x.origin == "starting"]
+    stranger = likeness([(get_language(x.language).sentences.voice_preview, x.load()) for x in strangers], 0.0)
+    own = float(halves[0] @ halves[1])
+    if own <= stranger:
+        raise SwaraError(f"The halves of the recording of {voice.name!r} do not sound like one person. Use another.")
+    share = (likeness([(text, voice) for text in sentences], 0.5) - stranger) / (own - stranger)
+    return Score(min(max(share, 0.0), 1.0), _advice(voice, voice.reference, share), judge.name)
+
+
+@entry_point
+def check_model(
+    name: str,
+    reference: Audio | None = None,
+    *,
+    consent: bool = False,
+    text: str | None = None,
+    language: str | None = None,
+    progress: ShowProgress = True,
+) -> "ModelCheck":
+    """Check that a model works here: it clones `reference`, or a starting voice, and three sentences are judged.
+
+    The result has `problems`, which is empty if it works, `scores`, `judges` and `real_time_factor`.
+    """
+    choice = choose_model(name)
+    if reference is not None:
+        confirm_consent(consent, "Add --consent")
+    elif text or language:
+        raise SwaraError("--text and --language are for the clip of --reference. Leave them out, or give a clip.")
+    report = reporter(progress)
+    choice.fetch(report)
+
+    from engine.evaluation import model_check
+
+    preparing = progress_span(report, 0.0, 0.1)
+    if reference is None:
+        prepared = model_check.sample_reference(preparing)
+    else:
+        prepared = reference_from(reference, text, language, preparing)
+    return model_check.check_model(choice.record_for(None), prepared, progress_span(report, 0.1, 1.0))
+
+
+@entry_point
+def detect_watermark(audio: Audio, *, progress: ShowProgress = True) -> Watermark:
+    """Look for the watermark of synthetic speech. That none is found does not prove the audio real."""
+    from engine.audio import watermark
+    from engine.audio.io.decode import decode
+
+    with audio_files(audio) as (path,):
+        found = watermark.score(decode(path).samples, progress=reporter(progress))
+    return Watermark(found >= watermark.THRESHOLD, found)
+
+
+@contextmanager
+def as_system(given: AnySystem) -> Iterator["System"]:
+    """Yield the system that `given` stands for. A system names a file, so a voice in memory gets a temporary one."""
+    from engine.evaluation.systems import name_system
+
+    if isinstance(given, Voice):
+        with temporary_folder() as folder:
+            write_voice(given, folder / f"voice{library.SUFFIX}")
+            yield name_system(str(folder / f"voice{library.SUFFIX}"))
+    else:
+        yield name_system(os.fspath(last_checkpoint(given) if isinstance(given, Run) else given))
+
+
+def _advice(voice: Voice, reference: Reference, share: float) -> str:
+    advice = ["It is close to its recording." if share >= _CLOSE_SHARE else "It could be closer to its recording."]
+    if reference.duration_s < _AMPLE_REFERENCE_S:
+        advice.append(f"That lasts only {reference.duration_s:.0f} s, so this score is rough. Clone 10 to 30 s.")
+    if reference.was_cleaned:
+        advice.append("Noise was removed from it, so record in a quieter room.")
+    if reference.transcript is None:
+        advice.append("It has no transcript, so clone it again with its words typed.")
+    if share < _CLOSE_SHARE and model_of(voice.base).refinable:
+        advice.append("Refine the voice if it is an instant clone, or fine-tune on a few minutes of speech.")
+    return " ".join(advice)

@@ -1,0 +1,154 @@
+"""Training, and the run that it leaves in the workspace."""
+
+import dataclasses
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from engine.api.calls import AnyPath, ShowProgress, entry_point, html_table, note, reporter
+from engine.api.datasets import AnyDataset, data_dir_of, paths_as_text
+from engine.checkpoints.checkpoint import read_checkpoint
+from engine.errors import SwaraError
+from engine.jobs.training_jobs import job_of, run_here, start_run, summarise
+from engine.runtime.progress import Progress, ignore_progress
+from engine.text.quoting import counted
+from engine.training.config import TrainConfig
+from engine.training.runs.folder import load_run, unused_run_name
+
+if TYPE_CHECKING:
+    from engine.models.voice import Voice
+
+_POLL_S = 0.2
+
+
+class Run:
+    """A training run. Each property is read from its folder, so it is current whichever process is training."""
+
+    @entry_point
+    def __init__(self, name: str) -> None:
+        """Open the workspace's run of this name."""
+        self._stored = load_run(name)
+        self.name = self._stored.name
+        self.folder = self._stored.folder
+
+    @property
+    def status(self) -> str:
+        """One of "queued", "running", "finished", "stopped" and "failed"."""
+        return summarise(self._stored).state.status
+
+    @property
+    def message(self) -> str:
+        """What it is doing, or how it ended."""
+        return summarise(self._stored).state.message
+
+    @property
+    def step(self) -> int:
+        return summarise(self._stored).step
+
+    @property
+    def checkpoints(self) -> list[Path]:
+        """The folders of the checkpoints that are kept, oldest first."""
+        return self._stored.checkpoints.folders()
+
+    @property
+    def metrics(self) -> list[dict[str, float]]:
+        """The logged records. Each has `step`, and `loss` or `val_loss`."""
+        return self._stored.metrics.read()
+
+    @entry_point
+    def wait(self, *, progress: ShowProgress = True) -> "Run":
+        """Wait until the run ends, and raise its cause if it fails. Ctrl+C ends only the waiting."""
+        self._watch(reporter(progress))
+        if self.status == "failed":
+            raise SwaraError(self.message)
+        return self
+
+    @entry_point
+    def stop(self, *, progress: ShowProgress = True) -> "Run":
+        """Stop the run, and wait until it has saved a checkpoint. Training under its name again resumes it."""
+        job_of(self._stored).stop()
+        self._watch(reporter(progress), f"Waiting for {self.name} to save")
+        return self
+
+    @entry_point
+    def voice(self, checkpoint: AnyPath | None = None, *, consent: bool = False) -> "Voice":
+        """Return the voice that the run has learned, at its last checkpoint or at another of `checkpoints`."""
+        from engine.models.registry import check_voice
+        from engine.voices.cloning import confirm_consent, trained_voice
+
+        confirmed = confirm_consent(consent, "Add --consent")
+        voice = trained_voice(read_checkpoint(Path(checkpoint or last_checkpoint(self))))
+        check_voice(voice)
+        return dataclasses.replace(voice, name=self.name, consent=confirmed)
+
+    def _watch(self, progress: Progress, message: str = "") -> None:
+        while (state := job_of(self._stored).state()) and state.is_active:
+            progress(state.fraction, message or state.message)
+            time.sleep(_POLL_S)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run {self.name!r}: {self.status} at step {self.step:,}, {counted(len(self.checkpoints), 'checkpoint')}>"
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table(f"{repr(self)[1:-1]}. {self.message}", []) + _loss_curves(self.metrics)
+
+
+@entry_point
+def train(
+    dataset: AnyDataset | None = None,
+    *,
+    name: str | None = None,
+    preset: AnyPath | None = None,
+    wait: bool = True,
+    in_process: bool = False,
+    progress: ShowProgress = True,
+    **settings: Annotated[Any, TrainConfig],
+) -> Run:
+    """Train on a dataset, or go on with the run of this `name`. With no name, a new run is named after its dataset.
+
+    `preset` is a preset's name or a TOML file, and `settings` are the flags of `swara train`, such as `max_minutes`.
+    A detached worker trains, so with `wait=False` the run outlives the script. Otherwise Ctrl+C stops it, once it has
+    saved. `in_process` trains in this process instead, as torchrun needs.
+    """
+    choices = paths_as_text(settings)
+    if dataset is not None:
+        if "data_dir" in choices:
+            raise SwaraError("dataset and data_dir are the same argument. Give one of them.")
+        choices["data_dir"] = data_dir_of(dataset)
+    if name is None:
+        name = unused_run_name(str(choices.get("data_dir", "")))
+    begin = run_here if in_process else start_run
+    if begin(name, None if preset is None else str(preset), choices, reporter(progress), note) is None:
+        return Run(name)  # The first rank reports for all.
+    run = Run(name)
+    try:
+        return run.wait(progress=progress) if wait or run.status == "failed" else run
+    except BaseException:  # Ctrl+C, or whatever a progress callback raised. That callback is not called again.
+        run.stop(progress=ignore_progress if callable(progress) else progress)
+        raise
+
+
+def last_checkpoint(run: Run) -> Path:
+    if not run.checkpoints:
+        raise SwaraError(f"The run {run.name!r} has no checkpoint yet. It is {run.status}.")
+    return run.checkpoints[-1]
+
+
+def _loss_curves(records: list[dict[str, float]]) -> str:
+    """Return an image element of the training and validation losses by step, or nothing if none is logged yet."""
+    from matplotlib.figure import Figure
+
+    from engine.drawing import ACCENT, INK, SECOND, as_image, tone_down
+
+    if not any("loss" in record for record in records):
+        return ""
+    figure = Figure(figsize=(6, 2.4), layout="constrained")
+    axes = figure.add_subplot()
+    for key, colour, marker in (("loss", ACCENT, ""), ("val_loss", SECOND, "o")):
+        logged = [record for record in records if key in record]
+        axes.plot([x["step"] for x in logged], [x[key] for x in logged], color=colour, marker=marker, label=key)
+    tone_down(axes, title="Loss by step")
+    axes.legend(frameon=False, labelcolor=INK, fontsize=8)
+    return as_image(figure, "Loss by step")

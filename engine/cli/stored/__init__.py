@@ -1,1 +1,0 @@
-"""The commands that list, rename, delete and restore what the workspace holds."""

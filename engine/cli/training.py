@@ -1,0 +1,64 @@
+"""`swara train` and `swara runs`"""
+
+import argparse
+import os
+from argparse import Namespace
+
+import engine
+from engine.api.workspace import RunInfo
+from engine.cli import workspace
+from engine.cli.console import Commands, Result, add_command, add_group, fields_of, flags_of
+from engine.runtime.settings import offered
+from engine.training.config import TrainConfig, list_presets
+from engine.training.runs.planning import DEFAULT_PRESET
+
+_RUN_FIELDS = ("name", "status", "step", "checkpoints", "message")
+
+
+def add_train(commands: Commands) -> None:
+    parser = add_command(commands, "train", "train a model, or go on with a run", _train)
+    parser.epilog = "A preset may change any default. A run that has checkpoints keeps the settings that it had."
+    parser.add_argument("--run", dest="name", required=True, metavar="NAME", help="the run's name")
+    presets = ", ".join(list_presets())
+    parser.add_argument("--preset", help=f"{presets}, or a TOML file (default: {DEFAULT_PRESET})")
+    parser.add_argument("--detach", action="store_true", help="leave the run to a worker, and return at once")
+    for field in offered(TrainConfig):
+        about = field.metadata["about"]
+        if field.default != "":
+            about += f" (default: {field.default})"
+        if isinstance(field.default, bool):
+            parser.add_argument(f"--{field.name}", action=argparse.BooleanOptionalAction, help=about)
+        else:
+            choices = field.metadata["choices"] or None
+            parser.add_argument(f"--{field.name}", type=type(field.default), choices=choices, help=about)
+
+
+def _train(arguments: Namespace) -> Result:
+    run = engine.train(wait=False, in_process=not arguments.detach, **flags_of(arguments, "detach"))
+    if arguments.detach:
+        return Result(
+            fields_of(run, *_RUN_FIELDS), f"{run.name} is started. Watch it in the Train tab, or in {run.folder}"
+        )
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1 and os.environ["RANK"] != "0":
+        raise SystemExit(0)  # Under torchrun, the first rank reports for all.
+    return Result(fields_of(run, *_RUN_FIELDS), f"{run.message} The run is in {run.folder}")
+
+
+def add_runs(commands: Commands) -> None:
+    actions = add_group(commands, "runs", "list, stop, rename or delete training runs")
+    add_command(actions, "list", "show each run's status, step and checkpoints", _list)
+    workspace.add_named(actions, "stop", "stop a run, and wait until it has saved", _stop)
+    workspace.add_rename(actions, "run")
+    workspace.add_delete(actions, "run")
+
+
+def _list(arguments: Namespace) -> Result:
+    def describe(run: RunInfo) -> str:
+        return f"{run.status:8}  step {run.step:<9,}  {'' if run.message == run.problem else run.message}"
+
+    return workspace.listing(engine.list_runs(), describe, "There are no runs yet.")
+
+
+def _stop(arguments: Namespace) -> Result:
+    run = engine.Run(arguments.name).stop()
+    return Result(fields_of(run, *_RUN_FIELDS), f"{run.name} is {run.status} at step {run.step:,}.")
