@@ -7,7 +7,9 @@ import os
 import re
 import shutil
 import sys
+import threading
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -21,6 +23,7 @@ _M_MMAP_THRESHOLD = -3
 # Before macOS 15.1, an Apple GPU refuses a convolution with over 65,536 outputs. Kokoro passes that in 14 s of speech,
 # wav2vec2 in 21 s and EnCodec in 3 s, so a GPU must manage one to be used at all.
 _PROBE_LENGTH = 70_000
+_cudnn_lock = threading.RLock()
 
 
 def choose_device() -> torch.device:
@@ -78,7 +81,11 @@ def _named_device(wanted: str) -> torch.device:
 
 @functools.cache
 def _probe(name: str) -> str | None:
-    """Run `check_operation` on a GPU, and return what went wrong, if anything."""
+    """Set a GPU up and run `check_operation` on it. Return what went wrong, if anything."""
+    if name.startswith("cuda"):
+        # cuDNN takes up to 0.8 s to plan a convolution or an attention of a new shape, and speech has every length.
+        torch.backends.cudnn.enabled = False
+        torch.backends.cuda.enable_cudnn_sdp(False)
     try:
         with warnings.catch_warnings(action="ignore"):  # torch warns at length of a card that its build lacks.
             check_operation(torch.device(name))
@@ -97,6 +104,21 @@ def check_operation(device: torch.device) -> None:
     convolved = torch.nn.functional.conv1d(signal, kernel)[0, :, -4:]
     if (convolved @ convolved.T).tolist() != [[144, 144], [144, 144]]:
         raise ArithmeticError("it gave a wrong result")
+
+
+@contextlib.contextmanager
+def using_cudnn(device: torch.device) -> Iterator[None]:
+    """Turn cuDNN on for a while, for work that needs no plan, such as an LSTM, or whose shapes never change."""
+    if device.type != "cuda":
+        yield
+        return
+    with _cudnn_lock:  # The switch is the whole process's.
+        was_enabled = torch.backends.cudnn.enabled
+        torch.backends.cudnn.enabled = True
+        try:
+            yield
+        finally:
+            torch.backends.cudnn.enabled = was_enabled
 
 
 def to_device(tensor: Tensor, device: torch.device) -> Tensor:

@@ -31,6 +31,8 @@ def computer(monkeypatch):
     forget()
     yield install
     forget()
+    torch.backends.cudnn.enabled = True
+    torch.backends.cuda.enable_cudnn_sdp(True)
 
 
 @pytest.mark.skipif(torch.cuda.is_available() or torch.backends.mps.is_available(), reason="needs no usable GPU")
@@ -46,6 +48,14 @@ def test_the_first_gpu_that_works_is_used(computer, recwarn):
     computer(cuda=RuntimeError("no kernel image"), cuda_1=None)
     assert device.choose_device() == torch.device("cuda:1")
     assert device.gpu_problem() is None and not recwarn
+
+
+def test_with_cuda_cudnn_is_off_except_where_it_is_asked_for(computer):
+    computer(cuda=None)
+    chosen = device.choose_device()
+    with device.using_cudnn(chosen):
+        assert torch.backends.cudnn.enabled
+    assert not torch.backends.cudnn.enabled and not torch.backends.cuda.cudnn_sdp_enabled()
 
 
 def test_an_apple_gpu_that_refuses_long_convolutions_is_not_used(computer):

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from engine.kernel.forms import prepared
 from engine.kernel.products import as_matrix, convolve, is_packable, linear, windows
-from engine.runtime.device import full_precision, to_device
+from engine.runtime.device import full_precision, to_device, using_cudnn
 
 STYLE_SIZE = 128
 NORM_EPSILON = 1e-5
@@ -154,9 +154,14 @@ class BiLSTM(nn.LSTM):
     def __init__(self, in_channels: int, out_channels: int) -> None:
         super().__init__(in_channels, out_channels // 2, batch_first=True, bidirectional=True)
 
+    def flatten_parameters(self) -> None:
+        """Lay the weights out for cuDNN, which torch does only while that is on."""
+        with using_cudnn(self.weight_ih_l0.device):  # type: ignore[arg-type]
+            super().flatten_parameters()
+
     def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:  # type: ignore[override]
         if mask is None:
-            with full_precision(x.device):  # A processor with only AVX2 has no LSTM in bf16.
+            with using_cudnn(x.device), full_precision(x.device):  # A processor with only AVX2 has no LSTM in bf16.
                 return super().forward(x.float())[0]
         # The backward direction reads a copy with its padding in front. Packed sequences would wait for the device.
         length = x.shape[1]
