@@ -1,46 +1,67 @@
-"""Convolutions over padded batches, time first. Padding never reaches a real frame."""
+"""Layers that Swara's own networks share: masked 1-D convolutions and ConvNeXt blocks.
 
+Signals are padded batches [batch, time, channels] with a mask [batch, time]. Padding never reaches a real frame.
+"""
+
+import functools
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 
 class TimeConv(nn.Conv1d):
-    """A convolution over time that keeps the length, and reads padding as zeros."""
+    """A full or depthwise convolution over time that keeps the length, and reads padding as zeros."""
 
     def __init__(self, in_channels: int, out_channels: int, kernel_size: int, groups: int = 1) -> None:
         super().__init__(in_channels, out_channels, kernel_size, padding=kernel_size // 2, groups=groups)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
-        """Convolve [batch, time, channels] under a mask [batch, time]. As a channels-last image, it runs fastest."""
-        image = (x * mask[..., None])[:, None].permute(0, 3, 1, 2)
-        padding = (0, int(self.padding[0]))
-        output = functional.conv2d(image, self.weight[:, :, None], self.bias, padding=padding, groups=self.groups)
+        x = x * mask[..., None]
+        padding = int(self.padding[0])
+        if torch.compiler.is_compiling() or (x.is_cuda and self.groups == 1):
+            return self.by_shifts(functional.pad(x, (0, 0, padding, padding)))
+        image = x[:, None].permute(0, 3, 1, 2)  # A CPU is fastest on a channels-last image.
+        output = functional.conv2d(image, self.weight[:, :, None], self.bias, padding=(0, padding), groups=self.groups)
         return output[:, :, 0].mT
 
+    def by_shifts(self, padded: Tensor) -> Tensor:
+        """Convolve as one matrix product, or as a sum that the compiler fuses. Neither plans for each new length."""
+        size = self.kernel_size[0]
+        shifted = [padded[:, offset : padded.shape[1] - size + 1 + offset] for offset in range(size)]
+        if self.groups == 1:
+            return functional.linear(torch.cat(shifted, dim=2), self.weight.mT.flatten(1), self.bias)
+        return torch.add(sum(x * self.weight[:, 0, offset] for offset, x in enumerate(shifted)), self.bias)  # type: ignore[arg-type]
 
-class ConvBlock(nn.Module):
-    """ConvNeXt: each channel is mixed over time, then each frame over channels."""
+
+class ConvNeXtBlock(nn.Module):
+    """A depthwise convolution, LayerNorm and an MLP, with a residual connection."""
+
+    compiled_methods = ("branch",)  # Dropout stays outside, so that the fast path draws the same masks as the plain.
 
     def __init__(self, width: int, kernel_size: int, expansion: int, dropout: float) -> None:
         super().__init__()
-        self.over_time = TimeConv(width, width, kernel_size, groups=width)
+        self.depthwise = TimeConv(width, width, kernel_size, groups=width)
         self.norm = nn.LayerNorm(width)
-        self.widen = nn.Linear(width, expansion * width)
-        self.narrow = nn.Linear(expansion * width, width)
+        self.fc1 = nn.Linear(width, expansion * width)
+        self.fc2 = nn.Linear(expansion * width, width)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
-        mixed = self.norm(self.over_time(x, mask))
-        hidden = functional.gelu(self.widen(mixed))
-        return x + self.dropout(self.narrow(hidden))
+        return x + self.dropout(self.branch(x, mask))
+
+    def branch(self, x: Tensor, mask: Tensor) -> Tensor:
+        return self.fc2(functional.gelu(self.fc1(self.norm(self.depthwise(x, mask)))))
 
 
 class ConvStack(nn.Module):
-    """ConvNeXt blocks, and a last normalisation."""
+    """ConvNeXt blocks, and a last LayerNorm."""
 
     def __init__(self, width: int, depth: int, kernel_size: int = 5, expansion: int = 2, dropout: float = 0.0) -> None:
         super().__init__()
-        self.blocks = nn.ModuleList(ConvBlock(width, kernel_size, expansion, dropout) for _ in range(depth))
+        self.blocks = nn.ModuleList(ConvNeXtBlock(width, kernel_size, expansion, dropout) for _ in range(depth))
         self.norm = nn.LayerNorm(width)
 
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:
@@ -49,8 +70,19 @@ class ConvStack(nn.Module):
         return self.norm(x)
 
 
+def full_precision(x: Tensor) -> AbstractContextManager[object]:
+    """Return a context that turns autocast off on a tensor's device."""
+    return nullcontext() if x.is_meta else torch.autocast(x.device.type, enabled=False)
+
+
 def zeroed(layer: nn.Linear) -> nn.Linear:
-    """Set a layer's parameters to zero, so that a branch that ends in it starts out adding nothing."""
+    """Zero-initialise a layer, so that a branch that ends in it starts out adding nothing."""
     for value in layer.parameters():
         nn.init.zeros_(value)
     return layer
+
+
+@functools.cache
+def constant(device: torch.device, make: Callable[..., Tensor], *arguments: Hashable) -> Tensor:
+    """Return `make(*arguments)`, kept on a device. Copying it there in every step would wait for the device."""
+    return make(*arguments).to(device)

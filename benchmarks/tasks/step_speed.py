@@ -1,88 +1,95 @@
-"""How well a training step uses the hardware: `python -m benchmarks.tasks.step_speed DATASET [--preset flow-200m]`."""
+"""How well a run uses the hardware, through the real loop and loader.
+
+`python -m benchmarks.tasks.step_speed DATASET [--preset flow-200m] [--num_steps 40]`
+
+The run takes so many batches, then the same batches again, and then as many new ones twice over, with a save before
+them. So it shows what new lengths cost, and what a save does.
+"""
 
 import argparse
-import dataclasses
-import time
+import itertools
+import os
+import statistics
+import tempfile
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
+from unittest import mock
 
-import torch
-from torch.utils.flop_counter import FlopCounterMode
-
-from benchmarks.timing import peak_memory_mb
-from engine.audio.analysis.mel import SETTINGS
-from engine.audio.spec import SAMPLE_RATE
-from engine.corpus.loading.sampler import Position
-from engine.runtime.device import reuse_freed_memory
+from engine.corpus.loading.sampler import Position, Sampler
+from engine.jobs.training_jobs import run_here, summarise
 from engine.runtime.progress import ignore_progress
-from engine.runtime.ranks import Ranks
-from engine.training.config import TrainConfig, load_preset
-from engine.training.hardware import Hardware, use_tf32
-from engine.training.learner import Learner
-from engine.training.loader import Loader, largest_batch
-from engine.training.runs.forecast import matmul_gflops
-from engine.training.session import make_task
-from engine.training.starting import fitting_batch_size
-from engine.training.task import Setup, Task
+from engine.training.config import TrainConfig
+from engine.training.loop import Loop
+
+_WARM_UP = 3  # Steps that are not timed: the loader's workers are starting.
 
 
 @dataclass(frozen=True)
-class Trainer:
-    """What a run steps with, less its folder and its schedule."""
+class RunSpeed:
+    """What a run's steps took. All but `save_s` is of steps with no save among them."""
 
-    config: TrainConfig
-    task: Task
-    learner: Learner
-    loader: Loader
+    step_s: float
+    audio_s_per_s: float
+    mfu: float  # The share of a large matrix product's FLOP/s, or 0 where the task or the device does not give it.
+    new_over_met: float  # The time of steps on new batches, over that of the same batches again.
+    data_wait_share: float
+    save_s: float  # What a validation, a save and its previews added to the run.
+
+    @property
+    def save_share(self) -> float:
+        """Return the share of a run that saves take, as often as they come by default."""
+        return self.save_s / (60 * TrainConfig.save_every_minutes)
+
+    def __str__(self) -> str:
+        return (
+            f"{1000 * self.step_s:,.0f} ms a step, {self.audio_s_per_s:,.1f} s of audio a second; new lengths take "
+            f"{self.new_over_met:.2f} times as long; {self.data_wait_share:.1%} waiting for data; "
+            f"a save costs {self.save_s:.1f} s"
+        )
 
 
-def make_trainer(config: TrainConfig) -> Trainer:
-    """Settle the precision and the batch as a run does."""
-    ranks = Ranks.alone()
-    hardware = Hardware.of(ranks.device)
-    precision = hardware.precision(config.precision)
-    task = make_task(Setup(config, ranks.device, None, None, ignore_progress, print))
-    learner = Learner(task.phases, ranks, precision, config.seed, config.ema_decay)
-    wanted = config.batch_size or hardware.batch_size(config.task_options().batch_scale)
-    batch_size = fitting_batch_size(wanted, ranks, lambda size: learner.dry_run(largest_batch(task, size)))
-    config = dataclasses.replace(config, batch_size=batch_size, precision=precision)
-    return Trainer(config, task, learner, Loader(task, config, ranks, Position(), hardware.num_workers(-1, 1)))
+def time_run(preset: str, num_steps: int, **choices: Any) -> RunSpeed:
+    """Train a new run in the workspace, and time its steps. `choices` are its settings."""
+    real_batches = Sampler.batches
+    real_read = Loop._read_steps
+    steps: list[Any] = []
+    save_step = _WARM_UP + 2 * num_steps
 
+    def batches(sampler: Sampler, *start: Position) -> Iterator[Any]:
+        drawn = real_batches(sampler, *start)
+        yield from itertools.islice(drawn, _WARM_UP)
+        yield from 2 * list(itertools.islice(drawn, num_steps))
+        yield from drawn
 
-def report_step_speed(config: TrainConfig, num_steps: int) -> None:
-    """Time some steps, and print their share of a large matrix product's FLOP/s."""
-    use_tf32()
-    reuse_freed_memory()
-    trainer = make_trainer(config)
-    config = trainer.config
-    learner = trainer.learner
-    device = learner.ranks.device
-    learner.step(trainer.loader.take(1), 1, config.lr)
+    def read_steps(loop: Loop, leave: int) -> None:
+        unread = list(loop._unread)
+        real_read(loop, leave)
+        steps.extend((step, loop._timed_from) for step in unread[: len(unread) - leave])
 
-    data_wait_s = 0.0
-    batches = []
-    started = time.perf_counter()
-    for step in range(num_steps):
-        asked_at = time.perf_counter()
-        batches += trainer.loader.take(1)
-        data_wait_s += time.perf_counter() - asked_at
-        learner.step(batches[-1:], 2 + step, config.lr)
-    if device.type != "cpu":
-        torch.accelerator.synchronize()
-    seconds = time.perf_counter() - started
-    peak = matmul_gflops(device, config.precision, size=2048 if device.type == "cpu" else 8192)
+    length = {"max_steps": save_step + 2 * num_steps, "epochs": 10**6, "max_minutes": 0}
+    saves = {"save_every": 0, "save_every_steps": save_step, "validate_every": 0, "log_every": num_steps}
+    with mock.patch.object(Sampler, "batches", batches), mock.patch.object(Loop, "_read_steps", read_steps):
+        run = run_here(f"speed {os.urandom(3).hex()}", preset, choices | length | saves, ignore_progress, print)
+    assert run is not None
+    if (state := summarise(run).state).status != "finished":
+        raise SystemExit(state.message)
 
-    # Counting slows the work, so it has a pass of its own. A backward pass is twice the products of a forward one.
-    with FlopCounterMode(display=False) as counter, torch.no_grad():
-        for batch in batches:
-            for phase in trainer.task.phases:
-                phase.objective(phase.view(batch), 2)
-    gflops = 3 * counter.get_total_flops() / seconds / 1e9
-    num_frames = sum(map(trainer.task.audio_s, batches)) * SAMPLE_RATE / SETTINGS.hop
-    num_parameters = sum(weight.numel() for weight in learner.weights.values())
-    print(f"{num_parameters / 1e6:.1f}M parameters on {Hardware.of(device).name}, in {config.precision}")
-    print(f"{seconds / len(batches):.2f} s a step of {config.batch_size} clips, {num_frames / seconds:,.0f} frames/s")
-    print(f"waiting for data: {data_wait_s / seconds:.1%}; peak memory: {peak_memory_mb() / 1000:.1f} GB")
-    print(f"{gflops:,.0f} GFLOP/s, which is {gflops / peak:.0%} of a matrix product's {peak:,.0f}")
+    new, met, after = (
+        [step for step, _ in steps[start : start + count]]
+        for start, count in ((_WARM_UP, num_steps), (_WARM_UP + num_steps, num_steps), (save_step, 2 * num_steps))
+    )
+    new_s = sum(step.seconds for step in new)
+    audio_s_per_s = sum(step.audio_s for step in new) / new_s
+    logged = next(record for record in run.metrics.read() if record["step"] == 2 * num_steps and "loss" in record)
+    return RunSpeed(
+        step_s=statistics.fmean(step.seconds for step in new),
+        audio_s_per_s=audio_s_per_s,
+        mfu=logged.get("mfu", 0.0),
+        new_over_met=new_s / sum(step.seconds for step in met),
+        data_wait_share=sum(step.data_wait_s for step in new) / new_s,
+        save_s=steps[-1][1] - steps[save_step - 1][1] - sum(step.audio_s for step in after) / audio_s_per_s,
+    )
 
 
 def main() -> None:
@@ -90,10 +97,12 @@ def main() -> None:
     parser.add_argument("dataset")
     parser.add_argument("--preset", default="flow-200m")
     parser.add_argument("--precision", default="auto")
-    parser.add_argument("--num_steps", type=int, default=5)
+    parser.add_argument("--num_steps", type=int, default=40)
     arguments = parser.parse_args()
-    config = load_preset(arguments.preset).changed({"data_dir": arguments.dataset, "precision": arguments.precision})
-    report_step_speed(config, arguments.num_steps)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        os.environ["SWARA_HOME"] = scratch
+        choices = {"data_dir": arguments.dataset, "precision": arguments.precision}
+        print(time_run(arguments.preset, arguments.num_steps, **choices))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""One checkpoint: a folder of safetensors files, and a manifest that holds their checksums."""
+"""Checkpoints: each a folder of safetensors files with a manifest of their checksums, and a run's folder of them."""
 
 import contextlib
 import hashlib
@@ -22,15 +22,21 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
-
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "checkpoint.json"
-MODEL = "model.safetensors"  # The averaged weights, which speak.
-TRAINING = "training.safetensors"  # The raw weights, their average and the optimisers.
+MODEL = "model.safetensors"  # The EMA weights, for inference.
+TRAINING = "training.safetensors"  # The raw weights, their EMA and the optimisers' moments.
 _PIN = "pinned"
+_NAME = re.compile(r"step_[0-9]+")
+# The layers of Swara's own networks, by the names that they have in checkpoints of versions 1 and 2.
+_RENAMED_TASKS = ("flow", "vocoder", "ctc")
+_RENAMED_LAYERS = {
+    "over_time": "depthwise", "widen": "fc1", "narrow": "fc2", "attend": "qkv", "attended": "out_proj",
+    "transformer": "dit", "read": "input_proj", "write": "output_proj", "nearby": "position_conv",
+    "read_reference": "reference_proj", "read_time": "time_proj", "modulate": "adaln_proj",
+    "listener": "speaker_encoder", "summarise": "speaker_proj", "sketcher": "coarse_decoder", "neighbours": "conv",
+    "sound": "to_mfccs", "judges": "discriminators",
+}  # fmt: skip
 
 
 class DamagedCheckpoint(SwaraError):
@@ -105,7 +111,11 @@ class Checkpoint:
         from safetensors.torch import load_file
 
         self.verify(name)
-        return {key: value.clone() for key, value in load_file(self.folder / name).items()}
+        renamed = _RENAMED_LAYERS if self.manifest.task in _RENAMED_TASKS else {}
+        return {
+            ".".join(renamed.get(part, part) for part in key.split(".")): value.clone()
+            for key, value in load_file(self.folder / name).items()
+        }
 
 
 def is_pinned(folder: Path) -> bool:
@@ -170,13 +180,9 @@ def _manifest_checksum(stored: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
 
 
-# MERGED manager: A run's checkpoints: which to go on from, which is best, and which to keep.
-_NAME = re.compile(r"step_[0-9]+")
-
-
 @dataclass(frozen=True)
 class Checkpoints:
-    """The `checkpoints` folder of one run."""
+    """The `checkpoints` folder of one run: which to resume from, which is best, and which to keep."""
 
     folder: Path
 

@@ -1,6 +1,9 @@
-"""The vocoder that a checkpoint speaks with."""
+"""The vocoders of the flow model, which turn levelled log-mels [frames, mels] into samples.
 
-import functools
+Fast Griffin-Lim needs no training. The neural vocoder is Swara's own, like Vocos: ConvNeXt blocks at the frame rate,
+and an iSTFT head. Vocos itself is pretrained and runs in its maker's package. A checkpoint carries the weights.
+"""
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +13,7 @@ from typing import Any
 import torch
 import yaml
 from torch import Tensor, nn
+from torch.nn import functional
 
 from engine.audio.analysis.mel import (
     OWN_BANDS,
@@ -24,26 +28,23 @@ from engine.audio.analysis.mel import (
 from engine.audio.spec import SAMPLE_RATE
 from engine.errors import SwaraError
 from engine.hub.catalogue import VOCOS
-from engine.layers import ConvStack, TimeConv, zeroed
+from engine.layers import ConvStack, TimeConv, constant, full_precision, zeroed
 from engine.runtime.extras import Extra
 from engine.runtime.progress import Progress
 
-# MERGED griffin_lim: The vocoder that needs no training: fast Griffin-Lim, held to the mel bands and not to a guessed
-# spectrum.
 _NUM_ITERATIONS = 40
 _MOMENTUM = 0.95
 
 
-@functools.cache
-def _filters() -> tuple[Tensor, Tensor]:
-    """Return the filters [bins, mels], and what spreads a value for each band back over its bins [mels, bins]."""
-    filters = mel_filters(SETTINGS.fft_size, SETTINGS.num_mels)
+def _filters(device: torch.device) -> tuple[Tensor, Tensor]:
+    """Return the mel filters [bins, mels], and what spreads each band's value back over its bins [mels, bins]."""
+    filters = constant(device, mel_filters, SETTINGS.fft_size, SETTINGS.num_mels)
     return filters, (filters / filters.sum(dim=1, keepdim=True).clamp(min=1e-9)).T
 
 
 def rough_spectrum(mels: Tensor) -> Tensor:
     """Return magnitudes [..., frames, bins] that have nearly these mels [..., frames, mels]."""
-    filters, spread = (matrix.to(mels.device) for matrix in _filters())
+    filters, spread = _filters(mels.device)
     wanted = magnitudes(mels)
     found = wanted / filters.sum(dim=0) @ spread
     for _ in range(3):
@@ -52,9 +53,21 @@ def rough_spectrum(mels: Tensor) -> Tensor:
 
 
 def waveform(frames: Tensor) -> Tensor:
-    """Invert a spectrum: complex [..., frames, bins] -> [..., hop * (frames - 1)]."""
+    """Take the inverse STFT: complex [..., frames, bins] -> [..., hop * (frames - 1)]."""
     window = torch.hann_window(SETTINGS.fft_size, device=frames.device)
-    return torch.istft(frames.mT, SETTINGS.fft_size, SETTINGS.hop, window=window)
+    if frames.is_cpu:
+        return torch.istft(frames.mT, SETTINGS.fft_size, SETTINGS.hop, window=window)
+    windowed = torch.fft.irfft(frames) * window  # `torch.istft` waits for the device, to check its window.
+    return overlap_add(windowed) / overlap_add(window.square().expand(windowed.shape[-2:]))
+
+
+def overlap_add(frames: Tensor) -> Tensor:
+    """Add up centred frames that lie a hop apart: [..., frames, FFT size] -> [..., hop * (frames - 1)]."""
+    hops = frames.unflatten(-1, (-1, SETTINGS.hop)).unbind(dim=-2)
+    total = torch.stack([functional.pad(x, (0, 0, index, len(hops) - 1 - index)) for index, x in enumerate(hops)]).sum(
+        0
+    )
+    return total.flatten(-2)[..., SETTINGS.fft_size // 2 : -SETTINGS.fft_size // 2]
 
 
 def griffin_lim(mels: Tensor, generator: torch.Generator) -> Tensor:
@@ -62,7 +75,7 @@ def griffin_lim(mels: Tensor, generator: torch.Generator) -> Tensor:
 
     Within a band the spectrum is left free, so it can settle into the harmonics that a consistent signal has.
     """
-    filters, spread = _filters()
+    filters, spread = _filters(mels.device)
     wanted = magnitudes(mels)
     start = rough_spectrum(mels)
     frames = torch.polar(start, 2 * torch.pi * torch.rand(start.shape, generator=generator))
@@ -76,15 +89,15 @@ def griffin_lim(mels: Tensor, generator: torch.Generator) -> Tensor:
     return waveform(frames)
 
 
-# MERGED neural: The trained vocoder: convolutions at the frame rate, and a Fourier head that gives each bin's magnitude
-# and phase.
 _NUM_BINS = SETTINGS.fft_size // 2 + 1
 
 
 class NeuralVocoder(nn.Module):
+    """Predicts each STFT bin's phase, and a gain on the magnitude that the mels imply."""
+
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
-        self.read = TimeConv(SETTINGS.num_mels, width, 5)
+        self.input_proj = TimeConv(SETTINGS.num_mels, width, 5)
         self.body = ConvStack(width, depth, kernel_size=7, expansion=3)
         self.gain = zeroed(nn.Linear(width, _NUM_BINS))
         self.phase = nn.Linear(width, _NUM_BINS)
@@ -94,14 +107,12 @@ class NeuralVocoder(nn.Module):
     def forward(self, mels: Tensor) -> Tensor:
         """Turn mels [batch, frames, mels] into [batch, hop * (frames - 1)], correcting the magnitudes they imply."""
         everywhere = mels.new_ones(mels.shape[:2])
-        x = self.body(self.read(mels, everywhere), everywhere)
-        with torch.autocast(mels.device.type, enabled=False):
+        x = self.body(self.input_proj(mels, everywhere), everywhere)
+        with full_precision(mels):
             size = rough_spectrum(mels) * self.gain(x.float()).clamp(max=4).exp()
             return waveform(torch.polar(size + 1e-7, self.phase(x.float())))
 
 
-# MERGED pretrained: Vocos, a pretrained vocoder, spoken by its maker's package. A flow checkpoint that uses it carries
-# its weights.
 EXTRA = Extra("vocos", "vocos>=0.1.0,<0.2")
 VOCOS_PREFIX = "vocos."
 _CONFIG, _WEIGHTS = VOCOS.files
@@ -138,7 +149,7 @@ class VocosWeights:
     """What a checkpoint stores of Vocos."""
 
     sizes: dict[str, int]
-    tensors: Mapping[str, Tensor]  # Their names begin with `PREFIX`.
+    tensors: Mapping[str, Tensor]  # Their names begin with `VOCOS_PREFIX`.
 
 
 def is_vocos(source: str) -> bool:

@@ -1,4 +1,4 @@
-"""The processes of one run: one alone, or several under torchrun."""
+"""Distributed training: the ranks of one run, which is one process alone or several under torchrun."""
 
 import json
 import os
@@ -100,7 +100,8 @@ def joined_ranks() -> Iterator[Ranks]:
     device = _device_of_this_rank()
     is_new = not distributed.is_initialized()
     if is_new:
-        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+        # Windows has no NCCL, and gloo carries gradients there.
+        backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
         distributed.init_process_group(backend, timeout=_TIMEOUT)
     try:
         yield Ranks(device, distributed.get_rank(), world_size, int(os.environ.get("LOCAL_WORLD_SIZE", "1")))

@@ -1,4 +1,4 @@
-"""What a run is told to do: the defaults, then a preset, then the user's own choices."""
+"""A run's config: the defaults, then a preset, then the user's own choices."""
 
 import dataclasses
 import re
@@ -20,7 +20,7 @@ from engine.storage.text_files import read_text
 from engine.storage.workspace import shipped
 from engine.training.tasks.registry import TASKS
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LENGTHS = ("epochs", "max_steps", "max_minutes")
 _MAX_BYTES = 100_000
 _BACKSLASHES = (
@@ -45,15 +45,16 @@ class TrainConfig:
     epochs: int = setting(200, "passes over the data", low=1)
     max_steps: int = setting(0, "the most optimiser steps; 0 is no cap")
     max_minutes: float = setting(0.0, "a time budget, turned into a step count once; 0 is none")
-    batch_size: int = setting(0, "clips on each device at a time; 0 is automatic", high=65_536)
+    batch_size: int = setting(0, "the most clips on each device at a time; 0 is automatic", high=65_536)
+    batch_frames: int = setting(0, "the most mel frames in a batch, references included; 0 is automatic")
     grad_accum: int = setting(1, "batches to each optimiser step", low=1, high=4096)
     lr: float = setting(1e-4, "the peak learning rate", low=1e-12)
     warmup_steps: int = setting(1000, "steps for the learning rate to reach its peak")
-    ema_decay: float = setting(0.999, "how slowly the averaged weights follow", high=1)
+    ema_decay: float = setting(0.999, "the decay of the weights' moving average (EMA)", high=1)
     seed: int = setting(42, "the same seed gives the same run", high=2**32 - 1)
-    precision: str = setting("auto", "the number format", choices=("auto", "fp16", "bf16", "fp32"))
+    precision: str = setting("auto", "the floating-point format", choices=("auto", "fp16", "bf16", "fp32"))
     num_workers: int = setting(-1, "processes that load data; -1 is automatic", low=-1, high=256)
-    max_clip_s: float = setting(12.0, "longer clips are left out", low=1, high=120)
+    max_clip_s: float = setting(30.0, "longer clips are left out", low=1, high=120)
     max_repeats: int = setting(
         4, "the most times an epoch that a clip is drawn, to even out languages and speakers", low=1
     )
@@ -68,7 +69,7 @@ class TrainConfig:
     train_vocoder: bool = setting(False, "flow: train a neural vocoder beside the model")
     vocoder_from: str = setting("", "flow: charactr/vocos-mel-24khz, or a checkpoint with a neural vocoder")
     gradient_checkpointing: bool = setting(False, "flow: less memory, for about a third more time")
-    compile: bool = setting(False, "flow: use torch.compile, which needs a C++ compiler")
+    compile: bool = setting(True, "use torch.compile on an NVIDIA GPU")
     push_to_hub: bool = setting(False, "back the run up in --hf_repo")
     hf_repo: str = setting("", "a private Hub repository, as owner/name")
 

@@ -1,9 +1,10 @@
-"""What a device can do: its number format, a batch that suits its memory, and how many loaders to feed it with."""
+"""What suits a device: the precision, the batch size, and how many loader workers feed it."""
 
 import contextlib
 import os
 import re
 import shutil
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import torch
 from engine.errors import SwaraError
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-# Batches of 10 s clips that are known to be good for the 200M model.
+# Clips in a batch, before a task's own scale, where the task learns from crops of one length.
 _KNOWN_BATCHES = {
     "H200": 32,
     "5090": 32,
@@ -31,7 +32,12 @@ _KNOWN_BATCHES = {
 }
 _BATCHES_BY_GB = ((120, 32), (70, 24), (40, 16), (22, 12), (14, 8), (9, 4), (0, 2))
 _CPU_BATCH = 2
-_SHARED_MB_PER_WORKER = 128
+# Mel frames in a batch of the 200M flow model, references included. More than the most gains no speed.
+_FEWEST_FRAMES = 2_560
+_MOST_FRAMES = 102_400
+_FRAMES_PER_GB = 1_800
+_FIXED_GB = 6  # The weights, their gradient, EMA and moments, and CUDA itself.
+_SHARED_MB_PER_WORKER = 256
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Hardware:
         return cls(device.type, name, _free_memory_bytes() / 2**30)
 
     def precision(self, wanted: str) -> str:
-        """Return the number format to train in. `auto` gives the fastest that the device has."""
+        """Return the precision to train in. `auto` gives the fastest that the device has."""
         has_bf16 = self.capability >= (8, 0)
         if wanted == "bf16" and self.kind == "cuda" and not has_bf16:
             raise SwaraError(f"The {self.name} has no bf16. Use --precision fp16, or auto.")
@@ -63,8 +69,13 @@ class Hardware:
         return "fp16" if self.capability >= (7, 0) else "fp32"
 
     def batch_size(self, scale: float = 1.0) -> int:
-        """Return a batch for a task that takes `scale` times as many clips as the 200M model."""
+        """Return how many clips make a batch, for a task that takes `scale` times the usual number."""
         return max(1, int(scale * self._full_size_batch()))
+
+    def batch_frames(self, scale: float = 1.0) -> int:
+        """Return how many mel frames make a batch, for a model that takes `scale` times as many as the 200M one."""
+        by_memory = _FRAMES_PER_GB * (self.free_gb - _FIXED_GB) if self.kind == "cuda" else 0
+        return int(scale * min(_MOST_FRAMES, max(_FEWEST_FRAMES, by_memory)))
 
     def _full_size_batch(self) -> int:
         if self.kind != "cuda":
@@ -96,6 +107,18 @@ def _free_memory_bytes() -> int:
     with contextlib.suppress(OSError, ValueError):
         return min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return available
+
+
+def matmul_flops(device: torch.device, precision: str) -> float:
+    """Time a large matrix product, and return its FLOP/s, which is the most that the device can do."""
+    size = 8192 if device.type == "cuda" else 1024
+    matrix = torch.randn(size, size, generator=torch.Generator(device), device=device).to(DTYPES[precision])
+    times_s = []
+    for _ in range(5):
+        started = time.perf_counter()
+        float((matrix @ matrix)[0, 0])
+        times_s.append(time.perf_counter() - started)
+    return 2 * size**3 / min(times_s)
 
 
 def use_tf32() -> None:

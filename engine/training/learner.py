@@ -1,8 +1,12 @@
-"""The weights, with all that moves them: an optimiser for each phase, precision, the other ranks, and the average."""
+"""The optimiser step: AdamW, mixed precision (AMP), gradient accumulation and clipping, DDP, and the weights' EMA.
+
+Nothing in a step reads from the device. Its losses are copied to the host in the background, and read later.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,6 +23,7 @@ BETAS = (0.9, 0.99)
 WEIGHT_DECAY = 0.01
 MAX_GRADIENT_NORM = 1.0
 _LATE_STEP = 2**31  # By then every loss is in use.
+_TRIAL_SCALE = 256  # A trial's gradients are scaled by this, so that fp16 does not round them to zero.
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 Losses = dict[str, float]
@@ -31,8 +36,18 @@ class Diverged(SwaraError):
         super().__init__(f"Training diverged at step {step}: {cause}. Lower the learning rate{advice}.")
 
 
+@dataclass(frozen=True, eq=False)
+class StepResult:
+    """A step's numbers, on their way from the device. `Learner.read` waits for them."""
+
+    step: int
+    names: list[list[str]]  # Each phase's losses.
+    values: Tensor  # This rank's share of each of those losses, then each phase's gradient norm.
+    copied: torch.cuda.Event | None
+
+
 class Learner:
-    """Takes optimiser steps on a task's phases, and keeps a moving average of their weights."""
+    """Takes optimiser steps on a task's phases, and keeps an exponential moving average (EMA) of their weights."""
 
     def __init__(self, phases: Sequence[Phase], ranks: Ranks, precision: str, seed: int, ema_decay: float) -> None:
         self.phases = phases
@@ -43,37 +58,61 @@ class Learner:
         self.weights: dict[str, nn.Parameter] = {}
         for phase in phases:
             self.weights.update(phase.objective.named_parameters(prefix=phase.name))
-        self.average = {name: value.detach().clone() for name, value in self.weights.items()}
+        self.ema = {name: value.detach().clone() for name, value in self.weights.items()}
         self.optimisers = [_make_optimiser(phase) for phase in phases]
         self.scalers = [torch.amp.GradScaler(ranks.device.type, enabled=precision == "fp16") for _ in phases]
         self._modules: list[nn.Module] = [phase.objective for phase in phases]
         if ranks.world_size > 1:
             self._modules = [DistributedDataParallel(module, broadcast_buffers=False) for module in self._modules]
 
-    def step(self, batches: Sequence[Any], step: int, lr: float) -> Losses:
-        """Take optimiser step `step`, counted from 1. `loss` is the total of the first phase."""
-        reported: Losses = {}
+    def step(self, batches: Sequence[Any], step: int, lr: float) -> StepResult:
+        """Take optimiser step `step`, counted from 1, without waiting for the device."""
+        losses = []
+        norms = []
         for index in range(len(self.phases)):
-            losses = self.accumulate(index, batches, step)
-            self._check_finite(losses, step)
-            self._apply_gradient(index, step, lr)
-            losses["loss"] = sum(losses.values())
-            reported = losses | reported
-        # Early on the average follows closely, or a short run would end near its starting weights.
+            losses.append(self.accumulate(index, batches, step))
+            norms.append(self._apply_gradient(index, lr))
+        # Early on the EMA follows closely, or a short run would end near its starting weights.
         decay = min(self.ema_decay, step / (step + 9))
         with torch.no_grad():
-            torch._foreach_lerp_(list(self.average.values()), list[Tensor](self.weights.values()), 1 - decay)
-        return reported
+            torch._foreach_lerp_(list(self.ema.values()), list[Tensor](self.weights.values()), 1 - decay)
+        scalars = [*(value for of_phase in losses for value in of_phase.values()), *norms]
+        values = torch.stack([value.to(self.ranks.device, torch.float32) for value in scalars])
+        copied = None
+        if values.is_cuda:
+            values = values.to("cpu", non_blocking=True)
+            copied = torch.cuda.current_stream(self.ranks.device).record_event()
+        return StepResult(step, [list(of_phase) for of_phase in losses], values, copied)
 
-    def accumulate(self, index: int, batches: Sequence[Any], step: int) -> Losses:
-        """Leave one phase's gradient in its parameters, and return its mean losses over every rank's batches."""
+    def read(self, result: StepResult) -> tuple[Losses, float]:
+        """Wait for a step, and return its mean losses over all ranks and its first phase's gradient norm.
+
+        `loss` is the total of the first phase. It raises `Diverged` for a number that is not finite.
+        """
+        if result.copied:
+            result.copied.synchronize()
+        values = result.values.tolist()
+        norms = values[-len(self.phases) :]
+        totals = self.ranks.sum(values[: -len(self.phases)])
+        losses = dict(zip((name for names in result.names for name in names), totals, strict=True))
+        for name, value in losses.items():
+            if not math.isfinite(value):
+                advice = " or use another precision" if self.precision == "fp16" else ""
+                raise Diverged(result.step, f"the {name} loss is not finite", advice)
+        if self.precision != "fp16" and not all(map(math.isfinite, norms)):  # In fp16, the scaler skipped the step.
+            raise Diverged(result.step, "the gradient is not finite")
+        losses["loss"] = sum(losses[name] for name in result.names[0])
+        return losses, norms[0]
+
+    def accumulate(self, index: int, batches: Sequence[Any], step: int) -> dict[str, Tensor]:
+        """Leave one phase's gradient in its parameters, and return this rank's share of its mean losses."""
         module = self._modules[index]
         phase = self.phases[index]
         batches = [phase.view(batch) for batch in batches]
         sizes: dict[str, float] = {}
         for batch in batches:
             _add_to(sizes, phase.objective.sizes(batch))
-        sizes = self._sum_over_ranks(sizes)
+        sizes = dict(zip(sizes, self.ranks.sum(list(sizes.values())), strict=True))
 
         sums: dict[str, Tensor] = {}
         for number, batch in enumerate(batches):
@@ -85,22 +124,32 @@ class Learner:
                 total = torch.stack(list(losses.values())).sum() * self.ranks.world_size
                 self.scalers[index].scale(total).backward()
             sums = {name: value.detach() + sums.get(name, 0) for name, value in losses.items()}
-        values = torch.stack(list(sums.values())).tolist()  # One copy from the device for all of them.
-        return self._sum_over_ranks(dict(zip(sums, values, strict=True)))
+        return sums
 
-    def dry_run(self, batch: Any) -> None:
-        """Take the memory that a step takes, on this rank alone, and change nothing."""
+    def try_batch(self, batch: Any) -> dict[str, Tensor]:
+        """Return each phase's loss and each weight's gradient, on this rank alone, and change nothing."""
+        found = {}
+        for phase in self.phases:
+            self._seed(0)
+            part = phase.view(batch)
+            sizes = phase.objective.sizes(part)
+            with self._autocast():
+                losses = [value / max(sizes[name], 1) for name, value in phase.objective(part, _LATE_STEP).items()]
+            found[phase.name] = torch.stack(losses).sum()
+            weights = dict(phase.objective.named_parameters(prefix=phase.name))
+            gradients = torch.autograd.grad(found[phase.name] * _TRIAL_SCALE, list(weights.values()))
+            found |= dict(zip(weights, gradients, strict=True))
+        return {name: value.detach() for name, value in found.items()}
+
+    def try_memory(self, batch: Any) -> None:
+        """Take the memory of a step, with room for AdamW's two moments and a copy of the model that speaks previews."""
         try:
-            moments = [torch.zeros(2, *value.shape, device=value.device) for value in self.weights.values()]
-            for phase in self.phases:
-                with self._autocast():
-                    losses = phase.objective(phase.view(batch), _LATE_STEP)
-                    total = torch.stack(list(losses.values())).sum()
-                torch.autograd.grad(total, list(phase.objective.parameters()))
-            del moments
-        finally:
-            if self.ranks.device.type == "cuda":
-                torch.cuda.empty_cache()
+            reserved = [torch.zeros(3, *value.shape, device=value.device) for value in self.weights.values()]
+            self.try_batch(batch)
+            del reserved
+        except torch.OutOfMemoryError:
+            torch.cuda.empty_cache()
+            raise
 
     @torch.no_grad()
     def validate(self, batches: Iterable[Any], step: int) -> Losses:
@@ -122,8 +171,8 @@ class Learner:
         return losses
 
     @contextmanager
-    def averaged(self) -> Iterator[None]:
-        """Put the averaged weights in place, in evaluation mode, for as long as the block lasts."""
+    def ema_weights(self) -> Iterator[None]:
+        """Put the EMA weights in place, in evaluation mode, for as long as the block lasts."""
         self._swap(training=False)
         try:
             yield
@@ -131,12 +180,12 @@ class Learner:
             self._swap(training=True)
 
     def is_finite(self) -> bool:
-        return all(bool(value.isfinite().all()) for value in self.weights.values())
+        return bool(torch.stack([value.isfinite().all() for value in self.weights.values()]).all())
 
     def state(self) -> tuple[dict[str, Tensor], list[dict[str, Any]]]:
-        """Return the tensors, and the scalers' numbers."""
+        """Return the weights, their EMA and AdamW's moments, and the state of each fp16 loss scaler."""
         tensors = {f"weights.{name}": value.detach() for name, value in self.weights.items()}
-        tensors |= {f"ema.{name}": value for name, value in self.average.items()}
+        tensors |= {f"ema.{name}": value for name, value in self.ema.items()}
         for name, value, optimiser in self._optimised_weights():
             moments = optimiser.state.get(value)
             if moments:
@@ -149,7 +198,7 @@ class Learner:
         self._check_shapes(tensors)
         for name, value, optimiser in self._optimised_weights():
             value.copy_(tensors[f"weights.{name}"])
-            self.average[name].copy_(tensors[f"ema.{name}"])
+            self.ema[name].copy_(tensors[f"ema.{name}"])
             if f"step.{name}" in tensors:
                 moments = {key: tensors[f"{key}.{name}"].to(value.device, copy=True) for key in _MOMENTS}
                 optimiser.state[value] = moments
@@ -175,32 +224,25 @@ class Learner:
             if there != here:
                 raise SwaraError(f"The checkpoint is of another model: {name} is {there} there and {here} here.")
 
-    def _check_finite(self, losses: Losses, step: int) -> None:
-        for name, value in losses.items():
-            if not math.isfinite(value):
-                advice = " or use another precision" if self.precision == "fp16" else ""
-                raise Diverged(step, f"the {name} loss is not finite", advice)
-
-    def _apply_gradient(self, index: int, step: int, lr: float) -> None:
-        """Clip one phase's gradient, and let its optimiser follow it."""
+    def _apply_gradient(self, index: int, lr: float) -> Tensor:
+        """Clip one phase's gradient, let its optimiser follow it, and return its norm before clipping."""
         optimiser = self.optimisers[index]
         scaler = self.scalers[index]
         scaler.unscale_(optimiser)
-        norm = float(nn.utils.clip_grad_norm_(self.phases[index].objective.parameters(), MAX_GRADIENT_NORM))
-        if not math.isfinite(norm) and not scaler.is_enabled():  # A scaler skips the step, and scales down.
-            raise Diverged(step, "the gradient is not finite")
+        norm = nn.utils.clip_grad_norm_(self.phases[index].objective.parameters(), MAX_GRADIENT_NORM)
         for group in optimiser.param_groups:
             group["lr"] = lr * group["lr_scale"]
         scaler.step(optimiser)
         scaler.update()
         optimiser.zero_grad()
+        return norm
 
     def _swap(self, training: bool) -> None:
-        """Exchange the weights with their average, and set the mode."""
+        """Exchange the weights with their EMA, and set the mode."""
         for name, value in self.weights.items():
             held = value.detach().clone()
-            value.detach().copy_(self.average[name])
-            self.average[name].copy_(held)
+            value.detach().copy_(self.ema[name])
+            self.ema[name].copy_(held)
         for phase in self.phases:
             phase.objective.train(training)
 
@@ -212,9 +254,6 @@ class Learner:
         if self.precision == "fp32":
             return nullcontext()
         return torch.autocast(self.ranks.device.type, DTYPES[self.precision])
-
-    def _sum_over_ranks(self, values: dict[str, float]) -> dict[str, float]:
-        return dict(zip(values, self.ranks.sum(list(values.values())), strict=True))
 
 
 def _make_optimiser(phase: Phase) -> torch.optim.AdamW:

@@ -1,33 +1,41 @@
-"""A task's batches: those to train on in the sampler's order, the held-out ones, and the largest."""
+"""A task's batches: those to train on in the sampler's order, the held-out ones, and those that a run tries first."""
 
 import itertools
 from typing import Any
 
 import numpy as np
 
-from engine.corpus.loading.sampler import Batching, Position, References, Sampler
+from engine.corpus.loading.batches import REFERENCE_FRAMES
+from engine.corpus.loading.sampler import Batching, Position, References, Sampler, padded_length
 from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig
 from engine.training.task import Task
 
 
+def batching_of(config: TrainConfig, clips: np.ndarray, ranks: Ranks) -> Batching:
+    """Return how a run draws its batches. The frame budget always has room for the longest of the clips."""
+    longest = padded_length(int(clips["frames"].max())) + REFERENCE_FRAMES
+    return Batching(
+        config.batch_size,
+        max(config.batch_frames, longest) if config.batch_frames else 0,
+        seed=config.seed,
+        rank=ranks.rank,
+        world_size=ranks.world_size,
+        max_repeats=config.max_repeats,
+        extra_frames=REFERENCE_FRAMES,
+    )
+
+
 class Loader:
     """One rank's training batches, without end. `position` is where a resumed run would go on."""
 
-    def __init__(self, task: Task, config: TrainConfig, ranks: Ranks, start: Position, num_workers: int) -> None:
-        batching = Batching(
-            config.batch_size,
-            seed=config.seed,
-            rank=ranks.rank,
-            world_size=ranks.world_size,
-            max_repeats=config.max_repeats,
-        )
-        sampler = Sampler(task.train_clips, batching)
+    def __init__(self, task: Task, config: TrainConfig, ranks: Ranks, start: Position) -> None:
+        sampler = Sampler(task.train_clips, batching_of(config, task.train_clips, ranks))
         self.batches_per_epoch = len(sampler.epoch(0))
         self.position = start
         # Loader workers run ahead, so the position is counted here, as batches are taken.
         self._sampled, ahead = itertools.tee(sampler.batches(start))
-        self._batches = task.read((items for _, items in ahead), num_workers)
+        self._batches = task.read((items for _, items in ahead), config.num_workers)
 
     def take(self, count: int) -> list[Any]:
         """Return the next `count` batches, and move `position` past them."""
@@ -38,15 +46,22 @@ class Loader:
         return batches
 
 
-def held_out_batches(task: Task, batch_size: int) -> list[Any]:
+def held_out_batches(task: Task, config: TrainConfig, ranks: Ranks) -> list[Any]:
     """Return the batches to validate on, with the same clips, references and noise every time."""
     clips = np.sort(task.held_out_clips, order="frames")
     items = References(task.train_clips).items(clips, np.random.default_rng(0))
-    return list(task.read(items[start : start + batch_size] for start in range(0, len(items), batch_size)))
+    edges = [0, *batching_of(config, clips, ranks).cuts(clips["frames"]), len(clips)]
+    return list(task.read(items[start:end] for start, end in itertools.pairwise(edges)))
 
 
-def largest_batch(task: Task, batch_size: int) -> Any:
+def largest_batch(task: Task, config: TrainConfig, ranks: Ranks) -> Any:
     """Return a batch of the longest training clips, which takes the most memory."""
-    clips = np.sort(task.train_clips, order="frames")[-batch_size:]
-    items = References(task.train_clips).items(clips, np.random.default_rng(0))
-    return next(task.read([items]))
+    clips = np.sort(task.train_clips, order="frames")[::-1]
+    count = next(iter(batching_of(config, clips, ranks).cuts(clips["frames"])), len(clips))
+    return next(task.read([References(task.train_clips).items(clips[:count], np.random.default_rng(0))]))
+
+
+def first_batch(task: Task, config: TrainConfig, ranks: Ranks, max_clips: int) -> Any:
+    """Return some clips of a run's first batch."""
+    _, items = next(Sampler(task.train_clips, batching_of(config, task.train_clips, ranks)).batches())
+    return next(task.read([items[:max_clips]]))

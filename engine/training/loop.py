@@ -1,4 +1,7 @@
-"""The one training loop.
+"""The training loop: steps, logging, validation, and checkpoints with their previews.
+
+On a GPU the host stays a step ahead: it queues a step, and only then reads the losses of the one before. Checkpoints
+are written and previewed by a thread, from a copy.
 
 Ranks have their own clocks, and only the first validates and saves. So whatever depends on the time is decided by the
 first rank and shared through `Ranks.decide`.
@@ -6,54 +9,62 @@ first rank and shared through `Ranks.decide`.
 
 import dataclasses
 import math
+import statistics
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
+import torch
 from torch import Tensor
 
 from engine.checkpoints.backup import Backup
-from engine.checkpoints.checkpoint import Checkpoint, Manifest
+from engine.checkpoints.checkpoint import Manifest
 from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
-from engine.training.learner import Diverged, Losses
+from engine.training.hardware import matmul_flops
+from engine.training.learner import Diverged, Losses, StepResult
 from engine.training.loader import Loader, held_out_batches
 from engine.training.runs.folder import Run
 from engine.training.runs.metrics import Board, Record
 from engine.training.schedule import Pace, format_duration, learning_rate, total_steps
 from engine.training.starting import PreparedRun
 
+_RUNAWAY = 50  # A loss this many times the first is not coming back.
 
-# MERGED step_log: The records that a run adds to its metrics.
+
 @dataclass
-class StepWindow:
-    """The steps that were taken since the last line of the log."""
+class _Step:
+    """One step, with what the log needs of it. The last three fields are known once it has been read."""
 
-    losses: list[Losses] = field(default_factory=list)
+    result: StepResult
+    epoch: int
+    audio_s: float  # On all ranks together.
+    flops: float  # On this rank.
+    data_wait_s: float
+    losses: Losses = field(default_factory=dict)
+    grad_norm: float = 0.0
     seconds: float = 0.0
-    audio_s: float = 0.0  # On all ranks together.
-    data_wait_s: float = 0.0
-
-    def add(self, losses: Losses, seconds: float, audio_s: float, data_wait_s: float) -> None:
-        self.losses.append(losses)
-        self.seconds += seconds
-        self.audio_s += audio_s
-        self.data_wait_s += data_wait_s
-
-    def record(self, step: int, epoch: int, lr: float, elapsed_s: float) -> Record:
-        """Return the mean losses and the speed of these steps."""
-        record: Record = {"step": step, "epoch": epoch}
-        for name in self.losses[-1]:
-            record[_loss_key(name)] = sum(losses[name] for losses in self.losses) / len(self.losses)
-        record["lr"] = lr
-        record["audio_s_per_s"] = self.audio_s / self.seconds
-        record["data_wait_share"] = self.data_wait_s / self.seconds
-        record["elapsed_s"] = round(elapsed_s, 1)
-        return record
 
 
-def validation_record(step: int, losses: Losses, error_rates: Mapping[str, float]) -> Record:
+def _training_record(steps: list[_Step], peak_flops: float) -> Record:
+    """Return the mean losses and gradient norm of some steps, their throughput, and their FLOP utilisation (MFU)."""
+    seconds = sum(step.seconds for step in steps)
+    record: Record = {"step": steps[-1].result.step, "epoch": steps[-1].epoch}
+    for name in steps[-1].losses:
+        record[_loss_key(name)] = sum(step.losses[name] for step in steps) / len(steps)
+    if norms := [step.grad_norm for step in steps if math.isfinite(step.grad_norm)]:  # fp16 overflows now and then.
+        record["grad_norm"] = statistics.fmean(norms)
+    record["audio_s_per_s"] = sum(step.audio_s for step in steps) / seconds
+    record["data_wait_share"] = sum(step.data_wait_s for step in steps) / seconds
+    if peak_flops and steps[-1].flops:
+        record["mfu"] = sum(step.flops for step in steps) / seconds / peak_flops
+    return record
+
+
+def _validation_record(step: int, losses: Losses, error_rates: Mapping[str, float]) -> Record:
     """Return the held-out losses and error rates, under keys that start with `val_`."""
     record: Record = {"step": step}
     for name, value in losses.items():
@@ -65,9 +76,6 @@ def validation_record(step: int, losses: Losses, error_rates: Mapping[str, float
 
 def _loss_key(name: str) -> str:
     return name if name == "loss" else f"loss_{name}"
-
-
-_RUNAWAY = 50  # A loss this many times the first is not coming back.
 
 
 class Loop:
@@ -93,10 +101,16 @@ class Loop:
         self.task = prepared.task
         self.learner = prepared.learner
         self.state = prepared.state
-        self.loader = Loader(self.task, self.config, ranks, self.state.position, self.config.num_workers)
-        self.held_out = held_out_batches(self.task, self.config.batch_size) if ranks.is_first else []
+        self.loader = Loader(self.task, self.config, ranks, self.state.position)
+        self.held_out = held_out_batches(self.task, self.config, ranks) if ranks.is_first else []
         self.pace = Pace()
-        self._unlogged = StepWindow()
+        self._is_ahead = ranks.device.type == "cuda"
+        self._peak_flops = matmul_flops(ranks.device, self.config.precision) if self._is_ahead else 0.0
+        self._unread: deque[_Step] = deque()
+        self._unlogged: list[_Step] = []
+        self._timed_from = 0.0  # When the device began the oldest unread step.
+        self._saver = ThreadPoolExecutor(1, "checkpoints")
+        self._saving: Future[None] | None = None
         self._saved_at = time.monotonic()  # Only the first rank keeps it up to date.
         self._run_started_at = self._saved_at
 
@@ -108,16 +122,19 @@ class Loop:
         """Go on to the end, or save and raise `Cancelled`. Time since `started`, a monotonic reading, is the run's."""
         self._run_started_at = started - self.state.elapsed_s
         self.ranks.decide(self._begin)
-        while self.state.step < self.num_steps:
-            previous_epoch = self.state.position.epoch
-            self._step()
-            if self._has_open_budget:
-                budget_steps = self.ranks.decide(self._settle_budget)
-                self.config = dataclasses.replace(self.config, budget_steps=budget_steps)
-            stop = self._report_progress()
-            self._after_step(previous_epoch, stop)
-            if stop and self.state.step < self.num_steps:
-                raise stop
+        first_step = self.state.step + 1
+        with self._saver:
+            while self.state.step < self.num_steps:
+                previous_epoch = self.state.position.epoch
+                self._step()
+                self._read_steps(leave=int(self._is_ahead and self.state.step > first_step))
+                if self._has_open_budget:
+                    budget_steps = self.ranks.decide(self._settle_budget)
+                    self.config = dataclasses.replace(self.config, budget_steps=budget_steps)
+                stop = self._report_progress()
+                self._after_step(previous_epoch, stop)
+                if stop and self.state.step < self.num_steps:
+                    raise stop
 
     @property
     def _elapsed_s(self) -> float:
@@ -142,26 +159,42 @@ class Loop:
                 f"The run ends after {self.num_steps:,} steps, before its warm-up of {self.config.warmup_steps:,}."
             )
         if self.state.step == 0 or self._has_open_budget:
-            with self.learner.averaged():
+            with self.learner.ema_weights():
                 self._validate()
             self.pace.save_s = self.task.save_cost * self.pace.validation_s
 
     def _step(self) -> None:
+        """Load the next step's batches, and queue its work on the device."""
         state = self.state
-        step = state.step + 1
         started = time.perf_counter()
+        if not self._unread:
+            self._timed_from = started
         batches = self.loader.take(self.config.grad_accum)
         data_wait_s = time.perf_counter() - started
-        losses = self.learner.step(batches, step, self._lr(step))
-        state.first_loss = state.first_loss or losses["loss"]
-        if losses["loss"] > _RUNAWAY * abs(state.first_loss):
-            raise Diverged(step, f"the loss went from {state.first_loss:.3g} to {losses['loss']:.3g}")
-        state.step = step
+        result = self.learner.step(batches, state.step + 1, self._lr(state.step + 1))
+        state.step += 1
         state.position = self.loader.position
-        seconds = time.perf_counter() - started
-        self.pace.add_step(seconds)
         audio_s = sum(self.task.audio_s(batch) for batch in batches) * self.ranks.world_size
-        self._unlogged.add(losses, seconds, audio_s, data_wait_s)
+        flops = sum(phase.objective.flops(phase.view(batch)) for phase in self.task.phases for batch in batches)
+        self._unread.append(_Step(result, state.position.epoch, audio_s, flops, data_wait_s))
+
+    def _read_steps(self, leave: int) -> None:
+        """Wait for all but the last few queued steps, check their losses, and log those that are due."""
+        state = self.state
+        while len(self._unread) > leave:
+            step = self._unread.popleft()
+            number = step.result.step
+            step.losses, step.grad_norm = self.learner.read(step.result)
+            now = time.perf_counter()
+            step.seconds = now - self._timed_from
+            self._timed_from = now
+            state.first_loss = state.first_loss or step.losses["loss"]
+            if step.losses["loss"] > _RUNAWAY * abs(state.first_loss):
+                raise Diverged(number, f"the loss went from {state.first_loss:.3g} to {step.losses['loss']:.3g}")
+            self.pace.add_step(step.seconds)
+            self._unlogged.append(step)
+            if number == 1 or number % self.config.log_every == 0:
+                self._log()
 
     def _settle_budget(self) -> int:
         """Return the number of steps that the time budget comes to, or 0 while too few steps have been timed."""
@@ -197,17 +230,18 @@ class Loop:
         return Cancelled() if num_stopped else None
 
     def _after_step(self, previous_epoch: int, stop: Cancelled | None) -> None:
-        """Log, validate and save, as far as each is due."""
+        """Validate and save, as far as each is due."""
         step = self.state.step
         must_save = self.ranks.decide(lambda: stop is not None or self._is_save_due(previous_epoch))
-        if must_save or step == 1 or step % self.config.log_every == 0:
-            if self.ranks.is_first:
-                self._log()
-            self._unlogged = StepWindow()
         if must_save or _crosses_multiple(step - 1, step, self.config.validate_every):
-            self.ranks.decide(lambda: self._validate_and_save(must_save, is_hurried=isinstance(stop, Interrupted)))
+            self._read_steps(leave=0)
+            if must_save:
+                self._log()
+            self.ranks.decide(lambda: self._validate_and_save(must_save, stop))
 
     def _is_save_due(self, previous_epoch: int) -> bool:
+        if self._saving and self._saving.done():
+            self._finish_saving()
         step = self.state.step
         interval_s = 60 * self.config.save_every_minutes
         return (
@@ -218,36 +252,43 @@ class Loop:
         )
 
     def _log(self) -> None:
-        step = self.state.step
-        record = self._unlogged.record(step, self.state.position.epoch, self._lr(step), self._elapsed_s)
-        self._record(record)
-        self.say(f"Step {step:,}: loss {record['loss']:.4f}, learning rate {record['lr']:.2e}")
+        """Record the steps since the last line of the log, if there are any."""
+        steps, self._unlogged = self._unlogged, []
+        if not steps or not self.ranks.is_first:
+            return
+        step = steps[-1].result.step
+        record = _training_record(steps, self._peak_flops)
+        self._record(record | {"lr": self._lr(step), "elapsed_s": round(self._elapsed_s, 1)})
+        share = f", {record['mfu']:.0%} of the card" if "mfu" in record else ""
+        speed = f"{record['audio_s_per_s']:,.1f} s of audio a second{share}"
+        self.say(f"Step {step:,}: loss {record['loss']:.4f}, learning rate {self._lr(step):.2e}, {speed}")
 
     def _record(self, record: Record) -> None:
         self.run.metrics.add(record)
         self.board.add(record)
 
     def _validate(self) -> Losses:
-        """Measure and log the held-out losses. The averaged weights must be in place."""
+        """Measure and log the held-out losses. The EMA weights must be in place."""
         step = self.state.step
         started = time.perf_counter()
         losses = self.learner.validate(self.held_out, step)
         if not all(math.isfinite(value) for value in losses.values()):
             raise Diverged(step, "the held-out loss is not finite")
         error_rates = self.task.measure(self.held_out)
-        self._record(validation_record(step, losses, error_rates))
+        self._record(_validation_record(step, losses, error_rates))
         errors = "".join(f", {name.upper()} {rate:.1%}" for name, rate in error_rates.items())
         self.say(f"Step {step:,}: held-out loss {losses['loss']:.4f}{errors}")
         self.pace.validation_s = time.perf_counter() - started
         return losses
 
-    def _validate_and_save(self, must_save: bool, is_hurried: bool) -> None:
+    def _validate_and_save(self, must_save: bool, stop: Cancelled | None) -> None:
         """Validate, and save if a save is due or this is the best step yet. A signal leaves time only to save."""
         state = self.state
+        self._finish_saving()
         if not self.learner.is_finite():
             raise Diverged(state.step, "the weights are not finite")
-        with self.learner.averaged():
-            losses = None if is_hurried else self._validate()
+        with self.learner.ema_weights():
+            losses = None if isinstance(stop, Interrupted) else self._validate()
             val_loss = losses["loss"] if losses else None
             is_best = val_loss is not None and (state.best_loss is None or val_loss < state.best_loss)
             if not (must_save or is_best):
@@ -256,28 +297,43 @@ class Loop:
             model = self.task.export(losses)
         if is_best:
             state.best_loss = val_loss
-        checkpoint = self._save(model, val_loss)
-        self.say(f"Saved step {state.step:,}, the best so far." if is_best else f"Saved step {state.step:,}.")
-        if not is_hurried:
-            self._preview(checkpoint)
+        state.elapsed_s = self._elapsed_s
+        tensors, scalers = self.learner.state()
+        training = dataclasses.asdict(state) | {"scalers": scalers, "config": dataclasses.asdict(self.config)}
+        manifest = Manifest(self.config.task, state.step, val_loss, self.task.model, training)
+        self._saved_at = time.monotonic()
+        if self._is_ahead and self.task.previews_in_background and not stop and state.step < self.num_steps:
+            copies = _copied_to_host(model), _copied_to_host(tensors)
+            self._saving = self._saver.submit(self._save, manifest, *copies, is_best, started)
+        else:
+            self._save(manifest, model, tensors, is_best, started)
+            self._saved_at = time.monotonic()
+
+    def _finish_saving(self) -> None:
+        """Wait for the checkpoint that is being written in the background, and raise its error if it had one."""
+        saving, self._saving = self._saving, None
+        if saving:
+            saving.result()
+
+    def _save(
+        self, manifest: Manifest, model: dict[str, Tensor], tensors: dict[str, Tensor], is_best: bool, started: float
+    ) -> None:
+        """Write a checkpoint, and its previews if there was time to validate it."""
+        step = manifest.step
+        checkpoint = self.run.checkpoints.save(manifest, model, tensors, self.config.keep_last)
+        self.say(f"Saved step {step:,}, the best so far." if is_best else f"Saved step {step:,}.")
+        if manifest.val_loss is not None:
+            try:
+                self.task.preview(checkpoint, self.run.samples_of(step))
+            except (SwaraError, torch.OutOfMemoryError) as error:  # A young model may say nothing, and the run goes on.
+                self.say(f"Step {step:,} lacks a sample. {error}")
             self.pace.save_s = time.perf_counter() - started
         if self.backup:
             self.backup.request()
 
-    def _save(self, model: dict[str, Tensor], val_loss: float | None) -> Checkpoint:
-        self.state.elapsed_s = self._elapsed_s
-        tensors, scalers = self.learner.state()
-        training = dataclasses.asdict(self.state) | {"scalers": scalers, "config": dataclasses.asdict(self.config)}
-        manifest = Manifest(self.config.task, self.state.step, val_loss, self.task.model, training)
-        checkpoint = self.run.checkpoints.save(manifest, model, tensors, self.config.keep_last)
-        self._saved_at = time.monotonic()
-        return checkpoint
 
-    def _preview(self, checkpoint: Checkpoint) -> None:
-        try:
-            self.task.preview(checkpoint, self.run.samples_of(checkpoint.step))
-        except SwaraError as error:  # A young model may say nothing at all, and that is no reason to stop.
-            self.say(f"Step {checkpoint.step:,} lacks a sample. {error}")
+def _copied_to_host(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: value.to("cpu", copy=True) for name, value in tensors.items()}
 
 
 def _crosses_multiple(before: int, after: int, interval: int) -> bool:

@@ -12,7 +12,7 @@ from engine.text.languages.registry import get_language
 def speak_golden_prompt(voice: Voice, language: str, gender: str, folder: Path, otherwise: str = "") -> None:
     """Write a language's golden prompt as `swara speak --checkpoint` would speak it, or `otherwise` if it has none.
 
-    The file's name ends in `ema`, which says that the averaged weights spoke.
+    The file's name ends in `ema`, which says that the EMA weights spoke.
     """
     text = get_language(language).sentences.golden_prompt or otherwise
     take = plan_take(text, voice, language, Controls())

@@ -1,4 +1,4 @@
-"""How long a run is, and its learning rate at each step."""
+"""A run's length, its learning rate schedule, and its pace, which says what fits in a time budget."""
 
 import math
 from collections import deque
@@ -6,6 +6,8 @@ from collections import deque
 from engine.training.config import TrainConfig
 
 FINAL_LR = 1e-6
+_TIMED_SHARE = 0.06  # Of a budget. The cosine has hardly begun to fall by then, whatever its length turns out to be.
+_MIN_TIMED_STEPS = 3
 
 
 def total_steps(config: TrainConfig, batches_per_epoch: int) -> int:
@@ -21,11 +23,6 @@ def learning_rate(step: int, num_steps: int, peak: float, warmup_steps: int) -> 
     final = min(FINAL_LR, peak)
     angle = math.pi * (step - warmup_steps) / (num_steps - warmup_steps)
     return final + (peak - final) * (1 + math.cos(angle)) / 2
-
-
-# MERGED pace: How fast a run goes, and so what fits in a time budget and how long is left.
-_TIMED_SHARE = 0.06  # Of a budget. The cosine has hardly begun to fall by then, whatever its length turns out to be.
-_MIN_TIMED_STEPS = 3
 
 
 class Pace:

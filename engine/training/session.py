@@ -15,15 +15,34 @@ from engine.training.runs.folder import Run
 from engine.training.runs.metrics import Board
 from engine.training.starting import prepare_run
 from engine.training.task import Setup, Task
-from engine.training.tasks.registry import TASKS, too_little_learned
+from engine.training.tasks.registry import too_little_learned
 
 _LAST_UPLOAD_S = 3600.0
 _HURRIED_UPLOAD_S = 20.0  # Most schedulers kill a process 30 s after they signal it.
 
 
+def task_class(name: str) -> Callable[[Setup], Task]:
+    """Import what builds a task. Each is imported alone, since each loads its own models' code."""
+    if name == "finetune":
+        from engine.training.tasks.finetune.task import from_dataset
+
+        return from_dataset
+    if name == "flow":
+        from engine.training.tasks.flow.task import FlowTask
+
+        return FlowTask
+    if name == "vocoder":
+        from engine.training.tasks.vocoder.task import VocoderTask
+
+        return VocoderTask
+    from engine.training.tasks.ctc.task import CtcTask
+
+    return CtcTask
+
+
 def make_task(setup: Setup) -> Task:
     """Build the task that the run's config names."""
-    return TASKS[setup.config.task].build(setup)
+    return task_class(setup.config.task)(setup)
 
 
 def train(
@@ -56,7 +75,7 @@ def train(
         backup.request()  # An earlier session may have ended before its last upload.
     board = Board(run.folder if ranks.is_first and with_board else None)
     try:
-        with closing(board):
+        with closing(board), prepared.fast_path.without_recompiling():
             loop = Loop(run, prepared, ranks, backup, progress, say, board)
             loop.train(started)
     except SwaraError as error:
@@ -66,7 +85,9 @@ def train(
         raise
     except (RuntimeError, MemoryError) as error:
         if is_out_of_memory(error):
-            raise SwaraError("Memory ran out. Lower --batch_size or --max_clip_s, then resume.") from error
+            raise SwaraError(
+                "Memory ran out. Lower --batch_frames, --batch_size or --max_clip_s, then resume."
+            ) from error
         raise
     sentences = [f"Finished at step {prepared.state.step:,}."]
     best = run.checkpoints.best() if ranks.is_first else None

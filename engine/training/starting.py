@@ -1,4 +1,4 @@
-"""Brings a run to the moment before its next step: the task, the weights, and a batch that fits."""
+"""Sets a run up for its next step: builds the task, loads or resumes the weights, and finds a batch that fits."""
 
 import dataclasses
 import secrets
@@ -6,8 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import MODEL, TRAINING, Checkpoint
+from engine.corpus.loading.batches import REFERENCE_FRAMES
 from engine.corpus.loading.sampler import Position
 from engine.errors import SwaraError
 from engine.runtime.device import is_out_of_memory, reuse_freed_memory
@@ -15,15 +18,19 @@ from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
 from engine.storage.stored_json import check_shape
 from engine.training.config import TrainConfig
+from engine.training.fast_path import FastPath, candidate_paths, choose_path
 from engine.training.hardware import Hardware, use_tf32
 from engine.training.learner import Learner
-from engine.training.loader import largest_batch
+from engine.training.loader import first_batch, largest_batch
 from engine.training.runs.folder import Run
 from engine.training.runs.origin import check_same_model, find_origin, inherit_plan
 from engine.training.task import Setup, Task
+from engine.training.tasks.registry import TASKS
+
+_MIN_BATCHES_PER_EPOCH = 16  # A small corpus gets smaller batches, or they would be mostly padding.
+_COMPARED_CLIPS = 8  # The plain path may not have the memory for a whole batch.
 
 
-# MERGED trainer_state: How far a run has come, as its checkpoints store it.
 @dataclass
 class TrainerState:
     """With the weights and optimisers, this is all that the next step depends on. The fields' names are stored."""
@@ -44,6 +51,7 @@ class PreparedRun:
     task: Task
     learner: Learner
     state: TrainerState
+    fast_path: FastPath
 
 
 def prepare_run(
@@ -89,26 +97,57 @@ def prepare_run(
         state = check_shape(TrainerState, manifest["training"], "The checkpoint's trainer state")
     del tensors  # The trial batch must find the memory that a step will have.
 
-    wanted = config.batch_size or ranks.decide(lambda: hardware.batch_size(config.task_options().batch_scale))
-    progress(0.0, "Trying the largest batch")
-    batch_size = fitting_batch_size(wanted, ranks, lambda size: learner.dry_run(largest_batch(task, size)))
-    if batch_size < wanted:
-        say(f"A batch of {wanted} does not fit in memory, so it is {batch_size}. --grad_accum can make up for that.")
+    automatic = ranks.decide(lambda: automatic_batch(config, hardware, task.train_clips, ranks.world_size))
     num_workers = hardware.num_workers(config.num_workers, ranks.num_local)
-    config = dataclasses.replace(config, batch_size=batch_size, precision=precision, num_workers=num_workers)
+    config = dataclasses.replace(config, **automatic, precision=precision, num_workers=num_workers)
+    fast_path = FastPath()
+    if paths := [FastPath(*path) for path in ranks.decide(lambda: candidate_paths(learner, hardware, config.compile))]:
+        progress(0.0, f"Trying {paths[0]}")
+        batches = largest_batch(task, config, ranks), first_batch(task, config, ranks, _COMPARED_CLIPS)
+        fast_path = choose_path(learner, paths, *batches, say)
+    progress(0.0, "Trying the largest batch")
+    config = _with_fitting_batch(config, task, learner, say)
 
     devices = f"{ranks.world_size} ranks of {hardware.name}" if ranks.world_size > 1 else hardware.name
     millions = sum(value.numel() for value in learner.weights.values()) / 1e6
-    say(f"Training {millions:.1f}M parameters on {devices}, in {precision}, with batches of {batch_size}.")
-    return PreparedRun(config, task, learner, state)
+    size = f"{config.batch_frames:,} frames" if config.batch_frames else config.batch_size
+    how = f"{precision} with {fast_path}" if any(fast_path) else precision
+    say(f"Training {millions:.1f}M parameters on {devices}, in {how}, with batches of {size}.")
+    return PreparedRun(config, task, learner, state, fast_path)
 
 
-def fitting_batch_size(wanted: int, ranks: Ranks, dry_run: Callable[[int], None]) -> int:
+def automatic_batch(config: TrainConfig, hardware: Hardware, clips: np.ndarray, world_size: int) -> dict[str, int]:
+    """Return the `batch_frames` or the `batch_size` that suits the device, unless the config has one of them."""
+    if config.batch_size or config.batch_frames:
+        return {}
+    scale = config.task_options().batch_scale
+    if not TASKS[config.task].whole_clips:
+        return {"batch_size": hardware.batch_size(scale)}
+    epoch_frames = int(clips["frames"].sum()) + len(clips) * REFERENCE_FRAMES
+    return {
+        "batch_frames": min(hardware.batch_frames(scale), epoch_frames // (_MIN_BATCHES_PER_EPOCH * world_size) + 1)
+    }
+
+
+def _with_fitting_batch(config: TrainConfig, task: Task, learner: Learner, say: Callable[[str], None]) -> TrainConfig:
+    name = "batch_frames" if config.batch_frames else "batch_size"
+    wanted = getattr(config, name)
+
+    def try_size(size: int) -> None:
+        learner.try_memory(largest_batch(task, config.changed({name: size}), learner.ranks))
+
+    size = fitting_batch_size(wanted, learner.ranks, try_size)
+    if size < wanted:
+        say(f"A {name} of {wanted:,} does not fit in memory, so it is {size:,}. --grad_accum can make up for that.")
+    return config.changed({name: size})
+
+
+def fitting_batch_size(wanted: int, ranks: Ranks, try_size: Callable[[int], None]) -> int:
     """Shrink the batch by a quarter until it fits on every rank."""
     size = wanted
     while size > 1:  # One clip cannot shrink, and the first step shows whether it fits.
         try:
-            dry_run(size)
+            try_size(size)
             too_large = False
         except (RuntimeError, MemoryError) as error:
             if not is_out_of_memory(error):

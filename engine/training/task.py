@@ -1,4 +1,4 @@
-"""What a task gives the training loop."""
+"""What a task gives the training loop: its data, its losses and parameter groups, and what its checkpoints hold."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -24,7 +24,11 @@ class Objective(nn.Module, ABC):
 
     @abstractmethod
     def sizes(self, batch: Any) -> dict[str, float]:
-        """Return how many terms each loss sums."""
+        """Return how many terms each loss sums, without reading from the device."""
+
+    def flops(self, batch: Any) -> float:
+        """Return the FLOPs of a forward and backward pass over the batch, less its padding. 0 is unknown."""
+        return 0.0
 
     @abstractmethod
     def forward(self, batch: Any, step: int) -> dict[str, Tensor]:
@@ -69,6 +73,7 @@ class Task(ABC):
     held_out_clips: np.ndarray
     model: dict[str, Any]  # Stored in each checkpoint. A run goes on only from one with the very same.
     save_cost = 1.0  # A first guess at the time for a save and its samples, in validations.
+    previews_in_background = False  # True if `preview` touches nothing that a step does.
 
     @abstractmethod
     def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[Any]:
@@ -79,12 +84,12 @@ class Task(ABC):
         """Return how many seconds of audio a step learns from."""
 
     def measure(self, batches: Sequence[Any]) -> dict[str, float]:
-        """Return error rates on the held-out batches, by name. The averaged weights are in place."""
+        """Return error rates on the held-out batches, by name. The EMA weights are in place."""
         return {}
 
     @abstractmethod
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
-        """Return what speaks. The averaged weights are in place. `losses` is None when there is no time to spare."""
+        """Return the tensors for inference. The EMA weights are in place. `losses` is None in a hurry."""
 
     @abstractmethod
     def start_from(self, exported: dict[str, Tensor]) -> None:

@@ -1,11 +1,11 @@
-"""Turns the sampler's items into padded tensors with masks."""
+"""The data loader: reads the sampler's items, and collates them into padded tensors with masks."""
 
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -27,9 +27,10 @@ REFERENCE_S = 3.5
 REFERENCE_FRAMES = int(REFERENCE_S * SAMPLE_RATE / SETTINGS.hop)
 _MAX_OWN_SHARE = 0.4  # Of a clip that has to be its own reference.
 
+T = TypeVar("T")
 
-@dataclass(frozen=True, eq=False)
-class Padded:
+
+class Padded(NamedTuple):
     """Sequences of different lengths in one tensor."""
 
     values: Tensor  # [batch, frames, width], with frames a multiple of 16
@@ -64,6 +65,10 @@ class Batch:
     seeds: list[int]  # For each item's own noise.
 
 
+Convert = Callable[[Batch, list[str]], Any]
+"""Turns a batch and its clips' symbols into what a task's objectives take. It must be picklable."""
+
+
 class ClipInfo(NamedTuple):
     """What is known of a clip besides its audio."""
 
@@ -83,16 +88,27 @@ class Example(NamedTuple):
     reference: np.ndarray | None  # The first feature of other speech by its speaker. None: a span of its own serves.
 
 
-def load_batches(reader: TorchDataset[Any], batches: Iterable[list[Item]], num_workers: int) -> Iterator[Any]:
-    """Read the batches in order, in so many worker processes."""
+def to_device(value: T, device: torch.device) -> T:
+    """Move a tensor, or the tensors of a named tuple, without waiting for the device."""
+    if isinstance(value, Tensor):
+        return value.to(device, non_blocking=True)  # type: ignore[return-value]
+    if isinstance(value, tuple):
+        return type(value)(*(to_device(part, device) for part in value))
+    return value
+
+
+def load_batches(reader: TorchDataset[Any], requests: Iterable[Any], num_workers: int) -> Iterator[Any]:
+    """Read the batches in order, in so many worker processes. For a GPU, they come in pinned memory."""
+    pin_memory = torch.cuda.is_initialized()
     if not num_workers:
-        return iter(DataLoader(reader, None, sampler=batches))
+        return iter(DataLoader(reader, None, sampler=requests, pin_memory=pin_memory))
     # A forked worker can hang for ever, freeing an FFmpeg object whose threads it lacks.
     loader = DataLoader(
         reader,
         None,
-        sampler=batches,
+        sampler=requests,
         num_workers=num_workers,
+        pin_memory=pin_memory,
         multiprocessing_context="spawn",
         worker_init_fn=obey_only_parent,
     )
@@ -100,14 +116,36 @@ def load_batches(reader: TorchDataset[Any], batches: Iterable[list[Item]], num_w
         return iter(loader)
 
 
+@dataclass(frozen=True)
+class _ConvertingReader(TorchDataset[Any]):
+    reader: "Reader"
+    convert: Convert
+
+    def __getitem__(self, request: tuple[list[Item], list[str]]) -> Any:
+        items, symbols = request
+        return self.convert(self.reader[items], symbols)
+
+
 class Reader(TorchDataset[Batch], ABC):
     """A map-style dataset for torch's loader, whose keys are whole batches. Workers read the index for themselves."""
 
     folder: Path  # Where what is worked out about this data may be kept.
 
-    def load(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[Batch]:
-        """Read the batches in order, in so many worker processes."""
-        return load_batches(self, batches, num_workers)
+    def load(
+        self,
+        batches: Iterable[list[Item]],
+        num_workers: int = 0,
+        convert: Convert | None = None,
+        symbols: Mapping[int, str] | None = None,
+    ) -> Iterator[Any]:
+        """Read the batches in order, in so many worker processes, which also `convert` them.
+
+        Each batch's `symbols` travel with it, so that no worker holds the whole corpus's.
+        """
+        if convert is None:
+            return load_batches(self, batches, num_workers)
+        requests = ((items, [symbols[item.clip_id] for item in items] if symbols else []) for items in batches)
+        return load_batches(_ConvertingReader(self, convert), requests, num_workers)
 
     @abstractmethod
     def texts(self) -> Iterator[tuple[int, str, str]]:

@@ -1,4 +1,4 @@
-"""Draws balanced batches of clips of like length. A batch depends only on the seed and its position."""
+"""The batch sampler: balanced by speaker, bucketed by length, and dependent only on the seed and its position."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,10 +46,28 @@ class Batching:
     rank: int = 0
     world_size: int = 1
     max_repeats: int = MAX_REPEATS  # Of one clip in an epoch.
+    extra_frames: int = 0  # What each clip's reference adds to its frames.
 
     def __post_init__(self) -> None:
         if max(self.batch_size, self.max_frames) <= 0 or not 0 <= self.balance <= 1:
             raise SwaraError("Batches need a clip count or a frame budget, and a balance from 0 to 1.")
+
+    def cuts(self, frames: np.ndarray) -> list[int]:
+        """Return where to cut a run of clips of these lengths, to keep to the clip count and the frame budget."""
+        max_clips = self.batch_size or len(frames)
+        if not self.max_frames:
+            return list(range(max_clips, len(frames), max_clips))
+        cuts = []
+        count = 0
+        longest = 0
+        for index, length in enumerate(map(padded_length, frames.tolist())):
+            count += 1
+            longest = max(longest, length)
+            if count > max_clips or count * (longest + self.extra_frames) > self.max_frames:
+                cuts.append(index)
+                count = 1
+                longest = length
+        return cuts
 
 
 def padded_length(frames: int) -> int:
@@ -130,7 +148,7 @@ class Sampler:
     def __init__(self, clips: np.ndarray, batching: Batching) -> None:
         self.clips = clips
         self.batching = batching
-        longest = padded_length(int(clips["frames"].max(initial=0)))
+        longest = padded_length(int(clips["frames"].max(initial=0))) + batching.extra_frames
         if batching.max_frames and longest > batching.max_frames:
             raise SwaraError(f"The frame budget is {batching.max_frames}, and the longest clip needs {longest}.")
         self._shares = balanced_shares(clips, batching.balance, batching.max_repeats)
@@ -146,7 +164,8 @@ class Sampler:
         marks = (np.arange(count) + random.uniform(0.001, 0.999)) / count
         hit = self._shares[order].cumsum().searchsorted(marks).clip(max=count - 1)
         drawn = random.permutation(order[hit])
-        batches = self._group(self._sort_in_pools(drawn, random))
+        ordered = self._sort_in_pools(drawn, random)
+        batches = np.split(ordered, self.batching.cuts(self.clips["frames"][ordered]))
         while len(batches) % ranks:  # Halve the largest, so that no clip is seen twice for the sake of a full step.
             largest = max(range(len(batches)), key=lambda index: len(batches[index]))
             whole = batches[largest]
@@ -176,20 +195,3 @@ class Sampler:
         lengths = frames[drawn] * random.uniform(1 - _JITTER, 1 + _JITTER, len(drawn))
         # Pools rise and fall in turn, so that a batch that straddles two is still of like lengths.
         return drawn[np.lexsort((np.where(pool % 2, -lengths, lengths), pool))]
-
-    def _group(self, ordered: np.ndarray) -> list[np.ndarray]:
-        """Cut a run of clips into batches that keep to the clip count and the frame budget."""
-        max_clips = self.batching.batch_size or len(ordered)
-        if not self.batching.max_frames:
-            return np.split(ordered, range(max_clips, len(ordered), max_clips))
-        cuts = []
-        count = 0
-        longest = 0
-        for index, frames in enumerate(map(padded_length, self.clips["frames"][ordered].tolist())):
-            count += 1
-            longest = max(longest, frames)
-            if count > max_clips or count * longest > self.batching.max_frames:
-                cuts.append(index)
-                count = 1
-                longest = frames
-        return np.split(ordered, cuts)

@@ -1,4 +1,4 @@
-"""A flow checkpoint behind the protocol that every speech model meets."""
+"""Inference with a flow checkpoint: a reference's mels and a text to mels, and those through its vocoder."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,18 +9,9 @@ from torch import Tensor
 from engine.audio.analysis.mel import levelled
 from engine.checkpoints.checkpoint import MODEL, Checkpoint
 from engine.models.controls import Controls
-from engine.models.flow.network import (
-    DECIBEL,
-    PATCH_FRAMES,
-    PATCH_S,
-    SEMITONE,
-    EncodedReference,
-    FlowNetwork,
-    FlowSizes,
-    Prosody,
-    sample,
-    to_frames,
-)
+from engine.models.flow.network import DECIBEL, SEMITONE, EncodedReference, FlowNetwork, Prosody
+from engine.models.flow.patches import PATCH_FRAMES, PATCH_S, to_frames
+from engine.models.flow.sizes import FlowSizes
 from engine.models.flow.voices import base_of, reference_mels
 from engine.models.protocol import Rendered, TimedWord
 from engine.models.vocoder import bands_of, load_vocoder, with_prefix
@@ -30,7 +21,7 @@ from engine.runtime.progress import Progress
 from engine.text.prepare import Chunk
 from engine.text.tokenizer import Tokenizer, spell
 
-_CONTEXT_FRAMES = 328  # The 3.5 s that the transformer is trained to attend to.
+_CONTEXT_FRAMES = 328  # The 3.5 s that the DiT is trained to attend to.
 _MAX_EDGE_PATCHES = 6
 
 
@@ -83,9 +74,9 @@ class FlowModel:
         network = self.network
         token_mask = torch.ones_like(tokens, dtype=torch.bool)
         whole = self._encode(reference)
-        context = self._encode(_fullest_stretch(reference))
-        encoded = EncodedReference(whole.speaker, whole.colour, context.tokens, context.mask)
-        text = network.read(tokens, token_mask)
+        context = self._encode(_loudest_window(reference))
+        encoded = EncodedReference(whole.speaker, whole.mean_mel, context.tokens, context.mask)
+        text = network.encode_text(tokens, token_mask)
         predicted = network.prosody(text, token_mask, encoded.speaker)
         lengths = predicted.durations[0].nan_to_num(1.0) / controls.speed
         lengths[[0, -1]] = lengths[[0, -1]].clamp(max=_MAX_EDGE_PATCHES)
@@ -95,17 +86,17 @@ class FlowModel:
         energy = predicted.energy + DECIBEL * controls.energy_shift
         path = torch.repeat_interleave(durations)[None]
         prosody = Prosody(durations[None].float(), pitch, energy)
-        condition = network.plan(text, prosody, path, torch.ones_like(path, dtype=torch.bool), encoded)
+        condition = network.coarse_decoder(text, prosody, path, torch.ones_like(path, dtype=torch.bool), encoded)
         noise = torch.randn(*path.shape, PATCH_FRAMES * self.bands.num_mels, generator=generator).to(self.device)
-        return to_frames(sample(network, condition, noise, controls.num_steps, controls.cfg_scale))[0], durations
+        return to_frames(network.sample(condition, noise, controls.num_steps, controls.cfg_scale))[0], durations
 
     def _encode(self, mels: Tensor) -> EncodedReference:
         mask = torch.ones(1, len(mels), dtype=torch.bool, device=self.device)
-        return self.network.listen(mels[None], mask)
+        return self.network.encode_reference(mels[None], mask)
 
 
-def _fullest_stretch(mels: Tensor) -> Tensor:
-    """Return the stretch of the context's length that holds the most sound."""
+def _loudest_window(mels: Tensor) -> Tensor:
+    """Return the loudest window of mels [frames, mels] that has the context's length."""
     length = min(_CONTEXT_FRAMES, len(mels))
     start = int(mels.amax(dim=1).unfold(0, length, 1).sum(dim=1).argmax())
     return mels[start : start + length]

@@ -9,9 +9,11 @@ from engine.runtime.settings import setting
 @dataclass(frozen=True)
 class FlowSizes:
     spelling: str = setting("characters", "what the model reads", choices=("characters", "phonemes", "morphemes"))
-    text_width: int = setting(512, "of the text encoder, the prosody predictor and the sketch", low=8, high=4096)
+    text_width: int = setting(
+        512, "of the text encoder, the prosody predictor and the coarse decoder", low=8, high=4096
+    )
     text_depth: int = setting(6, "blocks in the text encoder", low=1, high=64)
-    sketch_depth: int = setting(4, "blocks that draw the rough mel", low=1, high=64)
+    sketch_depth: int = setting(4, "blocks in the coarse mel decoder", low=1, high=64)
     width: int = setting(1024, "of the transformer", low=8, high=8192)
     depth: int = setting(14, "blocks in the transformer", low=1, high=128)
     num_heads: int = setting(16, "attention heads", low=1, high=128)

@@ -1,25 +1,24 @@
 """Before a launch: is the data usable, is there room, and how long will it take?"""
 
-import math
 import shutil
-import time
 from collections.abc import Callable
 from pathlib import Path
-
-import torch
 
 from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.corpus.loading.features import SETTINGS
+from engine.corpus.loading.sampler import Sampler
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig
 from engine.training.data import select_data
-from engine.training.hardware import DTYPES, Hardware
+from engine.training.hardware import Hardware, matmul_flops
+from engine.training.loader import batching_of
 from engine.training.runs.folder import Run
 from engine.training.runs.origin import check_task
 from engine.training.schedule import format_duration, total_steps
+from engine.training.starting import automatic_batch
 from engine.training.tasks.registry import TASKS
 
 _BYTES_PER_PARAMETER = 20  # The weights that speak, the raw ones, their average and two moments.
@@ -56,10 +55,11 @@ def forecast(
             f"{hardware.name}. Close other programs, or choose a smaller preset."
         )
 
-    batch_size = config.batch_size or hardware.batch_size(config.task_options().batch_scale)
-    batches_per_epoch = math.ceil(len(clips_s) / batch_size / ranks.world_size)
+    config = config.changed(automatic_batch(config, hardware, selection.train, ranks.world_size))
+    batches_per_epoch = len(Sampler(selection.train, batching_of(config, selection.train, ranks)).epoch(0))
+    batch_size = len(clips_s) / batches_per_epoch / ranks.world_size
     num_steps = total_steps(config, batches_per_epoch)
-    step_s = needs.gflop_per_clip * batch_size * config.grad_accum / matmul_gflops(ranks.device, precision)
+    step_s = needs.gflop_per_clip * batch_size * config.grad_accum * 1e9 / matmul_flops(ranks.device, precision)
     seconds = num_steps * step_s * (1 if hardware.kind == "cpu" else _GPU_SLOWNESS)
     if 0 < 60 * config.max_minutes < seconds:
         say(f"It will take about {format_duration(60 * config.max_minutes)} on {hardware.name}.")
@@ -67,18 +67,6 @@ def forecast(
         say(f"Its {num_steps:,} steps will take roughly {format_duration(seconds)} on {hardware.name}.")
     cache_bytes = 0 if run.checkpoints.folders() else int(clips_s.sum()) * needs.cache_bytes_per_s
     _check_disk(run, config, needs.num_parameters * _BYTES_PER_PARAMETER, cache_bytes + _SPARE_BYTES, say)
-
-
-def matmul_gflops(device: torch.device, precision: str, size: int = 0) -> float:
-    """Time a large matrix product, which is the most that the device can do."""
-    size = size or (512 if device.type == "cpu" else 4096)
-    matrix = torch.ones(size, size, device=device, dtype=DTYPES[precision])
-    times_s = []
-    for _ in range(4):
-        started = time.perf_counter()
-        float((matrix @ matrix)[0, 0])
-        times_s.append(time.perf_counter() - started)
-    return 2 * size**3 / min(times_s) / 1e9
 
 
 def _check_disk(

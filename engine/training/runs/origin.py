@@ -14,8 +14,8 @@ from engine.training.runs.folder import Run
 from engine.training.tasks.registry import TASKS
 
 _OF_THE_MACHINE = {
-    "data_dir", "init_from", "vocoder_from", "resume", "batch_size", "precision", "num_workers", "compile",
-    "gradient_checkpointing", "push_to_hub", "hf_repo",
+    "data_dir", "init_from", "vocoder_from", "resume", "batch_size", "batch_frames", "precision", "num_workers",
+    "compile", "gradient_checkpointing", "push_to_hub", "hf_repo",
 }  # fmt: skip
 
 
@@ -91,8 +91,11 @@ def inherit_plan(config: TrainConfig, training: dict[str, Any]) -> TrainConfig:
     They must hold on another machine too, or the schedule and the data's order would change.
     """
     earlier = training["config"]
-    batch_size = config.batch_size or earlier["batch_size"]
+    if not (config.batch_size or config.batch_frames):
+        config = dataclasses.replace(
+            config, batch_size=earlier["batch_size"], batch_frames=earlier.get("batch_frames", 0)
+        )
     budget_steps = config.budget_steps
     if not budget_steps and earlier["max_minutes"] == config.max_minutes:
         budget_steps = earlier["budget_steps"]
-    return dataclasses.replace(config, batch_size=batch_size, budget_steps=budget_steps)
+    return dataclasses.replace(config, budget_steps=budget_steps)

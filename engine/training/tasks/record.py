@@ -1,16 +1,10 @@
 """What Swara knows of a training task without loading torch. Presets, forecasts, lists and cards draw on this."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from engine.models.record import ModelRecord
 from engine.models.registry import model_trained_by
-
-if TYPE_CHECKING:
-    from engine.training.task import Setup, Task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +23,7 @@ class TaskOptions(Protocol):
 
     @property
     def batch_scale(self) -> float:
-        """Return the factor by which `Hardware.batch_size` scales the automatic batch."""
+        """Return the factor by which the automatic batch is scaled."""
 
     def needs(self, clip_s: float) -> Needs:
         """Estimate what a run takes, if its clips are this long on average."""
@@ -37,15 +31,15 @@ class TaskOptions(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class TaskRecord:
-    """One thing that can be trained. Its module is read at start-up, so `build` imports torch only when called."""
+    """One thing that can be trained. `session.make_task` builds it."""
 
     name: str  # What a preset gives as its `task`, and what its checkpoints store.
     options: type[TaskOptions]
-    build: Callable[[Setup], Task]
     usage: str  # The command on a published checkpoint's card, with `{repo}` for the repository.
     pipeline_tag: str = "text-to-speech"  # The Hub's name for what its checkpoints do.
     own_settings: tuple[str, ...] = ()  # Fields of `TrainConfig` that are refused for tasks that do not list them.
     one_speaker: bool = False  # True if it learns one voice, from clips.
+    whole_clips: bool = False  # True if it learns from whole clips and not crops, so that frames size its batches.
     min_steps: int = 0  # A time budget that comes to fewer has taught it too little to be of use.
     vocodes: bool = False  # True if its checkpoints say nothing but a recording, from its mels.
     transcribes: bool = False  # True if its checkpoints are recognisers, which can check a dataset.

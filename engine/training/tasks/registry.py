@@ -1,4 +1,4 @@
-"""The training tasks. Read `TASKS` when it is needed, since more may be registered later."""
+"""The training tasks."""
 
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
@@ -10,13 +10,6 @@ from engine.training.tasks.record import TaskRecord
 from engine.training.tasks.vocoder.record import VOCODER
 
 TASKS: dict[str, TaskRecord] = {record.name: record for record in (FINETUNE, FLOW, VOCODER, CTC)}
-
-
-def register_task(record: TaskRecord) -> None:
-    """Add a task. A preset may then name it."""
-    if record.name in TASKS:
-        raise ValueError(f"There is already a task called {record.name!r}.")
-    TASKS[record.name] = record
 
 
 def task_of(checkpoint: Checkpoint) -> TaskRecord:

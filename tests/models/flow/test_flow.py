@@ -1,5 +1,4 @@
 import copy
-import dataclasses
 import itertools
 
 import numpy as np
@@ -11,11 +10,14 @@ from hypothesis import strategies as st
 from engine.audio.analysis.mel import levelled_mel
 from engine.audio.finishing import finish
 from engine.errors import SwaraError
-from engine.models.flow.network import FlowNetwork, Prosody, sample, search_alignment
-from engine.models.vocoder import griffin_lim
+from engine.models.flow import dit
+from engine.models.flow.aligner import monotonic_alignment_search
+from engine.models.flow.dit import Packing
+from engine.models.flow.network import FlowNetwork, Prosody
+from engine.models.vocoder import griffin_lim, overlap_add, waveform
 from engine.text.tokenizer import Tokenizer, spell
 from engine.training.config import load_preset
-from engine.training.tasks.flow.objective import FlowBatch, FlowObjective
+from engine.training.tasks.flow.objective import Draws, FlowBatch, FlowObjective
 
 
 @pytest.fixture(scope="module")
@@ -34,40 +36,29 @@ def batch_of(sizes, padding=0):
     items = []
     for own in sizes:
         generator = torch.Generator().manual_seed(sum(own))
-        masks = [torch.arange(length) < count for length, count in zip(longest, own, strict=True)]
+        token_mask, mask, reference_mask = (torch.arange(n) < count for n, count in zip(longest, own, strict=True))
 
         def filled(axis, *shape, own=own, generator=generator):
-            return torch.cat(
-                [
-                    torch.randn(own[axis], *shape, generator=generator),
-                    30 * torch.randn(longest[axis] - own[axis], *shape),
-                ]
-            )
+            real = torch.randn(own[axis], *shape, generator=generator)
+            return torch.cat([real, 30 * torch.randn(longest[axis] - own[axis], *shape)])
 
-        tokens, patches = (filled(0).abs() * 8).long() % 20, filled(1, 160)
-        items.append(
-            (
-                tokens,
-                masks[0],
-                patches,
-                masks[1],
-                masks[1],
-                filled(1),
-                filled(1),
-                filled(2, 80),
-                masks[2],
-                torch.tensor(sum(own)),
-            )
-        )
-    return FlowBatch(*map(torch.stack, zip(*items, strict=True)))
+        tokens = (filled(0).abs() * 8).long() % 20
+        item = (tokens, token_mask, filled(1, 160), mask, mask, filled(1), filled(1), filled(2, 80), reference_mask)
+        items.append((*item, filled(1, 160), torch.rand((), generator=generator), torch.tensor(sum(own) != 19)))
+    *fields, noise, time, is_conditioned = map(torch.stack, zip(*items, strict=True))
+    attended = torch.cat([fields[-1][:, ::8] & is_conditioned[:, None], fields[3]], dim=1)
+    return FlowBatch(*fields, Draws(noise, time, is_conditioned), Packing.of(attended))
 
 
 @torch.no_grad()
 def first_items_output(network, batch):
     _, path = FlowObjective(network, 0).align(batch, 1)
-    text, heard = network.read(batch.tokens, batch.token_mask), network.listen(batch.reference, batch.reference_mask)
+    text, heard = (
+        network.encode_text(batch.tokens, batch.token_mask),
+        network.encode_reference(batch.reference, batch.reference_mask),
+    )
     predicted = network.prosody(text, batch.token_mask, heard.speaker)
-    condition = network.plan(text, predicted, path, batch.mask, heard)
+    condition = network.coarse_decoder(text, predicted, path, batch.mask, heard)
     velocity = network.velocity(
         batch.patches, torch.full([len(path)], 0.4), condition, torch.ones(len(path), dtype=bool)
     )
@@ -92,19 +83,19 @@ def test_padding_and_other_items_change_neither_an_items_losses_nor_its_output(n
 def test_guidance_runs_both_branches_in_one_batch_and_the_free_one_sees_no_text_or_reference(network):
     def speak(batch, cfg_scale):
         text, heard = (
-            network.read(batch.tokens, batch.token_mask),
-            network.listen(batch.reference, batch.reference_mask),
+            network.encode_text(batch.tokens, batch.token_mask),
+            network.encode_reference(batch.reference, batch.reference_mask),
         )
         path, ones = torch.arange(12)[None] // 3, torch.ones(1, 4)
-        condition = network.plan(text, Prosody(3 * ones, ones, ones), path, batch.mask, heard)
-        return sample(network, condition, torch.ones(1, 12, 160), 3, cfg_scale)
+        condition = network.coarse_decoder(text, Prosody(3 * ones, ones, ones), path, batch.mask, heard)
+        return network.sample(condition, torch.ones(1, 12, 160), 3, cfg_scale)
 
     first, sizes = batch_of([(4, 12, 30)]), []
     others = [
-        dataclasses.replace(first, reference=-first.reference),
-        dataclasses.replace(first, tokens=19 - first.tokens),
+        first._replace(reference=-first.reference),
+        first._replace(tokens=19 - first.tokens),
     ]
-    with network.transformer.register_forward_hook(lambda _, inputs, __: sizes.append(len(inputs[0]))):
+    with network.dit.register_forward_hook(lambda _, inputs, __: sizes.append(len(inputs[0]))):
         guided = speak(first, 1.6)
     assert sizes == [2, 2, 2]
     for other in others:
@@ -126,7 +117,7 @@ def test_the_transformer_asks_no_gpu_for_logspace(network, monkeypatch):
     sizes = network.sizes
     shapes = [(1, 6, 160), (1, 6, 160 + sizes.text_width), (1, 6), (1,), (1, sizes.text_width), (1, 2, 640), (1, 2)]
     noisy, plan, mask, time, speaker, tokens, token_mask = (torch.ones(shape, device="meta") for shape in shapes)
-    copy.deepcopy(network.transformer).to("meta")(noisy, plan, mask.bool(), time, speaker, (tokens, token_mask.bool()))
+    copy.deepcopy(network.dit).to("meta")(noisy, plan, mask.bool(), time, speaker, (tokens, token_mask.bool()))
     assert set(devices) == {"cpu"}
 
 
@@ -136,8 +127,59 @@ def test_alignment_search_finds_the_cheapest_path(num_tokens, spare, seed):
     cost = torch.rand(1, length, num_tokens, generator=torch.Generator().manual_seed(seed))
     cuts = itertools.combinations(range(1, length), num_tokens - 1)
     paths = [np.searchsorted(cut, range(length), "right").tolist() for cut in cuts]
-    found = search_alignment(cost, torch.ones(1, num_tokens, dtype=bool), torch.ones(1, length, dtype=bool))
+    found = monotonic_alignment_search(cost, torch.ones(1, num_tokens, dtype=bool), torch.ones(1, length, dtype=bool))
     assert found[0].tolist() == min(paths, key=lambda path: cost[0, range(length), path].sum())
+
+
+def plain_search(cost):
+    """The textbook search, a patch at a time, on one item's cost [patches, tokens]."""
+    total = np.full((len(cost), 1 + cost.shape[1]), np.inf)
+    total[0, 1] = cost[0, 0]
+    for patch in range(1, len(cost)):
+        total[patch, 1:] = np.minimum(total[patch - 1, :-1], total[patch - 1, 1:]) + cost[patch]
+    path = [cost.shape[1] - 1]
+    for before in total[-2::-1]:
+        path.append(path[-1] - int(before[path[-1]] < before[path[-1] + 1]))
+    return path[::-1]
+
+
+def test_the_batched_search_gives_the_textbook_alignment_for_clips_of_up_to_30_s():
+    sizes = [(450, 1400), (1, 9), (60, 60), (100, 333)]
+    cost = 3 * torch.rand(4, 1410, 455, generator=torch.Generator().manual_seed(0))
+    token_mask, mask = (torch.arange(n) < torch.tensor(sizes)[:, axis, None] for axis, n in enumerate((455, 1410)))
+    found = monotonic_alignment_search(cost, token_mask, mask)
+    for item, (num_tokens, length) in enumerate(sizes):
+        assert found[item, :length].tolist() == plain_search(cost[item, :length, :num_tokens].numpy())
+
+
+def attend_segments(query, key, value, offsets, _key_offsets, max_length, _max_key_length):
+    """What `varlen_attn` computes, which has no kernel for a CPU."""
+    assert offsets[-1] == len(query) and offsets.diff().max() <= max_length
+    segments = zip(*(x.transpose(0, 1).split(offsets.diff().tolist(), dim=1) for x in (query, key, value)), strict=True)
+    return torch.cat([torch.nn.functional.scaled_dot_product_attention(*x) for x in segments], dim=1).transpose(0, 1)
+
+
+def test_packing_and_the_compilers_convolutions_give_the_plain_loss_and_gradient(network, monkeypatch):
+    batch = batch_of([(5, 17, 21), (12, 40, 90), (3, 9, 7), (4, 14, 16)], padding=5)
+    assert batch.draws.is_conditioned.tolist() == [True, True, False, True]
+    objective = FlowObjective(network, 0)
+
+    def loss_and_gradient():
+        losses = objective(batch, 1)
+        return losses, torch.autograd.grad(sum(losses.values()), list(network.parameters()))
+
+    plain = loss_and_gradient()
+    objective.flash_attention = True
+    monkeypatch.setattr(dit, "varlen_attn", attend_segments)
+    monkeypatch.setattr(torch.compiler, "is_compiling", lambda: True)
+    torch.testing.assert_close(loss_and_gradient(), plain, rtol=1e-3, atol=1e-3)
+
+
+def test_a_gpus_inverse_stft_is_torchs():
+    frames = torch.randn(2, 9, 513, dtype=torch.complex64)
+    window = torch.hann_window(1024)
+    found = overlap_add(torch.fft.irfft(frames) * window) / overlap_add(window.square().expand(9, -1))
+    torch.testing.assert_close(found, waveform(frames))
 
 
 @pytest.mark.parametrize(("preset", "low", "high"), [("flow-200m", 180e6, 200e6), ("flow-small", 40e6, 50e6)])

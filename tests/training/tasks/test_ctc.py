@@ -7,7 +7,7 @@ from engine.audio.io.decode import decode
 from engine.cli.main import main
 from engine.jobs.training_jobs import summarise
 from engine.models.flow.model import FlowModel
-from engine.models.flow.network import PATCH_S
+from engine.models.flow.patches import PATCH_S
 from engine.recognition.ctc import frames_needed
 from engine.storage.workspace import shipped
 

@@ -65,6 +65,13 @@ def test_the_vocabulary_grows_for_hindi_and_the_checkpoint_speaks_with_its_contr
     assert not np.array_equal(plain, speak(both, text, "--reference", str(clip["path"]), "--consent"))
 
 
+def test_the_flow_models_losses_fall_on_clips_that_it_has_not_trained_on(train):
+    run = train("", "flow-debug", max_steps=80, batch_size=4, lr=0.01)
+    first, *_, last = (record for record in run.metrics.read() if "val_loss" in record)
+    for name in ("flow", "sketch", "alignment"):
+        assert last[f"val_loss_{name}"] < 0.9 * first[f"val_loss_{name}"], name
+
+
 def test_a_flow_voice_pins_its_checkpoint_and_says_so_when_that_is_gone(train):
     run = train("", "flow-debug", max_steps=2, seed=7)  # No other run may have these weights.
     name = save_trained_voice(newest(run), "Flow voice", Consent.now())

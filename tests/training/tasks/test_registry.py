@@ -8,10 +8,11 @@ from engine.corpus.loading.features import MEL
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import summarise
 from engine.runtime.settings import setting
+from engine.training import session
 from engine.training.data import open_features
 from engine.training.task import Objective, ParameterGroup, Phase, Task
 from engine.training.tasks.record import Needs, TaskRecord
-from engine.training.tasks.registry import TASKS, register_task, speaks, task_of, transcribes
+from engine.training.tasks.registry import TASKS, speaks, task_of, transcribes
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,14 @@ class GuessTask(Task):
 
 
 @pytest.fixture
-def guess_task():
-    record = TaskRecord(name="guess", options=GuessOptions, build=GuessTask, usage="echo {repo}")
-    register_task(record)
-    yield record
-    del TASKS[record.name]
+def guess_task(monkeypatch):
+    record = TaskRecord(name="guess", options=GuessOptions, usage="echo {repo}")
+    monkeypatch.setitem(TASKS, "guess", record)
+    monkeypatch.setattr(session, "task_class", {"guess": GuessTask}.get)
+    return record
 
 
-def test_a_task_that_is_registered_from_outside_trains_from_a_preset(guess_task, train, tmp_path):
+def test_a_task_of_a_few_lines_trains_from_a_preset(guess_task, train, tmp_path):
     preset = tmp_path / "guess.toml"
     preset.write_text('task = "guess"\nlr = 0.2\nwarmup_steps = 1\nsave_every = 0\n[guess]\ntarget = 0.5')
     run = train(preset=str(preset), max_steps=60)
@@ -77,10 +78,8 @@ def test_a_task_that_is_registered_from_outside_trains_from_a_preset(guess_task,
     checkpoint = run.checkpoints.best()
     assert checkpoint.tensors(MODEL)["guess"].item() == pytest.approx(0.5, abs=0.05)
     assert task_of(checkpoint) is guess_task
-    with pytest.raises(SwaraError, match="compile is for the flow presets, and this run trains guess"):
-        train("compiled", str(preset), compile=True)
-    with pytest.raises(ValueError, match="already"):
-        register_task(guess_task)
+    with pytest.raises(SwaraError, match="train_vocoder is for the flow presets, and this run trains guess"):
+        train("other", str(preset), train_vocoder=True)
 
 
 @pytest.mark.parametrize(

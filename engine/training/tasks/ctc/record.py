@@ -1,15 +1,9 @@
 """The record of the CTC task, which trains a small recogniser."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from engine.runtime.settings import setting
 from engine.training.tasks.record import Needs, TaskRecord, training_memory_gb
-
-if TYPE_CHECKING:
-    from engine.training.task import Setup, Task
 
 
 @dataclass(frozen=True)
@@ -32,16 +26,10 @@ class CtcOptions:
         )
 
 
-def _build(setup: Setup) -> Task:
-    from engine.training.tasks.ctc.task import CtcTask
-
-    return CtcTask(setup)
-
-
 CTC = TaskRecord(
     name="ctc",
     options=CtcOptions,
-    build=_build,
+    whole_clips=True,
     usage="swara dataset check PATH --recogniser {repo}",
     pipeline_tag="automatic-speech-recognition",
     transcribes=True,

@@ -3,8 +3,8 @@
 import functools
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import Checkpoint
-from engine.corpus.loading.batches import Padded
+from engine.corpus.loading.batches import Batch, Padded, to_device
 from engine.corpus.loading.features import SETTINGS, Feature
 from engine.corpus.loading.sampler import Item
 from engine.errors import SwaraError
@@ -32,12 +32,16 @@ _FEATURE = "heard"  # The name under which the encoder's outputs are cached.
 _WHISPER_FRAME_S = 0.02
 
 
-@dataclass(frozen=True, eq=False)
-class CtcBatch:
+class CtcBatch(NamedTuple):
     features: Padded
-    labels: list[Tensor]  # Each clip's symbols, numbered from 1. The blank is 0.
+    labels: Tensor  # The clips' symbols end to end, numbered from 1. The blank is 0.
     texts: list[str]
     languages: list[str]
+
+
+def _ctc_batch(symbols: str, batch: Batch, texts: list[str]) -> CtcBatch:
+    labels = torch.tensor([1 + symbols.index(letter) for text in texts for letter in text])
+    return CtcBatch(batch.features[_FEATURE], labels, texts, batch.languages)
 
 
 class CtcObjective(Objective):
@@ -47,24 +51,25 @@ class CtcObjective(Objective):
 
     def scores(self, batch: CtcBatch) -> Tensor:
         """Return the log probability of the blank and of each symbol: [batch, frames, 1 + symbols]."""
-        device = self.network.outlet.weight.device
-        return self.network(batch.features.values.to(device), batch.features.mask.to(device))
+        return self.network(*to_device(batch.features, next(self.network.parameters()).device))
 
     def sizes(self, batch: CtcBatch) -> dict[str, float]:
-        return {"ctc": sum(len(labels) for labels in batch.labels)}
+        return {"ctc": len(batch.labels)}
 
     def forward(self, batch: CtcBatch, step: int) -> dict[str, Tensor]:
         scores = self.scores(batch).transpose(0, 1)
         if scores.device.type == "mps":  # It has no CTC loss.
             scores = scores.cpu()
-        labels = torch.cat(batch.labels).to(scores.device)
+        labels = to_device(batch.labels, scores.device)
         num_frames = batch.features.mask.sum(dim=1)
-        num_labels = torch.tensor([len(clip_labels) for clip_labels in batch.labels])
+        num_labels = torch.tensor([len(text) for text in batch.texts])
         return {"ctc": functional.ctc_loss(scores, labels, num_frames, num_labels, reduction="sum")}
 
 
 class CtcTask(Task):
     """Trains a small network to write the letters of each clip."""
+
+    previews_in_background = True
 
     def __init__(self, setup: Setup) -> None:
         options = setup.config.task_options()
@@ -98,11 +103,8 @@ class CtcTask(Task):
         self._transcriptions: list[tuple[str, str]] = []  # Of the last validation: what was said, and what was written.
 
     def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[CtcBatch]:
-        numbers = {symbol: number for number, symbol in enumerate(self.symbols, 1)}
-        for batch in self.reader.load(map(_as_own_references, batches), num_workers):
-            texts = [self.letters[clip_id] for clip_id in batch.clip_ids]
-            labels = [torch.tensor([numbers[letter] for letter in text]) for text in texts]
-            yield CtcBatch(batch.features[_FEATURE], labels, texts, batch.languages)
+        convert = functools.partial(_ctc_batch, self.symbols)
+        return self.reader.load(map(_as_own_references, batches), num_workers, convert, self.letters)
 
     def audio_s(self, batch: CtcBatch) -> float:
         frame_s = 2 * SETTINGS.hop / SAMPLE_RATE if self.encoder == MEL else _WHISPER_FRAME_S

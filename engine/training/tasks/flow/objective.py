@@ -1,84 +1,95 @@
-"""The flow model's losses."""
+"""The flow model's training batches, and its losses: flow matching, the coarse mel, the alignment and prosody."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from engine.audio.analysis.mel import levelled, mel_level
-from engine.corpus.loading.batches import Batch
-from engine.models.flow.network import (
-    DROP_CHANCE,
-    PATCH_FRAMES,
-    FlowNetwork,
-    Prosody,
-    diagonal_cost,
-    flow_errors,
-    pitch_of,
-    search_alignment,
-    token_sums,
-)
+from engine.corpus.loading.batches import Batch, to_device
+from engine.models.flow.aligner import diagonal_prior, monotonic_alignment_search
+from engine.models.flow.dit import Packing
+from engine.models.flow.network import FlowNetwork, Prosody, normalised_pitch
+from engine.models.flow.patches import PATCH_FRAMES
 from engine.training.task import Objective
 
-# MERGED batches: A corpus batch as the flow model takes it: tokens, and levelled patches with their pitch and energy.
 _SILENCE = 4.0  # Nats under the loudest frame.
 _EDGE_FRAMES = 12  # Of silence that is kept at each end.
 _ENERGY_MEAN = 2.5
+_CFG_DROPOUT = 0.15  # The share of items that lose their conditioning, for classifier-free guidance.
+_WEIGHTS = {"flow": 1.0, "sketch": 2.0, "alignment": 0.1, "prosody": 0.25}  # Metrics call the coarse mel the sketch.
 
 
-@dataclass(frozen=True, eq=False)
-class FlowBatch:
+class Draws(NamedTuple):
+    """The random part of a batch. Each item's comes from its own seed, on whichever device it trains."""
+
+    noise: Tensor  # [batch, patches, 2 * mels]
+    time: Tensor  # [batch]
+    is_conditioned: Tensor  # [batch]
+
+    @classmethod
+    def of(cls, seeds: Sequence[int], patches: Sequence[Tensor]) -> "Draws":
+        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        time, chance = torch.stack([torch.rand(2, generator=generator) for generator in generators], dim=1)
+        noise = [torch.randn(x.shape, generator=generator) for x, generator in zip(patches, generators, strict=True)]
+        return cls(_padded(noise), time, chance >= _CFG_DROPOUT)
+
+
+class FlowBatch(NamedTuple):
     tokens: Tensor  # [batch, tokens]
     token_mask: Tensor
     patches: Tensor  # [batch, patches, 2 * mels]
     mask: Tensor  # [batch, patches]
-    scored: Tensor  # The mask, less what serves as the item's own reference.
+    loss_mask: Tensor  # The mask, less what serves as the item's own reference.
     pitch: Tensor  # [batch, patches]
     energy: Tensor
     reference: Tensor  # [batch, frames, mels]
     reference_mask: Tensor
-    seeds: Tensor  # [batch]
-
-    def to(self, device: torch.device) -> "FlowBatch":
-        return FlowBatch(*(value.to(device, non_blocking=True) for value in vars(self).values()))
+    draws: Draws
+    packing: Packing
 
 
-def flow_batch(batch: Batch, tokens: Sequence[Tensor]) -> FlowBatch:
-    """Trim and level each clip of a batch, and join its frames into patches. `tokens` holds each clip's own."""
+def flow_batch(batch: Batch, tokens: Sequence[Tensor], reference_frames: int) -> FlowBatch:
+    """Trim and level each clip, join its frames into patches, and draw its noise. `tokens` holds each clip's own."""
     patches = []
-    scored = []
+    loss_masks = []
     pitch = []
     energy = []
     references = []
     for index, clip_tokens in enumerate(tokens):
         mels = batch.features["mel"].item(index)
         loudness = batch.features["energy"].item(index)[:, 0]
-        kept = _sounding_frames(loudness, PATCH_FRAMES * len(clip_tokens))
-        frame_pitch = pitch_of(batch.features["pitch"].item(index)[kept, 0])
+        kept = _trim_silence(loudness, PATCH_FRAMES * len(clip_tokens))
+        frame_pitch = normalised_pitch(batch.features["pitch"].item(index)[kept, 0])
         frame_energy = (loudness - mel_level(mels) - _ENERGY_MEAN).clamp(min=-5)[kept]
         patches.append(levelled(mels)[kept].unflatten(0, (-1, PATCH_FRAMES)).flatten(1))
-        scored.append(batch.loss_mask[index, kept].view(-1, PATCH_FRAMES).all(dim=1))
+        loss_masks.append(batch.loss_mask[index, kept].view(-1, PATCH_FRAMES).all(dim=1))
         pitch.append(frame_pitch.view(-1, PATCH_FRAMES).mean(dim=1))
         energy.append(frame_energy.view(-1, PATCH_FRAMES).mean(dim=1))
         references.append(levelled(batch.reference.item(index)))
+    mask = _mask(patches)
+    reference_mask = _mask(references)
+    draws = Draws.of(batch.seeds, patches)
+    attended = reference_mask[:, ::reference_frames] & draws.is_conditioned[:, None]
     return FlowBatch(
         tokens=_padded(tokens),
         token_mask=_mask(tokens),
         patches=_padded(patches),
-        mask=_mask(patches),
-        scored=_padded(scored),
+        mask=mask,
+        loss_mask=_padded(loss_masks),
         pitch=_padded(pitch),
         energy=_padded(energy),
         reference=_padded(references),
-        reference_mask=_mask(references),
-        seeds=torch.tensor(batch.seeds),
+        reference_mask=reference_mask,
+        draws=draws,
+        packing=Packing.of(torch.cat([attended, mask], dim=1)),
     )
 
 
-def _sounding_frames(energy: Tensor, min_frames: int) -> slice:
+def _trim_silence(energy: Tensor, min_frames: int) -> slice:
     """Return whole patches without the long silences at the ends, if that leaves one for each token."""
     loud = (energy > energy.max() - _SILENCE).nonzero()[:, 0]
     start = max(0, int(loud[0]) - _EDGE_FRAMES)
@@ -97,20 +108,31 @@ def _mask(sequences: Sequence[Tensor]) -> Tensor:
     return _padded([torch.ones(len(sequence), dtype=torch.bool) for sequence in sequences])
 
 
-_WEIGHTS = {"flow": 1.0, "sketch": 2.0, "alignment": 0.1, "prosody": 0.25}
-
-
 class FlowObjective(Objective):
-    """The four losses of the flow model. For the first `guided_steps`, its alignment is drawn to an even pace."""
+    """The four losses of the flow model. For the first `guided_steps`, its alignment has a diagonal prior."""
 
     def __init__(self, network: FlowNetwork, guided_steps: int) -> None:
         super().__init__()
         self.network = network
         self.guided_steps = guided_steps
+        self.flash_attention = False
+        self._matrix_sizes = {name: _count_matrix_weights(part) for name, part in network.named_children()}
+        self._matrix_sizes["dit"] = _count_matrix_weights(network.dit.blocks)
 
     def sizes(self, batch: FlowBatch) -> dict[str, float]:
-        masks = {"flow": batch.scored, "sketch": batch.scored, "alignment": batch.mask, "prosody": batch.token_mask}
-        return {name: float(mask.sum()) for name, mask in masks.items()}
+        masks = (batch.loss_mask, batch.loss_mask, batch.mask, batch.token_mask)
+        return {name: float(mask.count_nonzero()) for name, mask in zip(_WEIGHTS, masks, strict=True)}
+
+    def flops(self, batch: FlowBatch) -> float:
+        """Count 6 for each weight and real token, and 12 for each pair of tokens that attend and each channel."""
+        weights = self._matrix_sizes
+        lengths = batch.packing.offsets.diff()[::2].double()
+        products = (
+            weights["dit"] * lengths.sum()
+            + weights["coarse_decoder"] * batch.mask.count_nonzero()
+            + (weights["encoder"] + weights["prosody"]) * batch.token_mask.count_nonzero()
+        )
+        return float(6 * products + 12 * self.network.sizes.width * self.network.sizes.depth * lengths.square().sum())
 
     def forward(self, batch: FlowBatch, step: int) -> dict[str, Tensor]:
         return {name: _WEIGHTS[name] * losses.sum() for name, losses in self.item_losses(batch, step).items()}
@@ -118,60 +140,53 @@ class FlowObjective(Objective):
     def item_losses(self, batch: FlowBatch, step: int) -> dict[str, Tensor]:
         """Return each item's own sums: [batch]."""
         network = self.network
-        device = network.embedding.weight.device
-        noise, time, kept = (draws.to(device) for draws in _draw(batch))
-        batch = batch.to(device)
+        batch = to_device(batch, network.embedding.weight.device)
         distances, path = self.align(batch, step)
-
-        real = _aligned_prosody(batch, path)
-        text = network.read(batch.tokens, batch.token_mask)
-        reference = network.listen(batch.reference, batch.reference_mask)
+        target = _aligned_prosody(batch, path)
+        text = network.encode_text(batch.tokens, batch.token_mask)
+        reference = network.encode_reference(batch.reference, batch.reference_mask)
         predicted = network.prosody(text, batch.token_mask, reference.speaker)
-        condition = network.plan(text, real, path, batch.mask, reference)
+        condition = network.coarse_decoder(text, target, path, batch.mask, reference)
+
+        noise, time, is_conditioned = batch.draws
+        x = torch.lerp(noise, batch.patches, time[:, None, None])
+        velocity = network.velocity(x, time, condition, is_conditioned, batch.packing if self.flash_attention else None)
         losses = {
-            "flow": flow_errors(network, batch.patches, condition, noise, time, kept) * batch.scored,
-            "sketch": (condition.sketch - batch.patches).abs().mean(dim=2) * batch.scored,
+            "flow": (velocity - (batch.patches - noise)).square().mean(dim=2) * batch.loss_mask,
+            "sketch": (condition.coarse_mel - batch.patches).abs().mean(dim=2) * batch.loss_mask,
             "alignment": distances.gather(2, path[..., None])[..., 0] * batch.mask,
-            "prosody": _prosody_errors(predicted, real) * batch.token_mask,
+            "prosody": _prosody_errors(predicted, target) * batch.token_mask,
         }
         return {name: errors.sum(dim=1) for name, errors in losses.items()}
 
     def align(self, batch: FlowBatch, step: int) -> tuple[Tensor, Tensor]:
         """Return the distances [batch, patches, tokens], and each patch's token."""
         distances = self.network.aligner(batch.tokens, batch.token_mask, batch.patches, batch.mask)
-        cost = distances
+        cost = distances.detach()
         if step < self.guided_steps:
-            cost = cost + (1 - step / self.guided_steps) * diagonal_cost(batch.token_mask, batch.mask)
-        return distances, search_alignment(cost.nan_to_num(), batch.token_mask, batch.mask)
+            cost = cost + (1 - step / self.guided_steps) * diagonal_prior(batch.token_mask, batch.mask)
+        return distances, monotonic_alignment_search(cost.nan_to_num(), batch.token_mask, batch.mask)
+
+
+def _count_matrix_weights(module: nn.Module) -> int:
+    return sum(layer.weight.numel() for layer in module.modules() if isinstance(layer, nn.Linear))
 
 
 def _aligned_prosody(batch: FlowBatch, path: Tensor) -> Prosody:
     """Return each token's duration in patches, and its mean pitch and energy, given each patch's token."""
-    num_tokens = batch.tokens.shape[1]
-    durations = token_sums(torch.ones_like(batch.pitch), path, batch.mask, num_tokens)
-    pitch = token_sums(batch.pitch, path, batch.mask, num_tokens) / durations.clamp(min=1)
-    energy = token_sums(batch.energy, path, batch.mask, num_tokens) / durations.clamp(min=1)
-    return Prosody(durations, pitch, energy)
+    durations, pitch, energy = (
+        values.new_zeros(batch.tokens.shape).scatter_add(1, path, values * batch.mask)
+        for values in (torch.ones_like(batch.pitch), batch.pitch, batch.energy)
+    )
+    return Prosody(durations, pitch / durations.clamp(min=1), energy / durations.clamp(min=1))
 
 
-def _prosody_errors(predicted: Prosody, real: Prosody) -> Tensor:
+def _prosody_errors(predicted: Prosody, target: Prosody) -> Tensor:
     # A gamma likelihood. Squared error on log durations would predict a geometric mean, and so speak too fast.
-    ratio = real.durations.clamp(min=1) / predicted.durations
+    ratio = target.durations.clamp(min=1) / predicted.durations
     timing = ratio - ratio.log() - 1
     return (
         2 * timing
-        + 4 * (predicted.pitch - real.pitch).square()
-        + functional.smooth_l1_loss(predicted.energy, real.energy, reduction="none")
+        + 4 * (predicted.pitch - target.pitch).square()
+        + functional.smooth_l1_loss(predicted.energy, target.energy, reduction="none")
     )
-
-
-def _draw(batch: FlowBatch) -> tuple[Tensor, Tensor, Tensor]:
-    """Return each item's noise, its time, and whether it keeps its conditioning, from its own seed."""
-    noise = torch.zeros(batch.patches.shape)
-    chances = torch.empty(len(batch.seeds), 2)
-    for index, seed in enumerate(batch.seeds.tolist()):
-        length = int(batch.mask[index].sum())
-        generator = torch.Generator().manual_seed(seed)
-        chances[index].uniform_(generator=generator)
-        noise[index, :length].normal_(generator=generator)
-    return noise, chances[:, 0], chances[:, 1] >= DROP_CHANCE

@@ -1,16 +1,10 @@
 """The record of the flow task, which trains a speech model from nothing."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from engine.models.flow.sizes import FlowSizes
 from engine.runtime.settings import setting
 from engine.training.tasks.record import Needs, TaskRecord, training_memory_gb
-
-if TYPE_CHECKING:
-    from engine.training.task import Setup, Task
 
 
 @dataclass(frozen=True)
@@ -39,16 +33,10 @@ class FlowOptions(FlowSizes):
         )
 
 
-def _build(setup: Setup) -> Task:
-    from engine.training.tasks.flow.task import FlowTask
-
-    return FlowTask(setup)
-
-
 FLOW = TaskRecord(
     name="flow",
     options=FlowOptions,
-    build=_build,
+    whole_clips=True,
     usage='swara speak --checkpoint {repo} --reference clip.wav --consent --text "Hello." --out a.wav',
-    own_settings=("train_vocoder", "vocoder_from", "gradient_checkpointing", "compile"),
+    own_settings=("train_vocoder", "vocoder_from", "gradient_checkpointing"),
 )

@@ -1,6 +1,7 @@
-"""The `flow` task: a zero-shot model trained on a corpus."""
+"""The `flow` task: trains the zero-shot model on a corpus, and previews its checkpoints."""
 
 import dataclasses
+import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
@@ -12,14 +13,16 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
-from engine.corpus.loading.batches import Reader
+from engine.corpus.loading.batches import Batch, Reader, to_device
 from engine.corpus.loading.features import ACOUSTIC, ENERGY, PITCH, VOCOS_MEL, WAVEFORM
 from engine.corpus.loading.sampler import Item
 from engine.drawing import as_png, tone_down
 from engine.errors import SwaraError
 from engine.hub.catalogue import VOCOS
-from engine.models.flow.network import PATCH_FRAMES, PATCH_S, FlowNetwork, FlowSizes
+from engine.models.flow.network import FlowNetwork
+from engine.models.flow.patches import PATCH_FRAMES, PATCH_S
 from engine.models.flow.record import FLOW
+from engine.models.flow.sizes import FlowSizes
 from engine.models.registry import checkpoint_voice, forget_model
 from engine.models.vocoder import PREFIX, VocosWeights, bands_of, is_vocos, read_vocos, with_prefix
 from engine.models.voice import BaseModel, Reference
@@ -35,9 +38,11 @@ from engine.training.tasks.vocoder.objectives import Crops, crops_of
 from engine.training.tasks.vocoder.task import VocoderTraining
 from engine.voices.cloning import clone_voice, keep_reference
 
+_CHUNK_CHARS = (60, 250)
+_VOCODER_LR = 1e-3
+_VOCODER_PLAIN_STEPS = 1000
 
-# MERGED previews: What a flow checkpoint shows of itself: the golden prompts in each kind of voice, and a picture of an
-# alignment.
+
 class FlowPreviews:
     """Speaks each checkpoint's samples, with the longest clip of each language and gender as the reference."""
 
@@ -78,13 +83,10 @@ def _draw_alignment(distances: Tensor, path: Tensor, symbols: str, file: Path) -
     write_bytes(file, as_png(figure))
 
 
-_CHUNK_CHARS = (60, 250)
-_VOCODER_LR = 1e-3
-_VOCODER_PLAIN_STEPS = 1000
-
-
 class FlowTask(Task):
     """Trains the flow model, and a neural vocoder beside it if asked. A batch is a pair, with a part for each."""
+
+    previews_in_background = True
 
     def __init__(self, setup: Setup) -> None:
         config = setup.config
@@ -112,10 +114,7 @@ class FlowTask(Task):
 
         torch.manual_seed(config.seed)
         self.network = FlowNetwork(FlowSizes(**sizes), len(self.tokenizer), bands_of(self.model)).to(setup.device)
-        self.network.transformer.recomputes = config.gradient_checkpointing
-        if config.compile:
-            for block in self.network.transformer.blocks:
-                block.compile(dynamic=True)
+        self.network.dit.gradient_checkpointing = config.gradient_checkpointing
         guided_steps = 0 if config.init_from else options.guided_steps
         self.objective = FlowObjective(self.network, guided_steps)
         group = ParameterGroup(list(self.network.parameters()))
@@ -129,13 +128,11 @@ class FlowTask(Task):
         self.previews = FlowPreviews(self.reader, self.train_clips, setup.folder)
 
     def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[tuple[FlowBatch, Crops | None]]:
-        for batch in self.reader.load(batches, num_workers):
-            tokens = [torch.tensor(self.tokenizer.encode([self.symbols[clip_id]])) for clip_id in batch.clip_ids]
-            crops = crops_of(batch) if self._trains_vocoder else None
-            yield flow_batch(batch, tokens), crops
+        convert = functools.partial(_convert, self.tokenizer, self.network.sizes.reference_frames, self._trains_vocoder)
+        return self.reader.load(batches, num_workers, convert, self.symbols)
 
     def audio_s(self, batch: tuple[FlowBatch, Crops | None]) -> float:
-        return float(batch[0].mask.sum()) * PATCH_S
+        return float(batch[0].mask.count_nonzero()) * PATCH_S
 
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
         if losses is not None:
@@ -177,7 +174,7 @@ class FlowTask(Task):
         """Align the first held-out clip without guidance. Return the distances, each patch's token and the symbols."""
         clip_id = int(self.held_out_clips["id"][0])
         batch, _ = next(self.read([[Item(clip_id, clip_id, 0.0)]]))
-        batch = batch.to(self.network.embedding.weight.device)
+        batch = to_device(batch, self.network.embedding.weight.device)
         distances, path = self.objective.align(batch, self.objective.guided_steps)
         return distances[0].detach().cpu(), path[0].cpu(), self.symbols[clip_id]
 
@@ -211,6 +208,13 @@ class FlowTask(Task):
         """Return the clips that have some tokens, and a patch for each of them and for both ends."""
         lengths = np.array([len(self.tokenizer.split(self.symbols[clip_id])) for clip_id in clips["id"].tolist()])
         return clips[(lengths > 0) & (lengths + 2 <= clips["frames"] // PATCH_FRAMES)]
+
+
+def _convert(
+    tokenizer: Tokenizer, reference_frames: int, with_crops: bool, batch: Batch, symbols: list[str]
+) -> tuple[FlowBatch, Crops | None]:
+    tokens = [torch.tensor(tokenizer.encode([clip_symbols])) for clip_symbols in symbols]
+    return flow_batch(batch, tokens, reference_frames), crops_of(batch) if with_crops else None
 
 
 def _read_vocos(setup: Setup) -> VocosWeights | None:

@@ -1,6 +1,9 @@
-"""The neural vocoder's losses, and those of the critic that it is trained against."""
+"""The neural vocoder's GAN training: a multi-resolution STFT loss, with hinge and feature-matching losses.
 
-from dataclasses import dataclass
+Checkpoints and metrics call the discriminator the critic.
+"""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +11,8 @@ from torch.func import functional_call
 from torch.nn import functional
 
 from engine.audio.analysis.mel import SETTINGS, SILENCE, levelled, mel_filters, mel_level, spectrum
-from engine.corpus.loading.batches import Batch
+from engine.corpus.loading.batches import Batch, to_device
+from engine.layers import constant, full_precision
 from engine.models.vocoder import NeuralVocoder
 from engine.training.task import Objective
 
@@ -19,8 +23,7 @@ _ADVERSARIAL_WEIGHT = 0.03
 _MATCHING_WEIGHT = 0.1
 
 
-@dataclass(frozen=True, eq=False)
-class Crops:
+class Crops(NamedTuple):
     mels: Tensor  # [batch, frames, mels]
     samples: Tensor  # [batch, hop * (frames - 1)]
 
@@ -32,7 +35,7 @@ def whole_clip(batch: Batch, index: int) -> tuple[Tensor, Tensor]:
     return levelled(mels), samples[:-1].flatten() / mel_level(mels).exp()
 
 
-def crops_of(batch: Batch) -> Crops:
+def crops_of(batch: Batch, _symbols: object = None) -> Crops:
     """Cut a stretch of one length from each clip, at a place that its seed chooses. A shorter clip is padded."""
     mel_crops = []
     sample_crops = []
@@ -58,15 +61,15 @@ def _spectra(samples: Tensor) -> list[Tensor]:
 
 
 def spectral_distance(generated: Tensor, real: Tensor) -> Tensor:
-    """Return the distance between waveforms, over all resolutions: [batch, samples] -> [batch]."""
+    """Return the multi-resolution STFT loss between waveforms: [batch, samples] -> [batch]."""
     return _distance(_spectra(generated), _spectra(real))
 
 
 def _distance(generated_spectra: list[Tensor], real_spectra: list[Tensor]) -> Tensor:
     terms = []
-    with torch.autocast(generated_spectra[0].device.type, enabled=False):
+    with full_precision(generated_spectra[0]):
         for (size, num_mels), generated, real in zip(_RESOLUTIONS, generated_spectra, real_spectra, strict=True):
-            filters = mel_filters(size, num_mels).to(generated.device)
+            filters = constant(generated.device, mel_filters, size, num_mels)
             in_bands = ((generated @ filters) / (real @ filters)).log().abs().mean(dim=(1, 2))
             in_bins = (generated.sqrt() - real.sqrt()).abs().mean(dim=(1, 2))
             terms.append(in_bands + 5 * in_bins)
@@ -74,25 +77,25 @@ def _distance(generated_spectra: list[Tensor], real_spectra: list[Tensor]) -> Te
 
 
 class Critic(nn.Module):
-    """One small network for each resolution, along the frames of a log spectrum."""
+    """A multi-resolution discriminator: a small convolutional network over each log spectrogram."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.judges = nn.ModuleList(_judge_layers(size // 2 + 1, width) for size, _ in _RESOLUTIONS)
+        self.discriminators = nn.ModuleList(_discriminator(size // 2 + 1, width) for size, _ in _RESOLUTIONS)
 
     def forward(self, spectra: list[Tensor]) -> list[list[Tensor]]:
-        """Return what each layer of each judge gives. The last is the verdict, above 0 for real."""
-        by_judge = []
-        for judge, magnitudes in zip(self.judges, spectra, strict=True):
-            first, *others = judge.children()
+        """Return each resolution's feature maps. The last is the logits, above 0 for real."""
+        by_resolution = []
+        for layers, magnitudes in zip(self.discriminators, spectra, strict=True):
+            first, *others = layers.children()
             outputs = [first((magnitudes.log().mT + 6) / 2)]
             for layer in others:
                 outputs.append(layer(functional.leaky_relu(outputs[-1], 0.2)))
-            by_judge.append([output.float() for output in outputs])
-        return by_judge
+            by_resolution.append([output.float() for output in outputs])
+        return by_resolution
 
 
-def _judge_layers(num_bins: int, width: int) -> nn.ModuleList:
+def _discriminator(num_bins: int, width: int) -> nn.ModuleList:
     return nn.ModuleList(
         [
             nn.Conv1d(num_bins, width, 3),
@@ -123,8 +126,9 @@ class VocoderObjective(Objective):
     def forward(self, batch: Crops, step: int) -> dict[str, Tensor]:
         """Return the summed losses. A critic's opinion changes as it learns, so the held-out loss leaves it out."""
         device = self.network.gain.weight.device
-        generated = _spectra(self.network(batch.mels.to(device)))
-        real = _spectra(batch.samples.to(device))
+        batch = to_device(batch, device)
+        generated = _spectra(self.network(batch.mels))
+        real = _spectra(batch.samples)
         losses = {"waveform": _distance(generated, real).sum(), "adversarial": torch.zeros((), device=device)}
         if self.training and step > self.plain_steps:
             losses["adversarial"] = self._adversarial_loss(generated, real)
@@ -161,9 +165,9 @@ class CriticObjective(Objective):
             return {"critic": 0 * torch.stack([value.sum() for value in self.parameters()]).sum()}
         (vocoder,) = self._vocoder
         with torch.no_grad():
-            device = vocoder.gain.weight.device
-            generated = _spectra(vocoder(batch.mels.to(device)))
-            real = _spectra(batch.samples.to(device))
+            batch = to_device(batch, vocoder.gain.weight.device)
+            generated = _spectra(vocoder(batch.mels))
+            real = _spectra(batch.samples)
         on_generated = [(1 + outputs[-1]).relu() for outputs in self.critic(generated)]
         on_real = [(1 - outputs[-1]).relu() for outputs in self.critic(real)]
         return {"critic": _summed_means([*on_generated, *on_real])}

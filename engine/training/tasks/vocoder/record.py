@@ -1,15 +1,9 @@
 """The record of the vocoder task, which learns to turn mels into a waveform."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from engine.runtime.settings import setting
 from engine.training.tasks.record import Needs, TaskRecord, training_memory_gb
-
-if TYPE_CHECKING:
-    from engine.training.task import Setup, Task
 
 
 @dataclass(frozen=True)
@@ -18,7 +12,7 @@ class VocoderOptions:
 
     width: int = setting(256, "channels", low=8, high=4096)
     depth: int = setting(6, "blocks", low=1, high=64)
-    plain_steps: int = setting(1000, "steps on the spectral loss alone, before the critic joins")
+    plain_steps: int = setting(1000, "steps on the spectral loss alone, before the discriminator joins")
     batch_scale = 4.0
 
     def needs(self, clip_s: float) -> Needs:
@@ -31,16 +25,9 @@ class VocoderOptions:
         )
 
 
-def _build(setup: Setup) -> Task:
-    from engine.training.tasks.vocoder.task import VocoderTask
-
-    return VocoderTask(setup)
-
-
 VOCODER = TaskRecord(
     name="vocoder",
     options=VocoderOptions,
-    build=_build,
     usage="swara train --preset flow-tiny --data_dir PATH --run NAME --vocoder_from {repo}",
     vocodes=True,
 )

@@ -98,6 +98,8 @@ class VocoderTraining:
 class VocoderTask(Task):
     """Trains a neural vocoder alone."""
 
+    previews_in_background = True
+
     def __init__(self, setup: Setup) -> None:
         options = setup.config.task_options()
         self.reader, selection = open_features(setup.config, (MEL, WAVEFORM), setup.progress)
@@ -114,7 +116,7 @@ class VocoderTask(Task):
         self.phases = self.vocoder.phases(view=lambda crops: crops)
 
     def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[Crops]:
-        return map(crops_of, self.reader.load(batches, num_workers))
+        return self.reader.load(batches, num_workers, crops_of)
 
     def audio_s(self, batch: Crops) -> float:
         return batch.samples.numel() / SAMPLE_RATE
