@@ -287,10 +287,11 @@ class VoicesTab:
 
 
 def _describe(voice: Voice, origin: str) -> str:
+    model = model_of(voice.base)
     kinds = {
         "saved": "Saved voice",
         "starting": "A voice that comes with Swara",
-        "stock": f"One of {model_of(voice.base).title}'s voices",
+        "stock": f"One of {model.title}'s voices",
     }
     values = {"Name": voice.name, "Kind": kinds[origin], "Model": voice.base.repo}
     if voice.consent:
@@ -298,7 +299,6 @@ def _describe(voice: Voice, origin: str) -> str:
         values["Consent"] = f"Confirmed on {date}"
     if voice.reference:
         values["Reference"] = f"{voice.reference.duration_s:.0f} s: {voice.reference.transcript or 'no transcript'}"
-    model = model_of(voice.base)
     if model.voice_is_recording:
         values["Sharing"] = "The recording could be rebuilt from this voice, so it is exported only with the recording"
     return facts(values) + notes([model.caveat] if model.caveat else [])

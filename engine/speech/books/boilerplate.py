@@ -5,19 +5,8 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from engine.speech.books import headings
-from engine.speech.books.document import (
-    COMMENT,
-    CONTENTS,
-    NOTE,
-    NOTE_MARK,
-    PAGE_NUMBER,
-    PICTURE,
-    Block,
-    omit_matches,
-    omitted,
-    rewrite_read,
-)
+from engine.speech.books import document, headings
+from engine.speech.books.document import NOTE, NOTE_MARK, Block, omit_matches, omitted, rewrite_read
 from engine.text.left_out import as_words, count_words
 from engine.text.marks import with_tags_as_words
 from engine.text.plain import bare_letters
@@ -38,10 +27,10 @@ _INSIDE = r"(?:[^\[\]]|\[[^\[\]]{0,200}\]){0,8000}+"
 # What transcribers put in square brackets. One may run over several paragraphs.
 _IN_BRACKETS = {
     NOTE: re.compile(rf"\[(?:Footnote|Sidenote|Transcriber['’]?s [Nn]ote)\b{_INSIDE}\]"),
-    PICTURE: re.compile(
+    document.PICTURE: re.compile(
         rf"\[(?:Illustration\b{_INSIDE}|(?i:image (?:not |un)available\.?|image|picture|decoration))\]"
     ),
-    PAGE_NUMBER: re.compile(r"\[(?:[Pp]g\.?|[Pp]age) ?(?:\d{1,4}|[ivxlc]{1,7})\]"),
+    document.PAGE_NUMBER: re.compile(r"\[(?:[Pp]g\.?|[Pp]age) ?(?:\d{1,4}|[ivxlc]{1,7})\]"),
 }
 _OPENS_NOTE = re.compile(r"\[(\d{1,4}|[A-Za-z])\] ")
 _NAVIGATION_LINK = re.compile(
@@ -110,7 +99,8 @@ def without_unspoken_markup(blocks: Sequence[Block], has_html: bool) -> Iterator
             piece = text[start:end]
             marks.update(re.findall(r"\[(\w{1,4})\]", piece))
             is_markup = piece[0] in "<{"
-            new = as_words(piece) if is_markup and not has_html else omitted(piece, COMMENT if is_markup else NOTE_MARK)
+            reason = document.COMMENT if is_markup else NOTE_MARK
+            new = as_words(piece) if is_markup and not has_html else omitted(piece, reason)
             text = text[:start] + new + text[end:]
         return with_tags_as_words(text, lambda tag: omitted(tag, "stage direction"), has_html)
 
@@ -133,11 +123,11 @@ def leave_out_contents(blocks: Sequence[Block]) -> None:
         if block.is_link and _NAVIGATION_LINK.fullmatch(block.text):
             block.reason = _NAVIGATION
         elif not block.reason and headings.is_contents_title(block.text or block.label):
-            _leave_out(read[place : _end_of_contents(read, place, last_places)], CONTENTS)
+            _leave_out(read[place : _end_of_contents(read, place, last_places)], document.CONTENTS)
     for is_listing, group in itertools.groupby((block for block in blocks if block.is_read), _is_listing):
         run = list(group)
         if is_listing and sum(block.text.count("\n") + 1 for block in run) >= _MIN_RUN and _has_rising_pages(run):
-            _leave_out(run, CONTENTS)
+            _leave_out(run, document.CONTENTS)
 
 
 def _is_listing(block: Block) -> bool:

@@ -152,7 +152,8 @@ def _divide(blocks: Sequence[Block], starts: dict[Block, bool]) -> list[Draft]:
         draft = drafts[-1]
         if block in starts and block.is_read:
             num_words = sum(count_words(x.text) for x in draft.body[:_MAX_EPIGRAPH_WORDS])
-            opens_part = bool(draft.headings) and all(map(starts.get, draft.headings)) and _is_part(draft.headings[-1])
+            is_over_chapters = bool(draft.headings) and all(map(starts.get, draft.headings))
+            opens_part = is_over_chapters and headings.is_part_heading(name_of(draft.headings[-1]))
             if num_words > _MAX_EPIGRAPH_WORDS * opens_part:
                 drafts.append(Draft())
             elif draft.headings and _stands_alone(draft.headings[-1]):
@@ -170,10 +171,6 @@ def _divide(blocks: Sequence[Block], starts: dict[Block, bool]) -> list[Draft]:
         for heading in filter(_stands_alone, last.headings):
             heading.reason = MATTER
     return drafts
-
-
-def _is_part(heading: Block) -> bool:
-    return headings.is_part_heading(name_of(heading))
 
 
 def _stands_alone(heading: Block) -> bool:

@@ -1,7 +1,7 @@
 """Plans a dub, fits its lines to their slots, and writes it as audio or as the sound track of its video.
 
 A line that is too long is spoken faster by the model, with no time stretching. The video's own sound can be kept,
-ducked to a constant level under the speech.
+with constant ducking under the speech.
 """
 
 import dataclasses

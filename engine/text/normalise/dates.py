@@ -184,11 +184,8 @@ def _read_time(match: Match, context: Context) -> str:
     clock = Clock.of(match)
     if context.rules.say_time:
         return context.rules.say_time(clock, match, context)
-    parts = [clock.hour]
-    if clock.minute or clock.second:
-        parts.append(clock.minute)
-    if clock.second:
-        parts.append(clock.second)
+    num_said = 3 if clock.second else 2 if clock.minute else 1
+    parts = (clock.hour, clock.minute, clock.second)[:num_said]
     half = f"{clock.half} M" if clock.half else ""
     return join_words(*map(context.numbers.cardinal, parts), half)
 

@@ -16,7 +16,7 @@ from engine.models.registry import model_named
 from engine.models.voice import CONSENT_STATEMENT, Voice
 from engine.runtime.progress import Progress, progress_span
 from engine.voices.cloning import ModelChoice, confirm_consent
-from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, PreparedReference, joined_recording, prepare_reference
+from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, joined_recording, prepare_reference
 from engine.voices.stretch import MAX_REFERENCE_S
 from studio.tabs.speak.draft import Draft
 from studio.widgets.choices import accent_choices
@@ -89,7 +89,8 @@ class _RepairPanel:
 
     def show_new(self, draft: Draft) -> Updates:
         """Show new clips. The whole recording is offered if there is a choice of stretches in it."""
-        has_choice = draft.prepared is not None and _has_choice_of_stretch(draft.prepared)
+        prepared = draft.prepared
+        has_choice = prepared is not None and (prepared.has_other_speaker or prepared.duration_s > MAX_REFERENCE_S)
         whole = ""
         if has_choice:
             whole = labelled_players({"Whole recording": audio_file("recording", joined_recording(draft.clips))})
@@ -133,10 +134,6 @@ def parse_time(text: str, what: str) -> float:
     if "-" in text or not time_s <= 2 * MAX_TOTAL_S:
         raise SwaraError(f"The {what} of the stretch, {text[:20]!r}, is not a time in the recording. {_TIME_HINT}")
     return time_s
-
-
-def _has_choice_of_stretch(prepared: PreparedReference) -> bool:
-    return prepared.has_other_speaker or prepared.duration_s > MAX_REFERENCE_S
 
 
 class ClipPanel:

@@ -64,8 +64,9 @@ def test_a_script_is_read_retaken_acted_and_downloaded(page, download, tmp_path,
     expect(page.get_by_role("button", name="Retake it as I acted it")).to_be_enabled()
     page.get_by_role("button", name="Make the files").click()
     audio, subtitles = download(2)
-    heard = hear(decode(audio).samples)
-    assert heard.startswith("good evening") and "book" in heard
+    samples = decode(audio).samples
+    assert hear(samples).startswith("good evening")
+    assert "book" in hear(samples[len(samples) // 3 :])  # Whisper may stop at the pause between the speakers.
     assert "Good morning.\n\n2\n" in subtitles.read_text("utf-8")
 
     page.get_by_role("button", name="Retake it without my performance").click()

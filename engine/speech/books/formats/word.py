@@ -14,32 +14,19 @@ from docx.oxml.ns import qn
 from lxml.etree import XMLSyntaxError
 
 from engine.runtime.progress import Progress
-from engine.speech.books.document import (
-    COMMENT,
-    CONTENTS,
-    DELETED,
-    HIDDEN,
-    NOTE,
-    RUBY,
-    RUNNING_HEAD,
-    TITLE_PAGE,
-    Block,
-    Document,
-    damaged,
-    omitted,
-    text_of,
-)
+from engine.speech.books import document
+from engine.speech.books.document import Block, Document, damaged, omitted, text_of
 from engine.speech.books.formats.archive import open_archive
 from engine.speech.books.headings import raised
 
 _UNREAD_STYLES = {
-    r"toc .*|table of figures": CONTENTS,
-    r"(?:foot|end)note text": NOTE,
-    r"header|footer": RUNNING_HEAD,
+    r"toc .*|table of figures": document.CONTENTS,
+    r"(?:foot|end)note text": document.NOTE,
+    r"header|footer": document.RUNNING_HEAD,
 }
-_UNREAD_ELEMENTS = {qn("w:del"): DELETED, qn("w:moveFrom"): DELETED, qn("w:rt"): RUBY}
+_UNREAD_ELEMENTS = {qn("w:del"): document.DELETED, qn("w:moveFrom"): document.DELETED, qn("w:rt"): document.RUBY}
 # The parts outside the body, by the end of their relationship's type.
-_NOTE_PARTS = {"footnotes": NOTE, "endnotes": NOTE, "comments": COMMENT}
+_NOTE_PARTS = {"footnotes": document.NOTE, "endnotes": document.NOTE, "comments": document.COMMENT}
 _REFERENCES = {qn(f"w:{part[:-1]}Reference"): part for part in _NOTE_PARTS}
 _CHARACTERS = {qn("w:tab"): "\t", qn("w:br"): "\n", qn("w:cr"): "\n", qn("w:noBreakHyphen"): "-"}
 _TEXTS = (qn("w:t"), qn("w:delText"), qn("m:t"))
@@ -56,14 +43,14 @@ _PARAGRAPHS_PER_REPORT = 200
 def read_docx(path: Path, progress: Progress) -> Document:
     with open_archive(path) as archive, path.open("rb") as file:
         try:
-            document = docx.Document(_as_transitional(archive) if _is_strict(archive) else file)
-            notes, margins = _outside_body(document)
+            word_file = docx.Document(_as_transitional(archive) if _is_strict(archive) else file)
+            notes, margins = _outside_body(word_file)
         except (OpcError, XMLSyntaxError, AttributeError) as error:
             raise damaged(path.name) from error
-    styles = {style.style_id: style for style in document.styles}
-    title = _stated(document.core_properties.title)
-    paragraphs = list(_paragraphs(document.element))
-    in_contents = set(document.element.xpath(f".//w:p[{_IN_CONTENTS}]"))
+    styles = {style.style_id: style for style in word_file.styles}
+    title = _stated(word_file.core_properties.title)
+    paragraphs = list(_paragraphs(word_file.element))
+    in_contents = set(word_file.element.xpath(f".//w:p[{_IN_CONTENTS}]"))
     blocks: list[Block] = []
     for number, paragraph in enumerate(paragraphs):
         if number % _PARAGRAPHS_PER_REPORT == 0:
@@ -73,15 +60,15 @@ def read_docx(path: Path, progress: Progress) -> Document:
         reason = next((reason for name, reason in _UNREAD_STYLES.items() if re.fullmatch(name, style_name)), "")
         block = Block(_source_of(paragraph), _level_of(paragraph, style), reason)
         if paragraph in in_contents:
-            block.reason = CONTENTS
+            block.reason = document.CONTENTS
         elif style_name == "title" and len(blocks) < 3 and block.text:
             title = block.text
-            block.reason = TITLE_PAGE
+            block.reason = document.TITLE_PAGE
         blocks += [block] if block.source else []
         for reference in paragraph.iter(*_REFERENCES):
             blocks += notes.pop((_REFERENCES[reference.tag], reference.get(qn("w:id"))), [])
     blocks += [*(block for note in notes.values() for block in note), *margins]
-    return Document(blocks, title, _stated(document.core_properties.author), _cover(document, paragraphs))
+    return Document(blocks, title, _stated(word_file.core_properties.author), _cover(word_file, paragraphs))
 
 
 def _is_strict(archive: zipfile.ZipFile) -> bool:
@@ -100,17 +87,17 @@ def _as_transitional(archive: zipfile.ZipFile) -> io.BytesIO:
     return copy
 
 
-def _outside_body(document: Any) -> tuple[dict[tuple[str, str], list[Block]], list[Block]]:
+def _outside_body(word_file: Any) -> tuple[dict[tuple[str, str], list[Block]], list[Block]]:
     """Return the notes and comments by their part and id, and the headers and footers."""
     notes = {}
     margins = []
-    for relation in document.part.rels.values():
+    for relation in word_file.part.rels.values():
         kind = relation.reltype.rpartition("/")[2]
         if kind in _NOTE_PARTS:
             for note in parse_xml(relation.target_part.blob):
                 notes[kind, note.get(qn("w:id"))] = _left_out(note, _NOTE_PARTS[kind])
         elif kind in ("header", "footer"):
-            margins += _left_out(parse_xml(relation.target_part.blob), RUNNING_HEAD)
+            margins += _left_out(parse_xml(relation.target_part.blob), document.RUNNING_HEAD)
     return notes, margins
 
 
@@ -144,7 +131,7 @@ def _text_in(element: Any) -> str:
         own = child.text or "" if child.tag in _TEXTS else _CHARACTERS.get(child.tag) or _text_in(child)
         properties = child.rPr if child.tag == qn("w:r") else None
         if properties is not None and properties.vanish is not None and properties.vanish.val:
-            own = omitted(own, HIDDEN)
+            own = omitted(own, document.HIDDEN)
         elif child.tag in _UNREAD_ELEMENTS:
             own = omitted(own, _UNREAD_ELEMENTS[child.tag])
         elif child.tag == qn("m:sup") and own:
@@ -177,11 +164,11 @@ def _level_of(paragraph: Any, style: Any) -> int:
     return int(levels[0]) + 1 if levels and levels[0].isdecimal() and int(levels[0]) <= _MAX_OUTLINE_LEVEL else 0
 
 
-def _cover(document: Any, paragraphs: list[Any]) -> bytes | None:
+def _cover(word_file: Any, paragraphs: list[Any]) -> bytes | None:
     """Return a picture that stands among the first paragraphs, before any prose."""
     for paragraph in paragraphs[:5]:
         for relation in paragraph.xpath(".//a:blip/@r:embed"):
-            if part := document.part.related_parts.get(relation):
+            if part := word_file.part.related_parts.get(relation):
                 return part.blob
         if len(paragraph.text) > 100:
             break
