@@ -45,7 +45,7 @@ class FeatureCache:
         self.dataset = dataset
         self.features = tuple(features)
         self.folder = dataset.folder / f"features-{FORMAT_VERSION}"
-        self.threads_only = any(feature.threads_only for feature in features)
+        self.threads_only = not all(feature.is_light for feature in features)
 
     def fill(self, clip_ids: Sequence[int] | np.ndarray, progress: Progress = ignore_progress) -> int:
         """Compute what is missing, and return for how many clips that was needed."""

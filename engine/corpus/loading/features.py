@@ -26,7 +26,7 @@ class Feature:
     width: int
     compute: Callable[[Samples], np.ndarray] = field(repr=False)  # -> [frames, width]; it must pickle
     dtype: str = "float16"  # Or int16, which is read back from -1 to 1.
-    threads_only: bool = False  # `compute` runs a large model, which worker processes must not each load.
+    is_light: bool = False  # `compute` needs no GPU and no large model, so a process on each core may run it.
 
     @functools.cached_property
     def key(self) -> str:
@@ -84,10 +84,11 @@ def _waveform(samples: Samples) -> np.ndarray:
     return to_pcm16(padded).reshape(-1, SETTINGS.hop)
 
 
-# These share their frames.
-MEL = Feature("mel", repr(SETTINGS), SETTINGS.num_mels, _mel)
-VOCOS_MEL = Feature("mel", f"Vocos {SETTINGS!r}", VOCOS_BANDS.num_mels, _vocos_mel)  # In place of MEL
-PITCH = Feature("pitch", f"SwiftF0 {MIN_HZ} {MAX_HZ} {SETTINGS.hop}", 2, _pitch)  # Hz, then 1 where voiced
-ENERGY = Feature("energy", repr(SETTINGS), 1, _energy)  # The log of a spectrum's L2 norm
-WAVEFORM = Feature("waveform", str(SETTINGS.hop), SETTINGS.hop, _waveform, "int16")
+# These share their frames. VOCOS_MEL takes the place of MEL.
+MEL = Feature("mel", repr(SETTINGS), SETTINGS.num_mels, _mel, is_light=True)
+VOCOS_MEL = Feature("mel", f"Vocos {SETTINGS!r}", VOCOS_BANDS.num_mels, _vocos_mel, is_light=True)
+# F0 in Hz, then 1 where voiced.
+PITCH = Feature("pitch", f"SwiftF0 {MIN_HZ} {MAX_HZ} {SETTINGS.hop}", 2, _pitch, is_light=True)
+ENERGY = Feature("energy", repr(SETTINGS), 1, _energy, is_light=True)  # The log of a spectrum's L2 norm
+WAVEFORM = Feature("waveform", str(SETTINGS.hop), SETTINGS.hop, _waveform, "int16", is_light=True)
 ACOUSTIC = (MEL, PITCH, ENERGY)
