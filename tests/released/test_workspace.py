@@ -25,37 +25,41 @@ from engine.corpus.queries import read_clip
 from engine.evaluation import listening
 from engine.evaluation.comparison import list_comparisons, load_comparison
 from engine.evaluation.judges.error_rates import character_error_rate
-from engine.jobs import chapter_jobs, training_jobs
-from engine.jobs.launching import work_here
-from engine.runtime.progress import ignore_progress
+from engine.jobs import chapter_jobs, refinements, training_jobs
+from engine.jobs.launching import resume
+from engine.models.voice import fingerprint
 from engine.speech.chapters.store import chapter_folder, read_chapter
 from engine.text.pronunciations import load_pronunciations
 from engine.training.config import load_preset
-from engine.training.runs.folder import load_run
+from engine.training.runs.folder import Run, load_run
+from engine.upkeep.damage import find_damage
 from engine.voices import library
+from tests.full_workspace import NAMES
 
 pytestmark = pytest.mark.slow
 
-RELEASE = "6ddfccb"
+FIRST, SECOND = "6ddfccb", "1d40685"
+SAME_SAMPLES = 1e-3  # The files have 16 bits, and the order of sums may change.
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(scope="module")
-def released(missing, clip, one_speaker, tmp_path_factory):
-    """A workspace that the released commit's own code made."""
+@pytest.fixture(scope="module", params=[FIRST, SECOND])
+def released(request, missing, clip, one_speaker, tmp_path_factory):
+    """A workspace that a released commit's own code made."""
+    commit = request.param
     folder = tmp_path_factory.mktemp("released")
-    archive = ["git", "archive", "--output", folder / "code.zip", RELEASE]
+    archive = ["git", "archive", "--output", folder / "code.zip", commit]
     if not shutil.which("git") or subprocess.run(archive, cwd=HERE.parents[1]).returncode:
-        missing(f"needs git, and the commit {RELEASE} in the checkout's history")
+        missing(f"needs git, and the commit {commit} in the checkout's history")
     with zipfile.ZipFile(folder / "code.zip") as code:
         code.extractall(folder / "code")
-    command = [sys.executable, HERE / "make_workspace.py", clip["path"], clip["text"], one_speaker, folder]
+    command = [sys.executable, HERE / f"make_{commit}.py", clip["path"], clip["text"], one_speaker, folder]
     environment = os.environ | {"PYTHONPATH": str(folder / "code"), "SWARA_HOME": str(folder / "home")}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     facts = json.loads((folder / "facts.json").read_text())
     assert Path(facts["engine"]).is_relative_to(folder / "code")
-    return SimpleNamespace(folder=folder, **facts)
+    return SimpleNamespace(commit=commit, folder=folder, **facts)
 
 
 @pytest.fixture(autouse=True)
@@ -81,14 +85,14 @@ def test_a_voice_keeps_its_record_and_sounds_like_itself(released, name, clip, h
     assert track_pitch(now, 256).median_hz == pytest.approx(track_pitch(before, 256).median_hz, rel=0.02)
     assert len(now) == pytest.approx(len(before), rel=0.1)
     assert timbre_distance(now, before) < 0.2 * timbre_distance(unfiltered, before)
+    if released.commit == SECOND:
+        np.testing.assert_allclose(now, before, atol=SAME_SAMPLES)
 
 
-def test_a_flow_voice_finds_its_checkpoint_and_sounds_like_itself(released):
+def test_a_flow_voice_finds_its_checkpoint_and_gives_the_same_samples(released):
     before = decode(released.folder / "Flow.wav").samples
-    now = engine.speak(released.sentence, "Flow").samples
-    other = decode(released.folder / "Refined.wav").samples
-    assert len(now) == pytest.approx(len(before), rel=0.1)
-    assert timbre_distance(now, before) < 0.2 * timbre_distance(other, before)
+    assert before.std() > 10 * SAME_SAMPLES
+    np.testing.assert_allclose(engine.speak(released.sentence, "Flow").samples, before, atol=SAME_SAMPLES)
 
 
 def test_the_pronunciation_list_is_whole_and_is_used(capsys):
@@ -97,30 +101,50 @@ def test_the_pronunciation_list_is_whole_and_is_used(capsys):
     assert json.loads(capsys.readouterr().out)["chunks"][0]["spoken"] == "Hello, shivawn."
 
 
-def resume_here(job):
-    """Do what a job's stored state says, as its worker would."""
-    state = work_here(job, job.stored_state(), ignore_progress)
-    assert state.status == "finished", state.message
+@pytest.fixture
+def finish(wait_for):
+    """Resumes a job in a detached worker, as the page's button does, and waits until it has finished."""
+
+    def finish(job):
+        resume(job)
+        wait_for(job, lambda state: state.status == "finished")
+
+    return finish
 
 
 @pytest.mark.parametrize("name", ["Tuned", "Own model"])
-def test_a_stopped_run_resumes_from_its_checkpoint(name):
+def test_a_stopped_run_resumes_from_its_checkpoint(released, name, finish):
     run = load_run(name)
     before = training_jobs.summarise(run)
     assert (before.state.status, before.step) == ("stopped", 2)
     first_steps = [record for record in run.metrics.read() if "loss" in record]
-    resume_here(training_jobs.job_of(run))
+    finish(training_jobs.job_of(run))
     steps = [record for record in run.metrics.read() if "loss" in record]
     assert "Resuming from" in run.log_tail() and steps[:2] == first_steps
     assert [record["step"] for record in steps] == [1, 2, 3]
     assert run.checkpoints.readable()[-1].step == 3
+    if name == "Own model":  # The same step follows only if the optimiser's state and the EMA were taken up too.
+        expected = Run(released.folder / name).checkpoints.readable()[-1].manifest.val_loss
+        assert run.checkpoints.readable()[-1].manifest.val_loss == pytest.approx(expected, rel=1e-4)
 
 
-def test_the_command_that_began_a_run_goes_on_with_it_although_its_preset_has_changed():
+def test_the_command_that_began_a_run_goes_on_with_it_even_if_its_preset_has_changed(released):
     config = load_run("Tuned").config()
-    assert config.preset == "finetune-debug" and config.options != load_preset(config.preset).options
+    assert config.preset == "finetune-debug"
+    assert (config.options != load_preset(config.preset).options) == (released.commit == FIRST)
     assert main(["train", "--run", "Tuned", "--preset", config.preset, "--data_dir", config.data_dir]) == 0
     assert load_run("Tuned").config().options == config.options and load_run("Tuned").config().known_clips
+
+
+def test_a_stopped_refinement_resumes_from_its_checkpoint_and_is_offered(released, finish):
+    stopped = refinements.refinement_of("मीरा")
+    assert stopped.state.status == "stopped" and stopped.job.folder.parent == released.folder / "home/refinements"
+    (log,) = stopped.job.folder.glob("runs/*/log.txt")
+    os.link(log, released.folder / "refining.txt")  # The run goes once it has ended.
+    finish(stopped.job)
+    assert "Resuming from" in (released.folder / "refining.txt").read_text(encoding="utf-8")
+    assert refinements.keep_refined(stopped.key, beside=True) == "मीरा refined"
+    assert fingerprint(library.load_voice("मीरा refined")) != fingerprint(library.load_voice("मीरा"))
 
 
 def test_a_checkpoint_speaks(released, tmp_path, hear):
@@ -129,12 +153,12 @@ def test_a_checkpoint_speaks(released, tmp_path, hear):
     assert hear(decode(tmp_path / "a.wav").samples) == "good night"
 
 
-def test_a_stopped_chapter_keeps_its_take_and_is_finished(hear):
+def test_a_stopped_chapter_keeps_its_take_and_is_finished(hear, finish):
     chapter = read_chapter(chapter_folder("Chapter one"))
     job = chapter_jobs.job_of("Chapter one")
     assert job.state().status == "stopped" and chapter.notes(2) is None
     first, _ = chapter.take(0)
-    resume_here(job)
+    finish(job)
     takes = [chapter.take(number)[0] for number in range(3)]
     assert np.array_equal(takes[0], first)
     heard = hear(np.concatenate([np.pad(take, 6000) for take in takes]))
@@ -168,3 +192,18 @@ def test_a_dataset_keeps_its_edits_and_they_can_be_undone(one_speaker, capsys):
     edits.undo(dataset)
     assert not read_clip(dataset, 2)["excluded"]
     assert read_clip(dataset, 1)["text"] == read_clip(dataset, 1)["listed_text"] != "An edited transcript."
+
+
+def test_the_rest_opens_and_nothing_is_taken_for_damage(released):
+    assert [damage for kind in NAMES for damage in find_damage(kind)] == []
+    if released.commit == SECOND:
+        check_what_the_second_release_added()
+
+
+def check_what_the_second_release_added():
+    assert library.aliases_of("मीरा") == ["nova"]
+    assert refinements.keep_refined(refinements.refinement_of("On offer").key) == "On offer"
+    assert fingerprint(library.load_voice("On offer")) == fingerprint(library.load_voice("Refined"))
+    book = read_chapter(chapter_folder("Weather")).plan
+    assert book.kind == "book" and [section.title for section in book.sections] == ["Rain", "Dawn"]
+    assert book.pronunciations["Siobhan"] == "shivawn"
