@@ -54,8 +54,9 @@ def group_of(item):
     """The folder right under tests/ that a test is in. Publishing needs what training has prepared."""
     if item.path.parent.name == "kinds":  # They have a studio of their own.
         return "kinds"
-    folder = item.path.parent.relative_to(ROOT / "tests").as_posix().partition("/")[0]
-    return "training" if folder == "publishing" else folder
+    if item.path.name == "test_publishing.py":
+        return "training"
+    return item.path.parent.relative_to(ROOT / "tests").as_posix().partition("/")[0]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -216,18 +217,10 @@ def write_media(tmp_path):
 def hear():
     """What Whisper hears, in lower case with no punctuation."""
     from engine.evaluation.judges.error_rates import normalise
-    from engine.recognition.ctc import encode
     from engine.recognition.whisper import load_whisper
 
-    @torch.no_grad()
     def transcribe(samples, language="en"):
-        duration_s = len(samples) / SAMPLE_RATE
-        if language == "en" and duration_s < 8:  # Padded to 10 s and not to 30, it takes a third of the time.
-            whisper = load_whisper("base")
-            encoded = encode("base", np.pad(samples, (0, 10 * SAMPLE_RATE - len(samples))))
-            transcript = whisper._decode(torch.from_numpy(encoded)[None].to(whisper.model.device), "en", duration_s)
-        else:
-            transcript = load_whisper("base" if language == "en" else "small").transcribe(samples, language)
+        transcript = load_whisper("base" if language == "en" else "small").transcribe(samples, language)
         return normalise(transcript.text, language)
 
     return transcribe
@@ -390,8 +383,6 @@ def full(full_original, workspace):
 @pytest.fixture
 def four_threads():
     """Gives torch four threads, however many cores there are."""
-    import torch
-
     before = torch.get_num_threads()
     torch.set_num_threads(4)
     yield

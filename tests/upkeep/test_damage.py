@@ -43,25 +43,40 @@ def test_every_kind_of_stored_file_is_tried(full):
     assert [damage for kind in NAMES for damage in find_damage(kind)] == []
 
 
-@pytest.mark.parametrize("how", ["cut", "emptied"])
-@pytest.mark.parametrize("pattern", FILES)
-def test_every_listing_opens_names_the_damage_and_shows_the_rest(full, pattern, how, capsys):
-    chance = random.Random(f"{pattern} {how}")
-    damage(chance.choice(sorted(full.glob(pattern))), how, chance)
-    kind, words = FILES[pattern]
+def list_everything(capsys, refused=None):
+    """Return all that the listing of each kind prints and warns of. Each must show all its things."""
     said = {}
-    for listed, command in LISTINGS.items():
+    for kind, command in LISTINGS.items():
         with warnings.catch_warnings(record=True, action="always") as warned:
             status = main([command, "list"])
         printed = capsys.readouterr()
-        said[listed] = printed.out + printed.err + " ".join(str(warning.message) for warning in warned)
-        assert status == (2 if listed == kind == "words" else 0), printed.err
-        assert all(name in printed.out for name in NAMES.get(listed, ()))
+        said[kind] = printed.out + printed.err + " ".join(str(warning.message) for warning in warned)
+        assert status == (2 if kind == refused else 0), printed.err
+        assert [name for name in NAMES.get(kind, ()) if name not in printed.out] == []
     with warnings.catch_warnings(record=True, action="always") as warned:
         said["comparison"] = " ".join([*find_damage("comparison"), *(str(warning.message) for warning in warned)])
     assert {title for title, _ in list_comparisons()} == set(NAMES["comparison"])
-    assert [listed for listed, text in said.items() if "damaged" in text or "TOML" in text] == [kind] * bool(words)
-    assert (words or "") in said[kind]
+    return said
+
+
+def test_no_listing_of_a_sound_workspace_has_the_words_that_name_damage(full, capsys):
+    said = list_everything(capsys)
+    assert [words for kind, words in FILES.values() if words and words in said[kind]] == []
+
+
+@pytest.mark.parametrize("how", ["cut", "emptied"])
+@pytest.mark.parametrize("pattern", FILES)
+def test_every_listing_opens_names_the_damage_and_shows_the_rest(full, pattern, how, capsys):
+    kind, words = FILES[pattern]
+    before = None if words else list_everything(capsys)
+    chance = random.Random(f"{pattern} {how}")
+    damage(chance.choice(sorted(full.glob(pattern))), how, chance)
+    said = list_everything(capsys, refused="words" if kind == "words" else None)
+    if words:
+        assert words in said[kind]
+        assert [listed for listed, text in said.items() if "damaged" in text or "TOML" in text] == [kind]
+    else:
+        assert said == before
 
 
 @pytest.mark.parametrize("how", ["cut", "emptied", "zeroed"])

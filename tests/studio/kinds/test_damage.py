@@ -43,6 +43,9 @@ class Visit:
         assert opening
         return json.dumps([self._call(handler) for handler in opening], ensure_ascii=False)
 
+    def open_every_tab(self):
+        return {kind: self.open_tab(title) for kind, (title, _) in TABS.items()} | {"words": self.open_tab("Speak")}
+
     def _call(self, handler):
         body = {"fn_index": handler["id"], "data": [self.values[part] for part in handler["inputs"]]}
         requests.post(f"{self.api}/join", json=body | self.session).raise_for_status()
@@ -57,14 +60,21 @@ class Visit:
         return messages
 
 
+def test_no_tab_of_a_sound_workspace_has_the_words_that_name_damage(studio, home):
+    sent = Visit(studio).open_every_tab()
+    assert [words for kind, words in FILES.values() if words and words in sent[kind]] == []
+
+
 @pytest.mark.parametrize("pattern", FILES)
 def test_every_tab_opens_names_the_damage_and_lists_the_rest(studio, home, pattern):
     chance = random.Random(pattern)
     damage(chance.choice(sorted(home.glob(pattern))), chance.choice(["cut", "emptied"]), chance)
-    visit = Visit(studio)
-    sent = {kind: visit.open_tab(title) for kind, (title, _) in TABS.items()} | {"words": visit.open_tab("Speak")}
+    sent = Visit(studio).open_every_tab()
     kind, words = FILES[pattern]
-    assert (words or "") in sent[kind]
+    if words:
+        assert words in sent[kind]
+    else:
+        assert [shown for shown, text in sent.items() if "damaged" in text] == []
     for kind, names in NAMES.items():
         assert all(name in sent[kind] for name in names)
 
