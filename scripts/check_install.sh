@@ -40,7 +40,6 @@ import sys
 from pathlib import Path
 
 import swara
-from engine.audio import watermark
 from engine.audio.io.decode import decode
 from engine.recognition.whisper import load_whisper
 
@@ -49,10 +48,12 @@ heard = load_whisper().transcribe(samples, "en").text
 print(f"Whisper heard: {heard}")
 if "the morning train was late again" not in heard.lower():
     sys.exit("Those are not the words.")
-if watermark.score(samples) < watermark.THRESHOLD:
+if not swara.detect_watermark("trial.mp3"):
     sys.exit("The speech has no watermark.")
 if not Path(swara.__file__).is_relative_to(sys.prefix):
     sys.exit("This is not the Swara that was installed.")
+if not all(Path(swara.__file__).parents[1].joinpath(name, "py.typed").is_file() for name in ("engine", "swara")):
+    sys.exit("The package does not say that it has types.")
 PYTHON
 
 env/bin/swara-studio >studio.log 2>&1 &

@@ -15,7 +15,7 @@ from engine.api.training import Run, last_checkpoint
 from engine.api.voices import AnyVoice, audio_files, find_voice, reference_from
 from engine.errors import SwaraError
 from engine.evaluation import scores
-from engine.models.registry import model_of
+from engine.models.registry import model_named, model_of
 from engine.models.voice import Reference, Voice, write_voice
 from engine.runtime.progress import progress_span
 from engine.storage.leftovers import temporary_folder
@@ -145,7 +145,7 @@ def score(voice: AnyVoice, *, progress: ShowProgress = True) -> Score:
 
     language = model_of(voice.base).language_for(voice.reference.language)
     sentences = get_language(language).sentences.evaluation or get_language("en").sentences.evaluation
-    strangers = [x for x in library.built_in_voices().values() if x.origin == "starting"]
+    strangers = [x for x in model_named(None).built_in_voices() if x.origin == "starting"]
     stranger = likeness([(get_language(x.language).sentences.voice_preview, x.load()) for x in strangers], 0.0)
     own = float(halves[0] @ halves[1])
     if own <= stranger:
@@ -213,7 +213,7 @@ def as_system(given: AnySystem) -> Iterator["System"]:
 def _advice(voice: Voice, reference: Reference, share: float) -> str:
     advice = ["It is close to its recording." if share >= _CLOSE_SHARE else "It could be closer to its recording."]
     if reference.duration_s < _AMPLE_REFERENCE_S:
-        advice.append(f"That lasts only {reference.duration_s:.0f} s, so this score is rough. Clone 10 to 30 s.")
+        advice.append(f"That lasts only {reference.duration_s:.1f} s, so this score is rough. Clone 10 to 30 s.")
     if reference.was_cleaned:
         advice.append("Noise was removed from it, so record in a quieter room.")
     if reference.transcript is None:

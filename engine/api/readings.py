@@ -236,7 +236,7 @@ def read_book(
 
     file, out, cover = Path(file), Path(out), _optional_path(cover)
     report = reporter(progress)
-    book = chosen_book(file, chapters, put_back, report)
+    book = chosen_book(file, chapters, put_back, progress_span(report, 0, 0.01))
     is_one_file = out.is_file() or (len(out.suffix) in (4, 5) and out.suffix[1].isalpha() and not out.is_dir())
     if is_one_file:
         check_audio_path(out)
