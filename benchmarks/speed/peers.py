@@ -28,8 +28,8 @@ def model_path(file: str) -> Path:
 def inputs_of(sentence: str) -> Inputs:
     """Return what the graph takes to say a sentence in a starting voice."""
     (tokens,) = tokens_of(sentence, "en", read_symbols(KOKORO.fetch()))
-    style = Speaker.from_voice(starting_voice("american-female")).style_for(tokens)
-    return {"input_ids": tokens[None].numpy(), "style": style[None].numpy(), "speed": np.ones(1, np.float32)}
+    style = Speaker.from_voice(starting_voice("american-female")).styles_for([tokens], torch.device("cpu"))
+    return {"input_ids": tokens[None].numpy(), "style": style.numpy(), "speed": np.ones(1, np.float32)}
 
 
 def onnxruntime_speaker(file: str) -> Callable[[Inputs], float]:

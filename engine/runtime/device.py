@@ -128,8 +128,8 @@ def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     return tensor.to(device)
 
 
-def float64_device(device: torch.device) -> torch.device:
-    """Return where to do a device's work that needs float64, which an Apple GPU lacks."""
+def dsp_device(device: torch.device) -> torch.device:
+    """Return where to do a device's signal processing. An Apple GPU lacks float64, and some complex arithmetic."""
     return torch.device("cpu") if device.type == "mps" else device
 
 

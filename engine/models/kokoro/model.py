@@ -22,6 +22,7 @@ from engine.models.kokoro import NAME, STARTING_ACCENTS
 from engine.models.kokoro.cloning.alignment import align, cut_padded, levelled, split_prosody, spoken_span
 from engine.models.kokoro.cloning.enrolment import enrol
 from engine.models.kokoro.cloning.intonation import VOICED_HZ
+from engine.models.kokoro.cloning.timbre import TimbreFilter
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.network import KokoroNetwork
@@ -31,7 +32,7 @@ from engine.models.kokoro.utterances import Utterance, to_utterances
 from engine.models.kokoro.weights.loading import load_pretrained
 from engine.models.protocol import Rendered, TimedWord
 from engine.models.voice import BaseModel, Reference, Voice
-from engine.runtime.device import choose_device
+from engine.runtime.device import choose_device, dsp_device
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.prepare import Chunk
 
@@ -82,6 +83,8 @@ class KokoroModel:
                 f"these ({self.base.weights_hash[:12]}). Use those weights, or clone it again."
             )
         speaker = Speaker.from_voice(voice)
+        if isinstance(speaker.timbre, TimbreFilter):
+            speaker = dataclasses.replace(speaker, timbre=speaker.timbre.to(dsp_device(self.network.device)))
         return adapt(self.network, speaker.adapter), speaker
 
 

@@ -301,7 +301,9 @@ def with_timbre(spoken: Spoken, speaker: Speaker, strength: float) -> Samples:
     """Return the network's output through the speaker's timbre filter, if they have one."""
     if not speaker.timbre or not strength:
         return spoken.samples
-    return speaker.timbre.apply(Analysis.of(spoken.samples, spoken.pitch_hz), spoken.features.cpu(), strength).numpy()
+    device = speaker.timbre.scale.device
+    analysis = Analysis.of(spoken.samples, spoken.pitch_hz, device)
+    return speaker.timbre.apply(analysis, spoken.features.to(device), strength).cpu().numpy()
 
 
 def timed_words(utterance: Utterance, prosody: Prosody, start: int, end: int) -> tuple[TimedWord, ...]:

@@ -41,7 +41,7 @@ from engine.models.kokoro.utterances import tokens_of
 from engine.models.voice import Reference
 from engine.recognition.matching import transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
-from engine.runtime.device import return_freed_memory
+from engine.runtime.device import dsp_device, return_freed_memory
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
 
@@ -158,6 +158,7 @@ def _fit_filter(
     says them with its timing and pitch. Otherwise each real frame is paired with the model's that are most like it.
     """
     progress(0.0, "Lining the words up with the clip")
+    device = dsp_device(network.device)
     recorded = levelled(reference.samples)
     span = spoken_span(recorded)
     recorded = cut_padded(recorded, *span)
@@ -168,13 +169,13 @@ def _fit_filter(
     reading_progress = progress_span(progress, 0.2, 0.8)
     if prosody:
         reading = _read(network, utterances, split_prosody(prosody, utterances), speaker, reading_progress)
-        real = Analysis.of(recorded[: len(reading.samples)], reading.analysis.pitch_hz).envelopes
-        pairs = torch.eye(len(real))
+        real = Analysis.of(recorded[: len(reading.samples)], reading.analysis.pitch_hz, device).envelopes
+        pairs = torch.eye(len(real), device=device)
     else:
         prosodies = [plan_prosody(network, tokens, speaker) for tokens in utterances]
         reading = _read(network, utterances, prosodies, speaker, reading_progress)
-        real = Analysis.of(reference.samples, torch.from_numpy(pitch.hz)).envelopes
-        pairs = pair_by_sound(sound_features(reading.samples), sound_features(reference.samples))
+        real = Analysis.of(reference.samples, torch.from_numpy(pitch.hz), device).envelopes
+        pairs = pair_by_sound(sound_features(reading.samples), sound_features(reference.samples)).to(device)
 
     progress(0.9, "Fitting the timbre")
     return_freed_memory()
@@ -183,7 +184,8 @@ def _fit_filter(
     if usable.sum() < _MIN_PAIRED_FRAMES:
         raise SwaraError("The clip has too little clear speech to learn a voice from. Use a longer or cleaner one.")
     wanted = pairs @ real / pairs.sum(dim=1, keepdim=True).clamp(min=1)
-    return fit_timbre(reading.analysis, reading.features, wanted, usable, bandwidth_hz(reference.samples))
+    timbre = fit_timbre(reading.analysis, reading.features, wanted, usable, bandwidth_hz(reference.samples))
+    return timbre.to(torch.device("cpu"))
 
 
 def _read(
@@ -199,5 +201,5 @@ def _read(
         progress(index / len(utterances), "Saying the same words")
         spoken.append(say(network, tokens, prosody, speaker))
     samples = np.concatenate([part.samples for part in spoken])
-    analysis = Analysis.of(samples, torch.cat([part.pitch_hz for part in spoken]))
-    return _Reading(samples, analysis, torch.cat([part.features for part in spoken]).cpu())
+    analysis = Analysis.of(samples, torch.cat([part.pitch_hz for part in spoken]), dsp_device(network.device))
+    return _Reading(samples, analysis, torch.cat([part.features for part in spoken]).to(analysis.frames.device))

@@ -16,6 +16,7 @@ from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 
 _FFT_SIZE = 1024
+_NUM_BINS = _FFT_SIZE // 2 + 1
 NUM_BANDS = 80
 _LEVEL_DB = -25.0  # Envelopes are compared at this speech level.
 _BIN_HZ = SAMPLE_RATE / _FFT_SIZE
@@ -29,23 +30,30 @@ NUM_SOUND_FEATURES = len(_OFFSETS) * _NUM_CEPSTRA + 1
 
 
 @functools.cache
-def _bands() -> Tensor:
+def _bands(device: torch.device) -> Tensor:
     """Return the mel filters, each band summing to one: [bins, bands]."""
-    filters = torchaudio.functional.melscale_fbanks(_FFT_SIZE // 2 + 1, 0.0, SAMPLE_RATE / 2, NUM_BANDS, SAMPLE_RATE)
-    return filters / filters.sum(dim=0)
+    filters = torchaudio.functional.melscale_fbanks(_NUM_BINS, 0.0, SAMPLE_RATE / 2, NUM_BANDS, SAMPLE_RATE)
+    return (filters / filters.sum(dim=0)).to(device)
 
 
-def band_centres_hz() -> Tensor:
-    return torch.arange(_FFT_SIZE // 2 + 1) * _BIN_HZ @ _bands()
+@functools.cache
+def band_centres_hz(device: torch.device) -> Tensor:
+    return (torch.arange(_NUM_BINS) * _BIN_HZ @ _bands(torch.device("cpu"))).to(device)
+
+
+@functools.cache
+def dct_basis(num_cepstra: int, num_bands: int, device: torch.device) -> Tensor:
+    """Return the orthonormal DCT that takes an envelope to its cepstra: [bands, cepstra]."""
+    return torchaudio.functional.create_dct(num_cepstra, num_bands, "ortho").to(device)
 
 
 def _envelope(frames: Tensor, pitch_hz: Tensor) -> Tensor:
     """Smooth a spectrum [frames, bins] over the harmonics of its pitch, giving log amplitudes [frames, bands]."""
     half_width = (_SMOOTHING_HARMONICS / 2 * pitch_hz / _BIN_HZ).clamp(min=0.5)[:, None].double()
     below = torch.nn.functional.pad((frames.real.square() + frames.imag.square()).double().cumsum(dim=1), (1, 0))
-    centres = torch.arange(frames.shape[1]) + 0.5
+    centres = torch.arange(_NUM_BINS, device=frames.device) + 0.5
     power = (_interpolate(below, centres + half_width) - _interpolate(below, centres - half_width)) / (2 * half_width)
-    return 0.5 * (power.float().clamp(min=0) @ _bands() + _POWER_FLOOR).log()
+    return 0.5 * (power.float().clamp(min=0) @ _bands(frames.device) + _POWER_FLOOR).log()
 
 
 def speech_share(envelopes: Tensor) -> Tensor:
@@ -56,18 +64,18 @@ def speech_share(envelopes: Tensor) -> Tensor:
 
 def spread_over_bins(values: Tensor) -> Tensor:
     """Interpolate linearly between the bands' centres: [frames, bands] -> [frames, bins]."""
-    return values @ _band_to_bin_weights()
+    return values @ _band_to_bin_weights(values.device)
 
 
 @functools.cache
-def _band_to_bin_weights() -> Tensor:
+def _band_to_bin_weights(device: torch.device) -> Tensor:
     """Return each band's share in each bin: [bands, bins]."""
-    centres = band_centres_hz()
-    frequencies = torch.arange(_FFT_SIZE // 2 + 1) * _BIN_HZ
+    centres = band_centres_hz(torch.device("cpu"))
+    frequencies = torch.arange(_NUM_BINS) * _BIN_HZ
     upper = torch.searchsorted(centres, frequencies).clamp(1, NUM_BANDS - 1)
     share = ((frequencies - centres[upper - 1]) / (centres[upper] - centres[upper - 1])).clamp(0, 1)
     bands = torch.eye(NUM_BANDS)
-    return torch.lerp(bands[:, upper - 1], bands[:, upper], share)
+    return torch.lerp(bands[:, upper - 1], bands[:, upper], share).to(device)
 
 
 def _interpolate(table: Tensor, positions: Tensor) -> Tensor:
@@ -87,8 +95,8 @@ class Analysis:
     num_samples: int
 
     @classmethod
-    def of(cls, samples: Samples, pitch_hz: Tensor) -> "Analysis":
-        return cls.of_levelled(torch.from_numpy(at_level(samples, _LEVEL_DB)), pitch_hz)
+    def of(cls, samples: Samples, pitch_hz: Tensor, device: torch.device) -> "Analysis":
+        return cls.of_levelled(torch.from_numpy(at_level(samples, _LEVEL_DB)).to(device), pitch_hz.to(device))
 
     @classmethod
     def of_levelled(cls, samples: Tensor, pitch_hz: Tensor) -> "Analysis":
@@ -98,21 +106,21 @@ class Analysis:
 
     def sound_features(self) -> Tensor:
         """Return MFCCs with their context, then log F0: [frames, features]."""
-        cepstra = self.envelopes @ torchaudio.functional.create_dct(_NUM_CEPSTRA, NUM_BANDS, "ortho")
-        frames = torch.arange(len(cepstra))
+        cepstra = self.envelopes @ dct_basis(_NUM_CEPSTRA, NUM_BANDS, self.frames.device)
+        frames = torch.arange(len(cepstra), device=cepstra.device)
         context = [cepstra[(frames + offset).clamp(0, len(cepstra) - 1)] for offset in _OFFSETS]
         return torch.cat([*context, self.pitch_hz[:, None].log()], dim=1)
 
     def with_gain(self, log_gain: Tensor) -> Tensor:
         """Apply a gain [frames, bins] to the STFT, and return the samples."""
-        window = torch.hann_window(_FFT_SIZE)
+        window = torch.hann_window(_FFT_SIZE, device=log_gain.device)
         frames = self.frames * log_gain.exp()
         return torch.istft(frames.T, _FFT_SIZE, CONTOUR_HOP, window=window, length=self.num_samples)
 
 
 def at_length(rows: Tensor, num_frames: int) -> Tensor:
     """Cut rows to a number of frames, or repeat the last."""
-    return rows[torch.arange(num_frames).clamp(max=len(rows) - 1)]
+    return rows[torch.arange(num_frames, device=rows.device).clamp(max=len(rows) - 1)]
 
 
 def smoothed(rows: Tensor, num_passes: int) -> Tensor:
@@ -123,9 +131,9 @@ def smoothed(rows: Tensor, num_passes: int) -> Tensor:
     return rows
 
 
-def share_above(crossover_hz: float) -> Tensor:
+def share_above(crossover_hz: float, device: torch.device) -> Tensor:
     """Return a weight for each band, which rises smoothly from 0 to 1 at the crossover."""
-    return torch.sigmoid(3 * (band_centres_hz() / crossover_hz).log2())
+    return torch.sigmoid(3 * (band_centres_hz(device) / crossover_hz).log2())
 
 
 def gaussian_kernel(first: Tensor, second: Tensor) -> Tensor:

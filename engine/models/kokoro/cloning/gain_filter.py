@@ -7,7 +7,6 @@ sound.
 from dataclasses import dataclass
 
 import torch
-import torchaudio
 from torch import Tensor
 
 from engine.models.kokoro.cloning import envelope
@@ -61,7 +60,7 @@ class GainFilter:
         gain = gain + self._restored_contrast(speech.envelopes + gain, share)
         usual = share @ gain / share.sum()
         emphasised = gain + _HIGH_EMPHASIS * (gain - usual) * share[:, None]
-        gain = torch.lerp(smoothed(gain, _LOW_SMOOTHINGS), emphasised, share_above(_CROSSOVER_HZ))
+        gain = torch.lerp(smoothed(gain, _LOW_SMOOTHINGS), emphasised, share_above(_CROSSOVER_HZ, gain.device))
         return speech.with_gain(envelope.spread_over_bins(strength * gain))
 
     def _restored_contrast(self, envelopes: Tensor, share: Tensor) -> Tensor:
@@ -70,7 +69,7 @@ class GainFilter:
         num_bands = len(self.contrast)
         speaking = share == 1
         if num_bands and speaking.sum() > 1:
-            basis = torchaudio.functional.create_dct(num_bands, num_bands, "ortho")
+            basis = envelope.dct_basis(num_bands, num_bands, gain.device)
             cepstra = envelopes[:, :num_bands] @ basis
             ratio = (self.contrast / cepstra[speaking].std(dim=0).clamp(min=1e-3)).clamp(*_CONTRAST_RATIOS)
             ratio[0] = 1  # Loudness is left alone.

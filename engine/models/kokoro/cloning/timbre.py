@@ -9,7 +9,6 @@ import dataclasses
 from dataclasses import dataclass
 
 import torch
-import torchaudio
 from torch import Tensor
 from torch.nn import functional
 
@@ -79,6 +78,9 @@ class TimbreFilter:
         """Return the tensors as a voice file holds them."""
         return vars(self) | {"examples": self.examples.half(), "weights": self.weights.half()}
 
+    def to(self, device: torch.device) -> "TimbreFilter":
+        return TimbreFilter(**{name: value.to(device) for name, value in vars(self).items()})
+
     def apply(self, speech: Analysis, decoder_features: Tensor, strength: float = 1.0) -> Tensor:
         """Return the samples of `speech`, filtered. It was made from `decoder_features` [frames, 512]."""
         share = envelope.speech_share(speech.envelopes)[:, None]
@@ -99,7 +101,7 @@ class TimbreFilter:
         gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share).clamp(-_MAX_CUT, _MAX_BOOST)
         gain = gain + self._restored_contrast(speech.envelopes + gain) * share
         # Quick changes of gain make the lowest harmonics rough. Higher up they cost little, and carry the likeness.
-        high = share_above(_CROSSOVER_HZ)
+        high = share_above(_CROSSOVER_HZ, gain.device)
         gain = gain + _HIGH_EMPHASIS * high * (gain - self.mean_gain.clamp(-_MAX_CUT, _MAX_BOOST)) * share
         return torch.lerp(smoothed(gain, _LOW_SMOOTHINGS), smoothed(gain, _HIGH_SMOOTHINGS), high)
 
@@ -127,7 +129,7 @@ def fit_timbre(
     examples = ((features - centre) * scale).half().float()
     envelopes = speech.envelopes[chosen]
     gain = wanted[chosen] - envelopes
-    recorded = envelope.band_centres_hz() < bandwidth_hz
+    recorded = envelope.band_centres_hz(gain.device) < bandwidth_hz
     mean_gain = gain.mean(dim=0)
     # Above what the recording holds there is no evidence, so the top of what it does hold is carried on.
     mean_gain = torch.where(recorded, mean_gain, mean_gain[recorded][-4:].mean().clamp(max=0))
@@ -139,11 +141,11 @@ def fit_timbre(
         model_mean=envelopes.mean(dim=0),
         mean_gain=mean_gain,
         replaced=_REPLACED * recorded,
-        stretches=torch.zeros(2, int(recorded.sum())),
+        stretches=gain.new_zeros(2, int(recorded.sum())),
     )
 
     targets = (gain - mean_gain + unfitted._shape(envelopes)) * recorded
-    system = gaussian_kernel(examples, examples).double() + _RIDGE * torch.eye(len(examples))
+    system = gaussian_kernel(examples, examples).double() + _RIDGE * torch.eye(len(examples), device=gain.device)
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(system)).float()
     weights = inverse @ targets
     unseen_gain = (gain - left_out_errors(inverse, weights)).clamp(-_MAX_CUT, _MAX_BOOST)
@@ -162,13 +164,13 @@ def _feature_scale(features: Tensor) -> Tensor:
     # Not quite whitened: the broad shape of the spectrum counts a little more than its detail.
     of_cepstra = _CEPSTRA_WEIGHT * cepstra**-0.8 / (cepstra**0.2).norm()
     of_decoder = torch.full_like(decoder, _DECODER_WEIGHT) / decoder.norm()
-    return torch.cat([of_cepstra, torch.tensor([_PITCH_WEIGHT]), of_decoder])
+    return torch.cat([of_cepstra, features.new_tensor([_PITCH_WEIGHT]), of_decoder])
 
 
 def left_out_errors(inverse: Tensor, weights: Tensor) -> Tensor:
     """Return the leave-one-block-out cross-validation errors, which a ridge regression gives with no new fit."""
-    blocks = torch.arange(len(weights)).split(_BLOCK_FRAMES)
-    return torch.cat([torch.linalg.solve(inverse[block][:, block], weights[block]) for block in blocks])
+    blocks = [slice(start, start + _BLOCK_FRAMES) for start in range(0, len(weights), _BLOCK_FRAMES)]
+    return torch.cat([torch.linalg.solve(inverse[block, block], weights[block]) for block in blocks])
 
 
 def fit_stretches(predicted: Tensor, real: Tensor) -> Tensor:
@@ -190,4 +192,4 @@ def _slow_and_quick(envelopes: Tensor) -> Tensor:
 
 
 def _dct(envelopes: Tensor) -> Tensor:
-    return torchaudio.functional.create_dct(envelopes.shape[1], envelopes.shape[1], "ortho")
+    return envelope.dct_basis(envelopes.shape[1], envelopes.shape[1], envelopes.device)

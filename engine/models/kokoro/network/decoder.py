@@ -30,7 +30,7 @@ from engine.models.kokoro.network.layers import (
     snake,
     upsampled_mask,
 )
-from engine.runtime.device import float64_device, full_precision, return_freed_memory, to_device
+from engine.runtime.device import dsp_device, full_precision, return_freed_memory, to_device
 
 CONTOUR_HOP = 300  # Samples for each value of F0 and energy.
 TOKEN_HOP = 2 * CONTOUR_HOP  # Samples for each frame of a duration.
@@ -162,7 +162,7 @@ class Generator(nn.Module):
         Each row has its F0 [frames] and its random generator on the CPU, so that a seed means the same noise on every
         device. A detached `source_style` spares training the gradient of the source's blocks.
         """
-        device = float64_device(x.device)
+        device = dsp_device(x.device)
         rows = zip(pitches_hz, generators, strict=True)
         noise, _ = pad_batch([torch.randn(CONTOUR_HOP * len(row), generator=own) for row, own in rows], device)
         pitch_hz, mask = pad_batch(pitches_hz, x.device)

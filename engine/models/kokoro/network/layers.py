@@ -125,6 +125,7 @@ class DepthwiseUpsample(nn.ConvTranspose1d):
             weight = self.weight[:, :, None]
             image = functional.conv_transpose2d(_as_image(x), weight, self.bias, (1, 2), (0, 1), (0, 1), self.groups)
             return _from_image(image)
+        assert self.bias is not None
         # Without cuDNN, torch would take the channels one at a time.
         before, centre, after = self.weight[:, 0].T
         between = x * after + functional.pad(x[:, 1:], (0, 0, 0, 1)) * before

@@ -53,6 +53,7 @@ def refine_voice(
         setup.progress(0.0, "Aligning the recording with its words")
         examples = make_examples(kokoro, start, reference.samples, *words)
         examples, held_out = hold_out(examples, _HELD_OUT_S)
+        examples *= max(1, setup.config.batch_size)  # A clip has few, so a batch takes several crops of each.
         return Finetune(setup, kokoro, Material(examples, [held_out], start, readable.language, readable))
 
     train(run, Ranks.alone(), progress_span(progress, 0.0, 0.92), make=make_task, with_board=False)
