@@ -20,12 +20,13 @@ _SYLLABLE_S = 0.25
 _GLIDE_STEP = 120  # Samples for which the formants stand still.
 
 
-def write_babble(folder: Path, num_clips: int, duration_s: float) -> None:
-    """Write the clips and their `metadata.csv`."""
+def write_babble(folder: Path, num_clips: int, duration_s: float, shortest_s: float = 0.0) -> None:
+    """Write the clips and their `metadata.csv`. With `shortest_s`, their lengths lie between that and `duration_s`."""
     rows = []
     for number in range(num_clips):
         random = np.random.default_rng(number)
-        vowels = random.choice(list(_FORMANTS_HZ), round(duration_s / _SYLLABLE_S)).tolist()
+        clip_s = random.uniform(shortest_s, duration_s) if shortest_s else duration_s
+        vowels = random.choice(list(_FORMANTS_HZ), round(clip_s / _SYLLABLE_S)).tolist()
         name = f"{number}.wav"
         write_audio(folder / name, [np.concatenate([_syllable(vowel, random) for vowel in vowels])])
         rows.append((name, " ".join(f"b{vowel}" for vowel in vowels), "babble", "en", "male"))

@@ -1,12 +1,14 @@
-"""Checks a GPU with random weights, and downloads nothing: `python -m benchmarks.gpu`.
+"""Checks a GPU, and measures what Swara makes of it: `python -m benchmarks.gpu [--clips DATASET]`.
 
-It compares the GPU's output with the CPU's, takes steps of each training task, and times `flow-200m`. With no GPU it
-runs the same code on the CPU. It exits 1 if a check fails.
+It downloads nothing. `checks` takes steps of each task and compares the GPU's output with the CPU's. `training`
+prepares a corpus of mixed lengths, and trains `flow-200m` on it beside F5-TTS's step, if that package is installed.
+`voice` times speaking, cloning and refining. With no GPU, it runs the same code at a small size on the CPU. It exits 1
+if a check fails.
 """
 
 import argparse
-import copy
 import dataclasses
+import importlib.util
 import math
 import os
 import sys
@@ -18,186 +20,136 @@ from unittest import mock
 
 import torch
 from torch import Tensor
-from transformers import Wav2Vec2Config, Wav2Vec2ForCTC
 
 from benchmarks.babble import write_babble
-from benchmarks.tasks.step_speed import Trainer, make_trainer, report_step_speed
-from engine.audio.spec import SAMPLE_RATE
+from benchmarks.corpus.prepare import make_corpus, time_preparing
+from benchmarks.tasks.f5_step import f5_audio_s_per_s
+from benchmarks.tasks.step_speed import time_run
 from engine.checkpoints.checkpoint import Manifest, write_checkpoint
-from engine.hub.catalogue import WAV2VEC2
+from engine.corpus.loading.sampler import Position
 from engine.models.controls import Controls
 from engine.models.flow.model import FlowModel
-from engine.models.kokoro.network.decoder import TOKEN_HOP
-from engine.models.kokoro.network.layers import STYLE_SIZE
-from engine.models.kokoro.network.network import KokoroNetwork, Prosody
-from engine.models.kokoro.rendering import say, say_together
-from engine.models.kokoro.speaker import Speaker
-from engine.models.kokoro.styles import starting_voice
-from engine.recognition.loading import quieten_transformers
-from engine.recognition.wav2vec2 import Wav2Vec2
 from engine.runtime.device import choose_device
+from engine.runtime.progress import ignore_progress
 from engine.runtime.ranks import Ranks
-from engine.training.config import TrainConfig, load_preset
+from engine.training.config import load_preset
 from engine.training.hardware import Hardware
-from engine.training.learner import Learner
-from engine.training.task import Phase
-from engine.training.tasks.finetune.examples import Example
-from engine.training.tasks.finetune.objective import Adaptation, EncodedExample
+from engine.training.loader import Loader
+from engine.training.runs.folder import Run
+from engine.training.starting import PreparedRun, prepare_run
+from engine.training.tasks.building import make_task
 
 Check = tuple[str, bool]
 """What was found, and whether that is right."""
 
-_NUM_STEPS = 8
-_CLIP_S = 10.0
-# Of the output's norm. A GPU convolves in TF32, which keeps ten bits of each number, as fp16 does.
-_MAX_ERROR = 0.05
+_PARTS = ("checks", "training", "voice")
+_NUM_STEPS = 12
+_MAX_ERROR = 0.05  # Of the output's norm. A GPU multiplies in TF32, which keeps ten bits of each number, as fp16 does.
 
 
-def compare(name: str, found: Tensor, wanted: Tensor) -> Check:
-    """Check a device's output against the CPU's. A result that is not a number fails."""
-    if found.shape != wanted.shape:
-        return f"{name} has the shape {tuple(found.shape)}, and {tuple(wanted.shape)} on the CPU", False
-    error = float((found.cpu() - wanted).norm() / wanted.norm())
-    return f"{name} differs from the CPU's by {error:.1e}", error < _MAX_ERROR
+def prepared_run(preset: str, data_dir: Path, folder: Path, **options: object) -> PreparedRun:
+    """Set a run up as `swara train` does. `options` are the task's own."""
+    config = load_preset(preset).changed({"data_dir": str(data_dir), "num_workers": 0})
+    run = Run(folder / preset)
+    run.store(dataclasses.replace(config, options={**config.options, **options}))
+    return prepare_run(run, make_task, Ranks.alone(), None, ignore_progress, print)
 
 
-def check_losses(name: str, losses: list[float]) -> Check:
-    is_learning = all(map(math.isfinite, losses)) and losses[-1] < losses[0]
-    return (
-        f"{name}: {len(losses)} steps on one batch take the loss from {losses[0]:.3f} to {losses[-1]:.3f}",
-        is_learning,
+def step_task(prepared: PreparedRun) -> Check:
+    """Check that a task's loss falls, and time steps on new batches against the same batches again."""
+    config = prepared.config
+    learner = prepared.learner
+    loader = Loader(prepared.task, config, learner.ranks, Position())
+    first, *batches = loader.take(1 + _NUM_STEPS)
+    losses = []
+    times_s = []
+    with prepared.fast_path.without_recompiling():
+        for step, batch in enumerate([first, *batches, *batches, first], 1):
+            started = time.perf_counter()
+            losses.append(learner.read(learner.step([batch], step, config.lr / 4))[0]["loss"])  # There is no warm-up.
+            times_s.append(time.perf_counter() - started)
+    new_s, met_s = sum(times_s[1 : 1 + _NUM_STEPS]), sum(times_s[1 + _NUM_STEPS : -1])
+    finding = (
+        f"{config.task} in {config.precision}: a batch's loss goes from {losses[0]:.3f} to {losses[-1]:.3f}. "
+        f"A step takes {1000 * new_s / _NUM_STEPS:.0f} ms on new lengths, and {1000 * met_s / _NUM_STEPS:.0f} again"
     )
-
-
-def random_utterance(num_tokens: int) -> tuple[Tensor, Prosody]:
-    """Return random tokens with a plausible prosody, since random weights predict no pitch."""
-    durations = torch.randint(2, 5, [num_tokens])
-    phase = torch.arange(2 * int(durations.sum())) / 20
-    return torch.randint(1, 150, [num_tokens]), Prosody(durations, 160 + 30 * phase.sin(), 2 + phase.cos())
+    return finding, all(map(math.isfinite, losses)) and losses[-1] < losses[0]
 
 
 @torch.no_grad()
-def compare_kokoro(network: KokoroNetwork, speaker: Speaker, device: torch.device) -> Iterator[Check]:
-    """Compare Kokoro's prosody and speech with the CPU's, whose side is plain torch, without the kernel."""
-    moved = copy.deepcopy(network).to(device)
-    tokens, plans = zip(*map(random_utterance, (40, 15)), strict=True)
-    moved_plans = [Prosody(*(part.to(device) for part in vars(plan).values())) for plan in plans]
-
-    def contours(model: KokoroNetwork, plan: Prosody) -> Tensor:
-        own = tokens[0].to(model.device)
-        style = speaker.style_for(own)[STYLE_SIZE:]
-        context = model.prosody.context(model.albert(own), style)
-        return torch.cat(model.prosody.contours(context, plan.durations, style))
-
-    yield compare("Kokoro's prosody", contours(moved, moved_plans[0]), contours(network, plans[0]))
-    with mock.patch.dict(os.environ, SWARA_KERNEL="off"):
-        wanted = [torch.from_numpy(say(network, *pair, speaker).samples) for pair in zip(tokens, plans, strict=True)]
-    alone = say(moved, tokens[0], moved_plans[0], speaker)
-    yield compare("Kokoro's speech", torch.from_numpy(alone.samples), wanted[0])
-    precision = torch.float16 if device.type == "cuda" else torch.float32
-    batch = say_together(moved, tokens, moved_plans, speaker, 0, precision)
-    joined = torch.cat([torch.from_numpy(part.samples) for part in batch])
-    yield compare(f"Kokoro's speech in a batch, in {precision},", joined, torch.cat(wanted))
-
-
-def write_wav2vec2() -> None:
-    """Save a wav2vec2 with random weights where Swara looks first. Fine-tuning takes a loss through it."""
-    quieten_transformers()
-    Wav2Vec2ForCTC(Wav2Vec2Config()).save_pretrained(WAV2VEC2.own_folder)
-
-
-def compare_wav2vec2() -> Check:
-    """Compare the features that cloning pairs sounds by."""
-    samples = torch.randn(3 * SAMPLE_RATE).numpy()
-    found = Wav2Vec2(WAV2VEC2.own_folder).features(samples)
-    with mock.patch.dict(os.environ, SWARA_DEVICE="cpu", SWARA_KERNEL="off"):
-        wanted = Wav2Vec2(WAV2VEC2.own_folder).features(samples)
-    return compare("wav2vec2's output", found, wanted)
-
-
-def step_finetune(network: KokoroNetwork, speaker: Speaker, device: torch.device) -> Check:
-    """Take a few fine-tuning steps on a made-up example, since aligning real clips needs pretrained models."""
-    config = load_preset("finetune")
-    network = copy.deepcopy(network).to(device)
-    tokens, prosody = random_utterance(40)
-    samples = 0.1 * torch.randn(TOKEN_HOP * int(prosody.durations.sum()))
-    scored = torch.ones(len(prosody.pitch_hz), dtype=torch.bool)
-    example = Example(tokens, slice(0, len(tokens)), prosody, samples, scored, bandwidth_hz=12_000)
-    context = network.albert(tokens.to(device))
-    phonemes = network.phoneme_encoder(tokens.to(device))
-    item = EncodedExample(example, context, phonemes, seed=0)
-    objective = Adaptation(network, speaker, config.task_options(), config.seed)
-    precision = Hardware.of(device).precision("auto")
-    learner = Learner([Phase("kokoro", objective, objective.groups())], Ranks(device), precision, 0, config.ema_decay)
-    losses = [learner.step([[item]], step, config.lr)["loss"] for step in range(1, 1 + _NUM_STEPS)]
-    return check_losses(f"finetune in {precision}", losses)
-
-
-def step_task(trainer: Trainer) -> Check:
-    """Take a few steps on one batch, and check that the loss falls."""
-    batches = trainer.loader.take(1)
-    lr = trainer.config.lr / 4  # There is no warm-up.
-    losses = [trainer.learner.step(batches, step, lr)["loss"] for step in range(1, 1 + _NUM_STEPS)]
-    return check_losses(f"{trainer.config.task} in {trainer.config.precision}", losses)
-
-
-@torch.no_grad()
-def compare_flow(trainer: Trainer, folder: Path) -> Check:
-    """Speak with the weights that were just trained, since an untrained transformer adds nothing."""
-    manifest = Manifest(trainer.config.task, _NUM_STEPS, None, trainer.task.model, {})
-    checkpoint = write_checkpoint(folder, manifest, trainer.task.export(None), {})
-    tokens = torch.randint(len(trainer.task.model["symbols"]), [1, 30])
+def compare_flow(prepared: PreparedRun, folder: Path) -> Check:
+    """Speak with the weights that were just trained, since an untrained DiT adds nothing."""
+    task = prepared.task
+    checkpoint = write_checkpoint(folder, Manifest("flow", _NUM_STEPS, None, task.model, {}), task.export(None), {})
+    tokens = torch.randint(len(task.model["symbols"]), [1, 30])
     reference = torch.randn(400, 80)
 
     def speak() -> Tensor:
         model = FlowModel(checkpoint)
         generator = torch.Generator().manual_seed(0)
-        return model.speak(tokens.to(model.device), reference.to(model.device), Controls(), generator)[0]
+        return model.speak(tokens.to(model.device), reference.to(model.device), Controls(), generator)[0].cpu()
 
     found = speak()
     with mock.patch.dict(os.environ, SWARA_DEVICE="cpu"):
-        return compare("The flow model's mel", found, speak())
+        wanted = speak()
+    error = float((found - wanted).norm() / wanted.norm()) if found.shape == wanted.shape else math.inf
+    return f"The flow model's mel differs from the CPU's by {error:.1e}", error < _MAX_ERROR
 
 
-def task_config(preset: str, data_dir: Path, **options: object) -> TrainConfig:
-    config = load_preset(preset).changed({"data_dir": str(data_dir), "batch_size": 4})
-    return dataclasses.replace(config, options={**config.options, **options})
-
-
-def run_checks(device: torch.device, folder: Path) -> Iterator[Check]:
-    torch.manual_seed(0)
-    network = KokoroNetwork().requires_grad_(False).eval()
-    speaker = Speaker.from_voice(starting_voice("american-female"))
-    yield from compare_kokoro(network, speaker, device)
-    write_wav2vec2()
-    yield compare_wav2vec2()
-    yield step_finetune(network, speaker, device)
-    flow = make_trainer(task_config("flow-tiny", folder / "data"))
+def check_tasks(clips: Path, folder: Path) -> Iterator[Check]:
+    flow = prepared_run("flow-tiny", clips, folder)
     yield step_task(flow)
     yield compare_flow(flow, folder / "checkpoint")
-    yield step_task(make_trainer(task_config("vocoder", folder / "data", plain_steps=0)))
-    yield step_task(make_trainer(task_config("ctc", folder / "data", encoder="mel")))
+    yield step_task(prepared_run("vocoder", clips, folder, plain_steps=0))
+    yield step_task(prepared_run("ctc", clips, folder, encoder="mel"))
+
+
+def report_training(clips: Path, folder: Path, hours: float, device: torch.device) -> None:
+    """Make a corpus of so many hours from the clips, and print how fast it is prepared and trained on."""
+    is_gpu = device.type == "cuda"
+    make_corpus(clips, folder / "corpus", hours)
+    preparing = time_preparing(folder / "corpus", Path(os.environ["SWARA_HOME"]))
+    print(preparing.describe())
+    speed = time_run("flow-200m" if is_gpu else "flow-tiny", 60 if is_gpu else 10, data_dir=str(folder / "corpus"))
+    rows = {"Audio a second": f"{speed.audio_s_per_s:,.0f} s, at {1000 * speed.step_s:,.0f} ms a step"}
+    if is_gpu and importlib.util.find_spec("f5_tts"):
+        torch.cuda.empty_cache()
+        peer = f5_audio_s_per_s(device)
+        rows["Against F5-TTS's step at the same size"] = f"{speed.audio_s_per_s / peer:.2f} times its {peer:,.0f} s"
+    if is_gpu:
+        rows["Share of a large matrix product"] = f"{speed.mfu:.1%}"
+    rows["A step on new lengths, against the same again"] = f"{speed.new_over_met:.2f}"
+    rows["Waiting for data"] = f"{speed.data_wait_share:.1%}"
+    rows["Validating, saving and previews"] = f"{speed.save_s:.1f} s each time, {speed.save_share:.1%} of a run"
+    rows["Checking and preparing the corpus"] = f"{preparing.times_real_time:,.0f} times real time"
+    for name, value in rows.items():
+        print(f"{name:48}{value}", flush=True)
 
 
 def main() -> int:
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--clips", type=Path, help="a dataset of real clips (default: synthetic ones)")
+    parser.add_argument("--hours", type=float, help="of the corpus that is made from them (default: 10, 0.1 on a CPU)")
+    parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
+    arguments = parser.parse_args()
     started = time.monotonic()
     device = choose_device()
-    hardware = Hardware.of(device)
-    print(f"torch {torch.__version__} on {hardware.name}")
+    print(f"torch {torch.__version__} on {Hardware.of(device).name}")
     if device.type == "cpu":
         print("No GPU is in use, so both sides of each comparison are the CPU.")
     num_failed = 0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        os.environ["SWARA_HOME"] = str(Path(scratch) / "home")
-        os.environ["SWARA_MODELS"] = str(Path(scratch) / "models")  # The user's own must not be written over.
-        data_dir = Path(scratch) / "data"
-        write_babble(data_dir, max(10, 4 * hardware.batch_size()), _CLIP_S)
-        for finding, is_right in run_checks(device, Path(scratch)):
-            print(f"{'ok' if is_right else 'FAILED':7}{finding}", flush=True)
-            num_failed += not is_right
-        config = load_preset("flow-200m").changed({"data_dir": str(data_dir)})
-        report_step_speed(config, num_steps=3 if device.type == "cpu" else 20)
+        folder = Path(scratch)
+        os.environ["SWARA_HOME"] = str(folder / "home")
+        clips = arguments.clips or folder / "babble"
+        if not arguments.clips:
+            write_babble(clips, 60, 14.0, shortest_s=2.0)
+        if "training" in arguments.parts:
+            report_training(clips, folder, arguments.hours or (10.0 if device.type == "cuda" else 0.1), device)
+        if "checks" in arguments.parts:
+            for finding, is_right in check_tasks(clips, folder):
+                print(f"{'ok' if is_right else 'FAILED':7}{finding}", flush=True)
+                num_failed += not is_right
     print(f"{num_failed} checks failed, in {(time.monotonic() - started) / 60:.1f} minutes.")
     return 1 if num_failed else 0
 

@@ -5,7 +5,6 @@ Signals are padded batches [batch, time, channels] with a mask [batch, time]. Pa
 
 import functools
 from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor, nn
@@ -68,11 +67,6 @@ class ConvStack(nn.Module):
         for block in self.blocks:
             x = block(x, mask)
         return self.norm(x)
-
-
-def full_precision(x: Tensor) -> AbstractContextManager[object]:
-    """Return a context that turns autocast off on a tensor's device."""
-    return nullcontext() if x.is_meta else torch.autocast(x.device.type, enabled=False)
 
 
 def zeroed(layer: nn.Linear) -> nn.Linear:

@@ -28,7 +28,8 @@ from engine.audio.analysis.mel import (
 from engine.audio.spec import SAMPLE_RATE
 from engine.errors import SwaraError
 from engine.hub.catalogue import VOCOS
-from engine.layers import ConvStack, TimeConv, constant, full_precision, zeroed
+from engine.layers import ConvStack, TimeConv, constant, zeroed
+from engine.runtime.device import full_precision
 from engine.runtime.extras import Extra
 from engine.runtime.progress import Progress
 
@@ -108,7 +109,7 @@ class NeuralVocoder(nn.Module):
         """Turn mels [batch, frames, mels] into [batch, hop * (frames - 1)], correcting the magnitudes they imply."""
         everywhere = mels.new_ones(mels.shape[:2])
         x = self.body(self.input_proj(mels, everywhere), everywhere)
-        with full_precision(mels):
+        with full_precision(mels.device):
             size = rough_spectrum(mels) * self.gain(x.float()).clamp(max=4).exp()
             return waveform(torch.polar(size + 1e-7, self.phase(x.float())))
 

@@ -15,34 +15,11 @@ from engine.training.runs.folder import Run
 from engine.training.runs.metrics import Board
 from engine.training.starting import prepare_run
 from engine.training.task import Setup, Task
+from engine.training.tasks.building import make_task
 from engine.training.tasks.registry import too_little_learned
 
 _LAST_UPLOAD_S = 3600.0
 _HURRIED_UPLOAD_S = 20.0  # Most schedulers kill a process 30 s after they signal it.
-
-
-def task_class(name: str) -> Callable[[Setup], Task]:
-    """Import what builds a task. Each is imported alone, since each loads its own models' code."""
-    if name == "finetune":
-        from engine.training.tasks.finetune.task import from_dataset
-
-        return from_dataset
-    if name == "flow":
-        from engine.training.tasks.flow.task import FlowTask
-
-        return FlowTask
-    if name == "vocoder":
-        from engine.training.tasks.vocoder.task import VocoderTask
-
-        return VocoderTask
-    from engine.training.tasks.ctc.task import CtcTask
-
-    return CtcTask
-
-
-def make_task(setup: Setup) -> Task:
-    """Build the task that the run's config names."""
-    return task_class(setup.config.task)(setup)
 
 
 def train(
@@ -50,7 +27,7 @@ def train(
     ranks: Ranks,
     progress: Progress,
     echo: Callable[[str], None] | None = None,
-    make: Callable[[Setup], Task] = make_task,
+    make: Callable[[Setup], Task] | None = None,
     with_board: bool = True,
 ) -> str:
     """Train the run to its end, and return a closing sentence. Only the first rank reads or writes its folder."""
@@ -68,7 +45,7 @@ def train(
         repo = run.config().hf_repo
         if repo:
             backup = Backup(repo, run.folder, say)
-    prepared = prepare_run(run, make, ranks, backup, progress, say)
+    prepared = prepare_run(run, make or make_task, ranks, backup, progress, say)
     if not prepared.config.push_to_hub:  # The repository was only for resuming from.
         backup = None
     if backup and run.checkpoints.folders():

@@ -16,8 +16,8 @@ from engine.training.fast_path import FastPath, candidate_paths, choose_path
 from engine.training.hardware import Hardware
 from engine.training.learner import Learner
 from engine.training.loader import first_batch
-from engine.training.session import make_task
 from engine.training.task import Setup
+from engine.training.tasks.building import make_task
 from tests.models.flow.test_flow import attend_segments
 
 FLASH = FastPath(flash_attention=True)

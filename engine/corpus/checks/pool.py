@@ -92,7 +92,7 @@ def _start_processes() -> tuple[Executor, int] | None:
         return None
     try:
         pool = loky.get_reusable_executor(
-            num_processes(), timeout=_IDLE_S, initializer=_set_up_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
+            num_processes(), timeout=_IDLE_S, initializer=set_up_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
         )
         with stop_signals_blocked():  # The first call starts them.
             codes = pool.submit(_language_codes)
@@ -102,7 +102,7 @@ def _start_processes() -> tuple[Executor, int] | None:
     return (pool, num_processes()) if codes.result() == _language_codes() else None
 
 
-def _set_up_worker(parent_id: int) -> None:
+def set_up_worker(parent_id: int) -> None:
     """Leave stopping to the parent, and end when that has gone, however it ended."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)

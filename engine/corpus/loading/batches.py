@@ -21,6 +21,7 @@ from engine.corpus.loading.features import ACOUSTIC, SETTINGS, Feature
 from engine.corpus.loading.sampler import Item, padded_length
 from engine.corpus.queries import read_clip
 from engine.errors import SwaraError
+from engine.runtime.device import to_device
 from engine.runtime.signals import obey_only_parent, stop_signals_blocked
 
 REFERENCE_S = 3.5
@@ -88,12 +89,12 @@ class Example(NamedTuple):
     reference: np.ndarray | None  # The first feature of other speech by its speaker. None: a span of its own serves.
 
 
-def to_device(value: T, device: torch.device) -> T:
+def batch_to_device(value: T, device: torch.device) -> T:
     """Move a tensor, or the tensors of a named tuple, without waiting for the device."""
     if isinstance(value, Tensor):
-        return value.to(device, non_blocking=True)  # type: ignore[return-value]
+        return to_device(value, device)  # type: ignore[return-value]
     if isinstance(value, tuple):
-        return type(value)(*(to_device(part, device) for part in value))
+        return type(value)(*(batch_to_device(part, device) for part in value))
     return value
 
 

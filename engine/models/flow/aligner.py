@@ -7,8 +7,9 @@ import torch
 import torchaudio
 from torch import Tensor, nn
 
-from engine.layers import TimeConv, constant, full_precision, zeroed
+from engine.layers import TimeConv, constant, zeroed
 from engine.models.flow.patches import PATCH_FRAMES, masked_mean
+from engine.runtime.device import full_precision
 
 _NUM_MFCCS = 14  # Too few to show the pitch.
 _WIDTH = 96
@@ -28,7 +29,7 @@ class Aligner(nn.Module):
         """Return the mean squared distance of each patch from each token: [batch, patches, tokens]."""
         x = self.embedding(tokens)
         expected = self.to_mfccs(x + 0.5 * self.conv(x, token_mask).relu()).float()
-        with full_precision(x):
+        with full_precision(x.device):
             recorded = _normalised_mfccs(patches, mask)
             distances = recorded.square().sum(2)[:, :, None] - 2 * recorded @ expected.mT
             distances = distances + expected.square().sum(2)[:, None]

@@ -5,7 +5,7 @@ packed for flash attention. The blocks are the same for both: they take rows [ro
 one AdaLN modulation.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
@@ -44,9 +44,9 @@ class Packing(NamedTuple):
 def _attend(query: Tensor, key: Tensor, value: Tensor, layout: Tensor | Packing) -> Tensor:
     """Apply attention to [rows, length, heads, head size], under a mask [rows, length] or a packing."""
     if isinstance(layout, Packing):
-        packed = (x.flatten(0, 1) for x in (query, key, value))
-        output = varlen_attn(*packed, layout.offsets, layout.offsets, layout.max_length, layout.max_length)  # type: ignore[call-arg]
-        return output.view_as(query)  # type: ignore[union-attr]
+        q, k, v = (x.flatten(0, 1) for x in (query, key, value))
+        output = varlen_attn(q, k, v, layout.offsets, layout.offsets, layout.max_length, layout.max_length)
+        return cast(Tensor, output).view_as(query)
     query, key, value = (x.transpose(1, 2) for x in (query, key, value))
     return functional.scaled_dot_product_attention(query, key, value, layout[:, None, None]).transpose(1, 2)
 

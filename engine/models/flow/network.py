@@ -19,11 +19,12 @@ from torch.nn import functional
 
 from engine.audio.analysis.mel import OWN_BANDS, SETTINGS, MelBands
 from engine.audio.spec import SAMPLE_RATE
-from engine.layers import ConvStack, constant, full_precision, zeroed
+from engine.layers import ConvStack, constant, zeroed
 from engine.models.flow.aligner import Aligner
 from engine.models.flow.dit import DiT, Packing
 from engine.models.flow.patches import PATCH_FRAMES, masked_mean, to_patches
 from engine.models.flow.sizes import FlowSizes
+from engine.runtime.device import full_precision
 
 _MIDDLE_HZ = 160.0
 _PITCH_UNIT = 0.3  # A unit of pitch is this many nats.
@@ -147,7 +148,7 @@ def _harmonic_table(bands: MelBands) -> Tensor:
     nearest = (frequencies / pitches).round().clamp(min=1) * pitches
     peaks = torch.exp(-0.5 * ((frequencies - nearest) / (0.85 * bin_hz + 0.01 * frequencies)).square()) + 0.08
     filters = bands.filters()
-    with full_precision(peaks):  # It is kept, whatever the precision of the first to ask.
+    with full_precision(peaks.device):  # It is kept, whatever the precision of the first to ask.
         ripple = (peaks @ filters / filters.sum(dim=0)).log()
     return ripple - functional.avg_pool1d(ripple, 11, 1, 5, count_include_pad=False)
 

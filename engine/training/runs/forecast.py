@@ -1,72 +1,153 @@
-"""Before a launch: is the data usable, is there room, and how long will it take?"""
+"""A run's plan: whether its data is usable, whether there is room, and how long its steps take."""
 
+import dataclasses
+import itertools
+import math
+import os
 import shutil
+import tempfile
+import time
 from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, wait
+from dataclasses import dataclass
 from pathlib import Path
+
+import loky
+import numpy as np
 
 from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import read_checkpoint
+from engine.corpus.checks.pool import set_up_worker
 from engine.corpus.loading.features import SETTINGS
-from engine.corpus.loading.sampler import Sampler
+from engine.corpus.loading.sampler import Position, Sampler, balanced_shares
 from engine.errors import SwaraError
-from engine.runtime.progress import Progress
+from engine.runtime.progress import Progress, ignore_progress
 from engine.runtime.ranks import Ranks
 from engine.training.config import TrainConfig
 from engine.training.data import select_data
-from engine.training.hardware import Hardware, matmul_flops
-from engine.training.loader import batching_of
+from engine.training.hardware import Hardware
+from engine.training.loader import Loader, batching_of
 from engine.training.runs.folder import Run
 from engine.training.runs.origin import check_task
 from engine.training.schedule import format_duration, total_steps
-from engine.training.starting import automatic_batch
+from engine.training.starting import automatic_batch, prepare_run
+from engine.training.tasks.building import make_task, task_inputs
 from engine.training.tasks.registry import TASKS
 
-_BYTES_PER_PARAMETER = 20  # The weights that speak, the raw ones, their average and two moments.
+_BYTES_PER_PARAMETER = 20  # The EMA weights for inference, and the raw ones with their EMA and two moments.
 _SPARE_BYTES = 20 * 2**20  # Samples, the log and the metrics.
-_GPU_SLOWNESS = 3  # A GPU falls further short of its matrix product than a CPU does.
+_TIMED_STEPS = 10
+_MAX_TIMED_S = 15.0
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a run would do."""
+
+    num_clips: int  # To train on.
+    hours: float
+    held_out_speakers: int  # Those that it validates on and never trains on.
+    most_repeats: int  # Of one clip in an epoch.
+    checkpoint_mb: float
+    warnings: list[str]
+    forecast_s: float | None = None  # The time of the steps that are left, where some were timed.
 
 
 def forecast(
     run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, say: Callable[[str], None], strict: bool = False
-) -> None:
+) -> Plan:
     """Say what to expect, or refuse a run that cannot work. With `strict`, refuse a new one with too little speech."""
-    if not run.checkpoints.folders():
+    is_new = not run.checkpoints.folders()
+    if is_new:
         for path in {config.init_from, config.resume} - {"", "auto", "none"}:
             check_task(read_checkpoint(Path(path)), config)
     hardware = Hardware.of(ranks.device)
-    precision = hardware.precision(config.precision)
-    selection = select_data(config, progress, say)
+    hardware.precision(config.precision)
+    selection = select_data(config, progress, say, task_inputs(config)[0])
+    clips = selection.train
     if not TASKS[config.task].one_speaker:
         say(selection.describe_mix(config.max_repeats))
-    clips_s = selection.train["frames"] * SETTINGS.hop / SAMPLE_RATE
-    needs = config.task_options().needs(float(clips_s.mean()))
-    speech_s = float(clips_s.sum() + selection.validation["frames"].sum() * SETTINGS.hop / SAMPLE_RATE)
-    if speech_s < needs.min_speech_s:
-        too_little = (
-            f"This speaker has {speech_s:.0f} s of usable speech, which is too little to fine-tune a voice: that takes "
-            f"{needs.min_speech_s:.0f} s or more. Add clips, or clone and refine the voice instead."
+    needs = config.task_options().needs()
+    train_s, held_out_s = (int(x["frames"].sum()) * SETTINGS.hop / SAMPLE_RATE for x in (clips, selection.validation))
+    warnings = []
+    if train_s + held_out_s < needs.min_speech_s:
+        warnings.append(
+            f"This speaker has {train_s + held_out_s:.0f} s of usable speech, which is too little to fine-tune a "
+            f"voice: that takes {needs.min_speech_s:.0f} s or more. Add clips, or clone and refine the voice instead."
         )
-        if strict and not run.checkpoints.folders():
-            raise SwaraError(too_little)
-        say(too_little)
+        if strict and is_new:
+            raise SwaraError(warnings[0])
+    if train_s < needs.advised_speech_s and not config.init_from:
+        warnings.append(
+            f"{format_duration(train_s)} of speech is too little for a model of this size, which wants "
+            f"{format_duration(needs.advised_speech_s)} or more. Choose a smaller preset, or finetune."
+        )
+    for warning in warnings:
+        say(warning)
     if hardware.free_gb < needs.memory_gb:
         raise SwaraError(
             f"This preset needs about {needs.memory_gb:.1f} GB of memory, and {hardware.free_gb:.1f} GB is free for "
             f"{hardware.name}. Close other programs, or choose a smaller preset."
         )
 
-    config = config.changed(automatic_batch(config, hardware, selection.train, ranks.world_size))
-    batches_per_epoch = len(Sampler(selection.train, batching_of(config, selection.train, ranks)).epoch(0))
-    batch_size = len(clips_s) / batches_per_epoch / ranks.world_size
-    num_steps = total_steps(config, batches_per_epoch)
-    step_s = needs.gflop_per_clip * batch_size * config.grad_accum * 1e9 / matmul_flops(ranks.device, precision)
-    seconds = num_steps * step_s * (1 if hardware.kind == "cpu" else _GPU_SLOWNESS)
-    if 0 < 60 * config.max_minutes < seconds:
-        say(f"It will take about {format_duration(60 * config.max_minutes)} on {hardware.name}.")
+    config = config.changed(automatic_batch(config, hardware, clips, ranks.world_size))
+    if config.max_minutes:
+        say(f"It will take at most about {format_duration(60 * config.max_minutes)} on {hardware.name}.")
     else:
-        say(f"Its {num_steps:,} steps will take roughly {format_duration(seconds)} on {hardware.name}.")
-    cache_bytes = 0 if run.checkpoints.folders() else int(clips_s.sum()) * needs.cache_bytes_per_s
-    _check_disk(run, config, needs.num_parameters * _BYTES_PER_PARAMETER, cache_bytes + _SPARE_BYTES, say)
+        num_steps = total_steps(config, len(Sampler(clips, batching_of(config, clips, ranks)).epoch(0)))
+        say(f"It will take {num_steps:,} steps on {hardware.name}.")
+    checkpoint_bytes = needs.num_parameters * _BYTES_PER_PARAMETER
+    _check_disk(run, config, checkpoint_bytes, is_new * int(train_s) * needs.cache_bytes_per_s + _SPARE_BYTES, say)
+    return Plan(
+        num_clips=len(clips),
+        hours=train_s / 3600,
+        held_out_speakers=len(np.setdiff1d(selection.validation["speaker"], clips["speaker"])),
+        most_repeats=math.ceil(balanced_shares(clips, 1.0, config.max_repeats).max() * len(clips) - 1e-6),
+        checkpoint_mb=checkpoint_bytes / 1e6,
+        warnings=warnings,
+    )
+
+
+def time_run(run: Run, config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> float:
+    """Time a few steps, and return how long those that are left would take.
+
+    They are taken in a process of their own, which gives back all its memory and can be ended at any moment.
+    """
+    pool = loky.ProcessPoolExecutor(1, initializer=set_up_worker, initargs=(os.getpid(),))
+    try:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            timing = pool.submit(_time_steps, Run(Path(scratch)), config)
+            while wait([timing], timeout=0.3).not_done:
+                progress(1.0, "Timing a few steps")
+            step_s, num_steps = timing.result()
+    except BrokenExecutor as error:
+        raise SwaraError("The process that timed a few steps has died, perhaps for lack of memory.") from error
+    finally:
+        pool.shutdown(kill_workers=True)
+    seconds = step_s * max(0, num_steps - run.checkpoints.last_step())
+    seconds = min(seconds, 60 * config.max_minutes or math.inf)
+    say(f"A step takes {step_s:.2g} s, so training takes about {format_duration(seconds)}.")
+    return seconds
+
+
+def _time_steps(scratch: Run, config: TrainConfig) -> tuple[float, int]:
+    """Return the seconds that a step takes, and the run's length in steps."""
+    ranks = Ranks.alone()
+    scratch.store(dataclasses.replace(config, num_workers=0))
+    try:
+        prepared = prepare_run(scratch, make_task, ranks, None, ignore_progress, lambda message: None)
+    except SwaraError as error:  # Not every subclass can be unpickled.
+        raise SwaraError(str(error)) from None
+    learner = prepared.learner
+    loader = Loader(prepared.task, prepared.config, ranks, Position())
+    steps = [loader.take(config.grad_accum) for _ in range(1 + _TIMED_STEPS)]
+    num_steps = total_steps(prepared.config, loader.batches_per_epoch)
+    ends: list[float] = []
+    with prepared.fast_path.without_recompiling():
+        for batches in itertools.takewhile(lambda _: len(ends) < 3 or ends[-1] - ends[0] < _MAX_TIMED_S, steps):
+            learner.read(learner.step(batches, num_steps, lr=0.0))
+            ends.append(time.perf_counter())
+    return (ends[-1] - ends[0]) / (len(ends) - 1), num_steps
 
 
 def _check_disk(

@@ -13,9 +13,9 @@ class Needs:
 
     num_parameters: int  # Those that are trained, and so saved.
     memory_gb: float  # With one clip in a batch.
-    gflop_per_clip: float  # In the time that a large matrix product would take.
     cache_bytes_per_s: int  # For each second of speech.
     min_speech_s: float = 0.0  # Less makes no good voice.
+    advised_speech_s: float = 0.0  # Less is likely to be memorised.
 
 
 class TaskOptions(Protocol):
@@ -25,13 +25,13 @@ class TaskOptions(Protocol):
     def batch_scale(self) -> float:
         """Return the factor by which the automatic batch is scaled."""
 
-    def needs(self, clip_s: float) -> Needs:
-        """Estimate what a run takes, if its clips are this long on average."""
+    def needs(self) -> Needs:
+        """Estimate what a run takes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskRecord:
-    """One thing that can be trained. `session.make_task` builds it."""
+    """One thing that can be trained. `building.make_task` builds it."""
 
     name: str  # What a preset gives as its `task`, and what its checkpoints store.
     options: type[TaskOptions]

@@ -188,7 +188,7 @@ def test_a_preset_has_its_size_and_the_forecast_knows_it(preset, low, high):
     with torch.device("meta"):
         count = sum(value.numel() for value in FlowNetwork(options, 120).parameters())
     assert low < count < high
-    assert options.needs(5).num_parameters == pytest.approx(count, rel=0.05)
+    assert options.needs().num_parameters == pytest.approx(count, rel=0.05)
 
 
 def test_a_vocabulary_grows_without_renumbering_and_refuses_what_it_lacks():

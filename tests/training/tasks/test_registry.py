@@ -20,8 +20,8 @@ class GuessOptions:
     target: float = setting(1.0, "the number to learn")
     batch_scale = 1.0
 
-    def needs(self, clip_s):
-        return Needs(num_parameters=1, memory_gb=0.1, gflop_per_clip=0.1, cache_bytes_per_s=0)
+    def needs(self):
+        return Needs(num_parameters=1, memory_gb=0.1, cache_bytes_per_s=0)
 
 
 class GuessObjective(Objective):
@@ -66,7 +66,7 @@ class GuessTask(Task):
 def guess_task(monkeypatch):
     record = TaskRecord(name="guess", options=GuessOptions, usage="echo {repo}")
     monkeypatch.setitem(TASKS, "guess", record)
-    monkeypatch.setattr(session, "task_class", {"guess": GuessTask}.get)
+    monkeypatch.setattr(session, "make_task", GuessTask)
     return record
 
 

@@ -16,12 +16,11 @@ class CtcOptions:
     dropout: float = setting(0.15, "of the input and in each block", high=0.9)
     batch_scale = 4.0
 
-    def needs(self, clip_s: float) -> Needs:
+    def needs(self) -> Needs:
         num_parameters = self.width**2 * 4 * self.depth + 600 * self.width
         return Needs(
             num_parameters=num_parameters,
             memory_gb=training_memory_gb(num_parameters),
-            gflop_per_clip=0.1 + 600 * num_parameters * clip_s / 1e9,
             cache_bytes_per_s=52_000,
         )
 

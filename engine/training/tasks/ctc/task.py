@@ -14,12 +14,12 @@ from torch.nn import functional
 
 from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import Checkpoint
-from engine.corpus.loading.batches import Batch, Padded, to_device
+from engine.corpus.loading.batches import Batch, Padded, batch_to_device
 from engine.corpus.loading.features import SETTINGS, Feature
 from engine.corpus.loading.sampler import Item
 from engine.errors import SwaraError
 from engine.recognition.ctc import MEL, CtcNetwork, count_frames, decode_greedily, encode, encoder_width, frames_needed
-from engine.runtime.progress import progress_span
+from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.storage.atomic import write_bytes
 from engine.text.languages.registry import get_language
 from engine.training.data import LETTERS, open_features, spell_clips
@@ -39,6 +39,12 @@ class CtcBatch(NamedTuple):
     languages: list[str]
 
 
+def encoder_feature(encoder: str, progress: Progress = ignore_progress) -> Feature:
+    """Return the frozen encoder's output, as a feature that can be cached."""
+    width = encoder_width(encoder, progress)
+    return Feature(_FEATURE, encoder, width, functools.partial(encode, encoder), is_light=encoder == MEL)
+
+
 def _ctc_batch(symbols: str, batch: Batch, texts: list[str]) -> CtcBatch:
     labels = torch.tensor([1 + symbols.index(letter) for text in texts for letter in text])
     return CtcBatch(batch.features[_FEATURE], labels, texts, batch.languages)
@@ -51,7 +57,7 @@ class CtcObjective(Objective):
 
     def scores(self, batch: CtcBatch) -> Tensor:
         """Return the log probability of the blank and of each symbol: [batch, frames, 1 + symbols]."""
-        return self.network(*to_device(batch.features, next(self.network.parameters()).device))
+        return self.network(*batch_to_device(batch.features, next(self.network.parameters()).device))
 
     def sizes(self, batch: CtcBatch) -> dict[str, float]:
         return {"ctc": len(batch.labels)}
@@ -60,7 +66,7 @@ class CtcObjective(Objective):
         scores = self.scores(batch).transpose(0, 1)
         if scores.device.type == "mps":  # It has no CTC loss.
             scores = scores.cpu()
-        labels = to_device(batch.labels, scores.device)
+        labels = batch_to_device(batch.labels, scores.device)
         num_frames = batch.features.mask.sum(dim=1)
         num_labels = torch.tensor([len(text) for text in batch.texts])
         return {"ctc": functional.ctc_loss(scores, labels, num_frames, num_labels, reduction="sum")}
@@ -75,11 +81,10 @@ class CtcTask(Task):
         options = setup.config.task_options()
         origin = setup.origin
         self.encoder = options.encoder
-        input_width = encoder_width(self.encoder, setup.progress)
-        sizes = {"input_width": input_width, "width": options.width, "depth": options.depth}
+        feature = encoder_feature(self.encoder, setup.progress)
+        sizes = {"input_width": feature.width, "width": options.width, "depth": options.depth}
         if origin:
             check_same_model(origin["sizes"] | {"encoder": origin["encoder"]}, sizes | {"encoder": self.encoder})
-        feature = Feature(_FEATURE, self.encoder, input_width, functools.partial(encode, self.encoder))
         self.reader, selection = open_features(setup.config, [feature], progress_span(setup.progress, 0.0, 0.9))
         ids = {*selection.train["id"].tolist(), *selection.validation["id"].tolist()}
         spelled = spell_clips(self.reader, ids, LETTERS, progress_span(setup.progress, 0.9, 1.0))

@@ -22,11 +22,10 @@ class FinetuneOptions:
     timbre_filter: bool = setting(True, "fit the timbre filter to each checkpoint")
     batch_scale = 0.25
 
-    def needs(self, clip_s: float) -> Needs:
+    def needs(self) -> Needs:
         return Needs(
             num_parameters=85_000 * self.rank + 100_000,
             memory_gb=3.0,
-            gflop_per_clip=40 + (130 if self.feature_loss else 90) * self.crop_s,
             cache_bytes_per_s=1_000,
             min_speech_s=min(FINETUNE_S, 60 * self.speech_minutes),
         )

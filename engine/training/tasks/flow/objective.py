@@ -9,7 +9,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from engine.audio.analysis.mel import levelled, mel_level
-from engine.corpus.loading.batches import Batch, to_device
+from engine.corpus.loading.batches import Batch, batch_to_device
 from engine.models.flow.aligner import diagonal_prior, monotonic_alignment_search
 from engine.models.flow.dit import Packing
 from engine.models.flow.network import FlowNetwork, Prosody, normalised_pitch
@@ -140,7 +140,7 @@ class FlowObjective(Objective):
     def item_losses(self, batch: FlowBatch, step: int) -> dict[str, Tensor]:
         """Return each item's own sums: [batch]."""
         network = self.network
-        batch = to_device(batch, network.embedding.weight.device)
+        batch = batch_to_device(batch, network.embedding.weight.device)
         distances, path = self.align(batch, step)
         target = _aligned_prosody(batch, path)
         text = network.encode_text(batch.tokens, batch.token_mask)

@@ -20,16 +20,15 @@ class FlowOptions(FlowSizes):
         """Return 1 at the full size, and up to 4 for a smaller transformer."""
         return min(4.0, (1024 * 14 / (self.width * self.depth)) ** 0.5)
 
-    def needs(self, clip_s: float) -> Needs:
+    def needs(self) -> Needs:
         in_transformer = self.width**2 * (self.depth * (4 + 2 * self.expansion) + 6)
         in_text_blocks = self.text_width**2 * (4 * (self.text_depth + self.sketch_depth) + 14)
         num_parameters = in_transformer + in_text_blocks + 100_000
-        num_tokens = 47 * clip_s + 328 / self.reference_frames
         return Needs(
             num_parameters=num_parameters,
             memory_gb=training_memory_gb(num_parameters),
-            gflop_per_clip=0.4 + 10 * num_parameters * num_tokens / 1e9,
             cache_bytes_per_s=16_000,
+            advised_speech_s=1000 * num_parameters / 1e6,  # About 50 hours for the full size.
         )
 
 

@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
-from engine.corpus.loading.batches import Batch, Reader, to_device
-from engine.corpus.loading.features import ACOUSTIC, ENERGY, PITCH, VOCOS_MEL, WAVEFORM
+from engine.corpus.loading.batches import Batch, Reader, batch_to_device
+from engine.corpus.loading.features import ACOUSTIC, ENERGY, PITCH, VOCOS_MEL, WAVEFORM, Feature
 from engine.corpus.loading.sampler import Item
 from engine.drawing import as_png, tone_down
 from engine.errors import SwaraError
@@ -29,6 +29,7 @@ from engine.models.voice import BaseModel, Reference
 from engine.runtime.progress import ignore_progress, progress_span
 from engine.storage.atomic import write_bytes
 from engine.text.tokenizer import Tokenizer
+from engine.training.config import TrainConfig
 from engine.training.data import open_features, spell_clips
 from engine.training.previews import speak_golden_prompt
 from engine.training.runs.origin import check_same_model
@@ -97,8 +98,7 @@ class FlowTask(Task):
         self.vocos = _read_vocos(setup)
         vocoder_source = read_checkpoint(Path(config.vocoder_from)) if config.vocoder_from and not self.vocos else None
         vocoder_sizes = _vocoder_sizes(setup, vocoder_source)
-        acoustic = (VOCOS_MEL, PITCH, ENERGY) if self.vocos else ACOUSTIC
-        features = (*acoustic, WAVEFORM) if vocoder_sizes else acoustic
+        features = flow_features(config, has_vocos=bool(self.vocos))
         self.reader, selection = open_features(config, features, progress_span(setup.progress, 0.0, 0.8))
         self.train_clips = selection.train
         self.held_out_clips = selection.validation
@@ -174,7 +174,7 @@ class FlowTask(Task):
         """Align the first held-out clip without guidance. Return the distances, each patch's token and the symbols."""
         clip_id = int(self.held_out_clips["id"][0])
         batch, _ = next(self.read([[Item(clip_id, clip_id, 0.0)]]))
-        batch = to_device(batch, self.network.embedding.weight.device)
+        batch = batch_to_device(batch, self.network.embedding.weight.device)
         distances, path = self.objective.align(batch, self.objective.guided_steps)
         return distances[0].detach().cpu(), path[0].cpu(), self.symbols[clip_id]
 
@@ -208,6 +208,13 @@ class FlowTask(Task):
         """Return the clips that have some tokens, and a patch for each of them and for both ends."""
         lengths = np.array([len(self.tokenizer.split(self.symbols[clip_id])) for clip_id in clips["id"].tolist()])
         return clips[(lengths > 0) & (lengths + 2 <= clips["frames"] // PATCH_FRAMES)]
+
+
+def flow_features(config: TrainConfig, has_vocos: bool = False) -> tuple[Feature, ...]:
+    """Return what a flow run reads: its vocoder's mels, F0 and energy, and samples for a neural vocoder."""
+    if has_vocos or (config.vocoder_from and is_vocos(config.vocoder_from)):
+        return VOCOS_MEL, PITCH, ENERGY
+    return (*ACOUSTIC, WAVEFORM) if config.vocoder_from or config.train_vocoder else ACOUSTIC
 
 
 def _convert(

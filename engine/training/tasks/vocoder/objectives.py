@@ -3,7 +3,7 @@
 Checkpoints and metrics call the discriminator the critic.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,9 +11,10 @@ from torch.func import functional_call
 from torch.nn import functional
 
 from engine.audio.analysis.mel import SETTINGS, SILENCE, levelled, mel_filters, mel_level, spectrum
-from engine.corpus.loading.batches import Batch, to_device
-from engine.layers import constant, full_precision
+from engine.corpus.loading.batches import Batch, batch_to_device
+from engine.layers import constant
 from engine.models.vocoder import NeuralVocoder
+from engine.runtime.device import full_precision
 from engine.training.task import Objective
 
 # FFT sizes and mel bands. None is the mels' own, which flatters Griffin-Lim.
@@ -67,7 +68,7 @@ def spectral_distance(generated: Tensor, real: Tensor) -> Tensor:
 
 def _distance(generated_spectra: list[Tensor], real_spectra: list[Tensor]) -> Tensor:
     terms = []
-    with full_precision(generated_spectra[0]):
+    with full_precision(generated_spectra[0].device):
         for (size, num_mels), generated, real in zip(_RESOLUTIONS, generated_spectra, real_spectra, strict=True):
             filters = constant(generated.device, mel_filters, size, num_mels)
             in_bands = ((generated @ filters) / (real @ filters)).log().abs().mean(dim=(1, 2))
@@ -88,11 +89,19 @@ class Critic(nn.Module):
         by_resolution = []
         for layers, magnitudes in zip(self.discriminators, spectra, strict=True):
             first, *others = layers.children()
-            outputs = [first((magnitudes.log().mT + 6) / 2)]
+            outputs = [_convolve(first, (magnitudes.log().mT + 6) / 2)]
             for layer in others:
-                outputs.append(layer(functional.leaky_relu(outputs[-1], 0.2)))
+                outputs.append(_convolve(layer, functional.leaky_relu(outputs[-1], 0.2)))
             by_resolution.append([output.float() for output in outputs])
         return by_resolution
+
+
+def _convolve(layer: Any, x: Tensor) -> Tensor:
+    """Apply a `Conv1d` to [batch, channels, time]. Without cuDNN, a GPU would take the batch an item at a time."""
+    if x.is_cpu:
+        return layer(x)
+    windows = x.mT.unfold(1, layer.kernel_size[0], layer.stride[0]).flatten(2)
+    return functional.linear(windows, layer.weight.flatten(1), layer.bias).mT
 
 
 def _discriminator(num_bins: int, width: int) -> nn.ModuleList:
@@ -126,7 +135,7 @@ class VocoderObjective(Objective):
     def forward(self, batch: Crops, step: int) -> dict[str, Tensor]:
         """Return the summed losses. A critic's opinion changes as it learns, so the held-out loss leaves it out."""
         device = self.network.gain.weight.device
-        batch = to_device(batch, device)
+        batch = batch_to_device(batch, device)
         generated = _spectra(self.network(batch.mels))
         real = _spectra(batch.samples)
         losses = {"waveform": _distance(generated, real).sum(), "adversarial": torch.zeros((), device=device)}
@@ -165,7 +174,7 @@ class CriticObjective(Objective):
             return {"critic": 0 * torch.stack([value.sum() for value in self.parameters()]).sum()}
         (vocoder,) = self._vocoder
         with torch.no_grad():
-            batch = to_device(batch, vocoder.gain.weight.device)
+            batch = batch_to_device(batch, vocoder.gain.weight.device)
             generated = _spectra(vocoder(batch.mels))
             real = _spectra(batch.samples)
         on_generated = [(1 + outputs[-1]).relu() for outputs in self.critic(generated)]

@@ -15,12 +15,11 @@ class VocoderOptions:
     plain_steps: int = setting(1000, "steps on the spectral loss alone, before the discriminator joins")
     batch_scale = 4.0
 
-    def needs(self, clip_s: float) -> Needs:
+    def needs(self) -> Needs:
         num_parameters = self.width**2 * (6 * self.depth + 4) + 3600 * self.width
         return Needs(
             num_parameters=num_parameters,
             memory_gb=training_memory_gb(num_parameters),
-            gflop_per_clip=0.5 + 500 * num_parameters / 1e9,
             cache_bytes_per_s=64_000,
         )
 
