@@ -39,8 +39,10 @@ class Trial:
     chunks_per_s: float
     stages_ms: dict[str, float]  # For each chunk. Workers' stages run beside the others.
 
-    def describe_stages(self) -> str:
-        return ", ".join(f"{name} {ms:,.0f} ms" for name, ms in self.stages_ms.items())
+    def describe(self, chunk_s: float) -> str:
+        stages = ", ".join(f"{name} {ms:,.0f} ms" for name, ms in self.stages_ms.items())
+        rate = f"{self.chunks_per_s:,.2f} chunks of {chunk_s:g} s a second"
+        return f"{self.encoder or 'Loading alone'}, {self.num_workers} workers: {rate} ({stages})."
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,7 @@ class Report:
     notes: list[str]
 
     def describe(self) -> str:
-        lines = [
-            f"{trial.encoder or 'Loading alone'}, {trial.num_workers} workers: {trial.chunks_per_s:,.2f} chunks of "
-            f"{self.chunk_s:g} s a second ({trial.describe_stages()})."
-            for trial in self.trials
-        ]
+        lines = [trial.describe(self.chunk_s) for trial in self.trials]
         return "\n".join([*lines, *self.notes, f"Use --num_workers {self.recommended_workers}."])
 
 

@@ -6,6 +6,7 @@ XCodec2 was trained on 6 s, so longer audio is encoded in overlapping windows, w
 
 import functools
 import itertools
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from pydantic import BaseModel, ValidationError
 from torch import Tensor
 
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
@@ -215,15 +215,11 @@ def load_codec(name: str, model: str = "", progress: Progress = ignore_progress)
     return _load(name, HubModel(model, "main", _FILES).fetch(progress))
 
 
-class _ModelConfig(BaseModel):
-    model_type: str
-
-
 @functools.lru_cache(maxsize=1)
 def _load(name: str, folder: Path) -> Codec:
     try:
-        kind = _ModelConfig.model_validate_json((folder / "config.json").read_bytes()).model_type
-    except (OSError, ValidationError) as error:
+        kind = json.loads((folder / "config.json").read_bytes())["model_type"]
+    except (OSError, ValueError, LookupError, TypeError) as error:
         raise SwaraError(f"{folder} has no config.json of a transformers model.") from error
     if kind != name:  # transformers would fill the missing weights with random ones.
         raise SwaraError(f"{folder} holds a model of the type {kind!r}, and the codec is {name}.")

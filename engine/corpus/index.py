@@ -25,9 +25,9 @@ from engine.text.quoting import counted
 
 FORMAT_VERSION = 1
 INDEX = "index.sqlite"
-_DAMAGED_INDEX = f"damaged-{INDEX}"
 _JOURNAL_VERSION = 1
 JOURNAL = "edits.jsonl"
+_DAMAGED_INDEX = f"damaged-{INDEX}"
 _EDITS = "SELECT step, audio_file, field, value FROM edits"
 _REMEDY = "Delete the dataset, and import its files again."
 

@@ -10,7 +10,7 @@ NAME = "metadata.csv"
 COLUMNS = ("audio_file", "text", "speaker", "language", "gender")
 # A spreadsheet splits these rows at commas or semicolons, so a formula could start after either.
 _FORMULA = re.compile('(^|[,;])(?="*[-=+@])')
-_GUARDED_FORMULA = re.compile("(^|[,;])'(?=\"*[-=+@])")
+_ESCAPED_FORMULA = re.compile("(^|[,;])'(?=\"*[-=+@])")
 
 
 def format_row(cells: Sequence[str]) -> str:
@@ -31,9 +31,9 @@ def write_metadata(
     return count
 
 
-def unguarded(value: str) -> str:
+def unescape_formula(value: str) -> str:
     """Undo the escaping: take out the apostrophes that keep a spreadsheet from running a text as a formula."""
-    return _GUARDED_FORMULA.sub(r"\1", value) if "'" in value else value
+    return _ESCAPED_FORMULA.sub(r"\1", value) if "'" in value else value
 
 
 def _cell(value: str) -> str:

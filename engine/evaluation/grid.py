@@ -32,9 +32,8 @@ def render_cells(comparison: Comparison, progress: Progress) -> None:
     for line, prompt in enumerate(material.prompts):
         if prompt.recording is not None:
             _draw_beside(comparison.recording(line), prompt.recording)
-    checkpoints = [index for index, system in enumerate(comparison.systems) if system.kind == "checkpoint"]
-    others = [index for index in range(len(comparison.systems)) if index not in checkpoints]
-    for index in checkpoints + others:
+    systems = comparison.systems
+    for index in sorted(range(len(systems)), key=lambda index: systems[index].kind != "checkpoint"):
         _render_column(comparison, index, material, progress)
 
 

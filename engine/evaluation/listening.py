@@ -120,10 +120,6 @@ def rank(num_systems: int, outcomes: Iterable[Outcome]) -> Ranking:
     return Ranking(strengths, np.linalg.inv(precision))
 
 
-def all_pairs(num_systems: int) -> list[tuple[int, int]]:
-    return list(itertools.combinations(range(num_systems), 2))
-
-
 def _information(leads: np.ndarray) -> np.ndarray:
     """Return the Fisher information of one vote on each lead."""
     return special.expit(leads) * special.expit(-leads)
@@ -167,7 +163,7 @@ def next_trial(comparison: Comparison, question: str) -> Trial:
     votes = votes_of(comparison, question)
     systems = _ranked_systems(comparison, votes)
     spoken = [_spoken_lines(comparison, system) for system in systems]
-    pairs = [(first, second) for first, second in all_pairs(len(systems)) if spoken[first] & spoken[second]]
+    pairs = [(a, b) for a, b in itertools.combinations(range(len(systems)), 2) if spoken[a] & spoken[b]]
     if not pairs:
         raise SwaraError("No two systems have said the same prompt yet. Wait for the grid.")
     first, second = _rank(systems, votes).next_pair(pairs, random)

@@ -31,7 +31,6 @@ _RUN_COLOURS = (ACCENT, SECOND, "#16a34a", "#a855f7")
 RunScores = list[tuple[int, Scores]]
 """The step and the scores of each of a run's checkpoints."""
 
-
 Address = Callable[[Path], str]
 """Gives the browser a way to a file."""
 

@@ -96,7 +96,7 @@ def write_copy(store: sqlite3.Connection, number: int) -> None:
         write_bytes(path, data)
 
 
-def mend_copy(number: int, title: str) -> None:
+def repair_copy(number: int, title: str) -> None:
     """Write a comparison's copy if it has none, or a damaged one."""
     folder = comparisons_folder() / str(number)
     try:

@@ -89,12 +89,7 @@ class System:
                 return _copy_synthesis(checkpoint)
         voice = self.voice(reference, progress)
         controls = Controls(seed=seed)
-
-        def speak(prompt: Prompt) -> Samples:
-            take = plan_take(prompt.text, voice, prompt.language, controls)
-            return take.samples()
-
-        return speak
+        return lambda prompt: plan_take(prompt.text, voice, prompt.language, controls).samples()
 
 
 def model_systems() -> list[System]:

@@ -104,7 +104,7 @@ def is_foreground_busy() -> bool:
         return False
 
 
-def yielding(progress: Progress) -> Progress:
+def pausing_for_foreground(progress: Progress) -> Progress:
     """Return a callback that first waits until the foreground is quiet. The work can be stopped while it waits."""
 
     def report(fraction: float, message: str) -> None:

@@ -8,8 +8,8 @@ from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.jobs import refinements
-from engine.jobs.launching import launch, resume
-from engine.jobs.scheduling import yielding
+from engine.jobs.launching import resume
+from engine.jobs.scheduling import pausing_for_foreground
 from engine.jobs.state import JobState
 from engine.models.controls import Controls
 from engine.models.registry import model_of
@@ -25,23 +25,19 @@ _TRAINING_SHARE = 0.96  # Of the progress bar. The rest is for the two previews.
 
 def start_refining(name: str) -> str:
     """Start refining a saved voice, after any job ahead of it, or go on with it. Return the refinement's key."""
-    from engine.runtime.ranks import Ranks
-
     with refinements.changing:
         voice = library.load_voice(name)
         check_model_refines(model_of(voice.base))
         check_refinable(voice.reference, voice.name)
         earlier = refinements.refinement_of(voice.name)
-        if earlier is None:
-            key = refinements.new_refinement(voice)
-            launch(refinements.job_of(key), "refine", {"key": key}, Ranks.alone().queue)
-            return key
-        if not earlier.is_ready and not earlier.state.is_active:
-            resume_refining(earlier.key)
-        return earlier.key
+        key = earlier.key if earlier else refinements.new_refinement(voice)
+        if not earlier or not (earlier.is_ready or earlier.state.is_active):
+            resume_refining(key)
+        return key
 
 
 def resume_refining(key: str) -> None:
+    """Launch a refinement's job: with its stored state, or from the start if it has none."""
     from engine.runtime.ranks import Ranks
 
     resume(refinements.job_of(key), afresh=JobState("refine", {"key": key}, Ranks.alone().queue))
@@ -50,7 +46,7 @@ def resume_refining(key: str) -> None:
 def refine(progress: Progress, key: str, **choices: object) -> str:
     """Do the `refine` job, from wherever it was stopped. `choices` override the preset."""
     try:
-        return _refine(yielding(progress), key, choices)
+        return _refine(pausing_for_foreground(progress), key, choices)
     finally:
         refinements.empty_if_discarded(key)
 

@@ -25,7 +25,7 @@ def replacing(path: Path, remember: bool = True) -> Iterator[Path]:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial.touch()
             yield partial
-            _sync_file(partial)
+            _sync(partial)
             if remember:
                 remember_written(partial, path)
             retry_if_in_use(lambda: partial.replace(path))
@@ -42,12 +42,10 @@ def creating_folder(folder: Path) -> Iterator[Path]:
     with temporary_path(folder.parent) as partial:
         partial.mkdir(parents=True)
         yield partial
-        for path in partial.rglob("*"):
-            if path.is_file():
-                _sync_file(path)
-        _sync_folder(partial)
+        for path in (*filter(Path.is_file, partial.rglob("*")), partial):
+            _sync(path)
         retry_if_in_use(lambda: partial.rename(folder))
-        _sync_folder(folder.parent)
+        _sync(folder.parent)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
@@ -64,7 +62,7 @@ def write_json_lines(path: Path, entries: Iterable[object]) -> None:
 
 @contextmanager
 def sole_writer(path: Path) -> Iterator[None]:
-    """Lock a file, for one process at a time to make it. Once one has loaded it, Windows lets no other replace it."""
+    """Hold a lock, so that one process at a time makes a file. Windows lets none replace one that is loaded."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         held = FileLock(path.with_suffix(".lock")).acquire()
@@ -74,15 +72,12 @@ def sole_writer(path: Path) -> Iterator[None]:
         yield
 
 
-def _sync_file(path: Path) -> None:
-    with path.open("rb+") as file:
-        os.fsync(file.fileno())
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name != "posix":  # Windows cannot open a folder.
+def _sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    is_folder = path.is_dir()
+    if is_folder and os.name != "posix":  # Windows cannot open a folder.
         return
-    descriptor = os.open(folder, os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
     try:
         os.fsync(descriptor)
     finally:

@@ -127,11 +127,11 @@ def _check_plan(path: Path) -> None:
 def _check_comparison(number: int) -> None:
     """Check a comparison. A damaged copy of its votes is written again."""
     from engine.evaluation.comparison import load_comparison
-    from engine.evaluation.store import mend_copy
+    from engine.evaluation.store import repair_copy
     from engine.jobs import comparison_jobs
 
     comparison = load_comparison(number)
-    mend_copy(number, comparison.title)
+    repair_copy(number, comparison.title)
     comparison_jobs.job_of(comparison).stored_state()
     _check_whole(comparison.damaged_files(), "Resume makes takes and pictures again.")
 

@@ -1,7 +1,9 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
-from engine.evaluation.listening import all_pairs, rank
+from engine.evaluation.listening import rank
 
 
 def listen(seed, num_systems, favourite=None):
@@ -10,7 +12,7 @@ def listen(seed, num_systems, favourite=None):
     outcomes = []
     ranking = rank(num_systems, outcomes)
     while len(outcomes) < 200 and ranking.winner is None:
-        a, b = ranking.next_pair(all_pairs(num_systems), random)
+        a, b = ranking.next_pair(combinations(range(num_systems), 2), random)
         chance = {a: 0.75, b: 0.25}.get(favourite, 0.5)
         outcomes.append((a, b, float(random.random() < chance)))
         ranking = rank(num_systems, outcomes)
@@ -45,4 +47,4 @@ def test_the_forecast_of_trials_comes_true_at_the_same_rate_of_preference():
 def test_sides_are_shuffled_and_a_beaten_system_is_left_alone():
     ranking = rank(3, [(0, 2, 1.0), (1, 2, 1.0)] * 20)
     random = np.random.default_rng(0)
-    assert {ranking.next_pair(all_pairs(3), random) for _ in range(30)} == {(0, 1), (1, 0)}
+    assert {ranking.next_pair(combinations(range(3), 2), random) for _ in range(30)} == {(0, 1), (1, 0)}

@@ -6,7 +6,7 @@ import pytest
 import engine
 from engine.errors import Cancelled
 from engine.jobs import scheduling
-from engine.jobs.scheduling import PAUSED, each_in_foreground, in_foreground, is_foreground_busy, yielding
+from engine.jobs.scheduling import PAUSED, each_in_foreground, in_foreground, is_foreground_busy, pausing_for_foreground
 from engine.speech import synthesis
 
 SPEAKING = """
@@ -33,7 +33,7 @@ def test_work_waits_while_another_process_speaks_and_goes_on_once_that_is_killed
             if len(messages) == 4:
                 speaker.kill()
 
-        yielding(progress)(0.5, "Step 1")
+        pausing_for_foreground(progress)(0.5, "Step 1")
     assert messages[:4] == [PAUSED] * 4 and messages[-1] == "Step 1"
 
 
@@ -42,7 +42,7 @@ def test_work_that_waits_can_be_stopped():
         raise Cancelled
 
     with in_foreground(), pytest.raises(Cancelled):
-        yielding(stop)(0.5, "Step 1")
+        pausing_for_foreground(stop)(0.5, "Step 1")
 
 
 def test_a_reader_that_stalls_between_parts_pauses_nothing():

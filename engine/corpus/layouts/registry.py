@@ -36,11 +36,6 @@ def register_layout(layout: Layout) -> None:
     LAYOUTS[layout.name] = layout
 
 
-def unregister_layout(name: str) -> None:
-    """Remove a layout that `register_layout` added."""
-    del LAYOUTS[name]
-
-
 def layouts_in_order() -> list[Layout]:
     """Return the layouts as they are tried: the named ones, then the guesses."""
     return sorted(LAYOUTS.values(), key=lambda layout: (layout.is_guess, layout in _BUILT_IN))

@@ -5,7 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from engine.corpus.metadata_file import unguarded
+from engine.corpus.metadata_file import unescape_formula
 from engine.corpus.readers.columns import DEVANAGARI, Cells, Columns, NamesAudio, find_header, guess_columns
 from engine.corpus.readers.lines import NumberedLine, numbered_lines, split_cells
 from engine.corpus.readers.rows import BadRow, Locator, Rejected, Row, gender_of, is_audio_name, language_code
@@ -23,10 +23,8 @@ def read_table(locator: Locator, source: str, columns: Columns | None = None) ->
     unreviewed = machine_transcripts((locator.root / source).parent)
     for row in _read_rows(locator, source, columns):
         if isinstance(row, Row) and unreviewed and row.text:
-            is_unreviewed = unreviewed.get(posixpath.basename(row.audio_file)) == row.text
-            yield row._replace(machine_made=is_unreviewed)
-        else:
-            yield row
+            row = row._replace(machine_made=unreviewed.get(posixpath.basename(row.audio_file)) == row.text)
+        yield row
     for last in unfinished_recordings((locator.root / source).parent) if unreviewed else ():
         minutes, seconds = divmod(round(last.end_s), 60)
         stopped = f"Slicing stopped at {minutes}:{seconds:02}, so the rest of this recording is missing. Resume it."
@@ -116,7 +114,7 @@ def _fields(cells: Cells, columns: Columns) -> dict[str, str]:
                 f"Put quotation marks round a text that holds {columns.separator!r}."
             )
         fields = min(reversed(readings), key=lambda reading: _count_doubts(reading, columns))
-    return {field: unguarded(value) for field, value in fields.items()}
+    return {field: unescape_formula(value) for field, value in fields.items()}
 
 
 def _readings(cells: Cells, columns: Columns) -> Iterator[Cells]:

@@ -5,7 +5,7 @@ import pytest
 
 from engine.cli.main import main
 from engine.corpus.layouts.folder import Folder, Layout
-from engine.corpus.layouts.registry import LAYOUTS, find_layout, layouts_in_order, register_layout, unregister_layout
+from engine.corpus.layouts.registry import LAYOUTS, find_layout, layouts_in_order, register_layout
 from engine.corpus.readers.lines import numbered_lines
 from engine.errors import SwaraError
 
@@ -27,7 +27,7 @@ def toy_layout():
     layout = Layout("toy play", recognise_play, read_play)
     register_layout(layout)
     yield layout
-    unregister_layout(layout.name)
+    del LAYOUTS[layout.name]
 
 
 def test_a_layout_from_outside_is_read_by_the_command(toy_layout, write_wav, tmp_path, workspace, capsys):
