@@ -21,12 +21,11 @@ from engine.models.controls import Controls
 from engine.models.kokoro import NAME, STARTING_ACCENTS
 from engine.models.kokoro.cloning.alignment import align, cut_padded, levelled, split_prosody, spoken_span
 from engine.models.kokoro.cloning.enrolment import enrol
-from engine.models.kokoro.cloning.intonation import VOICED_HZ
 from engine.models.kokoro.cloning.timbre import TimbreFilter
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.rendering import plan_prosody, render, say, timed_words, with_timbre
+from engine.models.kokoro.rendering import VOICED_HZ, plan_prosody, render, say, timed_words, with_timbre
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.utterances import Utterance, to_utterances
 from engine.models.kokoro.weights.loading import load_pretrained

@@ -11,6 +11,7 @@ fill it, most often an "s". A blend of styles predicts such an energy, so it is 
 import contextlib
 import dataclasses
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,7 +24,6 @@ from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db, speech_
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.controls import Controls
 from engine.models.kokoro.cloning.envelope import Analysis
-from engine.models.kokoro.cloning.intonation import filled_pitch, move_pitch
 from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP, Prosody
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork
@@ -31,6 +31,9 @@ from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.utterances import Utterance
 from engine.models.protocol import Rendered, TimedWord
 from engine.text.directing.direction import PLAIN
+
+VOICED_HZ = 45.0  # The model's contour falls through the values below this on its way to unvoiced.
+_USUAL_HZ = 150.0
 
 FRAMES_PER_S = SAMPLE_RATE / TOKEN_HOP
 COMMA_S = 0.24  # For a voice that has no pause length of its own.
@@ -185,7 +188,10 @@ class Spoken:
 
     @property
     def pitch_hz(self) -> Tensor:
-        return filled_pitch(self.prosody.pitch_hz)
+        """F0, with its median in the unvoiced frames."""
+        pitch_hz = self.prosody.pitch_hz
+        voiced = pitch_hz > VOICED_HZ
+        return torch.where(voiced, pitch_hz, pitch_hz[voiced].median() if voiced.any() else _USUAL_HZ)
 
 
 @torch.no_grad()
@@ -208,7 +214,7 @@ def predict_prosodies(
     edited = []
     for prosody, directed in zip(prosodies, directions, strict=True):
         if speaker.pitch_hz is not None:
-            moved_hz = move_pitch(prosody.pitch_hz, speaker.pitch_hz, speaker.pitch_range)
+            moved_hz = _move_pitch(prosody.pitch_hz, speaker.pitch_hz, speaker.pitch_range)
             prosody = dataclasses.replace(prosody, pitch_hz=moved_hz)
         edited.append(directed.shifted(prosody) if directed else prosody)
     return edited
@@ -223,6 +229,16 @@ def plan_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker) -> Pr
 def decoder_features(network: KokoroNetwork, tokens: Tensor, prosody: Prosody, speaker: Speaker) -> Tensor:
     """Return one utterance's decoder features, without making its waveform: [2 * frames, 512]."""
     return network.decoder_features([tokens], [prosody], speaker.styles_for([tokens], network.device))[0]
+
+
+def _move_pitch(pitch_hz: Tensor, median_hz: float, range_scale: float) -> Tensor:
+    """Move an F0 contour to a new median, and scale its rises and falls. Unvoiced frames stay as they are."""
+    voiced = pitch_hz > VOICED_HZ
+    if not voiced.any():
+        return pitch_hz
+    log_pitch = pitch_hz.clamp(min=VOICED_HZ).log()
+    moved = math.log(median_hz) + range_scale * (log_pitch - log_pitch[voiced].median())
+    return torch.where(voiced, moved.exp().clamp(min=VOICED_HZ + 1), pitch_hz)
 
 
 def whole_frames(durations: Tensor, speed: float | Tensor) -> Tensor:

@@ -17,10 +17,9 @@ from torch import Tensor
 from engine.audio.analysis.measures import LEVEL_FRAME, at_level, frame_levels_db, high_pass, speech_level_db
 from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
-from engine.models.kokoro.cloning.intonation import VOICED_HZ
 from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP, Prosody
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.rendering import SILENT_ENERGY, decoder_features, plan_prosody
+from engine.models.kokoro.rendering import SILENT_ENERGY, VOICED_HZ, decoder_features, plan_prosody
 from engine.models.kokoro.speaker import Speaker
 from engine.recognition.warping import cosine_similarities, warping_path
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, load_wav2vec2

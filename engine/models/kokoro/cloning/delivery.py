@@ -14,10 +14,9 @@ from torch import Tensor
 from engine.audio.analysis.activity import find_speech, total_s
 from engine.audio.analysis.pitch import Pitch
 from engine.models.kokoro import LETTERS_PER_S
-from engine.models.kokoro.cloning.intonation import VOICED_HZ, pitch_spread
 from engine.models.kokoro.network.decoder import Prosody
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.rendering import FRAMES_PER_S, plan_prosody, sounding_frames, whole_frames
+from engine.models.kokoro.rendering import FRAMES_PER_S, VOICED_HZ, plan_prosody, sounding_frames, whole_frames
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Reference
 from engine.recognition.matching import transcribe_letters
@@ -128,4 +127,10 @@ def _range_scale(real_hz: Tensor, prosodies: list[Prosody]) -> float:
     model_hz = model_hz[model_hz > VOICED_HZ]
     if not len(model_hz):
         return 1.0
-    return float(np.clip(pitch_spread(real_hz) / max(pitch_spread(model_hz), 0.01), *_PITCH_RANGES))
+    return float(np.clip(_pitch_spread(real_hz) / max(_pitch_spread(model_hz), 0.01), *_PITCH_RANGES))
+
+
+def _pitch_spread(voiced_hz: Tensor) -> float:
+    """Return the distance from the 15th to the 85th percentile of log F0."""
+    low, high = voiced_hz.log().quantile(torch.tensor([0.15, 0.85]))
+    return float(high - low)

@@ -3,7 +3,6 @@
 An envelope is a log mel spectrum [frames, 80] that is smoothed over the harmonics of F0, at 80 frames a second.
 """
 
-import functools
 from dataclasses import dataclass
 
 import torch
@@ -13,6 +12,7 @@ from torch import Tensor
 from engine.audio.analysis.measures import at_level
 from engine.audio.analysis.mel import spectrum
 from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.layers import constant
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 
 _FFT_SIZE = 1024
@@ -29,22 +29,20 @@ _OFFSETS = (-2, 0, 2)  # Frames of context.
 NUM_SOUND_FEATURES = len(_OFFSETS) * _NUM_CEPSTRA + 1
 
 
-@functools.cache
-def _bands(device: torch.device) -> Tensor:
+def _bands() -> Tensor:
     """Return the mel filters, each band summing to one: [bins, bands]."""
     filters = torchaudio.functional.melscale_fbanks(_NUM_BINS, 0.0, SAMPLE_RATE / 2, NUM_BANDS, SAMPLE_RATE)
-    return (filters / filters.sum(dim=0)).to(device)
+    return filters / filters.sum(dim=0)
 
 
-@functools.cache
-def band_centres_hz(device: torch.device) -> Tensor:
-    return (torch.arange(_NUM_BINS) * _BIN_HZ @ _bands(torch.device("cpu"))).to(device)
+def band_centres_hz() -> Tensor:
+    return torch.arange(_NUM_BINS) * _BIN_HZ @ _bands()
 
 
-@functools.cache
-def dct_basis(num_cepstra: int, num_bands: int, device: torch.device) -> Tensor:
-    """Return the orthonormal DCT that takes an envelope to its cepstra: [bands, cepstra]."""
-    return torchaudio.functional.create_dct(num_cepstra, num_bands, "ortho").to(device)
+def dct_basis(envelopes: Tensor, num_cepstra: int | None = None) -> Tensor:
+    """Return the orthonormal DCT that takes envelopes to their cepstra: [bands, cepstra]."""
+    num_bands = envelopes.shape[1]
+    return constant(envelopes.device, torchaudio.functional.create_dct, num_cepstra or num_bands, num_bands, "ortho")
 
 
 def _envelope(frames: Tensor, pitch_hz: Tensor) -> Tensor:
@@ -53,7 +51,7 @@ def _envelope(frames: Tensor, pitch_hz: Tensor) -> Tensor:
     below = torch.nn.functional.pad((frames.real.square() + frames.imag.square()).double().cumsum(dim=1), (1, 0))
     centres = torch.arange(_NUM_BINS, device=frames.device) + 0.5
     power = (_interpolate(below, centres + half_width) - _interpolate(below, centres - half_width)) / (2 * half_width)
-    return 0.5 * (power.float().clamp(min=0) @ _bands(frames.device) + _POWER_FLOOR).log()
+    return 0.5 * (power.float().clamp(min=0) @ constant(frames.device, _bands) + _POWER_FLOOR).log()
 
 
 def speech_share(envelopes: Tensor) -> Tensor:
@@ -64,18 +62,17 @@ def speech_share(envelopes: Tensor) -> Tensor:
 
 def spread_over_bins(values: Tensor) -> Tensor:
     """Interpolate linearly between the bands' centres: [frames, bands] -> [frames, bins]."""
-    return values @ _band_to_bin_weights(values.device)
+    return values @ constant(values.device, _band_to_bin_weights)
 
 
-@functools.cache
-def _band_to_bin_weights(device: torch.device) -> Tensor:
+def _band_to_bin_weights() -> Tensor:
     """Return each band's share in each bin: [bands, bins]."""
-    centres = band_centres_hz(torch.device("cpu"))
+    centres = band_centres_hz()
     frequencies = torch.arange(_NUM_BINS) * _BIN_HZ
     upper = torch.searchsorted(centres, frequencies).clamp(1, NUM_BANDS - 1)
     share = ((frequencies - centres[upper - 1]) / (centres[upper] - centres[upper - 1])).clamp(0, 1)
     bands = torch.eye(NUM_BANDS)
-    return torch.lerp(bands[:, upper - 1], bands[:, upper], share).to(device)
+    return torch.lerp(bands[:, upper - 1], bands[:, upper], share)
 
 
 def _interpolate(table: Tensor, positions: Tensor) -> Tensor:
@@ -106,7 +103,7 @@ class Analysis:
 
     def sound_features(self) -> Tensor:
         """Return MFCCs with their context, then log F0: [frames, features]."""
-        cepstra = self.envelopes @ dct_basis(_NUM_CEPSTRA, NUM_BANDS, self.frames.device)
+        cepstra = self.envelopes @ dct_basis(self.envelopes, _NUM_CEPSTRA)
         frames = torch.arange(len(cepstra), device=cepstra.device)
         context = [cepstra[(frames + offset).clamp(0, len(cepstra) - 1)] for offset in _OFFSETS]
         return torch.cat([*context, self.pitch_hz[:, None].log()], dim=1)
@@ -133,7 +130,7 @@ def smoothed(rows: Tensor, num_passes: int) -> Tensor:
 
 def share_above(crossover_hz: float, device: torch.device) -> Tensor:
     """Return a weight for each band, which rises smoothly from 0 to 1 at the crossover."""
-    return torch.sigmoid(3 * (band_centres_hz(device) / crossover_hz).log2())
+    return torch.sigmoid(3 * (constant(device, band_centres_hz) / crossover_hz).log2())
 
 
 def gaussian_kernel(first: Tensor, second: Tensor) -> Tensor:

@@ -69,7 +69,7 @@ class GainFilter:
         num_bands = len(self.contrast)
         speaking = share == 1
         if num_bands and speaking.sum() > 1:
-            basis = envelope.dct_basis(num_bands, num_bands, gain.device)
+            basis = envelope.dct_basis(envelopes[:, :num_bands])
             cepstra = envelopes[:, :num_bands] @ basis
             ratio = (self.contrast / cepstra[speaking].std(dim=0).clamp(min=1e-3)).clamp(*_CONTRAST_RATIOS)
             ratio[0] = 1  # Loudness is left alone.

@@ -129,7 +129,7 @@ def fit_timbre(
     examples = ((features - centre) * scale).half().float()
     envelopes = speech.envelopes[chosen]
     gain = wanted[chosen] - envelopes
-    recorded = envelope.band_centres_hz(gain.device) < bandwidth_hz
+    recorded = envelope.band_centres_hz().to(gain.device) < bandwidth_hz
     mean_gain = gain.mean(dim=0)
     # Above what the recording holds there is no evidence, so the top of what it does hold is carried on.
     mean_gain = torch.where(recorded, mean_gain, mean_gain[recorded][-4:].mean().clamp(max=0))
@@ -182,14 +182,10 @@ def fit_stretches(predicted: Tensor, real: Tensor) -> Tensor:
 
 def stretching_gain(deviations: Tensor, stretches: Tensor) -> Tensor:
     """Return the gain that stretches envelopes, which are given as deviations from their mean: [frames, bands]."""
-    return (_slow_and_quick(deviations) * stretches[:, None]).sum(dim=0) @ _dct(deviations).T
+    return (_slow_and_quick(deviations) * stretches[:, None]).sum(dim=0) @ envelope.dct_basis(deviations).T
 
 
 def _slow_and_quick(envelopes: Tensor) -> Tensor:
-    cepstra = envelopes @ _dct(envelopes)
+    cepstra = envelopes @ envelope.dct_basis(envelopes)
     slow = smoothed(cepstra, _SLOW_SMOOTHINGS)
     return torch.stack([slow, cepstra - slow])
-
-
-def _dct(envelopes: Tensor) -> Tensor:
-    return envelope.dct_basis(envelopes.shape[1], envelopes.shape[1], envelopes.device)

@@ -35,6 +35,7 @@ from engine.runtime.device import dsp_device, full_precision, return_freed_memor
 CONTOUR_HOP = 300  # Samples for each value of F0 and energy.
 TOKEN_HOP = 2 * CONTOUR_HOP  # Samples for each frame of a duration.
 _LONG_FRAMES = 640  # 8 s. A longer utterance may set the peak of memory, and a shorter one gains from reusing pages.
+_UPSAMPLING = (10, 6)
 _FFT_SIZE = 20
 _FFT_HOP = 5
 _NUM_BINS = _FFT_SIZE // 2 + 1
@@ -143,7 +144,7 @@ class Generator(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.source = HarmonicSource()
-        self.ups = nn.ModuleList([Upsample(512, 256, 10), Upsample(256, 128, 6)])
+        self.ups = nn.ModuleList([Upsample(512, 256, _UPSAMPLING[0]), Upsample(256, 128, _UPSAMPLING[1])])
         self.noise_convs = nn.ModuleList([Conv(2 * _NUM_BINS, 256, 12, 6, 3), Conv(2 * _NUM_BINS, 128, 1)])
         self.noise_res = nn.ModuleList([SnakeResBlock(256, 7), SnakeResBlock(128, 11)])
         self.resblocks = nn.ModuleList(SnakeResBlock(channels, size) for channels in (256, 128) for size in (3, 7, 11))
@@ -168,20 +169,17 @@ class Generator(nn.Module):
         pitch_hz, mask = pad_batch(pitches_hz, x.device)
         with full_precision(device):
             source = self.source(pitch_hz.to(device), noise, mask).to(x.device)
-        masks = [mask, upsampled_mask(mask, 10), None]
-        if mask is not None:
-            masks[2] = functional.pad(mask.repeat_interleave(60, dim=1), (0, 0, 1, 0), value=True)
-            source = source * masks[2]
+        source = masked(source, upsampled_mask(mask, CONTOUR_HOP // _FFT_HOP, num_added=1))
+        source_style = style if source_style is None else source_style
 
-        for stage, mask in enumerate(masks[1:]):
+        for stage, upsample in enumerate(self.ups):
             if x.is_cpu and pitch_hz.shape[1] > _LONG_FRAMES and not x.requires_grad:
                 return_freed_memory()
-            x = self.ups[stage](functional.leaky_relu(masked(x, masks[stage]), 0.1))
+            x = upsample(functional.leaky_relu(masked(x, mask), 0.1))
             if stage == 1:  # A centred STFT has one frame more than it has hops.
                 x = torch.cat([x[:, 1:2], x], dim=1)
-            excitation = self.noise_convs[stage](source)
-            x = self.noise_res[stage](excitation, style if source_style is None else source_style, mask).add_(x)
-            del excitation
+            mask = upsampled_mask(mask, _UPSAMPLING[stage], num_added=stage)
+            x = self.noise_res[stage](self.noise_convs[stage](source), source_style, mask).add_(x)
             first, second, third = (self.resblocks[3 * stage + index] for index in range(3))
             x = first(x, style, mask).add_(second(x, style, mask)).add_(third(x, style, mask)).div_(3)
         with full_precision(x.device):

@@ -5,7 +5,7 @@ padded. A padded row gives what it would give alone. One utterance on a CPU take
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -41,21 +41,18 @@ def masked(x: Tensor, mask: Tensor | None) -> Tensor:
     return x if mask is None else x * mask
 
 
-def upsampled_mask(mask: Tensor | None, factor: int) -> Tensor | None:
-    return None if mask is None else mask.repeat_interleave(factor, dim=1)
+def upsampled_mask(mask: Tensor | None, factor: int, num_added: int = 0) -> Tensor | None:
+    """Return the mask of a signal that is `factor` times as long, and then `num_added` frames longer."""
+    return None if mask is None else torch.cat([mask[:, :num_added], mask.repeat_interleave(factor, dim=1)], dim=1)
 
 
 def is_single_on_cpu(x: Tensor) -> bool:
     return x.is_cpu and len(x) == 1
 
 
-def _as_image(x: Tensor) -> Tensor:
-    """View [1, T, C] as a channels-last image [1, C, 1, T], the layout that a CPU convolves fastest in."""
-    return x[None].permute(0, 3, 1, 2)
-
-
-def _from_image(image: Tensor) -> Tensor:
-    return image.squeeze(2).mT
+def _as_conv2d(conv2d: Callable[..., Tensor], x: Tensor, weight: Tensor, *options: Any) -> Tensor:
+    """Convolve [1, T, C] as a channels-last image [1, C, 1, T], the layout that a CPU is fastest in."""
+    return conv2d(x[None].permute(0, 3, 1, 2), weight[:, :, None], *options).squeeze(2).mT
 
 
 def _im2col(x: Tensor, taps: int, stride: int, padding: int, dilation: int = 1) -> Tensor:
@@ -79,8 +76,7 @@ def _conv1d(x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, padding
     if not is_single_on_cpu(x):
         rows = functional.linear(_im2col(x, weight.shape[2], stride, padding, dilation), as_matrix(weight), bias)
         return rows.unflatten(0, (len(x), -1))[:, : x.shape[1]]
-    image = functional.conv2d(_as_image(x), weight[:, :, None], bias, (1, stride), (0, padding), (1, dilation))
-    return _from_image(image)
+    return _as_conv2d(functional.conv2d, x, weight, bias, (1, stride), (0, padding), (1, dilation))
 
 
 class Conv(nn.Conv1d):
@@ -122,9 +118,7 @@ class DepthwiseUpsample(nn.ConvTranspose1d):
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
         if is_single_on_cpu(x):
-            weight = self.weight[:, :, None]
-            image = functional.conv_transpose2d(_as_image(x), weight, self.bias, (1, 2), (0, 1), (0, 1), self.groups)
-            return _from_image(image)
+            return _as_conv2d(torch.conv_transpose2d, x, self.weight, self.bias, (1, 2), (0, 1), (0, 1), self.groups)
         assert self.bias is not None
         # Without cuDNN, torch would take the channels one at a time.
         before, centre, after = self.weight[:, 0].T

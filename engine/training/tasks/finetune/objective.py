@@ -15,11 +15,11 @@ from torch.nn import functional
 
 from engine.audio.analysis.mel import mel_filters, spectrum
 from engine.audio.spec import SAMPLE_RATE
-from engine.models.kokoro.cloning.intonation import VOICED_HZ
 from engine.models.kokoro.network.adapter import adapt, new_changes
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE, pad_batch
 from engine.models.kokoro.network.network import KokoroNetwork
+from engine.models.kokoro.rendering import VOICED_HZ
 from engine.models.kokoro.speaker import Speaker
 from engine.recognition.wav2vec2 import Wav2Vec2, load_wav2vec2
 from engine.runtime.device import dsp_device, full_precision, to_device
