@@ -1,6 +1,7 @@
 """Training, and the run that it leaves in the workspace."""
 
 import dataclasses
+import os
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,10 +11,10 @@ from engine.api.datasets import AnyDataset, data_dir_of, paths_as_text
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import job_of, run_here, start_run, summarise
-from engine.runtime.progress import Progress, ignore_progress
+from engine.runtime.progress import Progress
 from engine.text.quoting import counted
 from engine.training.config import TrainConfig
-from engine.training.runs.folder import load_run, unused_run_name
+from engine.training.runs import folder as runs
 
 if TYPE_CHECKING:
     from engine.models.voice import Voice
@@ -27,9 +28,12 @@ class Run:
     @entry_point
     def __init__(self, name: str) -> None:
         """Open the workspace's run of this name."""
-        self._stored = load_run(name)
-        self.name = self._stored.name
-        self.folder = self._stored.folder
+        self.folder = runs.load_run(name).folder
+        self.name = self.folder.name
+
+    @property
+    def _stored(self) -> runs.Run:
+        return runs.load_run(self.name)  # It refuses a run that has been renamed or deleted.
 
     @property
     def status(self) -> str:
@@ -87,11 +91,15 @@ class Run:
             time.sleep(_POLL_S)
 
     def __repr__(self) -> str:
+        if not self.folder.is_dir():
+            return f"<Run {self.name!r}: renamed or deleted>"
         return (
             f"<Run {self.name!r}: {self.status} at step {self.step:,}, {counted(len(self.checkpoints), 'checkpoint')}>"
         )
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
+        if not self.folder.is_dir():
+            return None
         return html_table(f"{repr(self)[1:-1]}. {self.message}", []) + _loss_curves(self.metrics)
 
 
@@ -118,15 +126,16 @@ def train(
             raise SwaraError("dataset and data_dir are the same argument. Give one of them.")
         choices["data_dir"] = data_dir_of(dataset)
     if name is None:
-        name = unused_run_name(str(choices.get("data_dir", "")))
+        name = runs.unused_run_name(str(choices.get("data_dir", "")))
     begin = run_here if in_process else start_run
-    if begin(name, None if preset is None else str(preset), choices, reporter(progress), note) is None:
-        return Run(name)  # The first rank reports for all.
+    started = begin(name, None if preset is None else os.fspath(preset), choices, reporter(progress), note)
     run = Run(name)
+    if started is None:  # This is a rank of torchrun's other than the first.
+        return run
     try:
         return run.wait(progress=progress) if wait or run.status == "failed" else run
     except BaseException:  # Ctrl+C, or whatever a progress callback raised. That callback is not called again.
-        run.stop(progress=ignore_progress if callable(progress) else progress)
+        run.stop(progress=progress is True)
         raise
 
 

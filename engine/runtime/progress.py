@@ -42,7 +42,7 @@ class ProgressBar:
 
     def close(self) -> None:
         if self._bar is not None:
-            self._bar.update(_BAR_STEPS - self._bar.n)  # A notebook keeps an unfinished bar on the page.
+            self._bar.n = _BAR_STEPS  # A notebook keeps an unfinished bar on the page.
             self._bar.close()
             self._bar = None
 
@@ -50,7 +50,7 @@ class ProgressBar:
         if self._bar is None:
             with warnings.catch_warnings(action="ignore"):  # Without ipywidgets, tqdm warns and draws in text.
                 from tqdm.auto import tqdm
-            layout = "{percentage:3.0f}%|{bar}| {elapsed} {desc}"
+            layout = "{percentage:3.0f}%|{bar}| {elapsed} {desc:48}"
             self._bar = tqdm(total=_BAR_STEPS, bar_format=layout, leave=False, miniters=0, delay=_BAR_DELAY_S)
         return self._bar
 

@@ -57,6 +57,11 @@ def test_an_interrupted_run_saves_and_goes_on(training_home, one_speaker, monkey
     assert run.wait().status == "finished"
     assert [record["step"] for record in run.metrics if "loss" in record] == list(range(1, stopped_at + 2))
 
+    swara.rename("run", "interrupted", "resumed")
+    with pytest.raises(swara.SwaraError, match="no run called 'interrupted'"):
+        run.stop()
+    assert "renamed" in repr(run) and swara.Run("resumed").step == stopped_at + 1
+
 
 @pytest.mark.slow
 def test_the_manuals_script_runs(training_home, one_speaker, tmp_path, monkeypatch, hear):
