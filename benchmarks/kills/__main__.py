@@ -21,8 +21,9 @@ from engine.upkeep.damage import find_damage
 
 _KILLS_IN_A_ROUND = 4
 _KINDS_OF_THING = ("voice", "chapter", "dataset", "run")
-# Files that a second start rightly adds: empty locks, its own events, and the bin's copy of a voice that it replaces.
-_EXPECTED = ("*.lock", "*/gate", "home/runs/*/tensorboard/*", "home/bin/*")
+# Files that a second start rightly adds: empty locks, its own events, the bin's copy of a voice that it replaces, and
+# the clock, which a command stores, with its checksum, only in a workspace that is there already.
+_EXPECTED = ("*.lock", "*/gate", "home/runs/*/tensorboard/*", "home/bin/*", "home/clock.json", "home/written-1/*")
 
 
 def main() -> int:
