@@ -18,8 +18,7 @@ def write_one_file(chapter: Chapter, path: Path, delivery: Delivery, progress: P
         start_s = end_s if marks else 0.0
         end_s += duration_of(chapter, section.numbers)
         marks.append(ChapterMark(section.title, start_s, end_s + delivery.tail_s * (section is plan.sections[-1])))
-    tags = {**_book_tags(chapter), "title": plan.title, "media_type": "2"}  # 2 is Apple's number for an audiobook.
-    labels = Labels(tags, _cover(chapter), tuple(marks))
+    labels = _labels(chapter, tuple(marks), title=plan.title, media_type="2")  # 2 is Apple's number for an audiobook.
     return write_lines(chapter, range(len(plan.lines)), path, delivery, progress, labels)
 
 
@@ -32,17 +31,15 @@ def write_chapter_files(
     for section in plan.sections:
         path = folder / f"{section.file_name}.{audio_format}"
         track = section.file_name.partition(" ")[0].lstrip("0")
-        labels = Labels({**_book_tags(chapter), "title": section.title, "track": track}, _cover(chapter))
+        labels = _labels(chapter, title=section.title, track=track)
         span = progress_span(progress, section.first / len(plan.lines), section.stop / len(plan.lines))
         durations_s[path] = write_lines(chapter, section.numbers, path, delivery, span, labels)
     return durations_s
 
 
-def _book_tags(chapter: Chapter) -> dict[str, str]:
+def _labels(chapter: Chapter, marks: tuple[ChapterMark, ...] = (), **own_tags: str) -> Labels:
+    """Return a file's labels: the book's tags and cover, with its own marks and tags."""
     plan = chapter.plan
     tags = {"album": plan.title, "artist": plan.author, "album_artist": plan.author, "genre": "Audiobook"}
-    return {name: value for name, value in tags.items() if value}
-
-
-def _cover(chapter: Chapter) -> bytes | None:
-    return chapter.cover_path.read_bytes() if chapter.cover_path.exists() else None
+    cover = chapter.cover_path.read_bytes() if chapter.cover_path.exists() else None
+    return Labels({name: value for name, value in tags.items() if value} | own_tags, cover, marks)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from engine.speech.books import document, headings
-from engine.speech.books.document import NOTE, NOTE_MARK, Block, omit_matches, omitted, rewrite_read
+from engine.speech.books.document import NOTE, NOTE_MARK, Block, leave_out, omit_matches, omitted, rewrite_read
 from engine.text.left_out import as_words, count_words
 from engine.text.marks import with_tags_as_words
 from engine.text.plain import bare_letters
@@ -51,11 +51,11 @@ def without_gutenberg(blocks: Sequence[Block]) -> tuple[list[Block], str]:
         place, match = start
         header = "\n".join(block.source for block in blocks[: place + 1])
         blocks[place : place + 1] = _split(blocks[place], match.end())
-        _leave_out(blocks[: place + 1], _GUTENBERG_HEADER)
+        leave_out(blocks[: place + 1], _GUTENBERG_HEADER)
     if end := _find(blocks, _GUTENBERG_END, start[0] + 1 if start else 0):
         place, match = end
         blocks[place : place + 1] = _split(blocks[place], match.start())
-        _leave_out(blocks[place + 1 :], _GUTENBERG_LICENCE)
+        leave_out(blocks[place + 1 :], _GUTENBERG_LICENCE)
     return blocks, header
 
 
@@ -66,9 +66,8 @@ def stated_in(header: str, field: str) -> str:
 
 
 def _find(blocks: list[Block], pattern: re.Pattern[str], first: int = 0) -> tuple[int, re.Match[str]] | None:
-    for place in range(first, len(blocks)):
-        source = blocks[place].source
-        if re.search(r"Gutenberg|GUTENBERG|\*END", blocks[place].text) and (match := pattern.search(source)):
+    for place, block in enumerate(blocks[first:], first):
+        if re.search(r"Gutenberg|GUTENBERG|\*END", block.text) and (match := pattern.search(block.source)):
             return place, match
     return None
 
@@ -76,11 +75,6 @@ def _find(blocks: list[Block], pattern: re.Pattern[str], first: int = 0) -> tupl
 def _split(block: Block, offset: int) -> list[Block]:
     parts = (block.source[:offset], block.source[offset:])
     return [dataclasses.replace(block, source=part.strip()) for part in parts]
-
-
-def _leave_out(blocks: Sequence[Block], reason: str) -> None:
-    for block in blocks:
-        block.reason = reason
 
 
 def without_bracketed(source: str) -> str:
@@ -123,11 +117,11 @@ def leave_out_contents(blocks: Sequence[Block]) -> None:
         if block.is_link and _NAVIGATION_LINK.fullmatch(block.text):
             block.reason = _NAVIGATION
         elif not block.reason and headings.is_contents_title(block.text or block.label):
-            _leave_out(read[place : _end_of_contents(read, place, last_places)], document.CONTENTS)
+            leave_out(read[place : _end_of_contents(read, place, last_places)], document.CONTENTS)
     for is_listing, group in itertools.groupby((block for block in blocks if block.is_read), _is_listing):
         run = list(group)
         if is_listing and sum(block.text.count("\n") + 1 for block in run) >= _MIN_RUN and _has_rising_pages(run):
-            _leave_out(run, document.CONTENTS)
+            leave_out(run, document.CONTENTS)
 
 
 def _is_listing(block: Block) -> bool:

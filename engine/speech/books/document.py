@@ -6,7 +6,7 @@ piece stands between lone surrogates, which no file can hold.
 
 import functools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 from engine.errors import SwaraError
@@ -70,6 +70,11 @@ class Document:
     cover: bytes | None = field(default=None, repr=False)
     warnings: tuple[str, ...] = ()
     has_html: bool = False  # True if a tag such as <b> in its text is markup, and not the author's subject.
+
+
+def leave_out(blocks: Iterable[Block], reason: str) -> None:
+    for block in blocks:
+        block.reason = reason
 
 
 def omitted(source: str, reason: str) -> str:

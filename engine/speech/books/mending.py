@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from engine.speech.books.document import Block
 from engine.text.languages.en.pronouncing.lexicon import is_listed
@@ -30,7 +30,7 @@ def mend(blocks: Sequence[Block]) -> list[Block]:
         if LINE_BREAK in text:
             text = re.sub(f"(?<=\\S[—–]){LINE_BREAK}", "", text).replace(LINE_BREAK, " ")
         mended.append(block if text == block.source else dataclasses.replace(block, source=text.strip()))
-    return list(_with_drop_caps_joined(mended))
+    return _with_drop_caps_joined(mended)
 
 
 def with_drop_cap(cap: str, rest: str) -> str:
@@ -71,19 +71,14 @@ def _goes_on_from(cap: str, rest: str) -> bool:
     return capitals is not None or re.match("[’']?[a-zß-ÿ]", rest) is not None
 
 
-def _with_drop_caps_joined(blocks: list[Block]) -> Iterator[Block]:
+def _with_drop_caps_joined(blocks: list[Block]) -> list[Block]:
     """Join each paragraph of one capital to the next, if that goes on from it."""
-    cap = None
-    for block in blocks:
-        is_paragraph = block.is_read and not block.level
-        if cap and is_paragraph and _goes_on_from(cap.source, block.source):
-            yield dataclasses.replace(cap, source=with_drop_cap(cap.source, block.source))
-            cap = None
-            continue
-        if cap:
-            yield cap
-        cap = block if is_paragraph and is_drop_cap(block.source) else None
-        if cap is None:
-            yield block
-    if cap:
-        yield cap
+    joined = blocks[:1]
+    for block in blocks[1:]:
+        last = joined[-1]
+        may_join = is_drop_cap(last.source) and all(x.is_read and not x.level for x in (last, block))
+        if may_join and _goes_on_from(last.source, block.source):
+            joined[-1] = dataclasses.replace(last, source=with_drop_cap(last.source, block.source))
+        else:
+            joined.append(block)
+    return joined

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from engine.speech.books import headings
 from engine.speech.books.boilerplate import is_prose
 from engine.speech.books.chapter import BookChapter, Draft, is_numbered, name_of
-from engine.speech.books.document import INDEX, TITLE_PAGE, Block, omitted
+from engine.speech.books.document import INDEX, TITLE_PAGE, Block, leave_out, omitted
 from engine.speech.books.matter import (
     MATTER,
     is_title_page,
@@ -141,8 +141,7 @@ def _leave_out_lists(section: _Section) -> None:
     for child in section.children:
         blocks = list(child.blocks())
         if headings.may_be_list_title(child.name) and lists_pages(blocks[1:]):
-            for block in blocks:
-                block.reason = INDEX
+            leave_out(blocks, INDEX)
 
 
 def _divide(blocks: Sequence[Block], starts: dict[Block, bool]) -> list[Draft]:
@@ -157,8 +156,7 @@ def _divide(blocks: Sequence[Block], starts: dict[Block, bool]) -> list[Draft]:
             if num_words > _MAX_EPIGRAPH_WORDS * opens_part:
                 drafts.append(Draft())
             elif draft.headings and _stands_alone(draft.headings[-1]):
-                for heading in draft.headings:
-                    heading.reason = MATTER
+                leave_out(draft.headings, MATTER)
                 draft.headings = []
             drafts[-1].headings.append(block)
         elif block.is_read:
@@ -168,8 +166,7 @@ def _divide(blocks: Sequence[Block], starts: dict[Block, bool]) -> list[Draft]:
     if len(drafts) > 1 and not last.body:  # Such as "The End", or the heading of notes that are left out.
         drafts.pop()
         drafts[-1].blocks += last.blocks
-        for heading in filter(_stands_alone, last.headings):
-            heading.reason = MATTER
+        leave_out(filter(_stands_alone, last.headings), MATTER)
     return drafts
 
 

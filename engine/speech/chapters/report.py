@@ -1,13 +1,11 @@
 """What the ASR check found in a chapter: a summary, warnings, and a CSV report."""
 
-import csv
 from pathlib import Path
 
 from engine.speech.chapters.joining import duration_of
 from engine.speech.chapters.plan import Section
 from engine.speech.chapters.store import Chapter, Notes
-from engine.storage.atomic import replacing
-from engine.storage.text_files import spreadsheet_text, storable
+from engine.storage.text_files import write_table
 from engine.text.quoting import counted
 
 _COLUMNS = ("sentence", "part", "time in the part", "problem", "written", "heard")
@@ -33,18 +31,17 @@ def write_report(chapter: Chapter, path: Path) -> None:
     """Write a row for each sentence that is in doubt, with where to find it, for a spreadsheet."""
     plan = chapter.plan
     doubts = chapter.doubts()
-    with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(_COLUMNS)
-        for section in plan.sections or (Section("", 0, len(plan.lines)),):
-            time_s = section.start_s
-            counted_to = section.first
-            for number in filter(doubts.__contains__, section.numbers):
-                time_s += duration_of(chapter, range(counted_to, number))
-                counted_to = number
-                notes = doubts[number]
-                texts = (section.title, _clock(time_s), _doubt(notes), plan.lines[number].chunk.written, notes.heard)
-                writer.writerow([number + 1, *(spreadsheet_text(storable(text or "")) for text in texts)])
+    rows = []
+    for section in plan.sections or (Section("", 0, len(plan.lines)),):
+        time_s = section.start_s
+        counted_to = section.first
+        for number in filter(doubts.__contains__, section.numbers):
+            time_s += duration_of(chapter, range(counted_to, number))
+            counted_to = number
+            notes = doubts[number]
+            written = plan.lines[number].chunk.written
+            rows.append((number + 1, section.title, _clock(time_s), _doubt(notes), written, notes.heard or ""))
+    write_table(path, _COLUMNS, rows)
 
 
 def _doubt(notes: Notes) -> str:

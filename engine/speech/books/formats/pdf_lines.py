@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -69,18 +69,15 @@ def read_lines(page: Any) -> list[Line]:
             rows[-1].append(glyph)
         else:
             rows.append([glyph])
-    lines: list[Line] = []
-    cap = None
+    joined: list[list[_Glyph]] = []
+    follows_cap = False
     for row in rows:
-        is_cap = is_drop_cap("".join(glyph.text for glyph in row[:3]).strip())
-        if cap and _is_beside(cap, row):
-            row = [*cap, *row]
-        elif cap:
-            lines.append(_as_line(cap))
-        cap = row if is_cap else None
-        if not is_cap:
-            lines.append(_as_line(row))
-    lines += [_as_line(cap)] if cap else []
+        if follows_cap and _is_beside(joined[-1], row):
+            joined[-1] += row
+        else:
+            joined.append(row)
+        follows_cap = is_drop_cap("".join(glyph.text for glyph in row[:3]).strip())
+    lines = list(map(_as_line, joined))
     return [*lines, Line(slanted, slanted, 0, 0, 0, 0, reason="slanted text")] if slanted else lines
 
 
@@ -298,10 +295,7 @@ def _marked_notes(column: Page, marks: set[str], runs_over: bool) -> list[Line]:
 
 def _edge_lines(page: Page, body_size: float) -> list[Line]:
     """Return the lines at the very top and bottom that are set apart or smaller, and are no headings."""
-    rows: defaultdict[int, list[Line]] = defaultdict(list)
-    for line in page:
-        rows[_row_of(line)].append(line)
-    ordered = [rows[row] for row in sorted(rows)]
+    ordered = [list(row) for _, row in itertools.groupby(sorted(page, key=_row_of), _row_of)]
     edges: list[Line] = []
     for inwards in (ordered, ordered[::-1]):
         passed: list[Line] = []

@@ -128,10 +128,9 @@ class PageReader:
         """Return all of a page's headings and paragraphs. `matter` and `reason` hold for the whole page."""
         self._blocks = []
         self._anchors = []
-        # A node that is None ends a block. Unclosed tags nest too deep for recursion.
-        pending: list[tuple[LexborNode | None, _Context, _Context]] = []
         top = _Context(matter=matter, reason=reason)
-        pending.append((page.body, top, top))
+        # A node that is None ends a block. Unclosed tags nest too deep for recursion.
+        pending: list[tuple[LexborNode | None, _Context, _Context]] = [(page.body, top, top)]
         while pending:
             node, context, block_context = pending.pop()
             if node is None:
