@@ -151,9 +151,13 @@ def format_pronunciations(entries: Mapping[str, str]) -> str:
 class Respellings:
     """Finds the entries of a list in cleaned text: whole words, in any case, longest first."""
 
-    def __init__(self, entries: Mapping[str, str]) -> None:
+    def __init__(self, entries: Mapping[str, str], scripts: tuple[Script, ...]) -> None:
         self._spoken = {_entry_key(written): _tidy(spoken) for written, spoken in _checked(entries).items()}
-        self._first_word, self._name_end = _name_patterns(scripts_with_rules())
+        inside = "0-9" + "".join(script.characters for script in scripts)
+        # A name starts with a word or a sign.
+        self._first_word = re.compile(f"(?<![{inside}])(?:[{inside}]{{1,{_MAX_ENTRY_CHARS}}}|.)|[^{inside}]")
+        # A possessive may follow a name, but "don" is not found in "don't".
+        self._name_end = re.compile(f"(?<![{inside}])|(?![{inside}])(?!'(?![sS](?![{inside}]))[{LATIN}])")
         lengths: defaultdict[str, set[int]] = defaultdict(set)
         for key in self._spoken:
             if first := self._first_word.match(key):
@@ -176,23 +180,13 @@ class Respellings:
 def respellings_of(entries: Mapping[str, str]) -> Respellings:
     """Return the matcher for a list. A script asks for the same one at every turn, so the last few are kept."""
     if not all(isinstance(spoken, str) for spoken in entries.values()):
-        return Respellings(entries)
+        return Respellings(entries, scripts_with_rules())
     return _cached_respellings(tuple(entries.items()), scripts_with_rules())
 
 
 @functools.lru_cache(maxsize=4)
 def _cached_respellings(entries: tuple[tuple[str, str], ...], scripts: tuple[Script, ...]) -> Respellings:
-    return Respellings(dict(entries))
-
-
-@functools.lru_cache(maxsize=1)
-def _name_patterns(scripts: tuple[Script, ...]) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """Return the patterns of a name's first word or sign, and of a place where a name can end."""
-    inside = "0-9" + "".join(script.characters for script in scripts)
-    first_word = f"(?<![{inside}])(?:[{inside}]{{1,{_MAX_ENTRY_CHARS}}}|.)|[^{inside}]"
-    # A possessive may follow a name, but "don" is not found in "don't".
-    name_end = f"(?<![{inside}])|(?![{inside}])(?!'(?![sS](?![{inside}]))[{LATIN}])"
-    return re.compile(first_word), re.compile(name_end)
+    return Respellings(dict(entries), scripts)
 
 
 def _list_path() -> Path:

@@ -4,13 +4,7 @@ import re
 from collections.abc import Callable
 
 from engine.text.languages.en import abbreviations
-from engine.text.languages.registry import (
-    language_of_word,
-    language_of_words,
-    languages_in,
-    rules_of,
-    scripts_with_rules,
-)
+from engine.text.languages.registry import language_of_word, language_of_words, languages_by_script, rules_of
 from engine.text.languages.rules import Context
 from engine.text.scripts import LATIN
 from engine.text.segment.sentences import Word
@@ -52,7 +46,7 @@ def _language_evidence(word: Word) -> str:
 
 def _local_languages(sentence: list[Word], main: str) -> list[str]:
     """Give each figure the language of the words on both sides of it, and where they differ, the sentence's."""
-    candidates = {script: languages_in(script) for script in scripts_with_rules()}
+    candidates = languages_by_script()
     own: list[str | None] = []
     for text in map(_language_evidence, sentence):
         scripts = [script for script in candidates if script.is_in(text)]

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from engine.text.languages.registry import languages_with_rules
+from engine.text.languages.registry import languages_by_script
 from engine.text.phonemes.g2p import phonemize
 from engine.text.prepare import NothingToSpeak, prepare_text
 from engine.text.pronunciations import load_pronunciations
@@ -23,10 +23,9 @@ class Name:
 def find_names(texts: Iterable[str]) -> list[Name]:
     """Return the words that their language does not count as ordinary, the most frequent first."""
     text = re.sub(r"'s\b", "", "\n".join(texts).replace("’", "'"))
-    languages = languages_with_rules()
     names: list[Name] = []
-    for script in dict.fromkeys(language.script for language in languages):
-        checks = [x.is_ordinary_word for x in languages if x.script == script and x.is_ordinary_word]
+    for script, languages in languages_by_script().items():
+        checks = [language.is_ordinary_word for language in languages if language.is_ordinary_word]
         spellings: dict[str, Counter[str]] = {}
         for word, count in Counter(re.findall(script.word, text)).items():
             spellings.setdefault(word.lower(), Counter())[word] = count

@@ -1,9 +1,6 @@
 """Context words that show how a number, a heading or a break is meant. Each language has its own."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-
-_NEVER = "(?!)"
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -74,13 +71,3 @@ class Cues:
     unfinished_endings: str = ""  # Of at most 7 characters. A line that ends in one goes on in the next.
     speech_verbs: str = ""  # After a quotation, one carries the sentence on. A small letter always does.
     always_capital: str = ""  # Their capital does not show that a sentence starts: "I".
-
-
-def merge_cues(every_cues: Sequence[Cues]) -> Cues:
-    """Return cues that match what any of `every_cues` matches. Each is a group, safe to put in a longer pattern."""
-    merged = {}
-    for cue in fields(Cues):
-        patterns = [getattr(cues, cue.name) for cues in every_cues]
-        alternatives = "|".join(filter(None, patterns)) or _NEVER
-        merged[cue.name] = f"(?:{alternatives})"
-    return Cues(**merged)

@@ -7,9 +7,10 @@ it is needed, since more may be registered later.
 import functools
 import re
 from collections import Counter
+from dataclasses import fields
 
 from engine.errors import SwaraError
-from engine.text.languages.cues import Cues, merge_cues
+from engine.text.languages.cues import Cues
 from engine.text.languages.en.language import ENGLISH
 from engine.text.languages.hi.language import HINDI
 from engine.text.languages.ko import KOREAN
@@ -20,6 +21,7 @@ from engine.text.scripts import Script
 
 LANGUAGES: dict[str, Language] = {language.code: language for language in (ENGLISH, HINDI, KOREAN)}
 
+_NEVER = "(?!)"
 _NAME_WITH_REGION = re.compile(r"([^-_(\s]+)(?:(?:[-_][a-z0-9]{2,4}){1,2}| ?\([^()]{1,30}\))?")
 # Languages borrow nouns freely, so marker words say more about a sentence than a count of words does.
 _MARKER_WEIGHT = 3
@@ -76,13 +78,17 @@ def all_rules() -> tuple[Rules, ...]:
 
 
 def all_cues() -> Cues:
-    """Return cues that match those of any language."""
+    """Return cues that match those of any language. Each is a group, safe to put in a longer pattern."""
     return _merged_cues(all_rules())
 
 
 @functools.lru_cache(maxsize=1)
 def _merged_cues(every_rules: tuple[Rules, ...]) -> Cues:
-    return merge_cues([rules.cues for rules in every_rules])
+    merged = {}
+    for cue in fields(Cues):
+        patterns = [getattr(rules.cues, cue.name) for rules in every_rules]
+        merged[cue.name] = f"(?:{'|'.join(filter(None, patterns)) or _NEVER})"
+    return Cues(**merged)
 
 
 def parse_language(value: str | None, with_plain: bool = False) -> str | None:
@@ -121,8 +127,7 @@ def detect_language(text: str) -> str:
 def language_of_words(text: str) -> str | None:
     """Return the main language of the words of `text`, or None if it has none. In a tie, the later language wins."""
     weights: Counter[str] = Counter()
-    for script in scripts_with_rules():
-        candidates = languages_in(script)
+    for script, candidates in languages_by_script().items():
         for word in script.find_words(text):
             if marked := _marked_language(word, candidates):
                 weights[marked.code] += _MARKER_WEIGHT
@@ -140,9 +145,10 @@ def language_of_word(word: str, candidates: list[Language], sentence_language: s
     return next((language for language in candidates if language.code == sentence_language), candidates[0])
 
 
-def languages_in(script: Script) -> list[Language]:
-    """Return the languages with normalisation rules that are written in `script`."""
-    return [language for language in languages_with_rules() if language.script == script]
+def languages_by_script() -> dict[Script, list[Language]]:
+    """Return the languages with normalisation rules that are written in each script."""
+    languages = languages_with_rules()
+    return {script: [x for x in languages if x.script == script] for script in scripts_with_rules()}
 
 
 def _marked_language(word: str, candidates: list[Language]) -> Language | None:

@@ -7,6 +7,7 @@ import functools
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from engine.text.languages.cues import Cues
@@ -181,10 +182,10 @@ class Rule:
 
 class Noun(NamedTuple):
     singular: str
-    plural: str
+    plural: str = ""  # Empty if it is the same.
 
     def form(self, is_plural: bool) -> str:
-        return self.plural if is_plural else self.singular
+        return self.plural if is_plural and self.plural else self.singular
 
 
 @dataclass(frozen=True)
@@ -212,10 +213,10 @@ class MoneyWords:
     """Currencies are known by the keys in `en/vocabulary.py`, and scales by their English names."""
 
     currencies: Mapping[str, Currency] = field(default_factory=dict)
-    signs: Mapping[str, str] = field(default_factory=dict)  # The currency of each form that may lead a sum.
+    signs: dict[str, str] = field(default_factory=dict)  # The currency of each form that may lead a sum.
     dotted_signs: tuple[str, ...] = ()  # Abbreviations, whose dot after a sum need not end the sentence.
-    written_names: Mapping[str, str] = field(default_factory=dict)  # The currency of each word that may follow one.
-    scale_forms: Mapping[str, str] = field(default_factory=dict)  # The scale of each written form, in small letters.
+    written_names: dict[str, str] = field(default_factory=dict)  # The currency of each word that may follow one.
+    scale_forms: dict[str, str] = field(default_factory=dict)  # The scale of each written form, in small letters.
     scales: Mapping[str, str] = field(default_factory=dict)  # What is said for a written form, or else for its scale.
     before_cents: str = ""  # The word between the units and the cents.
     is_adjective: Callable[[Match], bool] | None = None  # Whether the currency is singular, as in "a $5 note".
@@ -226,7 +227,7 @@ class UnitWords:
     """Units are known by their first written form in `en/vocabulary.py`."""
 
     names: Mapping[str, Noun] = field(default_factory=dict)
-    forms: Mapping[str, str] = field(default_factory=dict)  # The unit of each written form.
+    forms: dict[str, str] = field(default_factory=dict)  # The unit of each written form.
     doubtful_forms: tuple[str, ...] = ()  # Those that more often mean something else, as "in" does.
 
 
@@ -289,14 +290,6 @@ def join_words(*words: str | None) -> str:
     return " ".join(word for word in words if word)
 
 
-def merge_tables(tables: Iterable[Mapping[str, str]]) -> dict[str, str]:
-    """Return the entries of all `tables`. The first table that has a key decides it."""
-    entries: dict[str, str] = {}
-    for table in tables:
-        entries = {**table, **entries}
-    return entries
-
-
 def whole_number(written: str) -> int:
     """Return the value of a match of `WHOLE`."""
     return int(written.replace(",", ""))
@@ -305,7 +298,4 @@ def whole_number(written: str) -> int:
 def roman_value(numeral: str) -> int:
     """Return the value of a Roman numeral, in capitals or small letters."""
     values = [_ROMAN_VALUES[letter] for letter in numeral.upper()]
-    total = 0
-    for value, following in zip(values, [*values[1:], 0], strict=True):
-        total += -value if value < following else value
-    return total
+    return sum(-value if value < following else value for value, following in pairwise([*values, 0]))

@@ -67,14 +67,11 @@ def _say_date(date: Date, match: Match, context: Context) -> str:
     if context.rules.dates.say_date:
         return context.rules.dates.say_date(date, match, context)
     numbers = context.numbers
-    words = []
-    if date.first_day is not None:
-        words += [numbers.cardinal(date.first_day), context.word("to")]
     months = context.rules.dates.months
-    words += [numbers.cardinal(date.day), months[date.month - 1] if months else numbers.cardinal(date.month)]
-    if date.year is not None:
-        words.append(numbers.year(date.year))
-    return join_words(*words)
+    first_day = "" if date.first_day is None else f"{numbers.cardinal(date.first_day)} {context.word('to')}"
+    month = months[date.month - 1] if months else numbers.cardinal(date.month)
+    year = "" if date.year is None else numbers.year(date.year)
+    return join_words(first_day, numbers.cardinal(date.day), month, year)
 
 
 def _year(written: str | None) -> int | None:

@@ -1,6 +1,7 @@
 """Normalises sums of money."""
 
 import re
+from collections import ChainMap
 
 from engine.text.languages.registry import all_cues, all_rules
 from engine.text.languages.rules import (
@@ -12,7 +13,6 @@ from engine.text.languages.rules import (
     any_of,
     comes_before,
     join_words,
-    merge_tables,
     whole_number,
 )
 from engine.text.scripts import WORD_END
@@ -51,16 +51,16 @@ def money_rules() -> tuple[Rule, ...]:
     )
 
 
-def _signs() -> dict[str, str]:
-    return merge_tables(rules.money.signs for rules in all_rules())
+def _signs() -> ChainMap[str, str]:
+    return ChainMap(*(rules.money.signs for rules in all_rules()))
 
 
-def _written_names() -> dict[str, str]:
-    return merge_tables(rules.money.written_names for rules in all_rules())
+def _written_names() -> ChainMap[str, str]:
+    return ChainMap(*(rules.money.written_names for rules in all_rules()))
 
 
-def _scale_forms() -> dict[str, str]:
-    return merge_tables(rules.money.scale_forms for rules in all_rules())
+def _scale_forms() -> ChainMap[str, str]:
+    return ChainMap(*(rules.money.scale_forms for rules in all_rules()))
 
 
 def _currency(key: str, context: Context) -> Currency:
@@ -137,4 +137,4 @@ def _read_one_rupee(match: Match, context: Context) -> str:
 
 
 def _read_symbol(match: Match, context: Context) -> str:
-    return _currency(_signs()[match.group()], context).unit.plural
+    return _currency(_signs()[match.group()], context).unit.form(is_plural=True)

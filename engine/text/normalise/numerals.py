@@ -227,10 +227,6 @@ def _is_padded_label(match: Match) -> bool:
     return comes_after(match, rf"(?i:{cues.numeral_labels}|{cues.headings}|page|season|track|day) ")
 
 
-def _read_padded(match: Match, context: Context) -> str:
-    return context.numbers.cardinal(int(match.group()))
-
-
 def _is_not_quantity(match: Match) -> bool:
     return not match.group().endswith("00000")
 
@@ -244,6 +240,6 @@ PHONE_RULES = (
 CODE_RULES = (
     Rule(rf"\d{{1,12}}(?:/\d{{1,12}}){{2,5}}{_CODE_END}", _read_digits, lambda match: _count_digits(match) >= 8),
     Rule(f"(?:{_HYPHENATED_GROUPS}|{_SPACED_GROUPS}){_CODE_END}", _read_digits, _is_phone),
-    Rule(r"0\d(?![.,:]?\d)", _read_padded, _is_padded_label),
+    Rule(r"0\d(?![.,:]?\d)", _read_decimal, _is_padded_label),
     Rule(r"(?:0\d{1,14}(?![.,:]?\d)|\d{10,15}(?![.,]?\d))", _read_digits, _is_not_quantity, divisible=True),
 )

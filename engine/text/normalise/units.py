@@ -1,6 +1,7 @@
 """Normalises quantities with a unit, percentages among them, and the signs that stand for a word."""
 
 import re
+from collections import ChainMap
 
 from engine.text.languages.registry import all_cues, all_rules, scripts_with_rules
 from engine.text.languages.rules import (
@@ -13,7 +14,6 @@ from engine.text.languages.rules import (
     comes_after,
     comes_before,
     join_words,
-    merge_tables,
 )
 from engine.text.normalise.numerals import read_fraction
 from engine.text.scripts import DEVANAGARI, WORD_END
@@ -48,7 +48,7 @@ def unit_rules() -> tuple[Rule, ...]:
     return (
         Rule(_HEIGHT, _read_height),
         Rule(rf'(?P<number>{NUMBER})["”]', _read_inches, _is_outside_quotes),
-        Rule(rf"(?<=[a-z] ){unit}", _read_plural, _follows_scale),
+        Rule(rf"(?<=[a-z] ){unit}", _read_unit, _follows_scale),
         Rule(rf"(?P<low>{NUMBER})[-–](?P<number>{NUMBER}){unit}", _read_range, _is_not_between),
         Rule(FRACTION + unit, _read_fraction_of_unit),
         Rule(rf"(?P<number>{NUMBER}){unit}", _read_quantity),
@@ -57,8 +57,8 @@ def unit_rules() -> tuple[Rule, ...]:
     )
 
 
-def _forms() -> dict[str, str]:
-    return merge_tables(rules.units.forms for rules in all_rules())
+def _forms() -> ChainMap[str, str]:
+    return ChainMap(*(rules.units.forms for rules in all_rules()))
 
 
 def _unit_name(form: str, context: Context, is_plural: bool) -> str:
@@ -68,7 +68,7 @@ def _unit_name(form: str, context: Context, is_plural: bool) -> str:
     return next(rules.units.names[key].form(is_plural) for rules in every_rules if key in rules.units.names)
 
 
-def _read_unit(match: Match, context: Context, is_plural: bool) -> str:
+def _read_unit(match: Match, context: Context, is_plural: bool = True) -> str:
     name = _unit_name(match["unit"], context, is_plural)
     found = match.groupdict()
     power = "²" if found.get("square") else found.get("power")
@@ -81,10 +81,6 @@ def _read_quantity(match: Match, context: Context) -> str:
     return f"{context.numbers.decimal(match['number'])} {_read_unit(match, context, is_plural)}"
 
 
-def _read_plural(match: Match, context: Context) -> str:
-    return _read_unit(match, context, is_plural=True)
-
-
 def _follows_scale(match: Match) -> bool:
     return comes_after(match, r"\d (?:thousand|[mb]illion|lakh|crore) ")
 
@@ -92,7 +88,7 @@ def _follows_scale(match: Match) -> bool:
 def _read_range(match: Match, context: Context) -> str:
     low = context.numbers.decimal(match["low"])
     high = context.numbers.decimal(match["number"])
-    return join_words(low, context.word("to"), high, _read_unit(match, context, is_plural=True))
+    return join_words(low, context.word("to"), high, _read_unit(match, context))
 
 
 def _is_not_between(match: Match) -> bool:

@@ -17,13 +17,7 @@ from dataclasses import dataclass
 
 from engine.text.directing.direction import Direction
 from engine.text.languages.record import Language, Phonemiser
-from engine.text.languages.registry import (
-    all_cues,
-    language_of_word,
-    language_of_words,
-    languages_in,
-    scripts_with_rules,
-)
+from engine.text.languages.registry import all_cues, language_of_word, language_of_words, languages_by_script
 from engine.text.phonemes import espeak
 from engine.text.phonemes.notation import STRESS_MARKS, VOWELS, Accent, DerivedAccent, to_notation
 from engine.text.scripts import Script
@@ -81,11 +75,9 @@ def phonemize(
     `directions` has one for each word, or none.
     """
     language = language or language_of_words(spoken)
-    candidates = {script: languages_in(script) for script in scripts_with_rules()}
+    candidates = languages_by_script()
     words = spoken.split()
-    parts: list[_Part] = []
-    for index, word in enumerate(words):
-        parts += _parts(index, word, candidates, language)
+    parts = [part for index, word in enumerate(words) for part in _parts(index, word, candidates, language)]
     for phonemiser in {id(part.phonemiser): part.phonemiser for part in parts if part.phonemiser}.values():
         chosen = phonemiser.other_accents.get(accent or "", phonemiser.accent)
         own_parts = [part for part in parts if part.phonemiser is phonemiser]

@@ -27,6 +27,8 @@ _FIRST_CHARS = 70
 _LEAST_CHARS = 30
 _GROWTH = 3
 
+_Ending = Literal["sentence", "clause", "word"]
+
 
 @dataclass(frozen=True, slots=True)
 class _Piece:
@@ -46,7 +48,7 @@ class Part:
     start: int
     end: int
     spoken: str
-    ending: Literal["sentence", "clause", "word"]
+    ending: _Ending
     directions: tuple[Direction, ...]  # One for each word of `spoken`, or none if no mark touches it.
 
 
@@ -77,11 +79,8 @@ def split_sentence(sentence: list[Word], spoken: list[str], limit: Limit) -> Ite
         last = pieces[stop - 1]
         text = "".join(piece.spoken for piece in pieces[first:stop]).rstrip(" -")
         limit.chars_before += len(text)
-        directions = _word_directions(pieces[first:stop])
-        if stop == len(pieces):
-            yield Part(pieces[first].start, last.end, text, "sentence", directions)
-        else:
-            yield Part(pieces[first].start, last.end, text, "word" if last.penalty else "clause", directions)
+        ending: _Ending = "sentence" if stop == len(pieces) else "word" if last.penalty else "clause"
+        yield Part(pieces[first].start, last.end, text, ending, _word_directions(pieces[first:stop]))
         first = stop
 
 

@@ -32,7 +32,7 @@ _GRAMMAR_WORDS = _word_set(
 )
 # Any other word of two or three capitals is spelled when it stands alone.
 _SHORT_WORDS = _GRAMMAR_WORDS | _word_set(
-    "ACT ADD AGE AGO AH AID AIM AIR APP ARM ART ASK ATE BAD BAG BAN BAR BED BET BIG BIT BOX BOY BUG BUS BUY BYE CAR "
+    "ACT ADD AGE AGO AH AID AIM AIR AM APP ARM ART ASK ATE BAD BAG BAN BAR BED BET BIG BIT BOX BOY BUG BUS BUY BYE CAR "
     "CAT COW CRY CUP CUT DAD DAY DIE DOG DRY DUE EAR EAT EGG END EYE FAN FAR FAT FEE FEW FIT FIX FLY FOX FUN GAP GAS "
     "GET GOD GOT GUN GUY HA HAT HEY HI HIT HOT ICE ILL JOB JOY KEY KID LAW LAY LEG LET LIE LOG LOT LOW MAD MAN MAP "
     "MAX MAY MEN MET MIX MOM NET NEW NOR ODD OFF OIL OLD ONE OWN PAY PEN PET PUT RAN RAW RED RUN SAD SAT SAW SAY SEA "
@@ -126,8 +126,6 @@ def _is_initialism(word: str, shouted: bool, before: str) -> bool:
         return False
     if word in _INITIALISMS or has_no_vowel(word):
         return True
-    if word == "AM":
-        return False
     if word == "WHO":
         return before.lower() == "the" or (not before and not shouted)
     if len(word) > 2 and is_only_a_word(word):
@@ -216,10 +214,6 @@ def _is_dropped_g(match: Match) -> bool:
     return is_ordinary_word(match["stem"] + "g") and not is_ordinary_word(match["stem"])
 
 
-def _read_dropped_g(match: Match, context: Context) -> str:
-    return match["stem"] + "g"
-
-
 def _is_initial(match: Match) -> bool:
     """Tell "John F. Kennedy" from "Take plan B. Nobody will know" and "So do I. Tom does not"."""
     if comes_before(match, r" ?[A-Z]\.") or comes_after(match, r"\b[A-Z]\. ?"):
@@ -255,7 +249,7 @@ ABBREVIATION_RULES = (
     _table_rule({"Co": "Company"}, rf"(?=\.)(?:\.(?= Ltd))?{DOT_UNLESS_CAPITAL}"),
     _table_rule(_WEEKDAYS, r"(?:\.(?=,? \d|,)|(?=,? \d\d? [A-Z]|, [A-Z][a-z]+\.? \d|[-–](?:Fri|Sat|Sun|Thu)))"),
     replace(_table_rule(_ELIDED, "(?= )", any_case=True), accepts=_is_not_quoted),
-    Rule(r"(?P<stem>[A-Za-z]{2,20}in)'(?![\w'])", _read_dropped_g, _is_dropped_g),
+    Rule(r"(?P<stem>[A-Za-z]{2,20}in)'(?![\w'])", lambda match, context: match["stem"] + "g", _is_dropped_g),
     _table_rule({"w/": "with", "b/w": "between"}, ""),
     Rule(rf"([A-Z]{{1,2}})&([A-Z]{{1,2}}){WORD_END}", _read_letters_with_ampersand),
     Rule(r"v\.(?= [A-Z])", lambda match, context: "versus"),

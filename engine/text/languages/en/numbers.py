@@ -28,6 +28,7 @@ _BELOW_TWENTY = (
     "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
 )  # fmt: skip
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_AFTER_TENS = ("", *(f"-{ones}" for ones in _BELOW_TWENTY[1:10]))
 _IRREGULAR_ORDINALS = {
     "one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth", "nine": "ninth",
     "twelve": "twelfth",
@@ -99,15 +100,8 @@ class _EnglishNumbers(NumberWords):
         return f"{self.cardinal(whole)} and {count} {part}"
 
 
-def _below_hundred() -> tuple[str, ...]:
-    words = list(_BELOW_TWENTY)
-    for tens in _TENS:
-        words += [tens, *(f"{tens}-{ones}" for ones in _BELOW_TWENTY[1:10])]
-    return tuple(words)
-
-
 NUMBERS = _EnglishNumbers(
-    small=_below_hundred(),
+    small=(*_BELOW_TWENTY, *(tens + ones for tens in _TENS for ones in _AFTER_TENS)),
     scales=_SCALES,
     indian_scales=((10**7, "crore"), (10**5, "lakh"), (1000, "thousand"), (100, "hundred")),
 )

@@ -111,12 +111,11 @@ def _plain_letter(letter: str) -> str:
 
 
 def _say_words(parts: Sequence[str], accent: Accent) -> list[str]:
-    return say_words(parts, accent is _BRITISH_ACCENT, lambda word: _espeak_fallback(word, accent))
+    def guess(word: str) -> str:
+        (ipa,) = espeak.transcribe([word], accent)
+        return to_notation(ipa, accent).replace(" ", "")
 
-
-def _espeak_fallback(word: str, accent: Accent) -> str:
-    (ipa,) = espeak.transcribe([word], accent)
-    return to_notation(ipa, accent).replace(" ", "")
+    return say_words(parts, accent is _BRITISH_ACCENT, guess)
 
 
 PHONEMISER = Phonemiser(

@@ -116,9 +116,8 @@ def find_schwas(units: list[str], phonemes: str) -> re.Match[str] | None:
         if unit == SCHWA:
             pattern += f"({_STRESS}[əʌɛɔeoɪ]{_LENGTH}|)"
         elif unit[0] in _SOUNDS_OF_LETTER:
-            is_doubled = (
-                _SOUNDS_OF_LETTER.get(previous[:1]) == _SOUNDS_OF_LETTER[unit[0]]
-            )  # It may be written as one long consonant.
+            # It may be written as one long consonant.
+            is_doubled = _SOUNDS_OF_LETTER.get(previous[:1]) == _SOUNDS_OF_LETTER[unit[0]]
             pattern += f"(?:[{_SOUNDS_OF_LETTER[unit[0]]}][ʰː]*){'?' if is_doubled else ''}"
         elif unit in _NASAL_SIGNS:
             pattern += "[nmŋɲɳ]??"

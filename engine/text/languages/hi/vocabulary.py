@@ -9,33 +9,29 @@ _MONTHS = (
 DATES = DateWords(_MONTHS, spellings={"फरवरी": 2, "सितम्बर": 9, "अक्तूबर": 10, "नवम्बर": 11, "दिसम्बर": 12})
 
 
-def _invariable(name: str) -> Noun:
-    return Noun(name, name)
-
-
-_CENT = _invariable("सेंट")
+_CENT = Noun("सेंट")
 
 MONEY = MoneyWords(
     currencies={
         "rupee": Currency(Noun("रुपया", "रुपये"), Noun("पैसा", "पैसे")),
-        "dollar": Currency(_invariable("डॉलर"), _CENT),
-        "US dollar": Currency(_invariable("अमेरिकी डॉलर"), _CENT),
-        "Australian dollar": Currency(_invariable("ऑस्ट्रेलियाई डॉलर"), _CENT),
-        "Canadian dollar": Currency(_invariable("कनाडाई डॉलर"), _CENT),
-        "Singapore dollar": Currency(_invariable("सिंगापुर डॉलर"), _CENT),
-        "pound": Currency(_invariable("पाउंड"), Noun("पेनी", "पेंस")),
-        "euro": Currency(_invariable("यूरो"), _CENT),
-        "yen": Currency(_invariable("येन")),
-        "dirham": Currency(_invariable("दिरहम")),
-        "won": Currency(_invariable("वॉन")),
-        "lira": Currency(_invariable("लीरा")),
-        "naira": Currency(_invariable("नाइरा"), _invariable("कोबो")),
-        "rouble": Currency(_invariable("रूबल"), _invariable("कोपेक")),
-        "taka": Currency(_invariable("टका"), Noun("पैसा", "पैसे")),
-        "baht": Currency(_invariable("बाट")),
-        "peso": Currency(_invariable("पेसो")),
-        "dong": Currency(_invariable("डोंग")),
-        "shekel": Currency(_invariable("शेकेल")),
+        "dollar": Currency(Noun("डॉलर"), _CENT),
+        "US dollar": Currency(Noun("अमेरिकी डॉलर"), _CENT),
+        "Australian dollar": Currency(Noun("ऑस्ट्रेलियाई डॉलर"), _CENT),
+        "Canadian dollar": Currency(Noun("कनाडाई डॉलर"), _CENT),
+        "Singapore dollar": Currency(Noun("सिंगापुर डॉलर"), _CENT),
+        "pound": Currency(Noun("पाउंड"), Noun("पेनी", "पेंस")),
+        "euro": Currency(Noun("यूरो"), _CENT),
+        "yen": Currency(Noun("येन")),
+        "dirham": Currency(Noun("दिरहम")),
+        "won": Currency(Noun("वॉन")),
+        "lira": Currency(Noun("लीरा")),
+        "naira": Currency(Noun("नाइरा"), Noun("कोबो")),
+        "rouble": Currency(Noun("रूबल"), Noun("कोपेक")),
+        "taka": Currency(Noun("टका"), Noun("पैसा", "पैसे")),
+        "baht": Currency(Noun("बाट")),
+        "peso": Currency(Noun("पेसो")),
+        "dong": Currency(Noun("डोंग")),
+        "shekel": Currency(Noun("शेकेल")),
     },
     signs=dict.fromkeys(("रु", "रू", "रु॰", "रू॰"), "rupee"),
     dotted_signs=("रु", "रू"),
