@@ -21,7 +21,7 @@ from engine.models.controls import Controls
 from engine.models.kokoro import NAME, STARTING_ACCENTS
 from engine.models.kokoro.cloning.alignment import align, cut_padded, levelled, split_prosody, spoken_span
 from engine.models.kokoro.cloning.enrolment import enrol
-from engine.models.kokoro.cloning.timbre import TimbreFilter
+from engine.models.kokoro.filters.timbre import TimbreFilter
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.network import KokoroNetwork

@@ -23,7 +23,7 @@ from torch.nn import functional
 from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db, speech_level_db
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.controls import Controls
-from engine.models.kokoro.cloning.envelope import Analysis
+from engine.models.kokoro.filters.envelope import Analysis
 from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP, Prosody
 from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.network.network import KokoroNetwork

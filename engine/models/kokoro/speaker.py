@@ -10,8 +10,8 @@ from torch import Tensor
 
 from engine.errors import SwaraError
 from engine.models.kokoro import ACCENTS
-from engine.models.kokoro.cloning.gain_filter import GainFilter
-from engine.models.kokoro.cloning.timbre import TimbreFilter
+from engine.models.kokoro.filters.gain_filter import GainFilter
+from engine.models.kokoro.filters.timbre import TimbreFilter
 from engine.models.kokoro.network.adapter import Adapter, check_adapter
 from engine.models.kokoro.styles import TABLE_SHAPE, accent_flags, flagged_accent
 from engine.models.voice import Voice

@@ -6,9 +6,10 @@ import torch
 
 import engine
 from engine.audio.analysis.mel import levelled_mel
-from engine.models.kokoro.cloning import enrolment, timbre
-from engine.models.kokoro.cloning.envelope import gaussian_kernel
-from engine.models.kokoro.cloning.timbre import left_out_errors
+from engine.models.kokoro.cloning import enrolment
+from engine.models.kokoro.filters import timbre
+from engine.models.kokoro.filters.envelope import gaussian_kernel
+from engine.models.kokoro.filters.timbre import left_out_errors
 from engine.models.kokoro.speaker import Speaker
 from engine.voices.cloning import clone_voice
 

@@ -17,7 +17,6 @@ from engine.audio.analysis.pitch import Pitch, track_pitch
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.models.kokoro import ACCENTS, STARTING_ACCENTS
-from engine.models.kokoro.cloning import envelope
 from engine.models.kokoro.cloning.accent import choose_accent, known_accent
 from engine.models.kokoro.cloning.alignment import (
     align,
@@ -29,8 +28,9 @@ from engine.models.kokoro.cloning.alignment import (
     spoken_span,
 )
 from engine.models.kokoro.cloning.delivery import fit_delivery
-from engine.models.kokoro.cloning.envelope import Analysis
-from engine.models.kokoro.cloning.timbre import TimbreFilter, fit_timbre
+from engine.models.kokoro.filters import envelope
+from engine.models.kokoro.filters.envelope import Analysis
+from engine.models.kokoro.filters.timbre import TimbreFilter, fit_timbre
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.decoder import CONTOUR_HOP, Prosody
 from engine.models.kokoro.network.network import KokoroNetwork

@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from engine.models.kokoro.cloning import envelope
-from engine.models.kokoro.cloning.envelope import (
+from engine.models.kokoro.filters import envelope
+from engine.models.kokoro.filters.envelope import (
     NUM_BANDS,
     NUM_SOUND_FEATURES,
     Analysis,

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from engine.models.kokoro.cloning import envelope
-from engine.models.kokoro.cloning.envelope import (
+from engine.models.kokoro.filters import envelope
+from engine.models.kokoro.filters.envelope import (
     NUM_BANDS,
     NUM_SOUND_FEATURES,
     Analysis,
