@@ -1,4 +1,4 @@
-"""Checks a GPU, and measures what Swara makes of it: `python -m benchmarks.gpu [--clips DATASET]`.
+"""Checks and times a GPU: `python -m benchmarks.gpu [--clips DATASET] [--models FOLDER]`.
 
 It downloads nothing. `checks` takes steps of each task and compares the GPU's output with the CPU's. `training`
 prepares a corpus of mixed lengths, and trains `flow-200m` on it beside F5-TTS's step, if that package is installed.
@@ -9,6 +9,7 @@ if a check fails.
 import argparse
 import dataclasses
 import importlib.util
+import itertools
 import math
 import os
 import sys
@@ -23,6 +24,7 @@ from torch import Tensor
 
 from benchmarks.babble import write_babble
 from benchmarks.corpus.prepare import make_corpus, time_preparing
+from benchmarks.gpu_voice import Check, check_voice_on, report_voice_speed
 from benchmarks.tasks.f5_step import f5_audio_s_per_s
 from benchmarks.tasks.step_speed import time_run
 from engine.checkpoints.checkpoint import Manifest, write_checkpoint
@@ -38,9 +40,6 @@ from engine.training.loader import Loader
 from engine.training.runs.folder import Run
 from engine.training.starting import PreparedRun, prepare_run
 from engine.training.tasks.building import make_task
-
-Check = tuple[str, bool]
-"""What was found, and whether that is right."""
 
 _PARTS = ("checks", "training", "voice")
 _NUM_STEPS = 12
@@ -130,6 +129,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clips", type=Path, help="a dataset of real clips (default: synthetic ones)")
     parser.add_argument("--hours", type=float, help="of the corpus that is made from them (default: 10, 0.1 on a CPU)")
+    parser.add_argument("--models", type=Path, help="a folder of real weights, as for SWARA_MODELS")
     parser.add_argument("--parts", nargs="+", choices=_PARTS, default=_PARTS)
     arguments = parser.parse_args()
     started = time.monotonic()
@@ -147,9 +147,11 @@ def main() -> int:
         if "training" in arguments.parts:
             report_training(clips, folder, arguments.hours or (10.0 if device.type == "cuda" else 0.1), device)
         if "checks" in arguments.parts:
-            for finding, is_right in check_tasks(clips, folder):
+            for finding, is_right in itertools.chain(check_tasks(clips, folder), check_voice_on(device)):
                 print(f"{'ok' if is_right else 'FAILED':7}{finding}", flush=True)
                 num_failed += not is_right
+        if "voice" in arguments.parts:
+            report_voice_speed(device, arguments.models, refine_steps=4 if device.type == "cpu" else 0)
     print(f"{num_failed} checks failed, in {(time.monotonic() - started) / 60:.1f} minutes.")
     return 1 if num_failed else 0
 

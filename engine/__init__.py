@@ -22,7 +22,7 @@ if TYPE_CHECKING:
         preview_text,
         set_pronunciation,
     )  # fmt: skip
-    from engine.api.training import Run, train
+    from engine.api.training import Run, plan_training, train
     from engine.api.voices import clone, export_voice, import_voice, load_voice, save_voice, set_aliases
     from engine.api.workspace import (
         delete,
@@ -46,7 +46,7 @@ _NAMES_BY_MODULE = {
     "speech": "Speech convert speak stream",
     "text": "delete_pronunciation list_book_names list_pronunciations open_book open_subtitles preview_text "
     "set_pronunciation",
-    "training": "Run train",
+    "training": "Run plan_training train",
     "voices": "Voice clone export_voice import_voice load_voice save_voice set_aliases",
     "workspace": "delete empty_bin list_bin list_chapters list_datasets list_runs list_voices rename restore",
 }
@@ -56,7 +56,7 @@ __all__ = [
     "convert", "delete", "delete_pronunciation", "detect_watermark", "doctor", "dub", "empty_bin", "evaluate",
     "export_voice", "import_voice", "list_bin", "list_book_names", "list_chapters", "list_datasets", "list_models",
     "list_pronunciations", "list_runs", "list_voices", "load_voice", "open_book", "open_dataset", "open_subtitles",
-    "preview_text", "publish", "read_book", "rename", "restore", "save_voice", "score", "set_aliases",
+    "plan_training", "preview_text", "publish", "read_book", "rename", "restore", "save_voice", "score", "set_aliases",
     "set_pronunciation", "slice_recordings", "speak", "speak_batch", "speak_to_file", "stream", "tokenize", "train",
 ]  # fmt: skip
 

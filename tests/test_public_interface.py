@@ -52,6 +52,8 @@ SIGNATURES = {
     "tokenize": "dataset * out progress settings",
     "benchmark_loader": "dataset * encoders codec model seconds progress settings",
     "train": "dataset * name preset wait in_process progress settings",
+    "plan_training": "dataset * name preset progress settings",
+    "Dataset.prepare": "self preset * progress settings",
     "Run": "name",
     "Run.wait": "self * progress",
     "Run.stop": "self * progress",

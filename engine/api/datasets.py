@@ -18,10 +18,12 @@ from engine.corpus.queries import Filter, kept_clips, left_out, read_page
 from engine.corpus.summary import spell_duration, summarise, verdict
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.quoting import counted
+from engine.training.config import TrainConfig, load_preset
 
 if TYPE_CHECKING:
     from engine.bench import Report
     from engine.codecs.tokenizing import TokenizingResult
+    from engine.training.data import PreparedData
 
 _MAX_LISTED = 20
 _WHERE_LISTED = "`clips` and `rejected` list"
@@ -121,6 +123,20 @@ class Dataset:
         elif listen:
             compare_with_speech(dataset, report)
         return DatasetCheck(dataset)
+
+    @entry_point
+    def prepare(
+        self, preset: AnyPath, *, progress: ShowProgress = True, **settings: Annotated[Any, TrainConfig]
+    ) -> "PreparedData":
+        """Check the clips and cache what a run of this preset and these settings reads, on every core and with no GPU.
+
+        The result names the folders to copy, so that a run on another machine starts at once.
+        """
+        from engine.training.data import prepare_data
+        from engine.training.tasks.building import task_inputs
+
+        config = load_preset(os.fspath(preset)).changed(paths_as_text(settings) | {"data_dir": data_dir_of(self)})
+        return prepare_data(config, reporter(progress), *task_inputs(config))
 
     @entry_point
     def export(self, out: AnyPath, *, progress: ShowProgress = True) -> int:

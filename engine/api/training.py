@@ -10,7 +10,7 @@ from engine.api.calls import AnyPath, ShowProgress, entry_point, html_table, not
 from engine.api.datasets import AnyDataset, data_dir_of, paths_as_text
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
-from engine.jobs.training_jobs import job_of, run_here, start_run, summarise
+from engine.jobs.training_jobs import check_run, job_of, run_here, start_run, summarise
 from engine.runtime.progress import Progress
 from engine.text.quoting import counted
 from engine.training.config import TrainConfig
@@ -18,6 +18,7 @@ from engine.training.runs import folder as runs
 
 if TYPE_CHECKING:
     from engine.models.voice import Voice
+    from engine.training.runs.forecast import Plan
 
 _POLL_S = 0.2
 
@@ -120,13 +121,7 @@ def train(
     A detached worker trains, so with `wait=False` the run outlives the script. Otherwise Ctrl+C stops it, once it has
     saved. `in_process` trains in this process instead, as torchrun needs.
     """
-    choices = paths_as_text(settings)
-    if dataset is not None:
-        if "data_dir" in choices:
-            raise SwaraError("dataset and data_dir are the same argument. Give one of them.")
-        choices["data_dir"] = data_dir_of(dataset)
-    if name is None:
-        name = runs.unused_run_name(str(choices.get("data_dir", "")))
+    name, choices = _name_and_choices(dataset, name, settings)
     begin = run_here if in_process else start_run
     started = begin(name, None if preset is None else os.fspath(preset), choices, reporter(progress), note)
     run = Run(name)
@@ -137,6 +132,29 @@ def train(
     except BaseException:  # Ctrl+C, or whatever a progress callback raised. That callback is not called again.
         run.stop(progress=progress is True)
         raise
+
+
+@entry_point
+def plan_training(
+    dataset: AnyDataset | None = None,
+    *,
+    name: str | None = None,
+    preset: AnyPath | None = None,
+    progress: ShowProgress = True,
+    **settings: Annotated[Any, TrainConfig],
+) -> "Plan":
+    """Return what `train` would do with these arguments, with a forecast from a few timed steps. No run is made."""
+    name, choices = _name_and_choices(dataset, name, settings)
+    return check_run(name, None if preset is None else os.fspath(preset), choices, reporter(progress), note)
+
+
+def _name_and_choices(dataset: AnyDataset | None, name: str | None, settings: dict[str, Any]) -> tuple[str, Any]:
+    choices = paths_as_text(settings)
+    if dataset is not None:
+        if "data_dir" in choices:
+            raise SwaraError("dataset and data_dir are the same argument. Give one of them.")
+        choices["data_dir"] = data_dir_of(dataset)
+    return runs.unused_run_name(str(choices.get("data_dir", ""))) if name is None else name, choices
 
 
 def last_checkpoint(run: Run) -> Path:

@@ -17,12 +17,18 @@ from engine.text.quoting import counted
 
 
 def add_dataset(commands: Commands) -> None:
-    actions = add_group(commands, "dataset", "check, list or export datasets, or make one from long recordings")
+    actions = add_group(
+        commands, "dataset", "check, prepare, list or export datasets, or make one from long recordings"
+    )
     parser = add_command(actions, "check", "find the faults in a dataset, without changing its files", _check)
     parser.epilog = f"Layouts, in the order that they are tried: {layout_names()}."
     parser.add_argument("path", metavar="PATH", help="a folder, its metadata file, a zip or a Hub dataset")
     parser.add_argument("--listen", action="store_true", help="also compare each clip's speech with its transcript")
     parser.add_argument("--recogniser", type=Path, metavar="CHECKPOINT", help="do that with a checkpoint of a ctc run")
+
+    parser = add_command(actions, "prepare", "check a dataset and compute its features, with no GPU", _prepare)
+    parser.add_argument("path", metavar="PATH", help="a folder, its metadata file, a zip or a Hub dataset")
+    parser.add_argument("--preset", required=True, help="that of the run to come: its name, or a TOML file")
 
     parser = add_command(actions, "slice", "cut long recordings into transcribed clips; run it again to resume", _slice)
     parser.add_argument("recordings", nargs="+", type=Path, metavar="AUDIO", help="files, or folders of them")
@@ -44,6 +50,16 @@ def _check(arguments: Namespace) -> Result:
         return Result(None, found.describe("--json lists"))
     clips = [{key: value for key, value in vars(clip).items() if (key, value) != ("fit", None)} for clip in found.clips]
     return Result({"clips": clips, "rejected": found.rejected}, "")
+
+
+def _prepare(arguments: Namespace) -> Result:
+    done = engine.Dataset(arguments.path).prepare(arguments.preset)
+    corpus = f", and {done.corpus} to any place" if done.corpus else ""
+    return Result(
+        done,
+        f"{done.name} is ready: {counted(done.num_clips, 'clip')}, {spell_duration(3600 * done.hours)}. To train on "
+        f"another machine, copy {done.folder} into the datasets folder of its workspace{corpus}.",
+    )
 
 
 def _slice(arguments: Namespace) -> Result:

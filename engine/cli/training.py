@@ -22,6 +22,7 @@ def add_train(commands: Commands) -> None:
     presets = ", ".join(list_presets())
     parser.add_argument("--preset", help=f"{presets}, or a TOML file (default: {DEFAULT_PRESET})")
     parser.add_argument("--detach", action="store_true", help="leave the run to a worker, and return at once")
+    parser.add_argument("--dry_run", action="store_true", help="print the plan, time a few steps, and make no run")
     for field in offered(TrainConfig):
         about = field.metadata["about"]
         if field.default != "":
@@ -34,7 +35,10 @@ def add_train(commands: Commands) -> None:
 
 
 def _train(arguments: Namespace) -> Result:
-    run = engine.train(wait=False, in_process=not arguments.detach, **flags_of(arguments, "detach"))
+    flags = flags_of(arguments, "detach", "dry_run")
+    if arguments.dry_run:
+        return Result(engine.plan_training(**flags), "No run was made. Leave --dry_run out to start it.")
+    run = engine.train(wait=False, in_process=not arguments.detach, **flags)
     if arguments.detach:
         return Result(
             fields_of(run, *_RUN_FIELDS), f"{run.name} is started. Watch it in the Train tab, or in {run.folder}"

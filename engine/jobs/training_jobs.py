@@ -3,7 +3,7 @@
 import contextlib
 import signal
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +12,12 @@ from engine.jobs.launching import launch, work_here
 from engine.jobs.state import Job, JobState
 from engine.runtime.progress import Progress
 from engine.training.config import TrainConfig
-from engine.training.runs.folder import Run, load_run, name_run
+from engine.training.runs.folder import Run, list_runs, load_run, name_run
 from engine.training.runs.planning import goes_on, plan_config, set_aside
 
 if TYPE_CHECKING:
     from engine.runtime.ranks import Ranks
+    from engine.training.runs.forecast import Plan
 
 Say = Callable[[str], None]
 _NEVER_STARTED = JobState("train", status="stopped", message="It was never started. Resume starts it.")
@@ -43,19 +44,24 @@ def summarise(run: Run) -> Summary:
     return Summary(run.name, state, step, run.checkpoints.folders())
 
 
-def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> None:
-    """Do a dry run: check the settings and the data, and forecast the run, without starting it."""
+def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> "Plan":
+    """Do a dry run: check the settings and the data, and time a few steps, without starting the run."""
     from engine.runtime.ranks import Ranks
-    from engine.training.runs.forecast import forecast
+    from engine.training.runs.forecast import plan_run, time_run
 
     run = name_run(name)
-    forecast(run, _planned(run, preset, choices), Ranks.alone(), progress, say, strict=True)
+    config = _planned(run, preset, choices)
+    plan = plan_run(run, config, Ranks.alone(), progress, say, strict=True)
+    if busy := [other.name for other in list_runs() if job_of(other).is_active()]:
+        say(f"No steps are timed, since {busy[0]} is training.")  # They would be slow, and could take its memory.
+        return plan
+    return replace(plan, forecast_s=time_run(run, config, progress, say))
 
 
 def start_run(
     name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say, strict: bool = False
 ) -> Run:
-    """Check the run, and leave it to a detached worker. `strict` is as for `forecast`."""
+    """Check the run, and leave it to a detached worker. `strict` is as for `plan_run`."""
     from engine.runtime.ranks import Ranks
 
     ranks = Ranks.alone()
@@ -117,7 +123,7 @@ def _prepare(
         raise SwaraError(f"The run {run.name!r} is already {state.status}. Stop it first, or choose another name.")
     config = _planned(run, preset, choices)
 
-    from engine.training.runs.forecast import forecast
+    from engine.training.runs.forecast import plan_run
     from engine.training.runs.known_data import with_known_data
 
     said: list[str] = []
@@ -126,7 +132,7 @@ def _prepare(
         said.append(message)
         say(message)
 
-    forecast(run, config, ranks, progress, tell, strict)
+    plan_run(run, config, ranks, progress, tell, strict)
     config = with_known_data(config)
     if run.checkpoints.folders() and not goes_on(run, choices):
         config = set_aside(run, config, tell)

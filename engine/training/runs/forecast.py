@@ -53,7 +53,7 @@ class Plan:
     forecast_s: float | None = None  # The time of the steps that are left, where some were timed.
 
 
-def forecast(
+def plan_run(
     run: Run, config: TrainConfig, ranks: Ranks, progress: Progress, say: Callable[[str], None], strict: bool = False
 ) -> Plan:
     """Say what to expect, or refuse a run that cannot work. With `strict`, refuse a new one with too little speech."""
