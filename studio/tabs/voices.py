@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from engine.evaluation.systems import voice_system
 from engine.jobs import refinements
 from engine.jobs.voice_jobs import speak_preview, start_refining
 from engine.models.record import ModelRecord
-from engine.models.registry import model_of, pretrained_models
+from engine.models.registry import model_named, model_of, pretrained_models
 from engine.models.voice import Voice
 from engine.publishing import Release, publish
 from engine.runtime.progress import Progress
@@ -43,7 +42,7 @@ class _AliasPanel:
 
     def __init__(self, voice: gr.Radio) -> None:
         with gr.Accordion("Speech clients", open=False):
-            about = "Some clients widgets only OpenAI's names. One that no voice has gets a starting voice."
+            about = "Some clients offer only OpenAI's names. One that no voice has gets a starting voice."
             self.names = gr.CheckboxGroup(
                 list(library.DEFAULT_ALIASES), label="This voice answers to", info=about, elem_id="aliases"
             )
@@ -90,61 +89,30 @@ def _publish(progress: Progress, name: str, repo: str, licence: str, is_public: 
     return notes([outcome], "good")
 
 
-@dataclasses.dataclass(frozen=True)
-class _ModelWidgets:
-    """One model's widgets."""
-
-    model: ModelRecord
-    column: gr.Column
-    about: gr.HTML
-    button: gr.Button
-
-
 class _ModelsPanel:
-    """Each model's facts, over a button that saves its clone of the chosen voice."""
+    """Each model's facts, over a button that clones the chosen voice with it. The tab connects the buttons."""
 
     def __init__(self) -> None:
-        self._widgets = []
+        self._columns = {}  # Each of the three is by the model's name.
+        self._facts = {}
+        self.buttons = {}
         with gr.Accordion("Clone it with another model", open=False, visible=False) as self.accordion:
             for model in pretrained_models():
-                with gr.Column() as column:
-                    about = gr.HTML(padding=False)
-                    button = gr.Button(f"Clone with {model.title}", size="md")
-                self._widgets.append(_ModelWidgets(model, column, about, button))
-            self.work = SlowWork("other-model", [widgets.button for widgets in self._widgets])
-        self.outputs: list[Any] = [self.accordion]
-        for widgets in self._widgets:
-            self.outputs += [widgets.column, widgets.about]
-
-    def connect(self, voice_list: gr.Radio, show_voice: Callable[[str], Updates], outputs: list[Any]) -> None:
-        """Have each button clone the voice of `voice_list`, and then show the new voice."""
-
-        def clone(model: ModelRecord, progress: Progress, name: str) -> Updates:
-            return show_voice(_save_clone(name, model, progress))
-
-        for widgets in self._widgets:
-            handler = functools.partial(clone, widgets.model)
-            self.work.on([widgets.button.click], handler, inputs=[voice_list], outputs=outputs)
+                with gr.Column() as self._columns[model.name]:
+                    self._facts[model.name] = gr.HTML(padding=False)
+                    self.buttons[model.name] = gr.Button(f"Clone with {model.title}", size="md")
+            self.work = SlowWork("other-model", list(self.buttons.values()))
+        self.outputs: list[Any] = [self.accordion, *self._columns.values(), *self._facts.values()]
 
     def show(self, voice: Voice | None) -> Updates:
         """Offer the models other than the voice's own, if it holds a recording."""
         if voice is None or voice.reference is None or voice.consent is None:
             return {self.accordion: gr.update(visible=False)}
         updates: Updates = {self.accordion: gr.update(visible=True)}
-        for widgets in self._widgets:
-            updates[widgets.column] = gr.update(visible=widgets.model.name != voice.base.kind)
-            updates[widgets.about] = describe_model(widgets.model)
+        for name, column in self._columns.items():
+            updates[column] = gr.update(visible=name != voice.base.kind)
+            updates[self._facts[name]] = describe_model(model_named(name))
         return updates
-
-
-def _save_clone(name: str, model: ModelRecord, progress: Progress) -> str:
-    """Clone a saved voice's recording with a model, save that beside it, and return its name."""
-    clone = ModelChoice(model).voice_for(library.load_voice(name), progress)
-    assert clone is not None
-    new_name = library.name_for_model(name, model)
-    library.save_voice(dataclasses.replace(clone, name=new_name))
-    show_done(f"{new_name} is saved with your voices.")
-    return new_name
 
 
 class VoicesTab:
@@ -187,42 +155,34 @@ class VoicesTab:
         details = [self.about, self.accent, self.sample, self.reference, self.exported.file, self.refine]
         shown = [self.voice, *details, self.editing, self.removal.row, *self.models.outputs, *self.aliases.outputs]
 
-        on_event(
-            [tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True, queue=_QUEUE
-        )
+        on_queued = functools.partial(on_event, queue=_QUEUE)
+        on_queued([tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True)
         in_browser([self.voice.change], "() => ''", outputs=self.new_name)
         self.previewing.on([self.preview.click], _preview, inputs=[self.voice], outputs=[self.sample])
 
-        on_event(
-            [self.accent.input],
-            self._change_accent,
-            inputs=[self.voice, self.accent],
-            outputs=[self.sample, self.exported.file],
-            queue=_QUEUE,
-            keep_last=True,
-        )
+        outdated = [self.sample, self.exported.file]
+        chosen = [self.voice, self.accent]
+        on_queued([self.accent.input], self._change_accent, inputs=chosen, outputs=outdated, keep_last=True)
 
         started = on_event([self.refine.click], _refine, inputs=[self.voice], outputs=[self.refine])
         endings = self.refining.connect(self.voice, [tab.select], started)
-        for ended in endings:
-            after_event(ended, self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
 
         on_event(
             [self.rename.click, self.new_name.submit], self._rename, inputs=[self.voice, self.new_name], outputs=shown
         )
         changes = self.removal.connect(tab, remove_voice, needs_of_voice)
-        for changed in changes:
-            after_event(changed, self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
+        after_event([*endings, *changes], self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
         self.damage.connect([tab.select], [*changes, *endings, self.aliases.saved])
 
         exported = [self.exported.file]
         clear_on([self.voice.change], self.with_reference)
-        exporting = [self.voice, self.with_reference]
-        on_event([self.export.click], self._export, inputs=exporting, outputs=exported, queue=_QUEUE)
-        on_event([self.with_reference.change], self.exported.withdraw, outputs=exported, queue=_QUEUE, keep_last=True)
+        on_queued([self.export.click], self._export, inputs=[self.voice, self.with_reference], outputs=exported)
+        on_queued([self.with_reference.change], self.exported.withdraw, outputs=exported, keep_last=True)
         imported = on_event([self.upload.upload], self._import, inputs=[self.upload], outputs=shown)
-        after_event(imported, lambda: None, outputs=[self.upload])  # Empties the box for the next file.
-        self.models.connect(self.voice, self._show_new, shown)
+        after_event([imported], lambda: None, outputs=[self.upload])  # Empties the box for the next file.
+        for name, button in self.models.buttons.items():
+            clone = functools.partial(self._clone_with, model_named(name))
+            self.models.work.on([button.click], clone, inputs=[self.voice], outputs=shown)
         self.hub.work.on([self.hub.fetch.click], self._fetch, inputs=[self.hub.repo], outputs=shown)
 
     def _show(self, name: str | None) -> Updates:
@@ -262,6 +222,15 @@ class VoicesTab:
 
     def _rename(self, name: str, new_name: str) -> Updates:
         return self._show_new(refinements.rename_voice(name, new_name))
+
+    def _clone_with(self, model: ModelRecord, progress: Progress, name: str) -> Updates:
+        """Clone a saved voice's recording with a model, save that beside it, and show it."""
+        clone = ModelChoice(model).voice_for(library.load_voice(name), progress)
+        assert clone is not None
+        new_name = library.name_for_model(name, model)
+        library.save_voice(dataclasses.replace(clone, name=new_name))
+        show_done(f"{new_name} is saved with your voices.")
+        return self._show_new(new_name)
 
     def _change_accent(self, name: str, accent: str) -> Updates:
         """Save a voice with another accent. The preview and any export have the old one."""

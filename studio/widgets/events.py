@@ -60,15 +60,16 @@ def on_event(
 
 
 def after_event(
-    event: Dependency,
+    events: Sequence[Dependency],
     handler: Handler,
     *,
     inputs: Inputs = None,
     outputs: list[Any] | None = None,
     queue: str | None = None,
-) -> Dependency:
-    """Call `handler` once the handler of `event` has ended. If it is still at work from before, it runs again."""
-    return event.then(showing_errors(handler), inputs, outputs, trigger_mode="always_last", **_options(inputs, queue))
+) -> None:
+    """Call `handler` whenever one of the events has ended. If it is still at work from before, it runs again."""
+    for event in events:
+        event.then(showing_errors(handler), inputs, outputs, trigger_mode="always_last", **_options(inputs, queue))
 
 
 def _options(inputs: Inputs, queue: str | None) -> dict[str, Any]:

@@ -29,33 +29,32 @@ _QUIETEST_DB = -80
 _MEL_RANGE = 8.0  # Nats below the loudest cell.
 _NUM_PEAKS = 1200
 
+_WAVEFORM = gr.WaveformOptions(waveform_color=INK, waveform_progress_color=ACCENT)
 _LIVE_BAR = '<div class="live"><span>Playing</span><button type="button">Stop playing</button></div>'
 
 
 def player(label: str, elem_id: str, autoplay: bool = False, visible: bool = True) -> gr.Audio:
     """Add a player with a download button."""
-    colours = gr.WaveformOptions(waveform_color=INK, waveform_progress_color=ACCENT)
     return gr.Audio(
         label=label,
         interactive=False,
         autoplay=autoplay,
         visible=visible,
         buttons=["download"],
-        waveform_options=colours,
+        waveform_options=_WAVEFORM,
         elem_id=elem_id,
     )
 
 
 def recorder(label: str, elem_id: str, sources: Any = None) -> gr.Audio:
     """Add a box that takes a recording from the microphone or from a file."""
-    colours = gr.WaveformOptions(waveform_color=INK, waveform_progress_color=ACCENT)
     return gr.Audio(
         label=label,
         sources=sources or ["upload", "microphone"],
         type="filepath",
         editable=False,
         buttons=[],
-        waveform_options=colours,
+        waveform_options=_WAVEFORM,
         elem_id=elem_id,
     )
 
@@ -79,9 +78,7 @@ def labelled_players(files: Mapping[str, str | Path | None]) -> str:
 
 def reference_file(reference: Reference | None) -> str | None:
     """Return a file of a voice's recording for a player, or None if there is no recording."""
-    if reference is None:
-        return None
-    return audio_file("reference", [reference.samples])
+    return audio_file("reference", [reference.samples]) if reference else None
 
 
 def emptied_and_hidden() -> Any:

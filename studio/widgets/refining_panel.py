@@ -65,7 +65,7 @@ class RefiningPanel:
         on_event([voice.change], self._choose, inputs=[voice, self.shown], keep_last=True, **wiring)
         on_event(opening, self._show, inputs=inputs, keep_last=True, **wiring)
         on_event([self.timer.tick], self._show, inputs=inputs, **wiring)
-        after_event(started, self._choose, inputs=[voice, self.shown], outputs=self.outputs)
+        after_event([started], self._choose, inputs=[voice, self.shown], outputs=self.outputs)
 
         def on_click(button: gr.Button, action: Callable[[str], None]) -> Dependency:
             return on_event([button.click], functools.partial(self._act, action), inputs=inputs, **wiring)

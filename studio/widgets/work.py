@@ -77,8 +77,8 @@ class SlowWork:
             trigger_mode="once" if is_press else "always_last",
             preprocess=needs_preprocessing(inputs),
         )
-        ended.success(self._end, outputs=widgets, **QUICK)
-        ended.failure(self._end, outputs=widgets, **QUICK)
+        ended.success(lambda: self._show(is_busy=False), outputs=widgets, **QUICK)
+        ended.failure(lambda: self._show(is_busy=False), outputs=widgets, **QUICK)
         return ended
 
     def _progress(self, request: gr.Request, bar: gr.Progress) -> Progress:
@@ -98,9 +98,6 @@ class SlowWork:
 
     def _cancel(self, request: gr.Request) -> None:
         _cancelled.setdefault(request.session_hash, set()).add(self.kind)
-
-    def _end(self) -> Updates:
-        return self._show(is_busy=False)
 
     def _show(self, is_busy: bool) -> Updates:
         buttons = {button: gr.update(interactive=not is_busy) for button in self.buttons}

@@ -23,7 +23,7 @@ from engine.text.quoting import counted
 from studio.tabs.chapters.form import ChapterForm
 from studio.tabs.chapters.sources import KEEP_SOUND_LABEL
 from studio.widgets.choices import kept_or_first, update_choices
-from studio.widgets.events import Handler, Updates, Values, after_event, on_event
+from studio.widgets.events import Updates, Values, after_event, on_event
 from studio.widgets.fields import delivery_list
 from studio.widgets.files import offered_once, speech_file
 from studio.widgets.job_panel import JobPanel, is_active
@@ -139,13 +139,10 @@ class _SentencePanel:
 
 def _sentence_label(chapter: Chapter, number: int, is_in_doubt: bool) -> str:
     line = chapter.plan.lines[number]
-    parts = [f"{number + 1}."]
-    if is_in_doubt:
-        parts.append("(check)")
-    if line.speaker:
-        parts.append(f"{line.speaker}:")
-    parts.append(" ".join(line.chunk.written.split())[:_MAX_LABEL_CHARS])
-    return " ".join(parts)
+    doubt = " (check)" if is_in_doubt else ""
+    speaker = f" {line.speaker}:" if line.speaker else ""
+    text = " ".join(line.chunk.written.split())[:_MAX_LABEL_CHARS]
+    return f"{number + 1}.{doubt}{speaker} {text}"
 
 
 class ChaptersTab:
@@ -178,21 +175,21 @@ class ChaptersTab:
     def _connect(self, tab: gr.Tab) -> None:
         files = self.files
         sentences = self.sentences
-        self._on([tab.select], self._show_chosen)
-        self._on([self.name.change], self._choose, keep_last=True)
-        self._on([self.timer.tick], self._tick)
-        self._on([sentences.part.change], self._choose_part)
+        on = functools.partial(on_event, inputs=self.inputs, outputs=self.outputs, queue="chapters")
+        on([tab.select], self._show_chosen)
+        on([self.name.change], self._choose, keep_last=True)
+        on([self.timer.tick], self._tick)
+        on([sentences.part.change], self._choose_part)
         # A click sends `input` twice, and the second answer would replace what has been typed since the first.
-        self._on([sentences.sentence.change], self._choose_sentence)
-        self._on([self.job.resume.click], self._resume)
-        self._on([self.correct.click], self._correct)
-        self._on([files.make.click], self._make_files, *files.choices)
-        self._on([widget.input for widget in files.choices], self._show_files, *files.choices)
+        on([sentences.sentence.change], self._choose_sentence)
+        on([self.job.resume.click], self._resume)
+        on([self.correct.click], self._correct)
+        on([files.make.click], self._make_files, inputs={*self.inputs, *files.choices})
+        on([widget.input for widget in files.choices], self._show_files, inputs={*self.inputs, *files.choices})
         on_event([self.job.stop.click], lambda name: job_of(name).stop(), inputs=[self.name])
         changes = self.removal.connect(tab, chapter_jobs.remove_chapter)
         self.damage.connect([tab.select, self.job.phase.change], changes)
-        for event in (*changes, self.form.book.names.saved):
-            after_event(event, self._show_chosen, inputs=self.inputs, outputs=self.outputs)
+        after_event([*changes, self.form.book.names.saved], self._show_chosen, inputs=self.inputs, outputs=self.outputs)
 
         form = self.form
         form.work.on(
@@ -203,11 +200,6 @@ class ChaptersTab:
         sentences.work.on([sentences.read.click], as_read, inputs=self.inputs, outputs=self.outputs)
         with_clip = {sentences.clip, *self.inputs}
         sentences.work.on([sentences.act.click], self._retake, inputs=with_clip, outputs=self.outputs)
-
-    def _on(self, triggers: list[Any], handler: Handler, *inputs: Any, keep_last: bool = False) -> None:
-        """Connect a handler that may update any part of the chapter."""
-        every_input = {*self.inputs, *inputs}
-        on_event(triggers, handler, inputs=every_input, outputs=self.outputs, queue="chapters", keep_last=keep_last)
 
     def _choose(self, values: Values) -> Any:
         """Show the chapter that the user has chosen. One that a handler chose is shown already."""

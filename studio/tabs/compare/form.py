@@ -52,7 +52,7 @@ class CompareForm:
         described = [self.about_models]
         on_event([self.systems.change], _describe_models, inputs=[self.systems], outputs=described, keep_last=True)
         # Consent is given for one speaker at a time. A typed transcript stays until the last clip goes.
-        on_event([self.clips.change], self._show_clip, inputs=[self.clips], outputs=self._clip_details)
+        on_event([self.clips.change], self._show_clip, inputs=[self.clips], outputs=[self.transcript, self.consent])
 
     def _lay_out_systems(self) -> None:
         about = f"{model_named(None).title}, the untrained base, is always there too."
@@ -74,7 +74,6 @@ class CompareForm:
         )
         self.transcript = gr.Textbox(label="The clip's words", placeholder="Transcribed if empty", visible=False)
         self.consent = gr.Checkbox(label=CONSENT_STATEMENT, visible=False, elem_id="compared-consent")
-        self._clip_details = [self.transcript, self.consent]
 
     def _show_clip(self, upload: list[str] | None) -> Updates:
         return {
@@ -136,9 +135,7 @@ def _describe_models(values: list[str] | None) -> str:
 def _system_choices() -> list[Choice]:
     """Return all that can be compared with the base. A value starts with its kind, since names may be the same."""
     choices = [(label, f"checkpoint:{value}") for label, value in checkpoint_choices()]
-    for system in model_systems():
-        if not system.is_base:
-            choices.append((f"{system.name} (model)", f"model:{system.source}"))
+    choices += [(f"{x.name} (model)", f"model:{x.source}") for x in model_systems() if not x.is_base]
     choices += [(label, f"voice:{name}") for label, name in voice_choices()]
     return choices
 

@@ -2,13 +2,15 @@
 
 import functools
 import json
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, list_comparisons, load_comparison, title_of
-from engine.evaluation.listening import QUESTIONS, check_listener, export_votes, next_trial
+from engine.evaluation.listening import QUESTIONS, Trial, check_listener, export_votes, next_trial
 from engine.evaluation.report import grid_table, scores_table, verdict_tables, write_report
 from engine.jobs.comparison_jobs import job_of, keep_system, remove_comparison, start_filling, winner_of
 from engine.models.voice import CONSENT_STATEMENT
@@ -18,7 +20,7 @@ from engine.voices.library import check_new_name
 from studio.tabs.compare.form import CompareForm
 from studio.tabs.compare.listening_panel import ListeningPanel
 from studio.widgets.choices import kept_or_first, update_choices
-from studio.widgets.events import Handler, Updates, Values, after_event, on_event, show_done
+from studio.widgets.events import Updates, Values, after_event, on_event, show_done
 from studio.widgets.files import address_of, new_folder, offered_once
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import heading, notes
@@ -31,8 +33,6 @@ from studio.widgets.work import SlowWork
 _NO_WINNERS: list[Any] = [None, {}]
 _SAVE_WINNER = "Save the {winner}, as a voice"
 _KEEP_LABELS = {"checkpoint": "Pin the {winner}, and save it as a voice", "voice": "The {winner}, is a voice already"}
-
-_QUEUE = "comparisons"
 
 
 class _WinnerPanel:
@@ -133,31 +133,27 @@ class CompareTab:
 
     def _connect(self, tab: gr.Tab) -> None:
         form = self.form
-        self._on([tab.select, self.blind.finish.click], self._return_to, form.systems, form.put_away)
-        self._on([self.choice.change], self._choose, self.shown, keep_last=True)
-        self._on([self.timer.tick], self._tick, self.num_cells, self.blind.trial)
-        self._on([self.listen.click, self.listener.submit], self._listen, self.question, self.listener, form.systems)
-        self._on([self.job.resume.click], self._resume)
-        self._on([self.report.click], self._export_report)
-        self._on([self.votes.click], self._export_votes)
+        on = functools.partial(on_event, outputs=self.outputs, queue="comparisons")
+        on([tab.select, self.blind.finish.click], self._return_to, inputs={self.choice, form.systems, form.put_away})
+        on([self.choice.change], self._choose, inputs=[self.choice, self.shown], keep_last=True)
+        on([self.timer.tick], self._tick, inputs=[self.choice, self.num_cells, self.blind.trial])
+        listening = {self.choice, self.question, self.listener, form.systems}
+        on([self.listen.click, self.listener.submit], self._listen, inputs=listening)
+        on([self.job.resume.click], self._resume, inputs=[self.choice])
+        on([self.report.click], functools.partial(self._export, write_report, "comparison.html"), inputs=[self.choice])
+        on([self.votes.click], functools.partial(self._export, export_votes, "votes.csv"), inputs=[self.choice])
         on_event([self.job.stop.click], lambda number: job_of(load_comparison(number)).stop(), inputs=[self.choice])
         form.work.on([form.build.click], self._build, inputs=form.inputs, outputs=self.outputs)
         changes = self.removal.connect(tab, remove_comparison)
-        for changed in changes:
-            after_event(changed, self._show, inputs=[self.choice], outputs=self.outputs)
+        after_event(changes, self._show, inputs=[self.choice], outputs=self.outputs)
         self.damage.connect([tab.select, self.job.phase.change], changes)
-
-    def _on(self, triggers: list[Any], handler: Handler, *inputs: Any, keep_last: bool = False) -> None:
-        """Connect a handler that may update any part of the tab."""
-        every_input = {self.choice, *inputs}
-        on_event(triggers, handler, inputs=every_input, outputs=self.outputs, queue=_QUEUE, keep_last=keep_last)
 
     def _return_to(self, values: Values) -> Updates:
         return self.form.refresh(values) | self._show(values[self.choice])
 
-    def _choose(self, values: Values) -> Any:
+    def _choose(self, number: int | None, shown: str) -> Any:
         """Show the comparison that the user has chosen. One that a handler chose is shown already."""
-        return gr.skip() if values[self.choice] == json.loads(values[self.shown]) else self._show(values[self.choice])
+        return gr.skip() if number == json.loads(shown) else self._show(number)
 
     def _show(self, chosen: int | None, new: int | None = None) -> Updates:
         """Show a `new` comparison, or the chosen one, or the first if that is gone. Any blind listening ends."""
@@ -202,14 +198,13 @@ class CompareTab:
             self.scores: scores_table(comparison),
         }
 
-    def _tick(self, values: Values) -> Updates:
+    def _tick(self, number: int | None, num_cells: int, trial: Trial | None) -> Updates:
         """Move the job's bar. The grid is sent only when it has a new cell, so that a take that is playing goes on."""
-        number = values[self.choice]
-        if values[self.blind.trial] or number not in (listed for _, listed in list_comparisons()):
+        if trial or number is None or number not in (listed for _, listed in list_comparisons()):
             return {self.timer: gr.update(active=False)}
         comparison = load_comparison(number)
         state = job_of(comparison).state()
-        if is_active(state) and _count_cells(comparison) == values[self.num_cells]:
+        if is_active(state) and _count_cells(comparison) == num_cells:
             return self.job.show(state)
         return self._show_results(comparison)
 
@@ -224,19 +219,14 @@ class CompareTab:
     def _build(self, progress: Progress, values: Values) -> Updates:
         return self._show(None, self.form.launch(progress, values))
 
-    def _resume(self, values: Values) -> Updates:
-        start_filling(load_comparison(values[self.choice]))
-        return self._show(values[self.choice])
+    def _resume(self, number: int) -> Updates:
+        start_filling(load_comparison(number))
+        return self._show(number)
 
-    def _export_report(self, values: Values) -> Updates:
-        path = new_folder() / "comparison.html"
-        write_report(load_comparison(values[self.choice]), path)
-        return {self.exported.file: self.exported.show(path, values[self.choice])}
-
-    def _export_votes(self, values: Values) -> Updates:
-        path = new_folder() / "votes.csv"
-        export_votes(load_comparison(values[self.choice]), path)
-        return {self.exported.file: self.exported.show(path, values[self.choice])}
+    def _export(self, write: Callable[[Comparison, Path], object], file_name: str, number: int) -> Updates:
+        path = new_folder() / file_name
+        write(load_comparison(number), path)
+        return {self.exported.file: self.exported.show(path, number)}
 
 
 def _count_cells(comparison: Comparison) -> int:

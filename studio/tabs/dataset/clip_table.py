@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import gradio as gr
-from gradio.events import Dependency
 
 from engine.audio.finishing import limit
 from engine.codecs.codec import load_codec
@@ -17,7 +16,7 @@ from engine.corpus.summary import Summary
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from studio.tabs.dataset.selection import Selection
-from studio.widgets.events import Handler, Updates, Values, on_event, show_done
+from studio.widgets.events import Updates, Values, on_event, show_done
 from studio.widgets.files import audio_file
 from studio.widgets.markup import facts, notes
 from studio.widgets.players import clip_picture, emptied_and_hidden, player
@@ -133,17 +132,18 @@ class ClipTable:
         paging = [self.position, self.previous, self.next]
         self.outputs = [self.selection, self.view, self.search, self.table, *paging, *self.clip.outputs]
 
-        self.inputs: set[Any] = {self.selection, *self.clip.edits.inputs}
-
-        self._on([self.view.input, self.search.change], self._filter, self.view, self.search, keep_last=True)
-        self._on([self.previous.click], functools.partial(self._turn_page, -1), keep_last=True)
-        self._on([self.next.click], functools.partial(self._turn_page, 1), keep_last=True)
-        self._on([self.table.select], self._select, keep_last=True)
+        inputs = {self.selection, *self.clip.edits.inputs}
+        on = functools.partial(on_event, inputs=inputs, outputs=self.outputs, queue=QUEUE)
+        filtering = [self.view.input, self.search.change]
+        on(filtering, self._filter, inputs={*inputs, self.view, self.search}, keep_last=True)
+        on([self.previous.click], functools.partial(self._turn_page, -1), keep_last=True)
+        on([self.next.click], functools.partial(self._turn_page, 1), keep_last=True)
+        on([self.table.select], self._select, keep_last=True)
         self.edits = [
-            self._on([self.clip.save.click], self._save),
-            self._on([self.clip.exclude.click], self._set_excluded, self.clip.exclude),
-            self._on([self.exclude_all.click], self._exclude_all),
-            self._on([self.undo.click], self._undo),
+            on([self.clip.save.click], self._save),
+            on([self.clip.exclude.click], self._set_excluded, inputs={*inputs, self.clip.exclude}),
+            on([self.exclude_all.click], self._exclude_all),
+            on([self.undo.click], self._undo),
         ]
 
     def _lay_out_table(self) -> None:
@@ -167,11 +167,6 @@ class ClipTable:
             self.position = gr.HTML(padding=False, elem_id="position", scale=2)
             self.exclude_all = gr.Button("Exclude all matches", size="md", min_width=170, scale=0)
             self.undo = gr.Button("Undo", size="md", min_width=90, scale=0)
-
-    def _on(self, triggers: list[Any], handler: Handler, *inputs: Any, keep_last: bool = False) -> Dependency:
-        """Connect a handler that may update the table and the clip."""
-        every_input = {*self.inputs, *inputs}
-        return on_event(triggers, handler, inputs=every_input, outputs=self.outputs, queue=QUEUE, keep_last=keep_last)
 
     def start_over(self, dataset_name: str) -> Updates:
         """Show a dataset's first page, with no search and no clip chosen."""

@@ -53,11 +53,11 @@ class CorpusPanel:
         ]
         for kind, panel in self.jobs.items():
             shown += panel.outputs
-            on_event([panel.stop.click], functools.partial(_stop, kind))
-            launches.append(on_event([panel.resume.click], functools.partial(_resume, kind)))
+            job = corpus_job(kind)
+            on_event([panel.stop.click], job.stop)
+            launches.append(on_event([panel.resume.click], functools.partial(resume, job)))
         on_event([tab.select, self.timer.tick], self._show, outputs=shown)
-        for launch in launches:
-            after_event(launch, self._show, outputs=shown)
+        after_event(launches, self._show, outputs=shown)
 
     def _tokenize(self, values: Values) -> None:
         settings = read_settings(TokenOptions, self.fields, values)
@@ -71,11 +71,3 @@ class CorpusPanel:
         for kind, panel in self.jobs.items():
             updates |= panel.show(states[kind])
         return updates
-
-
-def _stop(kind: str) -> None:
-    corpus_job(kind).stop()
-
-
-def _resume(kind: str) -> None:
-    resume(corpus_job(kind))

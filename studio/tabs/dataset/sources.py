@@ -30,12 +30,10 @@ class Source:
     used_up: list[Any] = field(default_factory=list)  # Emptied afterwards, so that another press adds nothing.
 
 
-class SourcesPanel:
-    """A tab for each source. The Dataset tab connects them, because it then opens the new dataset."""
-
-    def __init__(self) -> None:
-        with gr.Accordion("Add a dataset") as self.accordion, gr.Tabs():
-            self.sources = [_named_source(), _upload_source(), _slicing_source(), _demo_source()]
+def source_tabs() -> list[Source]:
+    """Add a tab for each source. The Dataset tab connects them, because it then opens the new dataset."""
+    with gr.Tabs():
+        return [_named_source(), _upload_source(), _slicing_source(), _demo_source()]
 
 
 def whisper_choice() -> gr.Dropdown:
@@ -93,9 +91,7 @@ def _import_uploads(uploads: list[str] | None) -> str:
 
 def _slice(uploads: list[str] | None, on_disk: str, language: str, model: str, speaker: str) -> str:
     options = SliceOptions(language, model, speaker)
-    recordings = []
-    if on_disk and on_disk.strip():
-        recordings.append(_typed_path(on_disk))
+    recordings = [_typed_path(on_disk)] if on_disk and on_disk.strip() else []
     if recordings and not uploads:
         dataset = register(recordings[0].stem)
     else:

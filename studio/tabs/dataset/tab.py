@@ -7,7 +7,6 @@ from html import escape
 from typing import Any
 
 import gradio as gr
-from gradio.events import Dependency
 from matplotlib.figure import Figure
 
 from engine.corpus.dataset import Dataset, list_datasets, load_dataset
@@ -29,9 +28,9 @@ from engine.upkeep.removing import needs_of_dataset, remove_dataset
 from studio.tabs.dataset.clip_table import QUEUE, ClipTable
 from studio.tabs.dataset.corpus_panel import CorpusPanel
 from studio.tabs.dataset.selection import Selection
-from studio.tabs.dataset.sources import Source, SourcesPanel, whisper_choice
+from studio.tabs.dataset.sources import Source, source_tabs, whisper_choice
 from studio.widgets.choices import Choice, kept_or_first
-from studio.widgets.events import Handler, Updates, after_event, on_event
+from studio.widgets.events import Updates, after_event, on_event
 from studio.widgets.files import new_folder, withdraw
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import facts, notes
@@ -102,47 +101,12 @@ def _histogram(counts: dict[float, int], bin_width: float, description: str) -> 
     return as_image(figure, description)
 
 
-class _ExportPanel:
-    """Exports a dataset. The tab lays out the buttons, and withdraws the offer whenever the dataset changes."""
-
-    def __init__(self, with_audio: gr.Button) -> None:
-        self._with_audio = with_audio
-        self._work = SlowWork("export", [with_audio])
-        self.offer = Offer("Export", "dataset-export")
-
-    def connect(self, selection: gr.State, metadata: gr.Button, left_out: gr.Button) -> None:
-        wiring: dict[str, Any] = {"inputs": [selection], "outputs": [self.offer.file]}
-        on_event([metadata.click], self._export_metadata, queue=QUEUE, **wiring)
-        on_event([left_out.click], self._export_left_out, queue=QUEUE, scroll_to_output=True, **wiring)
-        self._work.on([self._with_audio.click], self._export_with_audio, **wiring)
-
-    def _export_metadata(self, selection: Selection) -> Any:
-        dataset = selection.dataset()
-        path = new_folder() / NAME
-        label = f"{counted(export_metadata(dataset, path), 'usable clip')}, with paths from {dataset.root}"
-        return self.offer.show(path, dataset.name, label)
-
-    def _export_left_out(self, selection: Selection) -> Any:
-        path = new_folder() / "left-out.csv"
-        export_left_out(selection.dataset(), path)
-        return self.offer.show(path, selection.dataset_name, "Rows left out")
-
-    def _export_with_audio(self, progress: Progress, selection: Selection) -> Any:
-        dataset = selection.dataset()
-        edits_before = actual_length(dataset.folder)
-        path = new_folder() / f"{dataset.name}.zip"
-        num_clips = export_dataset(dataset, path, progress)
-        if actual_length(dataset.folder) != edits_before:
-            withdraw(path)
-            raise SwaraError(f"{dataset.name} was edited while it was being exported. Export it again.")
-        return self.offer.show(path, dataset.name, f"{counted(num_clips, 'usable clip')} of {dataset.name}, with audio")
-
-
 class DatasetTab:
     def __init__(self) -> None:
         with gr.Tab("Dataset") as tab:
             self.damage = DamageNotes("dataset")
-            self.adding = SourcesPanel()
+            with gr.Accordion("Add a dataset") as self.adding:
+                self.sources = source_tabs()
             self._lay_out_dataset()
             with gr.Accordion("More", open=False, visible=False) as self.more:
                 self._lay_out_more()
@@ -150,7 +114,7 @@ class DatasetTab:
             self.removal = RemovalPanel("dataset", self.choice)
         self.timer = gr.Timer(1.0, active=False)
         self.totals = [self.contents, self.overview, self.left_out_box, self.left_out]
-        frame = [self.adding.accordion, self.chooser, self.choice, self.exports.offer.file, self.more, self.where]
+        frame = [self.adding, self.chooser, self.choice, self.exported.file, self.more, self.where]
         self.outputs = [*frame, self.removal.row, *self.totals, self.timer, *self.job.outputs, *self.clips.outputs]
         self._connect(tab)
 
@@ -160,9 +124,10 @@ class DatasetTab:
             self.check = gr.Button("Check again", size="md", min_width=130)
             self.compare = gr.Button("Compare speech with text", size="md", min_width=220)
             self.export = gr.Button("Export metadata.csv", size="md", min_width=190)
-            with_audio = gr.Button("Export with audio", size="md", min_width=170)
+            self.export_audio = gr.Button("Export with audio", size="md", min_width=170)
         self.job = JobPanel("dataset-job")
-        self.exports = _ExportPanel(with_audio)
+        self.exporting = SlowWork("export", [self.export_audio])
+        self.exported = Offer("Export", "dataset-export")  # It is withdrawn whenever the dataset changes.
         with gr.Column(visible=False) as self.contents:
             self.overview = gr.HTML(padding=False, elem_id="overview")
             self.clips = ClipTable()
@@ -181,34 +146,30 @@ class DatasetTab:
 
     def _connect(self, tab: gr.Tab) -> None:
         selection = self.clips.selection
-        for source in self.adding.sources:
+        on = functools.partial(on_event, inputs=[selection], outputs=self.outputs, queue=QUEUE)
+        for source in self.sources:
             add = functools.partial(self._add, source)
-            outputs = [*self.outputs, *source.used_up]
-            on_event(source.triggers, add, inputs=source.inputs, outputs=outputs, queue=QUEUE)
-        self._on([tab.select], self._return_to, inputs=[selection])
-        chosen = [self.choice, selection]
-        on_event([self.choice.change], self._choose, inputs=chosen, outputs=self.outputs, queue=QUEUE, keep_last=True)
-        self._on([self.timer.tick], self._tick, inputs=[selection])
-        self._on([self.check.click], self._check, inputs=[selection])
-        self._on([self.compare.click], self._compare, inputs=[selection, self.recogniser])
-        self._on([self.transcribe.click], self._transcribe, inputs=[selection, self.whisper])
-        self._on([self.job.resume.click], self._resume, inputs=[selection])
+            on(source.triggers, add, inputs=source.inputs, outputs=[*self.outputs, *source.used_up])
+        on([tab.select], self._return_to)
+        on([self.choice.change], self._choose, inputs=[self.choice, selection], keep_last=True)
+        on([self.timer.tick], self._tick)
+        on([self.check.click], self._check)
+        on([self.compare.click], self._compare, inputs=[selection, self.recogniser])
+        on([self.transcribe.click], self._transcribe, inputs=[selection, self.whisper])
+        on([self.job.resume.click], self._resume)
         changes = self.removal.connect(tab, remove_dataset, needs_of_dataset)
-        for changed in changes:
-            after_event(changed, self._return_to, inputs=[selection], outputs=self.outputs)
+        after_event(changes, self._return_to, inputs=[selection], outputs=self.outputs)
         self.damage.connect([tab.select, self.job.phase.change], changes)
 
         on_event([tab.select], lambda: gr.update(choices=_recognisers()), outputs=[self.recogniser])
         on_event([self.job.stop.click], lambda shown: job_of(shown.dataset()).stop(), inputs=[selection])
-        self.exports.connect(selection, self.export, self.export_left_out)
-        totals = [*self.totals, self.clips.view, self.exports.offer.file]
-        for edit in self.clips.edits:
-            after_event(edit, self._show_edited, inputs=[selection], outputs=totals, queue=QUEUE)
+        exported = [self.exported.file]
+        on([self.export.click], self._export_metadata, outputs=exported)
+        on([self.export_left_out.click], self._export_left_out, outputs=exported, scroll_to_output=True)
+        self.exporting.on([self.export_audio.click], self._export_with_audio, inputs=[selection], outputs=exported)
+        totals = [*self.totals, self.clips.view, self.exported.file]
+        after_event(self.clips.edits, self._show_edited, inputs=[selection], outputs=totals, queue=QUEUE)
         self.clips.clip.connect_codec(selection, self.corpora.codec, self.corpora.weights)
-
-    def _on(self, triggers: list[Any], handler: Handler, inputs: list[Any]) -> Dependency:
-        """Connect a handler that may update any part of the tab."""
-        return on_event(triggers, handler, inputs=inputs, outputs=self.outputs, queue=QUEUE)
 
     def _add(self, source: Source, *values: Any) -> Updates:
         return self._open(source.add(*values)) | dict.fromkeys(source.used_up)
@@ -222,10 +183,10 @@ class DatasetTab:
         names = list_datasets()
         name = kept_or_first(name, names)
         updates: Updates = {
-            self.adding.accordion: gr.update(open=name is None),
+            self.adding: gr.update(open=name is None),
             self.chooser: gr.update(visible=name is not None),
             self.choice: gr.update(choices=names, value=name),
-            self.exports.offer.file: self.exports.offer.withdraw(),
+            self.exported.file: self.exported.withdraw(),
             self.removal.row: gr.update(visible=name is not None),
             self.more: gr.update(visible=name is not None),
         }
@@ -256,7 +217,7 @@ class DatasetTab:
         check_if_recovered(selection.dataset())
         state = job_of(selection.dataset()).state()
         updates = self.job.show(state) | {self.timer: gr.update(active=is_active(state))}
-        updates[self.exports.offer.file] = self.exports.offer.withdraw()
+        updates[self.exported.file] = self.exported.withdraw()
         return updates | self._show_totals(selection) | self.clips.show_page(selection)
 
     def _tick(self, selection: Selection) -> Updates:
@@ -266,8 +227,8 @@ class DatasetTab:
         return self.job.show(state) if is_active(state) else self._return_to(selection)
 
     def _show_edited(self, selection: Selection) -> Updates:
-        withdrawn = self.exports.offer.withdraw(changed=selection.dataset_name)
-        return self._show_totals(selection) | {self.exports.offer.file: withdrawn}
+        withdrawn = self.exported.withdraw(changed=selection.dataset_name)
+        return self._show_totals(selection) | {self.exported.file: withdrawn}
 
     def _show_totals(self, selection: Selection) -> Updates:
         dataset = selection.dataset()
@@ -296,6 +257,28 @@ class DatasetTab:
     def _resume(self, selection: Selection) -> Updates:
         resume_job(selection.dataset())
         return self._refresh(selection)
+
+    def _export_metadata(self, selection: Selection) -> Any:
+        dataset = selection.dataset()
+        path = new_folder() / NAME
+        label = f"{counted(export_metadata(dataset, path), 'usable clip')}, with paths from {dataset.root}"
+        return self.exported.show(path, dataset.name, label)
+
+    def _export_left_out(self, selection: Selection) -> Any:
+        path = new_folder() / "left-out.csv"
+        export_left_out(selection.dataset(), path)
+        return self.exported.show(path, selection.dataset_name, "Rows left out")
+
+    def _export_with_audio(self, progress: Progress, selection: Selection) -> Any:
+        dataset = selection.dataset()
+        edits_before = actual_length(dataset.folder)
+        path = new_folder() / f"{dataset.name}.zip"
+        num_clips = export_dataset(dataset, path, progress)
+        if actual_length(dataset.folder) != edits_before:
+            withdraw(path)
+            raise SwaraError(f"{dataset.name} was edited while it was being exported. Export it again.")
+        label = f"{counted(num_clips, 'usable clip')} of {dataset.name}, with audio"
+        return self.exported.show(path, dataset.name, label)
 
 
 def _recognisers() -> list[Choice]:

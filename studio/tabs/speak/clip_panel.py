@@ -11,7 +11,6 @@ import gradio as gr
 from engine.audio.analysis.activity import Span
 from engine.audio.io.decode import decode
 from engine.errors import Cancelled, SwaraError
-from engine.models.record import ModelRecord
 from engine.models.registry import model_named
 from engine.models.voice import CONSENT_STATEMENT, Voice
 from engine.runtime.progress import Progress, progress_span
@@ -127,10 +126,9 @@ def parse_time(text: str, what: str) -> float:
     """Return the seconds of "1:05.5" or of "65.5"."""
     minutes, _, seconds = text.strip().rpartition(":")
     try:
-        parts = (float(minutes or 0), float(seconds))
+        time_s = 60 * float(minutes or 0) + float(seconds)
     except ValueError:
-        parts = (math.nan, math.nan)
-    time_s = 60 * parts[0] + parts[1]
+        time_s = math.nan
     if "-" in text or not time_s <= 2 * MAX_TOTAL_S:
         raise SwaraError(f"The {what} of the stretch, {text[:20]!r}, is not a time in the recording. {_TIME_HINT}")
     return time_s
@@ -155,8 +153,7 @@ class ClipPanel:
             self.repair = _RepairPanel()
             with gr.Group():
                 self.transcript = gr.Textbox(label="What the clip says", info="Correct it if it is wrong.", lines=2)
-                accents = _accent_choices(model_named(None), None)
-                self.accent = gr.Radio(accents, value="", label="Accent in English", elem_id="accent")
+                self.accent = gr.Radio(_accent_choices(None), value="", label="Accent in English", elem_id="accent")
                 self.consent = gr.Checkbox(label=CONSENT_STATEMENT)
             with gr.Row(equal_height=True):
                 self.name = gr.Textbox(label="Voice name", placeholder="Name it, to keep it", container=False, scale=3)
@@ -273,8 +270,7 @@ class ClipPanel:
 
     def show_cloned(self, draft: Draft) -> Updates:
         """Show what cloning has found out: any new advice, and the accent that was guessed."""
-        accents = _accent_choices(model_named(None), draft.guessed_accent)
-        return {self.advice: draft.advice(), self.accent: gr.update(choices=accents)}
+        return {self.advice: draft.advice(), self.accent: gr.update(choices=_accent_choices(draft.guessed_accent))}
 
     def _show(self, draft: Draft) -> Updates:
         """Show a draft that has just been prepared. Its transcript takes the place of what was in the box."""
@@ -286,7 +282,7 @@ class ClipPanel:
         }
 
 
-def _accent_choices(model: ModelRecord, guessed: str | None) -> list[tuple[str, str]]:
-    """Return a model's accents, after the choice of leaving it to the guess. That is known once the clip is cloned."""
+def _accent_choices(guessed: str | None) -> list[tuple[str, str]]:
+    """Return the default model's accents, after the choice of guessing. The guess is known once the clip is cloned."""
     guess = f"Guessed: {guessed.capitalize()}" if guessed else "Guess"
-    return [(guess, ""), *accent_choices(model)]
+    return [(guess, ""), *accent_choices(model_named(None))]

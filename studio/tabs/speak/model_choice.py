@@ -10,7 +10,15 @@ from engine.models.registry import checkpoint_voice, load_model, model_named, mo
 from engine.models.voice import Voice
 from engine.runtime.model_thread import on_model_thread
 from engine.voices.cloning import ModelChoice, choose_model
-from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of
+from studio.widgets.choices import (
+    Choice,
+    checkpoint_choices,
+    chosen_checkpoint,
+    kept_or_first,
+    update_choices,
+    values_of,
+)
+from studio.widgets.events import on_event
 from studio.widgets.markup import describe_model
 
 _NO_CHOICE = ("The voice's own", "")
@@ -30,21 +38,23 @@ class SpeakingModel:
         return self.record.languages
 
 
-def model_list() -> gr.Dropdown:
-    """Add the list. `refresh_model_list` adds the checkpoints to it."""
+def model_list(opening: list[Any]) -> gr.Dropdown:
+    """Add the list, over the chosen model's facts. It gains the checkpoints on the `opening` triggers."""
     about = "Another model clones the voice's recording. If there is none, a checkpoint speaks as it was trained."
-    return gr.Dropdown(_pretrained_choices(), value="", label="Model", info=about, filterable=False)
+    models = gr.Dropdown(_pretrained_choices(), value="", label="Model", info=about, filterable=False)
+    facts = gr.HTML(padding=False, elem_id="about-model", elem_classes="status")
+    on_event(opening, refresh_model_list, inputs=[models], outputs=[models])
+    on_event([models.change], _describe_choice, inputs=[models], outputs=[facts], keep_last=True)
+    return models
 
 
 def refresh_model_list(chosen: str) -> Any:
     """Offer the models and checkpoints that there are now."""
     choices = [*_pretrained_choices(), *checkpoint_choices()]
-    if chosen in values_of(choices):  # Sending it back would undo a choice that was made meanwhile.
-        return gr.update(choices=choices)
-    return gr.update(choices=choices, value="")
+    return update_choices(choices, kept_or_first(chosen, values_of(choices)), chosen)
 
 
-def describe_choice(chosen: str) -> str:
+def _describe_choice(chosen: str) -> str:
     """Return the facts of the chosen model, as HTML. A checkpoint has none."""
     if not chosen or _is_checkpoint(chosen):
         return ""

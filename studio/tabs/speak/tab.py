@@ -20,14 +20,7 @@ from engine.speech.synthesis import ChunkCache, plan_take
 from engine.voices import library
 from studio.tabs.speak.clip_panel import ClipPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft
-from studio.tabs.speak.model_choice import (
-    SpeakingModel,
-    describe_choice,
-    find_speaking_model,
-    model_list,
-    read_model_choice,
-    refresh_model_list,
-)
+from studio.tabs.speak.model_choice import SpeakingModel, find_speaking_model, model_list, read_model_choice
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import current_voice_name, kept_or_first, values_of, voice_choices
 from studio.widgets.events import Updates, Values, after_event, in_browser, on_event, show_done
@@ -86,17 +79,17 @@ class SpeakTab:
     def __init__(self, page: gr.Blocks) -> None:
         self._cache = ChunkCache()
         with gr.Tab("Speak") as tab, gr.Row():
+            opening = [page.load, tab.select]
             with gr.Column(scale=5, min_width=340):
-                self._lay_out_voice()
+                self._lay_out_voice(opening)
             with gr.Column(scale=6, min_width=340):
                 self._lay_out_speech()
-        self._connect(page, tab)
+        self._connect(opening)
 
-    def _lay_out_voice(self) -> None:
+    def _lay_out_voice(self, opening: list[Any]) -> None:
         heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
         self.voice = gr.Dropdown(voice_choices(), value=library.default_voice_name(), label="Voice", filterable=False)
-        self.model = model_list()
-        self.about_model = gr.HTML(padding=False, elem_id="about-model", elem_classes="status")
+        self.model = model_list(opening)
         self.refining = RefiningPanel("refining", shows_any=True)
         self.clip = ClipPanel()
 
@@ -111,19 +104,16 @@ class SpeakTab:
             self.reference = player("Reference", "reference")
         self.download = _DownloadPanel()
 
-    def _connect(self, page: gr.Blocks, tab: gr.Tab) -> None:
+    def _connect(self, opening: list[Any]) -> None:
         clip = self.clip
-        opening = [page.load, tab.select]
-        on_event(opening, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
-        on_event(opening, refresh_model_list, inputs=[self.model], outputs=[self.model])
+        chosen = [self.voice, clip.draft]
+        on_event(opening, _refresh_voice_list, inputs=chosen, outputs=[self.voice])
         self.words.connect(opening, [self.voice, self.model], self._find_speaking_model)
         on_event([self.model.change], self._offer_accents, inputs=[self.model], outputs=[clip.accent], keep_last=True)
-        on_event([self.model.change], describe_choice, inputs=[self.model], outputs=[self.about_model], keep_last=True)
 
         clip.work.buttons += self.speaking.buttons
         clip.connect(self.reference)
         clip.connect_sources(self._show_draft, {self.voice}, [self.voice, self.reference])
-        chosen = [self.voice, clip.draft]
         on_event([self.voice.change], _reference_of, inputs=chosen, outputs=[self.reference], keep_last=True)
         clip.replace.connect_to_library()
         saved = clip.work.on(
@@ -132,8 +122,8 @@ class SpeakTab:
             inputs={self.model, *clip.replace.inputs, *clip.inputs},
             outputs=[self.voice, clip.name, *clip.cloned_outputs],
         )
-        for ended in self.refining.connect(self.voice, opening, saved):
-            after_event(ended, _refresh_voice_list, inputs=[self.voice, clip.draft], outputs=[self.voice])
+        endings = self.refining.connect(self.voice, opening, saved)
+        after_event(endings, _refresh_voice_list, inputs=chosen, outputs=[self.voice])
         spoken = [self.result, self.reference, self.words.warnings, *self.download.outputs]
         self.speaking.on(
             [self.speak.click],

@@ -149,10 +149,10 @@ class TextPanel:
             choosing = [widget.change for widget in choosers]
             outputs = [self.language, *self.controls.outputs]
             chosen = on_event(choosing, show_model, inputs=inputs, outputs=outputs, keep_last=True)
-            after_event(chosen, show_reading, inputs=inputs, outputs=reading)
+            after_event([chosen], show_reading, inputs=inputs, outputs=reading)
         if self._pronunciations:
             self._pronunciations.load_on(opening)
-            after_event(self._pronunciations.saved, show_reading, inputs=inputs, outputs=reading)
+            after_event([self._pronunciations.saved], show_reading, inputs=inputs, outputs=reading)
 
     def check_length(self, text: str) -> None:
         """Refuse a text that is longer than the demo takes."""

@@ -35,7 +35,6 @@ from studio.widgets.safety.removal import RemovalPanel
 _MAX_POINTS = 300
 
 _TAB_TITLE = "Train"
-_QUEUE = "runs"
 
 
 @dataclass(frozen=True)
@@ -80,14 +79,12 @@ class TrainTab:
         shown = [self.run, self.curves, self.more, self.removal.row, self.log, self.command, self.snapshot]
         shown += self.job.outputs + self.checkpoints.outputs
 
-        choosing = [tab.select, self.run.input, self.checkpoints.step.input]
-        on_event(choosing, self._show, inputs=self.watched, outputs=shown, queue=_QUEUE, keep_last=True)
-        on_event([self.timer.tick], self._tick, inputs=self.watched, outputs=shown, queue=_QUEUE)
-        pin = self.checkpoints.pin
-        on_event([pin.click], self._set_pinned, inputs=[*self.watched, pin], outputs=shown, queue=_QUEUE)
+        on = functools.partial(on_event, inputs=self.watched, outputs=shown, queue="runs")
+        on([tab.select, self.run.input, self.checkpoints.step.input], self._show, keep_last=True)
+        on([self.timer.tick], self._tick)
+        on([self.checkpoints.pin.click], self._set_pinned, inputs=[*self.watched, self.checkpoints.pin])
         changes = self.removal.connect(tab, remove_run, needs_of_run)
-        for changed in changes:
-            after_event(changed, self._show, inputs=[self.run], outputs=shown)
+        after_event(changes, self._show, inputs=[self.run], outputs=shown)
         self.damage.connect([tab.select, self.job.phase.change], changes)
         on_event([tabs.select], _tick_only_while_open, outputs=[self.timer])
         on_event([self.job.stop.click], _stop, inputs=[self.run])
@@ -230,11 +227,8 @@ def _growth_stage(num_bytes: int) -> int:
 
 def _small_plot_titles(records: Sequence[Record]) -> dict[str, str]:
     """Return the title of each small plot, by the key of its metric."""
-    titles = {}
-    for record in records:
-        for key in record:
-            if key.startswith("loss_") and key not in titles:
-                titles[key] = f"{key.removeprefix('loss_').capitalize()} loss"
+    loss_keys = (key for record in records for key in record if key.startswith("loss_"))
+    titles = {key: f"{key.removeprefix('loss_').capitalize()} loss" for key in loss_keys}
     if any("val_cer" in record for record in records):
         titles["cer"] = "Character errors"
     titles["lr"] = "Learning rate"

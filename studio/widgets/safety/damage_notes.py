@@ -27,8 +27,7 @@ class DamageNotes:
         outputs = [self._row, self._notes, self._dismiss]
         on_event(triggers, self._show, outputs=outputs, keep_last=True)
         dismissed = on_event([self._dismiss.click], lambda: dismiss_repairs(self._kind))
-        for event in (*events, dismissed):
-            after_event(event, self._show, outputs=outputs)
+        after_event([*events, dismissed], self._show, outputs=outputs)
 
     def _show(self) -> Updates:
         try:

@@ -81,7 +81,7 @@ class _BinPanel:
         """Keep the list current, and return the event that restores something."""
         shown = [self._accordion, self._choice]
         on_event([tab.select], self._show, inputs=[self._choice], outputs=shown)
-        after_event(deleted, lambda: self._show(None), outputs=shown)
+        after_event([deleted], lambda: self._show(None), outputs=shown)
         clear_on([self._choice.change], self._tick.box)
         naming = [self._choice.change, self._tick.box.input]
         on_event(naming, self._name_choice, inputs=[self._choice], outputs=self._tick.outputs, keep_last=True)
