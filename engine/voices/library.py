@@ -68,10 +68,7 @@ def list_voices() -> list[VoiceEntry]:
     """Return the saved voices, and then each model's built-in ones."""
     saved = saved_files()
     entries = [VoiceEntry(name, "saved", _stamp(path)) for name, path in saved.items()]
-    for voice in built_in_voices().values():
-        if voice.name not in saved:
-            entries.append(VoiceEntry(voice.name, voice.origin))
-    return entries
+    return entries + [VoiceEntry(name, voice.origin) for name, voice in built_in_voices().items() if name not in saved]
 
 
 def built_in_voices() -> dict[str, BuiltInVoice]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.audio.analysis.activity import Span
+from engine.audio.analysis.activity import Span, total_s
 from engine.audio.analysis.measures import LEVEL_FRAME, frame_levels_db
 from engine.audio.finishing import fade_edges
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
@@ -26,11 +26,11 @@ class Stretch:
     is_whole: bool  # No speech was left out.
 
 
-def best_stretch(samples: Samples, speech: list[Span], barred: Sequence[Span] = ()) -> Stretch:
+def best_stretch(samples: Samples, speech: list[Span], barred: Sequence[Span]) -> Stretch:
     """Return at most 30 s that starts and ends between words. No margin reaches into what is `barred`."""
     spans = _with_margins(speech, len(samples) / SAMPLE_RATE)
     spans = _clear_of(spans, speech, barred)
-    is_whole = sum(end - start for start, end in spans) <= MAX_REFERENCE_S
+    is_whole = total_s(spans) <= MAX_REFERENCE_S
     if not is_whole:
         spans = _best_run(samples, spans, speech)
     if spans[0][1] - spans[0][0] > MAX_REFERENCE_S:

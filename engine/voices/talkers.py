@@ -82,7 +82,8 @@ def _split_speakers(sounds: list[Samples], cepstra: list[np.ndarray], lengths_s:
     is_other = _best_division(points, lengths_s)
     if is_other is None:
         return None
-    cepstral_evidence = _cepstral_evidence(points, lengths_s, is_other)
+    gap, scatter = _gap_and_scatter(points, lengths_s, is_other)
+    cepstral_evidence = min(gap / math.sqrt(scatter), _MAX_CEPSTRAL_EVIDENCE)
     if cepstral_evidence < _MIN_CEPSTRAL_EVIDENCE:
         return None
     first, second = (_evenly_spaced(np.flatnonzero(side)) for side in (is_other, ~is_other))
@@ -91,11 +92,6 @@ def _split_speakers(sounds: list[Samples], cepstra: list[np.ndarray], lengths_s:
     points = _whitened_means([_voice_features(sound) for sound in compared], _LAYER_SHRINKAGE)
     gap, scatter = _gap_and_scatter(points, lengths_s[heard], is_other[heard])
     return is_other if cepstral_evidence * gap / scatter > _MIN_EVIDENCE else None
-
-
-def _cepstral_evidence(points: np.ndarray, lengths_s: np.ndarray, is_other: np.ndarray) -> float:
-    gap, scatter = _gap_and_scatter(points, lengths_s, is_other)
-    return min(gap / math.sqrt(scatter), _MAX_CEPSTRAL_EVIDENCE)
 
 
 def _with_matched_noise(first: list[Samples], second: list[Samples]) -> list[Samples]:

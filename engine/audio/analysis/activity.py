@@ -18,6 +18,7 @@ FRAME_S = _FRAME_SAMPLES / RECOGNITION_RATE
 _ONSET_PROBABILITY = 0.5
 _OFFSET_PROBABILITY = 0.3
 _MIN_SPEECH_S = 0.09
+_MIN_PAUSE_S = 0.1
 
 
 @functools.cache
@@ -29,9 +30,9 @@ def _vad() -> Any:
     return silero_vad.load_silero_vad(sequence=True)
 
 
-def _speech_probability(samples: Samples, sample_rate: int = SAMPLE_RATE) -> Samples:
+def _speech_probability(samples: Samples) -> Samples:
     """Return the probability of speech in each 32 ms frame, whatever the recording's level."""
-    resampled = resample(samples, sample_rate, RECOGNITION_RATE)
+    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
     if not resampled.any():
         return np.zeros(math.ceil(len(resampled) / _FRAME_SAMPLES), np.float32)
     stride = 1 + len(resampled) // 1_000_000
@@ -39,17 +40,17 @@ def _speech_probability(samples: Samples, sample_rate: int = SAMPLE_RATE) -> Sam
     return _vad().audio_forward(resampled * np.float32(0.4 / peak))
 
 
-def find_speech(samples: Samples, sample_rate: int = SAMPLE_RATE, min_pause_s: float = 0.1) -> list[Span]:
-    """Return the stretches of speech, unpadded, that pauses of at least `min_pause_s` separate."""
-    probability = _speech_probability(samples, sample_rate)
+def find_speech(samples: Samples) -> list[Span]:
+    """Return the stretches of speech, unpadded, that pauses of at least 0.1 s separate."""
+    probability = _speech_probability(samples)
     edges = np.flatnonzero(np.diff(probability > _OFFSET_PROBABILITY, prepend=False, append=False))
     spans: list[Span] = []
     for first, last in edges.reshape(-1, 2).tolist():
         if probability[first:last].max() < _ONSET_PROBABILITY:
             continue
         start = first * FRAME_S
-        end = min(last * FRAME_S, len(samples) / sample_rate)
-        if spans and start - spans[-1][1] < min_pause_s:
+        end = min(last * FRAME_S, len(samples) / SAMPLE_RATE)
+        if spans and start - spans[-1][1] < _MIN_PAUSE_S:
             start = spans.pop()[0]
         spans.append((start, end))
     return [(start, end) for start, end in spans if end - start >= _MIN_SPEECH_S]

@@ -5,7 +5,6 @@
 
 import math
 import os
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -260,7 +259,7 @@ def _is_cut_wav(file: BinaryIO) -> bool:
     header = file.read(12)
     if header[:4] != b"RIFF" or header[8:] != b"WAVE":
         return False
-    (promised,) = struct.unpack("<I", header[4:8])
+    promised = int.from_bytes(header[4:8], "little")
     written_to_a_pipe = promised >= 0x7FFF0000
     return not written_to_a_pipe and promised > file_size + 1024
 
