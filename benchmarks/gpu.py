@@ -49,6 +49,7 @@ _MAX_ERROR = 0.05  # Of the output's norm. A GPU multiplies in TF32, which keeps
 def prepared_run(preset: str, data_dir: Path, folder: Path, **options: object) -> PreparedRun:
     """Set a run up as `swara train` does. `options` are the task's own."""
     config = load_preset(preset).changed({"data_dir": str(data_dir), "num_workers": 0})
+    torch.compiler.reset()  # It keeps few versions of one method, and these tasks share their layers.
     run = Run(folder / preset)
     run.store(dataclasses.replace(config, options={**config.options, **options}))
     return prepare_run(run, make_task, Ranks.alone(), None, ignore_progress, print)

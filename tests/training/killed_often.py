@@ -30,7 +30,9 @@ task.preview = lambda *_: None
 # Whatever is loaded on first use is loaded once, here, which makes twenty sessions quick.
 with suppress(ImportError):
     importlib.import_module("torch.utils.tensorboard")
-Learner(make_task(setup).phases, Ranks.alone(), "fp32", 0, 0.9).step([largest_batch(task, 1)], 1, 1e-3)
+Learner(make_task(setup).phases, Ranks.alone(), "fp32", 0, 0.9).step(
+    [largest_batch(task, setup.config, Ranks.alone())], 1, 1e-3
+)
 
 
 def start_session(run):
