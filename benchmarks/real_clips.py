@@ -25,8 +25,8 @@ from engine.evaluation.judges.quality import distill_mos
 from engine.models.voice import Consent
 from engine.text.languages.registry import get_language
 from engine.voices.cloning import clone_voice
+from engine.voices.diarisation import find_other_speakers, split_speech
 from engine.voices.reference import PreparedReference, prepare_reference
-from engine.voices.talkers import find_other_talkers, split_speech
 
 LAYOUTS = ("start", "end", "middle", "turns")
 CONDITIONS = ("clean", "fan", "music", "second")
@@ -76,7 +76,7 @@ def clean_clips(speaker: Speaker) -> Iterator[Samples]:
 
 def warns(samples: Samples) -> bool:
     levelled = at_level(high_pass(samples), _LEVEL_DB)
-    return bool(find_other_talkers(levelled, find_speech(levelled)))
+    return bool(find_other_speakers(levelled, find_speech(levelled)))
 
 
 def print_warnings(title: str, speakers: list[Speaker]) -> None:

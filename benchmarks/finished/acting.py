@@ -20,7 +20,7 @@ from engine.evaluation.judges.quality import distill_mos
 from engine.models.voice import Reference
 from engine.recognition.whisper import load_whisper
 from engine.runtime.progress import ignore_progress
-from engine.speech.acting import act, read_performance, transcribe_performance
+from engine.speech.chapters.acting import act, read_performance, transcribe_performance
 from engine.speech.chapters.planning import ReadingOptions
 from engine.text.languages.registry import get_language
 from engine.voices.cloning import clone_voice

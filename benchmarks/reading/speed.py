@@ -18,7 +18,7 @@ _TEXT_CHARS = 100_000
 _FIRST_SENTENCE = """
 import sys, time
 started = time.process_time()
-from engine.text.phonemes.g2p import phonemize
+from engine.text.g2p import phonemize
 from engine.text.prepare import prepare_text
 phonemize(prepare_text(sys.argv[1]).chunks[0].spoken)
 print(f"{time.process_time() - started:.2f}")

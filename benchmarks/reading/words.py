@@ -8,10 +8,10 @@ from pathlib import Path
 import wordfreq
 
 from engine.errors import SwaraError
+from engine.text.g2p import phonemize
 from engine.text.languages.en.pronouncing.homographs import readings_of
 from engine.text.languages.en.pronouncing.lexicon import cmu_phonemes, is_ordinary_word, look_up
 from engine.text.languages.hi.phonemes import find_schwas, units_of
-from engine.text.phonemes.g2p import phonemize
 from engine.text.prepare import prepare_text
 from scripts.text.sets import HomographExample, hindi_pronunciations, homograph_examples, is_held_out
 

@@ -137,7 +137,7 @@ def _device() -> str:
 
 
 def _phonemes() -> str:
-    from engine.text.phonemes.g2p import phonemize
+    from engine.text.g2p import phonemize
 
     return ", ".join(f"{word.text} is {word.phonemes}" for word in phonemize("voice स्वर"))
 

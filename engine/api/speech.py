@@ -165,7 +165,7 @@ def convert(
     `text` is what the clip says, and without it the clip is transcribed. With `out`, the speech is also written to
     that file, finished as `Speech.save` would.
     """
-    from engine.speech import acting
+    from engine.speech.chapters import acting
     from engine.speech.chapters.planning import ReadingOptions
 
     with audio_files(clip) as (path,):

@@ -37,7 +37,7 @@ class TextChunk:
     @property
     def words(self) -> list[SpokenWord]:
         """Each spoken word with its phonemes from G2P, without the punctuation beside it."""
-        from engine.text.phonemes.g2p import phonemize
+        from engine.text.g2p import phonemize
 
         chunk = self._chunk
         words = []

@@ -105,10 +105,10 @@ def rms_db(pieces: Iterable[Samples]) -> float:
     return max(SILENT_DB, 10 * math.log10(energy / num_samples))
 
 
-def at_tempo(samples: Samples, tempo: float) -> Samples:
+def time_stretch(samples: Samples, tempo: float) -> Samples:
     """Time-stretch audio to `tempo` times its speed, and keep its pitch (WSOLA)."""
     if tempo < _MIN_ATEMPO:
-        return at_tempo(at_tempo(samples, _MIN_ATEMPO), tempo / _MIN_ATEMPO)
+        return time_stretch(time_stretch(samples, _MIN_ATEMPO), tempo / _MIN_ATEMPO)
     padded = np.pad(samples, (0, SAMPLE_RATE // 5))
     stretched = np.concatenate(list(filtered([padded], SAMPLE_RATE, [f"atempo={tempo}"])))
     return stretched[: round(len(samples) / tempo)]

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from engine.audio.io.decode import Recording, decode, decode_file
-from engine.audio.spec import resample
+from engine.audio.io.decode import decode, decode_file
+from engine.audio.spec import Recording, resample
 from engine.codecs.manifest import Entry, Journal
 from engine.codecs.options import TokenOptions
 from engine.corpus.dataset import list_datasets

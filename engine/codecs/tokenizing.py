@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from engine.audio.io.decode import Recording, TooLong
-from engine.audio.spec import Samples
+from engine.audio.io.decode import TooLong
+from engine.audio.spec import Recording, Samples
 from engine.codecs.codec import Codec, load_codec
 from engine.codecs.manifest import Entry, Journal, claim_folder, token_path, write_manifest
 from engine.codecs.options import TokenOptions

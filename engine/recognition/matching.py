@@ -22,8 +22,8 @@ from engine.errors import SwaraError
 from engine.recognition.ctc import frames_needed
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, LETTERS, load_wav2vec2
 from engine.runtime.progress import Progress, ignore_progress
+from engine.text.g2p import phonemize
 from engine.text.languages.registry import scripts_with_rules
-from engine.text.phonemes.g2p import phonemize
 from engine.text.prepare import prepare_text
 from engine.text.scripts import LATIN_SCRIPT
 

@@ -17,7 +17,7 @@ from typing import IO
 import numpy as np
 
 from engine.audio.analysis.measures import speech_level_db
-from engine.audio.filtering import at_tempo
+from engine.audio.filtering import time_stretch
 from engine.audio.finishing import finish
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.audio.watermark import mark
@@ -205,7 +205,7 @@ class Take:
 
     def _finish(self, rendered: Rendered) -> Rendered:
         tempo = self.tempo * self.controls.speed / self._model_controls.speed
-        samples = rendered.samples if tempo == 1 else at_tempo(rendered.samples, tempo)
+        samples = rendered.samples if tempo == 1 else time_stretch(rendered.samples, tempo)
         words = (TimedWord(x.text, x.start_s / tempo, x.end_s / tempo) for x in rendered.words)
         return Rendered(finish_speech(samples), tuple(words), rendered.doubt)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from engine.errors import SwaraError
-from engine.text.directing.direction import (
+from engine.text.direction import (
     ATTRIBUTE,
     REWORDING_TAGS,
     SPAN_TAGS,

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine.errors import SwaraError
-from engine.text.directing.direction import Direction
+from engine.text.direction import Direction
 from engine.text.languages.en.pronouncing.lexicon import with_s
 from engine.text.languages.registry import detect_language, names_with_rules, parse_language
 from engine.text.marks import MarkedText, Pause, read_marks

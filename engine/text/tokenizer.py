@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from engine.errors import SwaraError
+from engine.text.g2p import phonemize
 from engine.text.languages.record import Language
 from engine.text.languages.registry import LANGUAGES, get_language
 from engine.text.morphemes import join_pieces, split_word
-from engine.text.phonemes.g2p import phonemize
 
 EDGE = 1  # Starts and ends a sequence (BOS and EOS). Token 0 is padding.
 _RESERVED = 2

@@ -16,8 +16,8 @@ from engine.audio.analysis.activity import Span, find_speech, total_s
 from engine.audio.analysis.measures import at_level, bandwidth_hz, high_pass, is_clipped, signal_to_noise_db
 from engine.audio.denoise import denoise
 from engine.audio.finishing import from_pcm16, limit, to_pcm16
-from engine.audio.io.decode import Recording, decode
-from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.audio.io.decode import decode
+from engine.audio.spec import SAMPLE_RATE, Recording, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.voice import Reference
 from engine.recognition.matching import Transcription, find_excerpt, match_transcript, transcribe_letters
@@ -27,8 +27,8 @@ from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.text.languages.registry import get_language, parse_language
 from engine.text.plain import main_language
 from engine.text.prepare import prepare_text
+from engine.voices.diarisation import find_other_speakers
 from engine.voices.stretch import MAX_REFERENCE_S, Stretch, best_stretch, without
-from engine.voices.talkers import find_other_talkers
 
 _MAX_TRANSCRIPT_CHARS = 100_000
 _MIN_LOG_PROBABILITY = -0.8
@@ -83,7 +83,7 @@ def prepare_reference(
         raise SwaraError(f"There is only {total_s(speech):.1f} s of speech in {names}. {_WHAT_CLONING_NEEDS}")
     unpicked = [] if stretch_s is None else _outside(stretch_s, speech, duration_s)
     load_wav2vec2(progress_span(progress, 0.15, 0.2))
-    others = find_other_talkers(samples, without(speech, unpicked), progress_span(progress, 0.2, 0.3))
+    others = find_other_speakers(samples, without(speech, unpicked), progress_span(progress, 0.2, 0.3))
     kept = without(speech, unpicked + others)
     stretch = best_stretch(samples, kept, unpicked + others)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from engine.text.phonemes.g2p import phonemize
+from engine.text.g2p import phonemize
 from engine.text.prepare import prepare_text
 
 

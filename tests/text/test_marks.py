@@ -3,8 +3,8 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from engine.errors import SwaraError
-from engine.text.directing.direction import Direction
-from engine.text.phonemes.g2p import phonemize
+from engine.text.direction import Direction
+from engine.text.g2p import phonemize
 from engine.text.plain import prepare_plain
 from engine.text.prepare import prepare_text
 

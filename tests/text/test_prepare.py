@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from engine.errors import SwaraError
-from engine.text.phonemes.g2p import phonemize
+from engine.text.g2p import phonemize
 from engine.text.prepare import MAX_TEXT_CHARS, prepare_text
 
 
@@ -154,7 +154,5 @@ def test_repetitive_text_is_read_in_chunks_of_a_bounded_size(unit):
 
 
 def test_the_front_end_loads_neither_torch_nor_gradio():
-    code = (
-        "import sys, engine.text.prepare, engine.text.phonemes.g2p; assert not {'torch', 'gradio'} & set(sys.modules)"
-    )
+    code = "import sys, engine.text.prepare, engine.text.g2p; assert not {'torch', 'gradio'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])

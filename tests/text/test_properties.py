@@ -2,7 +2,7 @@ from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from engine.errors import SwaraError
-from engine.text.phonemes.g2p import phonemize
+from engine.text.g2p import phonemize
 from engine.text.prepare import prepare_text
 
 FRAGMENTS = [

@@ -4,8 +4,7 @@ import functools
 
 import numpy as np
 
-from engine.audio.io.decode import Recording
-from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.audio.spec import SAMPLE_RATE, Recording, Samples
 
 LEVEL_FRAME = SAMPLE_RATE // 50
 SILENCE_DB = -120.0

@@ -7,7 +7,6 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -15,7 +14,7 @@ import av
 import numpy as np
 import soxr
 
-from engine.audio.spec import SAMPLE_RATE, Samples, resample
+from engine.audio.spec import SAMPLE_RATE, Recording, Samples, resample
 from engine.errors import SwaraError
 
 MAX_DURATION_S = 4 * 3600.0
@@ -157,20 +156,6 @@ def _downmix_weights(covariance: np.ndarray) -> Samples:
     carries_sound = power >= 0.01 * power[loudest]
     weights *= carries_sound
     return (weights / np.abs(weights).sum()).astype(np.float32)
-
-
-@dataclass(frozen=True)
-class Recording:
-    """A decoded file, with what decoding showed of its faults."""
-
-    samples: Samples
-    sample_rate: int
-    clipped_fraction: float  # Share of samples that sit on the file's peak, before any mixing or resampling.
-    truncated: bool  # The file holds less than its header promises.
-
-    @property
-    def duration_s(self) -> float:
-        return len(self.samples) / self.sample_rate
 
 
 class TooLong(SwaraError):

@@ -30,7 +30,7 @@ from engine.models.kokoro.network.network import KokoroNetwork
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.utterances import Utterance
 from engine.models.protocol import Rendered, TimedWord
-from engine.text.directing.direction import PLAIN
+from engine.text.direction import PLAIN
 
 VOICED_HZ = 45.0  # The model's contour falls through the values below this on its way to unvoiced.
 _USUAL_HZ = 150.0

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from engine.errors import SwaraError
-from engine.text.directing.direction import PLAIN, Direction
+from engine.text.direction import PLAIN, Direction
+from engine.text.g2p import phonemize, with_phrase_breaks
 from engine.text.languages.registry import get_language
-from engine.text.phonemes.g2p import phonemize, with_breaths
 from engine.text.prepare import prepare_text
 
 MAX_SYMBOLS = 510
@@ -43,7 +43,7 @@ def to_utterances(
     directed: list[Direction] = []
     said = phonemize(spoken, accent, language, directions)
     for word, direction in zip(
-        with_breaths(said) if breathes else said, directions or [PLAIN] * len(said), strict=True
+        with_phrase_breaks(said) if breathes else said, directions or [PLAIN] * len(said), strict=True
     ):
         unknown = set(word.phonemes) - set(symbols)
         if unknown:

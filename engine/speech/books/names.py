@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from engine.text.g2p import phonemize
 from engine.text.languages.registry import languages_by_script
-from engine.text.phonemes.g2p import phonemize
 from engine.text.prepare import NothingToSpeak, prepare_text
 from engine.text.pronunciations import load_pronunciations
 

@@ -183,7 +183,7 @@ def _speak_line(chapter: Chapter, number: int, attempt: int, progress: Progress,
     voice = chapter.voice(line.voice)
     controls = chapter.plan.controls
     if (performance := chapter.performance(number)) is not None:
-        from engine.speech import acting  # It loads the denoiser, which most chapters do not need.
+        from engine.speech.chapters import acting  # It loads the denoiser, which most chapters do not need.
 
         options = ReadingOptions(line.chunk.language, dataclasses.replace(controls, speed=1.0, seed=attempt))
         text = line.wording.typed if line.wording else line.chunk.written

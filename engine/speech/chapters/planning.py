@@ -16,7 +16,7 @@ from engine.speech.chapters.plan import Line, Plan, Section
 from engine.speech.chapters.scripts import Turn
 from engine.speech.synthesis import END_S, plan_take
 from engine.storage.integrity import value_checksum
-from engine.text.directing.direction import PLAIN, Direction
+from engine.text.direction import PLAIN, Direction
 from engine.text.prepare import Chunk, NothingToSpeak
 from engine.text.pronunciations import load_pronunciations
 from engine.text.quoting import quoted

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Literal
 
-from engine.text.directing.direction import PLAIN, Direction
+from engine.text.direction import PLAIN, Direction
 from engine.text.languages.registry import all_cues
 from engine.text.segment.sentences import Word
 

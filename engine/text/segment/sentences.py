@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from engine.text.directing.direction import PLAIN, Direction
+from engine.text.direction import PLAIN, Direction
 from engine.text.languages.registry import all_cues, languages_with_rules, scripts_with_rules
 from engine.text.languages.rules import Match, Rule, TypedWord
 from engine.text.normalise.rule_order import compiled_rules

@@ -13,9 +13,9 @@ from engine.errors import SwaraError
 from engine.jobs.chapter_jobs import store_chapter
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
-from engine.speech import acting
 from engine.speech.batches.planning import plan_batch
 from engine.speech.batches.table import MAX_TABLE_BYTES, read_table
+from engine.speech.chapters import acting
 from engine.speech.chapters.joining import clock
 from engine.speech.chapters.planning import ReadingOptions, plan_chapter
 from engine.speech.chapters.scripts import NARRATOR, Turn, read_turns, speakers_of

@@ -12,8 +12,7 @@ from engine.errors import SwaraError
 from engine.jobs import chapter_jobs
 from engine.jobs.chapter_jobs import job_of, last_output, start_chapter
 from engine.runtime.progress import Progress
-from engine.speech import acting
-from engine.speech.chapters import narration
+from engine.speech.chapters import acting, narration
 from engine.speech.chapters.corrections import apply_corrections, pending_corrections, wording_of
 from engine.speech.chapters.joining import SUBTITLE_FORMATS
 from engine.speech.chapters.report import describe_doubts

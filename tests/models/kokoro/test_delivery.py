@@ -7,7 +7,7 @@ import torch
 import engine
 from benchmarks.delivery import comma_silence_s, ends_in_hiss
 from engine.audio.analysis.pitch import track_pitch
-from engine.audio.filtering import at_tempo
+from engine.audio.filtering import time_stretch
 from engine.models.controls import Controls
 from engine.models.kokoro import rendering
 from engine.models.kokoro.cloning.delivery import fit_delivery, fit_pauses_s
@@ -84,7 +84,7 @@ def test_pauses_follow_the_clips_gaps():
 def test_a_slower_clip_gives_a_slower_pace(model, clip, has_transcript):
     utterances = tokens_of(clip["text"], "en", model.symbols)
     paces = []
-    for samples in (clip["samples"], at_tempo(clip["samples"], 0.7)):
+    for samples in (clip["samples"], time_stretch(clip["samples"], 0.7)):
         reference = Reference(samples, clip["text"] if has_transcript else None, "en")
         pitch = track_pitch(samples, CONTOUR_HOP)
         paces.append(fit_delivery(model.network, utterances, Speaker.from_voice(VOICE), reference, pitch).pace)

@@ -8,6 +8,7 @@ import pytest
 import engine.text
 from engine.cli.main import main
 from engine.errors import SwaraError
+from engine.text.g2p import phonemize
 from engine.text.languages.record import Language, Phonemiser
 from engine.text.languages.registry import (
     LANGUAGES,
@@ -19,7 +20,6 @@ from engine.text.languages.registry import (
     unregister_language,
 )
 from engine.text.languages.rules import DateWords, Noun, NumberWords, Rule, Rules, UnitWords
-from engine.text.phonemes.g2p import phonemize
 from engine.text.phonemes.notation import Accent
 from engine.text.prepare import prepare_text
 from engine.text.scripts import Script

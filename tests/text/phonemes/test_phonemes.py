@@ -7,7 +7,7 @@ from pathlib import Path
 
 import espeakng_loader
 
-from engine.text.phonemes.g2p import phonemize
+from engine.text.g2p import phonemize
 
 
 def sounds(spoken, **options):
@@ -75,7 +75,7 @@ def test_it_works_quietly_from_a_long_path_with_spaces_and_devanagari(tmp_path):
     shutil.copytree(
         Path(espeakng_loader.__file__).parent, site / "espeakng_loader", ignore=shutil.ignore_patterns(*other_languages)
     )
-    code = "from engine.text.phonemes.g2p import phonemize\n"
+    code = "from engine.text.g2p import phonemize\n"
     code += "assert all(w.phonemes for w in phonemize('go \\u091c\\u093e'))"
     path = os.pathsep.join([str(site), str(Path(__file__).parents[3])])
     result = subprocess.run([sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": path}, capture_output=True)

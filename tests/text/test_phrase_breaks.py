@@ -1,6 +1,6 @@
 import pytest
 
-from engine.text.phonemes.g2p import phonemize, with_breaths
+from engine.text.g2p import phonemize, with_phrase_breaks
 
 
 @pytest.mark.parametrize(
@@ -15,6 +15,6 @@ from engine.text.phonemes.g2p import phonemize, with_breaths
 )
 def test_a_breath_is_taken_only_between_the_clauses_of_a_long_run(spoken, before_breaths):
     words = phonemize(spoken)
-    breathing = with_breaths(words)
+    breathing = with_phrase_breaks(words)
     assert [word.text for word in breathing] == spoken.split()
     assert [word.text for word, other in zip(words, breathing, strict=True) if word != other] == before_breaths

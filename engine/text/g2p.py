@@ -3,7 +3,7 @@
 espeak-ng is given a clause at a time, in which it joins some words ("of the") and splits others ("McDonald"). The word
 boundaries are found by aligning the clause with the same words transcribed one at a time.
 
-`with_breaths` adds phrase breaks where a reader would breathe in a long run of words that has no punctuation.
+`with_phrase_breaks` adds phrase breaks where a reader would breathe in a long run of words that has no punctuation.
 """
 
 import dataclasses
@@ -15,7 +15,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from engine.text.directing.direction import Direction
+from engine.text.direction import Direction
 from engine.text.languages.record import Language, Phonemiser
 from engine.text.languages.registry import all_cues, language_of_word, language_of_words, languages_by_script
 from engine.text.phonemes import espeak
@@ -235,7 +235,7 @@ def _boundary_positions(reference: str, sounds: str) -> list[int]:
     return boundaries[::-1]
 
 
-def with_breaths(words: Sequence[PhonemeWord]) -> list[PhonemeWord]:
+def with_phrase_breaks(words: Sequence[PhonemeWord]) -> list[PhonemeWord]:
     """Add a comma to the phonemes of each word that a reader would breathe after. Its text stays as it is."""
     ends = [place + 1 for place, word in enumerate(words) if _ENDS_PHRASE.search(word.phonemes)]
     breathing = list(words)

@@ -3,8 +3,8 @@ import numpy as np
 from engine.audio.analysis.activity import find_speech, total_s
 from engine.audio.analysis.measures import at_level
 from engine.audio.io.decode import decode
+from engine.voices.diarisation import find_other_speakers
 from engine.voices.stretch import best_stretch, without
-from engine.voices.talkers import find_other_talkers
 
 
 def said_by(rows, speaker, duration_s):
@@ -15,14 +15,14 @@ def said_by(rows, speaker, duration_s):
 def test_of_three_women_the_one_who_talks_most_is_kept(rows):
     samples = np.concatenate([said_by(rows, "2277", 7), said_by(rows, "1993", 11), said_by(rows, "5895", 7)])
     speech = find_speech(samples)
-    kept = without(speech, find_other_talkers(samples, speech))
+    kept = without(speech, find_other_speakers(samples, speech))
     assert total_s(kept) > 8
     assert total_s(without(kept, [(7, 18)])) < 1
 
 
 def test_one_person_is_left_whole(rows):
     samples = said_by(rows, "2428", 20)
-    assert find_other_talkers(samples, find_speech(samples)) == []
+    assert find_other_speakers(samples, find_speech(samples)) == []
 
 
 def test_a_stretch_takes_in_nothing_that_is_barred():

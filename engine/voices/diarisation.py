@@ -45,7 +45,7 @@ _CLEAN_SNR_DB = 30.0
 _STEP = "Checking who is talking"
 
 
-def find_other_talkers(samples: Samples, speech: list[Span], progress: Progress = ignore_progress) -> list[Span]:
+def find_other_speakers(samples: Samples, speech: list[Span], progress: Progress = ignore_progress) -> list[Span]:
     """Return the pieces of `speech` that are not said by the person who talks most."""
     pieces = split_speech(samples, speech)
     long_pieces = [(start, end) for start, end in pieces if end - start >= _MIN_PIECE_S]
