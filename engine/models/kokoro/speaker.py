@@ -17,7 +17,7 @@ from engine.models.kokoro.styles import TABLE_SHAPE, accent_flags, flagged_accen
 from engine.models.voice import Voice
 from engine.runtime.device import to_device
 
-_ADAPTER_PREFIX = "change."
+_ADAPTER_PREFIX = "change."  # As voice files have it.
 _LIMITS = {
     "pitch_hz": (30.0, 1000.0),
     "pitch_range": (0.1, 3.0),

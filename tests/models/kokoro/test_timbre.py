@@ -8,7 +8,7 @@ import engine
 from engine.audio.analysis.mel import levelled_mel
 from engine.models.kokoro.cloning import enrolment
 from engine.models.kokoro.filters import timbre
-from engine.models.kokoro.filters.envelope import gaussian_kernel
+from engine.models.kokoro.filters.envelope import Analysis, gaussian_kernel
 from engine.models.kokoro.filters.timbre import left_out_errors
 from engine.models.kokoro.speaker import Speaker
 from engine.voices.cloning import clone_voice
@@ -36,6 +36,21 @@ def test_contrast_is_restored_and_loudness_is_left_alone():
     flattened = 2 * loudness + 0.7 * (real - loudness)
     restored = flattened + timbre.stretching_gain(flattened, timbre.fit_stretches(flattened, real))
     assert torch.allclose(restored, real + loudness, atol=1e-4)
+
+
+def test_the_filter_makes_every_tensor_on_the_device_of_its_speech(cloned):
+    """With meta as the default device, a tensor that names no device cannot be mixed with the CPU's."""
+    fitted = Speaker.from_voice(cloned).timbre
+    samples = cloned.reference.samples[:24_000]
+    pitch_hz, features = torch.full([80], 200.0), torch.ones(80, 512)
+
+    def apply():
+        return fitted.apply(Analysis.of(samples, pitch_hz, torch.device("cpu")), features)
+
+    wanted = apply()
+    with torch.device("meta"):
+        found = apply()
+    assert found.equal(wanted)
 
 
 def test_a_filter_is_stored_without_loss(cloned):

@@ -73,6 +73,8 @@ def _conv1d(x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, padding
 
     A batch is one matrix product, which a GPU runs at any length without first building a plan for it.
     """
+    if x.is_cuda and torch.is_autocast_enabled("cuda"):  # Before im2col, which makes a signal `taps` times as large.
+        x = x.to(torch.get_autocast_dtype("cuda"))
     if not is_single_on_cpu(x):
         rows = functional.linear(_im2col(x, weight.shape[2], stride, padding, dilation), as_matrix(weight), bias)
         return rows.unflatten(0, (len(x), -1))[:, : x.shape[1]]

@@ -25,16 +25,16 @@ from engine.recognition.wav2vec2 import Wav2Vec2, load_wav2vec2
 from engine.runtime.device import dsp_device, full_precision, to_device
 from engine.training.task import Objective, ParameterGroup
 from engine.training.tasks.finetune.examples import Example
-from engine.training.tasks.finetune.record import FinetuneOptions
+from engine.training.tasks.registry import FinetuneOptions
 
 _RESOLUTIONS = ((1024, 80), (600, 40))  # FFT size and mel bands. Finer ones would punish errors of pitch and phase.
 _HOP = CONTOUR_HOP // 2
 _FLOOR = 6e-3**2  # Of power, so that the room's noise is not learned.
-_COMPRESSION = 0.4  # Of power, in the term that minds the loud parts most.
+_COMPRESSION = 0.4  # Of power, in the spectral convergence term, which weighs the loud parts most.
 _JOINT_FRAMES = 2  # On each side of a joint, these overlap the other side.
 _STRETCH_FRAMES = 48
 _AVERAGE_WEIGHT = 1.5
-# Prosody has its own parameters, whose steps this hardly adapter. It keeps a noisy loss from choosing the best step.
+# Prosody has its own parameters, whose steps this hardly changes. It keeps a noisy loss from choosing the best step.
 _PROSODY_WEIGHT = 0.1
 _SPECTRUM_WEIGHT = 0.5  # Beside the feature loss.
 _STYLE_LR_SCALE = 2.5
@@ -44,7 +44,7 @@ _COSTLY = re.compile(r"generator\.(noise_res\..*|resblocks\.[345]\..*\.(down|up)
 
 @dataclass(frozen=True, eq=False)
 class EncodedExample:
-    """An example, with what the frozen encoders make of its tokens."""
+    """An example, with the frozen encoders' outputs for its tokens."""
 
     example: Example
     context: Tensor  # [tokens, 512]
