@@ -20,7 +20,7 @@ from benchmarks.speakers import REPORTING, Speaker, read_speakers
 from benchmarks.timing import timed
 from engine.audio.io.encode import write_audio
 from engine.evaluation.judges.error_rates import character_error_rate, word_error_rate
-from engine.evaluation.judges.quality import distill_mos
+from engine.evaluation.judges.panel import distill_mos
 from engine.models.kokoro.cloning.enrolment import starting_speaker
 from engine.models.voice import Voice, write_voice
 from engine.recognition.whisper import load_whisper

@@ -43,8 +43,8 @@ from engine.speech.synthesis import plan_take
 from engine.training.tasks.finetune import objective
 from engine.training.tasks.finetune.examples import Example, load_kokoro
 from engine.training.tasks.finetune.objective import Adaptation, EncodedExample
-from engine.training.tasks.finetune.record import FinetuneOptions
 from engine.training.tasks.finetune.refining import refine_voice
+from engine.training.tasks.registry import FinetuneOptions
 from engine.voices.cloning import clone_voice
 
 Check = tuple[str, bool]

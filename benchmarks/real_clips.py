@@ -21,7 +21,7 @@ from engine.audio.analysis.measures import at_level, high_pass
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_audio
 from engine.audio.spec import Samples, to_samples
-from engine.evaluation.judges.quality import distill_mos
+from engine.evaluation.judges.panel import distill_mos
 from engine.models.voice import Consent
 from engine.text.languages.registry import get_language
 from engine.voices.cloning import clone_voice

@@ -15,7 +15,7 @@ from engine.audio import watermark
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
-from engine.evaluation.judges.quality import dnsmos
+from engine.evaluation.judges.panel import dnsmos
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.speech.synthesis import plan_take
@@ -50,7 +50,7 @@ def measure(text: str, voice: Voice, speaker_embedding: np.ndarray) -> list[floa
     speaking_s, plain = timed(speak_unmarked, text, voice)
     marking_s, marked = timed(watermark.mark, plain)
     similarity_loss = (embed(plain) - embed(marked)) @ speaker_embedding
-    quality_loss = dnsmos(plain).overall - dnsmos(marked).overall
+    quality_loss = dnsmos(plain) - dnsmos(marked)
     coded_scores = [score_after_coding(suffix, marked) for suffix in ("mp3", "opus")]
     return [speaking_s, marking_s, similarity_loss, quality_loss, *coded_scores]
 

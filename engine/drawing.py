@@ -13,7 +13,7 @@ SECOND = "#2f86d6"
 PHONE_INCHES = 3.3  # A figure this wide has its type at full size on a phone.
 
 
-def tone_down(axes: Axes, label: str = "", title: str = "") -> None:
+def style_axes(axes: Axes, label: str = "", title: str = "") -> None:
     """Label the axes in small grey type, and remove their frame and ticks."""
     axes.set_ylabel(label, color=INK, fontsize=8)
     axes.set_title(title, color=INK, fontsize=9, loc="left", parse_math=False, y=1)  # A given y is not searched for.

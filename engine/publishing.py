@@ -24,9 +24,8 @@ from engine.models.record import ModelRecord
 from engine.models.registry import find_checkpoint, model_of
 from engine.models.voice import Consent, Voice, write_voice
 from engine.runtime.progress import Progress, progress_span
-from engine.storage.leftovers import temporary_folder
-from engine.training.tasks.record import TaskRecord
-from engine.training.tasks.registry import task_of
+from engine.storage.files import temporary_folder
+from engine.training.tasks.registry import TaskRecord, task_of
 from engine.voices.cloning import kept_reference
 from engine.voices.library import resolve_voice
 

@@ -7,7 +7,7 @@ import torch
 
 from engine.models.kokoro.cloning.alignment import sound_features
 from engine.models.kokoro.model import KokoroModel
-from engine.models.kokoro.rendering import plan_prosody, say
+from engine.models.kokoro.rendering import predict_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances
@@ -41,9 +41,10 @@ def main() -> None:
         speaker = Speaker.from_voice(starting_voice(name))
         chunks = prepare_text(text).chunks
         for part in itertools.chain(*(to_utterances(chunk.spoken, model.symbols) for chunk in chunks)):
-            prosody = plan_prosody(model.network, part.tokens, speaker)
-            features = model.network.features(part.tokens, prosody, speaker.style_for(part.tokens))
-            sounds = sound_features(say(model.network, part.tokens, prosody, speaker).samples)[: len(features)]
+            prosody = predict_prosody(model.network, part.tokens, speaker)
+            spoken = say(model.network, part.tokens, prosody, speaker)
+            features = spoken.features.cpu()
+            sounds = sound_features(spoken.samples)[: len(features)]
             planned.append((features - features.mean(dim=0)) / features.std(dim=0).mean())
             spoken_features.append(sounds - sounds.mean(dim=0))
     x = torch.cat(planned).double()

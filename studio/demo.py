@@ -29,12 +29,11 @@ from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import SpeakingModel
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import Choice, kept_or_first, values_of
-from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.widgets.events import SlowWork, Updates, Values, forget_visitor, on_event, show_done
 from studio.widgets.files import address_of, current_visitor
 from studio.widgets.markup import heading, masthead, notes
 from studio.widgets.players import LivePlayer, clip_picture, player, reference_file
 from studio.widgets.safety.edits import HOW_TO_REPLACE
-from studio.widgets.work import SlowWork, forget_visitor
 
 _MAX_VOICES = 5
 

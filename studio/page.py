@@ -11,8 +11,8 @@ from studio.tabs.dataset.tab import DatasetTab
 from studio.tabs.speak.tab import SpeakTab
 from studio.tabs.train.tab import TrainTab
 from studio.tabs.voices import VoicesTab
+from studio.widgets.events import forget_visitor
 from studio.widgets.markup import masthead
-from studio.widgets.work import forget_visitor
 
 _STATIC = Path(__file__).with_name("static")
 

@@ -30,6 +30,7 @@ from tests.random_models import EXTRAS, write_random_models
 
 ROOT = Path(__file__).parents[1]
 SLOWEST_FIRST = [
+    "api",
     "studio",
     "kinds",
     "training",

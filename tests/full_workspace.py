@@ -18,9 +18,9 @@ from engine.evaluation.material import Material, Prompt
 from engine.evaluation.systems import base_system, voice_system
 from engine.jobs import chapter_jobs, comparison_jobs, dataset_jobs, refinements
 from engine.jobs.corpus_jobs import corpus_job
-from engine.jobs.launching import work_here
 from engine.jobs.state import JobState
 from engine.jobs.training_jobs import run_here
+from engine.jobs.worker import work_here
 from engine.models.controls import Controls
 from engine.models.voice import write_voice
 from engine.runtime.progress import ignore_progress
@@ -28,7 +28,7 @@ from engine.speech.chapters.planning import ReadingOptions, plan_chapter
 from engine.speech.chapters.scripts import NARRATOR, read_turns
 from engine.speech.chapters.store import list_chapters
 from engine.speech.finished_files import Output
-from engine.storage.leftovers import erase
+from engine.storage.files import erase
 from engine.text.pronunciations import save_pronunciations
 from engine.training.runs.folder import list_runs, runs_folder
 from engine.training.tasks.finetune.task import Finetune

@@ -16,7 +16,7 @@ from engine.audio.analysis.pitch import track_pitch
 from engine.audio.io.decode import decode
 from engine.audio.spec import Samples
 from engine.evaluation.judges.error_rates import character_error_rate, word_error_rate
-from engine.evaluation.judges.quality import distill_mos
+from engine.evaluation.judges.panel import distill_mos
 from engine.models.voice import Reference
 from engine.recognition.whisper import load_whisper
 from engine.runtime.progress import ignore_progress

@@ -20,8 +20,7 @@ from benchmarks.speakers import read_clips
 from engine.jobs.chapter_jobs import narrate
 from engine.models.controls import Controls
 from engine.runtime.progress import ignore_progress
-from engine.speech.chapters.plan import Line, Plan, Section
-from engine.speech.chapters.store import Notes, chapters_folder, write_plan
+from engine.speech.chapters.store import Line, Notes, Plan, Section, chapters_folder, write_plan
 from engine.speech.synthesis import plan_take
 
 _CHAPTER_WORDS = 2500

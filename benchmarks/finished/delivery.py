@@ -13,7 +13,7 @@ from engine.audio.io.decode import decode
 from engine.audio.io.encode import deliver_speech
 from engine.audio.io.formats import AS_MADE, DELIVERIES, Delivery
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
-from engine.evaluation.judges.quality import distill_mos
+from engine.evaluation.judges.panel import distill_mos
 from engine.models.controls import Controls
 from engine.models.voice import Reference
 from engine.runtime.progress import ignore_progress

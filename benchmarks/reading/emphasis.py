@@ -9,7 +9,7 @@ import engine
 from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.evaluation.judges.error_rates import word_error_rate
-from engine.evaluation.judges.quality import distill_mos
+from engine.evaluation.judges.panel import distill_mos
 from engine.recognition.matching import align_words
 from engine.recognition.whisper import load_whisper
 

@@ -18,13 +18,13 @@ from engine.evaluation import scores
 from engine.models.registry import model_named, model_of
 from engine.models.voice import Reference, Voice, write_voice
 from engine.runtime.progress import progress_span
-from engine.storage.leftovers import temporary_folder
+from engine.storage.files import temporary_folder
 from engine.text.languages.registry import get_language
 from engine.voices import library
 from engine.voices.cloning import choose_model, confirm_consent
 
 if TYPE_CHECKING:
-    from engine.evaluation.model_check import ModelCheck
+    from engine.evaluation.evaluating import ModelCheck
     from engine.evaluation.systems import System
 
 AnySystem = AnyVoice | Run
@@ -176,14 +176,14 @@ def check_model(
     report = reporter(progress)
     choice.fetch(report)
 
-    from engine.evaluation import model_check
+    from engine.evaluation import evaluating
 
     preparing = progress_span(report, 0.0, 0.1)
     if reference is None:
-        prepared = model_check.sample_reference(preparing)
+        prepared = evaluating.sample_reference(preparing)
     else:
         prepared = reference_from(reference, text, language, preparing)
-    return model_check.check_model(choice.record_for(None), prepared, progress_span(report, 0.1, 1.0))
+    return evaluating.check_model(choice.record_for(None), prepared, progress_span(report, 0.1, 1.0))
 
 
 @entry_point

@@ -16,9 +16,8 @@ from engine.api.calls import entry_point
 from engine.errors import SwaraError
 from engine.hub.catalogue import WAV2VEC2, WHISPER
 from engine.hub.downloads import HubModel
-from engine.models.facts import is_ready, model_notices
 from engine.models.record import ModelRecord
-from engine.models.registry import MODELS, check_voice, model_named, pretrained_models
+from engine.models.registry import MODELS, check_voice, is_ready, model_named, model_notices, pretrained_models
 from engine.runtime.platforms import why_unsupported
 from engine.storage.workspace import workspace_root
 from engine.version import VERSION

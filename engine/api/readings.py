@@ -23,10 +23,9 @@ from engine.jobs.scheduling import in_foreground
 from engine.models.controls import Controls
 from engine.models.voice import Voice, audio_player
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.chapters.joining import check_subtitle_path, write_chapter_audio
+from engine.speech.chapters.joining import check_subtitle_path, describe_doubts, write_chapter_audio, write_report
 from engine.speech.chapters.narration import narrate
 from engine.speech.chapters.planning import ReadingOptions, plan_chapter
-from engine.speech.chapters.report import describe_doubts, write_report
 from engine.speech.chapters.scripts import NARRATOR, read_turns, speakers_of
 from engine.speech.chapters.unfinished import hidden_chapter
 from engine.speech.file_kinds import kind_of_file, refuse_unread
@@ -231,8 +230,7 @@ def read_book(
     `dialogue_voice` says what is in quotation marks. Reading a book again speaks only what has changed.
     """
     from engine.jobs.chapter_jobs import speak_here, store_book
-    from engine.speech.books.audiobook import write_chapter_files, write_one_file
-    from engine.speech.books.planning import file_names, plan_book
+    from engine.speech.books.audiobook import file_names, plan_book, write_chapter_files, write_one_file
 
     file, out, cover = Path(file), Path(out), _optional_path(cover)
     report = reporter(progress)

@@ -20,7 +20,7 @@ from engine.models.protocol import TimedWord
 from engine.models.voice import audio_player
 from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.speech.synthesis import ChunkCache, Take, plan_take
-from engine.storage.leftovers import temporary_folder
+from engine.storage.files import temporary_folder
 from engine.storage.outputs import check_outputs
 from engine.text.languages.registry import parse_language
 from engine.text.left_out import has_words

@@ -167,7 +167,7 @@ def _loss_curves(records: list[dict[str, float]]) -> str:
     """Return an image element of the training and validation losses by step, or nothing if none is logged yet."""
     from matplotlib.figure import Figure
 
-    from engine.drawing import ACCENT, INK, SECOND, as_image, tone_down
+    from engine.drawing import ACCENT, INK, SECOND, as_image, style_axes
 
     if not any("loss" in record for record in records):
         return ""
@@ -176,6 +176,6 @@ def _loss_curves(records: list[dict[str, float]]) -> str:
     for key, colour, marker in (("loss", ACCENT, ""), ("val_loss", SECOND, "o")):
         logged = [record for record in records if key in record]
         axes.plot([x["step"] for x in logged], [x[key] for x in logged], color=colour, marker=marker, label=key)
-    tone_down(axes, title="Loss by step")
+    style_axes(axes, title="Loss by step")
     axes.legend(frameon=False, labelcolor=INK, fontsize=8)
     return as_image(figure, "Loss by step")

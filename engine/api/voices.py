@@ -15,7 +15,7 @@ from engine.errors import SwaraError
 from engine.jobs.refinements import list_refinements
 from engine.models.voice import Reference, Voice
 from engine.runtime.progress import Progress, progress_span
-from engine.storage.leftovers import temporary_folder
+from engine.storage.files import temporary_folder
 from engine.voices import library
 from engine.voices.cloning import ModelChoice, check_accent, check_model_refines, choose_model, confirm_consent
 

@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import SwaraError
 from engine.hub.published import fetch_published, is_hub_name
 from engine.storage.atomic import creating_folder
-from engine.storage.files import rename
+from engine.storage.files import PARTIAL_PATTERN, rename, temporary_path
 from engine.storage.integrity import file_checksum
-from engine.storage.leftovers import PARTIAL_PATTERN, temporary_path
 from engine.storage.stored_json import NewerFormat, check_shape, read_json
 
 if TYPE_CHECKING:

@@ -17,9 +17,7 @@ from engine.text.quoting import counted
 
 
 def add_dataset(commands: Commands) -> None:
-    actions = add_group(
-        commands, "dataset", "check, prepare, list or export datasets, or slice long recordings"
-    )
+    actions = add_group(commands, "dataset", "check, prepare, list or export datasets, or slice long recordings")
     parser = add_command(actions, "check", "find the faults in a dataset, without changing its files", _check)
     parser.epilog = f"Layouts, in the order that they are tried: {layout_names()}."
     parser.add_argument("path", metavar="PATH", help="a folder, its metadata file, a zip or a Hub dataset")

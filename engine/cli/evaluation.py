@@ -6,8 +6,7 @@ from pathlib import Path
 import engine
 from engine.cli import console
 from engine.cli.console import Commands, Result, add_command, add_group, fields_of, flags_of
-from engine.models.facts import model_facts
-from engine.models.registry import model_named, pretrained_models
+from engine.models.registry import model_facts, model_named, pretrained_models
 
 
 def add_evaluate(commands: Commands) -> None:

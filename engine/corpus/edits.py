@@ -7,8 +7,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from engine.corpus.checks.faults import BITS, find_copies, raise_flags
-from engine.corpus.checks.text_measures import measure_texts
+from engine.corpus.checks.faults import BITS, find_copies, measure_texts, raise_flags
 from engine.corpus.dataset import Dataset
 from engine.corpus.index import append, edits_of_step
 from engine.corpus.queries import Filter

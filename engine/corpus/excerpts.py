@@ -17,7 +17,7 @@ from engine.models.voice import Reference
 _LEVEL_DB = -25.0
 
 
-def first_clips(dataset: Dataset, clips: np.ndarray, total_s: float) -> list[sqlite3.Row]:
+def draw_clips(dataset: Dataset, clips: np.ndarray, total_s: float) -> list[sqlite3.Row]:
     """Return clips until they add up to `total_s`. The order is a hash of the audio, so the same on every machine."""
     chosen = []
     for clip_id in np.sort(clips, order="draw")["id"].tolist():

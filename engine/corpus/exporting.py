@@ -14,8 +14,8 @@ from engine.corpus.queries import left_out
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.storage.atomic import creating_folder, replacing
+from engine.storage.files import temporary_folder
 from engine.storage.holds import holding
-from engine.storage.leftovers import temporary_folder
 from engine.storage.outputs import check_outputs
 from engine.storage.text_files import write_table
 from engine.storage.workspace import name_key

@@ -116,7 +116,7 @@ def _stored_length(index: sqlite3.Connection) -> int | None:
     return int(row[0]) if row else None
 
 
-def actual_length(folder: Path) -> int:
+def journal_bytes(folder: Path) -> int:
     path = folder / JOURNAL
     return path.stat().st_size if path.exists() else 0
 
@@ -130,7 +130,7 @@ def rewrite(index: sqlite3.Connection, folder: Path) -> None:
 
 def append(index: sqlite3.Connection, folder: Path, entries: Iterable[object]) -> None:
     """Add to the journal what has just been done to the index, inside its transaction."""
-    if _stored_length(index) != actual_length(folder):
+    if _stored_length(index) != journal_bytes(folder):
         rewrite(index, folder)
         return
     append_entries(folder / JOURNAL, entries, sync=True)
@@ -156,7 +156,7 @@ def _read_journal(folder: Path) -> tuple[Origin, list[Edit]]:
 
 
 def _store_length(index: sqlite3.Connection, folder: Path) -> None:
-    index.execute("INSERT OR REPLACE INTO about VALUES ('journal_bytes', ?)", [actual_length(folder)])
+    index.execute("INSERT OR REPLACE INTO about VALUES ('journal_bytes', ?)", [journal_bytes(folder)])
 
 
 def _origin_in(index: sqlite3.Connection) -> Origin:
@@ -206,7 +206,7 @@ def was_recovered(folder: Path) -> bool:
 def _read_origin_and_repair_journal(folder: Path) -> Origin:
     with open_index(folder) as index:
         origin = _origin_in(index)
-        if _stored_length(index) != actual_length(folder):
+        if _stored_length(index) != journal_bytes(folder):
             with suppress(SwaraError, sqlite3.OperationalError):  # A full or busy dataset can still be looked at.
                 _repair_journal(index, folder)
     return origin
@@ -216,7 +216,7 @@ def _repair_journal(index: sqlite3.Connection, folder: Path) -> None:
     index.execute("PRAGMA busy_timeout = 1000")
     index.execute("BEGIN IMMEDIATE")
     expected = _stored_length(index)
-    found = actual_length(folder)
+    found = journal_bytes(folder)
     if expected == found:  # An edit was under way.
         return
     rewrite(index, folder)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.audio.spec import Samples
-from engine.corpus.excerpts import first_clips, joined_reference, samples_of
+from engine.corpus.excerpts import draw_clips, joined_reference, samples_of
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.selection import choose_speaker, select_clips
 from engine.corpus.queries import read_clip
@@ -86,7 +86,7 @@ def from_dataset(data_dir: str, speaker: str, num_prompts: int, progress: Progre
         clip = read_clip(dataset, clip_id)
         prompts.append(Prompt(clip["text"], clip["language"], samples_of(dataset, clip)))
 
-    training_clips = first_clips(dataset, selection.train, _SPEAKER_S)
+    training_clips = draw_clips(dataset, selection.train, _SPEAKER_S)
     reference = joined_reference(dataset, training_clips, _REFERENCE_S)
     # A clone copies its reference's recording conditions, so similarity is measured against other clips, if any.
     outside_reference = [clip for clip in training_clips if clip["text"] not in (reference.transcript or "")]

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, data_url, tone_down
+from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, data_url, style_axes
 from engine.evaluation.comparison import Comparison
 from engine.evaluation.listening import QUESTIONS, Verdict, verdict_on
 from engine.evaluation.scores import LABELS, Evaluation, Scores
@@ -225,7 +225,7 @@ def _finish_axes(axes: Axes, measure: str, anchors: list[tuple[Scores, str]]) ->
         value = scores.values.get(measure)
         if value is not None:
             axes.axhline(value, color=INK, linestyle=line_style, linewidth=1, clip_on=False)
-    tone_down(axes, title=LABELS[measure])
+    style_axes(axes, title=LABELS[measure])
     axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
     if measure in _LEAST_TOP:
         axes.set_ylim(0, max(axes.get_ylim()[1], _LEAST_TOP[measure]))

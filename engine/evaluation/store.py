@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import SwaraError
-from engine.storage.atomic import sole_writer, write_bytes
+from engine.storage.atomic import write_bytes, write_lock
 from engine.storage.database import DamagedDatabase, open_database, remove_side_files
 from engine.storage.repairs import report_repair, set_aside
 from engine.storage.stored_json import NewerFormat, check_version, read_json
@@ -137,7 +137,7 @@ def _is_ready(check_pages: bool = False) -> bool:
 def _make_store() -> None:
     """Make the store, in place of any that is damaged, with the comparisons whose folders hold a copy."""
     path = store_path()
-    with sole_writer(path):
+    with write_lock(path):
         if _is_ready(check_pages=True):  # Another process has just made it.
             return
         if path.stat().st_size:

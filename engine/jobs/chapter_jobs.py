@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import Cancelled, SwaraError
-from engine.jobs.launching import launch, work_here
 from engine.jobs.scheduling import in_foreground
 from engine.jobs.state import Job, JobState
+from engine.jobs.worker import launch, work_here
 from engine.models.registry import free_large_model
 from engine.models.voice import fingerprint
 from engine.runtime.model_thread import on_model_thread
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.chapters import narration, report, store
+from engine.speech.chapters import joining, narration, store
 from engine.speech.chapters.corrections import with_changes_of
 from engine.speech.chapters.planning import Planned
 from engine.speech.chapters.store import Chapter
@@ -105,9 +105,9 @@ def narrate(progress: Progress, name: str, output: dict[str, Any] | None = None)
     plan = chapter.plan
     num_spoken = speak_chapter(chapter, progress_span(progress, 0.0, _SPEAKING_SHARE))
     if output is not None:
-        doubts = [*map(str, overruns(chapter) if plan.kind == "dub" else ()), *report.describe_doubts(chapter)]
+        doubts = [*map(str, overruns(chapter) if plan.kind == "dub" else ()), *joining.describe_doubts(chapter)]
         make_files(chapter, Output(**output), doubts, progress_span(progress, _SPEAKING_SHARE, 1.0))
     closing = f"All {len(plan.lines):,} sentences are spoken." if len(plan.lines) > 1 else "The sentence is spoken."
     if 0 < num_spoken < len(plan.lines):
         closing += f" This run made {counted(num_spoken, 'take')}."
-    return f"{closing} {report.tally(chapter)}" if plan.check else closing
+    return f"{closing} {joining.tally(chapter)}" if plan.check else closing

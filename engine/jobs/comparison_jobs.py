@@ -14,8 +14,8 @@ from engine.evaluation.listening import verdict_on
 from engine.evaluation.material import Material, Prompt, fixed_prompts, from_dataset, spare_prompts, typed_prompts
 from engine.evaluation.store import comparisons_folder
 from engine.evaluation.systems import System, base_system
-from engine.jobs.launching import launch
 from engine.jobs.state import Job
+from engine.jobs.worker import launch
 from engine.models.registry import free_large_model, model_named
 from engine.models.voice import Consent, Reference
 from engine.runtime.model_thread import on_model_thread
@@ -87,7 +87,7 @@ def _topped_up_prompts(num_wanted: int, material: Material, advise: Callable[[st
     return [*material.prompts, *added]
 
 
-def gather_from_clip(reference: Reference, typed: str, advise: Callable[[str], None] = warnings.warn) -> Material:
+def material_from_clip(reference: Reference, typed: str, advise: Callable[[str], None] = warnings.warn) -> Material:
     """Return the material for a speaker of whom there is one clip. With no prompts typed, fixed ones are said."""
     prompts = typed_prompts(typed, advise) or fixed_prompts(reference.language)
     return Material(prompts, reference, [reference.samples])

@@ -8,8 +8,8 @@ from engine.codecs.options import TokenOptions
 from engine.corpus.dataset import by_name
 from engine.corpus.long_recordings.options import WindowOptions
 from engine.errors import SwaraError
-from engine.jobs.launching import launch
 from engine.jobs.state import Job
+from engine.jobs.worker import launch
 from engine.runtime.progress import Progress
 from engine.storage.workspace import workspace_root
 

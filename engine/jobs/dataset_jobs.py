@@ -11,8 +11,8 @@ from engine.corpus.importing.sources import refresh
 from engine.corpus.index import was_recovered
 from engine.corpus.slicing.slicer import SliceOptions, slice_recordings
 from engine.errors import SwaraError
-from engine.jobs.launching import launch, resume
 from engine.jobs.state import Job, JobState, Unfinished
+from engine.jobs.worker import launch, resume
 from engine.runtime.progress import Progress, progress_span
 
 _ADDING_KINDS = ("slice", "demo")

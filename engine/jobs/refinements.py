@@ -18,7 +18,7 @@ from engine.errors import SwaraError
 from engine.jobs.state import Job, JobState
 from engine.models.registry import model_of
 from engine.models.voice import Voice, fingerprint, read_voice
-from engine.storage.atomic import sole_writer, write_bytes
+from engine.storage.atomic import write_bytes, write_lock
 from engine.storage.files import remove_file, remove_folder, rename
 from engine.storage.integrity import is_whole
 from engine.storage.stored_json import read_json
@@ -199,7 +199,7 @@ def _migrate_first_release() -> None:
     job = Job(workspace_root() / "refining")
     if not job.state_file.exists():
         return
-    with sole_writer(_folder() / "migration"):
+    with write_lock(_folder() / "migration"):
         if not job.state_file.exists() or job.has_worker():  # Another process has moved it, or is still refining.
             return
         state = job.state()

@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 
 @contextmanager
-def turn_in(queue: str | None, progress: Progress) -> Iterator[None]:
+def wait_in_queue(queue: str | None, progress: Progress) -> Iterator[None]:
     """Wait in a queue until every live job ahead has ended, and hold the first place during the block."""
     if queue is None:
         yield

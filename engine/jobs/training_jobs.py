@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import Cancelled, Interrupted, SwaraError
-from engine.jobs.launching import launch, work_here
 from engine.jobs.state import Job, JobState
+from engine.jobs.worker import launch, work_here
 from engine.runtime.progress import Progress
 from engine.training.config import TrainConfig
 from engine.training.runs.folder import Run, list_runs, load_run, name_run

@@ -8,9 +8,9 @@ from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.jobs import refinements
-from engine.jobs.launching import resume
 from engine.jobs.scheduling import pausing_for_foreground
 from engine.jobs.state import JobState
+from engine.jobs.worker import resume
 from engine.models.controls import Controls
 from engine.models.registry import model_of
 from engine.models.voice import Voice, write_voice

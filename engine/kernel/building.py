@@ -15,7 +15,7 @@ from pathlib import Path
 from engine.errors import SwaraError
 from engine.hub.downloads import cache_root
 from engine.storage import files
-from engine.storage.atomic import replacing, sole_writer, write_bytes
+from engine.storage.atomic import replacing, write_bytes, write_lock
 from engine.storage.integrity import file_checksum
 
 SOURCES = tuple(Path(__file__).with_name(name) for name in ("blocks.c", "products.c"))
@@ -90,7 +90,7 @@ def build(command: Sequence[str]) -> Built:
 
 
 def _compile(command: Sequence[str], path: Path) -> None:
-    with sole_writer(path):
+    with write_lock(path):
         if _is_intact(path):  # Another process has just built it.
             return
         with replacing(path) as partial:

@@ -28,7 +28,7 @@ def stop_signals_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def obey_only_parent(worker_id: int) -> None:
+def ignore_signals_not_from_parent(worker_id: int) -> None:
     """Let only its parent stop this DataLoader worker. It also ends by itself once its parent has gone."""
     if sys.platform == "linux":
         threading.Thread(target=_wait_for_parent, daemon=True).start()

@@ -12,8 +12,7 @@ from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.speech.batches.planning import row_path, write_row
 from engine.speech.books.audiobook import write_chapter_files, write_one_file
-from engine.speech.chapters.joining import SUBTITLE_FORMATS, write_chapter_audio
-from engine.speech.chapters.report import write_report
+from engine.speech.chapters.joining import SUBTITLE_FORMATS, write_chapter_audio, write_report
 from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.dub import write_dub, write_dubbed_video
 from engine.storage.atomic import creating_folder

@@ -9,8 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from engine.errors import SwaraError
-from engine.storage.files import retry_if_in_use
-from engine.storage.leftovers import temporary_path
+from engine.storage.files import retry_if_in_use, temporary_path
 from engine.storage.outputs import remember_written
 
 
@@ -61,7 +60,7 @@ def write_json_lines(path: Path, entries: Iterable[object]) -> None:
 
 
 @contextmanager
-def sole_writer(path: Path) -> Iterator[None]:
+def write_lock(path: Path) -> Iterator[None]:
     """Hold a lock, so that one process at a time makes a file. Windows lets none replace one that is loaded."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from engine.errors import SwaraError
+from engine.storage.files import sweep_leftovers, temporary_path
 from engine.storage.integrity import value_checksum
-from engine.storage.leftovers import sweep_leftovers, temporary_path
 from engine.storage.workspace import workspace_root
 
 

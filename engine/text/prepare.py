@@ -1,29 +1,93 @@
 """The front end's pipeline, from typed text to chunks that a model can speak.
 
-In order: speech markup, Unicode clean-up, blocks, sentence segmentation, transliteration, normalisation and chunking.
+In order: speech markup, Unicode clean-up, blocks, sentence segmentation, transliteration, verbalisation and chunking.
 """
 
 import bisect
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from engine.errors import SwaraError
 from engine.text.direction import Direction
+from engine.text.languages.en import abbreviations
 from engine.text.languages.en.pronouncing.lexicon import with_s
-from engine.text.languages.registry import detect_language, names_with_rules, parse_language
+from engine.text.languages.registry import (
+    detect_language,
+    language_of_word,
+    language_of_words,
+    languages_by_script,
+    names_with_rules,
+    parse_language,
+    rules_of,
+)
+from engine.text.languages.rules import Context
 from engine.text.marks import MarkedText, Pause, read_marks
 from engine.text.normalise.cleaning import clean
 from engine.text.pronunciations import respellings_of
 from engine.text.quoting import quoted
+from engine.text.scripts import LATIN
 from engine.text.segment.chunking import Limit, Part, split_sentence
 from engine.text.segment.layout import Block, split_blocks
 from engine.text.segment.sentences import Scanner, Transliterator, Word, split_sentences
 from engine.text.tracked_text import TrackedText
-from engine.text.verbaliser import sentence_language, verbalise
+
+
+def sentence_language(sentence: list[Word]) -> str | None:
+    """Return the main language of the sentence's words, or None if it has only figures and signs."""
+    return language_of_words(" ".join(map(_language_evidence, sentence)))
+
+
+def verbalise(
+    sentence: list[Word], language: str, is_chosen: bool, warn: Callable[[str], None], accent: str | None = None
+) -> list[str]:
+    """Return what is said for each word, without its marks. `is_chosen` says that the user set `language`."""
+    # Shouting and initialisms are told apart by English word lists, whatever the language.
+    plain = iter(abbreviations.say_capitals([word.token.text for word in sentence if word.token.kind == "word"]))
+    languages = [language] * len(sentence)
+    if not is_chosen and any(word.token.reading for word in sentence):
+        languages = _local_languages(sentence, language)
+    spoken = []
+    for word, local_language in zip(sentence, languages, strict=True):
+        if word.token.reading:
+            rule, match = word.token.reading
+            rules = rules_of(local_language)
+            spoken.append(rule.read(match, Context(rules, warn, accent in rules.dates.month_first_accents)))
+        elif word.token.kind == "word":
+            spoken.append(next(plain))
+        else:
+            spoken.append(word.token.text)
+    return spoken
+
+
+def _language_evidence(word: Word) -> str:
+    """Return the part of a word that shows its language. Every language writes "km" and "pm" beside its figures."""
+    if word.token.kind == "rule":
+        return re.sub(f"[-{LATIN}]", " ", word.token.text)
+    return word.token.text
+
+
+def _local_languages(sentence: list[Word], main: str) -> list[str]:
+    """Give each figure the language of the words on both sides of it, and where they differ, the sentence's."""
+    candidates = languages_by_script()
+    own: list[str | None] = []
+    for text in map(_language_evidence, sentence):
+        scripts = [script for script in candidates if script.is_in(text)]
+        # A respelling may mix scripts. Latin, which comes first, then says the least.
+        own.append(language_of_word(text, candidates[scripts[-1]], main).code if scripts else None)
+    before = _carry_forward(own)
+    after = _carry_forward(own[::-1])[::-1]
+    return [left if left and left == right else main for left, right in zip(before, after, strict=True)]
+
+
+def _carry_forward(languages: list[str | None]) -> list[str | None]:
+    """Replace each None by the last language before it."""
+    last = None
+    return [last := language or last for language in languages]
+
 
 MAX_TEXT_CHARS = 1_000_000
 _MIN_CHUNK_CHARS = 10

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import SwaraError
-from engine.storage.atomic import sole_writer, write_bytes
+from engine.storage.atomic import write_bytes, write_lock
 from engine.storage.repairs import set_aside
 from engine.storage.stored_json import NewerFormat, check_shape, check_version, read_json
 from engine.storage.workspace import workspace_root
@@ -60,14 +60,14 @@ def respelling_of(written: str) -> str | None:
 
 def set_pronunciation(written: str, spoken: str) -> None:
     """Save one entry, in place of any for the same name."""
-    with sole_writer(_list_path()):
+    with write_lock(_list_path()):
         others = {name: said for name, said in load_pronunciations().items() if _entry_key(name) != _entry_key(written)}
         save_pronunciations({**others, written: spoken})
 
 
 def delete_pronunciation(written: str) -> None:
     """Remove the entry for a name, given in any letter case."""
-    with sole_writer(_list_path()):
+    with write_lock(_list_path()):
         entries = load_pronunciations()
         others = {name: said for name, said in entries.items() if _entry_key(name) != _entry_key(written)}
         if len(others) == len(entries):
@@ -96,7 +96,7 @@ def save_changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[st
 
     Return a sentence for each entry that both changed. A damaged file is set aside, and not written over.
     """
-    with sole_writer(_list_path()):
+    with write_lock(_list_path()):
         try:
             saved = load_pronunciations()
         except NewerFormat:

@@ -27,8 +27,7 @@ from engine.runtime.ranks import Ranks
 from engine.training.hardware import matmul_flops
 from engine.training.learner import Diverged, Losses, StepResult
 from engine.training.loader import Loader, held_out_batches
-from engine.training.runs.folder import Run
-from engine.training.runs.metrics import Board, Record
+from engine.training.runs.folder import Record, Run, TensorBoardWriter
 from engine.training.schedule import Pace, format_duration, learning_rate, total_steps
 from engine.training.starting import PreparedRun
 
@@ -89,7 +88,7 @@ class Loop:
         backup: Backup | None,
         progress: Progress,
         say: Callable[[str], None],
-        board: Board,
+        board: TensorBoardWriter,
     ) -> None:
         self.run = run
         self.ranks = ranks

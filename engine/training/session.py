@@ -11,8 +11,7 @@ from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
 from engine.training.learner import Diverged
 from engine.training.loop import Loop
-from engine.training.runs.folder import Run
-from engine.training.runs.metrics import Board
+from engine.training.runs.folder import Run, TensorBoardWriter
 from engine.training.starting import prepare_run
 from engine.training.task import Setup, Task
 from engine.training.tasks.building import make_task
@@ -50,7 +49,7 @@ def train(
         backup = None
     if backup and run.checkpoints.folders():
         backup.request()  # An earlier session may have ended before its last upload.
-    board = Board(run.folder if ranks.is_first and with_board else None)
+    board = TensorBoardWriter(run.folder if ranks.is_first and with_board else None)
     try:
         with closing(board), prepared.fast_path.without_recompiling():
             loop = Loop(run, prepared, ranks, backup, progress, say, board)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from engine.errors import SwaraError
 from engine.jobs.scheduling import sweep_tickets
 from engine.storage.bin import KEPT_S, expire_bin, trusted_time
-from engine.storage.leftovers import PARTIAL_PATTERN, erase, sweep_leftovers
+from engine.storage.files import PARTIAL_PATTERN, erase, sweep_leftovers
 from engine.storage.workspace import workspace_root
 
 _HOUR_S = 3600

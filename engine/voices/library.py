@@ -27,7 +27,7 @@ from engine.models.registry import (
 )
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage import files, workspace
-from engine.storage.atomic import sole_writer, write_bytes
+from engine.storage.atomic import write_bytes, write_lock
 from engine.storage.bin import Binned, put_copy_in_bin, put_in_bin, take_from_bin
 from engine.storage.outputs import check_outputs
 from engine.storage.repairs import set_aside
@@ -295,7 +295,7 @@ def set_aliases(voice_name: str, wanted: Collection[str]) -> None:
     for alias in wanted:
         if alias not in DEFAULT_ALIASES:
             raise SwaraError(f"{alias[:40]!r} is not one of OpenAI's names, which are: {', '.join(DEFAULT_ALIASES)}.")
-    with sole_writer(_aliases_path()):
+    with write_lock(_aliases_path()):
         try:
             others = {alias: chosen for alias, chosen in load_aliases().items() if chosen != voice_name}
         except NewerFormat:

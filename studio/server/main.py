@@ -1,8 +1,9 @@
-"""Serves the page."""
+"""Reads the studio's flags, and serves the page."""
 
 import argparse
 import contextlib
 import os
+import re
 import signal
 import sys
 import threading
@@ -15,12 +16,59 @@ from starlette.middleware import Middleware
 from engine.errors import SwaraError
 from engine.runtime.model_thread import on_model_thread
 from engine.runtime.startup import set_up_console, start_and_exit_quickly
-from engine.storage.leftovers import sweep_leftovers, temporary_folder
+from engine.storage.files import sweep_leftovers, temporary_folder
 from engine.storage.workspace import workspace_root
 from engine.upkeep.sweeping import sweep_for_ever
 from studio import visitors
-from studio.server.flags import read_flags
-from studio.server.guard import SameSiteOnly, with_api_cors
+from studio.server.guard import SameSiteOnly, is_loopback, with_api_cors
+
+_REPEATED: dict[str, Any] = {"action": "append", "default": []}
+_NAME = r"(?P<name>[a-z0-9_.-]+|\[[0-9a-f:]+\])(?::(?P<port>[0-9]{1,5}))?"
+_USUAL_PORTS = {"http": "80", "https": "443"}
+
+
+def read_flags(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Return the flags, with `auth` as a user and a password. Exit with the cause if they are wrong or unsafe."""
+    is_space = bool(os.environ.get("SPACE_ID"))
+    parser = argparse.ArgumentParser(prog="swara-studio", description="Start the Swara studio.", allow_abbrev=False)
+    about = "any other than loopback needs --auth or --demo"
+    parser.add_argument("--host", default="0.0.0.0" if is_space else "127.0.0.1", help=about)
+    parser.add_argument("--port", type=int, help="(default: the first free port from 7860)")
+    parser.add_argument("--auth", metavar="USER:PASSWORD", help="ask visitors to log in; the password is the API's key")
+    parser.add_argument("--demo", action="store_true", default=is_space, help="visitors only clone, speak and compare")
+    about = "answer to this name too, such as host.docker.internal"
+    parser.add_argument("--allow_host", "--allow-host", type=_host, metavar="NAME", help=about, **_REPEATED)
+    about = "let pages of this site use the speech API, such as http://localhost:3000"
+    parser.add_argument("--allow_origin", "--allow-origin", type=_origin, metavar="URL", help=about, **_REPEATED)
+    arguments = parser.parse_args(argv)
+    if arguments.auth is not None:
+        user, _, password = arguments.auth.partition(":")
+        if not user or not password:
+            parser.error("--auth takes USER:PASSWORD, and neither may be empty.")
+        arguments.auth = (user, password)
+    elif not arguments.demo and not is_loopback(arguments.host):
+        parser.error(f"On {arguments.host}, other computers could use your voices and files. Add --auth USER:PASSWORD.")
+    if arguments.port is not None and not 1 <= arguments.port <= 65535:
+        parser.error(f"--port is {arguments.port}. It must be from 1 to 65535.")
+    return arguments
+
+
+def _host(given: str) -> str:
+    """Return a host's name as the guard compares it: in lower case, without a port."""
+    match = re.fullmatch(_NAME, given.strip().lower())
+    if match is None:
+        raise argparse.ArgumentTypeError(f"{given!r} is not one host's name, such as host.docker.internal.")
+    return match["name"].strip("[]")
+
+
+def _origin(given: str) -> str:
+    """Return an origin as browsers send it."""
+    match = re.fullmatch(f"(?P<scheme>[a-z][a-z0-9+.-]*)://{_NAME}/?", given.strip().lower())
+    if match is None:
+        raise argparse.ArgumentTypeError(f"{given!r} is not one site's origin, such as http://localhost:3000.")
+    port = "" if match["port"] in (None, _USUAL_PORTS.get(match["scheme"])) else f":{match['port']}"
+    return f"{match['scheme']}://{match['name']}{port}"
+
 
 _MAX_UPLOAD = "4gb"
 _MAX_QUEUED = 64

@@ -21,16 +21,14 @@ from engine.upkeep.removing import needs_of_voice, remove_voice
 from engine.voices import library
 from engine.voices.cloning import ModelChoice, accent_of, with_accent
 from studio.widgets.choices import Choice, accent_choices, update_choices, voice_choice
-from studio.widgets.events import Updates, after_event, in_browser, on_event, show_done
+from studio.widgets.events import SlowWork, Updates, after_event, in_browser, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
 from studio.widgets.markup import describe_model, facts, heading, notes
-from studio.widgets.players import player, reference_file
+from studio.widgets.players import Offer, player, reference_file
 from studio.widgets.refining_panel import RefiningPanel
 from studio.widgets.safety.damage_notes import DamageNotes
 from studio.widgets.safety.edits import clear_on
-from studio.widgets.safety.offers import Offer
 from studio.widgets.safety.removal import RemovalPanel
-from studio.widgets.work import SlowWork
 
 _LICENCES: list[str | Choice] = [("None granted", "other"), "cc-by-4.0", "cc-by-nc-4.0", "apache-2.0"]
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import gradio as gr
 
-from engine.models.facts import model_facts, model_notices
 from engine.models.record import ModelRecord
+from engine.models.registry import model_facts, model_notices
 from engine.text.languages.registry import detect_language, names_with_rules
 
 _NATIVE_NAME = "स्वर"

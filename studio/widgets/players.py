@@ -1,8 +1,8 @@
-"""Audio players and recorders, plots of a clip (waveform, mel spectrogram and F0), and streaming playback."""
+"""Audio players and recorders, plots of a clip (waveform, mel spectrogram and F0), streaming, and downloads."""
 
 import json
 import shutil
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Hashable, Iterable, Mapping
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -20,10 +20,10 @@ from engine.audio.analysis.pitch import track_pitch
 from engine.audio.finishing import from_pcm16
 from engine.audio.io.encode import write_speech
 from engine.audio.spec import SAMPLE_RATE, Samples
-from engine.drawing import ACCENT, INK, PHONE_INCHES, as_picture, tone_down
+from engine.drawing import ACCENT, INK, PHONE_INCHES, as_picture, style_axes
 from engine.models.voice import Reference
 from studio.widgets.events import Updates
-from studio.widgets.files import address_of, audio_file, new_folder, speech_file
+from studio.widgets.files import address_of, audio_file, current_request, new_folder, speech_file, withdraw
 
 _QUIETEST_DB = -80
 _MEL_RANGE = 8.0  # Nats below the loudest cell.
@@ -116,7 +116,7 @@ def _draw_energy(axes: Axes, samples: Samples, duration_s: float) -> None:
     times_s = np.linspace(0, duration_s, len(levels_db))
     axes.fill_between(times_s, _QUIETEST_DB, levels_db, color=ACCENT, linewidth=0.3)
     axes.set(ylim=(_QUIETEST_DB, 0), yticks=[-60, -20])
-    tone_down(axes, "Energy, dB")
+    style_axes(axes, "Energy, dB")
 
 
 def _draw_waveform(axes: Axes, samples: Samples, duration_s: float) -> None:
@@ -124,19 +124,19 @@ def _draw_waveform(axes: Axes, samples: Samples, duration_s: float) -> None:
     peaks = np.abs(padded).reshape(_NUM_PEAKS, -1).max(axis=1)
     axes.fill_between(np.linspace(0, duration_s, _NUM_PEAKS), -peaks, peaks, color=ACCENT, linewidth=0.3)
     axes.set_yticks([])
-    tone_down(axes, "Wave")
+    style_axes(axes, "Wave")
 
 
 def _draw_mel(axes: Axes, cells: np.ndarray, duration_s: float) -> None:
     extent = (0, duration_s, 0, len(cells))
     axes.imshow(cells, "magma", origin="lower", aspect="auto", extent=extent, vmin=cells.max() - _MEL_RANGE)
-    tone_down(axes, "Mel")
+    style_axes(axes, "Mel")
     axes.set_yticks([])
 
 
 def _draw_pitch(axes: Axes, voiced_hz: np.ndarray, duration_s: float) -> None:
     axes.plot(np.linspace(0, duration_s, len(voiced_hz)), voiced_hz, color=ACCENT)
-    tone_down(axes, "Pitch, Hz")
+    style_axes(axes, "Pitch, Hz")
     axes.xaxis.set_major_formatter("{x:g} s")
 
 
@@ -170,3 +170,31 @@ class LivePlayer:
 def _discard(folder: Path | None) -> None:
     if folder:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+class Offer:
+    """An export's link. Its methods return the update of `file`, and delete what a link served before."""
+
+    def __init__(self, label: str, elem_id: str) -> None:
+        self._label = label
+        self.file = gr.File(label=label, visible=False, interactive=False, elem_id=elem_id)
+        self._offered: dict[str | None, tuple[Path, Hashable]] = {}  # A file and its subject, for each open page.
+
+    def show(self, path: Path, subject: Hashable = None, label: str | None = None) -> Any:
+        """Offer a file from `new_folder`, which is an export of `subject`."""
+        self.withdraw()
+        self._offered[_session_id()] = (path, subject)
+        return gr.update(value=str(path), label=label or self._label, visible=True)
+
+    def withdraw(self, changed: Hashable = None) -> Any:
+        """Take back this page's file, and every page's export of a subject that has `changed`."""
+        for page, (path, subject) in list(self._offered.items()):
+            if page == _session_id() or (changed is not None and subject == changed):
+                withdraw(path)
+                self._offered.pop(page, None)
+        return emptied_and_hidden()
+
+
+def _session_id() -> str | None:
+    request = current_request()
+    return request.session_hash if request else None

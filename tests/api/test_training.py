@@ -10,7 +10,7 @@ import swara
 from engine.api.evaluation import Evaluation
 from engine.audio.io.decode import decode
 from engine.evaluation.scores import LABELS, Scores
-from engine.jobs.launching import worker_environment
+from engine.jobs.worker import worker_environment
 from tests.made_books import write_epub
 
 MANUAL = Path(__file__).parents[2] / "docs/python.md"

@@ -8,7 +8,7 @@ from engine.corpus.dataset import list_datasets, register
 from engine.corpus.importing.sources import open_dataset, refresh
 from engine.corpus.metadata_file import write_metadata
 from engine.corpus.queries import left_out, read_clip
-from engine.corpus.readers.slice_journal import Slice, add_to_journal
+from engine.corpus.readers.tables import Slice, add_to_journal
 from engine.jobs import dataset_jobs
 from engine.jobs.state import JobState
 

@@ -9,9 +9,9 @@ import pytest
 
 from engine.corpus import edits
 from engine.corpus.exporting import export_metadata
-from engine.corpus.readers.archives import unpack_zip
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.queries import kept_clips
+from engine.corpus.readers.archives import unpack_zip
 from engine.runtime.progress import ignore_progress
 
 ROWS = ["00.flac|Not now|slt", '01.flac|Well, "maybe", Tom|slt', "02.flac|Café; then tea|slt", "03.flac|Yes|slt"]

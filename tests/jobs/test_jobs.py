@@ -8,11 +8,11 @@ from engine.audio.io.decode import decode
 from engine.corpus.dataset import load_dataset, register
 from engine.corpus.queries import kept_clips
 from engine.errors import SwaraError
-from engine.jobs import launching
+from engine.jobs import worker
 from engine.jobs.dataset_jobs import job_of, start
-from engine.jobs.launching import launch, resume
-from engine.jobs.scheduling import turn_in
+from engine.jobs.scheduling import wait_in_queue
 from engine.jobs.state import Job, JobState
+from engine.jobs.worker import launch, resume
 from engine.runtime.progress import ignore_progress
 
 
@@ -42,7 +42,7 @@ def test_a_job_outlives_its_starter_owns_up_to_a_kill_and_resumes(workspace, row
 def test_a_job_waits_its_turn_can_be_stopped_and_fails_with_the_cause(workspace, tmp_path, wait_for):
     dataset = register("gone", str(tmp_path / "gone"))
     job = job_of(dataset)
-    with turn_in("cpu", ignore_progress):
+    with wait_in_queue("cpu", ignore_progress):
         launch(job, "check", {"name": dataset.name}, queue="cpu")
         assert wait_for(job, lambda state: "Waiting for 1 other job" in state.message).status == "queued"
         job.stop()
@@ -57,7 +57,7 @@ def test_a_worker_appends_to_its_log_even_if_the_handle_that_it_inherits_does_no
     job = Job(tmp_path / "job")
     job.store(JobState("check", queue="cpu"))
     job.stop_file.touch()
-    with turn_in("cpu", ignore_progress), job.log.open("wb") as inherited:
+    with wait_in_queue("cpu", ignore_progress), job.log.open("wb") as inherited:
         job.log.write_text("A line that the run wrote itself.\n")
         subprocess.run([sys.executable, "-m", "engine.jobs.worker", job.folder], stdout=inherited, check=True)
     assert job.log.read_text().startswith("A line that the run wrote itself.\nstopped: ")
@@ -68,7 +68,7 @@ def test_a_worker_on_windows_gets_no_console_window(tmp_path, monkeypatch):
     for name, value in flags.items():
         monkeypatch.setattr(subprocess, name, value, raising=False)
     monkeypatch.setattr(subprocess, "Popen", lambda command, **options: options)
-    assert launching._spawn(Job(tmp_path))["creationflags"] == 0x8000200
+    assert worker._spawn(Job(tmp_path))["creationflags"] == 0x8000200
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,6 @@ def test_a_damaged_state_is_named_with_its_cause_and_the_remedy(tmp_path, stored
 
 def test_an_installed_engines_worker_finds_the_standard_library_first(monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    root = launching.worker_environment()["PYTHONPATH"]
+    root = worker.worker_environment()["PYTHONPATH"]
     monkeypatch.setattr("site.getsitepackages", lambda: [root])
-    assert "PYTHONPATH" not in launching.worker_environment()
+    assert "PYTHONPATH" not in worker.worker_environment()

@@ -5,7 +5,7 @@ import pytest
 from engine.errors import SwaraError
 from engine.jobs import refinements
 from engine.jobs.refinements import keep_refined, list_refinements
-from engine.jobs.scheduling import turn_in
+from engine.jobs.scheduling import wait_in_queue
 from engine.jobs.state import Job, JobState
 from engine.jobs.voice_jobs import start_refining
 from engine.models.kokoro.styles import starting_voice
@@ -80,7 +80,7 @@ def test_a_damaged_voice_does_not_lose_its_offer(asha, offer, workspace):
 
 def test_a_second_voice_is_queued_and_deleting_a_voice_ends_its_worker(asha, wait_for):
     library.save_voice(dataclasses.replace(asha, name="Ravi"))
-    with turn_in("cpu", ignore_progress):
+    with wait_in_queue("cpu", ignore_progress):
         first = refinements.job_of(start_refining("Asha"))
         wait_for(first, lambda state: "Waiting for 1 other" in state.message)
         second = refinements.job_of(start_refining("Ravi"))

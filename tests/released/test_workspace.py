@@ -26,7 +26,7 @@ from engine.evaluation import listening
 from engine.evaluation.comparison import list_comparisons, load_comparison
 from engine.evaluation.judges.error_rates import character_error_rate
 from engine.jobs import chapter_jobs, refinements, training_jobs
-from engine.jobs.launching import resume
+from engine.jobs.worker import resume
 from engine.models.voice import fingerprint
 from engine.speech.chapters.store import chapter_folder, read_chapter
 from engine.text.pronunciations import load_pronunciations

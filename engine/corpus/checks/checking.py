@@ -16,9 +16,17 @@ from typing import Any, NamedTuple
 from engine.audio.spec import Samples
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.checks.audio_measures import measure_audio
-from engine.corpus.checks.faults import MAX_DURATION_S, MIN_RECOGNISER_FIT, compare_clips, raise_flags
+from engine.corpus.checks.faults import (
+    MAX_DURATION_S,
+    MIN_RECOGNISER_FIT,
+    compare_clips,
+    measure_texts,
+    measure_transcript,
+    raise_flags,
+    recogniser_fit,
+    store_text_measures,
+)
 from engine.corpus.checks.pool import map_clips
-from engine.corpus.checks.text_measures import measure_texts, measure_transcript, recogniser_fit, store_text_measures
 from engine.corpus.dataset import MEASURED, Dataset, note_workspace
 from engine.corpus.edits import fill_in_transcript
 from engine.corpus.excerpts import samples_of

@@ -120,7 +120,7 @@ class Folder:
 
 @dataclass(frozen=True)
 class Layout:
-    """One layout. Add one with `register_layout`."""
+    """One layout. `registry.py` lists them all."""
 
     name: str  # As help and messages show it.
     # Returns the names of the files in a folder that list its clips, or none if the folder is not in this layout.

@@ -22,7 +22,7 @@ from engine.corpus.loading.sampler import Item, padded_length
 from engine.corpus.queries import read_clip
 from engine.errors import SwaraError
 from engine.runtime.device import to_device
-from engine.runtime.signals import obey_only_parent, stop_signals_blocked
+from engine.runtime.signals import ignore_signals_not_from_parent, stop_signals_blocked
 
 REFERENCE_S = 3.5
 REFERENCE_FRAMES = int(REFERENCE_S * SAMPLE_RATE / SETTINGS.hop)
@@ -111,7 +111,7 @@ def load_batches(reader: TorchDataset[Any], requests: Iterable[Any], num_workers
         num_workers=num_workers,
         pin_memory=pin_memory,
         multiprocessing_context="spawn",
-        worker_init_fn=obey_only_parent,
+        worker_init_fn=ignore_signals_not_from_parent,
     )
     with stop_signals_blocked():
         return iter(loader)

@@ -1,4 +1,7 @@
-"""Random windows of long recordings: a target, the context before it, and the target's text."""
+"""Random windows of long recordings: a target, the context before it, and the target's text.
+
+For training, windows are moved to segment boundaries (spans), and each has its context as its reference.
+"""
 
 import sqlite3
 import time
@@ -127,8 +130,6 @@ class WindowReader(TorchDataset[Windows]):
         return " ".join(parts)
 
 
-# MERGED spans: Long recordings as a training set: windows moved to segment boundaries, each with its context as its
-# reference.
 _SPAN = np.dtype([("recording", "i4"), ("start_s", "f8"), ("end_s", "f8")])
 
 

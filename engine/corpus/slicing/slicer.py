@@ -27,7 +27,7 @@ from engine.corpus import metadata_file
 from engine.corpus.checks.checking import AUTOMATIC, detect_language, transcribe
 from engine.corpus.readers.lines import numbered_lines
 from engine.corpus.readers.rows import is_audio_name, language_code, tidy_text
-from engine.corpus.readers.slice_journal import JOURNAL, Slice, add_to_journal, read_journal
+from engine.corpus.readers.tables import JOURNAL, Slice, add_to_journal, read_journal
 from engine.errors import SwaraError
 from engine.recognition.whisper import check_whisper_name
 from engine.runtime.progress import Progress, ignore_progress, progress_span

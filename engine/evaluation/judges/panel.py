@@ -1,18 +1,24 @@
 """Scores a system's speech by all the objective metrics, each with a bootstrap confidence interval.
 
-They are WER and CER by Whisper, speaker similarity, predicted MOS, pitch (F0) error and speaking rate.
+They are WER and CER by Whisper, speaker similarity, pitch (F0) error, speaking rate, and mean opinion scores (MOS)
+as predicted by Microsoft's DNSMOS and Distill-MOS, which are optional extras.
 """
 
+import contextlib
+import functools
+import io
+import math
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
+import torch
 
 from engine.audio.analysis.activity import find_speech, total_s
 from engine.audio.analysis.pitch import track_pitch
-from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample, to_samples
 from engine.errors import Cancelled, SwaraError
 from engine.evaluation.judges.error_rates import count_character_errors, count_word_errors
-from engine.evaluation.judges.quality import distill_mos, dnsmos, load_distill_mos, load_dnsmos
 from engine.evaluation.judges.similarity import SpeakerJudge, default_judge
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.scores import LABELS, Evaluation, Scores
@@ -20,6 +26,49 @@ from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
 from engine.text.plain import spoken_form
+
+_MAX_PIECE_S = 30  # Distill-MOS batches a window for every second of its input, so its memory grows with the length.
+
+
+def load_dnsmos() -> Any:
+    """Return the module that runs DNSMOS, or say how to install it."""
+    try:
+        from speechmos import dnsmos as judge
+    except ImportError as error:
+        raise SwaraError(f"DNSMOS cannot load ({error}). Install requirements-judges.txt.") from error
+    return judge
+
+
+def dnsmos(samples: Samples) -> float:
+    """Predict the MOS of the sound's quality, from 1 to 5: P.835's overall score."""
+    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE).clip(-1, 1)
+    return float(load_dnsmos().run(resampled, RECOGNITION_RATE)["ovrl_mos"])
+
+
+def load_distill_mos() -> torch.nn.Module:
+    """Return the Distill-MOS network, or say how to install it."""
+    try:
+        from distillmos import ConvTransformerSQAModel
+    except (ImportError, OSError) as error:  # It imports torchaudio, whose library may not suit this torch.
+        raise SwaraError(f"Distill-MOS cannot load ({error}). Install requirements-judges.txt.") from error
+    return _build_quietly(ConvTransformerSQAModel)
+
+
+@functools.cache
+def _build_quietly(network: type[torch.nn.Module]) -> torch.nn.Module:
+    with contextlib.redirect_stdout(io.StringIO()):  # It prints the path of its weights, which would spoil `--json`.
+        return network().eval()
+
+
+@torch.no_grad()
+def distill_mos(samples: Samples) -> float:
+    """Predict the naturalness MOS of 24 kHz speech, from 1 to 5. Long speech is the mean of its pieces."""
+    network = load_distill_mos()
+    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
+    num_pieces = max(1, math.ceil(len(resampled) / (_MAX_PIECE_S * RECOGNITION_RATE)))
+    scores = [float(network(torch.tensor(piece)[None])) for piece in np.array_split(resampled, num_pieces)]
+    return float(np.mean(scores))
+
 
 _RECORDINGS = "Real recordings"
 _PITCH_HOP = 256
@@ -135,7 +184,7 @@ class Panel:
 
 def _load_dnsmos() -> tuple[str, Measure]:
     load_dnsmos()
-    return "DNSMOS P.835, overall", lambda take: dnsmos(take).overall
+    return "DNSMOS P.835, overall", dnsmos
 
 
 def _load_distill_mos() -> tuple[str, Measure]:

@@ -25,7 +25,7 @@ from engine.models.kokoro.filters.timbre import TimbreFilter
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.rendering import VOICED_HZ, plan_prosody, render, say, timed_words, with_timbre
+from engine.models.kokoro.rendering import VOICED_HZ, predict_prosody, render, say, timed_words, with_timbre
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.utterances import Utterance, to_utterances
 from engine.models.kokoro.weights.loading import load_pretrained
@@ -132,5 +132,5 @@ def _own_pitch_hz(network: KokoroNetwork, tokens: Tensor, speaker: Speaker) -> f
     """Return a speaker's median pitch. A built-in voice has none stored, so it is that of its own reading."""
     if speaker.pitch_hz is not None:
         return speaker.pitch_hz
-    predicted_hz = plan_prosody(network, tokens, speaker).pitch_hz
+    predicted_hz = predict_prosody(network, tokens, speaker).pitch_hz
     return float(predicted_hz[predicted_hz > VOICED_HZ].median())

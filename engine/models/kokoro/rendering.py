@@ -220,7 +220,7 @@ def predict_prosodies(
     return edited
 
 
-def plan_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker) -> Prosody:
+def predict_prosody(network: KokoroNetwork, tokens: Tensor, speaker: Speaker) -> Prosody:
     """Predict the prosody of one utterance."""
     return predict_prosodies(network, [tokens], speaker)[0]
 

@@ -15,10 +15,9 @@ from engine.runtime.progress import Progress, ignore_progress
 from engine.speech.batches.table import BadRow, Row, has_format
 from engine.speech.chapters.joining import write_lines
 from engine.speech.chapters.narration import narrate
-from engine.speech.chapters.plan import Section
 from engine.speech.chapters.planning import Planned, Planner, ReadingOptions, with_named_takes
 from engine.speech.chapters.scripts import NARRATOR
-from engine.speech.chapters.store import Chapter
+from engine.speech.chapters.store import Chapter, Section
 from engine.speech.synthesis import END_S
 from engine.storage.integrity import value_checksum
 from engine.storage.outputs import FolderJournal

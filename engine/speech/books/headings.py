@@ -4,9 +4,8 @@ import functools
 import re
 
 from engine.speech.books.document import NOTE_MARK, omitted
-from engine.text.languages.cues import Cues
 from engine.text.languages.registry import all_cues
-from engine.text.languages.rules import roman_value
+from engine.text.languages.rules import Cues, roman_value
 from engine.text.left_out import has_words
 
 MAX_HEADING_CHARS = 100

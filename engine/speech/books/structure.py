@@ -11,16 +11,19 @@ from dataclasses import dataclass, field
 
 from engine.speech.books import headings
 from engine.speech.books.boilerplate import is_prose
-from engine.speech.books.chapter import BookChapter, Draft, is_numbered, name_of
-from engine.speech.books.document import INDEX, TITLE_PAGE, Block, leave_out, omitted
-from engine.speech.books.matter import (
+from engine.speech.books.chapter import (
     MATTER,
+    BookChapter,
+    Draft,
+    is_numbered,
     is_title_page,
     leave_out_matter,
     leave_out_title_page,
     lists_pages,
     matter_of,
+    name_of,
 )
+from engine.speech.books.document import INDEX, TITLE_PAGE, Block, leave_out, omitted
 from engine.text.left_out import count_words, has_words
 from engine.text.plain import bare_letters
 

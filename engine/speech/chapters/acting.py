@@ -19,10 +19,9 @@ from engine.recognition.matching import match_transcript, transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.progress import Progress
-from engine.speech.chapters.plan import Line, Plan
 from engine.speech.chapters.planning import Planned, ReadingOptions, as_one
 from engine.speech.chapters.scripts import NARRATOR
-from engine.speech.chapters.store import Chapter, Notes, write_plan
+from engine.speech.chapters.store import Chapter, Line, Notes, Plan, write_plan
 from engine.speech.synthesis import END_S, Take, finish_speech, plan_take
 from engine.text.languages.registry import get_language
 from engine.text.left_out import has_words

@@ -5,9 +5,8 @@ import secrets
 from collections.abc import Iterable, Mapping
 
 from engine.errors import SwaraError
-from engine.speech.chapters.plan import Line, Plan, Wording
 from engine.speech.chapters.planning import as_one
-from engine.speech.chapters.store import Chapter, write_plan
+from engine.speech.chapters.store import Chapter, Line, Plan, Wording, write_plan
 from engine.text.languages.registry import get_language
 from engine.text.plain import bare_letters
 from engine.text.prepare import PreparedText, prepare_text

@@ -22,9 +22,8 @@ from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Forecast, Progress, progress_span
 from engine.speech.chapters.corrections import line_of, pending_corrections, reworded, wording_of
-from engine.speech.chapters.plan import Line, Plan
 from engine.speech.chapters.planning import ReadingOptions
-from engine.speech.chapters.store import Chapter, Notes, write_plan
+from engine.speech.chapters.store import Chapter, Line, Notes, Plan, write_plan
 from engine.speech.synthesis import PAUSES_S, Take, plan_take
 from engine.text.languages.registry import get_language
 from engine.text.plain import bare_letters, spoken_form

@@ -12,8 +12,8 @@ from engine.models.controls import Controls
 from engine.models.record import ModelRecord
 from engine.models.voice import Voice, fingerprint
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.chapters.plan import Line, Plan, Section
 from engine.speech.chapters.scripts import Turn
+from engine.speech.chapters.store import Line, Plan, Section
 from engine.speech.synthesis import END_S, plan_take
 from engine.storage.integrity import value_checksum
 from engine.text.direction import PLAIN, Direction

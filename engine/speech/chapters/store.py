@@ -1,4 +1,7 @@
-"""A chapter's folder: its sentences, its voices, and a take of each sentence that has been spoken."""
+"""A chapter's plan and its folder: its sentences, its voices, and a take of each sentence that has been spoken.
+
+A book, a dub and a batch are chapters too, divided into sections.
+"""
 
 import dataclasses
 import itertools
@@ -9,6 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import safetensors
@@ -17,15 +21,71 @@ import safetensors.numpy
 from engine.audio.finishing import from_pcm16, to_pcm16
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
+from engine.models.controls import Controls
 from engine.models.protocol import TimedWord
 from engine.models.voice import Voice, read_voice, write_voice
-from engine.speech.chapters.plan import Line, Plan
 from engine.storage.atomic import creating_folder, write_bytes
-from engine.storage.files import remove_folder
+from engine.storage.files import erase, remove_folder
 from engine.storage.integrity import arrays_checksum
-from engine.storage.leftovers import erase
 from engine.storage.stored_json import parse_json, read_json
 from engine.storage.workspace import check_name, name_key, tidy_name, unused_name, workspace_root
+from engine.text.prepare import Chunk
+
+Kind = Literal["text", "book", "dub", "batch"]
+
+
+@dataclass(frozen=True)
+class Wording:
+    """What the user has a sentence say, in place of what is written."""
+
+    typed: str
+    parts: tuple[Chunk, ...] = ()  # As they are spoken, if a pause is marked anywhere in it.
+    lead_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Line:
+    chunk: Chunk
+    speaker: str
+    voice: int  # Its place among the chapter's voices.
+    pause_s: float  # After it.
+    take: str = ""  # The name of its take's file, if that is not its number.
+    wording: Wording | None = None  # `chunk` has its spoken form.
+    performance: str = ""  # The name of the recording that it follows, if the user has acted it.
+
+
+@dataclass(frozen=True)
+class Section:
+    """The lines from `first` up to `stop`: a book's chapter, a batch's row, or a slot of a dub."""
+
+    title: str
+    first: int
+    stop: int
+    file_name: str = ""  # When it is written alone. It may lack an ending.
+    lead_s: float = 0.0  # The pause that a mark puts before it, when it is written alone.
+    start_s: float = 0.0  # Of its cues.
+    end_s: float = 0.0
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first, self.stop)
+
+
+@dataclass(frozen=True)
+class Plan:
+    lines: tuple[Line, ...]
+    controls: Controls
+    check: bool
+    lead_s: float = 0.0
+    warnings: tuple[str, ...] = ()
+    kind: Kind = "text"
+    sections: tuple[Section, ...] = ()
+    title: str = ""
+    author: str = ""
+    video_s: float = 0.0  # The length of a dub's video, if it has one.
+    origin: str = ""  # Stands for the file and the voices of a `swara book`, which finds its chapter again by this.
+    pronunciations: Mapping[str, str] = field(default_factory=dict)  # The list that the lines were read by.
+
 
 FORMAT_VERSION = 4
 PLAN = "chapter.json"

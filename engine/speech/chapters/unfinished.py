@@ -11,8 +11,7 @@ from engine.audio import watermark
 from engine.errors import SwaraError
 from engine.models.voice import Voice, fingerprint
 from engine.speech.chapters import store
-from engine.speech.chapters.plan import Plan
-from engine.speech.chapters.store import Chapter
+from engine.speech.chapters.store import Chapter, Plan
 from engine.storage import files
 from engine.storage.integrity import value_checksum
 

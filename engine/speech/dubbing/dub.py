@@ -16,9 +16,8 @@ import numpy as np
 
 from engine.audio.filtering import filtered, in_blocks, loudness_lufs
 from engine.audio.finishing import SPEECH_LEVEL_DB, audible_span, fade_edges
-from engine.audio.io.encode import deliver_speech
+from engine.audio.io.encode import deliver_speech, mastered
 from engine.audio.io.formats import Delivery
-from engine.audio.io.mastering import mastered
 from engine.audio.io.video import VIDEO_RATE, Video, own_sound, write_video
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
@@ -26,9 +25,8 @@ from engine.models.voice import Voice
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters.joining import clock
 from engine.speech.chapters.narration import speak_faster
-from engine.speech.chapters.plan import Plan, Section
 from engine.speech.chapters.planning import Planned, Planner, ReadingOptions
-from engine.speech.chapters.store import Chapter
+from engine.speech.chapters.store import Chapter, Plan, Section
 from engine.speech.dubbing.cues import Slot
 from engine.text.quoting import counted
 

@@ -54,7 +54,7 @@ class Recognition:
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    """One language. Add one with `register_language`."""
+    """One language. `registry.py` lists them all."""
 
     code: str
     name: str  # In English.

@@ -10,12 +10,11 @@ from collections import Counter
 from dataclasses import fields
 
 from engine.errors import SwaraError
-from engine.text.languages.cues import Cues
 from engine.text.languages.en.language import ENGLISH
 from engine.text.languages.hi.language import HINDI
 from engine.text.languages.ko import KOREAN
 from engine.text.languages.record import Language
-from engine.text.languages.rules import Rules
+from engine.text.languages.rules import Cues, Rules
 from engine.text.quoting import in_series
 from engine.text.scripts import Script
 
@@ -32,11 +31,6 @@ def register_language(language: Language) -> None:
     if language.code in LANGUAGES:
         raise SwaraError(f"The code {language.code!r} is taken by {LANGUAGES[language.code].name}. Choose another.")
     LANGUAGES[language.code] = language
-
-
-def unregister_language(code: str) -> None:
-    """Remove a language that `register_language` added."""
-    del LANGUAGES[code]
 
 
 def get_language(code: str) -> Language:

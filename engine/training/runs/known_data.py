@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine.corpus.dataset import NAME_PREFIX, Dataset, by_name, list_datasets, load_dataset, names_dataset
-from engine.corpus.identity import sample_clips, speakers_of_sample
 from engine.corpus.importing.sources import name_dataset
 from engine.corpus.loading.selection import choose_speaker
 from engine.corpus.long_recordings.recordings import manifests_of
+from engine.corpus.queries import sample_clips, speakers_of_sample
 from engine.errors import SwaraError
 from engine.training.config import TrainConfig
 from engine.training.runs.folder import Run

@@ -1,13 +1,203 @@
-"""The training tasks."""
+"""The training tasks, with the settings of each. Presets, plans, lists and cards read this without loading torch."""
+
+from dataclasses import dataclass
+from typing import Protocol
 
 from engine.checkpoints.checkpoint import Checkpoint
+from engine.corpus.summary import FINETUNE_S
 from engine.errors import SwaraError
+from engine.models.flow.sizes import FlowSizes
+from engine.models.record import ModelRecord
+from engine.models.registry import model_trained_by
+from engine.runtime.settings import setting
 from engine.text.quoting import counted
-from engine.training.tasks.ctc.record import CTC
-from engine.training.tasks.finetune.record import FINETUNE
-from engine.training.tasks.flow.record import FLOW
-from engine.training.tasks.record import TaskRecord
-from engine.training.tasks.vocoder.record import VOCODER
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What a run roughly takes, for the forecast before a launch."""
+
+    num_parameters: int  # Those that are trained, and so saved.
+    memory_gb: float  # With one clip in a batch.
+    cache_bytes_per_s: int  # For each second of speech.
+    min_speech_s: float = 0.0  # Less makes no good voice.
+    advised_speech_s: float = 0.0  # Less is likely to be memorised.
+
+
+class TaskOptions(Protocol):
+    """A frozen dataclass of settings. They are the keys of the task's own table in a preset."""
+
+    @property
+    def batch_scale(self) -> float:
+        """Return the factor by which the automatic batch is scaled."""
+
+    def needs(self) -> Needs:
+        """Estimate what a run takes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TaskRecord:
+    """One thing that can be trained. `building.make_task` builds it."""
+
+    name: str  # What a preset gives as its `task`, and what its checkpoints store.
+    options: type[TaskOptions]
+    usage: str  # The command on a published checkpoint's card, with `{repo}` for the repository.
+    pipeline_tag: str = "text-to-speech"  # The Hub's name for what its checkpoints do.
+    own_settings: tuple[str, ...] = ()  # Fields of `TrainConfig` that are refused for tasks that do not list them.
+    one_speaker: bool = False  # True if it learns one voice, from clips.
+    whole_clips: bool = False  # True if it learns from whole clips and not crops, so that frames size its batches.
+    min_steps: int = 0  # A time budget that comes to fewer has taught it too little to be of use.
+    vocodes: bool = False  # True if its checkpoints say nothing but a recording, from its mels.
+    transcribes: bool = False  # True if its checkpoints are recognisers, which can check a dataset.
+
+    @property
+    def model(self) -> ModelRecord | None:
+        """Return the model that its checkpoints speak with, which names the task as `trained_by`."""
+        return model_trained_by(self.name)
+
+    @property
+    def speaks(self) -> bool:
+        """Return whether its checkpoints speak text."""
+        return self.model is not None
+
+    @property
+    def makes_audio(self) -> bool:
+        """Return whether its checkpoints can be listened to and scored."""
+        return self.speaks or self.vocodes
+
+    @property
+    def languages(self) -> tuple[str, ...] | None:
+        """Return the languages that it can learn from, or None for any."""
+        model = self.model
+        return model.languages if model and model.languages else None
+
+
+def training_memory_gb(num_parameters: int) -> float:
+    """Estimate the memory for a network that is trained whole: 1 GB, and 30 bytes for each parameter."""
+    return 1 + 30 * num_parameters / 2**30
+
+
+@dataclass(frozen=True)
+class FinetuneOptions:
+    """The keys of a preset's [finetune] table."""
+
+    rank: int = setting(16, "the rank of the LoRA adapters", low=1, high=64)
+    crop_s: float = setting(1.8, "how much of a clip the waveform generator trains on in a step", low=0.3, high=6)
+    speech_minutes: float = setting(60.0, "the most speech to learn from", low=0.05, high=240)
+    prosody: bool = setting(True, "also learn timing and intonation, which takes a minute or more of speech")
+    whole_generator: bool = setting(
+        True, "also adapt the generator's costliest layers, which a short clip has no use for"
+    )
+    feature_loss: bool = setting(False, "add a wav2vec2 feature loss, which is slower and gives a closer voice")
+    timbre_filter: bool = setting(True, "fit the timbre filter to each checkpoint")
+    batch_scale = 0.25
+
+    def needs(self) -> Needs:
+        return Needs(
+            num_parameters=85_000 * self.rank + 100_000,
+            memory_gb=3.0,
+            cache_bytes_per_s=1_000,
+            min_speech_s=min(FINETUNE_S, 60 * self.speech_minutes),
+        )
+
+
+FINETUNE = TaskRecord(
+    name="finetune",
+    options=FinetuneOptions,
+    usage='swara speak --voice {repo} --text "Hello." --out hello.wav',
+    one_speaker=True,
+    min_steps=30,
+)
+
+
+@dataclass(frozen=True)
+class FlowOptions(FlowSizes):
+    """The keys of a preset's [flow] table."""
+
+    guided_steps: int = setting(300, "steps for which the alignment is drawn towards an even pace")
+    vocoder_width: int = setting(256, "of the vocoder that train_vocoder makes", low=8, high=4096)
+    vocoder_depth: int = setting(6, "blocks in that vocoder", low=1, high=64)
+
+    @property
+    def batch_scale(self) -> float:
+        """Return 1 at the full size, and up to 4 for a smaller transformer."""
+        return min(4.0, (1024 * 14 / (self.width * self.depth)) ** 0.5)
+
+    def needs(self) -> Needs:
+        in_transformer = self.width**2 * (self.depth * (4 + 2 * self.expansion) + 6)
+        in_text_blocks = self.text_width**2 * (4 * (self.text_depth + self.sketch_depth) + 14)
+        num_parameters = in_transformer + in_text_blocks + 100_000
+        return Needs(
+            num_parameters=num_parameters,
+            memory_gb=training_memory_gb(num_parameters),
+            cache_bytes_per_s=16_000,
+            advised_speech_s=1000 * num_parameters / 1e6,  # About 50 hours for the full size.
+        )
+
+
+FLOW = TaskRecord(
+    name="flow",
+    options=FlowOptions,
+    whole_clips=True,
+    usage='swara speak --checkpoint {repo} --reference clip.wav --consent --text "Hello." --out a.wav',
+    own_settings=("train_vocoder", "vocoder_from", "gradient_checkpointing"),
+)
+
+
+@dataclass(frozen=True)
+class VocoderOptions:
+    """The keys of a preset's [vocoder] table."""
+
+    width: int = setting(256, "channels", low=8, high=4096)
+    depth: int = setting(6, "blocks", low=1, high=64)
+    plain_steps: int = setting(1000, "steps on the spectral loss alone, before the discriminator joins")
+    batch_scale = 4.0
+
+    def needs(self) -> Needs:
+        num_parameters = self.width**2 * (6 * self.depth + 4) + 3600 * self.width
+        return Needs(
+            num_parameters=num_parameters,
+            memory_gb=training_memory_gb(num_parameters),
+            cache_bytes_per_s=64_000,
+        )
+
+
+VOCODER = TaskRecord(
+    name="vocoder",
+    options=VocoderOptions,
+    usage="swara train --preset flow-tiny --data_dir PATH --run NAME --vocoder_from {repo}",
+    vocodes=True,
+)
+
+
+@dataclass(frozen=True)
+class CtcOptions:
+    """The keys of a preset's [ctc] table."""
+
+    encoder: str = setting("base", "mel, or the Whisper model whose encoder is used: a size, a folder or a Hub name")
+    width: int = setting(256, "channels", low=8, high=4096)
+    depth: int = setting(4, "blocks", low=1, high=64)
+    dropout: float = setting(0.15, "of the input and in each block", high=0.9)
+    batch_scale = 4.0
+
+    def needs(self) -> Needs:
+        num_parameters = self.width**2 * 4 * self.depth + 600 * self.width
+        return Needs(
+            num_parameters=num_parameters,
+            memory_gb=training_memory_gb(num_parameters),
+            cache_bytes_per_s=52_000,
+        )
+
+
+CTC = TaskRecord(
+    name="ctc",
+    options=CtcOptions,
+    whole_clips=True,
+    usage="swara dataset check PATH --recogniser {repo}",
+    pipeline_tag="automatic-speech-recognition",
+    transcribes=True,
+)
+
 
 TASKS: dict[str, TaskRecord] = {record.name: record for record in (FINETUNE, FLOW, VOCODER, CTC)}
 

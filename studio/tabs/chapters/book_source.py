@@ -12,24 +12,22 @@ from engine.errors import SwaraError
 from engine.jobs.chapter_jobs import store_chapter
 from engine.models.controls import Controls
 from engine.runtime.progress import Progress, rough_duration
+from engine.speech.books.audiobook import DIALOGUE, plan_book
 from engine.speech.books.chapter import BookChapter
 from engine.speech.books.names import find_names
 from engine.speech.books.opening import Book, open_book, put_back
-from engine.speech.books.planning import DIALOGUE, plan_book
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import Chapter
 from engine.speech.synthesis import plan_take
 from engine.text import pronunciations
 from engine.text.quoting import counted
 from engine.voices.library import load_voice
-from studio.tabs.chapters.left_out_panel import LeftOutPanel
-from studio.tabs.chapters.sources import Request
-from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.tabs.chapters.sources import LeftOutPanel, Request
+from studio.widgets.events import SlowWork, Updates, Values, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
 from studio.widgets.markup import notes
 from studio.widgets.players import emptied_and_hidden, player
 from studio.widgets.safety.edits import browser_note
-from studio.widgets.work import SlowWork
 
 _WORDS_PER_S = 2.6
 _NO_BOOK = "Open an EPUB, DOCX, PDF, HTML, Markdown or text file."

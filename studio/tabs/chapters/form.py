@@ -11,8 +11,8 @@ from engine.jobs.chapter_jobs import start_chapter
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
+from engine.speech.books.audiobook import DIALOGUE
 from engine.speech.books.opening import open_book
-from engine.speech.books.planning import DIALOGUE
 from engine.speech.chapters.planning import ReadingOptions
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import new_chapter_folder, unused_chapter_name
@@ -24,11 +24,10 @@ from engine.voices.library import load_voice
 from studio.tabs.chapters.book_source import BookSource
 from studio.tabs.chapters.sources import SCRIPT, ActSource, BatchSource, DubSource, Request, Source, TextSource
 from studio.widgets.choices import current_voice_name, language_choices, values_of, voice_choices
-from studio.widgets.events import Updates, Values, on_event
+from studio.widgets.events import SlowWork, Updates, Values, on_event
 from studio.widgets.fields import control_widget, delivery_list, read_settings
 from studio.widgets.markup import heading, notes
 from studio.widgets.safety.edits import browser_note
-from studio.widgets.work import SlowWork
 
 _MAX_SPEAKERS = 24
 _ROLES = {NARRATOR: "the narrator", DIALOGUE: "the dialogue"}

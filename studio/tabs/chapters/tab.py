@@ -14,15 +14,14 @@ from engine.jobs.chapter_jobs import job_of, last_output, start_chapter
 from engine.runtime.progress import Progress
 from engine.speech.chapters import acting, narration
 from engine.speech.chapters.corrections import apply_corrections, pending_corrections, wording_of
-from engine.speech.chapters.joining import SUBTITLE_FORMATS
-from engine.speech.chapters.report import describe_doubts
+from engine.speech.chapters.joining import SUBTITLE_FORMATS, describe_doubts
 from engine.speech.chapters.store import Chapter, chapter_folder, list_chapters, read_chapter
 from engine.speech.finished_files import VIDEO, Output, finished_files, formats_for
 from engine.text.quoting import counted
 from studio.tabs.chapters.form import ChapterForm
 from studio.tabs.chapters.sources import KEEP_SOUND_LABEL
 from studio.widgets.choices import kept_or_first, update_choices
-from studio.widgets.events import Updates, Values, after_event, on_event
+from studio.widgets.events import SlowWork, Updates, Values, after_event, on_event
 from studio.widgets.fields import delivery_list
 from studio.widgets.files import offered_once, speech_file
 from studio.widgets.job_panel import JobPanel, is_active
@@ -31,7 +30,6 @@ from studio.widgets.players import emptied_and_hidden, media_element, player, re
 from studio.widgets.safety.damage_notes import DamageNotes
 from studio.widgets.safety.edits import EditedBoxes, browser_note
 from studio.widgets.safety.removal import RemovalPanel
-from studio.widgets.work import SlowWork
 
 _MAX_LABEL_CHARS = 80
 

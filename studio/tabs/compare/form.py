@@ -9,7 +9,7 @@ from engine.errors import SwaraError
 from engine.evaluation.comparison import MAX_PROMPTS
 from engine.evaluation.material import Material
 from engine.evaluation.systems import System, checkpoint_system, model_system, model_systems, voice_system
-from engine.jobs.comparison_jobs import gather, gather_from_clip, start_comparison
+from engine.jobs.comparison_jobs import gather, material_from_clip, start_comparison
 from engine.models.controls import Controls
 from engine.models.record import ModelRecord
 from engine.models.registry import fetch_extra_model, model_named
@@ -18,11 +18,10 @@ from engine.runtime.progress import Progress
 from engine.voices.cloning import confirm_consent
 from engine.voices.reference import prepare_reference
 from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of, voice_choices
-from studio.widgets.events import Updates, Values, on_event, show_advice
+from studio.widgets.events import SlowWork, Updates, Values, on_event, show_advice
 from studio.widgets.fields import read_settings
 from studio.widgets.files import uploaded_paths
 from studio.widgets.markup import describe_model
-from studio.widgets.work import SlowWork
 
 
 class CompareForm:
@@ -121,7 +120,7 @@ class CompareForm:
         prepared = prepare_reference(clips, values[self.transcript], None, progress)
         for advice in prepared.advice:
             show_advice(advice)
-        return gather_from_clip(prepared.reference, values[self.prompts], show_advice)
+        return material_from_clip(prepared.reference, values[self.prompts], show_advice)
 
 
 def _chosen_models(values: list[str] | None) -> list[ModelRecord]:

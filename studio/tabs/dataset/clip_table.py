@@ -2,26 +2,53 @@
 
 import functools
 import sqlite3
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import gradio as gr
 
 from engine.audio.finishing import limit
+from engine.audio.io.decode import decode
+from engine.audio.spec import Samples, to_samples
 from engine.codecs.codec import load_codec
 from engine.corpus import edits
 from engine.corpus.checks.faults import CHECKS, checks_in
-from engine.corpus.queries import PAGE_SIZE, Filter, read_page
+from engine.corpus.dataset import Dataset, load_dataset
+from engine.corpus.queries import PAGE_SIZE, Filter, read_clip, read_page
 from engine.corpus.summary import Summary
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress
-from studio.tabs.dataset.selection import Selection
-from studio.widgets.events import Updates, Values, on_event, show_done
+from studio.widgets.events import SlowWork, Updates, Values, on_event, show_done
 from studio.widgets.files import audio_file
 from studio.widgets.markup import facts, notes
 from studio.widgets.players import clip_picture, emptied_and_hidden, player
 from studio.widgets.safety.edits import EditedBoxes
-from studio.widgets.work import SlowWork
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The chosen dataset, the filter and page of its table, and the clip that was clicked."""
+
+    dataset_name: str | None = None
+    filter: Filter = field(default_factory=Filter)
+    page: int = 0
+    clip_id: int | None = None
+
+    def dataset(self) -> Dataset:
+        if self.dataset_name is None:
+            raise SwaraError("Choose a dataset first.")
+        return load_dataset(self.dataset_name)
+
+    def clip(self) -> sqlite3.Row:
+        if self.clip_id is None:
+            raise SwaraError("Click a clip in the table first.")
+        return read_clip(self.dataset(), self.clip_id)
+
+    def clip_samples(self, max_duration_s: float) -> Samples:
+        """Return the start of the clip's audio."""
+        path = self.dataset().root / self.clip()["audio_file"]
+        return decode(path).samples[: to_samples(max_duration_s)]
+
 
 _EXCLUDE = "Exclude"
 _INCLUDE = "Include again"

@@ -8,7 +8,7 @@ import gradio as gr
 from engine.codecs.options import TokenOptions
 from engine.corpus.long_recordings.options import ENCODERS
 from engine.jobs.corpus_jobs import corpus_job, start_timing, start_tokenizing
-from engine.jobs.launching import resume
+from engine.jobs.worker import resume
 from engine.runtime.settings import offered
 from studio.widgets.events import Updates, Values, after_event, on_event
 from studio.widgets.fields import named_by_label, read_settings, setting_widget

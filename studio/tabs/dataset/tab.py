@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 
 from engine.corpus.dataset import Dataset, list_datasets, load_dataset
 from engine.corpus.exporting import export_dataset, export_left_out, export_metadata
-from engine.corpus.index import actual_length
+from engine.corpus.index import journal_bytes
 from engine.corpus.metadata_file import NAME
 from engine.corpus.queries import left_out
 from engine.corpus.summary import DURATION_BIN_S, PITCH_BIN_HZ, Summary, spell_duration, summarise, verdict
-from engine.drawing import ACCENT, as_image, tone_down
+from engine.drawing import ACCENT, as_image, style_axes
 from engine.errors import SwaraError
 from engine.jobs.dataset_jobs import check_if_recovered, job_named, job_of, resume_job, start
 from engine.runtime.progress import Progress
@@ -25,19 +25,17 @@ from engine.training.runs.folder import list_runs
 from engine.training.tasks.registry import transcribes
 from engine.upkeep.damage import dataset_problem
 from engine.upkeep.removing import needs_of_dataset, remove_dataset
-from studio.tabs.dataset.clip_table import QUEUE, ClipTable
+from studio.tabs.dataset.clip_table import QUEUE, ClipTable, Selection
 from studio.tabs.dataset.corpus_panel import CorpusPanel
-from studio.tabs.dataset.selection import Selection
 from studio.tabs.dataset.sources import Source, source_tabs, whisper_choice
 from studio.widgets.choices import Choice, kept_or_first
-from studio.widgets.events import Updates, after_event, on_event
+from studio.widgets.events import SlowWork, Updates, after_event, on_event
 from studio.widgets.files import new_folder, withdraw
 from studio.widgets.job_panel import JobPanel, is_active
 from studio.widgets.markup import facts, notes
+from studio.widgets.players import Offer
 from studio.widgets.safety.damage_notes import DamageNotes
-from studio.widgets.safety.offers import Offer
 from studio.widgets.safety.removal import RemovalPanel
-from studio.widgets.work import SlowWork
 
 _MAX_BARS = 5
 _SYNTHETIC = "This dataset is synthetic: Swara's starting voices spoke it. It is for trying things out."
@@ -97,7 +95,7 @@ def _histogram(counts: dict[float, int], bin_width: float, description: str) -> 
     axes = figure.subplots()
     axes.bar(list(counts), list(counts.values()), 0.85 * bin_width, align="edge", color=ACCENT)
     axes.yaxis.get_major_locator().set_params(integer=True, nbins=3)  # type: ignore[call-arg]
-    tone_down(axes)
+    style_axes(axes)
     return as_image(figure, description)
 
 
@@ -271,10 +269,10 @@ class DatasetTab:
 
     def _export_with_audio(self, progress: Progress, selection: Selection) -> Any:
         dataset = selection.dataset()
-        edits_before = actual_length(dataset.folder)
+        edits_before = journal_bytes(dataset.folder)
         path = new_folder() / f"{dataset.name}.zip"
         num_clips = export_dataset(dataset, path, progress)
-        if actual_length(dataset.folder) != edits_before:
+        if journal_bytes(dataset.folder) != edits_before:
             withdraw(path)
             raise SwaraError(f"{dataset.name} was edited while it was being exported. Export it again.")
         label = f"{counted(num_clips, 'usable clip')} of {dataset.name}, with audio"

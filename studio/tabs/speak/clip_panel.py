@@ -19,12 +19,11 @@ from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, joined_recording, pr
 from engine.voices.stretch import MAX_REFERENCE_S
 from studio.tabs.speak.draft import Draft
 from studio.widgets.choices import accent_choices
-from studio.widgets.events import Updates, Values
+from studio.widgets.events import SlowWork, Updates, Values
 from studio.widgets.files import audio_file, uploaded_paths
 from studio.widgets.markup import notes
 from studio.widgets.players import clip_picture, labelled_players, recorder, reference_file
 from studio.widgets.safety.edits import ReplaceTick
-from studio.widgets.work import SlowWork
 
 _ADDED_SHARE = 0.4  # Of the progress bar, for transcribing the clips that were added.
 

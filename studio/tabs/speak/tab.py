@@ -23,14 +23,13 @@ from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import SpeakingModel, find_speaking_model, model_list, read_model_choice
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import current_voice_name, kept_or_first, values_of, voice_choices
-from studio.widgets.events import Updates, Values, after_event, in_browser, on_event, show_done
+from studio.widgets.events import SlowWork, Updates, Values, after_event, in_browser, on_event, show_done
 from studio.widgets.fields import delivery_list
 from studio.widgets.files import new_folder
 from studio.widgets.markup import heading, notes
 from studio.widgets.players import LivePlayer, player, reference_file
 from studio.widgets.refining_panel import RefiningPanel
 from studio.widgets.safety.edits import HOW_TO_REPLACE
-from studio.widgets.work import SlowWork
 
 _CLONING_SHARE = 0.7  # Of the progress bar, when a new clip is cloned before it speaks.
 

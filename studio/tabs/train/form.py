@@ -14,11 +14,10 @@ from engine.runtime.settings import offered
 from engine.training.config import LENGTHS, TrainConfig, describe_preset, list_presets, load_preset
 from engine.training.runs.folder import load_run, name_run, unused_run_name
 from engine.training.runs.planning import DEFAULT_PRESET, shell_command
-from studio.widgets.events import Updates, Values, in_browser, on_event
+from studio.widgets.events import SlowWork, Updates, Values, in_browser, on_event
 from studio.widgets.fields import named_by_label, read_settings, setting_widget
 from studio.widgets.markup import heading, notes
 from studio.widgets.safety.edits import browser_note
-from studio.widgets.work import SlowWork
 
 _MAIN_LABELS = {"max_minutes": "Minutes to train", "speaker": "Speaker"}  # These stand outside "All settings".
 _LIMITS = ("max_steps", "max_minutes")

@@ -13,14 +13,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, tone_down
+from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, style_axes
 from engine.errors import SwaraError
 from engine.jobs.state import JobState
 from engine.jobs.training_jobs import job_of, start_run, summarise
 from engine.runtime.progress import Progress
 from engine.text.quoting import in_series
-from engine.training.runs.folder import Run, list_runs, load_run
-from engine.training.runs.metrics import Record
+from engine.training.runs.folder import Record, Run, list_runs, load_run
 from engine.training.runs.planning import shell_command
 from engine.upkeep.removing import needs_of_run, remove_run, voices_speaking_with
 from studio.tabs.train.checkpoint_panel import PIN, CheckpointPanel, CheckpointSnapshot, read_snapshot
@@ -244,7 +243,7 @@ def _draw_curve(axes: Axes, records: Sequence[Record], key: str, title: str) -> 
     held_out = _points(records, f"val_{key}")
     if len(held_out):
         axes.plot(*held_out.T, color=SECOND, label="Held out", linewidth=1.3, marker="o", markersize=3)
-    tone_down(axes, title=title)
+    style_axes(axes, title=title)
     axes.grid(axis="y", color=INK, alpha=0.2, linewidth=0.5)
     axes.xaxis.set_major_locator(MaxNLocator(5 if key == "loss" else 2, integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(4))

@@ -12,7 +12,7 @@ from engine.models.controls import Controls
 from engine.models.kokoro import rendering
 from engine.models.kokoro.cloning.delivery import fit_delivery, fit_pauses_s
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
-from engine.models.kokoro.rendering import paced, plan_prosody, say
+from engine.models.kokoro.rendering import paced, predict_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances, tokens_of
@@ -47,7 +47,7 @@ def test_marks_that_stand_together_make_one_pause_and_the_last_makes_none(model)
 
 def test_marks_with_no_words_are_planned(model):
     only_marks = tokens("…", model)
-    assert len(plan_prosody(model.network, only_marks, Speaker.from_voice(VOICE)).durations) == len(only_marks)
+    assert len(predict_prosody(model.network, only_marks, Speaker.from_voice(VOICE)).durations) == len(only_marks)
 
 
 def test_a_comma_is_a_silence_as_long_as_the_voices_own():

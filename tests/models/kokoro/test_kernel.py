@@ -7,9 +7,9 @@ from engine.kernel import calls, products
 from engine.models.controls import Controls
 from engine.models.kokoro.model import KokoroModel
 from engine.models.kokoro.network import decoder, layers
-from engine.models.kokoro.network.adapter import adapt, new_changes
+from engine.models.kokoro.network.adapter import adapt, new_adapter
 from engine.models.kokoro.network.encoders import PLBert
-from engine.models.kokoro.rendering import plan_prosody, predict_prosodies, say, say_together
+from engine.models.kokoro.rendering import predict_prosodies, predict_prosody, say, say_together
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances
@@ -23,7 +23,7 @@ from tests.kernel.checks import relative_error
 def trained():
     """Kokoro with an adapter like that of fine-tuning."""
     network, generator = load_model().network, torch.Generator().manual_seed(0)
-    adapter = new_changes(network, 2, generator)
+    adapter = new_adapter(network, 2, generator)
     adapter = {name: x + 0.01 * torch.randn(x.shape, generator=generator) for name, x in adapter.items()}
     return adapt(network, {name: x.requires_grad_() for name, x in adapter.items()}), adapter
 
@@ -39,7 +39,7 @@ def use_plain_modules(monkeypatch):
 def test_speech_is_the_same_on_every_path(compiled, trained, is_trained, monkeypatch):
     model, speaker = load_model(), Speaker.from_voice(starting_voice("american-male"))
     network, (utterance,) = trained[0] if is_trained else model.network, to_utterances("Not yet.", model.symbols)
-    prosody = plan_prosody(network, utterance.tokens, speaker)
+    prosody = predict_prosody(network, utterance.tokens, speaker)
     fast = say(network, utterance.tokens, prosody, speaker).samples
     monkeypatch.setenv("SWARA_KERNEL", "off")
     uncompiled = say(network, utterance.tokens, prosody, speaker).samples
@@ -47,7 +47,7 @@ def test_speech_is_the_same_on_every_path(compiled, trained, is_trained, monkeyp
     plain = say(network, utterance.tokens, prosody, speaker).samples
     assert 0 < relative_error(uncompiled, plain) < 1e-3
     assert 0 < relative_error(fast, plain) < 5e-3
-    plain_prosody = plan_prosody(network, utterance.tokens, speaker)
+    plain_prosody = predict_prosody(network, utterance.tokens, speaker)
     assert prosody.durations.equal(plain_prosody.durations)
     assert relative_error(prosody.pitch_hz, plain_prosody.pitch_hz) < 1e-2
 
@@ -82,7 +82,7 @@ def test_packed_weights_are_mapped_and_a_file_that_was_cut_is_made_again(compile
     def speak(network):
         (utterance,) = to_utterances("No.", load_model().symbols)
         speaker = Speaker.from_voice(starting_voice("american-male"))
-        return say(network, utterance.tokens, plan_prosody(network, utterance.tokens, speaker), speaker).samples
+        return say(network, utterance.tokens, predict_prosody(network, utterance.tokens, speaker), speaker).samples
 
     wanted = speak(load_model().network)
     map_packed(load_pretrained().network, tmp_path / "kokoro.safetensors")

@@ -12,9 +12,9 @@ from reportlab.pdfgen.canvas import Canvas
 from engine.cli.main import main
 from engine.errors import SwaraError
 from engine.speech.books import opening
+from engine.speech.books.audiobook import split_dialogue
 from engine.speech.books.names import find_names
 from engine.speech.books.opening import choose_chapters, open_book
-from engine.speech.books.planning import split_dialogue
 from tests import made_books
 from tests.made_books import AUTHOR, CHAPTERS, TITLE
 

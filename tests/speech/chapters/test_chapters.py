@@ -14,9 +14,9 @@ from engine.models.protocol import Rendered
 from engine.runtime.progress import ignore_progress
 from engine.speech.chapters.joining import cues_of, write_subtitles
 from engine.speech.chapters.narration import lost_words
-from engine.speech.chapters.plan import Line
 from engine.speech.chapters.planning import ReadingOptions, plan_chapter
 from engine.speech.chapters.scripts import read_turns, speakers_of
+from engine.speech.chapters.store import Line
 from engine.text.prepare import Chunk, prepare_text
 
 

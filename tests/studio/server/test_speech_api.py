@@ -12,7 +12,7 @@ from engine.audio import watermark
 from engine.audio.finishing import from_pcm16
 from engine.audio.io.decode import decode_file
 from engine.voices import library
-from studio.server.flags import read_flags
+from studio.server.main import read_flags
 
 
 def client_of(studio, key="any"):

@@ -4,8 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from engine.jobs import refinements
-from engine.jobs.launching import work_here
 from engine.jobs.scheduling import PAUSED, in_foreground
+from engine.jobs.worker import work_here
 from engine.models.voice import fingerprint
 from engine.runtime.progress import ignore_progress
 from engine.voices import library

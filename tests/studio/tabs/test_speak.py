@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from engine.audio.analysis.measures import speech_level_db
 from engine.audio.finishing import SPEECH_LEVEL_DB
 from engine.audio.io.decode import decode
-from engine.jobs.scheduling import turn_in
+from engine.jobs.scheduling import wait_in_queue
 from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import ignore_progress
 from engine.voices.library import load_voice
@@ -41,7 +41,7 @@ def test_upload_clone_speak_download_and_save(page, clip, write_media, hear):
     expect(page.locator("#stretch")).to_be_hidden()
 
     page.get_by_placeholder("Name it, to keep it").fill("From the page")
-    with turn_in("cpu", ignore_progress):
+    with wait_in_queue("cpu", ignore_progress):
         page.get_by_role("button", name="Save voice").click()
         expect(page.get_by_label("Voice", exact=True)).to_have_value("From the page")
         expect(page.locator("#refining")).to_contain_text("Refining From the page")

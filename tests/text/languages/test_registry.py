@@ -17,7 +17,6 @@ from engine.text.languages.registry import (
     guess_language,
     parse_language,
     register_language,
-    unregister_language,
 )
 from engine.text.languages.rules import DateWords, Noun, NumberWords, Rule, Rules, UnitWords
 from engine.text.phonemes.notation import Accent
@@ -44,7 +43,7 @@ def register(tmp_path, monkeypatch):
 
     yield add
     for code in codes:
-        unregister_language(code)
+        del LANGUAGES[code]
 
 
 def sounds(spoken, **options):
@@ -66,7 +65,7 @@ def test_an_unregistered_language_leaves_nothing_behind(say):
     try:
         assert say("5 kilom") == "five kilometers"
     finally:
-        unregister_language("xx")
+        del LANGUAGES["xx"]
     assert say("5 kilom") == "five kilom"
     with pytest.raises(SwaraError, match=r"Use en \(English\), hi \(Hindi\) or auto"):
         parse_language("xx")

@@ -13,7 +13,7 @@ from engine.models.registry import load_model
 from engine.recognition import wav2vec2
 from engine.training.tasks.finetune import objective
 from engine.training.tasks.finetune.objective import Adaptation
-from engine.training.tasks.finetune.record import FinetuneOptions
+from engine.training.tasks.registry import FinetuneOptions
 from tests.kernel.checks import relative_error
 
 OPTIONS = FinetuneOptions(rank=2, crop_s=0.3, feature_loss=True)

@@ -8,7 +8,7 @@ import torch
 import engine
 from engine.errors import SwaraError
 from engine.models.controls import Controls
-from engine.models.kokoro.network.adapter import adapt, new_changes
+from engine.models.kokoro.network.adapter import adapt, new_adapter
 from engine.models.kokoro.speaker import Speaker
 from engine.models.registry import check_voice, load_model
 from engine.models.voice import read_voice
@@ -80,7 +80,7 @@ def test_a_lora_term_is_a_change_of_the_kernel(monkeypatch):
     monkeypatch.setenv("SWARA_KERNEL", "off")
     network = load_model().network
     generator = torch.Generator().manual_seed(0)
-    adapter = new_changes(network, 3, generator)
+    adapter = new_adapter(network, 3, generator)
     down = adapter["trunk.encode.conv2.down"]
     up = adapter["trunk.encode.conv2.up"].normal_(generator=generator)
     layer = network.trunk.encode.conv2

@@ -11,8 +11,7 @@ from engine.runtime.settings import setting
 from engine.training import session
 from engine.training.data import open_features
 from engine.training.task import Objective, ParameterGroup, Phase, Task
-from engine.training.tasks.record import Needs, TaskRecord
-from engine.training.tasks.registry import TASKS, speaks, task_of, transcribes
+from engine.training.tasks.registry import TASKS, Needs, TaskRecord, speaks, task_of, transcribes
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from engine.audio.analysis.pitch import track_pitch
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.models.kokoro.network.decoder import CONTOUR_HOP, TOKEN_HOP, Prosody
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.rendering import SILENT_ENERGY, VOICED_HZ, decoder_features, plan_prosody
+from engine.models.kokoro.rendering import SILENT_ENERGY, VOICED_HZ, decoder_features, predict_prosody
 from engine.models.kokoro.speaker import Speaker
 from engine.recognition.warping import cosine_similarities, warping_path
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, load_wav2vec2
@@ -75,7 +75,7 @@ def warp_to_recording(
 
     Return the predicted prosodies, the path [steps, 2] of predicted and recorded frames, and the similarity along it.
     """
-    prosodies = [plan_prosody(network, tokens, speaker) for tokens in utterances]
+    prosodies = [predict_prosody(network, tokens, speaker) for tokens in utterances]
     parts = [decoder_features(network, *pair, speaker).cpu() for pair in zip(utterances, prosodies, strict=True)]
     predicted = torch.cat([part - part.mean(dim=0) for part in parts]) @ _sound_map()["from_trunk"]
     similarities = cosine_similarities(predicted, sounds @ _sound_map()["from_wav2vec2"]).numpy()

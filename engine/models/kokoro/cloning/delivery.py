@@ -16,7 +16,7 @@ from engine.audio.analysis.pitch import Pitch
 from engine.models.kokoro import LETTERS_PER_S
 from engine.models.kokoro.network.decoder import Prosody
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.rendering import FRAMES_PER_S, VOICED_HZ, plan_prosody, sounding_frames, whole_frames
+from engine.models.kokoro.rendering import FRAMES_PER_S, VOICED_HZ, predict_prosody, sounding_frames, whole_frames
 from engine.models.kokoro.speaker import Speaker
 from engine.models.voice import Reference
 from engine.recognition.matching import transcribe_letters
@@ -53,7 +53,7 @@ def fit_delivery(
 
     `network` has the speaker's adapter. `utterances` are the transcript's, or any words if there is no transcript.
     """
-    prosodies = [plan_prosody(network, tokens, speaker) for tokens in utterances]
+    prosodies = [predict_prosody(network, tokens, speaker) for tokens in utterances]
     pitch_range = _range_scale(torch.from_numpy(pitch.hz[pitch.voiced]), prosodies)
     speech = find_speech(reference.samples)
     pace = _fit_pace(network, utterances, speaker, reference, total_s(speech)) if speech else 1.0

@@ -34,7 +34,7 @@ from engine.models.kokoro.filters.timbre import TimbreFilter, fit_timbre
 from engine.models.kokoro.network.adapter import adapt
 from engine.models.kokoro.network.decoder import CONTOUR_HOP, Prosody
 from engine.models.kokoro.network.network import KokoroNetwork
-from engine.models.kokoro.rendering import plan_prosody, say
+from engine.models.kokoro.rendering import predict_prosody, say
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_styles
 from engine.models.kokoro.utterances import tokens_of
@@ -172,7 +172,7 @@ def _fit_filter(
         real = Analysis.of(recorded[: len(reading.samples)], reading.analysis.pitch_hz, device).envelopes
         pairs = torch.eye(len(real), device=device)
     else:
-        prosodies = [plan_prosody(network, tokens, speaker) for tokens in utterances]
+        prosodies = [predict_prosody(network, tokens, speaker) for tokens in utterances]
         reading = _read(network, utterances, prosodies, speaker, reading_progress)
         real = Analysis.of(reference.samples, torch.from_numpy(pitch.hz), device).envelopes
         pairs = pair_by_sound(sound_features(reading.samples), sound_features(reference.samples)).to(device)

@@ -28,7 +28,7 @@ class _Shifted(nn.Module):
         return self.layer(x) + self.shift[0]
 
 
-def new_changes(network: KokoroNetwork, rank: int, generator: torch.Generator) -> dict[str, Tensor]:
+def new_adapter(network: KokoroNetwork, rank: int, generator: torch.Generator) -> dict[str, Tensor]:
     """Return an adapter that as yet changes nothing."""
     adapter = {}
     for name, shape in _adapter_shapes(network, rank).items():

@@ -27,7 +27,7 @@ from engine.models.kokoro.network.decoder import SnakeResBlock
 from engine.models.kokoro.network.layers import Conv
 from engine.models.kokoro.network.network import KokoroNetwork
 from engine.runtime.progress import Progress, ignore_progress
-from engine.storage.atomic import replacing, sole_writer
+from engine.storage.atomic import replacing, write_lock
 from engine.storage.integrity import file_checksum
 from engine.storage.seals import is_sealed, seal
 
@@ -65,7 +65,7 @@ def load_pretrained(progress: Progress = ignore_progress, device: str = "cpu") -
     weights_hash = _imported_hash(imported)
     if weights_hash is None:
         progress(0.0, "Preparing Kokoro (first use only)")
-        with sole_writer(imported):
+        with write_lock(imported):
             weights_hash = _imported_hash(imported) or _import(source, imported, network)
     stored = load_file(imported)
     state = {name: _transposed(stored[_stored_name(name)]) for name in network.state_dict()}
@@ -147,7 +147,7 @@ def map_packed(network: KokoroNetwork, imported: Path) -> None:
     packers = _packers(network)
     stored = _read_packed(path)
     if stored.keys() != packers.keys():
-        with contextlib.suppress(OSError, SwaraError, RuntimeError), sole_writer(path):
+        with contextlib.suppress(OSError, SwaraError, RuntimeError), write_lock(path):
             if _read_packed(path).keys() != packers.keys():  # Another process may just have written it.
                 _write_packed(path, packers)
         stored = _read_packed(path)

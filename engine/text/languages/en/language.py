@@ -6,7 +6,6 @@ Its abbreviations, addresses and codes are read in English in any text.
 import re
 import string
 
-from engine.text.languages.cues import Cues
 from engine.text.languages.en.abbreviations import ABBREVIATION_RULES
 from engine.text.languages.en.addresses import ADDRESS_RULES, ALPHANUMERIC_RULES, PHONE_RULES
 from engine.text.languages.en.numbers import (
@@ -23,7 +22,7 @@ from engine.text.languages.en.phonemes import PHONEMISER
 from engine.text.languages.en.pronouncing.lexicon import is_everyday_word
 from engine.text.languages.en.vocabulary import MONEY, OLD_MONEY_RULES, UNITS
 from engine.text.languages.record import Language, Recognition, Sentences
-from engine.text.languages.rules import Context, Match, Rule, Rules
+from engine.text.languages.rules import Context, Cues, Match, Rule, Rules
 from engine.text.scripts import LATIN_SCRIPT, WORD_END
 
 _SENTENCES = Sentences(

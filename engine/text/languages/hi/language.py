@@ -3,14 +3,13 @@
 import re
 import unicodedata
 
-from engine.text.languages.cues import Cues
 from engine.text.languages.hi.numbers import NUMBERS, ORDINAL_RULES, TIME_RULES, say_time
 from engine.text.languages.hi.phonemes import PHONEMISER
 from engine.text.languages.hi.romanised.finding import find_romanised
 from engine.text.languages.hi.romanised.spelling import is_common_word
 from engine.text.languages.hi.vocabulary import DATES, MONEY, UNITS, WORDS
 from engine.text.languages.record import Language, Recognition, Sentences
-from engine.text.languages.rules import Context, Match, Rule, Rules, any_of
+from engine.text.languages.rules import Context, Cues, Match, Rule, Rules, any_of
 from engine.text.scripts import DEVANAGARI, DEVANAGARI_SCRIPT, WORD_END, WORD_START
 from engine.text.tracked_text import TrackedText
 

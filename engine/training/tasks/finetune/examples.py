@@ -21,7 +21,7 @@ from torch import Tensor
 
 from engine.audio.analysis.measures import bandwidth_hz
 from engine.audio.spec import SAMPLE_RATE, Samples
-from engine.corpus.excerpts import first_clips, joined_reference, samples_of
+from engine.corpus.excerpts import draw_clips, joined_reference, samples_of
 from engine.errors import SwaraError
 from engine.models.kokoro import ACCENTS
 from engine.models.kokoro.cloning.accent import choose_accent, known_accent
@@ -174,8 +174,8 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     """Choose as many of the dataset's clips as the preset and the time allow, and align them."""
     dataset, selection = open_data(setup.config, progress_span(setup.progress, 0.0, 0.1), lambda message: None)
     allowed_s = _allowed_speech_s(setup)
-    train = first_clips(dataset, selection.train, allowed_s)
-    held_out = first_clips(dataset, selection.validation, min(_MAX_HELD_OUT_S, allowed_s / 10))
+    train = draw_clips(dataset, selection.train, allowed_s)
+    held_out = draw_clips(dataset, selection.validation, min(_MAX_HELD_OUT_S, allowed_s / 10))
     if len(train) < len(selection.train):
         minutes = sum(clip["duration_s"] for clip in train) / 60
         setup.say(f"Of those, {len(train):,} clips ({minutes:.1f} minutes) are used, to suit the preset and the time.")

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from engine.audio.analysis.mel import mel_filters, spectrum
 from engine.audio.spec import SAMPLE_RATE
-from engine.models.kokoro.network.adapter import adapt, new_changes
+from engine.models.kokoro.network.adapter import adapt, new_adapter
 from engine.models.kokoro.network.decoder import CONTOUR_HOP
 from engine.models.kokoro.network.layers import STYLE_SIZE, pad_batch
 from engine.models.kokoro.network.network import KokoroNetwork
@@ -71,7 +71,7 @@ class Adaptation(Objective):
         self.options = options
         self.is_batched = network.device.type != "cpu"
         self.num_frames = round(options.crop_s * SAMPLE_RATE / CONTOUR_HOP)
-        initial = new_changes(network, options.rank, torch.Generator().manual_seed(seed))
+        initial = new_adapter(network, options.rank, torch.Generator().manual_seed(seed))
         self.adapter = {name: value.to(network.device) for name, value in initial.items()}
         self.trained: dict[str, nn.Parameter] = {}
         for name, value in self.adapter.items():

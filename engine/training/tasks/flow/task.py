@@ -16,7 +16,7 @@ from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
 from engine.corpus.loading.batches import Batch, Reader, batch_to_device
 from engine.corpus.loading.features import ACOUSTIC, ENERGY, PITCH, VOCOS_MEL, WAVEFORM, Feature
 from engine.corpus.loading.sampler import Item
-from engine.drawing import as_png, tone_down
+from engine.drawing import as_png, style_axes
 from engine.errors import SwaraError
 from engine.hub.catalogue import VOCOS
 from engine.models.flow.network import FlowNetwork
@@ -79,7 +79,7 @@ def _draw_alignment(distances: Tensor, path: Tensor, symbols: str, file: Path) -
     extent = (0, duration_s, -0.5, distances.shape[1] - 0.5)
     axes.imshow(-distances.T.clamp(min=1e-3).log().numpy(), "magma", origin="lower", aspect="auto", extent=extent)
     axes.step(np.arange(len(path)) * PATCH_S, path.numpy(), where="post", color="cyan", linewidth=1.2)
-    tone_down(axes, "Token", f"Alignment of a held-out clip's {len(symbols)} symbols. Bright is alike.")
+    style_axes(axes, "Token", f"Alignment of a held-out clip's {len(symbols)} symbols. Bright is alike.")
     axes.xaxis.set_major_formatter("{x:g} s")
     write_bytes(file, as_png(figure))
 
