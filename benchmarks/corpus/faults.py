@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from engine.corpus.checks.checking import compare_with_speech
+from engine.corpus.checking import compare_with_speech
 from engine.corpus.dataset import Dataset
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.layouts.registry import read_dataset

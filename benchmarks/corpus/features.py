@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.timing import timed
 from engine.audio.analysis.pitch import MAX_HZ, MIN_HZ
 from engine.audio.spec import SAMPLE_RATE
+from engine.corpus.features import ACOUSTIC, SETTINGS
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.feature_cache import FeatureCache
-from engine.corpus.loading.features import ACOUSTIC, SETTINGS
 from engine.corpus.queries import kept_clips
 
 

@@ -24,8 +24,8 @@ import soundfile
 
 from engine.audio.io.decode import decode
 from engine.corpus.checks.pool import num_processes
+from engine.corpus.features import ACOUSTIC
 from engine.corpus.layouts.registry import read_dataset
-from engine.corpus.loading.features import ACOUSTIC
 from engine.corpus.metadata_file import write_metadata
 from engine.corpus.readers.rows import Row
 from engine.training.config import TrainConfig

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.tasks.flow import newest_checkpoint
-from engine.corpus.checks.checking import compare_by_recogniser
+from engine.corpus.checking import compare_by_recogniser
 from engine.corpus.checks.faults import BITS
 from engine.corpus.dataset import delete_dataset
 from engine.corpus.importing.sources import open_dataset

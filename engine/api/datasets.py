@@ -114,7 +114,7 @@ class Dataset:
 
         `listen` also compares each clip's speech with its transcript. `recogniser` does so with a ctc run's checkpoint.
         """
-        from engine.corpus.checks.checking import compare_by_recogniser, compare_with_speech
+        from engine.corpus.checking import compare_by_recogniser, compare_with_speech
 
         report = reporter(progress)
         dataset = self._refreshed(report)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.checkpoints.checkpoint import read_checkpoint
-from engine.corpus.checks.checking import compare_by_recogniser, compare_with_speech, transcribe_missing
+from engine.corpus.checking import compare_by_recogniser, compare_with_speech, transcribe_missing
 from engine.corpus.dataset import Dataset, dataset_folder, load_dataset
 from engine.corpus.importing.demo import make_demo
 from engine.corpus.importing.sources import refresh

@@ -14,12 +14,12 @@ import numpy as np
 from filelock import FileLock
 
 from engine.audio.spec import SAMPLE_RATE
-from engine.corpus.checks.checking import check_clips
+from engine.corpus.checking import check_clips
 from engine.corpus.checks.pool import map_clips
 from engine.corpus.dataset import Dataset, by_name
+from engine.corpus.features import SETTINGS, Feature
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.batches import BatchReader, Reader
-from engine.corpus.loading.features import SETTINGS, Feature
 from engine.corpus.loading.selection import Selection, select_clips, speaker_seconds
 from engine.corpus.long_recordings.recordings import manifests_of, open_recordings
 from engine.corpus.long_recordings.windows import SpanReader

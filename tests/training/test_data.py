@@ -5,13 +5,13 @@ import pytest
 
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_audio
+from engine.corpus.checking import _store_transcription
 from engine.corpus.checks import audio_measures, pool
-from engine.corpus.checks.checking import _store_transcription
 from engine.corpus.checks.faults import BITS
 from engine.corpus.dataset import MEASURED, list_datasets
+from engine.corpus.features import ACOUSTIC, MEL
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading import feature_cache
-from engine.corpus.loading.features import ACOUSTIC, MEL
 from engine.corpus.queries import kept_clips, read_clip
 from engine.errors import Cancelled
 from engine.runtime.progress import ignore_progress

@@ -11,7 +11,7 @@ from engine.audio.analysis.measures import bandwidth_hz, is_clipped, signal_to_n
 from engine.audio.analysis.pitch import Pitch, track_pitch
 from engine.audio.io.decode import decode
 from engine.audio.spec import Samples, to_samples
-from engine.corpus.loading.features import PITCH, SETTINGS, Feature, Frames, compute_features, num_frames
+from engine.corpus.features import PITCH, SETTINGS, Feature, Frames, compute_features, num_frames
 from engine.errors import SwaraError
 
 _PITCH_S = 2.5  # Enough for a median, and F0 is the slowest measure.

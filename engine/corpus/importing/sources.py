@@ -102,7 +102,7 @@ def keep_uploads(uploads: Sequence[Path], subfolder: str) -> Dataset:
 
 def refresh(dataset: Dataset, progress: Progress = ignore_progress, measure: bool = True) -> None:
     """Fetch or unpack what is not here yet, then index and measure what is new or changed."""
-    from engine.corpus.checks.checking import check_clips
+    from engine.corpus.checking import check_clips
 
     lock = FileLock(dataset.folder / "refresh.lock")
     while not lock.is_locked:

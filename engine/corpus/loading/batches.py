@@ -16,8 +16,8 @@ from torch.utils.data import Dataset as TorchDataset
 from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.corpus.dataset import Dataset
+from engine.corpus.features import ACOUSTIC, SETTINGS, Feature
 from engine.corpus.loading.feature_cache import FeatureCache
-from engine.corpus.loading.features import ACOUSTIC, SETTINGS, Feature
 from engine.corpus.loading.sampler import Item, padded_length
 from engine.corpus.queries import read_clip
 from engine.errors import SwaraError

@@ -13,7 +13,7 @@ from filelock import FileLock
 from engine.audio.io.decode import decode
 from engine.corpus.checks.pool import map_clips
 from engine.corpus.dataset import Dataset
-from engine.corpus.loading.features import Feature, Frames, compute_features
+from engine.corpus.features import Feature, Frames, compute_features
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.database import discard_if_damaged, open_database

@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.corpus.checks.faults import BLOCKING, MAX_DURATION_S, checks_in
 from engine.corpus.dataset import Dataset
-from engine.corpus.loading.features import num_frames
+from engine.corpus.features import num_frames
 from engine.corpus.loading.sampler import NO_SPEAKER, balanced_shares
 from engine.corpus.readers.rows import UNNAMED_SPEAKER
 from engine.errors import SwaraError

@@ -17,8 +17,8 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset as TorchDataset
 
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
+from engine.corpus.features import Feature, num_frames
 from engine.corpus.loading.batches import REFERENCE_S, Batch, ClipInfo, Example, Reader, collate, load_batches
-from engine.corpus.loading.features import Feature, num_frames
 from engine.corpus.loading.sampler import Batching, Item, Position, Sampler
 from engine.corpus.loading.selection import CLIP, GENDERS, MIN_S, Selection, hold_out
 from engine.corpus.long_recordings.options import WindowOptions

@@ -24,7 +24,7 @@ from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_audio
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.corpus import metadata_file
-from engine.corpus.checks.checking import AUTOMATIC, detect_language, transcribe
+from engine.corpus.checking import AUTOMATIC, detect_language, transcribe
 from engine.corpus.readers.lines import numbered_lines
 from engine.corpus.readers.rows import is_audio_name, language_code, tidy_text
 from engine.corpus.readers.tables import JOURNAL, Slice, add_to_journal, read_journal

@@ -18,7 +18,7 @@ import numpy as np
 from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.corpus.checks.pool import set_up_worker
-from engine.corpus.loading.features import SETTINGS
+from engine.corpus.features import SETTINGS
 from engine.corpus.loading.sampler import Position, Sampler, balanced_shares
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from engine.corpus.loading.features import MEL, WAVEFORM, Feature
+from engine.corpus.features import MEL, WAVEFORM, Feature
 from engine.training.config import TrainConfig
 from engine.training.task import Setup, Task
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import gradio as gr
 
-from engine.corpus.checks.checking import AUTOMATIC
+from engine.corpus.checking import AUTOMATIC
 from engine.corpus.dataset import list_datasets, register
 from engine.corpus.importing import demo
 from engine.corpus.importing.sources import keep_uploads, name_dataset

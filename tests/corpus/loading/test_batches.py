@@ -8,10 +8,10 @@ import torch
 from engine.audio.analysis.mel import MelSettings, log_mel
 from engine.audio.io.decode import decode
 from engine.corpus import edits
+from engine.corpus.features import ACOUSTIC, MEL, WAVEFORM
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.batches import REFERENCE_FRAMES, BatchReader
 from engine.corpus.loading.feature_cache import FeatureCache
-from engine.corpus.loading.features import ACOUSTIC, MEL, WAVEFORM
 from engine.corpus.loading.sampler import Item
 from engine.corpus.loading.selection import select_clips
 from engine.corpus.queries import Filter, kept_clips, read_clip

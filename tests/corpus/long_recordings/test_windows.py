@@ -9,7 +9,7 @@ import pytest
 from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE
 from engine.cli.main import main
-from engine.corpus.loading.features import MEL
+from engine.corpus.features import MEL
 from engine.corpus.loading.sampler import Batching, Item
 from engine.corpus.long_recordings.options import WindowOptions
 from engine.corpus.long_recordings.recordings import open_recordings

@@ -14,8 +14,8 @@ from torch.nn import functional
 
 from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import Checkpoint
+from engine.corpus.features import SETTINGS, Feature
 from engine.corpus.loading.batches import Batch, Padded, batch_to_device
-from engine.corpus.loading.features import SETTINGS, Feature
 from engine.corpus.loading.sampler import Item
 from engine.errors import SwaraError
 from engine.recognition.ctc import MEL, CtcNetwork, count_frames, decode_greedily, encode, encoder_width, frames_needed

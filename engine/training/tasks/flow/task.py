@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
+from engine.corpus.features import ACOUSTIC, ENERGY, PITCH, VOCOS_MEL, WAVEFORM, Feature
 from engine.corpus.loading.batches import Batch, Reader, batch_to_device
-from engine.corpus.loading.features import ACOUSTIC, ENERGY, PITCH, VOCOS_MEL, WAVEFORM, Feature
 from engine.corpus.loading.sampler import Item
 from engine.drawing import as_png, style_axes
 from engine.errors import SwaraError

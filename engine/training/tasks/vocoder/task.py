@@ -13,8 +13,8 @@ from engine.audio.io.encode import write_speech
 from engine.audio.spec import SAMPLE_RATE
 from engine.audio.watermark import mark
 from engine.checkpoints.checkpoint import Checkpoint
+from engine.corpus.features import MEL, WAVEFORM
 from engine.corpus.loading.batches import Reader
-from engine.corpus.loading.features import MEL, WAVEFORM
 from engine.corpus.loading.sampler import Item
 from engine.errors import SwaraError
 from engine.models.vocoder import DISTANCES, PREFIX, NeuralVocoder, griffin_lim, with_prefix

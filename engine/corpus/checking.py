@@ -30,8 +30,8 @@ from engine.corpus.checks.pool import map_clips
 from engine.corpus.dataset import MEASURED, Dataset, note_workspace
 from engine.corpus.edits import fill_in_transcript
 from engine.corpus.excerpts import samples_of
+from engine.corpus.features import Feature, Frames
 from engine.corpus.loading.feature_cache import FeatureCache
-from engine.corpus.loading.features import Feature, Frames
 from engine.corpus.readers.rows import UNKNOWN_LANGUAGE, tidy_text
 from engine.errors import SwaraError
 from engine.recognition.ctc import Recogniser

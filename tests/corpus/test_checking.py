@@ -8,7 +8,7 @@ from benchmarks.corpus.faults import plant_faults, score
 from engine.audio.analysis.measures import at_level
 from engine.audio.io.decode import decode
 from engine.cli.main import main
-from engine.corpus.checks import checking
+from engine.corpus import checking
 from engine.corpus.checks.faults import checks_in
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.queries import Filter, kept_clips, left_out, read_page
