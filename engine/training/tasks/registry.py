@@ -18,10 +18,15 @@ class Needs:
     """What a run roughly takes, for the forecast before a launch."""
 
     num_parameters: int  # Those that are trained, and so saved.
-    memory_gb: float  # With one clip in a batch.
     cache_bytes_per_s: int  # For each second of speech.
+    frozen_gb: float = 0.0  # Memory for the pretrained models that it trains through.
     min_speech_s: float = 0.0  # Less makes no good voice.
     advised_speech_s: float = 0.0  # Less is likely to be memorised.
+
+    @property
+    def memory_gb(self) -> float:
+        """Return the memory with one clip in a batch: 1 GB, the frozen models, and 30 bytes for each parameter."""
+        return 1 + self.frozen_gb + 30 * self.num_parameters / 2**30
 
 
 class TaskOptions(Protocol):
@@ -72,11 +77,6 @@ class TaskRecord:
         return model.languages if model and model.languages else None
 
 
-def training_memory_gb(num_parameters: int) -> float:
-    """Estimate the memory for a network that is trained whole: 1 GB, and 30 bytes for each parameter."""
-    return 1 + 30 * num_parameters / 2**30
-
-
 @dataclass(frozen=True)
 class FinetuneOptions:
     """The keys of a preset's [finetune] table."""
@@ -95,7 +95,7 @@ class FinetuneOptions:
     def needs(self) -> Needs:
         return Needs(
             num_parameters=85_000 * self.rank + 100_000,
-            memory_gb=3.0,
+            frozen_gb=2.0,
             cache_bytes_per_s=1_000,
             min_speech_s=min(FINETUNE_S, 60 * self.speech_minutes),
         )
@@ -129,7 +129,6 @@ class FlowOptions(FlowSizes):
         num_parameters = in_transformer + in_text_blocks + 100_000
         return Needs(
             num_parameters=num_parameters,
-            memory_gb=training_memory_gb(num_parameters),
             cache_bytes_per_s=16_000,
             advised_speech_s=1000 * num_parameters / 1e6,  # About 50 hours for the full size.
         )
@@ -155,11 +154,7 @@ class VocoderOptions:
 
     def needs(self) -> Needs:
         num_parameters = self.width**2 * (6 * self.depth + 4) + 3600 * self.width
-        return Needs(
-            num_parameters=num_parameters,
-            memory_gb=training_memory_gb(num_parameters),
-            cache_bytes_per_s=64_000,
-        )
+        return Needs(num_parameters=num_parameters, cache_bytes_per_s=64_000)
 
 
 VOCODER = TaskRecord(
@@ -182,11 +177,7 @@ class CtcOptions:
 
     def needs(self) -> Needs:
         num_parameters = self.width**2 * 4 * self.depth + 600 * self.width
-        return Needs(
-            num_parameters=num_parameters,
-            memory_gb=training_memory_gb(num_parameters),
-            cache_bytes_per_s=52_000,
-        )
+        return Needs(num_parameters=num_parameters, cache_bytes_per_s=52_000)
 
 
 CTC = TaskRecord(

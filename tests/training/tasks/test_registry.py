@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, Manifest
-from engine.corpus.loading.features import MEL
+from engine.corpus.features import MEL
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import summarise
 from engine.runtime.settings import setting
@@ -20,7 +20,7 @@ class GuessOptions:
     batch_scale = 1.0
 
     def needs(self):
-        return Needs(num_parameters=1, memory_gb=0.1, cache_bytes_per_s=0)
+        return Needs(num_parameters=1, cache_bytes_per_s=0)
 
 
 class GuessObjective(Objective):
