@@ -155,6 +155,7 @@ def _outputs(device: torch.device, speaker: Speaker, wav2vec2_folder: Path, is_b
     with mock.patch.object(objective, "load_wav2vec2", lambda: wav2vec2):
         adaptation = Adaptation(network, speaker, FinetuneOptions(feature_loss=True), seed=0)
     adaptation.is_batched = is_batched
+    adaptation(batch, 1)  # Constants are copied to the device once.
     with _never_waiting(device):
         losses = torch.stack(list(adaptation(batch, 1).values()))
         gradients = torch.autograd.grad(losses.sum(), list(adaptation.parameters()))

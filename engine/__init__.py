@@ -1,12 +1,14 @@
 """Swara's engine. The names in `__all__` are its public interface, and every submodule is internal."""
 
+import ast
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import SwaraError
 from engine.version import VERSION as __version__
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # `__getattr__` reads these lines too.
     from engine.api.datasets import Dataset, benchmark_loader, open_dataset, slice_recordings, tokenize
     from engine.api.evaluation import check_model, detect_watermark, evaluate, score
     from engine.api.installation import doctor, list_models
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
         open_subtitles,
         preview_text,
         set_pronunciation,
-    )  # fmt: skip
+    )
     from engine.api.training import Run, plan_training, train
     from engine.api.voices import clone, export_voice, import_voice, load_voice, save_voice, set_aliases
     from engine.api.workspace import (
@@ -34,22 +36,9 @@ if TYPE_CHECKING:
         list_voices,
         rename,
         restore,
-    )  # fmt: skip
+    )
     from engine.models.voice import Voice
 
-_NAMES_BY_MODULE = {
-    "datasets": "Dataset benchmark_loader open_dataset slice_recordings tokenize",
-    "evaluation": "check_model detect_watermark evaluate score",
-    "installation": "doctor list_models",
-    "publishing": "publish",
-    "readings": "dub read_book speak_batch speak_to_file",
-    "speech": "Speech convert speak stream",
-    "text": "delete_pronunciation list_book_names list_pronunciations open_book open_subtitles preview_text "
-    "set_pronunciation",
-    "training": "Run plan_training train",
-    "voices": "Voice clone export_voice import_voice load_voice save_voice set_aliases",
-    "workspace": "delete empty_bin list_bin list_chapters list_datasets list_runs list_voices rename restore",
-}
 # Type checkers read only a list that is written out.
 __all__ = [
     "Dataset", "Run", "Speech", "SwaraError", "Voice", "__version__", "benchmark_loader", "check_model", "clone",
@@ -63,9 +52,11 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     """Import a public name's module when the name is first used, so that importing the package is instant."""
-    for module, names in _NAMES_BY_MODULE.items():
-        if name in names.split():
-            return getattr(importlib.import_module(f"engine.api.{module}"), name)
+    if name in __all__:
+        for node in ast.walk(ast.parse(Path(__file__).read_bytes())):
+            if isinstance(node, ast.ImportFrom) and name in (alias.name for alias in node.names):
+                globals()[name] = getattr(importlib.import_module(str(node.module)), name)
+                return globals()[name]
     raise AttributeError(f"module 'engine' has no attribute {name!r}")
 
 

@@ -13,6 +13,7 @@ from torch import Tensor
 from engine.audio.analysis.mel import MelSettings, log_mel
 from engine.audio.spec import SAMPLE_RATE, resample
 from engine.codecs.codec import load_codec
+from engine.corpus.loading.batches import load_batches
 from engine.corpus.loading.sampler import Batching
 from engine.corpus.long_recordings.options import WindowOptions
 from engine.corpus.long_recordings.recordings import open_recordings
@@ -21,6 +22,7 @@ from engine.errors import Cancelled, SwaraError
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Progress, progress_span
+from engine.text.quoting import counted
 from engine.training.hardware import Hardware
 
 _BATCH_SIZE = 2
@@ -98,7 +100,7 @@ def measure_loader(
         trial = _run_trial(reader, recommended, name, encode, trial_s, progress_at(step))
         trials.append(trial)
         needed = math.ceil(1000 / trial.stages_ms["encoding"] / trials[0].chunks_per_s)
-        notes.append(f"Keeping {name} busy takes {needed} {'workers' if needed > 1 else 'worker'}.")
+        notes.append(f"Keeping {name} busy takes {counted(needed, 'worker')}.")
     return Report(options.target_s, trials, recommended, notes)
 
 
@@ -130,7 +132,7 @@ def _run_trial(
 ) -> Trial:
     message = f"Timing {name or 'the loader'} with {num_workers} workers"
     progress(0.0, message)
-    batches = reader.load(reader.batches(Batching(_BATCH_SIZE)), num_workers)
+    batches = load_batches(reader, reader.batches(Batching(_BATCH_SIZE)), num_workers)
     for _ in range(2 * num_workers + 1):  # Workers start, and what they had loaded ahead is used up.
         first = next(batches)
     if encode:

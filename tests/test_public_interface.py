@@ -1,4 +1,3 @@
-import ast
 import inspect
 import operator
 import re
@@ -84,10 +83,7 @@ def test_the_engine_offers_these_names_and_arguments():
     assert engine.__version__ == VERSION
 
 
-def test_type_checkers_and_the_manual_know_every_name():
-    source = ast.parse((ROOT / "engine/__init__.py").read_text(encoding="utf-8"))
-    imported = {x.asname or x.name for node in ast.walk(source) if isinstance(node, ast.ImportFrom) for x in node.names}
-    assert imported >= set(engine.__all__)
+def test_the_package_is_typed_and_the_manual_knows_every_name():
     assert (ROOT / "engine/py.typed").is_file() and (ROOT / "swara/py.typed").is_file()
     manual = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     assert [name for name in engine.__all__ if not re.search(rf"`(swara\.)?{name}\b", manual)] == []
@@ -125,7 +121,7 @@ def test_quick_commands_load_no_heavy_library(swara, arguments):
     done = swara(*arguments, PYTHONPROFILEIMPORTTIME="1")
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "engine.cli.main" in imported
-    assert not imported & {"torch", "gradio", "transformers"}
+    assert not imported & {"torch", "gradio", "transformers", "av"}
 
 
 def test_importing_is_instant_and_listing_needs_no_torch(python):

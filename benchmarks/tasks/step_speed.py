@@ -27,7 +27,7 @@ _WARM_UP = 3  # Steps that are not timed: the loader's workers are starting.
 
 @dataclass(frozen=True)
 class RunSpeed:
-    """What a run's steps took. All but `save_s` is of steps with no save among them."""
+    """What a run's steps took. All but `save_s` is of the first steps, whose lengths are all new."""
 
     step_s: float
     audio_s_per_s: float
@@ -54,6 +54,7 @@ def time_run(preset: str, num_steps: int, **choices: Any) -> RunSpeed:
     real_batches = Sampler.batches
     real_read = Loop._read_steps
     steps: list[Any] = []
+    peak_flops = 0.0
     save_step = _WARM_UP + 2 * num_steps
 
     def batches(sampler: Sampler, *start: Position) -> Iterator[Any]:
@@ -63,6 +64,8 @@ def time_run(preset: str, num_steps: int, **choices: Any) -> RunSpeed:
         yield from drawn
 
     def read_steps(loop: Loop, leave: int) -> None:
+        nonlocal peak_flops
+        peak_flops = loop._peak_flops
         unread = list(loop._unread)
         real_read(loop, leave)
         steps.extend((step, loop._timed_from) for step in unread[: len(unread) - leave])
@@ -81,11 +84,10 @@ def time_run(preset: str, num_steps: int, **choices: Any) -> RunSpeed:
     )
     new_s = sum(step.seconds for step in new)
     audio_s_per_s = sum(step.audio_s for step in new) / new_s
-    logged = next(record for record in run.metrics.read() if record["step"] == 2 * num_steps and "loss" in record)
     return RunSpeed(
         step_s=statistics.fmean(step.seconds for step in new),
         audio_s_per_s=audio_s_per_s,
-        mfu=logged.get("mfu", 0.0),
+        mfu=sum(step.flops for step in new) / new_s / peak_flops if peak_flops else 0.0,
         new_over_met=new_s / sum(step.seconds for step in met),
         data_wait_share=sum(step.data_wait_s for step in new) / new_s,
         save_s=steps[-1][1] - steps[save_step - 1][1] - sum(step.audio_s for step in after) / audio_s_per_s,

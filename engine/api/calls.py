@@ -3,11 +3,14 @@
 import difflib
 import functools
 import inspect
+import numbers
+import os
 import re
 import reprlib
+import sys
 import types
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from contextlib import contextmanager
 from contextvars import ContextVar
 from html import escape
@@ -17,7 +20,7 @@ from typing import Annotated, Any, Literal, ParamSpec, Protocol, TypeVar, Union,
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from engine.errors import Cancelled, SwaraError, file_error
-from engine.runtime.progress import Progress, ProgressBar, ignore_progress
+from engine.runtime.progress import Progress, ignore_progress
 from engine.runtime.settings import offered
 from engine.text.quoting import in_series
 
@@ -41,6 +44,8 @@ Audio = AnyPath | Readable | tuple[Any, float]
 ShowProgress = bool | Progress
 """True for a progress bar, False for none, or a callback that takes the fraction done and a message."""
 
+_BAR_STEPS = 1000
+_BAR_DELAY_S = 0.5  # Work that ends sooner shows no bar.
 _TYPE_NAMES: dict[Any, str] = {
     str: "a string",
     int: "a whole number",
@@ -104,16 +109,33 @@ def warn(messages: Iterable[str]) -> None:
 class _Script:
     """The frontend of one call from Python: a progress bar, Python's warnings, and arguments in place of flags."""
 
-    def __init__(self, parameters: Mapping[str, inspect.Parameter], has_bar: bool = False) -> None:
+    def __init__(self, parameters: Mapping[str, inspect.Parameter], wants_bar: bool = False) -> None:
         self._parameters = parameters
-        self.bar = ProgressBar()
-        self.bar.is_visible &= has_bar
+        self._shows_bar = wants_bar and ("ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty()))
+        self._bar: Any = None
 
     def progress(self, fraction: float, message: str) -> None:
-        self.bar(fraction, message)
+        if bar := self._open_bar():
+            bar.set_description_str(message, refresh=False)
+            bar.update(round(_BAR_STEPS * min(fraction, 1.0)) - bar.n)
 
     def note(self, message: str) -> None:
-        self.bar.write(self.reworded(message))
+        if bar := self._open_bar():
+            bar.write(self.reworded(message), file=sys.stderr)
+
+    def _open_bar(self) -> Any:
+        """Return the tqdm bar, or None if none is wanted or this is neither a terminal nor a notebook."""
+        if self._shows_bar and self._bar is None:
+            with warnings.catch_warnings(action="ignore"):  # Without ipywidgets, tqdm warns and draws in text.
+                from tqdm.auto import tqdm
+            layout = "{percentage:3.0f}%|{bar}| {elapsed} {desc:48}"
+            self._bar = tqdm(total=_BAR_STEPS, bar_format=layout, leave=False, miniters=0, delay=_BAR_DELAY_S)
+        return self._bar
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.n = _BAR_STEPS  # A notebook keeps an unfinished bar on the page.
+            self._bar.close()
 
     def warn(self, message: str) -> None:
         frame = inspect.currentframe()
@@ -146,7 +168,7 @@ def entry_point(function: Callable[P, T]) -> Callable[P, T]:
         bound = _checked(function.__qualname__.removesuffix(".__init__"), signature, args, kwargs)
         if _frontend.get():  # The shell, or another public function, is calling.
             return function(*bound.args, **bound.kwargs)
-        script = _Script(signature.parameters, has_bar=bound.arguments.get("progress", True) is True)
+        script = _Script(signature.parameters, wants_bar=bound.arguments.get("progress", True) is True)
         try:
             with reporting_to(script):
                 return function(*bound.args, **bound.kwargs)
@@ -158,7 +180,7 @@ def entry_point(function: Callable[P, T]) -> Callable[P, T]:
         except OSError as error:
             raise file_error(error) from error
         finally:
-            script.bar.close()
+            script.close()
 
     return call
 
@@ -180,22 +202,48 @@ def _checked(name: str, signature: inspect.Signature, args: Any, kwargs: Any) ->
     except TypeError as error:
         raise SwaraError(f"{name}() cannot be called so: {error}.") from None
     for key, value in bound.arguments.items():
-        if named.get(key, signature.empty) is signature.empty:
-            continue
-        if getattr(value, "shape", None) == ():  # A scalar of numpy's or torch's.
-            value = bound.arguments[key] = value.item()
-        try:
-            _validator(named[key]).validate_python([value])
-        except ValidationError:
-            shown = " ".join(reprlib.repr(value).split())
-            raise SwaraError(f"{key} is {shown}. It must be {in_series(_type_names(named[key]))}.") from None
+        if key not in named:
+            bound.arguments[key] = {name: _as_setting(setting) for name, setting in value.items()}
+        elif key != "self":
+            bound.arguments[key] = _checked_value(key, value, named[key])
     return bound
+
+
+def _checked_value(key: str, value: Any, annotation: Any) -> Any:
+    """Return an argument in Python's own types, or refuse it if it does not fit its annotation."""
+    value = _python_scalar(value)
+    if any(get_origin(member) is Sequence for member in get_args(annotation)) and _stands_for_list(value):
+        value = list(value)
+    # A number is converted where that loses nothing, as 0 to False or 3.0 to 3. Only True gives consent.
+    converts = isinstance(value, numbers.Real) and not isinstance(value, bool) and key != "consent"
+    try:
+        (checked,) = _validator(annotation).validate_python([value], strict=not converts)
+    except ValidationError:
+        shown = " ".join(reprlib.repr(value).split())
+        raise SwaraError(f"{key} is {shown}. It must be {in_series(_type_names(annotation))}.") from None
+    return checked if converts else value
+
+
+def _as_setting(value: Any) -> Any:
+    """Return a value as settings are stored: a path as text, and a number as Python's own."""
+    return os.fspath(value) if isinstance(value, PathLike) else _python_scalar(value)
+
+
+def _python_scalar(value: Any) -> Any:
+    """Return a scalar of numpy's or torch's as Python's own, and anything else as it is."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
+def _stands_for_list(value: object) -> bool:
+    """Return whether `value` is a generator, a set, a dict's keys or values, or an array or a column of names."""
+    holds_names = getattr(getattr(value, "dtype", None), "kind", None) in ("O", "U")
+    return holds_names or (isinstance(value, Iterator | Set | ValuesView) and not isinstance(value, Readable))
 
 
 @functools.cache
 def _validator(annotation: Any) -> TypeAdapter[Any]:
     """Return a validator of a list of such values, since pydantic takes no config for a bare dataclass."""
-    return TypeAdapter(list[annotation], config=ConfigDict(strict=True, arbitrary_types_allowed=True))
+    return TypeAdapter(list[annotation], config=ConfigDict(arbitrary_types_allowed=True))
 
 
 def _type_names(annotation: Any) -> list[str]:
@@ -212,7 +260,8 @@ def _type_names(annotation: Any) -> list[str]:
 
 def as_list(given: Any) -> list[Any]:
     """Return the items of an argument that takes one thing or several. `(samples, rate)` is one thing."""
-    is_samples = isinstance(given, tuple) and len(given) == 2 and hasattr(given[1], "__float__")
+    is_pair = isinstance(given, tuple) and len(given) == 2
+    is_samples = is_pair and hasattr(given[1], "__float__") and not isinstance(given[1], str)  # numpy's str has it too.
     return list(given) if isinstance(given, Sequence) and not isinstance(given, str) and not is_samples else [given]
 
 

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from engine.codecs.tokenizing import TokenizingResult
     from engine.training.data import PreparedData
 
+_Encoder = Literal["mel", "codec", "wav2vec2"]
+
 _MAX_LISTED = 20
 _WHERE_LISTED = "`clips` and `rejected` list"
 
@@ -135,7 +137,7 @@ class Dataset:
         from engine.training.data import prepare_data
         from engine.training.tasks.building import task_inputs
 
-        config = load_preset(os.fspath(preset)).changed(paths_as_text(settings) | {"data_dir": data_dir_of(self)})
+        config = load_preset(os.fspath(preset)).changed(settings | {"data_dir": data_dir_of(self)})
         return prepare_data(config, reporter(progress), *task_inputs(config))
 
     @entry_point
@@ -206,7 +208,7 @@ def tokenize(
 
     A call that was stopped goes on when it is repeated. Under torchrun, ranks other than the first return None.
     """
-    options = TokenOptions(**paths_as_text(settings))
+    options = TokenOptions(**settings)
 
     from engine.codecs import tokenizing
     from engine.runtime.ranks import joined_ranks
@@ -220,7 +222,7 @@ def tokenize(
 def benchmark_loader(
     dataset: AnyDataset,
     *,
-    encoders: Sequence[Literal["mel", "codec", "wav2vec2"]] = ENCODERS,  # type: ignore[assignment]
+    encoders: _Encoder | Sequence[_Encoder] = ENCODERS,  # type: ignore[assignment]
     codec: Literal["encodec", "xcodec2"] = "encodec",
     model: AnyPath = "",
     seconds: float = 4.0,
@@ -233,17 +235,12 @@ def benchmark_loader(
     from engine.bench import measure_loader
 
     weights = (codec, os.fspath(model))
-    return measure_loader(data_dir_of(dataset), options, encoders, weights, seconds, reporter(progress))
+    return measure_loader(data_dir_of(dataset), options, as_list(encoders), weights, seconds, reporter(progress))
 
 
 def data_dir_of(dataset: AnyDataset) -> str:
     """Return a dataset as the engine's settings name one."""
     return stored.NAME_PREFIX + dataset.name if isinstance(dataset, Dataset) else os.fspath(dataset)
-
-
-def paths_as_text(settings: dict[str, Any]) -> dict[str, Any]:
-    """Return settings with any path as text, which is how they are stored."""
-    return {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in settings.items()}
 
 
 def _as_clip(row: sqlite3.Row) -> Clip:

@@ -23,10 +23,9 @@ def publish(
     The repository is private unless `public`. The licence "other" grants none. `with_reference` includes a voice's
     recording, `consent` records that a checkpoint's speakers agree, and the card's scores are taken on `dataset`.
     """
-    from engine.publishing import Release
-    from engine.publishing import publish as upload
+    from engine import publishing
 
-    release = Release(
+    release = publishing.Release(
         repo=hf_repo,
         licence=licence.lower(),
         is_public=public,
@@ -35,4 +34,4 @@ def publish(
         data_dir=data_dir_of(dataset or ""),
     )
     with as_system(source) as system:
-        return upload(system, release, reporter(progress))
+        return publishing.publish(system, release, reporter(progress))

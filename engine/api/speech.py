@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,7 +18,7 @@ from engine.errors import SwaraError
 from engine.jobs.scheduling import each_in_foreground, in_foreground
 from engine.models.controls import Controls
 from engine.models.protocol import TimedWord
-from engine.models.voice import audio_player
+from engine.models.voice import Voice, audio_player
 from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.speech.synthesis import ChunkCache, Take, plan_take
 from engine.storage.files import temporary_folder
@@ -25,6 +26,7 @@ from engine.storage.outputs import check_outputs
 from engine.text.languages.registry import parse_language
 from engine.text.left_out import has_words
 from engine.text.prepare import prepare_text
+from engine.voices.cloning import ModelChoice
 
 _MAX_PLAYED_S = 600  # A notebook holds its players' audio, at 1 MB a minute.
 _POSSIBLE_END = re.compile(r"""[.!?…।॥]["'”’)\]*_]*\s+|\n\s*\n""")
@@ -57,7 +59,7 @@ class Speech:
 
         `delivery` finishes the audio for "youtube", "podcast" or "acx", and `loudness` sets its level in LUFS.
         """
-        if isinstance(path, Writable):
+        if not isinstance(path, str | PathLike):
             with temporary_folder() as folder:  # An encoder goes back to finish its header, and a pipe cannot.
                 file = folder / f"speech.{format or 'wav'}"
                 self.save(file, delivery=delivery, loudness=loudness)
@@ -110,7 +112,8 @@ def speak(
     `num_steps`, `cfg_scale`, `pitch_shift` and `energy_shift`.
     """
     report = reporter(progress)
-    (take,) = _takes([text], voice, language, Controls(speed, strength, seed, **controls), model, checkpoint, report)
+    adjusted = Controls(speed, strength, seed, **controls)
+    (take,) = _takes([text], optional_voice(voice), language, adjusted, model_choice(model, checkpoint), report)
     joined = bytearray()  # It grows in place, where a list of pieces and their join would be two copies.
     words: list[TimedWord] = []
     with in_foreground():
@@ -142,9 +145,10 @@ def stream(
     """
     adjusted = Controls(speed, strength, seed, **controls)
     texts = [text] if isinstance(text, str) else _whole_sentences(text)
-    voice = optional_voice(voice)  # A wrong name is refused now, and not at the first part.
     report = reporter(progress if isinstance(text, str) else False)
-    takes = _takes(texts, voice, language, adjusted, model, checkpoint, report, quick_start=True)
+    takes = _takes(
+        texts, optional_voice(voice), language, adjusted, model_choice(model, checkpoint), report, quick_start=True
+    )
     return _parts_of(list(takes) if isinstance(text, str) else takes)  # A whole text is checked at once.
 
 
@@ -190,17 +194,15 @@ def convert(
 
 def _takes(
     texts: Iterable[str],
-    voice: AnyVoice | None,
+    voice: Voice | None,
     language: str | None,
     controls: Controls,
-    model: str | None,
-    checkpoint: AnyPath | None,
+    choice: ModelChoice,
     progress: Progress,
     quick_start: bool = False,
 ) -> Iterator[Take]:
     """Plan a take of each text. If no voice was chosen, the starting voice of the first text also says the rest."""
-    choice = model_choice(model, checkpoint)
-    speaker = choice.voice_for(optional_voice(voice), progress)
+    speaker = choice.voice_for(voice, progress)
     for text in texts:
         take = plan_take(text, speaker, language, controls, progress, quick_start, _cache, choice.model)
         speaker, quick_start = take.voice, False

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from engine.api.calls import AnyPath, ShowProgress, entry_point, html_table, note, reporter
-from engine.api.datasets import AnyDataset, data_dir_of, paths_as_text
+from engine.api.datasets import AnyDataset, data_dir_of
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import check_run, job_of, run_here, start_run, summarise
@@ -148,8 +148,7 @@ def plan_training(
     return check_run(name, None if preset is None else os.fspath(preset), choices, reporter(progress), note)
 
 
-def _name_and_choices(dataset: AnyDataset | None, name: str | None, settings: dict[str, Any]) -> tuple[str, Any]:
-    choices = paths_as_text(settings)
+def _name_and_choices(dataset: AnyDataset | None, name: str | None, choices: dict[str, Any]) -> tuple[str, Any]:
     if dataset is not None:
         if "data_dir" in choices:
             raise SwaraError("dataset and data_dir are the same argument. Give one of them.")

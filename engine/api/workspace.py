@@ -10,7 +10,6 @@ from typing import Literal
 
 from engine.api.calls import entry_point, warn
 from engine.corpus import dataset as datasets
-from engine.corpus import summary
 from engine.errors import SwaraError
 from engine.jobs import training_jobs
 from engine.storage import bin
@@ -80,6 +79,7 @@ def list_voices() -> list[VoiceInfo]:
 @entry_point
 def list_datasets() -> list[DatasetInfo]:
     """Return the workspace's datasets. `open_dataset` takes their names."""
+    from engine.corpus.summary import summarise
     from engine.upkeep.damage import damage_in_corpora, dataset_problem
 
     warn(damage_in_corpora())
@@ -88,7 +88,7 @@ def list_datasets() -> list[DatasetInfo]:
         problem = dataset_problem(name)
         try:
             dataset = datasets.load_dataset(name)
-            totals = summary.summarise(dataset)
+            totals = summarise(dataset)
             listed.append(DatasetInfo(name, dataset.source, totals.num_clips, round(totals.total_s, 3), problem))
         except SwaraError as error:
             listed.append(DatasetInfo(name, None, None, None, str(error)))
@@ -119,9 +119,8 @@ def list_chapters() -> list[ChapterInfo]:
             listed.append(ChapterInfo(name, None, None, problem))
             continue
         problem = problem or chapter.describe_damage()
-        listed.append(
-            ChapterInfo(name, len(chapter.plan.lines), len(chapter.plan.lines) - len(chapter.missing()), problem)
-        )
+        num_sentences = len(chapter.plan.lines)
+        listed.append(ChapterInfo(name, num_sentences, num_sentences - len(chapter.missing()), problem))
     return listed
 
 

@@ -80,14 +80,16 @@ def add_group(commands: Commands, name: str, about: str) -> Commands:
 
 
 def add_settings(parser: Parser, declared: Any) -> None:
-    """Add a flag for each setting of a dataclass."""
+    """Add a flag for each setting of a dataclass. One that is not given is None, so that a preset can set it."""
     for field in offered(declared):
         about = field.metadata["about"]
-        if field.default:
-            about += " (default: %(default)s)"
-        kind = type(field.default)
-        choices = field.metadata["choices"] or None
-        parser.add_argument(f"--{field.name}", type=kind, default=field.default, choices=choices, help=about)
+        if field.default != "":
+            about += f" (default: {field.default})"
+        if isinstance(field.default, bool):
+            parser.add_argument(f"--{field.name}", action=argparse.BooleanOptionalAction, help=about)
+        else:
+            choices = field.metadata["choices"] or None
+            parser.add_argument(f"--{field.name}", type=type(field.default), choices=choices, help=about)
 
 
 def add_language_flag(parser: Parser, with_plain: bool = False) -> None:

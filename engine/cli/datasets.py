@@ -11,7 +11,6 @@ from engine.codecs.options import DEFAULT_MODELS, TokenOptions
 from engine.corpus.dataset import by_name
 from engine.corpus.layouts.registry import layout_names
 from engine.corpus.long_recordings.options import ENCODERS, WindowOptions
-from engine.corpus.summary import spell_duration
 from engine.text.languages.registry import names_with_rules
 from engine.text.quoting import counted
 
@@ -51,6 +50,8 @@ def _check(arguments: Namespace) -> Result:
 
 
 def _prepare(arguments: Namespace) -> Result:
+    from engine.corpus.summary import spell_duration
+
     done = engine.Dataset(arguments.path).prepare(arguments.preset)
     corpus = f", and {done.corpus} to any place" if done.corpus else ""
     return Result(
@@ -67,6 +68,8 @@ def _slice(arguments: Namespace) -> Result:
 
 
 def _list(arguments: Namespace) -> Result:
+    from engine.corpus.summary import spell_duration
+
     def describe(dataset: DatasetInfo) -> str:
         if dataset.num_clips is None or dataset.duration_s is None:
             return ""

@@ -1,18 +1,14 @@
 """`swara train` and `swara runs`"""
 
-import argparse
 import os
 from argparse import Namespace
 
 import engine
 from engine.api.workspace import RunInfo
 from engine.cli import workspace
-from engine.cli.console import Commands, Result, add_command, add_group, fields_of, flags_of
-from engine.runtime.settings import offered
+from engine.cli.console import Commands, Result, add_command, add_group, add_settings, fields_of, flags_of
 from engine.training.config import TrainConfig, list_presets
 from engine.training.runs.planning import DEFAULT_PRESET
-
-_RUN_FIELDS = ("name", "status", "step", "checkpoints", "message")
 
 
 def add_train(commands: Commands) -> None:
@@ -23,15 +19,7 @@ def add_train(commands: Commands) -> None:
     parser.add_argument("--preset", help=f"{presets}, or a TOML file (default: {DEFAULT_PRESET})")
     parser.add_argument("--detach", action="store_true", help="leave the run to a worker, and return at once")
     parser.add_argument("--dry_run", action="store_true", help="print the plan, time a few steps, and make no run")
-    for field in offered(TrainConfig):
-        about = field.metadata["about"]
-        if field.default != "":
-            about += f" (default: {field.default})"
-        if isinstance(field.default, bool):
-            parser.add_argument(f"--{field.name}", action=argparse.BooleanOptionalAction, help=about)
-        else:
-            choices = field.metadata["choices"] or None
-            parser.add_argument(f"--{field.name}", type=type(field.default), choices=choices, help=about)
+    add_settings(parser, TrainConfig)
 
 
 def _train(arguments: Namespace) -> Result:
@@ -40,12 +28,10 @@ def _train(arguments: Namespace) -> Result:
         return Result(engine.plan_training(**flags), "No run was made. Leave --dry_run out to start it.")
     run = engine.train(wait=False, in_process=not arguments.detach, **flags)
     if arguments.detach:
-        return Result(
-            fields_of(run, *_RUN_FIELDS), f"{run.name} is started. Watch it in the Train tab, or in {run.folder}"
-        )
+        return _run_result(run, f"{run.name} is started. Watch it in the Train tab, or in {run.folder}")
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and os.environ["RANK"] != "0":
         raise SystemExit(0)  # Under torchrun, the first rank reports for all.
-    return Result(fields_of(run, *_RUN_FIELDS), f"{run.message} The run is in {run.folder}")
+    return _run_result(run, f"{run.message} The run is in {run.folder}")
 
 
 def add_runs(commands: Commands) -> None:
@@ -65,4 +51,8 @@ def _list(arguments: Namespace) -> Result:
 
 def _stop(arguments: Namespace) -> Result:
     run = engine.Run(arguments.name).stop()
-    return Result(fields_of(run, *_RUN_FIELDS), f"{run.name} is {run.status} at step {run.step:,}.")
+    return _run_result(run, f"{run.name} is {run.status} at step {run.step:,}.")
+
+
+def _run_result(run: "engine.Run", text: str) -> Result:
+    return Result(fields_of(run, "name", "status", "step", "checkpoints", "message"), text)

@@ -29,8 +29,7 @@ _FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 _ENCODEC_KBPS = 6.0
 _ENCODEC_MIN_FRAMES = 16  # EnCodec pads anything shorter in another way.
 HOP = 320  # Samples for each token, in both codecs.
-# XCodec2's rate, and its windows in samples.
-_XCODEC2_RATE = 16_000
+# XCodec2's windows, in samples.
 WINDOW = 96_000  # 6 s
 STRIDE = 92_800  # 5.8 s
 _MIN_TAIL = 48_000
@@ -154,7 +153,7 @@ class Encodec(Codec):
 class XCodec2(Codec):
     """XCodec2: one codebook, 50 times a second."""
 
-    sample_rate = _XCODEC2_RATE
+    sample_rate = 16_000
     dtype = np.int32  # It has 65,536 codes.
 
     def __init__(self, folder: Path) -> None:
@@ -165,7 +164,7 @@ class XCodec2(Codec):
             self.extractor = Xcodec2FeatureExtractor.from_pretrained(folder)
         else:
             self.extractor = Xcodec2FeatureExtractor()
-        if (self.model.config.sampling_rate, self.model.config.hop_length) != (_XCODEC2_RATE, HOP):
+        if (self.model.config.sampling_rate, self.model.config.hop_length) != (self.sample_rate, HOP):
             raise SwaraError(f"{folder} is not a 16 kHz XCodec2 with a hop of 320.")
 
     def encode(self, clips: Sequence[Samples], batch_size: int) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ import sqlite3
 import statistics
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,10 +27,11 @@ from engine.corpus.checks.faults import (
     store_text_measures,
 )
 from engine.corpus.checks.pool import map_clips
-from engine.corpus.dataset import MEASURED, Dataset, note_workspace
+from engine.corpus.dataset import Dataset, note_workspace
 from engine.corpus.edits import fill_in_transcript
 from engine.corpus.excerpts import samples_of
 from engine.corpus.features import Feature, Frames
+from engine.corpus.index import AUDIO_COLUMNS, MEASURED
 from engine.corpus.loading.feature_cache import FeatureCache
 from engine.corpus.readers.rows import UNKNOWN_LANGUAGE, tidy_text
 from engine.errors import SwaraError
@@ -46,10 +47,6 @@ AUTOMATIC = "auto"  # In place of a Whisper model: the one that suits the langua
 _NUM_TRIAL_CLIPS = 20
 _RECOGNISABLE = f"speech_s > 0 AND duration_s <= {MAX_DURATION_S} AND NOT excluded"
 _ROWS_PER_QUERY = 500
-_AUDIO_COLUMNS = (
-    "problem, audio_hash, fingerprint, num_samples, duration_s, speech_s, lead_s, trail_s, level_db, clearance_db, "
-    "bandwidth_hz, clipped, pitch_hz, heard, heard_by"
-)
 _CHECKSUM = (
     f"(SELECT checksum FROM {MEASURED} AS kept WHERE kept.audio_file = clips.audio_file "
     "AND kept.audio_hash = coalesce(clips.audio_hash, kept.audio_hash))"
@@ -81,18 +78,13 @@ def check_clips(
     work = functools.partial(_check_clip, dataset.root, cache.features, max_duration_s)
     with cache.writing() if features else nullcontext() as store_features, _open_for_checking(dataset) as index:
         (total,) = index.execute(f"SELECT count(*) FROM clips WHERE {_UNCHECKED}").fetchone()
-        num_done = 0
-        if total:
-            progress(0.0, f"Checking clip 1 of {total:,}")
         rows = map(dict, _select_clips(index, _UNCHECKED, f"*, {_CHECKSUM} AS checksum"))
-        with closing(map_clips(work, rows, total, cache.threads_only)) as batches:
+        with closing(map_clips(work, rows, total, "Checking clip", progress, cache.threads_only)) as batches:
             for batch in batches:
                 if store_features:
                     computed = [clip for _, clip in batch if clip.frames]
                     store_features({str(clip.audio["audio_hash"]): clip.frames for clip in computed})
                 _store_checked(index, batch)
-                num_done = min(total, num_done + len(batch))
-                progress(num_done / max(1, total), f"Checking clip {min(total, num_done + 1):,} of {total:,}")
         index.execute(f"DELETE FROM {MEASURED} WHERE audio_file NOT IN (SELECT audio_file FROM clips)")
         note_workspace(index)
         compare_clips(index)
@@ -167,9 +159,7 @@ def transcribe(samples: Samples, language: str | None, model: str, progress: Pro
 @contextmanager
 def _open_for_checking(dataset: Dataset) -> Iterator[sqlite3.Connection]:
     with dataset.index() as index:
-        index.execute(
-            f"CREATE TABLE IF NOT EXISTS {MEASURED} (audio_file TEXT PRIMARY KEY, checksum, {_AUDIO_COLUMNS})"
-        )
+        index.execute(f"CREATE TABLE IF NOT EXISTS {MEASURED} (audio_file TEXT PRIMARY KEY, checksum, {AUDIO_COLUMNS})")
         yield index
 
 
@@ -178,15 +168,22 @@ def _check_clip(root: Path, features: Sequence[Feature], max_duration_s: float, 
     path = root / row["audio_file"]
     checksum = row["checksum"]
     if row["audio_hash"] is None or checksum is None:
-        try:
-            checksum = file_checksum(path)
-        except OSError:  # Decoding says what is wrong.
-            checksum = None
+        checksum = _checksum_as_indexed(path, row)
     text = measure_transcript(row) if row["num_letters"] is None else None
     if row["audio_hash"] is not None or (checksum and checksum == row["checksum"]):
         return _Checked(checksum, {}, {}, text)
     is_trained_on = row["text"] and not row["excluded"]
     return _Checked(checksum, *measure_audio(path, features if is_trained_on else (), max_duration_s), text)
+
+
+def _checksum_as_indexed(path: Path, row: dict[str, Any]) -> str | None:
+    """Return a file's checksum, unless it has changed since it was indexed, and so may not be what was measured."""
+    with suppress(OSError):  # Decoding says what is wrong.
+        checksum = file_checksum(path)
+        status = path.stat()
+        if (status.st_size, status.st_mtime_ns) == (row["size"], row["modified_ns"]):
+            return checksum
+    return None
 
 
 def _store_checked(index: sqlite3.Connection, batch: list[tuple[dict[str, Any], _Checked]]) -> None:
@@ -198,9 +195,9 @@ def _store_checked(index: sqlite3.Connection, batch: list[tuple[dict[str, Any], 
             columns = ", ".join(f"{column} = :{column}" for column in clip.audio)
             index.execute(f"UPDATE clips SET {columns} {where}", row | clip.audio)
         elif row["audio_hash"] is None:
-            kept = f"SELECT {_AUDIO_COLUMNS} FROM {MEASURED} WHERE audio_file = :audio_file"
-            index.execute(f"UPDATE clips SET ({_AUDIO_COLUMNS}) = ({kept}) {where}", row)
-        measured = f"SELECT audio_file, :checksum, {_AUDIO_COLUMNS} FROM clips {where} AND audio_hash IS NOT NULL"
+            kept = f"SELECT {AUDIO_COLUMNS} FROM {MEASURED} WHERE audio_file = :audio_file"
+            index.execute(f"UPDATE clips SET ({AUDIO_COLUMNS}) = ({kept}) {where}", row)
+        measured = f"SELECT audio_file, :checksum, {AUDIO_COLUMNS} FROM clips {where} AND audio_hash IS NOT NULL"
         index.execute(f"INSERT OR REPLACE INTO {MEASURED} {measured}", row | {"checksum": clip.checksum})
     store_text_measures(index, [clip.text for _, clip in batch if clip.text])
     in_batch = f"id IN ({', '.join(str(row['id']) for row, _ in batch)})"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from engine.corpus.index import INDEX, create_index, open_index, read_origin, recover_index, rewrite
+from engine.corpus.index import INDEX, MEASURED, create_index, open_index, read_origin, recover_index, rewrite
 from engine.errors import SwaraError
 from engine.storage.atomic import creating_folder
 from engine.storage.bin import put_in_bin
@@ -24,9 +24,6 @@ HUB_PREFIX = "hub:"
 FETCHED = "fetched"  # A file that is written once a download or an archive is all here.
 PARQUET_PREFIX = "parquet:"
 _NUM_COMPARED = 20  # Clips, to tell whether a folder is one that has moved.
-# A table in the index, with each clip's audio measures and the SHA-256 of the file that they were taken from. Indexing
-# drops the measures of a file that has another modification time, as a copy has, and checking restores them from here.
-MEASURED = "measured"
 
 
 @dataclass(frozen=True)
@@ -119,7 +116,7 @@ def register(
     try:
         datasets_folder().mkdir(parents=True, exist_ok=True)
         with FileLock(datasets_folder() / ".lock"):
-            if origin and (known := find_dataset(origin) or _follow_move(origin)):
+            if origin and (known := _find_dataset(origin) or _follow_move(origin)):
                 return known
             name = _free_name(wanted_name)
             with creating_folder(datasets_folder() / name) as partial:
@@ -131,7 +128,7 @@ def register(
     return load_dataset(name)
 
 
-def find_dataset(origin: str) -> Dataset | None:
+def _find_dataset(origin: str) -> Dataset | None:
     """Find the dataset that came from `origin`, or whose own files are there."""
     problems = []
     for name in list_datasets():
@@ -197,6 +194,9 @@ def _has_same_files(old: Dataset, new: Dataset) -> bool:
     from engine.corpus.checks.audio_measures import measure_audio
 
     with old.index() as index:
+        first = index.execute("SELECT source FROM clips").fetchone()
+        if first is None or _is_other_list(old, new, first["source"]):
+            return False
         query = "SELECT audio_file, size, audio_hash FROM clips ORDER BY audio_hash IS NULL, audio_hash LIMIT ?"
         clips = [clip for clip in index.execute(query, [_NUM_COMPARED]) if not Path(clip[0]).is_absolute()]
         checksums = {}  # Another processor may decode a file to other bits, so these are tried first.
@@ -210,6 +210,12 @@ def _has_same_files(old: Dataset, new: Dataset) -> bool:
             is_same = audio_hash is None or checksums.get(audio_file) == file_checksum(path)
             num_same += is_same or measure_audio(path)[0].get("audio_hash") == audio_hash
     return 2 * num_same > len(clips)
+
+
+def _is_other_list(old: Dataset, new: Dataset, source: str) -> bool:
+    """Return whether `source`, which lists the old clips, lies beside the new ones and is not what lists those."""
+    is_either_one_list = old.origin.endswith(source) or new.source.is_file()
+    return is_either_one_list and (new.root / source).is_file() and new.root / source != new.source
 
 
 def archive_version(path: Path) -> str:

@@ -59,7 +59,8 @@ def compute_features(samples: Samples, features: Iterable[Feature]) -> Frames:
 @functools.lru_cache(maxsize=1)  # The mel and the energy of a clip share one STFT.
 def _magnitudes(sample_bytes: bytes) -> torch.Tensor:
     samples = torch.from_numpy(np.frombuffer(sample_bytes, np.float32).copy())
-    return spectrum(samples, SETTINGS.fft_size, SETTINGS.hop).abs()
+    spectra = spectrum(samples, SETTINGS.fft_size, SETTINGS.hop).numpy()
+    return torch.from_numpy(np.abs(spectra))  # torch's takes ten times as long.
 
 
 def _mel(samples: Samples) -> np.ndarray:

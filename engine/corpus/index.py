@@ -30,6 +30,14 @@ JOURNAL = "edits.jsonl"
 _DAMAGED_INDEX = f"damaged-{INDEX}"
 _EDITS = "SELECT step, audio_file, field, value FROM edits"
 _REMEDY = "Delete the dataset, and import its files again."
+# The columns of `clips` that depend on the audio alone.
+AUDIO_COLUMNS = (
+    "problem, audio_hash, fingerprint, num_samples, duration_s, speech_s, lead_s, trail_s, level_db, clearance_db, "
+    "bandwidth_hz, clipped, pitch_hz, heard, heard_by"
+)
+# A table of those columns, with the SHA-256 of the file that they were taken from. Indexing drops the measures of a
+# file that has another modification time, as a copy has, and checking restores them from here.
+MEASURED = "measured"
 
 # `listed_*` is what the user's files say, `edited_*` is the newest of `edits`, and the plain names are what holds.
 _SCHEMA = """

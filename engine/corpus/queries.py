@@ -1,6 +1,6 @@
-"""Reads clips out of the index: a page of the table, one clip, the rows left out, or the dataset's fingerprint.
+"""Reads clips out of the index: a page of the table, one clip, the rows left out, or a sample that identifies them.
 
-The fingerprint is the checksums of some of its clips, which no rename, move or namesake changes.
+That sample is the sizes and checksums of some clips, which no rename, move or namesake changes.
 """
 
 import sqlite3
@@ -20,6 +20,9 @@ PAGE_SIZE = 25
 _COUNTED_AHEAD = 10_000  # A search stops counting this far past the page.
 _MANY_MATCHES = 40_000  # From here on, a scan of the clips is quicker than looking each match up.
 _MAX_SEARCH_WORDS = 12
+_NUM_SAMPLED = 24
+_MAX_CANDIDATES = 5000  # Of files that have the size of a sampled one.
+_MIN_FOUND = 0.25  # Of the sample. The others may have been deleted or mended since.
 _VIEWS = {
     "all": "TRUE",
     "flagged": f"flags & {FAULTS} AND NOT excluded",
@@ -134,17 +137,12 @@ def left_out(dataset: Dataset, with_excluded: bool = False) -> Iterator[Rejected
             yield Rejected(*row)
 
 
-_NUM_SAMPLED = 24
-_MAX_CANDIDATES = 5000  # Of files that have the size of a sampled one.
-_MIN_FOUND = 0.25  # Of the sample. The others may have been deleted or mended since.
-
-
 def sample_clips(dataset: Dataset, speaker: str | None) -> str:
     """Return the size and checksum of some usable clips, of one speaker or of all."""
     query = f"SELECT audio_file, size FROM clips WHERE {USABLE} AND audio_hash IS NOT NULL AND ? IN ('', speaker)"
     with dataset.index() as index:
         clips = index.execute(f"{query} ORDER BY audio_hash LIMIT ?", [speaker or "", _NUM_SAMPLED]).fetchall()
-    return " ".join(filter(None, (_key(dataset, *clip) for clip in clips)))
+    return " ".join(filter(None, (_size_and_checksum(dataset, *clip) for clip in clips)))
 
 
 def speakers_of_sample(dataset: Dataset, sample: str) -> Counter[str]:
@@ -158,13 +156,13 @@ def speakers_of_sample(dataset: Dataset, sample: str) -> Counter[str]:
         for audio_file, size, speaker in index.execute(f"{query} ORDER BY audio_hash LIMIT {_MAX_CANDIDATES}", sizes):
             if not missing:
                 break
-            if (key := _key(dataset, audio_file, size)) in missing:
+            if (key := _size_and_checksum(dataset, audio_file, size)) in missing:
                 missing.remove(key)
                 speakers[speaker] += 1
     return speakers if speakers.total() >= _MIN_FOUND * len(wanted) else Counter()
 
 
-def _key(dataset: Dataset, audio_file: str, size: int) -> str:
+def _size_and_checksum(dataset: Dataset, audio_file: str, size: int) -> str:
     with suppress(OSError):
         return f"{size}:{file_checksum(dataset.root / audio_file)[:8]}"
     return ""

@@ -21,6 +21,8 @@ from engine.speech.synthesis import plan_take
 from engine.text.languages.registry import get_language
 from engine.voices.cloning import clone_voice
 
+_MAX_CER = 0.35  # Whisper gets about 0.15 of good Hindi wrong, and nearly all of noise.
+
 
 def speak_prompts(
     system: System, prompts: Iterable[Prompt], reference: Reference, seed: int, progress: Progress
@@ -49,9 +51,6 @@ def evaluate(
 
     panel = Panel(material, progress_span(progress, 0.0, 0.0), speaker_judge)
     return panel.evaluate([system.name for system in systems], takes_of, progress)
-
-
-_MAX_CER = 0.35  # Whisper gets about 0.15 of good Hindi wrong, and nearly all of noise.
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ _KINDS = {
 }
 _BACKGROUND_KINDS = {"refine"}
 _STORE_EVERY_S = 0.5
+_START_S = 60.0
 _STILL_UNFINISHED = "Not all the clips are here yet, since adding them was stopped. Resume goes on with that."
 
 
@@ -108,33 +109,6 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
         for number, handler in previous_handlers.items():
             signal.signal(number, handler)
     return reporter.state
-
-
-def _append_output_to(log: Path) -> None:
-    """Reopen stdout and stderr. On Windows the inherited ones do not append, and would write over a run's own lines."""
-    with log.open("ab") as file:
-        for stream in (sys.stdout, sys.stderr):
-            stream.flush()
-            os.dup2(file.fileno(), stream.fileno())
-
-
-def main(folder: Path) -> None:
-    start_and_exit_quickly()
-    job = Job(folder)
-    _append_output_to(job.log)
-    with job.worker_lock().acquire(timeout=30, poll_interval=0.005):
-        stored = job.stored_state()
-        if stored and stored.kind in _BACKGROUND_KINDS:
-            lower_priority()
-        state = work(job)
-        print(f"{state.status}: {state.message}", flush=True)
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))
-
-
-_START_S = 60.0
 
 
 def launch(
@@ -209,3 +183,27 @@ def _spawn(job: Job) -> subprocess.Popen[bytes]:
             start_new_session=True,
             creationflags=windows_flags,
         )
+
+
+def _append_output_to(log: Path) -> None:
+    """Reopen stdout and stderr. On Windows the inherited ones do not append, and would write over a run's own lines."""
+    with log.open("ab") as file:
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
+            os.dup2(file.fileno(), stream.fileno())
+
+
+def main(folder: Path) -> None:
+    start_and_exit_quickly()
+    job = Job(folder)
+    _append_output_to(job.log)
+    with job.worker_lock().acquire(timeout=30, poll_interval=0.005):
+        stored = job.stored_state()
+        if stored and stored.kind in _BACKGROUND_KINDS:
+            lower_priority()
+        state = work(job)
+        print(f"{state.status}: {state.message}", flush=True)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

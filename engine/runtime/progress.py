@@ -1,16 +1,10 @@
 """How long work reports on itself. A callback cancels the work by raising `Cancelled`."""
 
-import sys
 import time
-import warnings
 from collections.abc import Callable
-from typing import Any
 
 Progress = Callable[[float, str], None]
 """Called with the fraction done, from 0 to 1, and what is being done."""
-
-_BAR_STEPS = 1000
-_BAR_DELAY_S = 0.5  # Work that ends sooner shows no bar.
 
 
 def ignore_progress(fraction: float, message: str) -> None:
@@ -20,39 +14,6 @@ def ignore_progress(fraction: float, message: str) -> None:
 def progress_span(progress: Progress, start: float, end: float) -> Progress:
     """Return a callback that maps one stage's 0 to 1 onto `start` to `end` of the whole."""
     return lambda fraction, message: progress(start + (end - start) * fraction, message)
-
-
-class ProgressBar:
-    """A progress callback that draws a tqdm bar in a terminal or a notebook, and nothing anywhere else."""
-
-    def __init__(self) -> None:
-        self.is_visible = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-        self._bar: Any = None
-
-    def __call__(self, fraction: float, message: str) -> None:
-        if self.is_visible:
-            bar = self._opened()
-            bar.set_description_str(message, refresh=False)
-            bar.update(round(_BAR_STEPS * min(fraction, 1.0)) - bar.n)
-
-    def write(self, message: str) -> None:
-        """Print a line above the bar."""
-        if self.is_visible:
-            self._opened().write(message, file=sys.stderr)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.n = _BAR_STEPS  # A notebook keeps an unfinished bar on the page.
-            self._bar.close()
-            self._bar = None
-
-    def _opened(self) -> Any:
-        if self._bar is None:
-            with warnings.catch_warnings(action="ignore"):  # Without ipywidgets, tqdm warns and draws in text.
-                from tqdm.auto import tqdm
-            layout = "{percentage:3.0f}%|{bar}| {elapsed} {desc:48}"
-            self._bar = tqdm(total=_BAR_STEPS, bar_format=layout, leave=False, miniters=0, delay=_BAR_DELAY_S)
-        return self._bar
 
 
 class Forecast:

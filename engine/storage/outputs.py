@@ -87,9 +87,8 @@ class FolderJournal:
         self._folder = folder
         self._source = value_checksum(str(source.resolve()), 16)
         self._path = workspace_root() / "batches-1" / f"{value_checksum(str(folder.resolve()), 16)}.jsonl"
-        self._finished: set[tuple[object, ...]] = (
-            set()
-        )  # The name, recipe, size and time of each file, whoever wrote it.
+        # The name, recipe, size and time of each file, whoever wrote it.
+        self._finished: set[tuple[object, ...]] = set()
         self._sources: dict[str, str] = {}  # Who last wrote each name. Journals of earlier releases do not say.
         with suppress(OSError):
             for entry in read_entries(self._path):

@@ -97,7 +97,7 @@ def storable(text: str) -> str:
     return re.sub("[\ud800-\udfff]", "?", text)
 
 
-def spreadsheet_text(value: str) -> str:
+def _spreadsheet_text(value: str) -> str:
     """Escape a cell that a spreadsheet would otherwise run as a formula (CSV injection)."""
     return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
 
@@ -107,4 +107,4 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Iterable[objec
     with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
         table = csv.writer(file)
         table.writerow(header)
-        table.writerows([spreadsheet_text(storable(str(cell))) for cell in row] for row in rows)
+        table.writerows([_spreadsheet_text(storable(str(cell))) for cell in row] for row in rows)

@@ -162,15 +162,13 @@ def spell_clips(
                 if row := cache.execute(query, [" ".join((spelling, *transcript))]).fetchone():
                     symbols[transcript] = row[0]
             missing = [transcript for transcript in dict.fromkeys(clips.values()) if transcript not in symbols]
-            num_done = 0
-            with closing(map_clips(functools.partial(_symbols, spelling), missing, len(missing))) as batches:
+            work = functools.partial(_symbols, spelling)
+            with closing(map_clips(work, missing, len(missing), "Spelling transcript", progress)) as batches:
                 for batch in batches:
                     rows = [(" ".join((spelling, *transcript)), spelled) for transcript, spelled in batch]
                     cache.executemany("INSERT OR REPLACE INTO spelled VALUES (?, ?)", rows)
                     cache.commit()
                     symbols.update(batch)
-                    num_done += len(batch)
-                    progress(num_done / len(missing), f"Spelling transcript {num_done:,} of {len(missing):,}")
     return {clip_id: (transcript[0], symbols[transcript]) for clip_id, transcript in clips.items()}
 
 

@@ -1,6 +1,6 @@
 """Finds what is damaged in the workspace, for the tabs and the commands that list it.
 
-What needs torch is imported late, so that a command loads only what it lists. The checks are quick enough for every
+What needs numpy is imported late, so that a command loads only what it lists. The checks are quick enough for every
 listing: the checksums of checkpoints and takes wait until those are used.
 """
 
@@ -13,13 +13,9 @@ from engine.corpus.dataset import list_datasets, load_dataset
 from engine.errors import SwaraError, file_error
 from engine.jobs import training_jobs
 from engine.jobs.corpus_jobs import corpus_job
-from engine.jobs.refinements import Refinement, list_refinements
 from engine.models.registry import model_of
-from engine.models.voice import read_voice
-from engine.speech.chapters import store
 from engine.storage.integrity import is_whole
-from engine.training.runs.folder import Run, list_runs, load_run
-from engine.voices import library
+from engine.training.runs.folder import list_runs, load_run
 
 _MAX_REMEMBERED = 1024
 
@@ -29,45 +25,50 @@ def find_damage(kind: str) -> list[str]:
     if kind == "voice":
         return _describe(kind, voice_problems().items()) + damage_beside_voices()
     if kind == "chapter":
-        return _describe(kind, ((name, chapter_problem(name)) for name in store.list_chapters()))
+        from engine.speech.chapters.store import list_chapters
+
+        return _describe(kind, ((name, chapter_problem(name)) for name in list_chapters()))
     if kind == "dataset":
         return _describe(kind, ((name, dataset_problem(name)) for name in list_datasets())) + damage_in_corpora()
     if kind == "run":
         return _describe(kind, ((run.name, run_problem(run.name)) for run in list_runs()))
     from engine.evaluation.comparison import list_comparisons
 
-    checks = ((title, functools.partial(_check_comparison, number)) for title, number in list_comparisons())
-    return _describe(kind, ((title, _problem_of(check)) for title, check in checks))
+    return _describe(kind, ((title, _problem_of(_check_comparison, number)) for title, number in list_comparisons()))
 
 
 def voice_problems() -> dict[str, str | None]:
     """Return what is wrong with each saved voice, if anything."""
-    files = library.saved_files().items()
-    return {name: _problem_of(functools.partial(_check_once, _check_voice, path)) for name, path in files}
+    from engine.voices.library import saved_files
+
+    return {name: _problem_of(_check_once, _check_voice, path) for name, path in saved_files().items()}
 
 
 def damage_beside_voices() -> list[str]:
     """Return a sentence for each damaged refinement, and for damaged aliases."""
-    problems = [(refinement.name, _refinement_problem(refinement)) for refinement in list_refinements()]
-    about_aliases = _problem_of(library.load_aliases)
+    from engine.jobs.refinements import list_refinements
+    from engine.voices.library import load_aliases
+
+    remedy = "It is only a preview, and the refined voice can still be kept."
+    problems = []
+    for refinement in list_refinements():
+        previews = refinement.job.folder.glob("[!.]*.wav")
+        problems.append((refinement.name, refinement.damage or _problem_of(_check_whole, previews, remedy)))
+    about_aliases = _problem_of(load_aliases)
     return _describe("refinement of", problems) + ([about_aliases] if about_aliases else [])
 
 
 def _check_voice(path: Path) -> None:
+    from engine.models.voice import read_voice
+
     model_of(read_voice(path).base)
-
-
-def _refinement_problem(refinement: Refinement) -> str | None:
-    previews = refinement.job.folder.glob("[!.]*.wav")
-    remedy = "It is only a preview, and the refined voice can still be kept."
-    return refinement.damage or _problem_of(functools.partial(_check_whole, previews, remedy))
 
 
 def dataset_problem(name: str) -> str | None:
     """Return what is wrong with a dataset, if anything. Opening it repairs a damaged index."""
     from engine.jobs.dataset_jobs import job_named
 
-    return _problem_of(lambda: load_dataset(name)) or job_named(name).damage()
+    return _problem_of(load_dataset, name) or job_named(name).damage()
 
 
 def damage_in_corpora() -> list[str]:
@@ -76,10 +77,11 @@ def damage_in_corpora() -> list[str]:
 
 def run_problem(name: str) -> str | None:
     """Return what is wrong with a run, if anything."""
-    return _problem_of(lambda: _check_run(load_run(name)))
+    return _problem_of(_check_run, name)
 
 
-def _check_run(run: Run) -> None:
+def _check_run(name: str) -> None:
+    run = load_run(name)
     run.config()
     training_jobs.job_of(run).stored_state()
     for folder in run.checkpoints.folders():
@@ -104,13 +106,15 @@ def _check_checkpoint(folder: Path) -> None:
 
 def chapter_problem(name: str) -> str | None:
     """Return what is wrong with a chapter, if anything."""
-    return _problem_of(lambda: _check_chapter(store.chapter_folder(name)))
+    return _problem_of(_check_chapter, name)
 
 
-def _check_chapter(folder: Path) -> None:
+def _check_chapter(name: str) -> None:
     from engine.jobs import chapter_jobs
+    from engine.speech.chapters import store
     from engine.speech.finished_files import read_finished
 
+    folder = store.chapter_folder(name)
     _check_once(_check_plan, folder / store.PLAN)
     job = chapter_jobs.job_of(folder.name)
     job.stored_state()
@@ -121,7 +125,9 @@ def _check_chapter(folder: Path) -> None:
 
 
 def _check_plan(path: Path) -> None:
-    store.read_chapter(path.parent)
+    from engine.speech.chapters.store import read_chapter
+
+    read_chapter(path.parent)
 
 
 def _check_comparison(number: int) -> None:
@@ -136,10 +142,10 @@ def _check_comparison(number: int) -> None:
     _check_whole(comparison.damaged_files(), "Resume makes takes and pictures again.")
 
 
-def _problem_of(check: Callable[[], object]) -> str | None:
+def _problem_of(check: Callable[..., object], *arguments: object) -> str | None:
     """Run a check, and return its complaint if it has one."""
     try:
-        check()
+        check(*arguments)
     except SwaraError as error:
         return str(error)
     except OSError as error:

@@ -7,7 +7,6 @@ from typing import Any
 
 from engine.corpus.dataset import NAME_PREFIX, dataset_folder, datasets_folder
 from engine.errors import SwaraError
-from engine.evaluation.comparison import restore_comparison
 from engine.jobs.state import Job
 from engine.speech.chapters.store import chapters_folder
 from engine.storage.bin import Binned, take_from_bin
@@ -44,6 +43,8 @@ def restore(binned: Binned) -> str:
     if binned.kind == "voice":
         return restore_voice(binned)
     if binned.kind == "comparison":
+        from engine.evaluation.comparison import restore_comparison  # It imports torch.
+
         return restore_comparison(binned).title
     if binned.kind not in _HOMES:
         raise SwaraError(f"This Swara cannot restore a {binned.kind}. Update Swara.")

@@ -3,14 +3,15 @@
 import io
 import sys
 import time
+from collections.abc import Sequence
 
 import numpy as np
 import pytest
 
 import swara
-from engine.api.calls import ShowProgress, entry_point, note, reporter
+from engine.api import calls
+from engine.api.calls import Audio, ShowProgress, as_list, entry_point, note, reporter
 from engine.errors import Cancelled
-from engine.runtime import progress
 
 
 class Terminal(io.StringIO):
@@ -38,8 +39,13 @@ def work(*, progress: ShowProgress = True):
         (lambda: swara.speak(), "missing a required argument: 'text'"),
         (lambda: swara.clone(np.zeros(9), consent=True), r"clips is array.*\(samples, rate\)"),
         (lambda: swara.clone("a.wav", consent="yes"), "consent is 'yes'. It must be True or False"),
+        (lambda: swara.clone("a.wav", consent=1), "consent is 1. It must be True or False"),
+        (lambda: swara.clone("a.wav", consent=True, clean=2), "clean is 2. It must be True or False"),
+        (lambda: swara.speak("Hi.", seed=1.5), "seed is 1.5. It must be a whole number"),
+        (lambda: swara.stream(iter(["Hi."]), model="nope"), "'nope'"),
+        (lambda: swara.benchmark_loader("corpus", encoders=["x"]), "'mel', 'codec', 'wav2vec2' or a list of those"),
+        (lambda: swara.train("corpus", compile=np.False_, lr=np.float32(-1)), "lr is -1"),
         (lambda: swara.train("corpus", max_minute=5), "Did you mean 'max_minutes'"),
-        (lambda: swara.train("corpus", lr=-1), "lr is -1"),
         (lambda: swara.evaluate("base", "corpus", num_prompts=0), "num_prompts is 0"),
         (lambda: swara.evaluate([], "corpus"), "systems is empty"),
         (lambda: swara.delete("vice", "a"), "kind is 'vice'. It must be 'voice', 'dataset', 'run' or 'chapter'"),
@@ -57,6 +63,22 @@ def test_numpys_numbers_are_numbers(toy_model):
     assert speech.words[0].end_s == pytest.approx(0.2)
 
 
+@entry_point
+def echo(clips: Audio | Sequence[Audio] = (), clean: bool = True, seed: int = 0):
+    return as_list(clips), clean, seed
+
+
+def test_a_number_is_converted_where_nothing_is_lost():
+    assert repr(echo(clean=0, seed=3.0)) == repr(echo(clean=np.False_, seed=np.int8(3))) == "([], False, 3)"
+
+
+@pytest.mark.parametrize(
+    "collect", [tuple, iter, set, np.array, lambda x: tuple(np.array(x)), lambda x: dict(enumerate(x)).values()]
+)
+def test_any_collection_of_paths_stands_for_a_list(collect):
+    assert sorted(echo(collect(["a.wav", "b.wav"]))[0]) == ["a.wav", "b.wav"]
+
+
 def test_a_shell_command_in_a_message_keeps_its_flags(workspace, tmp_path):
     (tmp_path / "rows.xlsx").write_bytes(b"PK")
     with pytest.raises(swara.SwaraError, match="`swara speak --batch`"):
@@ -69,13 +91,13 @@ def test_a_bar_is_drawn_only_on_a_terminal_and_only_if_it_is_wanted(monkeypatch)
         work(**options)
         return stderr.getvalue()
 
-    monkeypatch.setattr(progress, "_BAR_DELAY_S", 0)
+    monkeypatch.setattr(calls, "_BAR_DELAY_S", 0)
     on_terminal = drawn(Terminal())
     assert " 50%|" in on_terminal and "Working" in on_terminal and "Lower `batch_size`." in on_terminal
-    calls = []
+    reports = []
     assert drawn(io.StringIO()) == drawn(Terminal(), progress=False) == ""
-    assert drawn(Terminal(), progress=lambda *report: calls.append(report)) == ""
-    assert calls == [(0.1, "Working"), (0.5, "Working")]
+    assert drawn(Terminal(), progress=lambda *report: reports.append(report)) == ""
+    assert reports == [(0.1, "Working"), (0.5, "Working")]
 
 
 def test_work_that_the_user_stopped_is_not_an_error_to_catch():

@@ -2,6 +2,7 @@ import base64
 import io
 import re
 import wave
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -89,6 +90,13 @@ def test_a_book_that_was_interrupted_goes_on_where_it_was(tmp_path):
     read = swara.read_book(book, "low-hum", out=tmp_path / "a.m4b")
     assert 0 < read.num_spoken < read.num_sentences == swara.list_chapters()[0].num_spoken
     assert read.files == [tmp_path / "a.m4b"] and "data:audio/mp4" in read._repr_html_()
+
+
+def test_a_book_is_read_off_the_main_thread(tmp_path):
+    (tmp_path / "a.txt").write_text("One two.")
+    with ThreadPoolExecutor() as pool:
+        read = pool.submit(swara.read_book, tmp_path / "a.txt", "low-hum", out=tmp_path / "a.m4b").result()
+    assert read.num_spoken == read.num_sentences and read.path.is_file()
 
 
 def test_a_script_and_a_dub_are_cast_with_voices_in_memory(tmp_path):

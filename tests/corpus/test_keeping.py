@@ -53,3 +53,14 @@ def test_checking_a_stopped_slicing_leaves_it_to_resume_and_says_that_clips_are_
     assert (state.kind, state.status, state.arguments["recordings"]) == ("slice", "stopped", ["talk.mp3"])
     ((source, _, reason),) = left_out(dataset)
     assert source == "talk.mp3" and "stopped at 1:05" in reason and read_clip(dataset, 1)["duration_s"]
+
+
+def test_edits_follow_their_own_list_when_a_folder_with_two_has_moved(corpus, tmp_path, workspace):
+    header, *rows = (corpus / "metadata.csv").read_text().splitlines(keepends=True)
+    (corpus / "first.csv").write_text("".join([header, *rows[:3]]))
+    (corpus / "second.csv").write_text("".join([header, *rows[3:5]]))
+    edits.edit_clip(open_dataset(str(corpus / "first.csv")), 1, "Mended words.", "someone")
+    moved = corpus.rename(tmp_path / "moved")
+    for other in (moved / "second.csv", moved):
+        assert open_dataset(str(other), measure=False).name != "corpus first"
+    assert read_clip(open_dataset(str(moved / "first.csv")), 1)["text"] == "Mended words."

@@ -8,9 +8,10 @@ from engine.audio.io.encode import write_audio
 from engine.corpus.checking import _store_transcription
 from engine.corpus.checks import audio_measures, pool
 from engine.corpus.checks.faults import BITS
-from engine.corpus.dataset import MEASURED, list_datasets
+from engine.corpus.dataset import list_datasets
 from engine.corpus.features import ACOUSTIC, MEL
 from engine.corpus.importing.sources import open_dataset
+from engine.corpus.index import MEASURED
 from engine.corpus.loading import feature_cache
 from engine.corpus.queries import kept_clips, read_clip
 from engine.errors import Cancelled
@@ -119,6 +120,18 @@ def test_an_index_without_checksums_gains_them_and_can_then_be_moved(corpus, tmp
     decoded.clear()
     assert prepare(move(prepare(corpus), tmp_path / "machine", monkeypatch)).num_clips == 7
     assert not decoded
+
+
+def test_a_clip_that_is_replaced_while_its_index_gains_checksums_is_measured_again(corpus):
+    def replace_clip(fraction, message):
+        if message.startswith("Checking clip 1 of"):
+            shutil.copyfile(corpus / "01.flac", corpus / "00.flac")
+
+    with open_dataset(str(corpus)).index() as index:
+        index.execute(f"DROP TABLE {MEASURED}")
+    open_dataset(str(corpus), replace_clip)
+    dataset = open_dataset(str(corpus))
+    assert read_clip(dataset, 1)["audio_hash"] == read_clip(dataset, 2)["audio_hash"]
 
 
 def test_preparing_that_is_cancelled_goes_on_where_it_was(corpus, decoded):

@@ -28,7 +28,7 @@ WRITER = """
 import sys
 from pathlib import Path
 from engine.storage.atomic import replacing
-from engine.storage.leftovers import temporary_folder
+from engine.storage.files import temporary_folder
 
 with temporary_folder() as folder, replacing(Path(sys.argv[1])) as partial:
     (folder / "reference.wav").write_bytes(b"a voice")

@@ -17,9 +17,13 @@ from engine.text.languages.registry import codes_with_rules
 from engine.text.plain import bare_letters, spoken_form
 from engine.text.prepare import prepare_text
 
-MIN_DURATION_S = 1.0
+_MIN_DURATION_S = 1.0
 MAX_DURATION_S = 30.0
 MIN_RECOGNISER_FIT = 0.4
+_MIN_CLIPS_FOR_PACE = 5
+_UNSPEAKABLE_CATEGORIES = ("So", "Co", "Cn", "Cc")  # Symbols, and private, unassigned and control characters.
+
+_Row = sqlite3.Row | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ CHECKS = (
     Check("noise", "Noisy", 30, "speech_s > 0 AND clearance_db < 15"),  # That column holds the SNR.
     Check("quiet", "Very quiet", 20, "speech_s > 0 AND level_db < -45"),
     Check("low_bandwidth", "Telephone bandwidth", 25, "speech_s > 0 AND bandwidth_hz < 5000"),
-    Check("too_short", "Too short", 30, f"duration_s < {MIN_DURATION_S}"),
+    Check("too_short", "Too short", 30, f"duration_s < {_MIN_DURATION_S}"),
     Check("too_long", "Too long: slice it", 20, f"duration_s > {MAX_DURATION_S}", blocks=True),
     Check("leading_silence", "Long silence at the start", 10, "lead_s > 1.5"),
     Check("trailing_silence", "Long silence at the end", 10, "trail_s > 1.5"),
@@ -75,7 +79,6 @@ BITS = {check.name: 1 << position for position, check in enumerate(CHECKS)}
 BLOCKING = sum(BITS[check.name] for check in CHECKS if check.blocks)
 FAULTS = sum(BITS.values()) - BITS["machine_transcript"]
 USABLE = f"problem IS NULL AND NOT excluded AND flags & {BLOCKING} = 0"
-_MIN_CLIPS_FOR_PACE = 5
 
 
 def checks_in(flags: int) -> list[Check]:
@@ -115,30 +118,13 @@ def find_copies(index: sqlite3.Connection, where: str = "TRUE") -> None:
         ) AS copies WHERE copies.id = clips.id AND copy_of IS NOT copies.first_id""")
 
 
-Row = sqlite3.Row | Mapping[str, Any]
-
-_UNSPEAKABLE_CATEGORIES = ("So", "Co", "Cn", "Cc")  # Symbols, and private, unassigned and control characters.
-
-
-def _measure_text(text: str, language: str) -> tuple[int, str]:
-    """Return the number of letters in the spoken form, and the symbols that cannot be spoken."""
-    if language not in codes_with_rules():
-        symbols = [char for char in text if unicodedata.category(char) in _UNSPEAKABLE_CATEGORIES]
-        return _count_letters(unicodedata.normalize("NFD", text)), " ".join(dict.fromkeys(symbols))
-    try:
-        prepared = prepare_text(text, language)
-    except SwaraError:
-        return 0, ""
-    return sum(_count_letters(chunk.spoken) for chunk in prepared.chunks), " ".join(prepared.unspeakable)
-
-
-def measure_texts(index: sqlite3.Connection, rows: Iterable[Row]) -> None:
+def measure_texts(index: sqlite3.Connection, rows: Iterable[_Row]) -> None:
     """Measure the transcripts of rows, and store the results."""
     # All are measured before any is stored, so that the index is locked only briefly.
     store_text_measures(index, [measure_transcript(row) for row in rows])
 
 
-def measure_transcript(row: Row) -> tuple[object, ...]:
+def measure_transcript(row: _Row) -> tuple[object, ...]:
     """Return what `store_text_measures` takes, for a row with `id`, `text`, `language`, `heard` and `heard_by`."""
     return *_measure_text(row["text"], row["language"]), _fit(row), row["id"], row["text"]
 
@@ -160,7 +146,19 @@ def recogniser_fit(transcription: str, text: str, language: str) -> float | None
     return Levenshtein.normalized_similarity(recognised.replace(" ", ""), written.replace(" ", ""))
 
 
-def _fit(row: Row) -> float | None:
+def _measure_text(text: str, language: str) -> tuple[int, str]:
+    """Return the number of letters in the spoken form, and the symbols that cannot be spoken."""
+    if language not in codes_with_rules():
+        symbols = [char for char in text if unicodedata.category(char) in _UNSPEAKABLE_CATEGORIES]
+        return _count_letters(unicodedata.normalize("NFD", text)), " ".join(dict.fromkeys(symbols))
+    try:
+        prepared = prepare_text(text, language)
+    except SwaraError:
+        return 0, ""
+    return sum(_count_letters(chunk.spoken) for chunk in prepared.chunks), " ".join(prepared.unspeakable)
+
+
+def _fit(row: _Row) -> float | None:
     """Return how well a clip's text fits its transcription: `heard`, by the checkpoint `heard_by` or wav2vec2."""
     if row["heard_by"] and row["text"]:
         return recogniser_fit(row["heard"], row["text"], row["language"])

@@ -19,9 +19,9 @@ import loky
 import psutil
 
 from engine.errors import SwaraError
+from engine.runtime.progress import Progress
 from engine.runtime.signals import stop_signals_blocked
 from engine.runtime.startup import start_and_exit_quickly
-from engine.text.languages.registry import LANGUAGES
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,17 +43,27 @@ _ENVIRONMENT = {
 
 
 def map_clips(
-    work: Callable[[Item], Result], items: Iterable[Item], num_items: int, threads_only: bool = False
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    total: int,
+    doing: str,
+    progress: Progress,
+    threads_only: bool = False,
 ) -> Generator[list[tuple[Item, Result]], None, None]:
     """Yield each item with `work(item)`, in order, in lists of all that are ready, so that one commit stores many.
 
-    `work`, the items and the results must pickle. `items` is read in the caller's thread, a little ahead.
+    `work`, the items and the results must pickle. `items`, of which there are `total`, is read in the caller's thread,
+    a little ahead. `doing` begins the progress message, as in "Checking clip".
     """
+    if not total:
+        return
+    num_done = 0
     with ExitStack() as stack:
         try:
-            processes = None if threads_only or num_items < MIN_CLIPS_FOR_PROCESSES else _start_processes()
-            num_threads = min(_MAX_THREADS, loky.cpu_count())
-            pool, num_workers = processes or (stack.enter_context(ThreadPoolExecutor(num_threads)), num_threads)
+            progress(0.0, f"{doing} 1 of {total:,}")
+            processes = None if threads_only or total < MIN_CLIPS_FOR_PROCESSES else _start_processes()
+            num_workers = num_processes() if processes else min(_MAX_THREADS, loky.cpu_count())
+            pool = processes or stack.enter_context(ThreadPoolExecutor(num_workers))
             call_size = _CLIPS_PER_CALL if processes else 1
             pending: collections.deque[tuple[list[Item], Future[list[Result]]]] = collections.deque()
             stack.callback(lambda: [future.cancel() for _, future in pending])
@@ -61,12 +71,13 @@ def map_clips(
             ready: list[tuple[Item, Result]] = []
             while True:
                 # Threads wait for the first result, or each would load the same models and lexicons.
-                while len(pending) < (_CALLS_PER_WORKER * num_workers if processes or ready else 1):
-                    if not (chunk := list(itertools.islice(remaining, call_size))):
-                        break
+                max_pending = _CALLS_PER_WORKER * num_workers if processes or ready else 1
+                while len(pending) < max_pending and (chunk := list(itertools.islice(remaining, call_size))):
                     pending.append((chunk, pool.submit(_apply, work, chunk)))
                 if ready:
                     yield ready
+                    num_done += len(ready)
+                    progress(min(1.0, num_done / total), f"{doing} {min(total, num_done + 1):,} of {total:,}")
                 if not pending:
                     return
                 ready = []
@@ -86,8 +97,8 @@ def num_processes() -> int:
     return max(1, min(loky.cpu_count(), psutil.virtual_memory().available // _WORKER_BYTES))
 
 
-def _start_processes() -> tuple[Executor, int] | None:
-    """Return the processes and their number, or None where threads must do."""
+def _start_processes() -> Executor | None:
+    """Return the processes, or None where threads must do."""
     if num_processes() == 1:
         return None
     try:
@@ -95,11 +106,10 @@ def _start_processes() -> tuple[Executor, int] | None:
             num_processes(), timeout=_IDLE_S, initializer=set_up_worker, initargs=(os.getpid(),), env=_ENVIRONMENT
         )
         with stop_signals_blocked():  # The first call starts them.
-            codes = pool.submit(_language_codes)
+            pool.submit(os.getpid)
     except (OSError, NotImplementedError, AssertionError):  # No semaphores here, or this is a daemonic process.
         return None
-    # A language that the caller has registered is unknown to other processes.
-    return (pool, num_processes()) if codes.result() == _language_codes() else None
+    return pool
 
 
 def set_up_worker(parent_id: int) -> None:
@@ -116,10 +126,6 @@ def _exit_with_parent(parent_id: int) -> None:
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.5)
     os._exit(1)
-
-
-def _language_codes() -> list[str]:
-    return list(LANGUAGES)
 
 
 def _apply(work: Callable[[Item], Result], chunk: list[Item]) -> list[Result]:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from engine.corpus.checks.faults import raise_flags
 from engine.corpus.dataset import Dataset
 from engine.corpus.edits import apply_edits
+from engine.corpus.index import AUDIO_COLUMNS
 from engine.corpus.layouts.registry import layout_names, metadata_files, read_dataset
 from engine.corpus.readers.labels import Labels, archives_in, index_labels
 from engine.corpus.readers.rows import Rejected, Row
@@ -16,10 +17,6 @@ from engine.storage.text_files import storable
 
 _ROWS_AT_ONCE = 5000
 _LISTED = "source, line, listed_text, listed_speaker, listed_language, gender, listed_machine_made"
-_MEASURED = (
-    "problem audio_hash fingerprint num_samples duration_s speech_s lead_s trail_s level_db clearance_db bandwidth_hz "
-    "clipped pitch_hz heard heard_by fit copy_of"
-)
 
 
 def update_index(dataset: Dataset, progress: Progress = ignore_progress) -> None:
@@ -42,9 +39,8 @@ def update_index(dataset: Dataset, progress: Progress = ignore_progress) -> None
 
 def _labels_of(dataset: Dataset, progress: Progress) -> AbstractContextManager[Labels | None]:
     """Open the index of a dataset's label archives, if it has any and no table lists its clips."""
-    if not dataset.source.is_dir() or metadata_files(dataset.source):
-        return nullcontext()
-    archives = archives_in(dataset.source)
+    is_unlisted = dataset.source.is_dir() and not metadata_files(dataset.source)
+    archives = archives_in(dataset.source) if is_unlisted else []
     if not archives:
         return nullcontext()
     return closing(index_labels(archives, dataset.folder / "labels-1.sqlite", progress))
@@ -54,7 +50,7 @@ def _stage(index: sqlite3.Connection, dataset: Dataset, labels: Labels | None, p
     """Fill the temporary tables `listed` and `left_out` from the dataset's files."""
     index.execute("PRAGMA temp_store = FILE")
     index.execute("PRAGMA temp.cache_size = -48000")
-    columns = ", ".join(f"{name} {_affinity(name)}" for name in Row._fields)
+    columns = ", ".join(f"{name} {'TEXT' if kind is str else 'INTEGER'}" for name, kind in Row.__annotations__.items())
     index.execute(f"CREATE TEMP TABLE listed ({columns})")
     index.execute("CREATE TEMP TABLE left_out (source TEXT, line INTEGER, reason TEXT)")
     marks = ", ".join("?" * len(Row._fields))
@@ -62,21 +58,15 @@ def _stage(index: sqlite3.Connection, dataset: Dataset, labels: Labels | None, p
     count = 0
     while batch := list(itertools.islice(rows, _ROWS_AT_ONCE)):
         listed = [row for row in batch if isinstance(row, Row)]
-        left_out = [_storable_row(row) for row in batch if isinstance(row, Rejected)]
+        left_out = [
+            (storable(row.source), row.line, storable(row.reason)) for row in batch if isinstance(row, Rejected)
+        ]
         index.executemany(f"INSERT INTO listed VALUES ({marks})", listed)
         index.executemany("INSERT INTO left_out VALUES (?, ?, ?)", left_out)
         count += len(batch)
         progress(0.8 * count / (count + 500_000), f"Reading the list of clips: {count:,} so far")
     if not count:
         raise SwaraError(f"No clips were found in {dataset.source}. These layouts are read: {layout_names()}.")
-
-
-def _affinity(field: str) -> str:
-    return "TEXT" if Row.__annotations__[field] is str else "INTEGER"
-
-
-def _storable_row(row: Rejected) -> Rejected:
-    return Rejected(storable(row.source), row.line, storable(row.reason))
 
 
 def _drop_repeats(index: sqlite3.Connection) -> None:
@@ -97,7 +87,7 @@ def _drop_repeats(index: sqlite3.Connection) -> None:
 def _merge(index: sqlite3.Connection) -> None:
     """Make `clips` agree with `listed`. A clip whose audio has changed loses its measurements."""
     new_values = "new.source, new.line, new.text, new.speaker, new.language, new.gender, new.machine_made"
-    forgotten = ", ".join(f"{column} = NULL" for column in _MEASURED.split())
+    forgotten = ", ".join(f"{column} = NULL" for column in [*AUDIO_COLUMNS.split(", "), "fit", "copy_of"])
     index.execute("DELETE FROM clips WHERE NOT EXISTS (SELECT 1 FROM listed WHERE audio_file = clips.audio_file)")
     (last_id,) = index.execute("SELECT coalesce(max(id), 0) FROM clips").fetchone()
     if last_id:

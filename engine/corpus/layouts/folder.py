@@ -11,7 +11,7 @@ from pathlib import Path
 
 from engine.corpus.readers.columns import MAX_TITLE_LINES, Columns, find_header
 from engine.corpus.readers.labels import Labels
-from engine.corpus.readers.lines import first_lines
+from engine.corpus.readers.lines import NumberedLine, first_lines
 from engine.corpus.readers.rows import Locator, Rejected, Row, is_audio_name
 from engine.errors import SwaraError
 
@@ -103,19 +103,11 @@ class Folder:
 
     def lines(self, name: str, count: int) -> list[str]:
         """Return the first lines of a file that are not blank, or none if it cannot be read as text."""
-        try:
-            return [line for _, line in first_lines(self.path / name, count)]
-        except SwaraError:
-            return []
+        return [line for _, line in _first_lines_if_text(self.path / name, count)]
 
     def header(self, name: str) -> Columns | None:
         """Return the columns that a table's header names, if it has one."""
-        if is_json_name(name):
-            return None
-        try:
-            return find_header(first_lines(self.path / name, MAX_TITLE_LINES))
-        except SwaraError:
-            return None
+        return None if is_json_name(name) else find_header(_first_lines_if_text(self.path / name, MAX_TITLE_LINES))
 
 
 @dataclass(frozen=True)
@@ -129,7 +121,6 @@ class Layout:
     read: Callable[[Locator, Folder, str], Iterable[Row | Rejected]]
     # Whether those files also list the clips in subfolders. If not, each subfolder is recognised by itself.
     covers_subfolders: bool = True
-    is_guess: bool = False  # A guess is tried only after every named layout.
 
 
 def is_json_name(name: str) -> bool:
@@ -140,12 +131,16 @@ def _visible(names: list[str]) -> list[str]:
     return sorted(name for name in names if not name.startswith("."))
 
 
+def _first_lines_if_text(path: Path, count: int) -> list[NumberedLine]:
+    try:
+        return first_lines(path, count)
+    except SwaraError:
+        return []
+
+
 def _looks_like_table(path: Path) -> bool:
     if path.suffix.lower() not in (".csv", ".tsv", ".jsonl") and path.name.lower() != "manifest.json":
         return False
-    try:
-        sample = first_lines(path, MAX_TITLE_LINES)
-    except SwaraError:
-        return False
+    sample = _first_lines_if_text(path, MAX_TITLE_LINES)
     cells = re.split('[|\t;,"\n]', "\n".join(line for _, line in sample))
     return find_header(sample) is not None or any(is_audio_name(cell.strip()) for cell in cells)

@@ -102,11 +102,7 @@ def read_any_table(locator: Locator, folder: Folder, name: str) -> Rows:
 
 NATIVE = Layout("metadata.csv with a header", lambda folder: folder.usual_tables_if(folder.header), read_any_table)
 JSON_LINES = Layout("JSON Lines", lambda folder: folder.usual_tables_if(is_json_name), read_any_table)
-ANY_TABLE = Layout("any other table", lambda folder: folder.tables, read_any_table, is_guess=True)
+ANY_TABLE = Layout("any other table", lambda folder: folder.tables, read_any_table)
 CLIPS = Layout(
-    "clips with or without text files",
-    lambda folder: folder.audio_files,
-    _read_clips,
-    covers_subfolders=False,
-    is_guess=True,
+    "clips with or without text files", lambda folder: folder.audio_files, _read_clips, covers_subfolders=False
 )

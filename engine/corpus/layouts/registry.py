@@ -1,7 +1,4 @@
-"""The layouts that Swara reads, and the walk that finds each folder's layout and reads all of a dataset.
-
-Read `LAYOUTS` when it is needed, since more may be registered later.
-"""
+"""The layouts that Swara reads, and the walk that finds each folder's layout and reads all of a dataset."""
 
 import itertools
 import re
@@ -17,9 +14,8 @@ from engine.corpus.readers.labels import Labels
 from engine.corpus.readers.rows import Locator, Rejected, Row
 from engine.errors import SwaraError
 
-# A layout comes before any more general one that would take its files.
-_BUILT_IN = (*PUBLISHED, NATIVE, JSON_LINES, AI_HUB, ANY_TABLE, CLIPS)
-LAYOUTS: dict[str, Layout] = {layout.name: layout for layout in _BUILT_IN}
+# In the order that they are tried. A layout comes before any more general one that would take its files.
+LAYOUTS = (*PUBLISHED, NATIVE, JSON_LINES, AI_HUB, ANY_TABLE, CLIPS)
 
 _LIKE_TRANSCRIPTS = re.compile(
     r"(?i)(?!readme|licen[cs]e|copying|changelog|speaker|chapters|books)"
@@ -29,21 +25,9 @@ _MAX_NAMED = 20  # Of files that were not read.
 _UNREAD = "It looks like transcripts, and was not read. Write them as metadata.csv, with rows of audio_file|text."
 
 
-def register_layout(layout: Layout) -> None:
-    """Add a layout. It is tried before the built-in ones of its kind, named or guessed, so it can take their files."""
-    if layout.name in LAYOUTS:
-        raise SwaraError(f"There is a layout called {layout.name!r} already. Choose another name.")
-    LAYOUTS[layout.name] = layout
-
-
-def layouts_in_order() -> list[Layout]:
-    """Return the layouts as they are tried: the named ones, then the guesses."""
-    return sorted(LAYOUTS.values(), key=lambda layout: (layout.is_guess, layout in _BUILT_IN))
-
-
 def layout_names() -> str:
     """Return the names of the layouts, for help and messages."""
-    return ", ".join(layout.name for layout in layouts_in_order())
+    return ", ".join(layout.name for layout in LAYOUTS)
 
 
 class _Found(NamedTuple):
@@ -65,9 +49,8 @@ def read_dataset(source: Path, confined: bool = False, labels: Labels | None = N
 
 def find_layout(folder: Folder) -> tuple[Layout | None, list[str]]:
     """Return the first layout that recognises a folder, and the files to read with it."""
-    for layout in layouts_in_order():
-        names = layout.recognise(folder)
-        if names:
+    for layout in LAYOUTS:
+        if names := layout.recognise(folder):
             return layout, names
     return None, []
 

@@ -52,16 +52,12 @@ class FeatureCache:
         with self.writing() as store:
             ids = np.asarray(clip_ids)
             total = sum(1 for _ in self._find_missing(ids))
-            num_computed = 0
-            if total:
-                progress(0.0, f"Preparing features: clip 1 of {total:,}")
-                with closing(map_clips(_compute, self._find_missing(ids), total, self.threads_only)) as batches:
-                    for batch in batches:
-                        store({clip.audio_hash: frames for clip, frames in batch})
-                        num_computed += len(batch)
-                        number = min(total, num_computed + 1)
-                        progress(min(1.0, num_computed / total), f"Preparing features: clip {number:,} of {total:,}")
-        return num_computed
+            doing = "Preparing features: clip"
+            work = map_clips(_compute, self._find_missing(ids), total, doing, progress, self.threads_only)
+            with closing(work) as batches:
+                for batch in batches:
+                    store({clip.audio_hash: frames for clip, frames in batch})
+        return total
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[Mapping[str, Frames]], None]]:

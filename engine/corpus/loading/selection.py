@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from engine.corpus.checks.faults import BLOCKING, MAX_DURATION_S, checks_in
+from engine.corpus.checks.faults import BLOCKING, MAX_DURATION_S, USABLE, checks_in
 from engine.corpus.dataset import Dataset
 from engine.corpus.features import num_frames
 from engine.corpus.loading.sampler import NO_SPEAKER, balanced_shares
@@ -57,7 +57,6 @@ def select_clips(
     dataset: Dataset,
     max_duration_s: float = MAX_DURATION_S,
     validation_share: float = _VALIDATION_SHARE,
-    max_validation: int = _MAX_VALIDATION,
     speaker: str | None = None,
     languages: Collection[str] | None = None,
 ) -> Selection:
@@ -94,7 +93,7 @@ def select_clips(
         (num_rejected,) = index.execute("SELECT count(*) FROM rejected").fetchone()
     if num_rejected:
         left_out["bad row or missing file"] = num_rejected
-    selection = hold_out(clips, left_out, dataset.name, validation_share, max_validation)
+    selection = hold_out(clips, left_out, dataset.name, validation_share)
     return replace(selection, languages=dict(enumerate(language_numbers)))
 
 
@@ -119,16 +118,12 @@ def _why_left_out(
 
 
 def hold_out(
-    clips: np.ndarray,
-    left_out: Counter[str],
-    name: str,
-    validation_share: float = _VALIDATION_SHARE,
-    max_validation: int = _MAX_VALIDATION,
+    clips: np.ndarray, left_out: Counter[str], name: str, validation_share: float = _VALIDATION_SHARE
 ) -> Selection:
     """Take the clips with the lowest draws for validation. Each side gets at least one."""
     if len(clips) < 2:
         raise SwaraError(f"{name} has {len(clips)} clips to train on, and 2 are needed.{_causes(left_out)}")
-    count = np.clip(np.count_nonzero(clips["draw"] < validation_share), 1, min(max_validation, len(clips) - 1))
+    count = np.clip(np.count_nonzero(clips["draw"] < validation_share), 1, min(_MAX_VALIDATION, len(clips) - 1))
     held_out = np.zeros(len(clips), bool)
     held_out[clips["draw"].argsort()[:count]] = True
     return Selection(clips[~held_out], clips[held_out], left_out)
@@ -136,12 +131,9 @@ def hold_out(
 
 def speaker_seconds(dataset: Dataset) -> dict[str, float]:
     """Return how much each speaker has that is fit to train on, the most first."""
+    query = f"SELECT speaker, sum(duration_s) FROM clips WHERE {USABLE} AND audio_hash IS NOT NULL"
     with dataset.index() as index:
-        query = (
-            "SELECT speaker, sum(duration_s) FROM clips WHERE problem IS NULL AND audio_hash IS NOT NULL "
-            "AND NOT excluded AND NOT flags & ? GROUP BY speaker ORDER BY 2 DESC, 1"
-        )
-        return dict(index.execute(query, [BLOCKING]))
+        return dict(index.execute(f"{query} GROUP BY speaker ORDER BY 2 DESC, 1"))
 
 
 def choose_speaker(dataset: Dataset, wanted: str) -> str | None:

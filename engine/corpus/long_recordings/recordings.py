@@ -27,7 +27,7 @@ from engine.corpus.readers.rows import AudioFile, BadRow, Locator, tidy_fields, 
 from engine.errors import SwaraError
 from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.database import discard_if_damaged, open_database
-from engine.storage.text_files import is_storable, storable
+from engine.storage.text_files import storable
 from engine.storage.workspace import workspace_root
 
 _MAX_LINE_CHARS = 50_000_000
@@ -46,6 +46,8 @@ CREATE TABLE IF NOT EXISTS rejected (source, line, reason);
 CREATE TABLE IF NOT EXISTS surveyed (audio_file TEXT PRIMARY KEY, size, modified_ns, duration_s);
 CREATE TABLE IF NOT EXISTS landmarks (audio_file, time_s, byte, PRIMARY KEY (audio_file, time_s)) WITHOUT ROWID;
 """
+
+_Line = tuple[str, int, str]  # The name of its list, its number, and its text.
 
 
 class Segment(NamedTuple):
@@ -109,10 +111,9 @@ def _parse_line(line: str) -> _ListedRecording:
     """Parse one line of the list, or raise BadRow."""
     try:
         record = json.loads(line.strip().removesuffix(","))
+        json.dumps(record, ensure_ascii=False).encode()  # A damaged byte, or any lone surrogate, cannot be encoded.
     except (ValueError, RecursionError) as error:
         raise BadRow("The line is not valid JSON in UTF-8.") from error
-    if not is_storable(json.dumps(record, ensure_ascii=False)):
-        raise BadRow("The line is not valid JSON in UTF-8.")
     try:
         return _ListedRecording.model_validate(record)
     except ValidationError:
@@ -146,21 +147,13 @@ def manifests_of(given: str) -> list[Path]:
     try:
         path = Path(given.strip().strip('"')).expanduser().absolute()
         files = sorted(path.glob("[!.]*.jsonl")) if path.is_dir() else [path]
-        return [file for file in files if file.is_file() and _lists_recordings(file)]
+        return [file for file in files if is_json_name(file.name) and file.is_file() and _lists_recordings(file)]
     except (OSError, ValueError, RuntimeError, SwaraError):  # Whatever opens it as a dataset will say what is wrong.
         return []
 
 
 def _lists_recordings(file: Path) -> bool:
-    if not is_json_name(file.name):
-        return False
     return any(_MANIFEST_KEY.search(line) for _, line in first_lines(file, _SAMPLE_LINES, _MAX_LINE_CHARS))
-
-
-class _Line(NamedTuple):
-    source: str
-    number: int
-    text: str
 
 
 @dataclass(frozen=True)
@@ -169,12 +162,6 @@ class Recordings:
 
     folder: Path  # All that is in it can be made again.
     root: Path  # Where audio paths start from.
-
-    @classmethod
-    def of(cls, origin: Path, root: Path) -> "Recordings":
-        """Return the index for a list or a dataset, which may not have been made yet."""
-        key = hashlib.sha256(bytes(origin)).hexdigest()[:16]
-        return cls(workspace_root() / "recordings-1" / key, root)
 
     def index(self) -> AbstractContextManager[sqlite3.Connection]:
         """Open the index. What the block changes is committed when it ends well."""
@@ -210,14 +197,17 @@ def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordi
     manifests = manifests_of(given)
     if manifests:
         origin = manifests[0] if len(manifests) == 1 else manifests[0].parent
-        recordings = Recordings.of(origin.resolve(), manifests[0].parent.resolve())
+        origin, root = origin.resolve(), manifests[0].parent.resolve()
         stamp = repr([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in manifests])
-        lines = _lines_of(manifests)
+        lines: Iterator[_Line] = (
+            (file.name, *line) for file in manifests for line in numbered_lines(file, _MAX_LINE_CHARS)
+        )
     else:
         dataset = open_dataset(given, progress, measure=False)
-        recordings = Recordings.of(dataset.folder, dataset.root)
+        origin, root = dataset.folder, dataset.root
         stamp = ""  # A dataset is listed again each time, since it may have been edited.
         lines = _clips_as_lines(dataset)
+    recordings = Recordings(workspace_root() / "recordings-1" / hashlib.sha256(bytes(origin)).hexdigest()[:16], root)
     try:
         recordings.folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -234,17 +224,11 @@ def open_recordings(given: str, progress: Progress = ignore_progress) -> Recordi
     return recordings
 
 
-def _lines_of(manifests: list[Path]) -> Iterator[_Line]:
-    for file in manifests:
-        for number, text in numbered_lines(file, _MAX_LINE_CHARS):
-            yield _Line(file.name, number, text)
-
-
 def _clips_as_lines(dataset: Dataset) -> Iterator[_Line]:
     with dataset.index() as index:
         for clip in index.execute("SELECT * FROM clips WHERE NOT excluded ORDER BY source, line"):
             record = {key: clip[key] for key in ("text", "speaker", "language", "gender")}
-            yield _Line(clip["source"], clip["line"], json.dumps(record | {"local_filepath": clip["audio_file"]}))
+            yield clip["source"], clip["line"], json.dumps(record | {"local_filepath": clip["audio_file"]})
 
 
 def _is_current(index: sqlite3.Connection, locator: Locator, stamp: str) -> bool:
@@ -262,12 +246,12 @@ def _rebuild_index(
 ) -> None:
     for table in ("about", "recordings", "segments", "rejected"):
         index.execute(f"DELETE FROM {table}")
-    for count, line in enumerate(lines):
+    for count, (source, number, line) in enumerate(lines):
         progress(count / (count + 2000), f"Listing recordings: {count:,} so far")
         try:
-            _add_recording(index, locator, line.text)
+            _add_recording(index, locator, line)
         except (BadRow, SwaraError) as error:
-            index.execute("INSERT INTO rejected VALUES (?, ?, ?)", [line.source, line.number, storable(str(error))])
+            index.execute("INSERT INTO rejected VALUES (?, ?, ?)", [source, number, storable(str(error))])
     index.execute("INSERT INTO about VALUES (?)", [stamp])
 
 

@@ -7,7 +7,7 @@ import sqlite3
 import time
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,13 +18,15 @@ from torch.utils.data import Dataset as TorchDataset
 
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.corpus.features import Feature, num_frames
-from engine.corpus.loading.batches import REFERENCE_S, Batch, ClipInfo, Example, Reader, collate, load_batches
-from engine.corpus.loading.sampler import Batching, Item, Position, Sampler
+from engine.corpus.loading.batches import REFERENCE_S, Batch, ClipInfo, Example, Reader, collate
+from engine.corpus.loading.sampler import Batching, Item, Sampler
 from engine.corpus.loading.selection import CLIP, GENDERS, MIN_S, Selection, hold_out
 from engine.corpus.long_recordings.options import WindowOptions
 from engine.corpus.long_recordings.recordings import Recordings, Segment
 from engine.corpus.readers.rows import UNNAMED_SPEAKER
 from engine.errors import SwaraError
+
+_SPAN = np.dtype([("recording", "i4"), ("start_s", "f8"), ("end_s", "f8")])
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +38,8 @@ class Windows:
     samples: Tensor  # [batch, context + target], with the context first. Padding is zero.
     mask: Tensor  # True on real samples.
     texts: list[str]
-    tokens: Tensor  # [batch, tokens], padded with 0
+    tokens: Tensor  # [batch, tokens]: a code point for each character, padded with 0
     stages_s: dict[str, float]  # What making it took.
-
-
-def code_points(text: str) -> list[int]:
-    """Encode a text as one token for each character."""
-    return list(map(ord, text))
 
 
 class WindowReader(TorchDataset[Windows]):
@@ -51,17 +48,10 @@ class WindowReader(TorchDataset[Windows]):
     The sampler deals slots out as it does clips, so that ranks and workers never repeat each other.
     """
 
-    def __init__(
-        self,
-        recordings: Recordings,
-        options: WindowOptions,
-        sample_rate: int = SAMPLE_RATE,
-        encode: Callable[[str], Sequence[int]] = code_points,
-    ) -> None:
+    def __init__(self, recordings: Recordings, options: WindowOptions, sample_rate: int = SAMPLE_RATE) -> None:
         self.recordings = recordings
         self.options = options
         self.sample_rate = sample_rate
-        self.encode = encode
         self.target_samples = round(options.target_s * sample_rate)
         self.context_samples = round(options.context_s * sample_rate)
         with recordings.index() as index:
@@ -69,16 +59,12 @@ class WindowReader(TorchDataset[Windows]):
         num_slots = np.maximum(1, durations_s // options.target_s).astype(int)
         self._first_slots = np.concatenate([[0], num_slots.cumsum()])
 
-    def batches(self, batching: Batching, start: Position = Position()) -> Iterator[list[Item]]:  # noqa: B008
+    def batches(self, batching: Batching) -> Iterator[list[Item]]:
         """Yield batches of slots for ever."""
         slots = np.zeros(self._first_slots[-1], CLIP)
         slots["id"] = np.arange(len(slots))
         slots["frames"] = 1
-        return (items for _, items in Sampler(slots, batching).batches(start))
-
-    def load(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[Windows]:
-        """Read the batches in order, in so many worker processes."""
-        return load_batches(self, batches, num_workers)
+        return (items for _, items in Sampler(slots, batching).batches())
 
     def __getitem__(self, items: Sequence[Item]) -> Windows:
         started = time.perf_counter()
@@ -106,7 +92,7 @@ class WindowReader(TorchDataset[Windows]):
             files.append(recording["audio_file"])
             starts.append(start)
             texts.append(self._text(recording, start) if has_text else "")
-        tokens = [torch.tensor(self.encode(text)[: self.options.max_tokens], dtype=torch.long) for text in texts]
+        tokens = [torch.tensor(list(map(ord, text[: self.options.max_tokens])), dtype=torch.long) for text in texts]
         stages_s = {"seeking and decoding": reading_s, "text and batching": time.perf_counter() - started - reading_s}
         return Windows(files, starts, samples, mask, texts, pad_sequence(tokens, batch_first=True), stages_s)
 
@@ -125,12 +111,9 @@ class WindowReader(TorchDataset[Windows]):
         parts = [segment.text for segment in self.recordings.segments(recording["id"], start_s, end_s)]
         if recording["tags"]:
             parts.insert(0, f"[{recording['tags']}]")
-        while len(parts) > 1 and len(self.encode(" ".join(parts))) > self.options.max_tokens:
+        while len(parts) > 1 and len(" ".join(parts)) > self.options.max_tokens:
             parts.pop()
         return " ".join(parts)
-
-
-_SPAN = np.dtype([("recording", "i4"), ("start_s", "f8"), ("end_s", "f8")])
 
 
 class SpanReader(Reader):
@@ -152,7 +135,7 @@ class SpanReader(Reader):
                 speaker_number = numbers.setdefault(("speaker", name), len(numbers))
                 language_number = numbers.setdefault(("language", row["language"]), len(numbers))
                 gender = GENDERS.index(row["gender"])
-                for start_s, end_s in _windows(segments, max_s):
+                for start_s, end_s in _spans_of(segments, max_s):
                     draw = zlib.crc32(f"{row['size']} {start_s}".encode()) / 2**32
                     frames = num_frames(to_samples(end_s - start_s))
                     clips.append((len(spans), draw, frames, speaker_number, language_number, gender))
@@ -217,7 +200,7 @@ class SpanReader(Reader):
         return np.pad(samples, (0, count - len(samples)))
 
 
-def _windows(segments: list[Segment], max_s: float) -> Iterator[tuple[float, float]]:
+def _spans_of(segments: list[Segment], max_s: float) -> Iterator[tuple[float, float]]:
     """Yield runs of whole segments that last up to `max_s`.
 
     Each starts at least half a window after the last, unless that would pass over a segment.

@@ -10,21 +10,21 @@ from engine.errors import SwaraError
 from engine.storage.text_files import decode_text, read_bytes
 
 MAX_LIST_BYTES = 2_000_000_000  # About ten million rows. A list is held in memory while it is read.
-MAX_LINE_CHARS = 1_000_000
-_START_BYTES = 4 * MAX_LINE_CHARS + 8  # Enough to tell that the first line is too long.
+_MAX_LINE_CHARS = 1_000_000
+_START_BYTES = 4 * _MAX_LINE_CHARS + 8  # Enough to tell that the first line is too long.
 _PADDING_SAMPLE = 50  # Lines.
 _BLANK = " \t\ufeff\xa0\x1a"
 
 NumberedLine = tuple[int, str]
 
 
-def numbered_lines(path: Path, max_chars: int = MAX_LINE_CHARS) -> Iterator[NumberedLine]:
+def numbered_lines(path: Path, max_chars: int = _MAX_LINE_CHARS) -> Iterator[NumberedLine]:
     """Yield the lines that are not blank. A damaged byte comes as a lone surrogate, and so spoils only its line."""
     text = decode_text(read_bytes(path, MAX_LIST_BYTES), path.name)
     yield from _unpadded(_split_lines(text, path.name, max_chars))
 
 
-def first_lines(path: Path, count: int, max_chars: int = MAX_LINE_CHARS) -> list[NumberedLine]:
+def first_lines(path: Path, count: int, max_chars: int = _MAX_LINE_CHARS) -> list[NumberedLine]:
     """Return the first lines of a file that may be huge, to recognise it by. Only its first 4 MB are read."""
     try:
         with path.open("rb") as file:

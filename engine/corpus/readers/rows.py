@@ -133,18 +133,13 @@ def gender_of(value: str) -> str:
     return _GENDERS.get(value.strip().casefold(), "")
 
 
+@functools.lru_cache(maxsize=1024)  # A language is looked up once for all its rows.
 def language_code(value: str) -> str | None:
     """Return the short code for a language's code or English name, "" if none is given, and otherwise None."""
-    return _language_code(value, tuple(LANGUAGES))
-
-
-@functools.lru_cache(maxsize=1024)
-def _language_code(value: str, registered: tuple[str, ...]) -> str | None:
-    """Look a language up once for all its rows. `registered` is in the cache's key, since more may be added."""
     name = value.strip().casefold()
     if name in _NOT_GIVEN:
         return ""
-    if name in registered:
+    if name in LANGUAGES:
         return name
     try:
         return parse_language(name)

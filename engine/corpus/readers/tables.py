@@ -20,8 +20,12 @@ from engine.errors import SwaraError
 from engine.storage.journal import append_entries, read_entries
 from engine.storage.stored_json import check_shape, check_version
 
-FORMAT_VERSION = 1
+_JOURNAL_VERSION = 1
 JOURNAL = ".slices.jsonl"
+SAMPLE_LINES = 200  # A table's shape is told from this many lines.
+_MAX_CELL_LINES = 20
+_MAX_JOINED_CELLS = 60
+_MAX_PATH_CHARS = 200
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def read_journal(folder: Path) -> list[Slice]:
     slices = []
     for entry in read_entries(path):  # The slice of a torn line is made again.
         if isinstance(entry, dict) and isinstance(entry.get("format_version"), int):
-            check_version(str(path), entry["format_version"], FORMAT_VERSION)
+            check_version(str(path), entry["format_version"], _JOURNAL_VERSION)
             with suppress(SwaraError):
                 slices.append(check_shape(Slice, entry, str(path)))
     return slices
@@ -53,37 +57,22 @@ def read_journal(folder: Path) -> list[Slice]:
 
 def add_to_journal(folder: Path, entry: Slice) -> None:
     """Add a slice, and wait until it is on the disk."""
-    append_entries(folder / JOURNAL, [{"format_version": FORMAT_VERSION, **asdict(entry)}], sync=True)
-
-
-def machine_transcripts(folder: Path) -> dict[str, str]:
-    """Return what the recogniser wrote for each clip, by the name of its file."""
-    return {posixpath.basename(entry.audio_file): entry.text for entry in read_journal(folder)}
-
-
-def unfinished_recordings(folder: Path) -> list[Slice]:
-    """Return the last slice of each recording that has more to come."""
-    last_slices = {entry.recording: entry for entry in read_journal(folder)}
-    return [entry for entry in last_slices.values() if not entry.is_last]
-
-
-SAMPLE_LINES = 200  # A table's shape is told from this many lines.
-_MAX_CELL_LINES = 20
-_MAX_JOINED_CELLS = 60
-_MAX_PATH_CHARS = 200
+    append_entries(folder / JOURNAL, [{"format_version": _JOURNAL_VERSION, **asdict(entry)}], sync=True)
 
 
 def read_table(locator: Locator, source: str, columns: Columns | None = None) -> Iterator[Row | Rejected]:
     """Yield the rows of the table `source`. Without `columns`, its header gives them, or else they are guessed."""
-    unreviewed = machine_transcripts((locator.root / source).parent)
+    slices = read_journal((locator.root / source).parent)
+    unreviewed = {posixpath.basename(entry.audio_file): entry.text for entry in slices}
     for row in _read_rows(locator, source, columns):
         if isinstance(row, Row) and unreviewed and row.text:
             row = row._replace(machine_made=unreviewed.get(posixpath.basename(row.audio_file)) == row.text)
         yield row
-    for last in unfinished_recordings((locator.root / source).parent) if unreviewed else ():
-        minutes, seconds = divmod(round(last.end_s), 60)
-        stopped = f"Slicing stopped at {minutes}:{seconds:02}, so the rest of this recording is missing. Resume it."
-        yield Rejected(last.recording_name, 1, stopped)
+    for last in {entry.recording: entry for entry in slices}.values():  # Each recording's last slice.
+        if not last.is_last:
+            minutes, seconds = divmod(round(last.end_s), 60)
+            stopped = f"Slicing stopped at {minutes}:{seconds:02}, so the rest of this recording is missing. Resume it."
+            yield Rejected(last.recording_name, 1, stopped)
 
 
 def _read_rows(locator: Locator, source: str, columns: Columns | None) -> Iterator[Row | Rejected]:

@@ -40,6 +40,7 @@ MAX_CLIP_S = 12.0
 _MARGIN_S = 0.3  # The VAD is late for soft consonants, and early to let go of them.
 _CLEAR_PAUSE_S = 0.5
 _BEST_S = 7.0
+_MAX_PEAK = 0.89  # A louder recording is turned down, since decoding and resampling can overshoot.
 _FRAME_S = LEVEL_FRAME / SAMPLE_RATE
 _SLACK_S = 0.001  # Keeps rounding to whole samples inside the limits.
 
@@ -72,9 +73,7 @@ def slice_recordings(
     recordings: Sequence[Path], out: Path, options: SliceOptions, progress: Progress = ignore_progress
 ) -> SlicingResult:
     """Slice files, or folders of them, into a dataset in `out`."""
-    paths: list[Path] = []
-    for given in recordings:
-        paths += _audio_files(given, out)
+    paths = [path for given in recordings for path in _audio_files(given, out)]
     if (out / metadata_file.NAME).exists() and not (out / JOURNAL).exists():
         raise SwaraError(f"{out} already has a {metadata_file.NAME} that slicing did not write. Choose a new folder.")
     skipped = []
@@ -117,7 +116,8 @@ def _slice_recording(path: Path, out: Path, options: SliceOptions, progress: Pro
         samples = decode(path).samples
     except SwaraError as error:
         return str(error)
-    samples *= _headroom_gain(samples)
+    peak = max(float(samples.max()), -float(samples.min()), _MAX_PEAK)
+    samples *= np.float32(_MAX_PEAK / peak)
     spans = choose_clips(samples, find_speech(samples))
     if not spans:
         return f"No speech was found in {path.name}."
@@ -174,9 +174,7 @@ class _Grouping(NamedTuple):
 
 def choose_clips(samples: Samples, speech: list[Span]) -> list[Span]:
     """Find the cheapest way to group the stretches of speech into clips, by dynamic programming."""
-    spans = []
-    for span in speech:
-        spans += _split_unbroken(samples, span)
+    spans = [part for span in speech for part in _split_unbroken(samples, span)]
     pauses_s = [later[0] - earlier[1] for earlier, later in itertools.pairwise(spans)]
     middles_s = [span[1] + pause_s / 2 for span, pause_s in zip(spans, pauses_s, strict=False)]
     bounds_s = [0.0, *middles_s, len(samples) / SAMPLE_RATE]  # A clip's margins reach no further than these.
@@ -234,8 +232,3 @@ def _split_unbroken(samples: Samples, span: Span) -> list[Span]:
         parts.append((start, cut))
         start = cut
     return [*parts, (start, end)]
-
-
-def _headroom_gain(samples: Samples, peak: float = 0.89) -> np.float32:
-    """Return the gain that turns a loud recording down to `peak`. Decoding and resampling can overshoot."""
-    return np.float32(min(1.0, peak / max(float(samples.max()), -float(samples.min()), 1e-9)))

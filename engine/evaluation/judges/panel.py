@@ -28,48 +28,6 @@ from engine.text.languages.registry import get_language
 from engine.text.plain import spoken_form
 
 _MAX_PIECE_S = 30  # Distill-MOS batches a window for every second of its input, so its memory grows with the length.
-
-
-def load_dnsmos() -> Any:
-    """Return the module that runs DNSMOS, or say how to install it."""
-    try:
-        from speechmos import dnsmos as judge
-    except ImportError as error:
-        raise SwaraError(f"DNSMOS cannot load ({error}). Install requirements-judges.txt.") from error
-    return judge
-
-
-def dnsmos(samples: Samples) -> float:
-    """Predict the MOS of the sound's quality, from 1 to 5: P.835's overall score."""
-    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE).clip(-1, 1)
-    return float(load_dnsmos().run(resampled, RECOGNITION_RATE)["ovrl_mos"])
-
-
-def load_distill_mos() -> torch.nn.Module:
-    """Return the Distill-MOS network, or say how to install it."""
-    try:
-        from distillmos import ConvTransformerSQAModel
-    except (ImportError, OSError) as error:  # It imports torchaudio, whose library may not suit this torch.
-        raise SwaraError(f"Distill-MOS cannot load ({error}). Install requirements-judges.txt.") from error
-    return _build_quietly(ConvTransformerSQAModel)
-
-
-@functools.cache
-def _build_quietly(network: type[torch.nn.Module]) -> torch.nn.Module:
-    with contextlib.redirect_stdout(io.StringIO()):  # It prints the path of its weights, which would spoil `--json`.
-        return network().eval()
-
-
-@torch.no_grad()
-def distill_mos(samples: Samples) -> float:
-    """Predict the naturalness MOS of 24 kHz speech, from 1 to 5. Long speech is the mean of its pieces."""
-    network = load_distill_mos()
-    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
-    num_pieces = max(1, math.ceil(len(resampled) / (_MAX_PIECE_S * RECOGNITION_RATE)))
-    scores = [float(network(torch.tensor(piece)[None])) for piece in np.array_split(resampled, num_pieces)]
-    return float(np.mean(scores))
-
-
 _RECORDINGS = "Real recordings"
 _PITCH_HOP = 256
 _NUM_RESAMPLES = 2000
@@ -77,15 +35,15 @@ _MAX_ALARMS = 3
 _MAX_S_PER_CHAR = 0.16  # Ordinary speech takes about 0.07 s.
 _SPARE_S = 1.5
 
-Measure = Callable[[Samples], float]
+_Measure = Callable[[Samples], float]
 
 TakeOrProblem = Samples | str
 """A system's audio for one prompt, or why it has none."""
 
-TakesOf = Callable[[int, Progress], Iterable[TakeOrProblem]]
+_TakesOf = Callable[[int, Progress], Iterable[TakeOrProblem]]
 """Gives the takes of the system with this index."""
 
-Terms = dict[str, tuple[float, float]]
+_Terms = dict[str, tuple[float, float]]
 """For each measure, a take's amount and its weight. A score is the sum of the amounts over that of the weights."""
 
 
@@ -95,21 +53,21 @@ class Panel:
     def __init__(self, material: Material, progress: Progress, speaker_judge: SpeakerJudge | None = None) -> None:
         self.material = material
         self.progress = progress
-        self._measure_with: dict[str, Measure] = {}  # For each measure whose model has loaded.
+        self._measure_with: dict[str, _Measure] = {}  # For each measure whose model has loaded.
         progress(0.0, "Loading the judges")
         whispers = dict.fromkeys(f"Whisper {_whisper_for(prompt)}" for prompt in material.prompts)
         self.judges = {
             "wer": " and ".join(whispers),
             "cer": " and ".join(whispers),
             "similarity": self._add_judge("similarity", lambda: self._load_speaker_judge(speaker_judge)),
-            "dnsmos": self._add_judge("dnsmos", _load_dnsmos),
-            "distill_mos": self._add_judge("distill_mos", _load_distill_mos),
+            "dnsmos": self._add_judge("dnsmos", _dnsmos_judge),
+            "distill_mos": self._add_judge("distill_mos", _distill_mos_judge),
             "pitch_error_semitones": "SwiftF0, each take's median",
             "rate": "Silero VAD",
         }
         self._reference_hz = _median_hz(material.reference.samples)
 
-    def evaluate(self, names: Sequence[str], takes_of: TakesOf, progress: Progress) -> Evaluation:
+    def evaluate(self, names: Sequence[str], takes_of: _TakesOf, progress: Progress) -> Evaluation:
         """Score each named system, and then the speaker's own recordings of the prompts if there are any."""
         num_stages = len(names) + 1
         stages = [progress_span(progress, index / num_stages, (index + 1) / num_stages) for index in range(num_stages)]
@@ -138,7 +96,7 @@ class Panel:
             scores.intervals[measure] = _bootstrap_interval(pairs)
         return scores
 
-    def _add_judge(self, measure: str, load: Callable[[], tuple[str, Measure]]) -> str:
+    def _add_judge(self, measure: str, load: Callable[[], tuple[str, _Measure]]) -> str:
         """Load the model of a measure. Return its name, or why there is none."""
         try:
             name, self._measure_with[measure] = load()
@@ -148,12 +106,12 @@ class Panel:
             return f"None. {error}"
         return name
 
-    def _load_speaker_judge(self, chosen: SpeakerJudge | None) -> tuple[str, Measure]:
+    def _load_speaker_judge(self, chosen: SpeakerJudge | None) -> tuple[str, _Measure]:
         judge = chosen or default_judge(progress_span(self.progress, 0.0, 0.0))
         speaker_embedding = judge.embed_speaker(self.material.speaker_clips)
         return judge.name, lambda take: float(judge.embed(take) @ speaker_embedding)
 
-    def _judge_take(self, prompt: Prompt, take: TakeOrProblem) -> tuple[Terms, str | None]:
+    def _judge_take(self, prompt: Prompt, take: TakeOrProblem) -> tuple[_Terms, str | None]:
         """Return a take's terms, and its alarm if it raises one."""
         expected = _expected_text(prompt)
         if isinstance(take, str):
@@ -169,7 +127,7 @@ class Panel:
             return terms, "Runaway: a take is over twice as long as its words need."
         return terms, None
 
-    def _sound_terms(self, prompt: Prompt, take: Samples, speech_s: float) -> Terms:
+    def _sound_terms(self, prompt: Prompt, take: Samples, speech_s: float) -> _Terms:
         """Measure how a take sounds. Its pitch is compared with the prompt's recording, or else with the reference."""
         terms = {name: (measure(take), 1.0) for name, measure in self._measure_with.items()}
         real_hz = self._reference_hz
@@ -182,14 +140,54 @@ class Panel:
         return {measure: (amount, weight) for measure, (amount, weight) in terms.items() if np.isfinite(amount)}
 
 
-def _load_dnsmos() -> tuple[str, Measure]:
-    load_dnsmos()
+def _dnsmos_judge() -> tuple[str, _Measure]:
+    _load_dnsmos()
     return "DNSMOS P.835, overall", dnsmos
 
 
-def _load_distill_mos() -> tuple[str, Measure]:
-    load_distill_mos()
+def _distill_mos_judge() -> tuple[str, _Measure]:
+    _load_distill_mos()
     return "Distill-MOS", distill_mos
+
+
+def _load_dnsmos() -> Any:
+    """Return the module that runs DNSMOS, or say how to install it."""
+    try:
+        from speechmos import dnsmos as judge
+    except ImportError as error:
+        raise SwaraError(f"DNSMOS cannot load ({error}). Install requirements-judges.txt.") from error
+    return judge
+
+
+def dnsmos(samples: Samples) -> float:
+    """Predict the MOS of the sound's quality, from 1 to 5: P.835's overall score."""
+    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE).clip(-1, 1)
+    return float(_load_dnsmos().run(resampled, RECOGNITION_RATE)["ovrl_mos"])
+
+
+def _load_distill_mos() -> torch.nn.Module:
+    """Return the Distill-MOS network, or say how to install it."""
+    try:
+        from distillmos import ConvTransformerSQAModel
+    except (ImportError, OSError) as error:  # It imports torchaudio, whose library may not suit this torch.
+        raise SwaraError(f"Distill-MOS cannot load ({error}). Install requirements-judges.txt.") from error
+    return _build_quietly(ConvTransformerSQAModel)
+
+
+@functools.cache
+def _build_quietly(network: type[torch.nn.Module]) -> torch.nn.Module:
+    with contextlib.redirect_stdout(io.StringIO()):  # It prints the path of its weights, which would spoil `--json`.
+        return network().eval()
+
+
+@torch.no_grad()
+def distill_mos(samples: Samples) -> float:
+    """Predict the naturalness MOS of 24 kHz speech, from 1 to 5. Long speech is the mean of its pieces."""
+    network = _load_distill_mos()
+    resampled = resample(samples, SAMPLE_RATE, RECOGNITION_RATE)
+    num_pieces = max(1, math.ceil(len(resampled) / (_MAX_PIECE_S * RECOGNITION_RATE)))
+    scores = [float(network(torch.tensor(piece)[None])) for piece in np.array_split(resampled, num_pieces)]
+    return float(np.mean(scores))
 
 
 def _whisper_for(prompt: Prompt) -> str:
@@ -207,7 +205,7 @@ def _expected_text(prompt: Prompt) -> str:
     return spoken_form(prompt.text, prompt.language)
 
 
-def _error_terms(expected: str, transcript: str, language: str) -> Terms:
+def _error_terms(expected: str, transcript: str, language: str) -> _Terms:
     return {
         "wer": count_word_errors(expected, transcript, language),
         "cer": count_character_errors(expected, transcript, language),

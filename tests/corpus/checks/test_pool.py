@@ -8,15 +8,14 @@ import pytest
 
 from engine.corpus.checks import pool
 from engine.errors import SwaraError
-from engine.text.languages.record import Language
-from engine.text.languages.registry import LANGUAGES
+from engine.runtime.progress import ignore_progress
 
 # It has no `__main__` guard.
 SCRIPT = """
 import os, time
 from engine.corpus.checks import pool
 pool.num_processes = lambda: 2
-for batch in pool.map_clips(lambda _: time.sleep(0.02) or os.getpid(), range(10_000), 10_000):
+for batch in pool.map_clips(lambda _: time.sleep(0.02) or os.getpid(), range(10_000), 10_000, "", lambda *_: None):
     print(batch[0][1], flush=True)
 """
 
@@ -27,27 +26,25 @@ def two_processes(monkeypatch):
 
 
 def process_ids(num_items):
-    batches = pool.map_clips(lambda _: os.getpid(), range(num_items), num_items)
+    batches = pool.map_clips(lambda _: os.getpid(), range(num_items), num_items, "Clip", ignore_progress)
     return {process_id for batch in batches for _, process_id in batch}
 
 
-def test_only_many_clips_in_built_in_languages_go_to_processes(monkeypatch):
+def test_only_many_clips_go_to_processes():
     assert process_ids(10) == {os.getpid()}
     assert os.getpid() not in process_ids(pool.MIN_CLIPS_FOR_PROCESSES)
-    monkeypatch.setitem(LANGUAGES, "eo", Language("eo", name="Esperanto", native_name="Esperanto"))
-    assert process_ids(pool.MIN_CLIPS_FOR_PROCESSES) == {os.getpid()}
 
 
 def test_results_come_in_order_and_items_are_read_only_a_little_ahead():
     items = iter(range(100_000))
-    batch = next(pool.map_clips(lambda number: -number, items, 100_000))
+    batch = next(pool.map_clips(lambda number: -number, items, 100_000, "Clip", ignore_progress))
     assert batch == [(number, -number) for number in range(len(batch))]
     assert next(items) < 100
 
 
 def test_a_worker_that_dies_is_reported_and_the_next_work_gets_new_ones():
     with pytest.raises(SwaraError, match="has died"):
-        list(pool.map_clips(os._exit, [1], pool.MIN_CLIPS_FOR_PROCESSES))
+        list(pool.map_clips(os._exit, [1], pool.MIN_CLIPS_FOR_PROCESSES, "Clip", ignore_progress))
     assert os.getpid() not in process_ids(pool.MIN_CLIPS_FOR_PROCESSES)
 
 

@@ -5,9 +5,8 @@ import pytest
 
 from engine.cli.main import main
 from engine.corpus.layouts.folder import Folder, Layout
-from engine.corpus.layouts.registry import LAYOUTS, find_layout, layouts_in_order, register_layout
+from engine.corpus.layouts.registry import LAYOUTS, find_layout
 from engine.corpus.readers.lines import numbered_lines
-from engine.errors import SwaraError
 
 
 def recognise_play(folder):
@@ -23,14 +22,12 @@ def read_play(locator, folder, name):
 
 
 @pytest.fixture
-def toy_layout():
-    layout = Layout("toy play", recognise_play, read_play)
-    register_layout(layout)
-    yield layout
-    del LAYOUTS[layout.name]
+def toy_layout(monkeypatch):
+    layouts = (Layout("toy play", recognise_play, read_play), *LAYOUTS)
+    monkeypatch.setattr("engine.corpus.layouts.registry.LAYOUTS", layouts)
 
 
-def test_a_layout_from_outside_is_read_by_the_command(toy_layout, write_wav, tmp_path, workspace, capsys):
+def test_a_new_layout_is_read_by_the_command(toy_layout, write_wav, tmp_path, workspace, capsys):
     folder = tmp_path / "drama"
     (folder / "takes").mkdir(parents=True)
     write_wav(np.random.default_rng(0).uniform(-0.1, 0.1, 24_000)).rename(folder / "takes" / "a.wav")
@@ -44,7 +41,7 @@ def test_a_layout_from_outside_is_read_by_the_command(toy_layout, write_wav, tmp
     assert [(row["file"], row["line"]) for row in checked["rejected"]] == [("act 1.play", 2)]
 
 
-def test_help_and_errors_name_a_layout_from_outside(toy_layout, tmp_path, workspace, capsys):
+def test_help_and_errors_name_a_new_layout(toy_layout, tmp_path, workspace, capsys):
     with pytest.raises(SystemExit):
         main(["dataset", "check", "--help"])
     assert "toy play" in " ".join(capsys.readouterr().out.split())
@@ -52,18 +49,6 @@ def test_help_and_errors_name_a_layout_from_outside(toy_layout, tmp_path, worksp
     (tmp_path / "empty").mkdir()
     assert main(["dataset", "check", str(tmp_path / "empty")]) == 2
     assert "toy play, LJSpeech" in capsys.readouterr().err
-
-
-def test_a_name_is_registered_once(toy_layout):
-    with pytest.raises(SwaraError, match="already"):
-        register_layout(Layout("LJSpeech", recognise_play, read_play))
-    assert LAYOUTS["LJSpeech"].read is not read_play
-
-
-def test_guesses_come_after_every_named_layout(toy_layout):
-    are_guesses = [layout.is_guess for layout in layouts_in_order()]
-    assert are_guesses == sorted(are_guesses)
-    assert any(are_guesses)
 
 
 @pytest.mark.parametrize(

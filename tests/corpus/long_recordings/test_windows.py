@@ -10,6 +10,7 @@ from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE
 from engine.cli.main import main
 from engine.corpus.features import MEL
+from engine.corpus.loading.batches import load_batches
 from engine.corpus.loading.sampler import Batching, Item
 from engine.corpus.long_recordings.options import WindowOptions
 from engine.corpus.long_recordings.recordings import open_recordings
@@ -62,7 +63,7 @@ def test_windows_have_their_own_text_and_never_repeat(long_list):
     reader = WindowReader(recordings, WindowOptions(15.0, 3.0), 16_000)
     segments = recordings.segments(1)
     by_rank = [itertools.islice(reader.batches(Batching(4, rank=rank, world_size=2)), 12) for rank in (0, 1)]
-    batches = [*reader.load(by_rank[0]), *reader.load(by_rank[1], num_workers=2)]
+    batches = [*load_batches(reader, by_rank[0], num_workers=0), *load_batches(reader, by_rank[1], num_workers=2)]
     windows = [window for batch in batches for window in zip(batch.starts, batch.texts, batch.mask[:, 0], strict=True)]
     assert len({start for start, _, _ in windows}) == len(windows) > 60
     assert 0.02 < np.mean([not text for _, text, _ in windows]) < 0.25
