@@ -8,22 +8,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from engine.errors import SwaraError
-from engine.text.direction import (
-    ATTRIBUTE,
-    REWORDING_TAGS,
-    SPAN_TAGS,
-    Direction,
-    Directions,
-    Span,
-    break_s,
-    direction_of,
-    parse_attributes,
-    parse_pause_s,
-    parse_phonemes,
-    parse_pitch,
-    parse_speed,
-    reworded,
-)
+from engine.text import direction
+from engine.text.direction import ATTRIBUTE, REWORDING_TAGS, SPAN_TAGS, Direction, Directions, Span
 from engine.text.languages.en.pronouncing.homographs import pos_tag
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
 from engine.text.languages.registry import all_cues
@@ -127,7 +113,7 @@ class _Reader:
     def take(self, match: re.Match[str]) -> None:
         """Act on one match of `_MARK`."""
         if match["pause"]:
-            self._add_pause(match, parse_pause_s(match["length"] or "1"))
+            self._add_pause(match, direction.parse_pause_s(match["length"] or "1"))
         elif match["word_tag"]:
             if _is_stage_direction(match["word_tag"]):
                 self._leave_out(match)
@@ -158,24 +144,26 @@ class _Reader:
             return
         self.edits.append(Edit(start, start + 1, ""))
         if match["phonemes"]:
-            self._add_span(start, match.end(), Direction(phonemes=parse_phonemes(match["phonemes"])))
+            self._add_span(start, match.end(), Direction(phonemes=direction.parse_phonemes(match["phonemes"])))
         elif match["settings"]:
             settings = dict(re.findall(_SETTING, match["settings"]))
-            speed = parse_speed(settings.get("speed", "1"))
-            self._add_span(start, match.end(), Direction(speed=speed, pitch=parse_pitch(settings.get("pitch", "0"))))
+            speed = direction.parse_speed(settings.get("speed", "1"))
+            pitch = direction.parse_pitch(settings.get("pitch", "0"))
+            self._add_span(start, match.end(), Direction(speed=speed, pitch=pitch))
 
     def _take_tag(self, match: re.Match[str]) -> None:
         name = match["tag"].lower()
-        attributes = parse_attributes(match["attributes"])
+        attributes = direction.parse_attributes(match["attributes"])
         if name == "break" and not match["is_end"]:
-            self._add_pause(match, break_s(attributes))
+            self._add_pause(match, direction.break_s(attributes))
         elif name in _SPEECH_TAGS:
             self._remove(match)
             if match["is_end"]:
                 self._close_tag(name, match)
             elif not match["is_empty"]:
-                direction = direction_of(name, attributes, self.warnings.append) if name in SPAN_TAGS else Direction()
-                self.open_tags.setdefault(name, []).append(_OpenTag(match, attributes, direction))
+                warn = self.warnings.append
+                asked = direction.direction_of(name, attributes, warn) if name in SPAN_TAGS else Direction()
+                self.open_tags.setdefault(name, []).append(_OpenTag(match, attributes, asked))
         elif name not in KNOWN_TAGS:
             is_bare = match.group() == f"<{match['tag']}>"
             if match["is_end"]:
@@ -193,23 +181,18 @@ class _Reader:
             self._add_span(tag.match.start(), end.end(), tag.direction)
         # A text with another mark inside it is left as it is.
         is_plain = len(self.edits) > 1 and self.edits[-2].start == tag.match.start()
-        if (
-            name in REWORDING_TAGS
-            and self.rewords
-            and is_plain
-            and 0 < end.start() - tag.match.end() <= _MAX_REWORDED_CHARS
-        ):
+        is_short = 0 < end.start() - tag.match.end() <= _MAX_REWORDED_CHARS
+        if name in REWORDING_TAGS and self.rewords and is_plain and is_short:
             text = self.source.text[tag.match.end() : end.start()]
-            self.edits.append(
-                Edit(tag.match.end(), end.start(), reworded(name, tag.attributes, text, self.warnings.append))
-            )
+            said = direction.reworded(name, tag.attributes, text, self.warnings.append)
+            self.edits.append(Edit(tag.match.end(), end.start(), said))
 
     def _add_pause(self, match: re.Match[str], seconds: float) -> None:
         self.pauses.append(Pause(self.source.origins[match.start()], seconds))
         self.edits.append(Edit(match.start(), match.end(), " "))
 
-    def _add_span(self, start: int, end: int, direction: Direction) -> None:
-        self.spans.append(Span(self.source.origins[start], self.source.origins[end - 1] + 1, direction))
+    def _add_span(self, start: int, end: int, asked: Direction) -> None:
+        self.spans.append(Span(self.source.origins[start], self.source.origins[end - 1] + 1, asked))
 
     def _leave_out(self, match: re.Match[str]) -> None:
         shown = f"<{match['tag']}>" if match["tag"] else match.group()

@@ -13,17 +13,9 @@ from typing import Literal
 
 from engine.errors import SwaraError
 from engine.text.direction import Direction
+from engine.text.languages import registry
 from engine.text.languages.en import abbreviations
 from engine.text.languages.en.pronouncing.lexicon import with_s
-from engine.text.languages.registry import (
-    detect_language,
-    language_of_word,
-    language_of_words,
-    languages_by_script,
-    names_with_rules,
-    parse_language,
-    rules_of,
-)
 from engine.text.languages.rules import Context
 from engine.text.marks import MarkedText, Pause, read_marks
 from engine.text.normalise.cleaning import clean
@@ -34,11 +26,6 @@ from engine.text.segment.chunking import Limit, Part, split_sentence
 from engine.text.segment.layout import Block, split_blocks
 from engine.text.segment.sentences import Scanner, Transliterator, Word, split_sentences
 from engine.text.tracked_text import TrackedText
-
-
-def sentence_language(sentence: list[Word]) -> str | None:
-    """Return the main language of the sentence's words, or None if it has only figures and signs."""
-    return language_of_words(" ".join(map(_language_evidence, sentence)))
 
 
 def verbalise(
@@ -54,7 +41,7 @@ def verbalise(
     for word, local_language in zip(sentence, languages, strict=True):
         if word.token.reading:
             rule, match = word.token.reading
-            rules = rules_of(local_language)
+            rules = registry.rules_of(local_language)
             spoken.append(rule.read(match, Context(rules, warn, accent in rules.dates.month_first_accents)))
         elif word.token.kind == "word":
             spoken.append(next(plain))
@@ -72,12 +59,12 @@ def _language_evidence(word: Word) -> str:
 
 def _local_languages(sentence: list[Word], main: str) -> list[str]:
     """Give each figure the language of the words on both sides of it, and where they differ, the sentence's."""
-    candidates = languages_by_script()
+    candidates = registry.languages_by_script()
     own: list[str | None] = []
     for text in map(_language_evidence, sentence):
         scripts = [script for script in candidates if script.is_in(text)]
         # A respelling may mix scripts. Latin, which comes first, then says the least.
-        own.append(language_of_word(text, candidates[scripts[-1]], main).code if scripts else None)
+        own.append(registry.language_of_word(text, candidates[scripts[-1]], main).code if scripts else None)
     before = _carry_forward(own)
     after = _carry_forward(own[::-1])[::-1]
     return [left if left and left == right else main for left, right in zip(before, after, strict=True)]
@@ -160,13 +147,15 @@ def prepare_text(
     check_length(text)
     if max_chars < _MIN_CHUNK_CHARS:
         raise SwaraError(f"Chunks of {max_chars} characters are too short. Use at least {_MIN_CHUNK_CHARS}.")
-    chosen = parse_language(language)
+    chosen = registry.parse_language(language)
     marked = read_marks(text)
     chunker = _Chunker(marked, chosen, pronunciations or {}, Limit(max_chars, quick_start), accent)
     drafts = [draft for block in split_blocks(clean(marked.content)) for draft in chunker.draft(block)]
     if not drafts:
         found = f"only {_listed(chunker.unspeakable)}" if chunker.unspeakable else "no words"
-        raise NothingToSpeak(f"There is nothing to speak: the text has {found}. Type some {names_with_rules()}.")
+        raise NothingToSpeak(
+            f"There is nothing to speak: the text has {found}. Type some {registry.names_with_rules()}."
+        )
 
     masked = _mask_marks(text, marked.extents)
     cuts = [0, *(_cut_between(masked, one.last, other.first) for one, other in itertools.pairwise(drafts)), len(text)]
@@ -203,7 +192,7 @@ class _Chunker:
         self._directions = marked.directions
         self._pause_offsets = [pause.offset for pause in marked.pauses]
         self._chosen = chosen
-        self._main_language = chosen or detect_language(marked.content.text)
+        self._main_language = chosen or registry.detect_language(marked.content.text)
         self._scanner = Scanner(respellings_of(pronunciations), self._main_language)
         self._transliterator = Transliterator(chosen)
         self._limit = limit
@@ -227,7 +216,8 @@ class _Chunker:
     def _draft_sentence(self, sentence: list[Word], content: TrackedText, ends_paragraph: bool) -> Iterator[_Draft]:
         """Yield the chunks of a sentence, which is divided wherever it has a marked pause."""
         origins = content.origins
-        language = self._chosen or sentence_language(sentence) or self._main_language
+        evidence = " ".join(map(_language_evidence, sentence))
+        language = self._chosen or registry.language_of_words(evidence) or self._main_language
         spoken = verbalise(sentence, language, self._chosen is not None, self.warnings.append, self._accent)
         for word in sentence:
             word.direction = self._direction_of(word, content)
@@ -278,7 +268,7 @@ def _warnings(chunker: _Chunker) -> tuple[str, ...]:
     if chunker.unspeakable:
         warnings.append(
             f"These cannot be spoken and were left out: {_listed(chunker.unspeakable)}. "
-            f"Write them in {names_with_rules()} words, or add them to the pronunciation list."
+            f"Write them in {registry.names_with_rules()} words, or add them to the pronunciation list."
         )
     doubts = list(dict.fromkeys(chunker.warnings))
     if len(doubts) > _MAX_LISTED:

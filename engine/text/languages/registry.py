@@ -1,7 +1,7 @@
 """The registry of languages, and language detection for a text, a sentence or a word.
 
 A word's script narrows the choice. Among the languages that share it, their marker words decide. Read `LANGUAGES` when
-it is needed, since more may be registered later.
+it is needed, since tests add to it.
 """
 
 import functools
@@ -24,13 +24,6 @@ _NEVER = "(?!)"
 _NAME_WITH_REGION = re.compile(r"([^-_(\s]+)(?:(?:[-_][a-z0-9]{2,4}){1,2}| ?\([^()]{1,30}\))?")
 # Languages borrow nouns freely, so marker words say more about a sentence than a count of words does.
 _MARKER_WEIGHT = 3
-
-
-def register_language(language: Language) -> None:
-    """Add a language, after those that are known already."""
-    if language.code in LANGUAGES:
-        raise SwaraError(f"The code {language.code!r} is taken by {LANGUAGES[language.code].name}. Choose another.")
-    LANGUAGES[language.code] = language
 
 
 def get_language(code: str) -> Language:

@@ -5,20 +5,10 @@ A Roman numeral is read only where the words round it leave no doubt. Digits tha
 
 import re
 
+from engine.text.languages import rules
 from engine.text.languages.en.pronouncing.lexicon import is_listed
 from engine.text.languages.registry import all_cues
-from engine.text.languages.rules import (
-    FRACTION,
-    NUMBER,
-    ROMAN_NUMERAL,
-    Context,
-    Match,
-    Rule,
-    comes_after,
-    comes_before,
-    join_words,
-    roman_value,
-)
+from engine.text.languages.rules import Context, Match, Rule, comes_after, comes_before, join_words
 from engine.text.scripts import WORD_END, WORD_START
 
 # The other end of a span of years.
@@ -127,12 +117,12 @@ MARKED_NUMERAL_RULES = (
     Rule(rf"'?(?P<year>\d{{1,3}}0)'?s{WORD_END}", _read_decade, _is_decade),
 )
 PLAIN_NUMERAL_RULES = (
-    Rule(FRACTION, read_fraction),
+    Rule(rules.FRACTION, read_fraction),
     Rule(
         r"(?:\d{1,3}(?:,\d{3}){5,6}|[1-9]\d{9,12}0{6})(?![\d,]\d|\d)(?:\.\d{1,9}(?!\d))?", _read_decimal, divisible=True
     ),
     Rule(r"\d{1,3}(?:,\d{3}){5,}(?!\d)", _read_digits, divisible=True),
-    Rule(NUMBER, _read_number),
+    Rule(rules.NUMBER, _read_number),
     Rule(r"\d+", _read_digits, divisible=True),
 )
 
@@ -143,10 +133,8 @@ def _is_roman_number(match: Match) -> bool:
         return True  # It is a heading.
     if match.start() == 0 and numeral[0] in "IVX" and _has_title(match):
         return True
-    if numeral == "I" and match.string == "I.":
-        return True
     if numeral == "I":
-        return _is_roman_one(match)
+        return match.string == "I." or _is_roman_one(match)
     if numeral in ("L", "C", "CC", "CV", "CI", "CLI"):
         return False
     if comes_after(match, rf"{_LABEL_START}(?i:{all_cues().numeral_labels})[ -]"):
@@ -176,11 +164,11 @@ def _is_roman_one(match: Match) -> bool:
 
 
 def _read_roman_number(match: Match, context: Context) -> str:
-    return context.numbers.cardinal(roman_value(match.group()))
+    return context.numbers.cardinal(rules.roman_value(match.group()))
 
 
 ROMAN_RULES = (
-    Rule(ROMAN_NUMERAL, _read_roman_number, _is_roman_number),
+    Rule(rules.ROMAN_NUMERAL, _read_roman_number, _is_roman_number),
     Rule(r"(?<![^( ])(?:i{1,3}|iv|vi{0,3}|ix)(?=\))|(?:iii?|viii?|xiii?)\b", _read_roman_number),
 )
 

@@ -5,16 +5,7 @@ import re
 
 from engine.text.languages.registry import all_rules, rules_of, scripts_with_rules
 from engine.text.languages.rules import Rule, Rules, Stage
-from engine.text.normalise.dates import TIME_RULES, date_rules
-from engine.text.normalise.money import money_rules
-from engine.text.normalise.numerals import (
-    CODE_RULES,
-    MARKED_NUMERAL_RULES,
-    PHONE_RULES,
-    PLAIN_NUMERAL_RULES,
-    ROMAN_RULES,
-)
-from engine.text.normalise.units import MULTIPLICATION_RULES, SYMBOL_RULES, unit_rules
+from engine.text.normalise import dates, money, numerals, units
 from engine.text.scripts import WORD_END
 
 _CompiledRules = list[tuple[re.Pattern[str], Rule]]
@@ -44,16 +35,16 @@ def _shared_rules() -> dict[Stage, tuple[Rule, ...]]:
     """Return the rules of each stage. The first rule that accepts wins, so the more particular ones come first."""
     return {
         "addresses": (),
-        "dates": date_rules(),
-        "times": TIME_RULES,
-        "money": money_rules(),
-        "phones": PHONE_RULES,
-        "marked numerals": MARKED_NUMERAL_RULES,  # Before units, whose "s" and "th" they would lose to.
-        "units": unit_rules(),
-        "multiplication": MULTIPLICATION_RULES,  # Before codes, which would take an "x" that touches a number.
-        "codes": CODE_RULES,
-        "plain numerals": PLAIN_NUMERAL_RULES,
-        "roman numerals": ROMAN_RULES,
+        "dates": dates.date_rules(),
+        "times": dates.TIME_RULES,
+        "money": money.money_rules(),
+        "phones": numerals.PHONE_RULES,
+        "marked numerals": numerals.MARKED_NUMERAL_RULES,  # Before units, whose "s" and "th" they would lose to.
+        "units": units.unit_rules(),
+        "multiplication": units.MULTIPLICATION_RULES,  # Before codes, which would take an "x" that touches a number.
+        "codes": numerals.CODE_RULES,
+        "plain numerals": numerals.PLAIN_NUMERAL_RULES,
+        "roman numerals": numerals.ROMAN_RULES,
         "abbreviations": (),
-        "symbols": SYMBOL_RULES,
+        "symbols": units.SYMBOL_RULES,
     }

@@ -10,14 +10,7 @@ from engine.cli.main import main
 from engine.errors import SwaraError
 from engine.text.g2p import phonemize
 from engine.text.languages.record import Language, Phonemiser
-from engine.text.languages.registry import (
-    LANGUAGES,
-    detect_language,
-    get_language,
-    guess_language,
-    parse_language,
-    register_language,
-)
+from engine.text.languages.registry import LANGUAGES, detect_language, get_language, guess_language, parse_language
 from engine.text.languages.rules import DateWords, Noun, NumberWords, Rule, Rules, UnitWords
 from engine.text.phonemes.notation import Accent
 from engine.text.prepare import prepare_text
@@ -33,17 +26,9 @@ TOY = Language("xx", "Toy", "Ludilo", marker_words={"mi", "havas", "estas"}, rul
 
 @pytest.fixture
 def register(tmp_path, monkeypatch):
-    """Register languages for one test."""
+    """Add a language's record to `LANGUAGES` for one test."""
     monkeypatch.setenv("SWARA_HOME", str(tmp_path))
-    codes = []
-
-    def add(language):
-        register_language(language)
-        codes.append(language.code)
-
-    yield add
-    for code in codes:
-        del LANGUAGES[code]
+    return lambda language: monkeypatch.setitem(LANGUAGES, language.code, language)
 
 
 def sounds(spoken, **options):
@@ -60,12 +45,10 @@ def test_a_language_from_outside_the_package_speaks_through_the_shell(register, 
     assert [chunk["spoken"] for chunk in chunks] == ["Jen kvar dek du katoj.", "Jen tri komo kvin hundoj."]
 
 
-def test_an_unregistered_language_leaves_nothing_behind(say):
-    register_language(replace(TOY, rules=Rules(TOY_NUMBERS, units=UnitWords(forms={"kilom": "km"}))))
-    try:
-        assert say("5 kilom") == "five kilometers"
-    finally:
-        del LANGUAGES["xx"]
+def test_an_unregistered_language_leaves_nothing_behind(register, monkeypatch, say):
+    register(replace(TOY, rules=Rules(TOY_NUMBERS, units=UnitWords(forms={"kilom": "km"}))))
+    assert say("5 kilom") == "five kilometers"
+    monkeypatch.delitem(LANGUAGES, "xx")
     assert say("5 kilom") == "five kilom"
     with pytest.raises(SwaraError, match=r"Use en \(English\), hi \(Hindi\) or auto"):
         parse_language("xx")
@@ -131,11 +114,6 @@ def test_a_language_may_bring_a_new_script(register, say):
 def test_a_language_without_rules_is_recognised_only_by_a_script_of_its_own(register):
     register(Language("yy", "Plain", "Plain"))
     assert [guess_language(text) for text in ("Good morning", "안녕하세요 Tom", "42")] == ["en", "ko", None]
-
-
-def test_a_code_cannot_be_registered_twice():
-    with pytest.raises(SwaraError, match="taken by English"):
-        register_language(replace(TOY, code="en"))
 
 
 def test_an_unknown_code_has_a_bare_record():

@@ -136,7 +136,7 @@ def _is_initialism(word: str, shouted: bool, before: str) -> bool:
 
 
 # Titles that are understood with or without their dot, and in capitals.
-_COMMON_TITLES = {"Mr": "Mister", "Mrs": "Missus", "Prof": "Professor", "Smt": "Shrimati", "Messrs": "Messers"}
+_COMMON_TITLES = {"mr": "Mister", "mrs": "Missus", "prof": "Professor", "smt": "Shrimati", "messrs": "Messers"}
 # These need a name after them.
 _TITLES = {
     "Ms": "Miz", "Mt": "Mount", "Ft": "Fort", "Capt": "Captain", "Lt": "Lieutenant", "Sgt": "Sergeant",
@@ -230,10 +230,8 @@ def _read_letters_with_ampersand(match: Match, context: Context) -> str:
     return f"{spell(match[1])} and {spell(match[2])}"
 
 
-_TITLES_IN_ANY_CASE = {short.lower(): full for short, full in _COMMON_TITLES.items()}
-
 ABBREVIATION_RULES = (
-    _table_rule(_TITLES_IN_ANY_CASE, DOT_UNLESS_OPENER, any_case=True),
+    _table_rule(_COMMON_TITLES, DOT_UNLESS_OPENER, any_case=True),
     Rule(
         rf"(?P<short>Dr|DR|St|ST(?=\.? [A-Z]{{3}})|dr(?=\.)){WORD_END}{DOT_UNLESS_OPENER}",
         _read_title_or_road,

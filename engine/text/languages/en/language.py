@@ -6,18 +6,9 @@ Its abbreviations, addresses and codes are read in English in any text.
 import re
 import string
 
+from engine.text.languages.en import numbers
 from engine.text.languages.en.abbreviations import ABBREVIATION_RULES
 from engine.text.languages.en.addresses import ADDRESS_RULES, ALPHANUMERIC_RULES, PHONE_RULES
-from engine.text.languages.en.numbers import (
-    DATES,
-    NUMBERS,
-    ORDINAL_RULES,
-    POWER_RULES,
-    RULER_RULES,
-    SHORT_MONTH_RULES,
-    WEEKDAY_RANGE_RULES,
-    say_time,
-)
 from engine.text.languages.en.phonemes import PHONEMISER
 from engine.text.languages.en.pronouncing.lexicon import is_everyday_word
 from engine.text.languages.en.vocabulary import MONEY, OLD_MONEY_RULES, UNITS
@@ -199,21 +190,21 @@ ENGLISH = Language(
     aliases=("eng", "अंग्रेज़ी", "अंग्रेजी"),
     is_ordinary_word=is_everyday_word,
     rules=Rules(
-        numbers=NUMBERS,
+        numbers=numbers.NUMBERS,
         cues=_CUES,
-        dates=DATES,
+        dates=numbers.DATES,
         money=MONEY,
         units=UNITS,
-        say_time=say_time,
+        say_time=numbers.say_time,
         own_rules={
             "addresses": (*ADDRESS_RULES, *_STAMMER_RULES),
             "money": OLD_MONEY_RULES,
             "phones": PHONE_RULES,
-            "marked numerals": ORDINAL_RULES,
+            "marked numerals": numbers.ORDINAL_RULES,
             "codes": ALPHANUMERIC_RULES,
-            "roman numerals": RULER_RULES,
-            "abbreviations": (*SHORT_MONTH_RULES, *ABBREVIATION_RULES),
-            "symbols": (*WEEKDAY_RANGE_RULES, *POWER_RULES),
+            "roman numerals": numbers.RULER_RULES,
+            "abbreviations": (*numbers.SHORT_MONTH_RULES, *ABBREVIATION_RULES),
+            "symbols": (*numbers.WEEKDAY_RANGE_RULES, *numbers.POWER_RULES),
         },
     ),
     phonemiser=PHONEMISER,

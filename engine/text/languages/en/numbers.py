@@ -2,25 +2,9 @@
 
 import re
 
+from engine.text.languages import rules
 from engine.text.languages.en.pronouncing.lexicon import is_ordinary_word
-from engine.text.languages.rules import (
-    DOT_UNLESS_CAPITAL,
-    ROMAN_NUMERAL,
-    WHOLE,
-    Clock,
-    Context,
-    Date,
-    DateWords,
-    Match,
-    NumberWords,
-    Rule,
-    any_of,
-    comes_after,
-    comes_before,
-    join_words,
-    roman_value,
-    whole_number,
-)
+from engine.text.languages.rules import Clock, Context, Date, Match, Rule, comes_after, comes_before, join_words
 from engine.text.scripts import WORD_END
 
 _BELOW_TWENTY = (
@@ -50,6 +34,7 @@ _SHORT_MONTHS = {
     "jan": 1, "feb": 2, "mar": 3, "apr": 4, "jun": 6, "jul": 7, "aug": 8, "sep": 9, "sept": 9, "oct": 10, "nov": 11,
     "dec": 12,
 }  # fmt: skip
+_SHORT_MONTH = f"(?P<month>(?ai:{rules.any_of(_SHORT_MONTHS)}))"
 
 WEEKDAY_RANGE_RULES = (
     Rule(
@@ -66,7 +51,7 @@ _LAST_NAME = r"(?<![^ (“\"'])[A-Z][a-zà-ÿ]{2,20} "
 _RANKS = "King|Queen|Pope|Emperor|Empress|Tsar|Czar|Kaiser|Sultan"
 
 
-class _EnglishNumbers(NumberWords):
+class _EnglishNumbers(rules.NumberWords):
     def ordinal(self, number: int) -> str:
         words = self.cardinal(number)
         last = re.split("[ -]", words)[-1]
@@ -109,7 +94,7 @@ NUMBERS = _EnglishNumbers(
 
 def _read_ordinal(match: Match, context: Context) -> str:
     # It is English in any text: its ending says how it is meant, and other languages need the gender of the noun.
-    return NUMBERS.ordinal(whole_number(match["number"]))
+    return NUMBERS.ordinal(rules.whole_number(match["number"]))
 
 
 def _read_ordinal_fraction(match: Match, context: Context) -> str:
@@ -130,7 +115,7 @@ ORDINAL_RULES = (
         rf"(?P<numerator>\d{{1,3}})/(?P<denominator>[3-9]|[1-9]\d{{1,3}})(?i:st|nd|rd|th)s?{WORD_END}",
         _read_ordinal_fraction,
     ),
-    Rule(rf"(?P<number>{WHOLE})(?i:st|nd|rd|th){WORD_END}", _read_ordinal),
+    Rule(rf"(?P<number>{rules.WHOLE})(?i:st|nd|rd|th){WORD_END}", _read_ordinal),
 )
 POWER_RULES = (Rule(rf"(?<=[\w)])\^(?P<power>[1-9]\d?){WORD_END}(?![.,/]\d)", _read_power),)
 
@@ -152,7 +137,7 @@ def _read_short_month(match: Match, context: Context) -> str:
     return months[_SHORT_MONTHS[match["month"].lower()] - 1]
 
 
-DATES = DateWords(
+DATES = rules.DateWords(
     _MONTHS,
     _SHORT_MONTHS,
     also_words=("may", "march", "mar", "dec"),
@@ -162,10 +147,7 @@ DATES = DateWords(
 
 # Jan, Mar and Jun are also names, so they need a number beside them.
 SHORT_MONTH_RULES = (
-    Rule(
-        rf"(?=[A-Z][a-z])(?!Jan|Mar|Jun)(?P<month>(?ai:{any_of(_SHORT_MONTHS)})){WORD_END}{DOT_UNLESS_CAPITAL}",
-        _read_short_month,
-    ),
+    Rule(rf"(?=[A-Z][a-z])(?!Jan|Mar|Jun){_SHORT_MONTH}{WORD_END}{rules.DOT_UNLESS_CAPITAL}", _read_short_month),
 )
 
 
@@ -215,7 +197,7 @@ def _is_given_name(match: Match) -> bool:
 
 
 def _read_regnal_number(match: Match, context: Context) -> str:
-    return f"the {NUMBERS.ordinal(roman_value(match.group().rstrip('.')))}"
+    return f"the {NUMBERS.ordinal(rules.roman_value(match.group().rstrip('.')))}"
 
 
-RULER_RULES = (Rule(rf"{ROMAN_NUMERAL}(?:\.(?=,| [a-z]))?", _read_regnal_number, _follows_ruler),)
+RULER_RULES = (Rule(rf"{rules.ROMAN_NUMERAL}(?:\.(?=,| [a-z]))?", _read_regnal_number, _follows_ruler),)

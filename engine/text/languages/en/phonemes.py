@@ -7,7 +7,7 @@ made of the sounds that it shares with Hindi, with the vowels of British English
 import difflib
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from engine.text.languages.en.pronouncing.homographs import Kind, choose_reading, log_odds_over_noun, readings_of
 from engine.text.languages.en.pronouncing.lexicon import DEFAULT, LAST, Entry, gold_entry, look_up, with_s
@@ -26,11 +26,9 @@ _MARGIN = 1.0  # The log odds that it takes to leave the lexicon's usual reading
 _PLURAL_HOMOGRAPHS = ("tears", "bows", "rows", "sows")
 
 
-def say_words(parts: Sequence[str], british: bool, guess: Callable[[str], str]) -> list[str]:
-    """Return the phonemes of each of a sentence's words and marks, which are empty unless it is an English word.
-
-    `guess` says an out-of-vocabulary word.
-    """
+def _say_words(parts: Sequence[str], accent: Accent) -> list[str]:
+    """Return the phonemes of each of a sentence's words and marks, which are empty unless it is an English word."""
+    british = accent is _BRITISH_ACCENT
     words: list[str] = []
     owners: list[int] = []
     for number, part in enumerate(parts):
@@ -43,7 +41,7 @@ def say_words(parts: Sequence[str], british: bool, guess: Callable[[str], str]) 
     next_sound = ""  # Empty at the end of a phrase.
     for place in reversed(range(len(words))):
         if _WORD.match(words[place]):
-            phonemes = _say(words, place, next_sound, british) or guess(words[place])
+            phonemes = _say(words, place, next_sound, british) or _guess(words[place], accent)
             said[owners[place]] = phonemes + said[owners[place]]
             next_sound = phonemes.lstrip(STRESS_MARKS)[:1]
         elif words[place] in _PHRASE_ENDS:
@@ -51,6 +49,12 @@ def say_words(parts: Sequence[str], british: bool, guess: Callable[[str], str]) 
         elif words[place].isalpha():
             next_sound = words[place][0]
     return said
+
+
+def _guess(word: str, accent: Accent) -> str:
+    """Say an out-of-vocabulary word."""
+    (ipa,) = espeak.transcribe([word], accent)
+    return to_notation(ipa, accent).replace(" ", "")
 
 
 def _say(words: Sequence[str], place: int, next_sound: str, british: bool) -> str | None:
@@ -221,14 +225,6 @@ def _plain_letter(letter: str) -> str:
     base = "".join(_LATIN_WITHOUT_BASE.get(part, part) for part in unicodedata.normalize("NFKD", letter.lower()))
     base = base.encode("ascii", "ignore").decode()
     return base.capitalize() if letter.isupper() else base
-
-
-def _say_words(parts: Sequence[str], accent: Accent) -> list[str]:
-    def guess(word: str) -> str:
-        (ipa,) = espeak.transcribe([word], accent)
-        return to_notation(ipa, accent).replace(" ", "")
-
-    return say_words(parts, accent is _BRITISH_ACCENT, guess)
 
 
 PHONEMISER = Phonemiser(

@@ -2,21 +2,9 @@
 
 import re
 
+from engine.text.languages import rules
 from engine.text.languages.en.numbers import NUMBERS
-from engine.text.languages.rules import (
-    DOT_UNLESS_CAPITAL,
-    WHOLE,
-    Context,
-    Currency,
-    Match,
-    MoneyWords,
-    Noun,
-    Rule,
-    UnitWords,
-    comes_after,
-    comes_before,
-    whole_number,
-)
+from engine.text.languages.rules import Context, Currency, Match, Noun, Rule, comes_after, comes_before
 
 _CENT = Noun("cent", "cents")
 _NOUN_FOLLOWS = r" (?!(?:a|an|per|each|in|on|for|to|of|and|or|is|was|at)\b)[a-z]"
@@ -26,7 +14,7 @@ def _is_adjective(match: Match) -> bool:
     return comes_after(match, r"\b[Aa]n? ") and comes_before(match, _NOUN_FOLLOWS)
 
 
-MONEY = MoneyWords(
+MONEY = rules.MoneyWords(
     currencies={
         "rupee": Currency(Noun("rupee", "rupees"), Noun("paisa", "paise")),
         "dollar": Currency(Noun("dollar", "dollars"), _CENT),
@@ -77,16 +65,16 @@ MONEY = MoneyWords(
 )
 
 _OLD_UNITS = {"pounds": ("pound", "pounds"), "shillings": ("shilling", "shillings"), "pence": ("penny", "pence")}
-_POUNDS = rf"(?:£ ?(?P<pounds>{WHOLE})|(?P<in_librae>{WHOLE})l\.),? "
+_POUNDS = rf"(?:£ ?(?P<pounds>{rules.WHOLE})|(?P<in_librae>{rules.WHOLE})l\.),? "
 _SHILLINGS = r"(?P<shillings>\d\d?) ?s"
 _PENCE = r"(?P<pence>1[01]|\d) ?d"
-_OLD_END = rf"\b{DOT_UNLESS_CAPITAL}"
+_OLD_END = rf"\b{rules.DOT_UNLESS_CAPITAL}"
 
 
 def _read_old_money(match: Match, context: Context) -> str:
     found = match.groupdict()
     found["pounds"] = found.get("pounds") or found.get("in_librae")
-    counts = {names: whole_number(found[unit]) for unit, names in _OLD_UNITS.items() if found.get(unit)}
+    counts = {names: rules.whole_number(found[unit]) for unit, names in _OLD_UNITS.items() if found.get(unit)}
     *larger, last = [f"{NUMBERS.cardinal(n)} {names[n != 1]}" for names, n in counts.items() if n] or ["nothing"]
     return " ".join([*larger, "and", last] if larger and int(found.get("pence") or 0) else [*larger, last])
 
@@ -203,7 +191,7 @@ MP | megapixel(s)
 """
 
 
-def _parse_unit_table() -> UnitWords:
+def _parse_unit_table() -> rules.UnitWords:
     names = {}
     forms = {}
     for row in _UNIT_TABLE.strip().splitlines():
@@ -211,7 +199,7 @@ def _parse_unit_table() -> UnitWords:
         key = written.split()[0]
         names[key] = Noun(re.sub(r"\(e?s\)", "", name), re.sub("[()]", "", name).replace("foot", "feet"))
         forms.update(dict.fromkeys(written.split(), key))
-    return UnitWords(names, forms, doubtful_forms=("in", "t", "q", "st", "ac", "K", "w", "d"))
+    return rules.UnitWords(names, forms, doubtful_forms=("in", "t", "q", "st", "ac", "K", "w", "d"))
 
 
 UNITS = _parse_unit_table()
