@@ -49,14 +49,6 @@ _SPARE_LENGTH_S = 0.6
 _RETAKE_SEED_STEP = 1_000_003  # Far from the next seeds, which users and chapters try.
 
 
-@dataclass(frozen=True)
-class _CacheEntry:
-    offset: int
-    num_bytes: int
-    words: tuple[TimedWord, ...]
-    doubt: str
-
-
 class ChunkCache:
     """Keeps rendered chunks in a file with no name, which takes no memory and goes with the process.
 
@@ -68,16 +60,16 @@ class ChunkCache:
         self._num_bytes = 0
         self._lock = threading.Lock()
         self._file: IO[bytes] | None = None
-        self._entries: dict[object, _CacheEntry] = {}
+        self._entries: dict[object, tuple[int, int, tuple[TimedWord, ...], str]] = {}
 
     def get(self, key: object) -> Rendered | None:
         with self._lock:
-            entry = self._entries.get(key)
-            if self._file is None or entry is None:
+            if self._file is None or key not in self._entries:
                 return None
-            self._file.seek(entry.offset)
-            samples = np.frombuffer(self._file.read(entry.num_bytes), np.float32)
-            return Rendered(samples.copy(), entry.words, entry.doubt)
+            offset, num_bytes, words, doubt = self._entries[key]
+            self._file.seek(offset)
+            samples = np.frombuffer(self._file.read(num_bytes), np.float32)
+            return Rendered(samples.copy(), words, doubt)
 
     def put(self, key: object, rendered: Rendered) -> None:
         data = rendered.samples.astype(np.float32).tobytes()
@@ -92,7 +84,7 @@ class ChunkCache:
                     return
             except OSError:  # A full disk costs time, and no speech.
                 return
-            self._entries[key] = _CacheEntry(self._num_bytes, len(data), rendered.words, rendered.doubt)
+            self._entries[key] = (self._num_bytes, len(data), rendered.words, rendered.doubt)
             self._num_bytes += len(data)
 
 

@@ -55,7 +55,7 @@ def plan_batch(
         raise SwaraError(f"No row can be spoken. {' '.join(map(str, bad_rows[:_MAX_QUOTED_ROWS]))}")
     plan, used = planner.finish(kind="batch")
     plan = dataclasses.replace(plan, warnings=(*map(str, bad_rows), *plan.warnings))
-    return (with_named_takes(plan, used), used), bad_rows
+    return with_named_takes(plan, used), bad_rows
 
 
 @dataclass(frozen=True)

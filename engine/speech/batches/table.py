@@ -131,6 +131,7 @@ def _records(lines: list[str], layout: _Layout, name: str) -> Iterator[tuple[int
     """Yield the first line and the cells of each row, unless it is empty or repeats a header of several columns."""
     body = io.StringIO("\n".join(line.lstrip("\ufeff") for line in lines[layout.header_line :]), newline="")
     reader = csv.reader(body, delimiter=layout.separator, skipinitialspace=True)
+    has_columns = any(layout.header[1:])
     while True:
         line = layout.header_line + reader.line_num + 1
         try:
@@ -139,16 +140,13 @@ def _records(lines: list[str], layout: _Layout, name: str) -> Iterator[tuple[int
             raise SwaraError(f"Line {line} of {name} cannot be read ({error}). Check its quotation marks.") from error
         if cells is None:
             return
-        if (
-            "\n" in "".join(cells).strip()
-            and "".join(lines[line - 1 : layout.header_line + reader.line_num]).count('"') % 2
-        ):
+        typed = "\n".join(lines[line - 1 : layout.header_line + reader.line_num])
+        if "\n" in "".join(cells).strip() and typed.count('"') % 2:
             raise SwaraError(f"Line {line} of {name} opens a quotation mark that is never closed. Close it.")
-        if not any(layout.header[1:]) and len(cells) > 1:  # With one column, its separators are the text's own.
-            typed = "\n".join(lines[line - 1 : layout.header_line + reader.line_num])
+        if not has_columns and len(cells) > 1:  # With one column, its separators are the text's own.
             typed = typed.rstrip(layout.separator) if layout.header[1:] else typed  # A spreadsheet has padded it.
             cells = [typed if any(map(str.strip, cells[1:])) else cells[0]]
-        is_header = any(layout.header[1:]) and tuple(map(str.strip, cells)) == layout.header
+        is_header = has_columns and tuple(map(str.strip, cells)) == layout.header
         if any(map(str.strip, cells)) and not is_header:
             yield line, cells
 

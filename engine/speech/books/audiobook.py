@@ -57,8 +57,7 @@ def plan_book(
         planner.end_section(chapter.title, file_name=names[number - 1])
     if not planner.lines:
         raise SwaraError("There is nothing to speak: the chosen chapters have no words that Swara can read.")
-    plan, voices = planner.finish(kind="book", title=book.title, author=book.author)
-    return with_named_takes(plan, voices), voices
+    return with_named_takes(*planner.finish(kind="book", title=book.title, author=book.author))
 
 
 def file_names(book: Book) -> list[str]:

@@ -7,18 +7,9 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from engine.speech.books import headings
+from engine.speech.books import document, headings
 from engine.speech.books.boilerplate import is_prose
-from engine.speech.books.document import (
-    COPYRIGHT,
-    INDEX,
-    TITLE_PAGE,
-    Block,
-    left_out_of,
-    omitted,
-    text_of,
-    with_put_back,
-)
+from engine.speech.books.document import COPYRIGHT, INDEX, TITLE_PAGE, Block
 from engine.text.left_out import LeftOut, count_words
 from engine.text.plain import bare_letters
 
@@ -53,11 +44,11 @@ class BookChapter:
     @functools.cached_property
     def text(self) -> str:
         """What is read. It starts with the heading, and has a blank line after each paragraph."""
-        return text_of(self.source)
+        return document.text_of(self.source)
 
     @property
     def left_out(self) -> list[LeftOut]:
-        return left_out_of(self.source)
+        return document.left_out_of(self.source)
 
     @property
     def num_words(self) -> int:
@@ -65,7 +56,7 @@ class BookChapter:
 
     def with_put_back(self, put_back: Collection[str]) -> "BookChapter":
         """Return the chapter with what `put_back` names read in its place."""
-        return dataclasses.replace(self, source=with_put_back(self.source, put_back))
+        return dataclasses.replace(self, source=document.with_put_back(self.source, put_back))
 
     def edited(self, text: str) -> "BookChapter":
         """Return the chapter with another text. What was left out of a paragraph that has changed goes to the end."""
@@ -74,14 +65,14 @@ class BookChapter:
         waiting: dict[str, list[str]] = {}  # The sources of paragraphs, by their text.
         last = waiting.setdefault("", [""])
         for source in self.source.split("\n\n"):
-            if read := text_of(source):
+            if read := document.text_of(source):
                 last = waiting.setdefault(read, [])
                 last.append(source)
             else:
                 last[-1] += f"\n\n{source}"
         sources = waiting.pop("") + [waiting[x].pop(0) if waiting.get(x) else x for x in text.split("\n\n")]
-        displaced = left_out_of("".join(itertools.chain(*waiting.values())))
-        sources += [omitted(piece.text, piece.reason) for piece in displaced]
+        displaced = document.left_out_of("".join(itertools.chain(*waiting.values())))
+        sources += [document.omitted(piece.text, piece.reason) for piece in displaced]
         return dataclasses.replace(self, source="\n\n".join(sources).strip())
 
 

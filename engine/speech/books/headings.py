@@ -1,11 +1,10 @@
 """Recognises headings, page numbers, footnote marks and lines of a table of contents by their words."""
 
-import functools
 import re
 
 from engine.speech.books.document import NOTE_MARK, omitted
 from engine.text.languages.registry import all_cues
-from engine.text.languages.rules import Cues, roman_value
+from engine.text.languages.rules import roman_value
 from engine.text.left_out import has_words
 
 MAX_HEADING_CHARS = 100
@@ -27,15 +26,28 @@ _OPERATORS = "=+-−×/<>("
 _SUPERSCRIPTS = str.maketrans("0123456789-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻")
 _SENTENCE_END = re.compile(r"""[.?!…।॥:][\s"'”’)\]*_]*$""")
 
+_CUES = all_cues()
+_IN_WORDS = rf"(?i:{_CUES.heading_numbers}(?:[- ]{_CUES.heading_numbers}){{0,3}})"
+_NUMBER = rf"(?:\d{{1,4}}|{_ROMAN}|{_IN_WORDS})"
+_ORDINAL_FIRST = rf"(?i:the ){_IN_WORDS}(?i: {_CUES.chapter_words})\.?"
+# A title after the number is set off by a mark, or does not end as a sentence does.
+_TITLE = r"(?:\.|\s?[.:–—-]\s?\S.*|\s[^\sa-z].*(?<![.,;।]))?"
+_LONE = re.compile(rf"(?i:{_CUES.lone_headings})(?:\.|\s?[:–—]\s?\S.*)?")
+_CHAPTER = re.compile(rf"(?![a-z])(?:(?i:{_CUES.chapter_words})[ -]{_NUMBER}{_TITLE}|{_ORDINAL_FIRST}|{_LONE.pattern})")
+_PART = re.compile(rf"(?![a-z])(?i:{_CUES.part_words})[ -]{_NUMBER}{_TITLE}")
+_LIST_TITLE = re.compile(rf"(?i:{_CUES.list_titles})[.:]?")
+_CONTENTS_TITLE = re.compile(rf"(?i:{_CUES.contents_titles})[.:]?")
+_EXTRA_TITLE = re.compile(rf"(?i:{_CUES.extra_titles})[.:]?")
+
 
 def is_chapter_heading(text: str) -> bool:
     """Return whether a line is such as "Chapter 3", "CHAPTER IV. The Storm" or "Epilogue"."""
-    return len(text) <= MAX_HEADING_CHARS and _patterns(all_cues())["chapter"].fullmatch(text) is not None
+    return len(text) <= MAX_HEADING_CHARS and _CHAPTER.fullmatch(text) is not None
 
 
 def is_part_heading(text: str) -> bool:
     """Return whether a line is such as "Part Two", which stands over several chapters."""
-    return len(text) <= MAX_HEADING_CHARS and _patterns(all_cues())["part"].fullmatch(text) is not None
+    return len(text) <= MAX_HEADING_CHARS and _PART.fullmatch(text) is not None
 
 
 def is_chapter_or_part_heading(text: str) -> bool:
@@ -43,22 +55,22 @@ def is_chapter_or_part_heading(text: str) -> bool:
 
 
 def is_contents_title(text: str) -> bool:
-    return _patterns(all_cues())["contents"].fullmatch(text) is not None
+    return _CONTENTS_TITLE.fullmatch(text) is not None
 
 
 def is_extra_title(text: str) -> bool:
     """Return whether a chapter of this title is seldom read aloud, as a bibliography is."""
-    return _patterns(all_cues())["extra"].fullmatch(text) is not None
+    return _EXTRA_TITLE.fullmatch(text) is not None
 
 
 def may_be_list_title(text: str) -> bool:
     """Return whether a title may be that of an index or a list of pictures. Only what follows it can settle that."""
-    return len(text) <= MAX_HEADING_CHARS and _patterns(all_cues())["list"].fullmatch(text) is not None
+    return len(text) <= MAX_HEADING_CHARS and _LIST_TITLE.fullmatch(text) is not None
 
 
 def is_numbered_heading(text: str) -> bool:
     """Return whether a line is such as "Chapter 3" or "Part Two", and not such as "Epilogue"."""
-    return is_chapter_or_part_heading(text) and _patterns(all_cues())["lone"].fullmatch(text) is None
+    return is_chapter_or_part_heading(text) and _LONE.fullmatch(text) is None
 
 
 def is_numeral(text: str) -> bool:
@@ -103,21 +115,3 @@ def raised(figure: str, before: str) -> str:
     if is_base and re.fullmatch(r"[-−+/.()\d ]*[nkx]?[-−+/.()\d ]*", bare) and has_words(bare):
         return f"^{bare}"
     return omitted(figure, NOTE_MARK) if _NOTE_MARKS.fullmatch(bare) and before[-1] not in _OPERATORS else figure
-
-
-@functools.lru_cache(maxsize=1)
-def _patterns(cues: Cues) -> dict[str, re.Pattern[str]]:
-    in_words = rf"(?i:{cues.heading_numbers}(?:[- ]{cues.heading_numbers}){{0,3}})"
-    number = rf"(?:\d{{1,4}}|{_ROMAN}|{in_words})"
-    ordinal_first = rf"(?i:the ){in_words}(?i: {cues.chapter_words})\.?"
-    # A title after the number is set off by a mark, or does not end as a sentence does.
-    title = r"(?:\.|\s?[.:–—-]\s?\S.*|\s[^\sa-z].*(?<![.,;।]))?"
-    lone = rf"(?i:{cues.lone_headings})(?:\.|\s?[:–—]\s?\S.*)?"
-    return {
-        "chapter": re.compile(rf"(?![a-z])(?:(?i:{cues.chapter_words})[ -]{number}{title}|{ordinal_first}|{lone})"),
-        "lone": re.compile(lone),
-        "list": re.compile(rf"(?i:{cues.list_titles})[.:]?"),
-        "part": re.compile(rf"(?![a-z])(?i:{cues.part_words})[ -]{number}{title}"),
-        "contents": re.compile(rf"(?i:{cues.contents_titles})[.:]?"),
-        "extra": re.compile(rf"(?i:{cues.extra_titles})[.:]?"),
-    }

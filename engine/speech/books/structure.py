@@ -9,20 +9,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from engine.speech.books import headings
+from engine.speech.books import chapter, headings
 from engine.speech.books.boilerplate import is_prose
-from engine.speech.books.chapter import (
-    MATTER,
-    BookChapter,
-    Draft,
-    is_numbered,
-    is_title_page,
-    leave_out_matter,
-    leave_out_title_page,
-    lists_pages,
-    matter_of,
-    name_of,
-)
+from engine.speech.books.chapter import MATTER, BookChapter, Draft, is_numbered, name_of
 from engine.speech.books.document import INDEX, TITLE_PAGE, Block, leave_out, omitted
 from engine.text.left_out import count_words, has_words
 from engine.text.plain import bare_letters
@@ -59,7 +48,7 @@ class _Section:
 def find_chapters(blocks: Sequence[Block], title: str, author: str) -> tuple[str, str, list[BookChapter]]:
     """Return the book's title and author, which are those of its title page if none are given, and its chapters."""
     _find_named_headings(_blocks_to_read(blocks))
-    title, author = leave_out_title_page(_blocks_to_read(blocks), title, author)
+    title, author = chapter.leave_out_title_page(_blocks_to_read(blocks), title, author)
     book = _outline(_blocks_to_read(blocks))
     starts: dict[Block, bool] = {}
     _choose_starts(book, book.num_words, starts)
@@ -72,14 +61,14 @@ def find_chapters(blocks: Sequence[Block], title: str, author: str) -> tuple[str
     for place, draft in enumerate(drafts):
         name = _title_of([block for block in draft.headings if not starts[block]] or draft.headings[-1:])
         is_at_an_end = not first_place <= place <= last_place
-        reason = matter_of(draft, name, is_at_an_end) if len(drafts) > 1 else ""
-        if place < min(first_place, len(drafts) - 1) and is_title_page(draft, name, [title, author]):
+        reason = chapter.matter_of(draft, name, is_at_an_end) if len(drafts) > 1 else ""
+        if place < min(first_place, len(drafts) - 1) and chapter.is_title_page(draft, name, [title, author]):
             reason = reason or TITLE_PAGE
         if not reason:
-            leave_out_matter(draft, is_opening=place == 0 and not name)
+            chapter.leave_out_matter(draft, is_opening=place == 0 and not name)
         sources = (omitted(block.source, block.reason) if block.reason else block.source for block in draft.blocks)
         chapters.append(BookChapter(name or untitled, "\n\n".join(filter(None, sources)), not reason, reason))
-    return title, author, [chapter for chapter in chapters if has_words(chapter.source)]
+    return title, author, [found for found in chapters if has_words(found.source)]
 
 
 def _blocks_to_read(blocks: Sequence[Block]) -> list[Block]:
@@ -143,7 +132,7 @@ def _leave_out_lists(section: _Section) -> None:
     """Leave out an index that stands inside a chapter."""
     for child in section.children:
         blocks = list(child.blocks())
-        if headings.may_be_list_title(child.name) and lists_pages(blocks[1:]):
+        if headings.may_be_list_title(child.name) and chapter.lists_pages(blocks[1:]):
             leave_out(blocks, INDEX)
 
 

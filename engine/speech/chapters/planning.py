@@ -129,7 +129,7 @@ def plan_chapter(
     return planner.finish()
 
 
-def with_named_takes(plan: Plan, voices: Mapping[int, Voice]) -> Plan:
+def with_named_takes(plan: Plan, voices: dict[int, Voice]) -> Planned:
     """Name each line's take by a hash of its inputs, so that a later plan reuses the takes that it shares."""
     sounds = {number: fingerprint(voice) for number, voice in voices.items()}
     num_seen: Counter[str] = Counter()
@@ -138,7 +138,7 @@ def with_named_takes(plan: Plan, voices: Mapping[int, Voice]) -> Plan:
         name = _sound_digest(line.chunk, sounds[line.voice], plan.controls)
         num_seen[name] += 1
         lines.append(dataclasses.replace(line, take=f"{name}-{num_seen[name]}"))
-    return dataclasses.replace(plan, lines=tuple(lines))
+    return dataclasses.replace(plan, lines=tuple(lines)), voices
 
 
 def _sound_digest(chunk: Chunk, voice_key: str, controls: Controls) -> str:

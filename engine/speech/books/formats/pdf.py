@@ -16,16 +16,8 @@ from engine.errors import SwaraError
 from engine.runtime.progress import Progress
 from engine.speech.books import headings
 from engine.speech.books.document import MAX_BOOK_CHARS, MAX_PAGES, Block, Document, damaged, past_limit
-from engine.speech.books.formats.pdf_lines import (
-    HEADING_SIZE,
-    Line,
-    Page,
-    font_of,
-    kept_lines,
-    leave_out_footnotes,
-    leave_out_margins,
-    read_lines,
-)
+from engine.speech.books.formats import pdf_lines
+from engine.speech.books.formats.pdf_lines import HEADING_SIZE, Line, Page, kept_lines
 from engine.speech.books.mending import LINE_BREAK
 from engine.speech.file_kinds import locked
 from engine.text.plain import bare_letters
@@ -72,8 +64,8 @@ def _read(pdf: Any, name: str, progress: Progress) -> Document:
     for number in range(len(pdf)):
         progress(0.9 * number / len(pdf), f"Reading page {number + 1:,} of {len(pdf):,}")
         page = pdf[number]
-        pages.append([line for line in read_lines(page) if line.source])
-        if number == len(pdf) // 2 and _PRE_UNICODE_FONTS.search(font := font_of(page)):
+        pages.append([line for line in pdf_lines.read_lines(page) if line.source])
+        if number == len(pdf) // 2 and _PRE_UNICODE_FONTS.search(font := pdf_lines.font_of(page)):
             raise _unreadable(name, f"its font, {font}, stores Hindi as Latin letters")
         own_chars = sum(len(line.text) for line in pages[-1])
         if own_chars < _MIN_PAGE_CHARS and any(page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])):
@@ -90,8 +82,8 @@ def _read(pdf: Any, name: str, progress: Progress) -> Document:
     title = _stated(pdf, "Title")
     author = _stated(pdf, "Author")
     size = _body_size(pages)
-    leave_out_margins(pages, size, [title, author])
-    leave_out_footnotes(pages, size)
+    pdf_lines.leave_out_margins(pages, size, [title, author])
+    pdf_lines.leave_out_footnotes(pages, size)
     blocks = _blocks(pages, _body_style(pages, size), _outline(pdf))
     scanned = [number for number in pictures if number > 0]
     warning = f"{counted(len(scanned), 'page')} of {name}, such as page {min(scanned or [0]) + 1}, had only a picture."

@@ -64,6 +64,7 @@ _CLASS_REASONS = {
     "head": document.RUNNING_HEAD,
 }
 _MARK = re.compile(r"[\[(]?(?:\d{1,4}|[*†‡§]{1,3}|[A-Za-z]|[ivx]{1,5})[\])]?\.?")
+_WORDS = re.compile(r"[^\W\d_]{8}|(?:[^\W\d_]+ ){2}")  # More than a mark or a number has.
 _MAX_NUMBER_CHARS = 24
 _MAX_MARK_NODES = 6
 _HIDDEN = re.compile(r"(?i)display:\s*none")
@@ -258,9 +259,7 @@ def _guessed_reason(node: LexborNode, classes: str) -> str:
     if match is None or match.lastgroup is None:
         return ""
     if match.lastgroup in ("mark", "page", "line"):
-        is_likely = len(node.text(strip=True)) <= _MAX_NUMBER_CHARS and not re.search(
-            r"[^\W\d_]{8}|(?:[^\W\d_]+ ){2}", node.text()
-        )
+        is_likely = len(node.text(strip=True)) <= _MAX_NUMBER_CHARS and not _WORDS.search(node.text())
         is_likely = is_likely and (match.lastgroup != "line" or not any(map(str.isalpha, node.text())))
     else:
         is_likely = not _holds_heading(node)
