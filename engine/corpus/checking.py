@@ -15,17 +15,8 @@ from typing import Any, NamedTuple
 
 from engine.audio.spec import Samples
 from engine.checkpoints.checkpoint import Checkpoint
+from engine.corpus.checks import faults
 from engine.corpus.checks.audio_measures import measure_audio
-from engine.corpus.checks.faults import (
-    MAX_DURATION_S,
-    MIN_RECOGNISER_FIT,
-    compare_clips,
-    measure_texts,
-    measure_transcript,
-    raise_flags,
-    recogniser_fit,
-    store_text_measures,
-)
 from engine.corpus.checks.pool import map_clips
 from engine.corpus.dataset import Dataset, note_workspace
 from engine.corpus.edits import fill_in_transcript
@@ -45,7 +36,7 @@ from engine.text.languages.registry import codes_with_rules, get_language
 
 AUTOMATIC = "auto"  # In place of a Whisper model: the one that suits the language.
 _NUM_TRIAL_CLIPS = 20
-_RECOGNISABLE = f"speech_s > 0 AND duration_s <= {MAX_DURATION_S} AND NOT excluded"
+_RECOGNISABLE = f"speech_s > 0 AND duration_s <= {faults.MAX_DURATION_S} AND NOT excluded"
 _ROWS_PER_QUERY = 500
 _CHECKSUM = (
     f"(SELECT checksum FROM {MEASURED} AS kept WHERE kept.audio_file = clips.audio_file "
@@ -68,7 +59,7 @@ def check_clips(
     dataset: Dataset,
     progress: Progress = ignore_progress,
     features: Sequence[Feature] = (),
-    max_duration_s: float = MAX_DURATION_S,
+    max_duration_s: float = faults.MAX_DURATION_S,
 ) -> None:
     """Measure the audio and the text of every clip that needs it, on every core, then judge all the clips.
 
@@ -87,8 +78,8 @@ def check_clips(
                 _store_checked(index, batch)
         index.execute(f"DELETE FROM {MEASURED} WHERE audio_file NOT IN (SELECT audio_file FROM clips)")
         note_workspace(index)
-        compare_clips(index)
-        raise_flags(index)
+        faults.compare_clips(index)
+        faults.raise_flags(index)
 
 
 def compare_with_speech(dataset: Dataset, progress: Progress = ignore_progress) -> None:
@@ -118,9 +109,9 @@ def compare_by_recogniser(dataset: Dataset, checkpoint: Checkpoint, progress: Pr
         if not trial:
             languages = ", ".join(recogniser.languages)
             raise SwaraError(f"{checkpoint.label} knows {languages}, and no clip here is in that.")
-        fits = [recogniser_fit(recognise(row), row["text"], row["language"]) or 0.0 for row in trial]
+        fits = [faults.recogniser_fit(recognise(row), row["text"], row["language"]) or 0.0 for row in trial]
         median_fit = statistics.median(fits)
-        if median_fit < MIN_RECOGNISER_FIT + 0.1:
+        if median_fit < faults.MIN_RECOGNISER_FIT + 0.1:
             raise SwaraError(
                 f"{checkpoint.label} agrees with only {median_fit:.0%} of the letters of a usual transcript here, so "
                 "it would flag good clips. Train it longer, or on speech more like this."
@@ -137,8 +128,8 @@ def transcribe_missing(dataset: Dataset, model: str, progress: Progress = ignore
             text, language = transcribe(samples_of(dataset, row), language, model, progress)
             if text:
                 fill_in_transcript(dataset, row["audio_file"], text, language)
-        compare_clips(index)
-        raise_flags(index)
+        faults.compare_clips(index)
+        faults.raise_flags(index)
 
 
 def detect_language(samples: Samples, model: str, progress: Progress) -> str:
@@ -169,7 +160,7 @@ def _check_clip(root: Path, features: Sequence[Feature], max_duration_s: float, 
     checksum = row["checksum"]
     if row["audio_hash"] is None or checksum is None:
         checksum = _checksum_as_indexed(path, row)
-    text = measure_transcript(row) if row["num_letters"] is None else None
+    text = faults.measure_transcript(row) if row["num_letters"] is None else None
     if row["audio_hash"] is not None or (checksum and checksum == row["checksum"]):
         return _Checked(checksum, {}, {}, text)
     is_trained_on = row["text"] and not row["excluded"]
@@ -199,11 +190,11 @@ def _store_checked(index: sqlite3.Connection, batch: list[tuple[dict[str, Any], 
             index.execute(f"UPDATE clips SET ({AUDIO_COLUMNS}) = ({kept}) {where}", row)
         measured = f"SELECT audio_file, :checksum, {AUDIO_COLUMNS} FROM clips {where} AND audio_hash IS NOT NULL"
         index.execute(f"INSERT OR REPLACE INTO {MEASURED} {measured}", row | {"checksum": clip.checksum})
-    store_text_measures(index, [clip.text for _, clip in batch if clip.text])
+    faults.store_text_measures(index, [clip.text for _, clip in batch if clip.text])
     in_batch = f"id IN ({', '.join(str(row['id']) for row, _ in batch)})"
     # A transcription that was restored has yet to be compared with the text.
-    measure_texts(index, _select_clips(index, f"{in_batch} AND heard IS NOT NULL AND fit IS NULL"))
-    raise_flags(index, in_batch)
+    faults.measure_texts(index, _select_clips(index, f"{in_batch} AND heard IS NOT NULL AND fit IS NULL"))
+    faults.raise_flags(index, in_batch)
     index.commit()
 
 
@@ -214,7 +205,7 @@ def _store_transcription(
     for table in ("clips", MEASURED):
         update = f"UPDATE {table} SET heard = ?, heard_by = ? WHERE audio_file = ? AND audio_hash = ?"
         index.execute(update, [transcription, weights_hash, row["audio_file"], row["audio_hash"]])
-    measure_texts(index, _select_clips(index, f"id = {row['id']}"))
+    faults.measure_texts(index, _select_clips(index, f"id = {row['id']}"))
 
 
 def _one_by_one(index: sqlite3.Connection, where: str, doing: str, progress: Progress) -> Iterator[sqlite3.Row]:
@@ -223,7 +214,7 @@ def _one_by_one(index: sqlite3.Connection, where: str, doing: str, progress: Pro
     for num_done, row in enumerate(_select_clips(index, where, page_size=1)):
         progress(min(1.0, num_done / max(1, total)), f"{doing} {num_done + 1:,} of {total:,}")
         yield row
-        raise_flags(index, f"id = {row['id']}")
+        faults.raise_flags(index, f"id = {row['id']}")
         index.commit()
 
 

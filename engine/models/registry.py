@@ -8,7 +8,7 @@ from __future__ import annotations
 import gc
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from engine.checkpoints.checkpoint import MANIFEST, Checkpoint, Checkpoints, read_checkpoint
@@ -169,10 +169,8 @@ def _stored_checkpoints() -> Iterator[Checkpoint]:
     for folder in workspace_root().glob("runs/[!.]*/checkpoints"):
         yield from Checkpoints(folder).readable()
     for manifest in published_folder().glob(f"*/*/{MANIFEST}"):
-        try:
+        with suppress(SwaraError):
             yield read_checkpoint(manifest)
-        except SwaraError:
-            continue
 
 
 class _LargeModel:

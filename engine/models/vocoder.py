@@ -15,16 +15,8 @@ import yaml
 from torch import Tensor, nn
 from torch.nn import functional
 
-from engine.audio.analysis.mel import (
-    OWN_BANDS,
-    SETTINGS,
-    VOCOS_BANDS,
-    MelBands,
-    magnitudes,
-    mel_filters,
-    spectrum,
-    vocos_areas,
-)
+from engine.audio.analysis import mel
+from engine.audio.analysis.mel import OWN_BANDS, SETTINGS, VOCOS_BANDS, MelBands
 from engine.audio.spec import SAMPLE_RATE
 from engine.errors import SwaraError
 from engine.hub.catalogue import VOCOS
@@ -39,14 +31,14 @@ _MOMENTUM = 0.95
 
 def _filters(device: torch.device) -> tuple[Tensor, Tensor]:
     """Return the mel filters [bins, mels], and what spreads each band's value back over its bins [mels, bins]."""
-    filters = constant(device, mel_filters, SETTINGS.fft_size, SETTINGS.num_mels)
+    filters = constant(device, mel.mel_filters, SETTINGS.fft_size, SETTINGS.num_mels)
     return filters, (filters / filters.sum(dim=1, keepdim=True).clamp(min=1e-9)).T
 
 
 def rough_spectrum(mels: Tensor) -> Tensor:
     """Return magnitudes [..., frames, bins] that have nearly these mels [..., frames, mels]."""
     filters, spread = _filters(mels.device)
-    wanted = magnitudes(mels)
+    wanted = mel.magnitudes(mels)
     found = wanted / filters.sum(dim=0) @ spread
     for _ in range(3):
         found = found * (wanted / (found @ filters).clamp(min=1e-9) @ spread)
@@ -77,12 +69,12 @@ def griffin_lim(mels: Tensor, generator: torch.Generator) -> Tensor:
     Within a band the spectrum is left free, so it can settle into the harmonics that a consistent signal has.
     """
     filters, spread = _filters(mels.device)
-    wanted = magnitudes(mels)
+    wanted = mel.magnitudes(mels)
     start = rough_spectrum(mels)
     frames = torch.polar(start, 2 * torch.pi * torch.rand(start.shape, generator=generator))
     previous = frames
     for _ in range(_NUM_ITERATIONS):
-        consistent = spectrum(waveform(frames), SETTINGS.fft_size, SETTINGS.hop)
+        consistent = mel.spectrum(waveform(frames), SETTINGS.fft_size, SETTINGS.hop)
         ahead = consistent + _MOMENTUM * (consistent - previous)
         previous = consistent
         size = (ahead.abs() * start).sqrt()
@@ -141,7 +133,7 @@ class VocosVocoder(nn.Module):
 
     def forward(self, mels: Tensor) -> Tensor:
         """Turn levelled mels [batch, frames, 100] into samples [batch, hop * (frames - 1)]."""
-        log_mels = (magnitudes(mels) * vocos_areas().to(mels.device)).log()
+        log_mels = (mel.magnitudes(mels) * mel.vocos_areas().to(mels.device)).log()
         return self.head(self.backbone(log_mels.mT))
 
 

@@ -81,9 +81,8 @@ def match_transcript(
         middles = np.cumsum(lengths) - 0.5 - lengths / 2
         inside = np.flatnonzero((middles >= start) & (middles <= end))
         return match_transcript(transcription, " ".join(words[index] for index in inside), language, whole=True)
-    gap_costs, _ = _letter_costs()
     cost, _, _ = _edit_distance(said, written, free_ends=False)
-    worst_cost = max(gap_costs[said].sum(), gap_costs[written].sum())
+    worst_cost = max(_GAP_COSTS[said].sum(), _GAP_COSTS[written].sum())
     return Match(" ".join(words), float(1 - cost / worst_cost))
 
 
@@ -128,11 +127,13 @@ def _letter_costs() -> tuple[np.ndarray, np.ndarray]:
     return gap_costs, swap_costs
 
 
+_GAP_COSTS, _SWAP_COSTS = _letter_costs()
+
+
 def _edit_distance(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tuple[float, int, int]:
     """Return the edit distance, and the span of `written` that it covers. One row of the table is kept at a time."""
-    gap_costs, swap_costs = _letter_costs()
     columns = np.arange(len(written) + 1)
-    cost_of_skipping = np.concatenate([[0], np.cumsum(gap_costs[written])])  # All of `written` before each column.
+    cost_of_skipping = np.concatenate([[0], np.cumsum(_GAP_COSTS[written])])  # All of `written` before each column.
     # For each column, the cost of the best path to it, and the column at which that path began.
     if free_ends:
         totals = np.zeros(len(columns))
@@ -141,8 +142,8 @@ def _edit_distance(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tu
         totals = cost_of_skipping
         starts = np.zeros_like(columns)
     for letter in said:
-        by_swap = np.concatenate([[np.inf], totals[:-1] + swap_costs[letter, written]])
-        by_gap = totals + gap_costs[letter]
+        by_swap = np.concatenate([[np.inf], totals[:-1] + _SWAP_COSTS[letter, written]])
+        by_gap = totals + _GAP_COSTS[letter]
         starts = np.where(by_swap <= by_gap, np.roll(starts, 1), starts)
         # Skips along the row are a running minimum, once their accumulated cost is taken out.
         arrived = np.minimum(by_swap, by_gap) - cost_of_skipping
@@ -196,14 +197,13 @@ def find_excerpt(transcription: Transcription, transcript: str, language: str | 
     is_covered, costs = _backtrace(said, written, edges)
     kept = [word for word, first in zip(words, edges, strict=False) if is_covered[first]]
     window = np.ones(min(_WINDOW_LETTERS, len(said)))
-    worst_costs = _letter_costs()[0][said]
+    worst_costs = _GAP_COSTS[said]
     local_fits = 1 - np.convolve(costs, window, "valid") / np.convolve(worst_costs, window, "valid")
     return Excerpt(" ".join(kept), float(local_fits.min()))
 
 
 def _backtrace(said: np.ndarray, written: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Follow the best path back. Return which written letters it covers, and its cost at each letter that is said."""
-    gap_costs, swap_costs = _letter_costs()
     moves, origins, column = _fill_table(said, written, edges)
     is_covered = np.zeros(len(written), bool)
     costs = np.zeros(len(said))
@@ -213,16 +213,16 @@ def _backtrace(said: np.ndarray, written: np.ndarray, edges: np.ndarray) -> tupl
         if move == _PASSAGE:
             column = edges[origins[row, np.searchsorted(edges, column)]]
         elif move == _EXTRA_SAID:
-            costs[row] += gap_costs[said[row]]
+            costs[row] += _GAP_COSTS[said[row]]
             row -= 1
         else:
             column -= 1
             is_covered[column] = True
             if move == _SWAP:
-                costs[row] += swap_costs[said[row], written[column]]
+                costs[row] += _SWAP_COSTS[said[row], written[column]]
                 row -= 1
             else:
-                costs[row] += gap_costs[written[column]]
+                costs[row] += _GAP_COSTS[written[column]]
     return is_covered, costs
 
 
@@ -231,15 +231,14 @@ def _fill_table(said: np.ndarray, written: np.ndarray, edges: np.ndarray) -> tup
 
     Return the move into each cell, the word at which a passage that ends at each word began, and the last column.
     """
-    gap_costs, swap_costs = _letter_costs()
-    cost_of_skipping = np.concatenate([[0], np.cumsum(gap_costs[written])])
+    cost_of_skipping = np.concatenate([[0], np.cumsum(_GAP_COSTS[written])])
     moves = np.zeros((len(said), len(written) + 1), np.uint8)
     origins = np.zeros((len(said), len(edges)), np.int32)
     totals = np.full(len(written) + 1, np.inf)
     totals[edges] = 0
     for row, letter in enumerate(said):
-        by_swap = np.concatenate([[np.inf], totals[:-1] + swap_costs[letter, written]])
-        by_gap = totals + gap_costs[letter]
+        by_swap = np.concatenate([[np.inf], totals[:-1] + _SWAP_COSTS[letter, written]])
+        by_gap = totals + _GAP_COSTS[letter]
         arrived = np.minimum(by_swap, by_gap) - cost_of_skipping
         best = np.minimum.accumulate(arrived)
         moves[row] = np.where(best < arrived, _EXTRA_WRITTEN, np.where(by_swap <= by_gap, _SWAP, _EXTRA_SAID))

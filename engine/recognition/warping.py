@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 _STEPS = ((1, 1), (1, 0), (0, 1))  # In rows and columns: diagonal, down and across.
+_STEP_PENALTY = 0.1  # A step that advances only one side costs this much more.
 
 
 def cosine_similarities(first: Tensor, second: Tensor) -> Tensor:
@@ -17,23 +18,20 @@ def cosine_similarities(first: Tensor, second: Tensor) -> Tensor:
     return first @ second.T
 
 
-def warping_path(cost: np.ndarray, step_penalty: float = 0.1) -> np.ndarray:
-    """Return the cheapest monotonic path from corner to corner of `cost`, as (row, column) pairs: [steps, 2].
-
-    A step that advances only one side costs `step_penalty` more.
-    """
+def warping_path(cost: np.ndarray) -> np.ndarray:
+    """Return the cheapest monotonic path from corner to corner of `cost`, as (row, column) pairs: [steps, 2]."""
     num_rows, num_columns = cost.shape
     total = np.full((num_rows + 1, num_columns + 1), np.inf)
     total[0, 0] = 0
     for row in range(num_rows):
-        from_above = cost[row] + np.minimum(total[row, :-1], total[row, 1:] + step_penalty)
+        from_above = cost[row] + np.minimum(total[row, :-1], total[row, 1:] + _STEP_PENALTY)
         # Steps along the row are a running minimum, once their accumulated cost is taken out.
-        along = np.cumsum(cost[row] + step_penalty, dtype=np.float64)
+        along = np.cumsum(cost[row] + _STEP_PENALTY, dtype=np.float64)
         total[row + 1, 1:] = along + np.minimum.accumulate(from_above - along)
-    return _trace_back(total, step_penalty)
+    return _trace_back(total)
 
 
-def _trace_back(total: np.ndarray, step_penalty: float) -> np.ndarray:
+def _trace_back(total: np.ndarray) -> np.ndarray:
     """Follow the accumulated costs, which have one more row and column, back from the far corner."""
     row = total.shape[0] - 1
     column = total.shape[1] - 1
@@ -41,8 +39,8 @@ def _trace_back(total: np.ndarray, step_penalty: float) -> np.ndarray:
     while row > 0 and column > 0:
         path.append((row - 1, column - 1))
         diagonal = total[row - 1, column - 1]
-        above = total[row - 1, column] + step_penalty
-        left = total[row, column - 1] + step_penalty
+        above = total[row - 1, column] + _STEP_PENALTY
+        left = total[row, column - 1] + _STEP_PENALTY
         row_step, column_step = _STEPS[np.argmin([diagonal, above, left])]
         row -= row_step
         column -= column_step

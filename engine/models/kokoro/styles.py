@@ -51,7 +51,7 @@ def starting_styles() -> dict[str, np.ndarray]:
 
 
 def starting_voice(name: str) -> Voice:
-    return _voice(name, starting_styles()[name], _ACCENT_BY_INITIAL[name[0]])
+    return _voice(name, starting_styles()[name])
 
 
 def stock_files() -> dict[str, Path]:
@@ -60,12 +60,8 @@ def stock_files() -> dict[str, Path]:
     chosen = os.environ.get("SWARA_STOCK_VOICES")
     if chosen:
         folders.append(Path(chosen).expanduser())
-    files = {path.stem: path for folder in folders for path in folder.glob("*.bin") if is_stock_name(path.stem)}
+    files = {path.stem: path for folder in folders for path in folder.glob("*.bin") if _STOCK_NAME.fullmatch(path.stem)}
     return dict(sorted(files.items()))
-
-
-def is_stock_name(name: str) -> bool:
-    return _STOCK_NAME.fullmatch(name) is not None
 
 
 def download_stock_voices(wanted: str | None = None) -> None:
@@ -73,7 +69,7 @@ def download_stock_voices(wanted: str | None = None) -> None:
 
     Nothing is raised if the Hub cannot be reached or lacks them, since Swara works without them.
     """
-    is_needed = not stock_files() if wanted is None else is_stock_name(wanted)
+    is_needed = not stock_files() if wanted is None else _STOCK_NAME.fullmatch(wanted)
     if is_needed:
         KOKORO.fetch_optional("voices/[abh][fm]_*.bin")
 
@@ -88,11 +84,11 @@ def read_stock_table(path: Path) -> np.ndarray:
 
 
 def stock_voice(path: Path) -> Voice:
-    return _voice(path.stem, read_stock_table(path), _ACCENT_BY_INITIAL[path.stem[0]])
+    return _voice(path.stem, read_stock_table(path))
 
 
-def _voice(name: str, table: np.ndarray, accent: str) -> Voice:
-    return Voice(name, _ANY_WEIGHTS, {"styles": table, **accent_flags(accent)})
+def _voice(name: str, table: np.ndarray) -> Voice:
+    return Voice(name, _ANY_WEIGHTS, {"styles": table, **accent_flags(_ACCENT_BY_INITIAL[name[0]])})
 
 
 def accent_flags(accent: str) -> dict[str, np.ndarray]:

@@ -17,16 +17,8 @@ from engine.audio.analysis.pitch import Pitch, track_pitch
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
 from engine.models.kokoro import ACCENTS, STARTING_ACCENTS
+from engine.models.kokoro.cloning import alignment
 from engine.models.kokoro.cloning.accent import choose_accent, known_accent
-from engine.models.kokoro.cloning.alignment import (
-    align,
-    cut_padded,
-    levelled,
-    pair_by_sound,
-    sound_features,
-    split_prosody,
-    spoken_span,
-)
 from engine.models.kokoro.cloning.delivery import fit_delivery
 from engine.models.kokoro.filters import envelope
 from engine.models.kokoro.filters.envelope import Analysis
@@ -99,7 +91,9 @@ def words_of(reference: Reference) -> tuple[str, str] | None:
 
 def starting_speaker(reference: Reference, accent: str | None = None, pitch: Pitch | None = None) -> Speaker:
     """Return the starting blend for a reference, at its median pitch. No accent is guessed: `choose_accent` does."""
-    median_hz = _median_hz(pitch or track_pitch(reference.samples, CONTOUR_HOP))
+    median_hz = (pitch or track_pitch(reference.samples, CONTOUR_HOP)).median_hz
+    if median_hz is None:
+        raise SwaraError("No pitch was found in the clip. It may be whispered: record it in a normal speaking voice.")
     accent = accent or known_accent(reference) or ACCENTS[0]
     return Speaker(starting_table(median_hz, starting_language(reference.language, accent)), accent, pitch_hz=median_hz)
 
@@ -112,12 +106,6 @@ def starting_language(language: str, accent: str) -> str:
     if language != "en":
         return language
     return next((code for code in STARTING_ACCENTS if get_language(code).english_accent == accent), language)
-
-
-def _median_hz(pitch: Pitch) -> float:
-    if pitch.median_hz is None:
-        raise SwaraError("No pitch was found in the clip. It may be whispered: record it in a normal speaking voice.")
-    return pitch.median_hz
 
 
 def starting_table(median_hz: float, language: str) -> Tensor:
@@ -159,23 +147,25 @@ def _fit_filter(
     """
     progress(0.0, "Lining the words up with the clip")
     device = dsp_device(network.device)
-    recorded = levelled(reference.samples)
-    span = spoken_span(recorded)
-    recorded = cut_padded(recorded, *span)
+    recorded = alignment.levelled(reference.samples)
+    span = alignment.spoken_span(recorded)
+    recorded = alignment.cut_padded(recorded, *span)
     prosody = None
     if same_words:
-        sounds = sound_features(reference.samples, span)  # wav2vec2 still has these, from checking the transcript.
-        prosody = align(network, list(utterances), speaker, recorded, sounds)
+        # wav2vec2 still has these, from checking the transcript.
+        sounds = alignment.sound_features(reference.samples, span)
+        prosody = alignment.align(network, list(utterances), speaker, recorded, sounds)
     reading_progress = progress_span(progress, 0.2, 0.8)
     if prosody:
-        reading = _read(network, utterances, split_prosody(prosody, utterances), speaker, reading_progress)
+        reading = _read(network, utterances, alignment.split_prosody(prosody, utterances), speaker, reading_progress)
         real = Analysis.of(recorded[: len(reading.samples)], reading.analysis.pitch_hz, device).envelopes
         pairs = torch.eye(len(real), device=device)
     else:
         prosodies = [predict_prosody(network, tokens, speaker) for tokens in utterances]
         reading = _read(network, utterances, prosodies, speaker, reading_progress)
         real = Analysis.of(reference.samples, torch.from_numpy(pitch.hz), device).envelopes
-        pairs = pair_by_sound(sound_features(reading.samples), sound_features(reference.samples)).to(device)
+        model_sounds = alignment.sound_features(reading.samples)
+        pairs = alignment.pair_by_sound(model_sounds, alignment.sound_features(reference.samples)).to(device)
 
     progress(0.9, "Fitting the timbre")
     return_freed_memory()

@@ -10,14 +10,7 @@ import torch
 from torch import Tensor
 
 from engine.models.kokoro.filters import envelope
-from engine.models.kokoro.filters.envelope import (
-    NUM_BANDS,
-    NUM_SOUND_FEATURES,
-    Analysis,
-    gaussian_kernel,
-    share_above,
-    smoothed,
-)
+from engine.models.kokoro.filters.envelope import NUM_BANDS, NUM_SOUND_FEATURES, Analysis
 
 _MAX_CUT = 3.0
 _MAX_BOOST = 2.5
@@ -54,13 +47,15 @@ class GainFilter:
 
     def apply(self, speech: Analysis, decoder_features: Tensor, strength: float = 1.0) -> Tensor:
         """Return the samples of `speech`, filtered. This filter does not use the `decoder_features`."""
-        gain = self.mean_gain + gaussian_kernel(speech.sound_features() * self.scale, self.examples) @ self.weights
+        kernel = envelope.gaussian_kernel(speech.sound_features() * self.scale, self.examples)
+        gain = self.mean_gain + kernel @ self.weights
         share = envelope.speech_share(speech.envelopes)
         gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share[:, None]).clamp(-_MAX_CUT, _MAX_BOOST)
         gain = gain + self._restored_contrast(speech.envelopes + gain, share)
         usual = share @ gain / share.sum()
         emphasised = gain + _HIGH_EMPHASIS * (gain - usual) * share[:, None]
-        gain = torch.lerp(smoothed(gain, _LOW_SMOOTHINGS), emphasised, share_above(_CROSSOVER_HZ, gain.device))
+        high = envelope.share_above(_CROSSOVER_HZ, gain.device)
+        gain = torch.lerp(envelope.smoothed(gain, _LOW_SMOOTHINGS), emphasised, high)
         return speech.with_gain(envelope.spread_over_bins(strength * gain))
 
     def _restored_contrast(self, envelopes: Tensor, share: Tensor) -> Tensor:

@@ -13,15 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from engine.models.kokoro.filters import envelope
-from engine.models.kokoro.filters.envelope import (
-    NUM_BANDS,
-    NUM_SOUND_FEATURES,
-    Analysis,
-    at_length,
-    gaussian_kernel,
-    share_above,
-    smoothed,
-)
+from engine.models.kokoro.filters.envelope import NUM_BANDS, NUM_SOUND_FEATURES, Analysis
 from engine.models.kokoro.network.encoders import HIDDEN_SIZE
 
 _NUM_FEATURES = NUM_SOUND_FEATURES + HIDDEN_SIZE
@@ -91,19 +83,20 @@ class TimbreFilter:
         filtered = Analysis.of_levelled(speech.with_gain(envelope.spread_over_bins(gain) + sharpening), speech.pitch_hz)
         # Overlapping frames blur the gain too, so what is still missing is measured and added.
         missing = (speech.envelopes + gain - filtered.envelopes).clamp(-_MAX_CORRECTION, _MAX_CORRECTION) * share
-        return filtered.with_gain(envelope.spread_over_bins(_CORRECTED_SHARE * smoothed(missing, 1)))
+        return filtered.with_gain(envelope.spread_over_bins(_CORRECTED_SHARE * envelope.smoothed(missing, 1)))
 
     def _gain(self, speech: Analysis, decoder_features: Tensor, share: Tensor) -> Tensor:
         """Return log gains [frames, bands]. `share` [frames, 1] is 1 in speech and 0 in pauses."""
         features = (_features(speech, decoder_features) - self.centre) * self.scale
-        gain = self.mean_gain + gaussian_kernel(features, self.examples) @ self.weights - self._shape(speech.envelopes)
+        predicted = envelope.gaussian_kernel(features, self.examples) @ self.weights
+        gain = self.mean_gain + predicted - self._shape(speech.envelopes)
         # Pauses are never raised, or the room's noise would be copied along with the voice.
         gain = torch.lerp(self.mean_gain.clamp(max=0), gain, share).clamp(-_MAX_CUT, _MAX_BOOST)
         gain = gain + self._restored_contrast(speech.envelopes + gain) * share
         # Quick changes of gain make the lowest harmonics rough. Higher up they cost little, and carry the likeness.
-        high = share_above(_CROSSOVER_HZ, gain.device)
+        high = envelope.share_above(_CROSSOVER_HZ, gain.device)
         gain = gain + _HIGH_EMPHASIS * high * (gain - self.mean_gain.clamp(-_MAX_CUT, _MAX_BOOST)) * share
-        return torch.lerp(smoothed(gain, _LOW_SMOOTHINGS), smoothed(gain, _HIGH_SMOOTHINGS), high)
+        return torch.lerp(envelope.smoothed(gain, _LOW_SMOOTHINGS), envelope.smoothed(gain, _HIGH_SMOOTHINGS), high)
 
     def _shape(self, envelopes: Tensor) -> Tensor:
         """Return the part of the model's envelopes that is taken out. Their loudness is not."""
@@ -145,7 +138,8 @@ def fit_timbre(
     )
 
     targets = (gain - mean_gain + unfitted._shape(envelopes)) * recorded
-    system = gaussian_kernel(examples, examples).double() + _RIDGE * torch.eye(len(examples), device=gain.device)
+    system = envelope.gaussian_kernel(examples, examples).double()
+    system += _RIDGE * torch.eye(len(examples), device=gain.device)
     inverse = torch.cholesky_inverse(torch.linalg.cholesky(system)).float()
     weights = inverse @ targets
     unseen_gain = (gain - left_out_errors(inverse, weights)).clamp(-_MAX_CUT, _MAX_BOOST)
@@ -155,7 +149,8 @@ def fit_timbre(
 
 def _features(speech: Analysis, decoder_features: Tensor) -> Tensor:
     """Build the regression's input features: [frames, features]."""
-    return torch.cat([speech.sound_features(), smoothed(at_length(decoder_features, len(speech.frames)), 2)], dim=1)
+    decoder_features = envelope.at_length(decoder_features, len(speech.frames))
+    return torch.cat([speech.sound_features(), envelope.smoothed(decoder_features, 2)], dim=1)
 
 
 def _feature_scale(features: Tensor) -> Tensor:
@@ -187,5 +182,5 @@ def stretching_gain(deviations: Tensor, stretches: Tensor) -> Tensor:
 
 def _slow_and_quick(envelopes: Tensor) -> Tensor:
     cepstra = envelopes @ envelope.dct_basis(envelopes)
-    slow = smoothed(cepstra, _SLOW_SMOOTHINGS)
+    slow = envelope.smoothed(cepstra, _SLOW_SMOOTHINGS)
     return torch.stack([slow, cepstra - slow])

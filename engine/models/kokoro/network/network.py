@@ -13,17 +13,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from engine.models.kokoro.network import layers
 from engine.models.kokoro.network.decoder import Generator, Prosody, Trunk
 from engine.models.kokoro.network.encoders import HIDDEN_SIZE, PLBert, TextEncoder
-from engine.models.kokoro.network.layers import (
-    STYLE_SIZE,
-    AdaINResBlock,
-    BiLSTM,
-    Conv,
-    pad_batch,
-    regulate_length,
-    upsampled_mask,
-)
+from engine.models.kokoro.network.layers import STYLE_SIZE, pad_batch, regulate_length, upsampled_mask
 
 _MAX_TOKEN_FRAMES = 50
 
@@ -39,8 +32,8 @@ class ContourHead(nn.Module):
         super().__init__()
         half = HIDDEN_SIZE // 2
         sizes = [(HIDDEN_SIZE, HIDDEN_SIZE, False), (HIDDEN_SIZE, half, True), (half, half, False)]
-        self.blocks = nn.ModuleList(AdaINResBlock(*size) for size in sizes)
-        self.output = Conv(half, 1, 1)
+        self.blocks = nn.ModuleList(layers.AdaINResBlock(*size) for size in sizes)
+        self.output = layers.Conv(half, 1, 1)
 
     def forward(self, x: Tensor, style: Tensor, mask: Tensor | None) -> Tensor:
         first, upsampling, last = self.blocks
@@ -54,11 +47,11 @@ class ProsodyPredictor(nn.Module):
     def __init__(self, depth: int = 3) -> None:
         super().__init__()
         styled_size = HIDDEN_SIZE + STYLE_SIZE
-        self.context_lstms = nn.ModuleList(BiLSTM(styled_size, HIDDEN_SIZE) for _ in range(depth))
+        self.context_lstms = nn.ModuleList(layers.BiLSTM(styled_size, HIDDEN_SIZE) for _ in range(depth))
         self.context_styles = nn.ModuleList(nn.Linear(STYLE_SIZE, 2 * HIDDEN_SIZE) for _ in range(depth))
-        self.duration_lstm = BiLSTM(styled_size, HIDDEN_SIZE)
+        self.duration_lstm = layers.BiLSTM(styled_size, HIDDEN_SIZE)
         self.duration_output = nn.Linear(HIDDEN_SIZE, _MAX_TOKEN_FRAMES)
-        self.contour_lstm = BiLSTM(styled_size, HIDDEN_SIZE)
+        self.contour_lstm = layers.BiLSTM(styled_size, HIDDEN_SIZE)
         self.pitch = ContourHead()
         self.energy = ContourHead()
 

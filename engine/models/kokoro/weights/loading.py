@@ -38,12 +38,8 @@ _STORED_NAMES = {"embedding_projection": "widen", "output_projection": "narrow"}
 _Packers = dict[str, tuple[Tensor, Callable[[Tensor], products.Packed]]]
 
 
-class _Vocabulary(pydantic.BaseModel):
-    vocab: dict[str, int]
-
-
 class _TokenizerFile(pydantic.BaseModel):
-    model: _Vocabulary
+    vocab: dict[str, int] = pydantic.Field(validation_alias=pydantic.AliasPath("model", "vocab"))
 
 
 @dataclass(frozen=True)
@@ -129,7 +125,7 @@ def read_symbols(folder: Path) -> dict[str, int]:
     """Return the token of each of Kokoro's symbols."""
     path = folder / "tokenizer.json"
     try:
-        return _TokenizerFile.model_validate_json(path.read_bytes()).model.vocab
+        return _TokenizerFile.model_validate_json(path.read_bytes()).vocab
     except pydantic.ValidationError as error:
         raise SwaraError(f"{path} is not Kokoro's tokenizer. Download it again from {KOKORO.repo}.") from error
 
