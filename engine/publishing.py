@@ -212,9 +212,7 @@ def _describe_base(contents: _Contents) -> str:
 
 
 def _describe_consent(contents: _Contents, release: Release) -> str:
-    consent = release.consent
-    if contents.voice and contents.voice.consent:
-        consent = contents.voice.consent
+    consent = contents.voice.consent if contents.voice and contents.voice.consent else release.consent
     if consent is None:
         return "Not recorded"
     return _escape_markdown(f"“{consent.statement}” Confirmed on {consent.confirmed_at[:10]}")

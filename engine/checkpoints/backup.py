@@ -135,9 +135,7 @@ class Backup:
         kept = self.checkpoints.readable()
         best = self.checkpoints.best()
         run_id = kept[-1].manifest.training["run_id"]
-        steps: set[int] = set()
-        if pointer and pointer.run_id == run_id:
-            steps.update(pointer.steps)
+        steps = set(pointer.steps if pointer and pointer.run_id == run_id else ())
         pinned = [checkpoint for checkpoint in kept if checkpoint.is_pinned]
         for checkpoint in (kept[-1], best, *pinned):
             if checkpoint and checkpoint.step not in steps:

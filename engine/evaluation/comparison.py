@@ -14,17 +14,9 @@ from engine.audio.finishing import finish
 from engine.audio.io.decode import decode
 from engine.audio.io.encode import write_audio
 from engine.errors import SwaraError
+from engine.evaluation import store
 from engine.evaluation.material import Material, Prompt
 from engine.evaluation.scores import Evaluation
-from engine.evaluation.store import (
-    add_record,
-    changing,
-    comparisons_folder,
-    listening_store,
-    read_copy,
-    store_path,
-    write_copy,
-)
 from engine.evaluation.systems import System
 from engine.models.controls import Controls
 from engine.models.voice import BaseModel, Reference, Voice, read_voice, write_voice
@@ -65,7 +57,7 @@ class Comparison:
 
     @property
     def folder(self) -> Path:
-        return comparisons_folder() / str(self.id)
+        return store.comparisons_folder() / str(self.id)
 
     @property
     def reference_audio(self) -> Path:
@@ -78,7 +70,7 @@ class Comparison:
     def cell(self, system: int, line: int) -> Path:
         """Return a cell's audio file. Comparisons share cells, and a cell's picture lies beside it, as a PNG."""
         key = hashlib.sha256(f"{self.systems[system].fingerprint} {self.lines[line].key}".encode()).hexdigest()
-        return comparisons_folder() / _CELLS / f"{key[:32]}.wav"
+        return store.comparisons_folder() / _CELLS / f"{key[:32]}.wav"
 
     def cells(self) -> list[Path]:
         """Return the file of every cell, whether it has been spoken or not."""
@@ -110,18 +102,18 @@ class Comparison:
 
     def problems(self) -> dict[tuple[int, int], str]:
         """Return why cells could not be spoken, by system and line."""
-        with listening_store() as store:
-            rows = store.execute("SELECT system, prompt, message FROM problems WHERE comparison = ?", [self.id])
+        with store.listening_store() as database:
+            rows = database.execute("SELECT system, prompt, message FROM problems WHERE comparison = ?", [self.id])
             return {(system, line): message for system, line, message in rows}
 
     def note_problem(self, system: int, line: int, message: str) -> None:
-        with changing(self.id) as store:
-            store.execute("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?)", [self.id, system, line, message])
+        with store.changing(self.id) as database:
+            database.execute("INSERT OR REPLACE INTO problems VALUES (?, ?, ?, ?)", [self.id, system, line, message])
 
     def keep_scores(self, evaluation: Evaluation) -> None:
         stored = json.dumps(dataclasses.asdict(evaluation))
-        with changing(self.id) as store:
-            store.execute("UPDATE comparisons SET scores = ? WHERE id = ?", [stored, self.id])
+        with store.changing(self.id) as database:
+            database.execute("UPDATE comparisons SET scores = ? WHERE id = ?", [stored, self.id])
 
 
 def create_comparison(title: str, systems: Sequence[System], material: Material, seed: int) -> Comparison:
@@ -137,19 +129,19 @@ def create_comparison(title: str, systems: Sequence[System], material: Material,
     lines = [_line_for(prompt, material.reference, seed) for prompt in material.prompts]
     stored_systems = json.dumps([dataclasses.asdict(system) for system in systems])
     stored_lines = json.dumps([dataclasses.asdict(line) for line in lines])
-    with listening_store() as store:
+    with store.listening_store() as database:
         values = [title, stored_systems, stored_lines, seed]
-        added = store.execute("INSERT INTO comparisons VALUES (NULL, ?, ?, ?, ?, NULL)", values)
+        added = database.execute("INSERT INTO comparisons VALUES (NULL, ?, ?, ?, ?, NULL)", values)
         comparison = Comparison(added.lastrowid or 0, title, systems, lines, seed, None)
         _write_material(comparison, material)
-        write_copy(store, comparison.id)
+        store.write_copy(database, comparison.id)
     return comparison
 
 
 def list_comparisons() -> list[tuple[str, int]]:
     """Return titles and numbers, newest first."""
-    with listening_store() as store:
-        rows = store.execute("SELECT title, id FROM comparisons ORDER BY id DESC")
+    with store.listening_store() as database:
+        rows = database.execute("SELECT title, id FROM comparisons ORDER BY id DESC")
         return [(title, number) for title, number in rows]
 
 
@@ -162,11 +154,11 @@ def title_of(number: int) -> str:
 
 
 def load_comparison(number: int | None) -> Comparison:
-    with listening_store() as store:
-        row = store.execute("SELECT * FROM comparisons WHERE id = ?", [number]).fetchone()
+    with store.listening_store() as database:
+        row = database.execute("SELECT * FROM comparisons WHERE id = ?", [number]).fetchone()
     if row is None:
         raise SwaraError(_NOT_THERE)
-    what = f"Comparison {number} in {store_path()}"
+    what = f"Comparison {number} in {store.store_path()}"
     remedy = "Build it again."
     systems = parse_json(list[System], row["systems"], what, None, remedy)
     lines = parse_json(list[Line], row["prompts"], what, None, remedy)
@@ -177,16 +169,16 @@ def load_comparison(number: int | None) -> Comparison:
 def delete_comparison(number: int) -> None:
     """Move a comparison, its votes and its cells to the bin. Cells that another comparison shows stay too."""
     title = title_of(number)
-    folder = comparisons_folder() / str(number)
+    folder = store.comparisons_folder() / str(number)
     cells = _cell_files([number])
-    with listening_store() as store:
-        write_copy(store, number)
+    with store.listening_store() as database:
+        store.write_copy(database, number)
         (folder / _CELLS).mkdir(exist_ok=True)
         for path in cells:
             shutil.copyfile(path, folder / _CELLS / path.name)
-        store.execute("DELETE FROM comparisons WHERE id = ?", [number])
-        store.execute("DELETE FROM problems WHERE comparison = ?", [number])
-        store.execute("DELETE FROM votes WHERE comparison = ?", [number])
+        database.execute("DELETE FROM comparisons WHERE id = ?", [number])
+        database.execute("DELETE FROM problems WHERE comparison = ?", [number])
+        database.execute("DELETE FROM votes WHERE comparison = ?", [number])
         put_in_bin("comparison", folder, title)
     for path in cells - _cell_files(other for _, other in list_comparisons()):
         remove_file(path)
@@ -194,11 +186,11 @@ def delete_comparison(number: int) -> None:
 
 def restore_comparison(binned: Binned) -> Comparison:
     """Take a comparison out of the bin, under a new number."""
-    record = read_copy(binned.path)
-    with listening_store() as store:
-        number = add_record(store, record, None)
-        folder = comparisons_folder() / str(number)
-        shutil.copytree(binned.path / _CELLS, comparisons_folder() / _CELLS, dirs_exist_ok=True)
+    record = store.read_copy(binned.path)
+    with store.listening_store() as database:
+        number = store.add_record(database, record, None)
+        folder = store.comparisons_folder() / str(number)
+        shutil.copytree(binned.path / _CELLS, store.comparisons_folder() / _CELLS, dirs_exist_ok=True)
         take_from_bin(binned, folder)
     shutil.rmtree(folder / _CELLS, ignore_errors=True)
     return load_comparison(number)

@@ -15,18 +15,9 @@ from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
 from engine.errors import SwaraError
 from engine.evaluation.material import Prompt
 from engine.hub import published
+from engine.models import registry
 from engine.models.controls import Controls
 from engine.models.record import ModelRecord
-from engine.models.registry import (
-    DEFAULT_MODEL,
-    MODELS,
-    check_pretrained,
-    checkpoint_voice,
-    checkpoint_with,
-    model_named,
-    model_trained_by,
-    pretrained_models,
-)
 from engine.models.vocoder import load_neural
 from engine.models.voice import Reference, Voice, fingerprint
 from engine.runtime.device import choose_device
@@ -60,7 +51,7 @@ class System:
         folder = Path(self.source)
         checkpoint = read_checkpoint(folder) if folder.is_dir() else None
         if checkpoint is None or checkpoint.weights_hash != self.fingerprint:
-            checkpoint = checkpoint_with(self.fingerprint)  # Its run may have been renamed.
+            checkpoint = registry.checkpoint_with(self.fingerprint)  # Its run may have been renamed.
         if checkpoint is None:
             raise SwaraError(f"{self.name} is no longer kept by its run. What it has said, and its votes, stay.")
         return checkpoint
@@ -68,7 +59,7 @@ class System:
     def voice(self, reference: Reference, progress: Progress) -> Voice:
         """Return the voice that it speaks in. A system with no voice of its own clones `reference`."""
         if self.kind == "base":
-            model = model_named(DEFAULT_MODEL if self.is_base else self.source)
+            model = registry.model_named(registry.DEFAULT_MODEL if self.is_base else self.source)
             return clone_voice(reference, self.name, None, progress, model=model)
         if self.kind == "voice":
             voice = resolve_voice(self.source)
@@ -76,7 +67,7 @@ class System:
                 raise SwaraError(f"The voice {self.name} has been replaced. What it has said, and its votes, stay.")
             return voice
         checkpoint = self.checkpoint()
-        own_voice = checkpoint_voice(checkpoint)
+        own_voice = registry.checkpoint_voice(checkpoint)
         if own_voice.fitted:
             return trained_voice(checkpoint)
         return clone_voice(reference, self.name, None, progress, start=own_voice)
@@ -94,15 +85,15 @@ class System:
 
 def model_systems() -> list[System]:
     """Return a system for each model that needs no checkpoint. The first is the base."""
-    return [model_system(model.name) for model in pretrained_models()]
+    return [model_system(model.name) for model in registry.pretrained_models()]
 
 
 def model_system(name: str) -> System:
     """Return the system in which the model of this name clones the speaker. A system's `source` serves as the name."""
-    model = model_named(DEFAULT_MODEL if name == BASE else name)
-    check_pretrained(model)
+    model = registry.model_named(registry.DEFAULT_MODEL if name == BASE else name)
+    registry.check_pretrained(model)
     revision = model.weights.revision if model.weights else ""
-    if model.name == DEFAULT_MODEL:  # Stored comparisons know it, and find its cells, by these values.
+    if model.name == registry.DEFAULT_MODEL:  # Stored comparisons know it, and find its cells, by these values.
         return System("base", "Untrained base", BASE, revision)
     return System("base", model.title, model.name, f"{model.name} {revision}{_own_weights_stamp(model)}")
 
@@ -145,7 +136,7 @@ def name_system(given: str) -> System:
     try:
         return voice_system(given)
     except SwaraError:
-        if given != BASE and given.lower() not in MODELS:
+        if given != BASE and given.lower() not in registry.MODELS:
             raise
     return model_system(given)
 
@@ -153,7 +144,7 @@ def name_system(given: str) -> System:
 def _is_only_vocoder(checkpoint: Checkpoint) -> bool:
     """Return whether a checkpoint holds a vocoder, and no model that speaks text."""
     manifest = checkpoint.manifest
-    return bool(manifest.model.get("vocoder")) and model_trained_by(manifest.task) is None
+    return bool(manifest.model.get("vocoder")) and registry.model_trained_by(manifest.task) is None
 
 
 def _copy_synthesis(checkpoint: Checkpoint) -> Speak:

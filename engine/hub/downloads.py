@@ -81,10 +81,8 @@ class HubModel:
 
     def find(self) -> Path | None:
         """Return the folder that holds all the files, if one does. Never uses the network."""
-        for folder in self.local_folders():
-            if all(self._has(folder, file) for file in self.files):
-                return folder
-        return None
+        whole = (folder for folder in self.local_folders() if all(self._has(folder, file) for file in self.files))
+        return next(whole, None)
 
     def fetch(self, progress: Progress = ignore_progress) -> Path:
         """Return the folder that holds the files, downloading them on first use."""

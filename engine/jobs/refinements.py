@@ -92,7 +92,7 @@ def voice_of(key: str) -> Voice | None:
     owner = _read_owner(key)
     if owner is None:
         return None
-    saved = [entry.name for entry in library.list_voices() if entry.origin == "saved"]
+    saved = library.saved_files()
     if owner.name in saved:
         voice = library.load_voice(owner.name)
         if _identity(voice) == owner.identity:

@@ -80,10 +80,10 @@ def needs_of_voice(name: str) -> list[str]:
 def voices_speaking_with(weights_hashes: set[str]) -> list[str]:
     """Return the names of the saved voices that need a checkpoint with any of these weights."""
     names = []
-    for entry in library.list_voices():
+    for name in library.saved_files():
         with suppress(SwaraError):
-            voice = library.load_voice(entry.name) if entry.origin == "saved" else None
-            if voice and needs_checkpoint(voice) and voice.base.weights_hash in weights_hashes:
+            voice = library.load_voice(name)
+            if needs_checkpoint(voice) and voice.base.weights_hash in weights_hashes:
                 names.append(voice.name)
     return names
 

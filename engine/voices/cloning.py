@@ -10,17 +10,8 @@ from pathlib import Path
 
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
+from engine.models import registry
 from engine.models.record import ModelRecord
-from engine.models.registry import (
-    check_pretrained,
-    check_voice,
-    checkpoint_voice,
-    fetch_extra_model,
-    load_model,
-    load_pretrained,
-    model_named,
-    model_of,
-)
 from engine.models.voice import CONSENT_STATEMENT, BaseModel, Consent, Reference, Voice, read_voice, write_voice
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.languages.registry import detect_plain_language, get_language
@@ -48,10 +39,10 @@ def clone_voice(
     model: ModelRecord | None = None,
 ) -> Voice:
     """Clone a reference with `model`, or the default. With `start`, a checkpoint's voice, that checkpoint clones."""
-    model = model_of(start.base) if start else model or model_named(None)
+    model = registry.model_of(start.base) if start else model or registry.model_named(None)
     if reference.accent is not None and model.accents:
         reference = dataclasses.replace(reference, accent=check_accent(reference.accent, model))
-    cloner = load_model(start.base, progress) if start else load_pretrained(model, progress)
+    cloner = registry.load_model(start.base, progress) if start else registry.load_pretrained(model, progress)
     return Voice(name, cloner.base, cloner.enrol(reference, progress, start), consent, reference)
 
 
@@ -67,12 +58,12 @@ def check_accent(accent: str, model: ModelRecord) -> str:
 
 def accent_of(voice: Voice) -> str | None:
     """Return the accent that a voice speaks English with, or None if its model has no accents."""
-    return model_of(voice.base).accent_for(voice)
+    return registry.model_of(voice.base).accent_for(voice)
 
 
 def with_accent(voice: Voice, accent: str) -> Voice:
     """Return a copy of a voice that speaks English with another accent, and keeps it when it is refined."""
-    model = model_of(voice.base)
+    model = registry.model_of(voice.base)
     accent = check_accent(accent, model)
     assert model.with_accent is not None
     if voice.reference:
@@ -107,7 +98,7 @@ def kept_reference(checkpoint: Checkpoint) -> Reference | None:
 def trained_voice(checkpoint: Checkpoint) -> Voice:
     """Return the checkpoint's own voice, with a recording of the speaker if its run is at hand."""
     reference = kept_reference(checkpoint)
-    voice = checkpoint_voice(checkpoint)
+    voice = registry.checkpoint_voice(checkpoint)
     if reference and not voice.fitted:
         return clone_voice(reference, voice.name, None, start=voice)
     return dataclasses.replace(voice, reference=reference)
@@ -117,7 +108,7 @@ def save_trained_voice(checkpoint: Checkpoint, name: str, consent: Consent, repl
     """Save a checkpoint's own voice in the library, and return the name that it got."""
     name = library.check_new_name(name, replace)
     voice = trained_voice(checkpoint)
-    check_voice(voice)
+    registry.check_voice(voice)
     return library.save_voice(dataclasses.replace(voice, name=name, consent=consent), replace).stem
 
 
@@ -155,7 +146,7 @@ class ModelChoice:
 
     def record_for(self, voice: Voice | None) -> ModelRecord:
         """Return the record of the model that will speak `voice`."""
-        return self.model or (model_of(voice.base) if voice else model_named(None))
+        return self.model or (registry.model_of(voice.base) if voice else registry.model_named(None))
 
     def check_text(self, text: str, language: str | None, progress: Progress = ignore_progress) -> None:
         """Refuse a text that a clone by this choice could not speak, before the wait for that clone."""
@@ -165,18 +156,18 @@ class ModelChoice:
 
     def fetch(self, progress: Progress = ignore_progress) -> None:
         """Refuse a model whose package or weights cannot be had, before the wait for a clip to be prepared."""
-        fetch_extra_model(self.record_for(None), progress)
+        registry.fetch_extra_model(self.record_for(None), progress)
 
 
 def choose_model(name: str | None = None, checkpoint: Checkpoint | None = None) -> ModelChoice:
     """Return the choice of a model by its name, or of a checkpoint. If both are given, they must agree."""
-    named = None if name is None else model_named(name)
+    named = None if name is None else registry.model_named(name)
     if checkpoint is None:
         if named:
-            check_pretrained(named)
+            registry.check_pretrained(named)
         return ModelChoice(named)
     trained = trained_voice(checkpoint)
-    record = model_of(trained.base)
+    record = registry.model_of(trained.base)
     if named and named is not record:
         raise SwaraError(f"{checkpoint.label} speaks with {record.title}, not {named.title}. Leave the model out.")
     return ModelChoice(record, trained)
@@ -193,7 +184,7 @@ def prepare_as_written(
     """Split a text in a language that the model knows and Swara has no rules for. Return None for any other text."""
     languages = record.languages
     if voice and record.needs_checkpoint:
-        model = load_model(voice.base, progress)
+        model = registry.load_model(voice.base, progress)
         languages = model.languages
         max_chars = model.max_chunk_chars
     without_rules = [code for code in languages if not get_language(code).has_rules]

@@ -15,16 +15,8 @@ from typing import Literal
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
 from engine.hub import published
+from engine.models import registry
 from engine.models.record import BuiltInVoice, ModelRecord
-from engine.models.registry import (
-    MODELS,
-    check_voice,
-    checkpoint_voice,
-    find_checkpoint,
-    model_named,
-    model_of,
-    needs_checkpoint,
-)
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage import files, workspace
 from engine.storage.atomic import write_bytes, write_lock
@@ -73,19 +65,19 @@ def list_voices() -> list[VoiceEntry]:
 
 def built_in_voices() -> dict[str, BuiltInVoice]:
     """Return the voices that come with the models and are on this computer, by name."""
-    return {voice.name: voice for model in MODELS.values() for voice in model.built_in_voices()}
+    return {voice.name: voice for model in registry.MODELS.values() for voice in model.built_in_voices()}
 
 
 def download_voices(wanted: str | None = None) -> None:
     """Fetch the built-in voices that do not ship with Swara: all that are missing, or those that `wanted` may be."""
-    for model in MODELS.values():
+    for model in registry.MODELS.values():
         if model.download_voices:
             model.download_voices(wanted)
 
 
 def default_voice_name(language: str = "en", model: ModelRecord | None = None) -> str:
     """Return the name of the voice that speaks a language when none is chosen."""
-    model = model or model_named(None)
+    model = model or registry.model_named(None)
     if not model.default_voices:
         raise SwaraError(f"{model.title} has no voice of its own. Give it a clip to clone, or a cloned voice.")
     first = next(iter(model.default_voices.values()))
@@ -124,7 +116,7 @@ def published_voice(repo: str) -> Voice:
     folder = published.fetch_published(repo)
     if (folder / published.VOICE).is_file():
         return read_voice(folder / published.VOICE)
-    return dataclasses.replace(checkpoint_voice(read_checkpoint(folder)), name=repo.partition("/")[2])
+    return dataclasses.replace(registry.checkpoint_voice(read_checkpoint(folder)), name=repo.partition("/")[2])
 
 
 def check_new_name(name: str, replace: bool = False, how_to_replace: str = "") -> str:
@@ -152,7 +144,7 @@ def unused_name(wanted: str) -> str:
 
 def name_for_model(name: str, model: ModelRecord) -> str:
     """Return a free name for a voice's clone by another model: "Asha (Pocket TTS)"."""
-    for other in MODELS.values():
+    for other in registry.MODELS.values():
         name = name.removesuffix(f" ({other.title})")
     ending = f" ({model.title})"
     return unused_name(name[: MAX_NAME_CHARS - len(ending)].rstrip() + ending)
@@ -162,8 +154,8 @@ def save_voice(voice: Voice, replace: bool = False) -> Path:
     """Save a voice under its name, and pin the checkpoint that it needs, if any. What it replaces goes to the bin."""
     with _changing:
         path = _path(check_new_name(voice.name, replace))
-        if needs_checkpoint(voice):
-            find_checkpoint(voice.base).pin()
+        if registry.needs_checkpoint(voice):
+            registry.find_checkpoint(voice.base).pin()
         if path.exists():
             put_copy_in_bin("voice", path)
         write_voice(voice, path)
@@ -212,9 +204,10 @@ def export_voice(name: str, out: Path, with_reference: bool = False) -> Path:
         raise SwaraError(
             f"{path.parent} holds your saved voices, which an export could replace. Choose another folder."
         )
-    if model_of(voice.base).voice_is_recording and not with_reference:
+    model = registry.model_of(voice.base)
+    if model.voice_is_recording and not with_reference:
         raise SwaraError(
-            f"The recording could be rebuilt from {voice.name}, as from any voice of {model_of(voice.base).title}. "
+            f"The recording could be rebuilt from {voice.name}, as from any voice of {model.title}. "
             "To export it, agree to include the recording (--with_reference)."
         )
     check_outputs([path])
@@ -230,7 +223,7 @@ def import_voice(path: Path, name: str | None = None) -> str:
 
 def adopt_voice(voice: Voice) -> str:
     """Add a voice to the library, under a name that is free, and return that name."""
-    check_voice(voice)
+    registry.check_voice(voice)
     try:
         name = check_name(voice.name, "voice")
     except SwaraError:
@@ -278,9 +271,8 @@ def load_aliases() -> dict[str, str]:
     """Return the voices that the user has chosen, by OpenAI's name."""
     if not _aliases_path().exists():
         return {}
-    return read_json(
-        _StoredAliases, _aliases_path(), _ALIASES_VERSION, "Choose the voices for OpenAI's names again."
-    ).voices
+    remedy = "Choose the voices for OpenAI's names again."
+    return read_json(_StoredAliases, _aliases_path(), _ALIASES_VERSION, remedy).voices
 
 
 def aliases_of(voice_name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """The part of the Chapters tab where something to read is brought in, and its voices are chosen."""
 
+import functools
 import json
 from pathlib import Path
 from typing import Any
@@ -85,14 +86,12 @@ class _CastPanel:
     def read(self, speakers: list[str], values: Values) -> dict[str, Voice]:
         """Return each speaker's voice."""
         chosen = self._chosen(values)
-        loaded: dict[str, Voice] = {}
+        load_once = functools.cache(load_voice)
         cast = {}
         for speaker in speakers:
             if name_key(speaker) not in chosen:
                 raise SwaraError(f"Choose a voice for {_ROLES.get(speaker, speaker)}.")
-            name = current_voice_name(chosen[name_key(speaker)])
-            loaded[name] = loaded.get(name) or load_voice(name)
-            cast[speaker] = loaded[name]
+            cast[speaker] = load_once(current_voice_name(chosen[name_key(speaker)]))
         return cast
 
     def _chosen(self, values: Values) -> dict[str, str]:

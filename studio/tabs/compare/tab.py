@@ -14,19 +14,9 @@ from typing import Any
 import gradio as gr
 
 from engine.errors import SwaraError
+from engine.evaluation import listening
 from engine.evaluation.comparison import Comparison, list_comparisons, load_comparison, title_of
-from engine.evaluation.listening import (
-    ANSWERS,
-    QUESTIONS,
-    Trial,
-    cast_vote,
-    check_listener,
-    export_votes,
-    next_trial,
-    undo_vote,
-    verdict_on,
-    votes_of,
-)
+from engine.evaluation.listening import ANSWERS, QUESTIONS, Trial
 from engine.evaluation.report import audio_element, grid_table, scores_table, verdict_tables, write_report
 from engine.jobs.comparison_jobs import job_of, keep_system, remove_comparison, start_filling, winner_of
 from engine.models.voice import CONSENT_STATEMENT
@@ -75,8 +65,8 @@ class ListeningPanel:
         """Show a trial: its question, its text, its players and the number of this listener's votes."""
         comparison = load_comparison(trial.comparison)
         players = _players(comparison, trial)
-        status = f"Votes so far: {len(votes_of(comparison, trial.question, listener)):,}."
-        verdict = verdict_on(comparison, trial.question, listener)
+        status = f"Votes so far: {len(listening.votes_of(comparison, trial.question, listener)):,}."
+        verdict = listening.verdict_on(comparison, trial.question, listener)
         if verdict and verdict.winner is not None:
             status += " Your votes show a winner, so you can finish."
         shown = (
@@ -88,12 +78,12 @@ class ListeningPanel:
     def _vote(self, answer: str, trial: Trial | None, listener: str) -> Updates:
         trial = _open_trial(trial)
         comparison = load_comparison(trial.comparison)
-        cast_vote(trial, answer, listener)
-        return self.ask(next_trial(comparison, trial.question), listener)
+        listening.cast_vote(trial, answer, listener)
+        return self.ask(listening.next_trial(comparison, trial.question), listener)
 
     def _undo(self, trial: Trial | None, listener: str) -> Updates:
         trial = _open_trial(trial)
-        return self.ask(undo_vote(load_comparison(trial.comparison), trial.question, listener), listener)
+        return self.ask(listening.undo_vote(load_comparison(trial.comparison), trial.question, listener), listener)
 
 
 def _open_trial(trial: Trial | None) -> Trial:
@@ -229,11 +219,12 @@ class CompareTab:
         on([tab.select, self.blind.finish.click], self._return_to, inputs={self.choice, form.systems, form.put_away})
         on([self.choice.change], self._choose, inputs=[self.choice, self.shown], keep_last=True)
         on([self.timer.tick], self._tick, inputs=[self.choice, self.num_cells, self.blind.trial])
-        listening = {self.choice, self.question, self.listener, form.systems}
-        on([self.listen.click, self.listener.submit], self._listen, inputs=listening)
+        blind_inputs = {self.choice, self.question, self.listener, form.systems}
+        on([self.listen.click, self.listener.submit], self._listen, inputs=blind_inputs)
         on([self.job.resume.click], self._resume, inputs=[self.choice])
         on([self.report.click], functools.partial(self._export, write_report, "comparison.html"), inputs=[self.choice])
-        on([self.votes.click], functools.partial(self._export, export_votes, "votes.csv"), inputs=[self.choice])
+        export_votes = functools.partial(self._export, listening.export_votes, "votes.csv")
+        on([self.votes.click], export_votes, inputs=[self.choice])
         on_event([self.job.stop.click], lambda number: job_of(load_comparison(number)).stop(), inputs=[self.choice])
         form.work.on([form.build.click], self._build, inputs=form.inputs, outputs=self.outputs)
         changes = self.removal.connect(tab, remove_comparison)
@@ -302,8 +293,8 @@ class CompareTab:
 
     def _listen(self, values: Values) -> Updates:
         """Start blind listening. All that names a system is taken out of the page, and not only hidden."""
-        listener = check_listener(values[self.listener] or "")
-        trial = next_trial(load_comparison(values[self.choice]), values[self.question])
+        listener = listening.check_listener(values[self.listener] or "")
+        trial = listening.next_trial(load_comparison(values[self.choice]), values[self.question])
         updates = self.blind.ask(trial, listener) | self._show_no_results() | self.form.hide_systems(values)
         self.exported.withdraw(changed=trial.comparison)
         return updates | {self.results_view: gr.update(visible=False), self.blind.box: gr.update(visible=True)}

@@ -24,13 +24,6 @@ _LIMITS = ("max_steps", "max_minutes")
 _KEPT_ACROSS_PRESETS = ("data_dir", "speaker", "hf_repo", "push_to_hub")
 
 
-@dataclasses.dataclass(frozen=True)
-class _RunRequest:
-    name: str
-    preset: str | None  # None for a run that exists, which goes on from its own settings.
-    settings: dict[str, Any]
-
-
 class TrainForm:
     """A run's settings. The tab connects Start, because it then shows the run."""
 
@@ -105,9 +98,9 @@ class TrainForm:
         """Start the run, and return its name and the form's updates. A refusal stays on the page, with no name."""
         forecast: list[str] = []
         try:
-            request = self._read(values)
+            name, preset, settings = self._read(values)
             with named_by_label(self.fields):
-                run = start_run(request.name, request.preset, request.settings, progress, forecast.append, strict=True)
+                run = start_run(name, preset, settings, progress, forecast.append, strict=True)
         except SwaraError as error:
             return None, {self.forecast: notes([str(error)], "problem")}
         return run.name, {self.forecast: notes([" ".join(forecast)], "good"), self.edited_run: "", self.name: ""}
@@ -116,9 +109,9 @@ class TrainForm:
         """Return the run's forecast, or why it could not start."""
         forecast: list[str] = []
         try:
-            request = self._read(values)
+            name, preset, settings = self._read(values)
             with named_by_label(self.fields):
-                check_run(request.name, request.preset, request.settings, progress, forecast.append)
+                check_run(name, preset, settings, progress, forecast.append)
         except SwaraError as error:
             return notes([str(error)], "problem")
         return notes([" ".join(forecast)], "good")
@@ -140,21 +133,24 @@ class TrainForm:
             self.forecast: "",
         }
 
-    def _read(self, values: Values) -> _RunRequest:
-        """Check the form. A run that exists is refused, unless the form was filled from it."""
+    def _read(self, values: Values) -> tuple[str, str | None, dict[str, Any]]:
+        """Check the form, and return the run's name, preset and settings.
+
+        A run that exists is refused unless the form was filled from it, and then goes on without a preset.
+        """
         settings = read_settings(TrainConfig, self.fields, values)
         settings["data_dir"] = by_name(settings["data_dir"])
         typed_name = (values[self.name] or "").strip()
         run = name_run(typed_name or unused_run_name(settings["data_dir"]))
         if run.exists and run.name != values[self.edited_run]:
             raise SwaraError(f"There is already a run called {run.name!r}. Resume it, or choose another name.")
-        return _RunRequest(run.name, None if run.exists else values[self.preset], settings)
+        return run.name, None if run.exists else values[self.preset], settings
 
     def _shell_command(self, values: Values) -> str:
         try:
-            request = self._read(values)
+            name, _, settings = self._read(values)
             with named_by_label(self.fields):
-                return shell_command(request.name, load_preset(values[self.preset]).changed(request.settings))
+                return shell_command(name, load_preset(values[self.preset]).changed(settings))
         except SwaraError as error:
             return f"# {error}"
 
