@@ -55,12 +55,12 @@ class Parser(argparse.ArgumentParser):
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         words = list(sys.argv[1:] if args is None else args)
+        spellings = {known.replace("-", "_"): known for known in self._option_string_actions}
         for index, word in enumerate(words):
             if word == "--":
                 break
             flag, equals, value = word.partition("=")
-            spelled = "--" + flag[2:].replace("-", "_")
-            if flag.startswith("--") and spelled in self._option_string_actions:
+            if flag.startswith("--") and (spelled := spellings.get(flag.replace("-", "_"))):
                 words[index] = spelled + equals + value
         return super().parse_known_args(words, namespace)
 

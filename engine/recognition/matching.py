@@ -1,4 +1,4 @@
-"""Matches a transcript to a recording: which words are said, how well they fit, and when each is said.
+"""Transcript matching and forced alignment: which words are said, how well they fit, and when each is said.
 
 wav2vec2 spells what it hears in English letters, whatever the language. Those are aligned with the transcript's own
 spelling (other scripts through G2P) by a weighted edit distance that forgives like-sounding letters, and that may

@@ -1,6 +1,6 @@
 """The front end's pipeline, from typed text to chunks that a model can speak.
 
-In order: speech markup, Unicode clean-up, blocks, sentence segmentation, transliteration, verbalisation and chunking.
+In order: markup, Unicode clean-up, blocks, sentence segmentation, transliteration, text normalisation and chunking.
 """
 
 import bisect

@@ -240,7 +240,7 @@ class Learner:
                 raise SwaraError(f"The checkpoint is of another model: {name} is {there} there and {here} here.")
 
     def _apply_gradient(self, index: int, lr: float) -> Tensor:
-        """Clip one phase's gradient, let its optimiser follow it, and return its norm before clipping."""
+        """Do one phase's gradient clipping and optimiser step, and return the norm before clipping."""
         optimiser = self.optimisers[index]
         scaler = self.scalers[index]
         scaler.unscale_(optimiser)

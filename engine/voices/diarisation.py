@@ -1,4 +1,4 @@
-"""Speaker diarisation: finds whether several people talk in a recording, and which speech is the main one's.
+"""Speaker diarisation (diarization): finds whether several people talk, and which speech is the main one's.
 
 No speaker embedding model takes part. Speech is cut into pieces that are short enough to hold one voice. Those are
 compared by the means of their frames, whitened by the covariance within pieces (WCCN): what changes from one sound to

@@ -6,8 +6,10 @@ import pytest
 import soundfile
 
 from engine.audio.io.decode import decode
+from engine.cli.console import Parser, add_settings
 from engine.cli.main import main
 from engine.hub.catalogue import KOKORO
+from engine.training.config import TrainConfig
 from engine.voices.library import load_voice
 
 
@@ -118,3 +120,10 @@ def test_doctor_notices_audio_that_cannot_be_read_and_downloads_nothing(model_hu
     checks = {check["name"]: check for check in json.loads(capsys.readouterr().out)["checks"]}
     assert [name for name, check in checks.items() if not check["ok"]] == ["audio"]
     assert checks["speech"]["detail"].startswith("not tried") and not model_hub.tokens
+
+
+@pytest.mark.parametrize("flag", ["--no-compile", "--no_compile"])
+def test_a_switch_is_turned_off_in_either_spelling(flag):
+    parser = Parser()
+    add_settings(parser, TrainConfig)
+    assert parser.parse_args([flag]).compile is False

@@ -1,6 +1,6 @@
 """Masters and encodes audio with FFmpeg, in constant memory: to files, and as a stream of bytes.
 
-Mastering is loudness normalisation (LUFS or RMS), true-peak limiting, resampling and room tone.
+Mastering is loudness normalisation (normalization, by LUFS or RMS), true-peak limiting, resampling and room tone.
 """
 
 import dataclasses

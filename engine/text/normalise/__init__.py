@@ -1,1 +1,1 @@
-"""Text normalisation: the rules, shared by all languages, that turn numbers, dates, money and signs into words."""
+"""Text normalisation (text normalization): all languages' rules that turn numbers, dates and signs into words."""
