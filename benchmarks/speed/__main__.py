@@ -8,10 +8,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.speed.holding import HOLDS, describe_processor, held_environment
-from benchmarks.speed.refining import FIRST_FEATURE_LOSS, step_times_s
 
 
 def print_table(arguments: argparse.Namespace, folder: Path) -> None:
+    from benchmarks.speed.refining import step_time_s
     from benchmarks.speed.rounds import Rounds
     from engine.audio.io.decode import decode
     from engine.voices.library import resolve_voice
@@ -23,9 +23,8 @@ def print_table(arguments: argparse.Namespace, folder: Path) -> None:
         values = [figures[name] for figures in measured]
         print(f"{name:64}{statistics.median(values):5.2f} ({min(values):.2f} to {max(values):.2f})", flush=True)
     if arguments.steps:
-        now_s, earlier_s = step_times_s(rounds.voice_file, arguments.commit, arguments.steps)
-        print(f"{f'A step of refining, against that of {arguments.commit}':64}{now_s / earlier_s:5.2f}")
-        print(f"{'Seconds for a step of refining':64}{now_s:5.2f}")
+        step_s = step_time_s(rounds.voice_file, folder / "refining", arguments.steps)
+        print(f"{'Seconds for a step of refining':64}{step_s:5.2f}")
 
 
 def main() -> None:
@@ -34,8 +33,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--voice", help="also time this voice, such as a refined one")
     parser.add_argument("--hold", choices=HOLDS, default=HOLDS[0], help="what is held to AVX2, where there is more")
-    parser.add_argument("--steps", type=int, default=20, help="of refining; with 0, no git history is needed")
-    parser.add_argument("--commit", default=FIRST_FEATURE_LOSS, help="the commit that refining is compared with")
+    parser.add_argument("--steps", type=int, default=20, help="of refining; 0 leaves it out")
     parser.add_argument("--is_held", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

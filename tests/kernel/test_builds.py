@@ -87,10 +87,10 @@ def test_a_build_for_arm_agrees_under_emulation(compiled, compiler, missing, tmp
     sources = [*building.SOURCES, Path(__file__).with_name("emulated_main.c")]
     subprocess.check_call([*compiler.split(), *building.FLAGS, "-static", "-pthread", *sources, "-o", tmp_path / "arm"])
     block = load_model().network.generator.resblocks[4]
-    x, style = (torch.randn(*shape, generator=torch.Generator().manual_seed(0)) for shape in [(150, 128), [128]])
+    x, style = (torch.randn(*shape, generator=torch.Generator().manual_seed(0)) for shape in [(1, 150, 128), (1, 128)])
     with monkeypatch.context() as patch, torch.no_grad():
         patch.setenv("SWARA_KERNEL", "off")
-        plain = block(x, 0.1 * style)
+        plain = block(x, 0.1 * style, None)
 
     emulated = Emulated(tmp_path / "arm")
     monkeypatch.setattr(calls, "find_kernel", lambda: emulated)
@@ -100,7 +100,7 @@ def test_a_build_for_arm_agrees_under_emulation(compiled, compiler, missing, tmp
     assert calls.layout() == (16, torch.float32)
     check_build(FLOAT_ERROR)
     with torch.no_grad():
-        assert 0 < relative_error(block(x, 0.1 * style), plain) < 10 * FLOAT_ERROR
+        assert 0 < relative_error(block(x, 0.1 * style, None), plain) < 10 * FLOAT_ERROR
 
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false", '"unclosed'])
