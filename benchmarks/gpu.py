@@ -43,7 +43,7 @@ from engine.training.tasks.building import make_task
 
 _PARTS = ("checks", "training", "voice")
 _NUM_STEPS = 12
-_MAX_ERROR = 0.05  # Of the output's norm. A GPU multiplies in TF32, which keeps ten bits of each number, as fp16 does.
+_MAX_ERROR = 0.05  # Of the output's norm. Rounding adds up over the steps of the ODE.
 
 
 def prepared_run(preset: str, data_dir: Path, folder: Path, **options: object) -> PreparedRun:

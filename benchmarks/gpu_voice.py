@@ -50,7 +50,7 @@ from engine.voices.cloning import clone_voice
 Check = tuple[str, bool]
 """What was found, and whether that is right."""
 
-_MAX_ERROR = 0.05  # Of the output's norm. fp16 and TF32 keep ten bits of each number.
+_MAX_ERROR = 0.05  # Of the output's norm. fp16 keeps ten bits of each number.
 _WORDS = PARAGRAPH.lower().replace(".", "").replace(",", "").split()
 _FINETUNE_BATCH = 8
 _MAX_DURATION = 50

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,9 @@ if TYPE_CHECKING:  # `__getattr__` reads these lines too.
         restore,
     )
     from engine.models.voice import Voice
+
+# Otherwise onnxruntime reports its use to its makers, from threads that can abort a worker that is offline.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Type checkers read only a list that is written out.
 __all__ = [

@@ -141,12 +141,14 @@ def _im2col(x: Tensor, conv: nn.Conv1d) -> Tensor:
 def _conv_and_group_norm(waveform: Tensor, conv: nn.Conv1d, norm: nn.GroupNorm) -> Tensor:
     """Return the first convolution's output, with each channel normalised over time: [batch, frames, 512].
 
-    The output is fifty times as large as the windows of the waveform, so its statistics are worked out from theirs.
+    The output is fifty times as large as the windows of the waveform, so a CPU works its statistics out from theirs.
     """
     with full_precision(waveform.device):
         rows = _im2col(waveform.float()[..., None], conv)
-        centred = rows - rows.mean(dim=1, keepdim=True)
         weight = conv.weight[:, 0]
+        if not rows.is_cpu:  # If a script has turned TF32 on, the variance below can come out negative.
+            return norm(weight @ rows.mT).mT
+        centred = rows - rows.mean(dim=1, keepdim=True)
         variance = (weight @ (centred.mT @ centred / rows.shape[1]) * weight).sum(dim=2)
         scale = norm.weight * (variance[:, None] + norm.eps).rsqrt()
         weight_and_bias = torch.cat([weight.T * scale, norm.bias.expand_as(scale)], dim=1)

@@ -119,9 +119,3 @@ def matmul_flops(device: torch.device, precision: str) -> float:
         float((matrix @ matrix)[0, 0])
         times_s.append(time.perf_counter() - started)
     return 2 * size**3 / min(times_s)
-
-
-def use_tf32() -> None:
-    """Let CUDA multiply fp32 matrices in TensorFloat-32, which is faster."""
-    torch.backends.cuda.matmul.allow_tf32 = True
-    torch.backends.cudnn.allow_tf32 = True

@@ -19,7 +19,7 @@ from engine.runtime.ranks import Ranks
 from engine.storage.stored_json import check_shape
 from engine.training.config import TrainConfig
 from engine.training.fast_path import FastPath, candidate_paths, choose_path
-from engine.training.hardware import Hardware, use_tf32
+from engine.training.hardware import Hardware
 from engine.training.learner import Learner
 from engine.training.loader import first_batch, largest_batch
 from engine.training.runs.folder import Run
@@ -74,7 +74,6 @@ def prepare_run(
     stored_config, manifest, resumes = ranks.decide(read_run)
     config = TrainConfig(**stored_config)
     hardware = Hardware.of(ranks.device)
-    use_tf32()
     reuse_freed_memory()
     folder = run.folder if ranks.is_first else None
     origin = manifest["model"] if manifest else None

@@ -40,3 +40,17 @@ def test_tritons_private_bindings_are_where_the_exit_handler_looks_for_them():
 
     assert sys.modules["triton._C.libtriton.ir"] is ir
     assert type(ir.builder).__module__.startswith(("nanobind", "pybind11"))
+
+
+def test_onnxruntime_keeps_no_telemetry(python, tmp_path):
+    program = """
+import os
+for name in ("ORT_DISABLE_TELEMETRY", "CI", "GITHUB_ACTIONS"):  # Each of them turns it off.
+    os.environ.pop(name, None)
+import numpy
+from engine.audio.analysis.pitch import track_pitch
+print(len(track_pitch(numpy.ones(2400, "float32"), 240).hz))
+"""
+    done = python("-c", program, HOME=str(tmp_path), XDG_CACHE_HOME=str(tmp_path))
+    assert done.stdout.split() == ["11"]
+    assert list(tmp_path.rglob("*onnxruntime*")) == []
