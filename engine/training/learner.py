@@ -24,8 +24,6 @@ WEIGHT_DECAY = 0.01
 MAX_GRADIENT_NORM = 1.0
 _LATE_STEP = 2**31  # By then every loss is in use.
 _TRIAL_SCALE = 256  # A trial's gradients are scaled by this, so that fp16 does not round them to zero.
-_RESERVE = 1.25  # Times the most that the largest batch takes.
-_UNRESERVED_BYTES = 2**30  # For CUDA's own use, and the allocator's pool of small tensors.
 _MOMENTS = ("exp_avg", "exp_avg_sq", "step")
 
 Losses = dict[str, float]
@@ -152,19 +150,6 @@ class Learner:
         except torch.OutOfMemoryError:
             torch.cuda.empty_cache()
             raise
-
-    def reserve_memory(self, batch: Any) -> None:
-        """Take a CUDA step's memory as one block, which the allocator then divides for batches of any shape.
-
-        Otherwise each new shape asks the driver for more, and waits for it.
-        """
-        device = self.ranks.device
-        torch.cuda.reset_peak_memory_stats(device)
-        self.try_memory(batch)
-        wanted = _RESERVE * torch.cuda.max_memory_allocated(device)
-        torch.cuda.empty_cache()
-        free, _total = torch.cuda.mem_get_info(device)
-        torch.empty(max(0, min(int(wanted), free - _UNRESERVED_BYTES)), dtype=torch.uint8, device=device)
 
     @torch.no_grad()
     def validate(self, batches: Iterable[Any], step: int) -> Losses:

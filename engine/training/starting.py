@@ -106,8 +106,6 @@ def prepare_run(
         fast_path = choose_path(learner, paths, *batches, say)
     progress(0.0, "Trying the largest batch")
     config = _with_fitting_batch(config, task, learner, say)
-    if hardware.kind == "cuda":
-        learner.reserve_memory(largest_batch(task, config, ranks))
 
     devices = f"{ranks.world_size} ranks of {hardware.name}" if ranks.world_size > 1 else hardware.name
     millions = sum(value.numel() for value in learner.weights.values()) / 1e6
