@@ -12,6 +12,7 @@ import psutil
 import torch
 
 from engine.errors import SwaraError
+from engine.text.quoting import counted
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 # Clips in a batch, before a task's own scale, where the task learns from crops of one length.
@@ -54,7 +55,7 @@ class Hardware:
         if device.type == "cuda":
             found = torch.cuda.get_device_properties(device)
             return cls("cuda", found.name, found.total_memory / 2**30, (found.major, found.minor))
-        name = "an Apple GPU" if device.type == "mps" else f"{torch.get_num_threads()} CPU threads"
+        name = "an Apple GPU" if device.type == "mps" else counted(torch.get_num_threads(), "CPU thread")
         return cls(device.type, name, _free_memory_bytes() / 2**30)
 
     def precision(self, wanted: str) -> str:

@@ -13,6 +13,7 @@ from engine.models.flow.model import FlowModel
 from engine.models.registry import forget_model
 from engine.models.vocoder import DISTANCES, load_vocoder
 from engine.models.voice import Consent
+from engine.storage.workspace import shipped
 from engine.training.runs.folder import list_runs
 from engine.upkeep.removing import remove_run
 from engine.voices import library
@@ -131,3 +132,12 @@ def test_a_flow_run_carries_a_vocoder_which_speaks_only_if_it_validates_better(t
         return not torch.equal(*(vocode(torch.zeros(9, 80), torch.Generator().manual_seed(seed)) for seed in (0, 1)))
 
     assert depends_on_the_seed(tensors[DISTANCES]) and not depends_on_the_seed(tensors[DISTANCES].flip(0))
+
+
+def test_a_checkpoint_resumes_under_a_preset_with_another_dropout(train, tmp_path):
+    preset = tmp_path / "dropout.toml"
+    preset.write_text((shipped("presets") / "flow-debug.toml").read_text().replace("dropout = 0", "dropout = 0.3"))
+    first = newest(train("first", "flow-debug", max_steps=1))
+    later = train("later", str(preset), max_steps=2, resume=str(first.folder))
+    assert later.config().options["dropout"] == 0.3
+    assert newest(later).manifest.step == 2

@@ -104,7 +104,7 @@ class FlowTask(Task):
         self.held_out_clips = selection.validation
         languages = self._spell(setup, options.spelling)
         self.model = {
-            "sizes": sizes,
+            "sizes": setup.origin["sizes"] if setup.origin else sizes,  # Another dropout is not another model.
             "symbols": self.tokenizer.symbols,
             "languages": languages,
             "vocoder": vocoder_sizes,
