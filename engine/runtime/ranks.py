@@ -1,5 +1,6 @@
 """Distributed training: the ranks of one run, which is one process alone or several under torchrun."""
 
+import importlib
 import json
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -100,6 +101,9 @@ def joined_ranks() -> Iterator[Ranks]:
     device = _device_of_this_rank()
     is_new = not distributed.is_initialized()
     if is_new:
+        # Imported later, this would keep the group in its default arguments. Gloo's threads would then outlive
+        # `destroy_process_group`, and can abort the process as it exits.
+        importlib.import_module("torch.distributed.nn")
         # Windows has no NCCL, and gloo carries gradients there.
         backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
         distributed.init_process_group(backend, timeout=_TIMEOUT)

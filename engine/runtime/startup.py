@@ -58,5 +58,10 @@ def run_and_exit(command: Callable[[], int]) -> NoReturn:
             os._exit(status)
 
     atexit.register(exit_now)  # The first to be registered runs last.
-    status = command()
+    try:
+        status = command()
+    except SystemExit as leaving:
+        if not isinstance(leaving.code, int):
+            raise
+        status = leaving.code
     sys.exit(status)

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 PROGRAM = """
-import atexit, threading, time
+import atexit, sys, threading, time
 from engine.runtime.startup import run_and_exit
 
 class Loud:
@@ -21,8 +21,9 @@ run_and_exit(command)
 """
 
 
-def test_a_command_ends_after_its_threads_and_handlers_and_frees_nothing(python):
-    done = python("-c", PROGRAM.format(status="3"), PYTHONUNBUFFERED="")
+@pytest.mark.parametrize("status", ["3", "sys.exit(3)"])
+def test_a_command_ends_after_its_threads_and_handlers_and_frees_nothing(python, status):
+    done = python("-c", PROGRAM.format(status=status), PYTHONUNBUFFERED="")
     assert done.returncode == 3
     assert done.stdout.split() == ["thread", "handler"]
 
