@@ -245,6 +245,13 @@ def swara(python):
 
 
 @pytest.fixture
+def torchrun(python):
+    """Runs a program as two ranks."""
+    flags = ["--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
+    return functools.partial(python, "-m", "torch.distributed.run", *flags)
+
+
+@pytest.fixture
 def command(workspace, capsys):
     """Runs the command in this process, and returns its JSON, or its message if it refuses."""
     from engine.cli.main import main

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pyarrow
@@ -72,11 +70,9 @@ def test_a_stream_is_filtered_counted_and_resumed(run, shards, tmp_path):
 
 
 @pytest.mark.slow
-def test_two_ranks_write_what_one_does(run, tiny_codec, one_speaker, tmp_path):
+def test_two_ranks_write_what_one_does(torchrun, tiny_codec, one_speaker, tmp_path):
     flags = ["--data_dir", str(one_speaker), "--model", str(tiny_codec("encodec")), "--batch_size", "1"]
     assert main(["tokenize", *flags, "--out", str(tmp_path / "one")]) == 0
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-    command = [*torchrun, "--nproc-per-node", "2", "-m", "engine", "tokenize", *flags, "--out", tmp_path / "two"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = torchrun("-m", "engine", "tokenize", *flags, "--out", tmp_path / "two")
     assert done.returncode == 0, done.stderr
     assert contents(tmp_path / "two") == contents(tmp_path / "one") and len(contents(tmp_path / "one")) == 8

@@ -1,4 +1,3 @@
-import subprocess
 import sys
 from pathlib import Path
 
@@ -20,8 +19,6 @@ assert gloo_threads() == 0
 
 @pytest.mark.slow
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="names threads through /proc")
-def test_no_thread_of_the_group_is_left_to_abort_a_rank_as_it_exits():
-    torchrun = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1", "--nproc-per-node=2"]
-    command = [sys.executable, *torchrun, "--no-python", sys.executable, "-c", SCRIPT]
-    done = subprocess.run(command, capture_output=True, text=True)
+def test_no_thread_of_the_group_is_left_to_abort_a_rank_as_it_exits(torchrun):
+    done = torchrun("--no-python", sys.executable, "-c", SCRIPT)
     assert done.returncode == 0, done.stderr
