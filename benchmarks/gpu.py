@@ -1,9 +1,9 @@
 """Checks and times a GPU: `python -m benchmarks.gpu [--clips DATASET] [--models FOLDER]`.
 
 It downloads nothing. `checks` takes steps of each task and compares the GPU's output with the CPU's. `training`
-prepares a corpus of mixed lengths, and trains `flow-200m` on it beside F5-TTS's step, if that package is installed.
-`voice` times speaking, cloning and refining. With no GPU, it runs the same code at a small size on the CPU. It exits 1
-if a check fails.
+prepares a corpus of mixed lengths, and trains `flow-200m` and `f5-finetune` on it beside F5-TTS's own step, if that
+package is installed. `voice` times speaking, cloning and refining. With no GPU, it runs the same code at a small size
+on the CPU. It exits 1 if a check fails.
 """
 
 import argparse
@@ -25,12 +25,14 @@ from torch import Tensor
 from benchmarks.babble import write_babble
 from benchmarks.corpus.prepare import make_corpus, time_preparing
 from benchmarks.gpu_voice import Check, check_voice_on, report_voice_speed
-from benchmarks.tasks.f5_step import f5_audio_s_per_s
+from benchmarks.tasks.f5_step import BASE, FLOW_DEPTH, f5_audio_s_per_s, write_random_checkpoint
 from benchmarks.tasks.step_speed import time_run
 from engine.checkpoints.checkpoint import Manifest, write_checkpoint
 from engine.corpus.loading.sampler import Position
 from engine.models.controls import Controls
 from engine.models.flow.model import FlowModel
+from engine.models.flow.record import FLOW
+from engine.models.voice import Voice
 from engine.runtime.device import choose_device
 from engine.runtime.progress import ignore_progress
 from engine.runtime.ranks import Ranks
@@ -82,12 +84,13 @@ def compare_flow(prepared: PreparedRun, folder: Path) -> Check:
     task = prepared.task
     checkpoint = write_checkpoint(folder, Manifest("flow", _NUM_STEPS, None, task.model, {}), task.export(None), {})
     tokens = torch.randint(len(task.model["symbols"]), [1, 30])
-    reference = torch.randn(400, 80)
+    fitted = {"mels": torch.randn(400, 80).numpy(), "pitch": torch.tensor([120.0, 1.0]).repeat(400, 1).numpy()}
 
     def speak() -> Tensor:
         model = FlowModel(checkpoint)
         generator = torch.Generator().manual_seed(0)
-        return model.speak(tokens.to(model.device), reference.to(model.device), Controls(), generator)[0].cpu()
+        reference = model.encode_reference(Voice("random", model.base, fitted))
+        return model.speak(tokens.to(model.device), reference, FLOW.settled(Controls()), generator)[0].cpu()
 
     found = speak()
     with mock.patch.dict(os.environ, SWARA_DEVICE="cpu"):
@@ -110,12 +113,21 @@ def report_training(clips: Path, folder: Path, hours: float, device: torch.devic
     make_corpus(clips, folder / "corpus", hours)
     preparing = time_preparing(folder / "corpus", Path(os.environ["SWARA_HOME"]))
     print(preparing.describe())
-    speed = time_run("flow-200m" if is_gpu else "flow-tiny", 60 if is_gpu else 10, data_dir=str(folder / "corpus"))
+    settings = {"data_dir": str(folder / "corpus"), "judged_takes": 0}
+    num_steps = 60 if is_gpu else 10
+    speed = time_run("flow-200m" if is_gpu else "flow-tiny", num_steps, vocoder_from="griffin-lim", **settings)
+    torch.compiler.reset()
+    sizes = BASE if is_gpu else dataclasses.replace(BASE, width=64, depth=2, num_heads=1, text_width=32)
+    start = write_random_checkpoint(sizes, folder / "f5")
+    tuning = time_run("f5-finetune", num_steps, init_from=str(start), method="whole", **settings).audio_s_per_s
     rows = {"Audio a second": f"{speed.audio_s_per_s:,.0f} s, at {1000 * speed.step_s:,.0f} ms a step"}
+    rows["The same when fine-tuning F5-TTS whole"] = f"{tuning:,.0f} s"
     if is_gpu and importlib.util.find_spec("f5_tts"):
         torch.cuda.empty_cache()
-        peer = f5_audio_s_per_s(device)
+        peer = f5_audio_s_per_s(device, FLOW_DEPTH)
         rows["Against F5-TTS's step at the same size"] = f"{speed.audio_s_per_s / peer:.2f} times its {peer:,.0f} s"
+        peer = f5_audio_s_per_s(device, BASE.depth)
+        rows["Fine-tuning against F5-TTS's own step"] = f"{tuning / peer:.2f} times its {peer:,.0f} s"
     if is_gpu:
         rows["Share of a large matrix product"] = f"{speed.mfu:.1%}"
     rows["A step on new lengths, against the same again"] = f"{speed.new_over_met:.2f}"

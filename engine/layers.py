@@ -12,7 +12,7 @@ from torch.nn import functional
 
 
 class TimeConv(nn.Conv1d):
-    """A full or depthwise convolution over time that keeps the length, and reads padding as zeros."""
+    """A full, grouped or depthwise convolution over time that keeps the length, and reads padding as zeros."""
 
     def __init__(self, in_channels: int, out_channels: int, kernel_size: int, groups: int = 1) -> None:
         super().__init__(in_channels, out_channels, kernel_size, padding=kernel_size // 2, groups=groups)
@@ -20,7 +20,7 @@ class TimeConv(nn.Conv1d):
     def forward(self, x: Tensor, mask: Tensor) -> Tensor:  # type: ignore[override]
         x = x * mask[..., None]
         padding = int(self.padding[0])
-        if torch.compiler.is_compiling() or (x.is_cuda and self.groups == 1):
+        if torch.compiler.is_compiling() or (x.is_cuda and self.groups < self.in_channels):
             return self.by_shifts(functional.pad(x, (0, 0, padding, padding)))
         image = x[:, None].permute(0, 3, 1, 2)  # A CPU is fastest on a channels-last image.
         output = functional.conv2d(image, self.weight[:, :, None], self.bias, padding=(0, padding), groups=self.groups)
@@ -32,6 +32,10 @@ class TimeConv(nn.Conv1d):
         shifted = [padded[:, offset : padded.shape[1] - size + 1 + offset] for offset in range(size)]
         if self.groups == 1:
             return functional.linear(torch.cat(shifted, dim=2), self.weight.mT.flatten(1), self.bias)
+        if self.groups < self.in_channels:
+            windows = torch.cat([x.unflatten(2, (self.groups, -1)) for x in shifted], dim=3)
+            weight = self.weight.mT.flatten(1).unflatten(0, (self.groups, -1))
+            return torch.add(torch.einsum("btgi,goi->btgo", windows, weight).flatten(2), self.bias)  # type: ignore[arg-type]
         return torch.add(sum(x * self.weight[:, 0, offset] for offset, x in enumerate(shifted)), self.bias)  # type: ignore[arg-type]
 
 

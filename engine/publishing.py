@@ -176,10 +176,11 @@ def _make_card(contents: _Contents, release: Release, evaluation: Evaluation | N
     """Return the model card: what the release is, how to use it, its terms and its scores."""
     task = contents.task
     weights = contents.model.weights if contents.model else None
+    about = contents.checkpoint.manifest.model if contents.checkpoint else {}
     metadata = ModelCardData(
         license=release.licence,
         library_name="swara",
-        base_model=weights.repo if weights else None,
+        base_model=weights.repo if weights else about.get("base_model") or None,
         pipeline_tag=task.pipeline_tag if task else "text-to-speech",
     )
     usage = task.usage if task else _VOICE_USAGE
@@ -206,8 +207,11 @@ def _describe_base(contents: _Contents) -> str:
     description = model.title
     if model.weights:
         description += f", from {model.weights.repo} at {model.weights.revision[:12]}"
-    if model.licence:
-        description += f" ({model.licence})"
+    about = contents.checkpoint.manifest.model if contents.checkpoint else {}
+    if about.get("base_model"):
+        description += f", from {about['base_model']}"
+    if licence := model.licence or about.get("licence"):
+        description += f" ({licence})"
     return _escape_markdown(description)
 
 

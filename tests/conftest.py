@@ -70,7 +70,7 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: order.get(group_of(item), len(order)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
-        if {"shared", "judges", "random_weights", "full_original"}.intersection(item.fixturenames):
+        if {"shared", "judges", "random_weights", "f5_maker", "full_original"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -140,8 +140,23 @@ def random_models(random_weights, monkeypatch):
     monkeypatch.setenv("SWARA_MODELS", str(random_weights))
     yield random_weights
     registry.free_large_model()
-    for name in ("pocket", "omnivoice"):
+    for name in ("pocket", "omnivoice", "f5", "f5-hindi"):
         registry._loaded.pop(name, None)
+
+
+@pytest.fixture(scope="session")
+def f5_maker(missing):
+    """Runs `tests/models/f5/maker.py` in the environment of F5-TTS's own package."""
+    packages = Path(sys.prefix) / "f5-tts"
+    if not (packages / "f5_tts").is_dir():
+        missing("needs F5-TTS's own package, which `make test-all` installs")
+
+    def run(*arguments):
+        command = [sys.executable, "-P", ROOT / "tests/models/f5/maker.py", *arguments]
+        done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(packages)}, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+
+    return run
 
 
 @pytest.fixture(scope="session")
@@ -345,8 +360,10 @@ def training_home(tmp_path_factory):
 
 @pytest.fixture
 def train(training_home, one_speaker, monkeypatch, request):
-    """Trains `finetune-debug` in this process, in a run named after the test. It makes no samples unless asked."""
+    """Trains `finetune-debug` in this process, in a run named after the test. Samples and scores are asked for."""
     from engine.jobs.training_jobs import run_here
+    from engine.training.judging import Judging
+    from engine.training.tasks.f5.task import F5Task
     from engine.training.tasks.finetune.task import Finetune
     from engine.training.tasks.flow.task import FlowTask
 
@@ -356,8 +373,10 @@ def train(training_home, one_speaker, monkeypatch, request):
     def run(name="", preset="finetune-debug", samples=False, progress=ignore_progress, **choices):
         with monkeypatch.context() as patch:
             if not samples:
-                for task in (Finetune, FlowTask):
+                for task in (Finetune, FlowTask, F5Task):
                     patch.setattr(task, "preview", lambda *_: None)
+            if "judged_takes" not in choices:
+                patch.setattr(Judging, "add", lambda *_: None)
             choices = {"data_dir": str(one_speaker), **choices}
             return run_here(own_name + name, preset, choices, progress, lambda _: None)
 

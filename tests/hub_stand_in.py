@@ -21,6 +21,7 @@ class Hub:
     address: str = ""
     token: str = TOKEN
     files: dict = field(default_factory=dict)
+    about: dict = field(default_factory=dict)  # More of what the API says of it.
     private: bool | None = None  # None until it is created.
     # Each fault spoils one commit or download: a status, or "drop".
     faults: dict = field(default_factory=lambda: {"commit": [], "resolve": []})
@@ -75,7 +76,10 @@ class Handler(BaseHTTPRequestHandler):
         elif self.hub.private is None:
             self.answer(b"", 404, {"X-Error-Code": "RepoNotFound"})
         elif path.startswith("/api/"):
-            self.answer({"id": "owner/runs", "sha": COMMIT, "private": self.hub.private})
+            files = [{"rfilename": name} for name in self.hub.files]
+            self.answer(
+                {"id": "owner/runs", "sha": COMMIT, "private": self.hub.private, "siblings": files} | self.hub.about
+            )
         else:
             self.answer_with_file(*path.split("/", 5)[4:])
 

@@ -1,4 +1,4 @@
-"""Pocket TTS, OmniVoice and Vocos as their makers' classes save them, at a tiny size and with random weights."""
+"""Pocket TTS, OmniVoice, F5-TTS and Vocos as their makers save them, at a tiny size and with random weights."""
 
 import string
 
@@ -8,11 +8,17 @@ import torch
 import yaml
 
 from engine.hub.catalogue import VOCOS
+from engine.models.f5.catalogue import ENGLISH, HINDI
+from engine.models.f5.network import F5Network
+from engine.models.f5.sizes import F5Sizes
+from engine.models.f5.vocabulary import Vocabulary
+from engine.models.f5.weights import F5Weights, write_published
 from engine.models.omnivoice.record import OMNIVOICE
 from engine.models.pocket.record import POCKET, RELEASE
-from engine.models.vocoder import EXTRA as VOCOS_EXTRA
+from engine.runtime.extras import Extra
+from engine.text.languages.registry import get_language
 
-EXTRAS = (POCKET.extra, OMNIVOICE.extra, VOCOS_EXTRA)
+EXTRAS = (POCKET.extra, OMNIVOICE.extra, Extra("vocos", "vocos"))
 
 
 def write_random_models(root):
@@ -23,6 +29,21 @@ def write_random_models(root):
         torch.manual_seed(0)
         (root / weights.name).mkdir(parents=True)
         write(root / weights.name)
+    for pretrained, letters in ((ENGLISH, string.ascii_letters), (HINDI, get_language("hi").alphabet + "।")):
+        folder = write_f5(root / pretrained.files.name, letters, pretrained.layout)
+        (folder / "config.yaml").unlink()
+        for name, published in zip(("vocab.txt", "model.safetensors"), pretrained.files.files, strict=True):
+            (folder / published).parent.mkdir(exist_ok=True)
+            (folder / name).rename(folder / published)
+
+
+def write_f5(folder, letters=string.ascii_letters, layout="v1"):
+    """The parity tests show that F5-TTS's own package reads and writes the same files."""
+    torch.manual_seed(0)
+    sizes = F5Sizes(width=64, depth=2, num_heads=2, expansion=2, text_width=16, text_depth=1, layout=layout)
+    vocabulary = Vocabulary(tuple(" .,?!'-" + letters))
+    write_published(F5Weights(sizes, vocabulary, F5Network(sizes, len(vocabulary)).state_dict()), folder)
+    return folder
 
 
 def letter_tokenizer(special=()):

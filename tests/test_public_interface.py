@@ -56,6 +56,7 @@ SIGNATURES = {
     "Run": "name",
     "Run.wait": "self * progress",
     "Run.stop": "self * progress",
+    "Run.export": "self out checkpoint",
     "Run.voice": "self checkpoint * consent",
     "evaluate": "systems dataset * speaker num_prompts progress",
     "publish": "source hf_repo * public licence with_reference consent dataset progress",

@@ -19,7 +19,7 @@ from unittest import mock
 from engine.corpus.loading.sampler import Position, Sampler
 from engine.jobs.training_jobs import run_here, summarise
 from engine.runtime.progress import ignore_progress
-from engine.training.config import TrainConfig
+from engine.training.config import TrainConfig, load_preset
 from engine.training.loop import Loop
 
 _WARM_UP = 3  # Steps that are not timed: the loader's workers are starting.
@@ -104,6 +104,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ["SWARA_HOME"] = scratch
         choices = {"data_dir": arguments.dataset, "precision": arguments.precision}
+        if load_preset(arguments.preset).task == "flow":  # So that nothing is downloaded.
+            choices |= {"vocoder_from": "griffin-lim", "judged_takes": 0}
         print(time_run(arguments.preset, arguments.num_steps, **choices))
 
 

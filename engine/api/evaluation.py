@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import Field
 
-from engine.api.calls import Audio, ShowProgress, as_list, entry_point, html_table, reporter, warn
+from engine.api.calls import Audio, ShowProgress, as_list, entry_point, html_table, note, reporter, warn
 from engine.api.datasets import AnyDataset, data_dir_of
 from engine.api.training import Run, last_checkpoint
-from engine.api.voices import AnyVoice, audio_files, find_voice, reference_from
+from engine.api.voices import AnyVoice, audio_files, find_voice, model_choice, reference_from
 from engine.errors import SwaraError
 from engine.evaluation import scores
 from engine.models.registry import model_named, model_of
@@ -21,7 +21,7 @@ from engine.runtime.progress import progress_span
 from engine.storage.files import temporary_folder
 from engine.text.languages.registry import get_language
 from engine.voices import library
-from engine.voices.cloning import choose_model, confirm_consent
+from engine.voices.cloning import confirm_consent
 
 if TYPE_CHECKING:
     from engine.evaluation.evaluating import ModelCheck
@@ -98,11 +98,10 @@ def evaluate(
 ) -> Evaluation:
     """Have each system say up to `num_prompts` of a speaker's held-out clips, and score it against the recordings.
 
-    The default speaker is the one whom a run has learned, or else the one with the most speech.
+    The default speaker is one whom a run holds out or has learned, or else the one with the most speech.
     """
     from engine.evaluation import evaluating
-    from engine.evaluation.material import from_dataset
-    from engine.jobs.comparison_jobs import trained_speaker
+    from engine.jobs.comparison_jobs import material_for
 
     if not as_list(systems):
         raise SwaraError("systems is empty. Give a voice, a checkpoint or a run.")
@@ -110,7 +109,7 @@ def evaluate(
     data_dir = data_dir_of(dataset)
     with ExitStack() as held:
         named = [held.enter_context(as_system(system)) for system in as_list(systems)]
-        material = from_dataset(data_dir, speaker or trained_speaker(named, data_dir, report), num_prompts, report)
+        material = material_for(named, data_dir, speaker or "", num_prompts, report, note)
         found = evaluating.evaluate(named, material, report)
     warn(f"{system.name}: {alarm}" for system in found.systems for alarm in system.alarms)
     return Evaluation(found.systems, found.recordings, found.judges, len(material.prompts))
@@ -168,12 +167,12 @@ def check_model(
 
     The result has `problems`, which is empty if it works, `scores`, `judges` and `real_time_factor`.
     """
-    choice = choose_model(name)
+    report = reporter(progress)
+    choice = model_choice(name, None, report)
     if reference is not None:
         confirm_consent(consent, "Add --consent")
     elif text or language:
         raise SwaraError("--text and --language are for the clip of --reference. Leave them out, or give a clip.")
-    report = reporter(progress)
     choice.fetch(report)
 
     from engine.evaluation import evaluating
@@ -207,7 +206,7 @@ def as_system(given: AnySystem) -> Iterator["System"]:
             write_voice(given, folder / f"voice{library.SUFFIX}")
             yield name_system(str(folder / f"voice{library.SUFFIX}"))
     else:
-        yield name_system(os.fspath(last_checkpoint(given) if isinstance(given, Run) else given))
+        yield name_system(os.fspath(last_checkpoint(given) if isinstance(given, Run) else given), lambda x: warn([x]))
 
 
 def _advice(voice: Voice, reference: Reference, share: float) -> str:

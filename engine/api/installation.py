@@ -56,7 +56,7 @@ def list_models() -> list[ModelInfo]:
 @entry_point
 def doctor() -> list[Check]:
     """Check the libraries, the device, the workspace and the models, without downloading anything."""
-    speech_weights = [model.weights for model in MODELS.values() if model.weights and not model.extra]
+    speech_weights = [model.weights for model in MODELS.values() if model.weights and not model.is_optional]
     probes: dict[str, Callable[[], str]] = {
         "swara": lambda: VERSION,
         "python": _python,
@@ -69,7 +69,7 @@ def doctor() -> list[Check]:
         "workspace": _workspace,
         "voices": _voices,
         **{model.name: partial(_model, model) for model in (*speech_weights, WAV2VEC2, WHISPER["base"])},
-        **{model.name: partial(_extra_model, model) for model in MODELS.values() if model.extra},
+        **{model.name: partial(_extra_model, model) for model in MODELS.values() if model.is_optional},
         "speech": _speech,
     }
     return [_check(name, probe) for name, probe in probes.items()]
@@ -172,8 +172,7 @@ def _model(model: HubModel) -> str:
 
 def _extra_model(model: ModelRecord) -> str:
     """Say how far an optional model is from ready. Lacking one is no fault."""
-    assert model.extra
-    if not model.extra.is_installed():
+    if model.extra and not model.extra.is_installed():
         return f"optional, and not installed; `{model.extra.install_command}` installs it"
     return f"installed; weights: {_model(model.weights)}" if model.weights else "installed"
 

@@ -135,7 +135,7 @@ def speak_to_file(
     turns = read_turns(text, is_script=script)
     report = reporter(progress)
     adjusted = Controls(**controls)
-    choice = model_choice(model, checkpoint)
+    choice = model_choice(model, checkpoint, report)
     if reference is not None:
         choice.check_text(text, language, report)
 
@@ -189,7 +189,7 @@ def speak_batch(
     rows = read_table(text, table.name)
     report = reporter(progress)
     adjusted = Controls(**controls)
-    choice = model_choice(model, checkpoint)
+    choice = model_choice(model, checkpoint, report)
     options = ReadingOptions(language, adjusted, check, choice.model)
     default_voice = narrator.voice_for(choice, report)
 

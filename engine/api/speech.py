@@ -113,7 +113,8 @@ def speak(
     """
     report = reporter(progress)
     adjusted = Controls(speed, strength, seed, **controls)
-    (take,) = _takes([text], optional_voice(voice), language, adjusted, model_choice(model, checkpoint), report)
+    speaker = optional_voice(voice)
+    (take,) = _takes([text], speaker, language, adjusted, model_choice(model, checkpoint, report), report)
     joined = bytearray()  # It grows in place, where a list of pieces and their join would be two copies.
     words: list[TimedWord] = []
     with in_foreground():
@@ -146,8 +147,9 @@ def stream(
     adjusted = Controls(speed, strength, seed, **controls)
     texts = [text] if isinstance(text, str) else _whole_sentences(text)
     report = reporter(progress if isinstance(text, str) else False)
+    speaker = optional_voice(voice)
     takes = _takes(
-        texts, optional_voice(voice), language, adjusted, model_choice(model, checkpoint), report, quick_start=True
+        texts, speaker, language, adjusted, model_choice(model, checkpoint, report), report, quick_start=True
     )
     return _parts_of(list(takes) if isinstance(text, str) else takes)  # A whole text is checked at once.
 

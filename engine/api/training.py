@@ -86,6 +86,15 @@ class Run:
         check_voice(voice)
         return dataclasses.replace(voice, name=self.name, consent=confirmed)
 
+    @entry_point
+    def export(self, out: AnyPath, checkpoint: AnyPath | None = None) -> Path:
+        """Write an F5 run's last checkpoint, or another, into the folder `out` for F5-TTS's own tools."""
+        from engine.models.registry import export_checkpoint
+
+        folder = Path(out).expanduser().absolute()
+        export_checkpoint(read_checkpoint(Path(checkpoint or last_checkpoint(self))), folder)
+        return folder
+
     def _watch(self, progress: Progress, message: str = "") -> None:
         while (state := job_of(self._stored).state()) and state.is_active:
             progress(state.fraction, message or state.message)

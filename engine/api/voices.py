@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from engine.api.calls import AnyPath, Audio, Readable, ShowProgress, as_list, entry_point, reporter, warn
-from engine.checkpoints.checkpoint import read_checkpoint
 from engine.errors import SwaraError
 from engine.jobs.refinements import list_refinements
+from engine.models.registry import licence_notice, open_checkpoint
 from engine.models.voice import Reference, Voice
 from engine.runtime.progress import Progress, progress_span
 from engine.storage.files import temporary_folder
@@ -50,14 +50,14 @@ def clone(
     confirmed = confirm_consent(consent, "Add --consent")
     if name is not None:
         name = library.check_new_name(name, replace, "add --replace")
-    choice = model_choice(model, checkpoint)
+    report = reporter(progress)
+    choice = model_choice(model, checkpoint, report)
     if accent is not None:
         accent = check_accent(accent, choice.record_for(None))
     if refine:
         check_model_refines(choice.record_for(None))
         if checkpoint:
             raise SwaraError("Refining starts from the pretrained model. Leave out --refine or --checkpoint.")
-    report = reporter(progress)
     choice.fetch(report)
     share = 0.03 if refine else 0.3
     reference = reference_from(clips, text, language, progress_span(report, 0, share), clean)
@@ -122,8 +122,12 @@ def optional_voice(voice: AnyVoice | None) -> Voice | None:
     return None if voice is None else find_voice(voice)
 
 
-def model_choice(model: str | None, checkpoint: AnyPath | None) -> ModelChoice:
-    return choose_model(model, read_checkpoint(Path(checkpoint)) if checkpoint else None)
+def model_choice(model: str | None, checkpoint: AnyPath | None, progress: Progress) -> ModelChoice:
+    """Return the user's choice, and warn of the licence of what it will download."""
+    opened = open_checkpoint(Path(checkpoint), progress, lambda message: warn([message])) if checkpoint else None
+    choice = choose_model(model, opened)
+    warn(licence_notice(choice.record_for(None)))
+    return choice
 
 
 def reference_from(

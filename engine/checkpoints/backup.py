@@ -137,6 +137,9 @@ class Backup:
         run_id = kept[-1].manifest.training["run_id"]
         steps = set(pointer.steps if pointer and pointer.run_id == run_id else ())
         pinned = [checkpoint for checkpoint in kept if checkpoint.is_pinned]
+        if kept[-1].step in steps:  # Its scores may have come since.
+            metrics, path = (self.run_folder / _METRICS).read_bytes(), f"{self.run_folder.name}/{run_id}/{_METRICS}"
+            _retrying(lambda: self._api.upload_file(path_or_fileobj=metrics, path_in_repo=path, repo_id=self.repo))
         for checkpoint in (kept[-1], best, *pinned):
             if checkpoint and checkpoint.step not in steps:
                 self._upload(checkpoint, f"{self.run_folder.name}/{run_id}")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "checkpoint.json"
 MODEL = "model.safetensors"  # The EMA weights, for inference.
 TRAINING = "training.safetensors"  # The raw weights, their EMA and the optimisers' moments.
@@ -75,7 +75,9 @@ class Checkpoint:
 
     @property
     def label(self) -> str:
-        """Return its run's name and its step. Outside a run, its task stands for the name."""
+        """Return its run's name and its step. Outside a run, its task stands for the name, or its title for both."""
+        if title := self.manifest.model.get("title"):
+            return str(title)
         is_in_run = self.folder.parent.name == "checkpoints"
         run_name = self.folder.parents[1].name if is_in_run else self.manifest.task
         return f"{run_name} step {self.step}"

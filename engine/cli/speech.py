@@ -34,7 +34,9 @@ def add_speak(commands: Commands) -> None:
     parser.add_argument("--reference_text", metavar="TEXT", help="what that clip says (default: transcribed)")
     console.add_no_clean_flag(parser)
     console.add_model_flag(parser, default="the voice's own")
-    parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="speak with a training run's checkpoint")
+    parser.add_argument(
+        "--checkpoint", type=Path, metavar="FOLDER", help="speak with a checkpoint: a run's, or F5-TTS's"
+    )
     console.add_language_flag(parser, with_plain=True)
     for control in offered(Controls):
         models = ", ".join(model.name for model in MODELS.values() if control.name in model.offered_controls)

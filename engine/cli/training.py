@@ -2,6 +2,7 @@
 
 import os
 from argparse import Namespace
+from pathlib import Path
 
 import engine
 from engine.api.workspace import RunInfo
@@ -35,9 +36,12 @@ def _train(arguments: Namespace) -> Result:
 
 
 def add_runs(commands: Commands) -> None:
-    actions = add_group(commands, "runs", "list, stop, rename or delete training runs")
+    actions = add_group(commands, "runs", "list, stop, export, rename or delete training runs")
     add_command(actions, "list", "show each run's status, step and checkpoints", _list)
     workspace.add_named(actions, "stop", "stop a run, and wait until it has saved", _stop)
+    parser = workspace.add_named(actions, "export", "write an F5 run as F5-TTS's own tools read it", _export)
+    parser.add_argument("--out", required=True, type=Path, metavar="FOLDER")
+    parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="one of the run's (default: the last)")
     workspace.add_rename(actions, "run")
     workspace.add_delete(actions, "run")
 
@@ -52,6 +56,11 @@ def _list(arguments: Namespace) -> Result:
 def _stop(arguments: Namespace) -> Result:
     run = engine.Run(arguments.name).stop()
     return _run_result(run, f"{run.name} is {run.status} at step {run.step:,}.")
+
+
+def _export(arguments: Namespace) -> Result:
+    folder = engine.Run(arguments.name).export(arguments.out, arguments.checkpoint)
+    return Result({"path": folder}, f"Wrote the weights, their vocabulary and their config to {folder}")
 
 
 def _run_result(run: "engine.Run", text: str) -> Result:

@@ -18,6 +18,8 @@ def add_clone(commands: Commands) -> None:
     parser.add_argument("--text", help="what the clips say, in order (default: transcribed)")
     console.add_language_flag(parser, with_plain=True)
     console.add_model_flag(parser)
+    about = "clone with a run's checkpoint, or one of F5-TTS: its folder, its file or its Hub name"
+    parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help=about)
     accents = ", ".join(model_named(None).accents)
     parser.add_argument("--accent", help=f"how the voice speaks English: {accents} (default: guessed)")
     console.add_no_clean_flag(parser)

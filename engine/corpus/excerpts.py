@@ -40,5 +40,10 @@ def joined_reference(dataset: Dataset, clips: Sequence[sqlite3.Row], duration_s:
     clips = sorted((clip for clip in clips if clip["language"] == language), key=lambda clip: clip["severity"])
     ends_s = np.cumsum([clip["duration_s"] for clip in clips])
     clips = clips[: max(1, int(np.searchsorted(ends_s, duration_s)))]
-    samples = [at_level(high_pass(samples_of(dataset, clip)), _LEVEL_DB) for clip in clips]
-    return Reference(limit(np.concatenate(samples)), "\n\n".join(clip["text"] for clip in clips), language)
+    return join_clips([samples_of(dataset, clip) for clip in clips], [clip["text"] for clip in clips], language)
+
+
+def join_clips(clips: Sequence[Samples], texts: Sequence[str], language: str) -> Reference:
+    """Join clips at one level as a reference."""
+    samples = np.concatenate([at_level(high_pass(clip), _LEVEL_DB) for clip in clips])
+    return Reference(limit(samples), "\n\n".join(texts), language)

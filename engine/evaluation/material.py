@@ -9,7 +9,7 @@ import numpy as np
 from engine.audio.spec import Samples
 from engine.corpus.excerpts import draw_clips, joined_reference, samples_of
 from engine.corpus.importing.sources import open_dataset
-from engine.corpus.loading.selection import choose_speaker, select_clips
+from engine.corpus.loading.selection import Selection, choose_speaker, select_clips
 from engine.corpus.queries import read_clip
 from engine.errors import SwaraError
 from engine.models.voice import Reference
@@ -69,10 +69,13 @@ def spare_prompts(language: str) -> list[Prompt]:
     return fixed_prompts(language) + others
 
 
-def from_dataset(data_dir: str, speaker: str, num_prompts: int, progress: Progress) -> Material:
+def from_dataset(
+    data_dir: str, speaker: str, num_prompts: int, progress: Progress, is_unheard: bool = False
+) -> Material:
     """Gather the material from one speaker's clips.
 
-    The prompts are clips that runs hold out. Those that chose a run's best step are used last.
+    The prompts are clips that runs hold out. Those that chose a run's best step are used last. Of a speaker
+    who `is_unheard` in training, up to half the clips may be prompts.
     """
     if not 0 <= num_prompts <= MAX_PROMPTS:
         raise SwaraError(f"The number of held-out prompts is {num_prompts}. It must be from 0 to {MAX_PROMPTS}.")
@@ -80,6 +83,9 @@ def from_dataset(data_dir: str, speaker: str, num_prompts: int, progress: Progre
     chosen = choose_speaker(dataset, speaker)
     selection = select_clips(dataset, _MAX_CLIP_S, speaker=chosen, languages=codes_with_rules())
 
+    if is_unheard:
+        clips = np.sort(np.concatenate([selection.train, selection.validation]), order="draw")
+        selection = Selection(clips[len(clips) // 2 :], clips[: len(clips) // 2], selection.left_out)
     held_out_ids = np.sort(selection.validation, order="draw")["id"][::-1]
     prompts = []
     for clip_id in held_out_ids[:num_prompts].tolist():

@@ -1,5 +1,6 @@
 """The things that are compared: checkpoints, voices, and models that clone the speaker zero-shot."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from engine.models.record import ModelRecord
 from engine.models.vocoder import load_neural
 from engine.models.voice import Reference, Voice, fingerprint
 from engine.runtime.device import choose_device
-from engine.runtime.progress import Progress
+from engine.runtime.progress import Progress, ignore_progress
 from engine.speech.synthesis import plan_take
 from engine.voices.cloning import clone_voice, trained_voice
 from engine.voices.library import resolve_voice
@@ -119,12 +120,14 @@ def voice_system(name_or_file: str) -> System:
     return System("voice", voice.name, name_or_file, fingerprint(voice))
 
 
-def name_system(given: str) -> System:
+def name_system(given: str, say: Callable[[str], None] = warnings.warn) -> System:
     """Return the system for a checkpoint's folder, a voice's name or file, a Hub name, a model's name or `base`.
 
     A voice comes before a model of the same name.
     """
     path = Path(given).expanduser()
+    if given.lower() not in registry.MODELS and (imported := registry.import_checkpoint(given, ignore_progress, say)):
+        return checkpoint_system(imported)
     if published.is_hub_name(path):
         folder = published.fetch_published(path.as_posix())
         if not (folder / published.VOICE).is_file():

@@ -44,6 +44,7 @@ class HubModel:
     # For a file that some repositories lack, the files that serve instead. With none, it can be done without.
     substitutes: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     is_gated: bool = False  # True if a user must accept its terms and log in.
+    licence: str = ""  # It is shown from the moment before a download starts.
 
     @property
     def name(self) -> str:
@@ -121,7 +122,7 @@ class HubModel:
         """Download a file, or its substitutes if the repository lacks it."""
         from huggingface_hub.errors import RemoteEntryNotFoundError
 
-        label = f"Downloading {self.name} (first use only)"
+        label = f"Downloading {self.name} ({self.licence and f'{self.licence}; '}first use only)"
         with contextlib.suppress(RemoteEntryNotFoundError):
             download_file(self.repo, file, progress, label, revision=self.revision)
             return

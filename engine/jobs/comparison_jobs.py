@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from engine.corpus.dataset import by_name
 from engine.corpus.importing.sources import open_dataset
+from engine.corpus.loading.selection import NO_STRANGERS, hold_out_speakers, select_clips
 from engine.errors import SwaraError
 from engine.evaluation.comparison import Comparison, create_comparison, delete_comparison, load_comparison
 from engine.evaluation.grid import render_cells, score_cells
@@ -49,12 +50,9 @@ def gather(
     if run and not data_dir:
         config = with_dataset_found(with_logged_speaker(run, run.config()))
         data_dir = config.data_dir
-        own_speaker = speaker_of(open_dataset(by_name(data_dir), progress), config)
-        speaker = speaker or own_speaker or ""
-    elif data_dir:
-        speaker = speaker or trained_speaker(systems, by_name(data_dir), progress)
+        speaker_of(open_dataset(by_name(data_dir), progress), config)  # It refuses other recordings of that name.
     if data_dir:
-        material = from_dataset(by_name(data_dir), speaker, num_held_out, progress)
+        material = material_for(systems, by_name(data_dir), speaker, num_held_out, progress, advise)
         held_out = _topped_up_prompts(num_held_out, material, advise)
         return dataclasses.replace(material, prompts=[*held_out, *prompts])
     reference = _first_reference(systems)
@@ -63,15 +61,27 @@ def gather(
     return Material(prompts, reference, [reference.samples])
 
 
-def trained_speaker(systems: Sequence[System], data_dir: str, progress: Progress) -> str:
-    """Return the speaker of a dataset whom the first run among the systems has learned, or "" if it has none there."""
-    run = _first_run(systems)
-    if run is None:
-        return ""
-    dataset = open_dataset(data_dir, progress)
-    with suppress(SwaraError):
-        return speaker_of(dataset, with_logged_speaker(run, run.config())) or ""
-    return ""
+def material_for(
+    systems: Sequence[System],
+    data_dir: str,
+    speaker: str,
+    num_prompts: int,
+    progress: Progress,
+    advise: Callable[[str], None],
+) -> Material:
+    """Gather a speaker's material. With none given, it is one whom the first run holds out, or the one it learned."""
+    strangers: list[str] = []
+    if run := _first_run(systems):
+        dataset = open_dataset(data_dir, progress)
+        with suppress(SwaraError):  # It may be another dataset than the run's.
+            config = with_logged_speaker(run, run.config())
+            if config.strangers not in ("", NO_STRANGERS):
+                strangers = hold_out_speakers(select_clips(dataset), config.strangers).strangers
+            speaker = speaker or speaker_of(dataset, config) or ""
+        if strangers and not speaker:
+            speaker = strangers[0]
+            advise(f"{speaker} is cloned. The speakers whom {run.name} has never heard are: {', '.join(strangers)}.")
+    return from_dataset(data_dir, speaker, num_prompts, progress, is_unheard=speaker in strangers)
 
 
 def _topped_up_prompts(num_wanted: int, material: Material, advise: Callable[[str], None]) -> list[Prompt]:

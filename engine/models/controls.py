@@ -12,8 +12,8 @@ class Controls:
     speed: float = setting(1.0, "1 is the voice's own pace", low=0.5, high=2.0)
     strength: float = setting(1.0, "1 is closest to the recording; lower is cleaner", low=0.0, high=1.0)
     seed: int = setting(0, "the same seed gives the same audio", high=2**32 - 1)
-    num_steps: int = setting(20, "steps of the sampler", low=1, high=200)
-    cfg_scale: float = setting(1.6, "how hard the model follows text and reference; 1 is unguided", low=0.0, high=5.0)
+    num_steps: int = setting(0, "steps of the sampler; 0 is the model's own", high=200)
+    cfg_scale: float = setting(0.0, "how hard it follows text and voice; 1 is unguided, 0 the model's own", high=5.0)
     pitch_shift: float = setting(0.0, "semitones", low=-12.0, high=12.0)
     energy_shift: float = setting(0.0, "decibels of effort; loudness stays the same", low=-12.0, high=12.0)
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from engine.checkpoints.checkpoint import Checkpoint
     from engine.hub.downloads import HubModel
+    from engine.models.controls import Controls
     from engine.models.protocol import SpeechModel
     from engine.models.voice import Voice
     from engine.runtime.extras import Extra
@@ -42,15 +45,21 @@ class ModelRecord:
 
     directions: tuple[str, ...] = ()  # The fields of `Direction` that it follows. Pauses need nothing of it.
     weights: HubModel | None = None  # What it downloads.
+    vocoder: HubModel | None = None  # What it downloads besides.
     download_mb: int = 0
+    num_steps: int = 20  # Its sampler's own, and its own guidance.
+    cfg_scale: float = 1.6
     extra: Extra | None = None  # Its maker's package, if Swara does not come with it.
     hardware: str = "Any CPU"
     caveat: str = ""  # What a user should know before relying on it.
     is_large: bool = False  # Only one large model is in memory at a time.
     is_erratic: bool = False  # True if it may repeat, skip or run on. A take of an unlikely length is made again.
-    needs_checkpoint: bool = False  # True if all of its weights come from a training run.
+    needs_checkpoint: bool = False  # True if its weights come from a checkpoint.
     trained_by: str | None = None  # The task whose checkpoints speak with it.
     checkpoint_voice: Callable[[Checkpoint], Voice] | None = None  # What such a checkpoint holds of a voice.
+    # Makes a checkpoint of its maker's files, given their name and what to tell the user with. None if they are not.
+    import_checkpoint: Callable[[str, Progress, Callable[[str], None]], Checkpoint | None] | None = None
+    export_checkpoint: Callable[[Checkpoint, Path], None] | None = None  # Writes its maker's files into a folder.
     speaks_side_by_side: bool = False  # True if several threads may each render a chunk at once.
     refinable: bool = False
     voice_is_recording: bool = False  # True if the speaker's recording could be rebuilt from one of its voices.
@@ -68,9 +77,20 @@ class ModelRecord:
     checks: Mapping[str, Callable[[], str]] = field(default_factory=dict)  # Rows of `swara doctor`.
 
     @property
+    def is_optional(self) -> bool:
+        """Whether it is installed or downloaded only for a user who chooses it."""
+        return self.extra is not None or self.is_large
+
+    @property
     def offered_controls(self) -> tuple[str, ...]:
         """The controls that a user has. A model with no speed of its own has its audio stretched."""
         return self.controls if "speed" in self.controls else ("speed", *self.controls)
+
+    def settled(self, controls: Controls) -> Controls:
+        """Return the controls with its own values in place of those that were left at 0."""
+        return replace(
+            controls, num_steps=controls.num_steps or self.num_steps, cfg_scale=controls.cfg_scale or self.cfg_scale
+        )
 
     def accent_for(self, voice: Voice | None) -> str | None:
         """Return the accent of a voice's English, or with no voice the usual one. None if the model has no accents."""

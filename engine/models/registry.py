@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import gc
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.checkpoints.checkpoint import MANIFEST, Checkpoint, Checkpoints, read_checkpoint
 from engine.errors import SwaraError
 from engine.hub.published import published_folder
+from engine.models.f5.record import F5, F5_CHECKPOINT, F5_HINDI
 from engine.models.flow.record import FLOW
 from engine.models.kokoro.record import KOKORO
 from engine.models.omnivoice.record import OMNIVOICE
@@ -33,7 +35,9 @@ if TYPE_CHECKING:
     from engine.text.prepare import Chunk
 
 
-MODELS: dict[str, ModelRecord] = {record.name: record for record in (KOKORO, POCKET, OMNIVOICE, FLOW)}
+MODELS: dict[str, ModelRecord] = {
+    record.name: record for record in (KOKORO, POCKET, OMNIVOICE, F5, F5_HINDI, FLOW, F5_CHECKPOINT)
+}
 DEFAULT_MODEL = KOKORO.name
 
 _loaded: dict[str, SpeechModel] = {}  # One of each kind.
@@ -103,12 +107,31 @@ def load_pretrained(record: ModelRecord, progress: Progress = ignore_progress) -
 
 
 def fetch_extra_model(record: ModelRecord, progress: Progress = ignore_progress) -> None:
-    """Check the package of a model that is an extra, and download its weights. Nothing is loaded."""
-    if record.extra is None or record.name in _loaded:
+    """Check the package of a model that is optional, and download its weights. Nothing is loaded."""
+    if not record.is_optional or record.name in _loaded:
         return
-    record.extra.require(record.title)
-    if record.weights:
-        record.weights.fetch(progress)
+    if record.extra:
+        record.extra.require(record.title)
+    for files in filter(None, (record.weights, record.vocoder)):
+        files.fetch(progress)
+
+
+def licence_notice(record: ModelRecord) -> list[str]:
+    """Return what a user should be told of an optional model's licence, if it has yet to be downloaded."""
+    if not record.is_optional or _has_weights(record) or not _has_package(record):
+        return []
+    return [f"{record.title} is about to be downloaded. Its licence is {record.licence}."]
+
+
+def open_checkpoint(name: str | Path, progress: Progress, say: Callable[[str], None]) -> Checkpoint:
+    """Return a checkpoint of Swara's by its folder or Hub name, or a copy of one that a model's own tools made."""
+    return import_checkpoint(str(name), progress, say) or read_checkpoint(Path(name))
+
+
+def import_checkpoint(name: str, progress: Progress, say: Callable[[str], None]) -> Checkpoint | None:
+    """Return a copy of the checkpoint of this name if some model's own tools made it, and else None."""
+    importers = (record.import_checkpoint for record in MODELS.values() if record.import_checkpoint)
+    return next(filter(None, (importer(name, progress, say) for importer in importers)), None)
 
 
 def check_pretrained(record: ModelRecord) -> None:
@@ -143,6 +166,22 @@ def checkpoint_voice(checkpoint: Checkpoint) -> Voice:
     return record.checkpoint_voice(checkpoint)
 
 
+def can_export(checkpoint: Checkpoint) -> bool:
+    record = model_trained_by(checkpoint.manifest.task)
+    return record is not None and record.export_checkpoint is not None
+
+
+def export_checkpoint(checkpoint: Checkpoint, folder: Path) -> None:
+    """Write a checkpoint into a folder, in the form that its model's own tools load."""
+    record = model_trained_by(checkpoint.manifest.task)
+    if record is None or record.export_checkpoint is None:
+        raise SwaraError(
+            f"{checkpoint.label} is a {checkpoint.manifest.task} checkpoint, which only Swara reads. "
+            "To share it, copy its folder or use `swara publish`."
+        )
+    record.export_checkpoint(checkpoint, folder)
+
+
 def check_voice(voice: Voice) -> None:
     """Refuse a voice that its model could not speak, without loading the model."""
     model_of(voice.base).check_voice(voice)
@@ -168,6 +207,15 @@ def _stored_checkpoints() -> Iterator[Checkpoint]:
     """Yield the readable checkpoints of the workspace's runs, and then those that were fetched from the Hub."""
     for folder in workspace_root().glob("runs/[!.]*/checkpoints"):
         yield from Checkpoints(folder).readable()
+    yield from _fetched_checkpoints()
+
+
+def imported_checkpoints() -> list[Checkpoint]:
+    """Return the copies of checkpoints that other tools made."""
+    return sorted((x for x in _fetched_checkpoints() if "title" in x.manifest.model), key=lambda x: x.label)
+
+
+def _fetched_checkpoints() -> Iterator[Checkpoint]:
     for manifest in published_folder().glob(f"*/*/{MANIFEST}"):
         with suppress(SwaraError):
             yield read_checkpoint(manifest)
@@ -273,4 +321,4 @@ def _has_package(model: ModelRecord) -> bool:
 
 
 def _has_weights(model: ModelRecord) -> bool:
-    return model.weights is None or model.weights.find() is not None
+    return all(files.find() for files in (model.weights, model.vocoder) if files)

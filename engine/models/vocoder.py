@@ -1,29 +1,21 @@
 """The vocoders of the flow model, which turn levelled log-mels [frames, mels] into samples.
 
 Fast Griffin-Lim needs no training. The neural vocoder is Swara's own, like Vocos: ConvNeXt blocks at the frame rate,
-and an iSTFT head. Vocos itself is pretrained and runs in its maker's package. A checkpoint carries the weights.
+and an iSTFT head. Vocos itself is pretrained. A checkpoint carries the weights of the one that it uses.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from pickle import UnpicklingError
 from typing import Any
 
 import torch
-import yaml
 from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.audio.analysis import mel
 from engine.audio.analysis.mel import OWN_BANDS, SETTINGS, VOCOS_BANDS, MelBands
-from engine.audio.spec import SAMPLE_RATE
-from engine.errors import SwaraError
-from engine.hub.catalogue import VOCOS
 from engine.layers import ConvStack, TimeConv, constant, zeroed
+from engine.models.vocos import VOCOS_PREFIX, Vocos
 from engine.runtime.device import full_precision
-from engine.runtime.extras import Extra
-from engine.runtime.progress import Progress
 
 _NUM_ITERATIONS = 40
 _MOMENTUM = 0.95
@@ -106,69 +98,6 @@ class NeuralVocoder(nn.Module):
             return waveform(torch.polar(size + 1e-7, self.phase(x.float())))
 
 
-EXTRA = Extra("vocos", "vocos>=0.1.0,<0.2")
-VOCOS_PREFIX = "vocos."
-_CONFIG, _WEIGHTS = VOCOS.files
-_SIZES = ("dim", "intermediate_dim", "num_layers")
-_MEL_SETTINGS = {
-    "sample_rate": SAMPLE_RATE,
-    "n_fft": SETTINGS.fft_size,
-    "hop_length": SETTINGS.hop,
-    "n_mels": VOCOS_BANDS.num_mels,
-    "padding": "center",
-}
-
-
-class VocosVocoder(nn.Module):
-    """Vocos's backbone and head, without its feature extractor."""
-
-    def __init__(self, dim: int, intermediate_dim: int, num_layers: int) -> None:
-        EXTRA.require("The Vocos vocoder")
-        from vocos.heads import ISTFTHead
-        from vocos.models import VocosBackbone
-
-        super().__init__()
-        self.backbone = VocosBackbone(VOCOS_BANDS.num_mels, dim, intermediate_dim, num_layers)
-        self.head = ISTFTHead(dim, SETTINGS.fft_size, SETTINGS.hop, padding="center")
-
-    def forward(self, mels: Tensor) -> Tensor:
-        """Turn levelled mels [batch, frames, 100] into samples [batch, hop * (frames - 1)]."""
-        log_mels = (mel.magnitudes(mels) * mel.vocos_areas().to(mels.device)).log()
-        return self.head(self.backbone(log_mels.mT))
-
-
-@dataclass(frozen=True, eq=False)
-class VocosWeights:
-    """What a checkpoint stores of Vocos."""
-
-    sizes: dict[str, int]
-    tensors: Mapping[str, Tensor]  # Their names begin with `VOCOS_PREFIX`.
-
-
-def is_vocos(source: str) -> bool:
-    """Return whether a `vocoder_from` is Vocos's Hub name, or a folder of its files."""
-    return source.strip().lower() == VOCOS.repo or (Path(source) / _CONFIG).is_file()
-
-
-def read_vocos(source: str, progress: Progress) -> VocosWeights:
-    """Read Vocos from a folder or the Hub. Its config names classes, which are not imported."""
-    EXTRA.require("The Vocos vocoder")
-    folder = Path(source) if (Path(source) / _CONFIG).is_file() else VOCOS.fetch(progress)
-    try:
-        config = yaml.safe_load((folder / _CONFIG).read_bytes())
-        if _MEL_SETTINGS | config["feature_extractor"]["init_args"] != _MEL_SETTINGS:
-            raise SwaraError(f"The Vocos in {folder} takes other features than {VOCOS.repo}. Use that one.")
-        sizes = {name: config["backbone"]["init_args"][name] for name in _SIZES}
-        stored = torch.load(folder / _WEIGHTS, "cpu", weights_only=True)
-        network = VocosVocoder(**sizes)
-        network.load_state_dict({name: stored[name] for name in network.state_dict()})
-    except (OSError, KeyError, TypeError, RuntimeError, EOFError, UnpicklingError, yaml.YAMLError) as error:
-        raise SwaraError(
-            f"The Vocos in {folder} cannot be loaded ({type(error).__name__}). Download it again."
-        ) from error
-    return VocosWeights(sizes, {VOCOS_PREFIX + name: value for name, value in network.state_dict().items()})
-
-
 Vocode = Callable[[Tensor, torch.Generator], Tensor]
 """Levelled mels [frames, mels] -> samples on the CPU."""
 
@@ -203,7 +132,8 @@ def _as_vocode(network: nn.Module, weights: Mapping[str, Tensor], device: torch.
 def load_vocoder(about: Mapping[str, Any], tensors: Mapping[str, Tensor], device: torch.device) -> Vocode:
     """Return the checkpoint's Vocos, or else its neural vocoder if that beat Griffin-Lim, or else Griffin-Lim."""
     if about.get("vocos"):
-        return _as_vocode(VocosVocoder(**about["vocos"]), with_prefix(tensors, VOCOS_PREFIX), device)
+        vocode = _as_vocode(Vocos(**about["vocos"]), with_prefix(tensors, VOCOS_PREFIX), device)
+        return lambda mels, generator: vocode((mel.magnitudes(mels.cpu()) * mel.vocos_areas()).log(), generator)
     if neural_is_better(tensors):
         return load_neural(about, tensors, device)
     return lambda mels, generator: griffin_lim(mels.cpu(), generator)

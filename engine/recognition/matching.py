@@ -36,6 +36,8 @@ _IPA_TO_LATIN = str.maketrans(
 )
 _PASSAGE_COST = 6.0  # Of leaving out a run of words, however long. About what two words cost letter by letter.
 _WINDOW_LETTERS = 50  # About three seconds.
+_MAX_ECHO_WORDS = 8
+_ECHO_MARGIN = 12.0  # In nats. To cut a word that belongs is worse than to leave one that does not.
 # How the best path reaches a cell of the table.
 _SWAP, _EXTRA_SAID, _EXTRA_WRITTEN, _PASSAGE = range(4)
 
@@ -177,6 +179,28 @@ def align_words(
         last = max(start, end - 2)  # The space after a word is not part of it.
         spans.append((timed_letters[start].start * FRAME_S, min(timed_letters[last].end * FRAME_S, duration_s)))
     return spans
+
+
+def echo_end_s(samples: Samples, earlier: Sequence[str], words: Sequence[str], language: str) -> float:
+    """Return where `words` begin in a take that first says the last few `earlier` words, and else 0.
+
+    Each guess at how many it repeats is scored by its CTC likelihood.
+    """
+    scores = load_wav2vec2().letter_scores(samples)
+
+    def cost(said: Sequence[str]) -> float:
+        letters = " ".join(" ".join(_romanise(word, language) for word in said).split()).upper()
+        targets = torch.tensor([LETTERS.index(letter) for letter in letters], dtype=torch.long)
+        lengths = torch.tensor(len(scores)), torch.tensor(len(targets))
+        return float(torch.nn.functional.ctc_loss(scores, targets, *lengths, reduction="sum"))
+
+    counts = range(min(_MAX_ECHO_WORDS, len(earlier)) + 1)
+    costs = [cost([*earlier[len(earlier) - count :], *words]) + _ECHO_MARGIN * bool(count) for count in counts]
+    count = int(np.argmin(costs))
+    if not count or not words:
+        return 0.0
+    spans = align_words(samples, [*earlier[-count:], *words], language)
+    return (spans[count - 1][1] + spans[count][0]) / 2
 
 
 @dataclass(frozen=True)

@@ -204,8 +204,9 @@ class Take:
     @functools.cached_property
     def _model_controls(self) -> Controls:
         """What the model is given. One that has no speed speaks at its own pace, and is stretched."""
-        has_speed = "speed" in model_of(self.voice.base).controls
-        return self.controls if has_speed else dataclasses.replace(self.controls, speed=1.0)
+        record = model_of(self.voice.base)
+        controls = record.settled(self.controls)
+        return controls if "speed" in record.controls else dataclasses.replace(controls, speed=1.0)
 
     def _batches(self, progress: Progress) -> Iterator[Sequence[Chunk]]:
         """Yield the chunks as the model is to be given them.

@@ -18,11 +18,14 @@ from engine.storage.atomic import write_bytes
 from engine.storage.stored_json import check_shape, check_version
 from engine.storage.text_files import read_text
 from engine.storage.workspace import shipped
+from engine.text.left_out import has_words
 from engine.training.tasks.registry import TASKS
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 LENGTHS = ("epochs", "max_steps", "max_minutes")
 _MAX_BYTES = 100_000
+_MAX_PROMPTS = 20
+_MAX_PROMPT_CHARS = 300
 _BACKSLASHES = (
     "Between double quotes, a backslash starts an escape. Put a path in single quotes, or use forward slashes."
 )
@@ -39,6 +42,7 @@ class TrainConfig:
     # What it has trained on: some of the clips by their content, and the one speaker if there is only one.
     known_clips: str = ""
     known_speaker: str = ""
+    strangers: str = ""  # `Selection.marks` of the speakers whom it holds out, once it has chosen them.
 
     data_dir: str = setting("", "a folder, its metadata file, a zip, a dataset's name or a Hub dataset")
     speaker: str = setting("", "train on this speaker alone")
@@ -59,22 +63,28 @@ class TrainConfig:
         4, "the most times an epoch that a clip is drawn, to even out languages and speakers", low=1
     )
     resume: str = setting("auto", "auto, none or a checkpoint to go on from")
-    init_from: str = setting("", "a checkpoint whose weights a new run starts from")
+    init_from: str = setting("", "a checkpoint whose weights a new run starts from; for F5-TTS also f5 or f5-hindi")
     save_every: int = setting(5, "epochs between checkpoints; 0 is off")
     save_every_steps: int = setting(0, "steps between checkpoints; 0 is off")
     save_every_minutes: float = setting(10.0, "the most minutes between checkpoints; 0 is off")
     validate_every: int = setting(0, "steps between extra validations, of which a best one is saved; 0 is off")
     keep_last: int = setting(3, "recent checkpoints to keep, besides the best and the pinned", low=2)
     log_every: int = setting(10, "steps between lines of the log", low=1)
+    hold_out_speakers: bool = setting(True, "flow, f5: keep a few whole speakers out of training, to judge clones by")
+    judged_takes: int = setting(12, "flow, f5: takes in each language that score a checkpoint; 0 is off", high=200)
+    prompts: str = setting("", "flow, f5: what samples and scored takes say: sentences with | between, or a text file")
+    method: str = setting("auto", "f5: train every weight, or LoRA", choices=("auto", "whole", "lora"))
     train_vocoder: bool = setting(False, "flow: train a neural vocoder beside the model")
-    vocoder_from: str = setting("", "flow: charactr/vocos-mel-24khz, or a checkpoint with a neural vocoder")
-    gradient_checkpointing: bool = setting(False, "flow: less memory, for about a third more time")
+    vocoder_from: str = setting("", "flow: charactr/vocos-mel-24khz, griffin-lim, or a checkpoint with a vocoder")
+    gradient_checkpointing: bool = setting(False, "flow, f5: less memory, for about a third more time")
     compile: bool = setting(True, "use torch.compile on an NVIDIA GPU")
     push_to_hub: bool = setting(False, "back the run up in --hf_repo")
     hf_repo: str = setting("", "a private Hub repository, as owner/name")
 
     def __post_init__(self) -> None:
         self._refuse_settings_of_other_tasks()
+        if len(self.prompt_list()) > _MAX_PROMPTS or any(len(x) > _MAX_PROMPT_CHARS for x in self.prompt_list()):
+            raise SwaraError(f"prompts is too long. Give at most {_MAX_PROMPTS}, of {_MAX_PROMPT_CHARS} characters.")
         if self.push_to_hub and not self.hf_repo:
             raise SwaraError("A backup needs a place: give hf_repo, as owner/name.")
         if self.hf_repo and not is_repo_id(self.hf_repo):
@@ -88,6 +98,10 @@ class TrainConfig:
                     raise SwaraError(
                         f"{name} is for the {other.name} presets, and this run trains {self.task}. Leave it out."
                     )
+
+    def prompt_list(self) -> list[str]:
+        """Return the user's prompts."""
+        return [" ".join(prompt.split()) for prompt in re.split(r"[|\n]", self.prompts) if has_words(prompt)]
 
     def task_options(self) -> Any:
         """Return the task's own settings, as the dataclass that its record names."""
@@ -104,7 +118,7 @@ class TrainConfig:
 
     def as_new(self) -> "TrainConfig":
         """Return the settings without what a run has worked out for itself."""
-        return dataclasses.replace(self, budget_steps=0, known_clips="", known_speaker="")
+        return dataclasses.replace(self, budget_steps=0, known_clips="", known_speaker="", strangers="")
 
 
 @dataclass(frozen=True)
@@ -115,6 +129,7 @@ class _RunOnlyKeys:
     budget_steps: StrictInt = 0
     known_clips: StrictStr = ""
     known_speaker: StrictStr = ""
+    strangers: StrictStr = ""
 
 
 def list_presets() -> list[str]:

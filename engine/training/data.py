@@ -20,7 +20,7 @@ from engine.corpus.dataset import Dataset, by_name
 from engine.corpus.features import SETTINGS, Feature
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.batches import BatchReader, Reader
-from engine.corpus.loading.selection import Selection, select_clips, speaker_seconds
+from engine.corpus.loading.selection import NO_STRANGERS, Selection, hold_out_speakers, select_clips, speaker_seconds
 from engine.corpus.long_recordings.recordings import manifests_of, open_recordings
 from engine.corpus.long_recordings.windows import SpanReader
 from engine.errors import SwaraError
@@ -36,6 +36,7 @@ from engine.training.tasks.registry import TASKS
 
 _SPELLING_CACHE = "spelled-1.sqlite"
 LETTERS = "letters"  # The spelling of a recogniser's labels.
+SPOKEN = "spoken"  # The spoken form, with its capitals and marks.
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ def open_data(
                 "the most speech and is used. The speaker setting chooses another."
             )
     selection = select_clips(dataset, config.max_clip_s, speaker=speaker, languages=task.languages)
+    selection = _without_strangers(selection, config)
     say(selection.describe())
     return dataset, selection
 
@@ -109,7 +111,7 @@ def select_data(
     if not manifests_of(_source_of(config)):
         return open_data(config, progress, say, features)[1]
     reader = _open_spans(config, (), progress)
-    selection = reader.select()
+    selection = _without_strangers(reader.select(), config)
     say(" ".join(["These are windows of long recordings.", selection.describe(), *reader.recordings.left_out()[:5]]))
     return selection
 
@@ -118,8 +120,14 @@ def open_features(config: TrainConfig, features: Sequence[Feature], progress: Pr
     """Choose the run's clips, fill the cache with their features, and return a reader of batches."""
     if manifests_of(_source_of(config)):
         spans = _open_spans(config, features, progress)
-        return spans, spans.select()
+        return spans, _without_strangers(spans.select(), config)
     return _open_clips(config, features, progress, check_share=0.1)  # A run has checked its clips before it starts.
+
+
+def _without_strangers(selection: Selection, config: TrainConfig) -> Selection:
+    if not (TASKS[config.task].is_zero_shot and config.hold_out_speakers) or config.strangers == NO_STRANGERS:
+        return selection
+    return hold_out_speakers(selection, config.strangers)
 
 
 def _open_clips(
@@ -176,6 +184,8 @@ def _symbols(spelling: str, transcript: tuple[str, str]) -> str:
     language, text = transcript
     try:
         spoken = spoken_form(text, language)
+        if spelling == SPOKEN:
+            return spoken
         if spelling == LETTERS:
             return bare_letters(spoken)
         if spelling == "phonemes" and not get_language(language).has_phonemes:

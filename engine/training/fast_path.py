@@ -15,6 +15,7 @@ from engine.training.hardware import Hardware
 from engine.training.learner import Learner
 
 _MAX_DIFFERENCE = 0.2  # Of the norm of a loss, or of one weight's gradient. Rounding to bf16 makes about a tenth of it.
+_MAX_VERSIONS = 24
 _NEGLIGIBLE = 1e-3  # Of the largest such norm. A smaller gradient is mostly rounding.
 
 
@@ -30,6 +31,8 @@ class FastPath(NamedTuple):
 
     def apply(self, learner: Learner) -> None:
         """Switch the learner's modules to this path."""
+        if self.compiled:  # A ConvNeXt block is compiled for each of its shapes and dtypes, of which there are many.
+            torch._dynamo.config.recompile_limit = _MAX_VERSIONS
         for module in _modules(learner):
             if hasattr(module, "flash_attention"):
                 module.flash_attention = self.flash_attention  # type: ignore[assignment]

@@ -58,6 +58,11 @@ class Hardware:
         name = "an Apple GPU" if device.type == "mps" else counted(torch.get_num_threads(), "CPU thread")
         return cls(device.type, name, _free_memory_bytes() / 2**30)
 
+    @property
+    def card_gb(self) -> float:
+        """The memory of an NVIDIA card, and 0 for any other device."""
+        return self.free_gb if self.kind == "cuda" else 0.0
+
     def precision(self, wanted: str) -> str:
         """Return the precision to train in. `auto` gives the fastest that the device has."""
         has_bf16 = self.capability >= (8, 0)

@@ -1,7 +1,7 @@
 """The training loop: steps, logging, validation, and checkpoints with their previews.
 
 On a GPU the host stays a step ahead: it queues a step, and only then reads the losses of the one before. Checkpoints
-are written and previewed by a thread, from a copy.
+are written and previewed by a thread, from a copy, and scored by another process while the steps go on.
 
 Ranks have their own clocks, and only the first validates and saves. So whatever depends on the time is decided by the
 first rank and shared through `Ranks.decide`.
@@ -14,17 +14,20 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 
+import loky
 import torch
 from torch import Tensor
 
 from engine.checkpoints.backup import Backup
-from engine.checkpoints.checkpoint import Manifest
+from engine.checkpoints.checkpoint import Checkpoint, Manifest
 from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
 from engine.training.hardware import matmul_flops
+from engine.training.judging import Judging
 from engine.training.learner import Diverged, Losses, StepResult
 from engine.training.loader import Loader, held_out_batches
 from engine.training.runs.folder import Record, Run, TensorBoardWriter
@@ -104,12 +107,15 @@ class Loop:
         self.held_out = held_out_batches(self.task, self.config, ranks) if ranks.is_first else []
         self.pace = Pace()
         self._is_ahead = ranks.device.type == "cuda"
+        self._has_own_device = ranks.device.type != "cpu"  # Or else the judges would take the steps' cores.
         self._peak_flops = matmul_flops(ranks.device, self.config.precision) if self._is_ahead else 0.0
         self._unread: deque[_Step] = deque()
         self._unlogged: list[_Step] = []
         self._timed_from = 0.0  # When the device began the oldest unread step.
         self._saver = ThreadPoolExecutor(1, "checkpoints")
-        self._saving: Future[None] | None = None
+        self._saving: Future[Checkpoint] | None = None
+        num_threads = max(1, loky.cpu_count() // 2) if self._has_own_device else torch.get_num_threads()
+        self._judging = Judging(self.task.trials.trials if self.task.trials else [], num_threads, self._record, say)
         self._saved_at = time.monotonic()  # Only the first rank keeps it up to date.
         self._run_started_at = self._saved_at
 
@@ -122,7 +128,7 @@ class Loop:
         self._run_started_at = started - self.state.elapsed_s
         self.ranks.decide(self._begin)
         first_step = self.state.step + 1
-        with self._saver:
+        with self._saver, closing(self._judging):
             while self.state.step < self.num_steps:
                 previous_epoch = self.state.position.epoch
                 self._step()
@@ -134,6 +140,7 @@ class Loop:
                 self._after_step(previous_epoch, stop)
                 if stop and self.state.step < self.num_steps:
                     raise stop
+            self._await_scores()
 
     @property
     def _elapsed_s(self) -> float:
@@ -161,6 +168,7 @@ class Loop:
             with self.learner.ema_weights():
                 self._validate()
             self.pace.save_s = self.task.save_cost * self.pace.validation_s
+            self.pace.scoring_s = 0.0 if self._has_own_device else self._judging.expected_s
 
     def _step(self) -> None:
         """Load the next step's batches, and queue its work on the device."""
@@ -241,6 +249,7 @@ class Loop:
     def _is_save_due(self, previous_epoch: int) -> bool:
         if self._saving and self._saving.done():
             self._finish_saving()
+        self._judging.collect()
         step = self.state.step
         interval_s = 60 * self.config.save_every_minutes
         return (
@@ -305,18 +314,34 @@ class Loop:
             copies = _copied_to_host(model), _copied_to_host(tensors)
             self._saving = self._saver.submit(self._save, manifest, *copies, is_best, started)
         else:
-            self._save(manifest, model, tensors, is_best, started)
+            checkpoint = self._save(manifest, model, tensors, is_best, started)
+            if not stop:
+                self._score(checkpoint)
             self._saved_at = time.monotonic()
 
     def _finish_saving(self) -> None:
         """Wait for the checkpoint that is being written in the background, and raise its error if it had one."""
         saving, self._saving = self._saving, None
         if saving:
-            saving.result()
+            self._judging.add(saving.result())
+
+    def _score(self, checkpoint: Checkpoint) -> None:
+        """Have a checkpoint's clones scored. Only on a CPU do the next steps wait for that."""
+        self._judging.add(checkpoint)
+        if not self._has_own_device and checkpoint.step < self.num_steps:
+            started = time.perf_counter()
+            self._await_scores()
+            self.pace.scoring_s = time.perf_counter() - started
+
+    def _await_scores(self) -> None:
+        if self._judging.is_busy:
+            self._judging.finish(lambda message: self.progress(self.state.step / self.num_steps, message))
+            if self.backup:
+                self.backup.request()
 
     def _save(
         self, manifest: Manifest, model: dict[str, Tensor], tensors: dict[str, Tensor], is_best: bool, started: float
-    ) -> None:
+    ) -> Checkpoint:
         """Write a checkpoint, and its previews if there was time to validate it."""
         step = manifest.step
         checkpoint = self.run.checkpoints.save(manifest, model, tensors, self.config.keep_last)
@@ -329,6 +354,7 @@ class Loop:
             self.pace.save_s = time.perf_counter() - started
         if self.backup:
             self.backup.request()
+        return checkpoint
 
 
 def _copied_to_host(tensors: dict[str, Tensor]) -> dict[str, Tensor]:

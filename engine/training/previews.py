@@ -1,4 +1,4 @@
-"""The golden prompts: fixed sentences that each checkpoint speaks, so that steps can be compared by ear."""
+"""Samples: the same sentences from each checkpoint, so that steps can be compared by ear."""
 
 from pathlib import Path
 
@@ -6,15 +6,10 @@ from engine.audio.io.encode import write_speech
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.speech.synthesis import plan_take
-from engine.text.languages.registry import get_language
 
 
-def speak_golden_prompt(voice: Voice, language: str, gender: str, folder: Path, otherwise: str = "") -> None:
-    """Write a language's golden prompt as `swara speak --checkpoint` would speak it, or `otherwise` if it has none.
-
-    The file's name ends in `ema`, which says that the EMA weights spoke.
-    """
-    text = get_language(language).sentences.golden_prompt or otherwise
+def write_sample(voice: Voice, text: str, language: str, gender: str, folder: Path) -> None:
+    """Write a text as `swara speak --checkpoint` would speak it. The `ema` in its name says whose weights spoke."""
     take = plan_take(text, voice, language, Controls())
     name = "_".join(part for part in (language, gender, "ema") if part)
     write_speech(folder / f"{name}.wav", (piece.samples for piece in take.pieces()))

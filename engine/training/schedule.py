@@ -31,6 +31,7 @@ class Pace:
     def __init__(self) -> None:
         self.validation_s = 0.0
         self.save_s = 0.0  # Samples included.
+        self.scoring_s = 0.0  # As far as the run waits for it.
         self._steps_s: deque[float] = deque(maxlen=500)
         self._num_steps = 0
 
@@ -62,7 +63,7 @@ class Pace:
 
     @property
     def _checkpoint_s(self) -> float:
-        return self.validation_s + self.save_s
+        return self.validation_s + self.save_s + self.scoring_s
 
     def _step_with_overhead_s(self, config: TrainConfig, batches_per_epoch: int) -> float:
         """Return a step's time with its share of validating and saving. Any validation may be a best one, and saved."""

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import MODEL, TRAINING, Checkpoint
-from engine.corpus.loading.batches import REFERENCE_FRAMES
-from engine.corpus.loading.sampler import Position
+from engine.corpus.loading.sampler import REFERENCE_FRAMES, Position
 from engine.errors import SwaraError
 from engine.runtime.device import is_out_of_memory, reuse_freed_memory
 from engine.runtime.progress import Progress
@@ -23,7 +23,7 @@ from engine.training.hardware import Hardware
 from engine.training.learner import Learner
 from engine.training.loader import first_batch, largest_batch
 from engine.training.runs.folder import Run
-from engine.training.runs.origin import check_same_model, find_origin, inherit_plan
+from engine.training.runs.origin import check_same_model, find_origin, inherit_plan, with_strangers_of
 from engine.training.task import Setup, Task
 from engine.training.tasks.registry import TASKS
 
@@ -67,34 +67,39 @@ def prepare_run(
 
     def read_run() -> tuple[dict[str, Any], dict[str, Any] | None, bool]:
         nonlocal checkpoint
-        checkpoint, resumes = find_origin(run, run.config(), backup, say)
+        checkpoint, resumes = find_origin(run, run.config(), backup, progress, say)
         manifest = dataclasses.asdict(checkpoint.manifest) if checkpoint else None
         return dataclasses.asdict(run.config()), manifest, resumes
 
     stored_config, manifest, resumes = ranks.decide(read_run)
     config = TrainConfig(**stored_config)
+    if resumes:
+        config = with_strangers_of(config, manifest["training"])
     hardware = Hardware.of(ranks.device)
     reuse_freed_memory()
     folder = run.folder if ranks.is_first else None
     origin = manifest["model"] if manifest else None
-    setup = Setup(config, ranks.device, folder, origin, progress, say)
+    setup = Setup(config, ranks.device, folder, origin, progress, say, resumes)
     task = _on_every_rank(ranks, lambda: make_task(setup))
 
-    tensors = {}
-    if checkpoint:
-        tensors = checkpoint.tensors(TRAINING if resumes else MODEL)
-    tensors = ranks.share_tensors(tensors)
-    if manifest and not resumes:
-        task.start_from(tensors)
+    config = dataclasses.replace(config, strangers=task.strangers)
+    if folder and task.trials:
+        task.trials.begin(folder, say)
+
+    def stored_tensors(name: str) -> dict[str, Tensor]:
+        return ranks.share_tensors(checkpoint.tensors(name) if checkpoint else {})
+
+    if resumes:
+        check_same_model(manifest["model"], task.model)
+    if manifest and (task.has_frozen_weights or not resumes):
+        task.start_from(stored_tensors(MODEL))
     precision = ranks.decide(lambda: hardware.precision(config.precision))
     learner = Learner(task.phases, ranks, precision, config.seed, config.ema_decay)
     state = TrainerState()
     if resumes:
-        check_same_model(manifest["model"], task.model)
-        learner.load(tensors, manifest["training"]["scalers"])
+        learner.load(stored_tensors(TRAINING), manifest["training"]["scalers"])
         config = inherit_plan(config, manifest["training"])
         state = check_shape(TrainerState, manifest["training"], "The checkpoint's trainer state")
-    del tensors  # The trial batch must find the memory that a step will have.
 
     automatic = ranks.decide(lambda: automatic_batch(config, hardware, task.train_clips, ranks.world_size))
     num_workers = hardware.num_workers(config.num_workers, ranks.num_local)

@@ -11,9 +11,11 @@ import torch
 from torch import Tensor, nn
 
 from engine.checkpoints.checkpoint import Checkpoint
-from engine.corpus.loading.sampler import Item
+from engine.corpus.loading.sampler import REFERENCE_FRAMES, Item
+from engine.corpus.loading.selection import NO_STRANGERS
 from engine.runtime.progress import Progress
 from engine.training.config import TrainConfig
+from engine.training.trials import Trials
 
 
 class Objective(nn.Module, ABC):
@@ -63,6 +65,7 @@ class Setup:
     origin: dict[str, Any] | None  # The `model` of the checkpoint that the run goes on from or starts from.
     progress: Progress
     say: Callable[[str], None]
+    resumes: bool = False
 
 
 class Task(ABC):
@@ -72,6 +75,10 @@ class Task(ABC):
     train_clips: np.ndarray  # Of `selection.CLIP`.
     held_out_clips: np.ndarray
     model: dict[str, Any]  # Stored in each checkpoint. A run goes on only from one with the very same.
+    strangers = NO_STRANGERS  # `Selection.marks` of the speakers whom it holds out.
+    trials: Trials | None = None  # If it clones, whom its checkpoints are tried on.
+    has_frozen_weights = False  # True if a resumed run needs `start_from` too.
+    reference_frames = REFERENCE_FRAMES  # The longest reference of an item.
     save_cost = 1.0  # A first guess at the time for a save and its samples, in validations.
     previews_in_background = False  # True if `preview` touches nothing that a step does.
 

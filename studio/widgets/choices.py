@@ -8,6 +8,7 @@ import gradio as gr
 from engine.checkpoints.checkpoint import Checkpoint, read_checkpoint
 from engine.errors import SwaraError
 from engine.models.record import ModelRecord
+from engine.models.registry import checkpoint_with, imported_checkpoints
 from engine.text.languages.registry import get_language
 from engine.training.runs.folder import list_runs, load_run
 from engine.training.tasks.registry import speaks
@@ -72,7 +73,7 @@ def voice_choice(entry: VoiceEntry) -> Choice:
 
 
 def checkpoint_choices() -> list[Choice]:
-    """Return the checkpoints that speak, each run's newest first. The value is RUN/STEP."""
+    """Return the checkpoints that speak, each run's newest first. The value is RUN/STEP, or else /HASH."""
     choices = []
     for run in list_runs():
         best = run.checkpoints.best()
@@ -80,13 +81,18 @@ def checkpoint_choices() -> list[Choice]:
             if speaks(checkpoint):
                 about = f"{checkpoint.manifest.task}, best" if checkpoint == best else checkpoint.manifest.task
                 choices.append((f"{checkpoint.label} ({about})", f"{run.name}/{checkpoint.step}"))
+    for checkpoint in imported_checkpoints():
+        choices.append((f"{checkpoint.label} ({checkpoint.manifest.task})", f"/{checkpoint.weights_hash}"))
     return choices
 
 
 def chosen_checkpoint(value: str) -> Checkpoint:
     """Read the checkpoint that a value from `checkpoint_choices` stands for."""
     run_name, _, step = value.partition("/")
-    return checkpoint_of(run_name, step)
+    checkpoint = checkpoint_of(run_name, step) if run_name else checkpoint_with(step)
+    if checkpoint is None:
+        raise SwaraError("That checkpoint is no longer in the workspace. Add it again, or choose another.")
+    return checkpoint
 
 
 def checkpoint_of(run_name: str, step: int | str | None) -> Checkpoint:

@@ -22,7 +22,8 @@ from engine.evaluation.systems import model_system
 from engine.jobs.voice_jobs import speak_preview
 from engine.models import registry
 from engine.models.controls import Controls
-from engine.models.omnivoice.model import MAX_PROMPT_S, Prompt, excerpt_of
+from engine.models.excerpt import excerpt_of
+from engine.models.omnivoice.model import MAX_PROMPT_S, Prompt
 from engine.models.voice import Reference
 from engine.runtime.progress import ignore_progress
 from engine.speech.synthesis import plan_take
@@ -146,7 +147,9 @@ def test_omnivoice_gets_spoken_forms_and_never_fetches_a_recogniser_of_its_own(r
 def test_omnivoices_prompt_is_cut_between_words(made, hear):
     rows = made("man")
     samples = np.concatenate([decode(row["path"]).samples for row in rows])
-    excerpt, text = excerpt_of(Reference(samples, " ".join(row["text"] for row in rows), "en"), ignore_progress)
+    excerpt, text = excerpt_of(
+        Reference(samples, " ".join(row["text"] for row in rows), "en"), MAX_PROMPT_S, "", ignore_progress
+    )
     assert len(samples) / SAMPLE_RATE > MAX_PROMPT_S >= len(excerpt) / SAMPLE_RATE > 5
     assert hear(excerpt).split()[-2:] == re.findall(r"\w+", text.lower())[-2:]
 

@@ -7,7 +7,7 @@ import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.utils.flop_counter import FlopCounterMode
 
-from engine.models.flow import dit
+from engine.models import attention
 from engine.runtime.progress import ignore_progress
 from engine.runtime.ranks import Ranks
 from engine.training import loop
@@ -49,20 +49,20 @@ def test_a_step_of_the_flow_model_and_its_vocoder_reads_nothing_from_the_device(
 
 
 @pytest.mark.parametrize(
-    ("attention", "complaint"),
+    ("kernel", "complaint"),
     [
         (attend_segments, None),
         (lambda query, key, *rest: attend_segments(key, query, *rest), "differs from the plain path's"),
         (lambda *inputs: attend_segments(*inputs) * torch.nan, "differs from the plain path's"),
-        (dit.varlen_attn, "it failed"),
+        (attention.varlen_attn, "it failed"),
     ],
 )
 def test_a_fast_path_that_fails_or_differs_on_a_new_model_gives_way_to_the_plain_one(
-    one_speaker, monkeypatch, attention, complaint
+    one_speaker, monkeypatch, kernel, complaint
 ):
     learner, batch = build(one_speaker)
     before = {name: value.clone() for name, value in learner.weights.items()}
-    monkeypatch.setattr(dit, "varlen_attn", attention)
+    monkeypatch.setattr(attention, "varlen_attn", kernel)
     said = []
     chosen = choose_path(learner, [FLASH], batch, batch, said.append)
     assert chosen.flash_attention == learner.phases[0].objective.flash_attention == (complaint is None)
@@ -81,7 +81,7 @@ def test_the_compiled_methods_trace_whole_and_give_the_plain_gradient(one_speake
 
     monkeypatch.setattr(torch, "compile", lambda method, **options: real_compile(method, backend=backend, **options))
     assert choose_path(learner, [FastPath(compiled=True)], batch, batch, pytest.fail).compiled
-    assert len(graphs) == 6  # Two halves of a DiT block, its input, and a ConvNeXt block for each kernel size.
+    assert len(graphs) == 9  # Two halves of a DiT block, its input, and each of six kinds of ConvNeXt block.
 
 
 def test_each_card_tries_the_paths_that_it_may_have(one_speaker):
@@ -94,7 +94,9 @@ def test_each_card_tries_the_paths_that_it_may_have(one_speaker):
 
 
 def test_the_flops_that_are_logged_are_those_that_torch_counts_less_the_padding(one_speaker):
-    config = load_preset("flow-200m").changed({"data_dir": str(one_speaker), "batch_size": 1})
+    config = load_preset("flow-200m").changed(
+        {"vocoder_from": "griffin-lim", "data_dir": str(one_speaker), "batch_size": 1}
+    )
     config = dataclasses.replace(config, options={**config.options, "depth": 3})
     ranks = Ranks(torch.device("meta"))
     task = make_task(Setup(config, ranks.device, None, None, ignore_progress, print))

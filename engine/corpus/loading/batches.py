@@ -14,9 +14,9 @@ from torch.utils.data import DataLoader
 from torch.utils.data import Dataset as TorchDataset
 
 from engine.audio.io.decode import decode
-from engine.audio.spec import SAMPLE_RATE, Samples
+from engine.audio.spec import Samples
 from engine.corpus.dataset import Dataset
-from engine.corpus.features import ACOUSTIC, SETTINGS, Feature
+from engine.corpus.features import ACOUSTIC, WAVEFORM, Feature
 from engine.corpus.loading.feature_cache import FeatureCache
 from engine.corpus.loading.sampler import Item, padded_length
 from engine.corpus.queries import read_clip
@@ -24,8 +24,6 @@ from engine.errors import SwaraError
 from engine.runtime.device import to_device
 from engine.runtime.signals import ignore_signals_not_from_parent, stop_signals_blocked
 
-REFERENCE_S = 3.5
-REFERENCE_FRAMES = int(REFERENCE_S * SAMPLE_RATE / SETTINGS.hop)
 _MAX_OWN_SHARE = 0.4  # Of a clip that has to be its own reference.
 
 T = TypeVar("T")
@@ -61,7 +59,7 @@ class Batch:
     speakers: list[str]
     languages: list[str]
     features: dict[str, Padded]
-    reference: Padded  # Of the first feature.
+    references: dict[str, Padded]  # Each feature but the waveform.
     loss_mask: Tensor  # The first feature's mask, less any span that serves as the item's own reference.
     seeds: list[int]  # For each item's own noise.
 
@@ -86,7 +84,7 @@ class Example(NamedTuple):
     item: Item
     info: ClipInfo
     features: dict[str, np.ndarray]  # [frames, width] for each
-    reference: np.ndarray | None  # The first feature of other speech by its speaker. None: a span of its own serves.
+    reference: dict[str, np.ndarray] | None  # Of other speech by its speaker. With None, a span of its own serves.
 
 
 def batch_to_device(value: T, device: torch.device) -> T:
@@ -180,7 +178,7 @@ class BatchReader(Reader):
         return decode(self.dataset.root / self.about(clip_id).name).samples
 
     def __getitem__(self, items: Sequence[Item]) -> Batch:
-        ids = list({item.clip_id for item in items} | {item.reference_id for item in items})
+        ids = list({clip_id for item in items for clip_id in (item.clip_id, item.reference_id, *item.joined_ids)})
         with self.dataset.index() as index:
             query = f"SELECT * FROM clips WHERE id IN ({', '.join('?' * len(ids))})"
             clips = {row["id"]: row for row in index.execute(query, ids)}
@@ -188,10 +186,12 @@ class BatchReader(Reader):
             raise SwaraError(f"A clip was removed from {self.dataset.name} while it was being read. Start again.")
         audio_hashes = [clip["audio_hash"] for clip in clips.values()]
         cached = dict(zip(clips, self.cache.read(audio_hashes), strict=True))
-        first_feature = self.cache.features[0].name
         examples = []
         for item in items:
-            reference = None if item.reference_id == item.clip_id else cached[item.reference_id][first_feature]
+            reference = None
+            if item.reference_id != item.clip_id:
+                parts = [cached[clip_id] for clip_id in (item.reference_id, *item.joined_ids)]
+                reference = {name: np.concatenate([part[name] for part in parts]) for name in _of_reference(parts[0])}
             examples.append(Example(item, _clip_info(clips[item.clip_id]), cached[item.clip_id], reference))
         return collate(examples)
 
@@ -207,27 +207,31 @@ def collate(examples: Sequence[Example]) -> Batch:
     loss_mask = features[names[0]].mask.clone()
     references = []
     for row, example in enumerate(examples):
+        source = example.reference or example.features
+        num_frames = len(source[names[0]])
         if example.reference is None:
-            source = example.features[names[0]]
-            span = _reference_span(example.item, len(source), max(1, int(_MAX_OWN_SHARE * len(source))))
+            span = _reference_span(example.item, num_frames, max(1, int(_MAX_OWN_SHARE * num_frames)))
             loss_mask[row, span] = False
         else:
-            source = example.reference
-            span = _reference_span(example.item, len(source), len(source))
-        references.append(source[span])
+            span = _reference_span(example.item, num_frames, num_frames)
+        references.append({name: source[name][span] for name in _of_reference(source)})
     return Batch(
         clip_ids=[example.item.clip_id for example in examples],
         texts=[example.info.text for example in examples],
         speakers=[example.info.speaker for example in examples],
         languages=[example.info.language for example in examples],
         features=features,
-        reference=Padded.of(references),
+        references={name: Padded.of([each[name] for each in references]) for name in references[0]},
         loss_mask=loss_mask,
         seeds=[example.item.seed for example in examples],
     )
 
 
+def _of_reference(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name != WAVEFORM.name]
+
+
 def _reference_span(item: Item, num_frames: int, max_frames: int) -> slice:
-    length = min(REFERENCE_FRAMES, max_frames)
+    length = min(item.reference_frames, max_frames)
     start = int(item.offset * (num_frames - length + 1))
     return slice(start, start + length)

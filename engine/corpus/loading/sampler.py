@@ -9,8 +9,10 @@ import numpy as np
 from engine.errors import SwaraError
 
 PAD_TO = 16
+REFERENCE_FRAMES = 328  # 3.5 s: a short reference, and what any reference counts for in a frame budget.
 MAX_REPEATS = 4
 NO_SPEAKER = -1  # The number of a speaker who is not named, and so may be anyone.
+_NEARBY = 12  # A long reference is within so many clips of its item, and so is likely of the same sitting.
 _POOL_BATCHES = 40  # This many batches' worth of clips are sorted by length together.
 _JITTER = 0.04  # Lengths are blurred this much, so that the same clips do not always meet.
 
@@ -21,6 +23,8 @@ class Item(NamedTuple):
     clip_id: int
     reference_id: int  # The clip itself, where its speaker has no other or is not named.
     offset: float  # Where in that clip the reference starts, from 0 to 1.
+    joined_ids: tuple[int, ...] = ()  # More clips of the speaker, which follow a reference clip that is too short.
+    reference_frames: int = REFERENCE_FRAMES  # The most that the reference has.
 
     @property
     def seed(self) -> int:
@@ -47,6 +51,7 @@ class Batching:
     world_size: int = 1
     max_repeats: int = MAX_REPEATS  # Of one clip in an epoch.
     extra_frames: int = 0  # What each clip's reference adds to its frames.
+    reference_frames: int = REFERENCE_FRAMES  # The most. A batch's references share a length, so as not to be padded.
 
     def __post_init__(self) -> None:
         if max(self.batch_size, self.max_frames) <= 0 or not 0 <= self.balance <= 1:
@@ -115,31 +120,35 @@ def _fill(total: float, weights: np.ndarray, limits: np.ndarray) -> np.ndarray:
 
 
 class References:
-    """Picks for a clip another clip of the same speaker, from a pool."""
+    """Makes for a clip a reference from other clips of the same speaker, from a pool."""
 
     def __init__(self, pool: np.ndarray) -> None:
-        order = pool["speaker"].argsort(kind="stable")
-        self.speakers = pool["speaker"][order]
-        self.ids = pool["id"][order]
+        self.pool = pool[np.lexsort((pool["id"], pool["speaker"]))]
+        self.speakers = np.ascontiguousarray(self.pool["speaker"])
+        self.ids = np.ascontiguousarray(self.pool["id"])
 
-    def items(self, clips: np.ndarray, random: np.random.Generator) -> list[Item]:
-        """Give each clip a reference, and a random offset in it."""
+    def items(self, clips: np.ndarray, random: np.random.Generator, num_frames: int = REFERENCE_FRAMES) -> list[Item]:
+        """Give each clip a reference of up to so many frames, and a random offset in it."""
         items = []
         for clip in clips:
-            reference_id = self._pick(clip, random)
-            items.append(Item(int(clip["id"]), reference_id, random.random()))
+            reference_id, *joined_ids = self._pick(clip, num_frames, random) or [int(clip["id"])]
+            items.append(Item(int(clip["id"]), reference_id, random.random(), tuple(joined_ids), num_frames))
         return items
 
-    def _pick(self, clip: np.ndarray, random: np.random.Generator) -> int:
+    def _pick(self, clip: np.ndarray, num_frames: int, random: np.random.Generator) -> list[int]:
+        """Return the id of any other clip of the speaker, or for a long reference, those of a run of nearby ones."""
         first = self.speakers.searchsorted(clip["speaker"])
         end = self.speakers.searchsorted(clip["speaker"], "right")
-        candidates = self.ids[first:end]
-        if not len(candidates) or clip["speaker"] == NO_SPEAKER:
-            return int(clip["id"])
-        index = random.integers(len(candidates))
-        if candidates[index] == clip["id"]:
-            index = (index + 1) % len(candidates)
-        return int(candidates[index])
+        if first == end or clip["speaker"] == NO_SPEAKER:
+            return []
+        is_long = num_frames > REFERENCE_FRAMES
+        if is_long:
+            place = first + self.ids[first:end].searchsorted(clip["id"])
+            first, end = max(first, place - _NEARBY), min(end, place + _NEARBY + 1)
+        count = end - first
+        run = self.pool[first + (random.integers(count) + np.arange(count if is_long else 2)) % count]
+        run = run[run["id"] != clip["id"]]
+        return run["id"][: 1 + is_long * run["frames"].cumsum().searchsorted(num_frames)].tolist()
 
 
 class Sampler:
@@ -184,7 +193,8 @@ class Sampler:
             for index in range(first, len(batches)):
                 random = np.random.default_rng([self.batching.seed, epoch, index, self.batching.rank + 1])
                 after = Position(epoch, index + 1) if index + 1 < len(batches) else Position(epoch + 1, 0)
-                yield after, self._references.items(self.clips[batches[index]], random)
+                num_frames = int(random.integers(REFERENCE_FRAMES, self.batching.reference_frames + 1))
+                yield after, self._references.items(self.clips[batches[index]], random, num_frames)
             epoch += 1
             first = 0
 

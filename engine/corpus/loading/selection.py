@@ -1,5 +1,6 @@
 """The train/validation split of a dataset, and why the other clips are left out."""
 
+import itertools
 import math
 import sqlite3
 from collections import Counter
@@ -20,6 +21,12 @@ MIN_S = 0.5
 _VALIDATION_SHARE = 0.05
 _MAX_VALIDATION = 200
 _MAX_LISTED_SPEAKERS = 20
+_MAX_STRANGERS = 4  # Held-out speakers in each language.
+_MIN_SPEAKERS = 4  # Of a language, to spare one.
+_STRANGER_SHARES = (0.25, 0.06)  # The most of a language's speech that its first takes, and that several take.
+_MAX_STRANGER_CLIPS = 120
+_NUM_MARKS = 3
+NO_STRANGERS = "none"
 GENDERS = ("", "female", "male")  # By their numbers in `CLIP`.
 # Speaker, language and gender are numbered. `draw` is a hash of the audio, from 0 to 1. A clip takes 32 bytes.
 CLIP = np.dtype(
@@ -35,9 +42,20 @@ class Selection:
     validation: np.ndarray
     left_out: Counter[str]  # Clips for each cause.
     languages: Mapping[int, str] = field(default_factory=dict)  # Their codes, by their numbers in `CLIP`.
+    speakers: Mapping[int, str] = field(default_factory=dict)  # Their names, likewise.
+    marks: str = NO_STRANGERS  # Knows the held-out speakers by a few of their clips, whatever they are renamed to.
+
+    @property
+    def strangers(self) -> list[str]:
+        """The names of the speakers who are held out whole, the one with the most clips first."""
+        numbers = self.validation["speaker"][np.isin(_marks_of(self.validation), self.marks.split())]
+        counts = Counter(self.validation["speaker"][np.isin(self.validation["speaker"], numbers)].tolist())
+        return [self.speakers[number] for number, _ in counts.most_common()]
 
     def describe(self) -> str:
-        return f"{len(self.train):,} clips to train on and {len(self.validation):,} held out.{_causes(self.left_out)}"
+        strangers = f" These speakers are held out whole: {', '.join(self.strangers)}." if self.strangers else ""
+        sizes = f"{len(self.train):,} clips to train on and {len(self.validation):,} held out."
+        return f"{sizes}{strangers}{_causes(self.left_out)}"
 
     def describe_mix(self, max_repeats: int) -> str:
         """Say how an epoch is shared among the languages and the speakers."""
@@ -94,7 +112,7 @@ def select_clips(
     if num_rejected:
         left_out["bad row or missing file"] = num_rejected
     selection = hold_out(clips, left_out, dataset.name, validation_share)
-    return replace(selection, languages=dict(enumerate(language_numbers)))
+    return replace(selection, languages=dict(enumerate(language_numbers)), speakers=dict(enumerate(speaker_numbers)))
 
 
 def _why_left_out(
@@ -127,6 +145,60 @@ def hold_out(
     held_out = np.zeros(len(clips), bool)
     held_out[clips["draw"].argsort()[:count]] = True
     return Selection(clips[~held_out], clips[held_out], left_out)
+
+
+def hold_out_speakers(selection: Selection, marks: str) -> Selection:
+    """Move whole speakers out of training: those that `marks` knows, or if it is empty, a few in each language."""
+    clips = np.concatenate([selection.train, selection.validation])
+    known = clips["speaker"][np.isin(_marks_of(clips), marks.split())]
+    strangers = np.setdiff1d(known if marks else _choose_strangers(clips), [NO_SPEAKER])
+    is_kept = ~np.isin(selection.train["speaker"], strangers)
+    if not len(strangers) or not is_kept.any():
+        return selection
+    own_clips = [np.sort(clips[clips["speaker"] == speaker], order="draw") for speaker in strangers]
+    count = max(_NUM_MARKS, _MAX_STRANGER_CLIPS // len(strangers))
+    others = selection.validation[~np.isin(selection.validation["speaker"], strangers)]
+    num_unused = sum(len(own[count:]) for own in own_clips)
+    return replace(
+        selection,
+        train=selection.train[is_kept],
+        validation=np.concatenate([others, *(own[:count] for own in own_clips)]),
+        left_out=selection.left_out + Counter({"more of the held-out speakers": num_unused}),
+        marks=" ".join(mark for own in own_clips for mark in _marks_of(own[:_NUM_MARKS])),
+    )
+
+
+def _choose_strangers(clips: np.ndarray) -> list[int]:
+    """Return speakers whom each language can spare, with the genders in turn. A hash of their audio orders them."""
+    language_frames = np.bincount(clips["language"], clips["frames"])
+    strangers: list[int] = []
+    for language in np.unique(clips["language"]):
+        own = np.sort(clips[(clips["language"] == language) & (clips["speaker"] != NO_SPEAKER)], order="draw")
+        speakers, firsts, counts = np.unique(own["speaker"], return_index=True, return_counts=True)
+        if len(speakers) < _MIN_SPEAKERS:
+            continue
+        candidates = own[firsts][counts > 1]  # One clip is the reference, and another is said.
+        candidates = candidates[(candidates["draw"] * 2**24 % 1).argsort()]
+        for speaker in in_turns_by_gender(candidates):
+            num_chosen = np.isin(strangers, speakers).sum()
+            if num_chosen >= _MAX_STRANGERS:
+                break
+            theirs = clips[np.isin(clips["speaker"], [*strangers, speaker])]
+            shares = np.bincount(theirs["language"], theirs["frames"], len(language_frames)) / language_frames.clip(1)
+            fits = shares.max() <= _STRANGER_SHARES[0] and shares[language] <= _STRANGER_SHARES[bool(num_chosen)]
+            if fits and speaker not in strangers:
+                strangers.append(speaker)
+    return strangers
+
+
+def in_turns_by_gender(clips: np.ndarray) -> list[int]:
+    """Return the speakers of clips, one clip each, with the genders taking turns."""
+    by_gender = [clips["speaker"][clips["gender"] == gender].tolist() for gender in np.unique(clips["gender"])]
+    return [speaker for turn in itertools.zip_longest(*by_gender) for speaker in turn if speaker is not None]
+
+
+def _marks_of(clips: np.ndarray) -> np.ndarray:
+    return np.char.mod("%012x", (clips["draw"] * 16**12).astype(np.int64))
 
 
 def speaker_seconds(dataset: Dataset) -> dict[str, float]:

@@ -17,8 +17,8 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import Dataset as TorchDataset
 
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
-from engine.corpus.features import Feature, num_frames
-from engine.corpus.loading.batches import REFERENCE_S, Batch, ClipInfo, Example, Reader, collate
+from engine.corpus.features import SETTINGS, Feature, num_frames
+from engine.corpus.loading.batches import Batch, ClipInfo, Example, Reader, collate
 from engine.corpus.loading.sampler import Batching, Item, Sampler
 from engine.corpus.loading.selection import CLIP, GENDERS, MIN_S, Selection, hold_out
 from engine.corpus.long_recordings.options import WindowOptions
@@ -143,6 +143,7 @@ class SpanReader(Reader):
         self.spans = np.array(spans, _SPAN)
         self._clips = np.array(clips, CLIP)
         self._languages = {number: name for (kind, name), number in numbers.items() if kind == "language"}
+        self._speakers = {number: name for (kind, name), number in numbers.items() if kind == "speaker"}
 
     def select(self) -> Selection:
         """Split the spans into training and validation. One that overlaps a held-out span is not trained on."""
@@ -153,7 +154,9 @@ class SpanReader(Reader):
             overlaps |= (spans["recording"] == recording) & (spans["start_s"] < end_s) & (spans["end_s"] > start_s)
         if overlaps.all():
             raise SwaraError("The recordings are too short to hold a window out. Add more, or lower max_clip_s.")
-        return Selection(selection.train[~overlaps], selection.validation, selection.left_out, self._languages)
+        return Selection(
+            selection.train[~overlaps], selection.validation, selection.left_out, self._languages, self._speakers
+        )
 
     def texts(self) -> Iterator[tuple[int, str, str]]:
         for clip_id in range(len(self.spans)):
@@ -178,8 +181,8 @@ class SpanReader(Reader):
             examples.append(Example(item, self.about(item.clip_id), features, self._context(item)))
         return collate(examples)
 
-    def _context(self, item: Item) -> np.ndarray | None:
-        """Return the first feature of some speech before a span. A recording's first span has none.
+    def _context(self, item: Item) -> dict[str, np.ndarray] | None:
+        """Return the features of some speech before a span. A recording's first span has none.
 
         It starts where a segment does, so that it holds speech.
         """
@@ -189,7 +192,9 @@ class SpanReader(Reader):
         if not starts_s:
             return None
         at_s = starts_s[item.seed % len(starts_s)]
-        return self.features[0].of(self._read(number, at_s, min(start_s, at_s + 2 * REFERENCE_S)))
+        length_s = item.reference_frames * SETTINGS.hop / SAMPLE_RATE
+        samples = self._read(number, at_s, min(start_s, at_s + length_s))
+        return {feature.name: feature.of(samples) for feature in self.features}
 
     def _read(self, number: int, start_s: float, end_s: float) -> Samples:
         audio_file = self.recordings.recording(number)["audio_file"]

@@ -50,7 +50,9 @@ _Terms = dict[str, tuple[float, float]]
 class Panel:
     """The judges. One that cannot load leaves its scores empty, and `judges` says why."""
 
-    def __init__(self, material: Material, progress: Progress, speaker_judge: SpeakerJudge | None = None) -> None:
+    def __init__(
+        self, material: Material, progress: Progress, speaker_judge: SpeakerJudge | None = None, with_mos: bool = True
+    ) -> None:
         self.material = material
         self.progress = progress
         self._measure_with: dict[str, _Measure] = {}  # For each measure whose model has loaded.
@@ -60,8 +62,8 @@ class Panel:
             "wer": " and ".join(whispers),
             "cer": " and ".join(whispers),
             "similarity": self._add_judge("similarity", lambda: self._load_speaker_judge(speaker_judge)),
-            "dnsmos": self._add_judge("dnsmos", _dnsmos_judge),
-            "distill_mos": self._add_judge("distill_mos", _distill_mos_judge),
+            "dnsmos": self._add_judge("dnsmos", _dnsmos_judge) if with_mos else "None",
+            "distill_mos": self._add_judge("distill_mos", _distill_mos_judge) if with_mos else "None",
             "pitch_error_semitones": "SwiftF0, each take's median",
             "rate": "Silero VAD",
         }

@@ -1,54 +1,20 @@
 """The flow model's diffusion transformer (DiT), with AdaLN-single conditioning and rotary positions (RoPE).
 
-It attends over the reference's tokens and the noisy patches as one sequence. A batch is padded and masked, or else
-packed for flash attention. The blocks are the same for both: they take rows [rows, length, width], and each row has
-one AdaLN modulation.
+It attends over the reference's tokens and the noisy patches as one sequence.
 """
-
-from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.attention.varlen import varlen_attn
 from torch.utils.checkpoint import checkpoint
 
 from engine.layers import TimeConv, constant, zeroed
+from engine.models.attention import Packing, attend, select_tokens
 from engine.models.flow.patches import PATCH_FRAMES
 from engine.models.flow.sizes import FlowSizes
 
 _TIME_FEATURES = 64
-_PACKED_ROW = 16  # Tokens. Each item fills whole rows, so that AdaLN's gradient is a sum over a row and no scatter.
-
-
-class Packing(NamedTuple):
-    """Where a padded batch's real tokens lie, once they are packed end to end. It is worked out on the host."""
-
-    sources: Tensor  # [rows, row length]: each packed token's index in the flattened batch
-    places: Tensor  # [batch, length]: the inverse. Padding is sent to the first place.
-    offsets: Tensor  # [2 * batch + 1]: where each item starts, and the filler after it, which attends only to itself
-    max_length: int
-
-    @classmethod
-    def of(cls, mask: Tensor) -> "Packing":
-        """Pack the tokens that a mask [batch, length] marks as real."""
-        lengths = mask.sum(dim=1)
-        segments = torch.stack([lengths, -lengths % _PACKED_ROW], dim=1).flatten()
-        offsets = functional.pad(segments.cumsum(dim=0), (1, 0))
-        places = (offsets[:-1:2, None] + mask.cumsum(dim=1) - 1) * mask
-        sources = torch.zeros(int(offsets[-1]), dtype=torch.long)
-        sources[places[mask]] = mask.flatten().nonzero()[:, 0]
-        return cls(sources.view(-1, _PACKED_ROW), places, offsets.int(), int(segments.max()))
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor, layout: Tensor | Packing) -> Tensor:
-    """Apply attention to [rows, length, heads, head size], under a mask [rows, length] or a packing."""
-    if isinstance(layout, Packing):
-        q, k, v = (x.flatten(0, 1) for x in (query, key, value))
-        output = varlen_attn(q, k, v, layout.offsets, layout.offsets, layout.max_length, layout.max_length)
-        return cast(Tensor, output).view_as(query)
-    query, key, value = (x.transpose(1, 2) for x in (query, key, value))
-    return functional.scaled_dot_product_attention(query, key, value, layout[:, None, None]).transpose(1, 2)
+_REFERENCE_START = -768  # In patches. It is fixed, so that neither the length of a reference nor padding moves it.
 
 
 def _apply_rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
@@ -75,7 +41,7 @@ class DiTBlock(nn.Module):
 
     def forward(self, x: Tensor, modulation: Tensor, cos: Tensor, sin: Tensor, layout: Tensor | Packing) -> Tensor:
         """Transform x [rows, length, width]. `modulation` [rows, 4, 1, width] is both norms' shift and scale."""
-        attended = _attend(*self.before_attention(x, modulation, cos, sin), layout)
+        attended = attend(*self.before_attention(x, modulation, cos, sin), layout)
         return self.after_attention(x, modulation, attended)
 
     def before_attention(
@@ -100,11 +66,13 @@ class DiT(nn.Module):
 
     compiled_methods = ("embed",)
 
-    def __init__(self, sizes: FlowSizes, num_mels: int) -> None:
+    def __init__(self, sizes: FlowSizes, num_mels: int, is_ordered: bool) -> None:
         super().__init__()
         patch_size = PATCH_FRAMES * num_mels
         width = sizes.width
         self.num_angles = sizes.width // sizes.num_heads // 4
+        self.reference_stride = sizes.reference_frames / PATCH_FRAMES if is_ordered else 0.0
+        self.reference_start = _REFERENCE_START if is_ordered else -1
         self.gradient_checkpointing = False
         self.input_proj = nn.Linear(2 * patch_size + sizes.text_width, width)
         self.position_conv = TimeConv(width, width, 5, groups=width)
@@ -140,10 +108,11 @@ class DiT(nn.Module):
 
         x = self.embed(noisy, conditioning, mask, reference_tokens)
         length = x.shape[1]
-        # The reference's tokens have no order, so its length and its padding move nothing.
-        positions = (torch.arange(length, device=x.device) - num_reference).clamp(min=-1)
+        indices = torch.arange(length, device=x.device)
+        in_reference = self.reference_start + self.reference_stride * indices
+        positions = torch.where(indices < num_reference, in_reference, indices - num_reference)
         if packing:
-            x = _select(x, packing.sources)
+            x = select_tokens(x, packing.sources)
             modulation = modulation.index_select(0, packing.sources[:, 0] // length)
             positions = positions[packing.sources % length]
         x = x.float()
@@ -154,18 +123,13 @@ class DiT(nn.Module):
                 x = checkpoint(block, x, *shared, use_reentrant=False)
             else:
                 x = block(x, *shared)
-        x = _select(x, packing.places[:, num_reference:]) if packing else x[:, num_reference:]
+        x = select_tokens(x, packing.places[:, num_reference:]) if packing else x[:, num_reference:]
         return (self.output_proj(self.norm(x)) + skip_gain[:, None] * noisy).float()
 
     def embed(self, noisy: Tensor, conditioning: Tensor, mask: Tensor, reference_tokens: Tensor) -> Tensor:
         """Return the input sequence: [batch, reference tokens + patches, width]."""
         x = self.input_proj(torch.cat([noisy, conditioning], dim=2))
         return torch.cat([self.reference_proj(reference_tokens), x + self.position_conv(x, mask)], dim=1)
-
-
-def _select(x: Tensor, indices: Tensor) -> Tensor:
-    """Pick tokens of x [rows, length, width] by their flat indices: [*indices.shape, width]."""
-    return x.flatten(0, 1).index_select(0, indices.flatten()).unflatten(0, indices.shape)
 
 
 def _frequencies(last_exponent: int, count: int, device: torch.device) -> Tensor:

@@ -1,18 +1,23 @@
 """Inference with a flow checkpoint: a reference's mels and a text to mels, and those through its vocoder."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from engine.audio.analysis.mel import levelled
+from engine.audio.analysis.mel import SETTINGS, levelled
+from engine.audio.analysis.pitch import track_pitch
+from engine.audio.spec import to_samples
 from engine.checkpoints.checkpoint import MODEL, Checkpoint
 from engine.models.controls import Controls
-from engine.models.flow.network import DECIBEL, SEMITONE, EncodedReference, FlowNetwork, Prosody
+from engine.models.flow.network import FlowNetwork
 from engine.models.flow.patches import PATCH_FRAMES, PATCH_S, to_frames
-from engine.models.flow.sizes import FlowSizes
-from engine.models.flow.voices import base_of, reference_mels
+from engine.models.flow.prosody import DECIBEL, SEMITONE, Prosody, with_log_f0
+from engine.models.flow.reference import EncodedReference
+from engine.models.flow.sizes import REFERENCE_S, FlowSizes
+from engine.models.flow.voices import base_of, reference_mels, reference_pitch
 from engine.models.protocol import Rendered, TimedWord
 from engine.models.vocoder import bands_of, load_vocoder, with_prefix
 from engine.models.voice import Reference, Voice
@@ -21,7 +26,6 @@ from engine.runtime.progress import Progress
 from engine.text.prepare import Chunk
 from engine.text.tokenizer import Tokenizer, spell
 
-_CONTEXT_FRAMES = 328  # The 3.5 s that the DiT is trained to attend to.
 _MAX_EDGE_PATCHES = 6
 
 
@@ -38,21 +42,27 @@ class FlowModel:
         self.batch_size = 1
         self.tokenizer = Tokenizer(about["sizes"]["spelling"], about["symbols"])
         self.bands = bands_of(about)
+        recipe = about.get("recipe", 1)
+        self.context_frames = to_samples(REFERENCE_S[recipe]) // SETTINGS.hop
         with torch.device("meta"):
-            self.network = FlowNetwork(FlowSizes(**about["sizes"]), len(self.tokenizer), self.bands)
+            self.network = FlowNetwork(FlowSizes(**about["sizes"]), len(self.tokenizer), self.bands, recipe)
         self.network.load_state_dict(with_prefix(tensors, "flow."), assign=True)
         self.network.requires_grad_(False).eval().to(self.device)
         self.vocode = load_vocoder(about, tensors, self.device)
 
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
-        return {"mels": levelled(self.bands.log_mel(torch.from_numpy(reference.samples))).half().numpy()}
+        pitch = track_pitch(reference.samples, SETTINGS.hop)
+        return {
+            "mels": levelled(self.bands.log_mel(torch.from_numpy(reference.samples))).half().numpy(),
+            "pitch": np.stack([pitch.hz, pitch.voiced], axis=1).astype(np.float16),
+        }
 
     @torch.no_grad()
     def render(self, chunks: Sequence[Chunk], voice: Voice, controls: Controls) -> list[Rendered]:
-        reference = torch.from_numpy(reference_mels(voice, [self.bands])).float().to(self.device)
+        reference = self.encode_reference(voice)
         return [self._render_chunk(chunk, reference, controls) for chunk in chunks]
 
-    def _render_chunk(self, chunk: Chunk, reference: Tensor, controls: Controls) -> Rendered:
+    def _render_chunk(self, chunk: Chunk, reference: EncodedReference, controls: Controls) -> Rendered:
         words = spell(chunk.spoken, self.tokenizer.spelling, chunk.language)
         tokens = torch.tensor([self.tokenizer.encode([symbols for _, symbols in words])], device=self.device)
         generator = torch.Generator().manual_seed(controls.seed)
@@ -68,16 +78,16 @@ class FlowModel:
         return Rendered(self.vocode(mels, generator).numpy(), tuple(timed))
 
     def speak(
-        self, tokens: Tensor, reference: Tensor, controls: Controls, generator: torch.Generator
+        self, tokens: Tensor, reference: EncodedReference, controls: Controls, generator: torch.Generator
     ) -> tuple[Tensor, Tensor]:
         """Return mels [frames, mels], and each token's patches."""
         network = self.network
         token_mask = torch.ones_like(tokens, dtype=torch.bool)
-        whole = self._encode(reference)
-        context = self._encode(_loudest_window(reference))
-        encoded = EncodedReference(whole.speaker, whole.mean_mel, context.tokens, context.mask)
         text = network.encode_text(tokens, token_mask)
-        predicted = network.prosody(text, token_mask, encoded.speaker)
+        predicted, features = network.prosody(text, token_mask, reference)
+        if network.prosody_sampler:
+            prosody_noise = torch.randn(*tokens.shape, 3, generator=generator).to(self.device)
+            predicted = network.prosody_sampler.sample(predicted, features, prosody_noise)
         lengths = predicted.durations[0].nan_to_num(1.0) / controls.speed
         lengths[[0, -1]] = lengths[[0, -1]].clamp(max=_MAX_EDGE_PATCHES)
         # Rounding the ends, and not each length, keeps the pace.
@@ -86,17 +96,17 @@ class FlowModel:
         energy = predicted.energy + DECIBEL * controls.energy_shift
         path = torch.repeat_interleave(durations)[None]
         prosody = Prosody(durations[None].float(), pitch, energy)
-        condition = network.coarse_decoder(text, prosody, path, torch.ones_like(path, dtype=torch.bool), encoded)
+        condition = network.coarse_decoder(text, prosody, path, torch.ones_like(path, dtype=torch.bool), reference)
         noise = torch.randn(*path.shape, PATCH_FRAMES * self.bands.num_mels, generator=generator).to(self.device)
         return to_frames(network.sample(condition, noise, controls.num_steps, controls.cfg_scale))[0], durations
 
-    def _encode(self, mels: Tensor) -> EncodedReference:
-        mask = torch.ones(1, len(mels), dtype=torch.bool, device=self.device)
-        return self.network.encode_reference(mels[None], mask)
-
-
-def _loudest_window(mels: Tensor) -> Tensor:
-    """Return the loudest window of mels [frames, mels] that has the context's length."""
-    length = min(_CONTEXT_FRAMES, len(mels))
-    start = int(mels.amax(dim=1).unfold(0, length, 1).sum(dim=1).argmax())
-    return mels[start : start + length]
+    def encode_reference(self, voice: Voice) -> EncodedReference:
+        """Encode all of a voice's reference, but give the DiT only the loudest window that it is trained to take."""
+        mels = torch.from_numpy(reference_mels(voice, [self.bands])).to(self.device)[None]
+        pitch = with_log_f0(torch.from_numpy(reference_pitch(voice))).to(self.device)[None]
+        mask = torch.ones_like(mels[..., 0], dtype=torch.bool)
+        length = min(self.context_frames, mels.shape[1])
+        start = int(mels[0].amax(dim=1).unfold(0, length, 1).sum(dim=1).argmax())
+        window = self.network.encode_reference(*(x[:, start : start + length] for x in (mels, pitch, mask)))
+        whole = self.network.encode_reference(mels, pitch, mask)
+        return dataclasses.replace(whole, tokens=window.tokens, mask=window.mask)

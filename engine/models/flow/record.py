@@ -22,9 +22,9 @@ def _load(checkpoint: Checkpoint | None, progress: Progress) -> SpeechModel:
 
 
 def _check_voice(voice: Voice) -> None:
-    from engine.models.flow.voices import reference_mels
+    from engine.models.flow.voices import reference_pitch
 
-    reference_mels(voice)
+    reference_pitch(voice)
 
 
 def _checkpoint_voice(checkpoint: Checkpoint) -> Voice:

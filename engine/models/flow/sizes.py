@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from engine.errors import SwaraError
 from engine.runtime.settings import setting
 
+RECIPE = 2  # What a new run trains. A checkpoint's `model` names its own, and one that names none is of the first.
+REFERENCE_S = {1: 3.5, 2: 15.0}  # The most of a reference that each recipe attends to.
+
 
 @dataclass(frozen=True)
 class FlowSizes:
@@ -18,7 +21,7 @@ class FlowSizes:
     depth: int = setting(14, "blocks in the transformer", low=1, high=128)
     num_heads: int = setting(16, "attention heads", low=1, high=128)
     expansion: int = setting(4, "the transformer's feed-forward width, in widths", low=1, high=8)
-    reference_frames: int = setting(2, "mel frames of the reference in each of its tokens", low=1, high=16)
+    reference_frames: int = setting(8, "mel frames of the reference in each of its tokens", low=1, high=16)
     dropout: float = setting(0.1, "in the text encoder and the prosody predictor", high=0.9)
 
     def __post_init__(self) -> None:

@@ -25,3 +25,12 @@ def reference_mels(voice: Voice, allowed: Sequence[MelBands] = (OWN_BANDS, VOCOS
     if mels.ndim != 2 or mels.shape[1] not in [bands.num_mels for bands in allowed] or not len(mels):
         raise SwaraError(f"The voice {voice.name!r} is damaged (its mels have the shape {mels.shape}). Clone it again.")
     return mels.astype(np.float32)
+
+
+def reference_pitch(voice: Voice) -> np.ndarray:
+    """Return a flow voice's F0 in Hz and its voicing [frames, 2]. The first recipe uses none, and may store none."""
+    shape = (len(reference_mels(voice)), 2)
+    pitch = voice.fitted.get("pitch", np.zeros(shape))
+    if pitch.shape != shape:
+        raise SwaraError(f"The voice {voice.name!r} is damaged (its F0 has the shape {pitch.shape}). Clone it again.")
+    return pitch.astype(np.float32)

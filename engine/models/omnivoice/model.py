@@ -12,23 +12,21 @@ import numpy as np
 import torch
 
 from engine.audio.finishing import trim_silence
-from engine.audio.spec import SAMPLE_RATE, Samples, resample, to_samples
+from engine.audio.spec import SAMPLE_RATE, resample
 from engine.errors import SwaraError
 from engine.hub.downloads import HubModel
 from engine.models.controls import Controls
+from engine.models.excerpt import excerpt_of
 from engine.models.omnivoice import CODEC_WEIGHTS, LANGUAGES, NAME
 from engine.models.protocol import Rendered
 from engine.models.voice import BaseModel, Reference, Voice
 from engine.recognition.loading import quieten_transformers
-from engine.recognition.matching import align_words
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Progress
 from engine.storage.integrity import file_checksum
-from engine.text.plain import spoken_form
 from engine.text.prepare import Chunk
 
 MAX_PROMPT_S = 10.0  # Its maker advises 3 to 10 s.
-_MIN_CUT_S = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,33 +57,6 @@ class Prompt:
         return cls(codes, text, rms)
 
 
-def excerpt_of(reference: Reference, progress: Progress) -> tuple[Samples, str]:
-    """Return the start of a reference, up to its longest pause in the last seconds allowed, and what it says.
-
-    The model takes its pace from the two lengths, so the words must be just those of the audio, with figures spelt out.
-    """
-    if not reference.transcript:
-        raise SwaraError("OmniVoice needs to know what the clip says: clone it with its transcript typed.")
-    text = spoken_form(reference.transcript, reference.language)
-    if reference.duration_s <= MAX_PROMPT_S:
-        return reference.samples, text
-
-    words = text.split()
-    spans = align_words(reference.samples, words, reference.language, progress)
-    pauses_s = {}  # By the number of words before them.
-    cuts_s = {}
-    for num_words in range(1, len(words)):
-        end_s = spans[num_words - 1][1]
-        next_start_s = spans[num_words][0]
-        cuts_s[num_words] = (end_s + next_start_s) / 2
-        if _MIN_CUT_S <= cuts_s[num_words] <= MAX_PROMPT_S:
-            pauses_s[num_words] = next_start_s - end_s
-    if not pauses_s:
-        return reference.samples, text
-    num_words = max(pauses_s, key=pauses_s.__getitem__)
-    return reference.samples[: to_samples(cuts_s[num_words])], " ".join(words[:num_words])
-
-
 class OmniVoiceModel:
     languages = LANGUAGES
     max_chunk_chars = 250
@@ -104,7 +75,7 @@ class OmniVoiceModel:
 
     @torch.no_grad()
     def enrol(self, reference: Reference, progress: Progress, start: Voice | None = None) -> Mapping[str, np.ndarray]:
-        samples, text = excerpt_of(reference, progress)
+        samples, text = excerpt_of(reference, MAX_PROMPT_S, "OmniVoice", progress)
         progress(0.5, "Listening to the clip")
         text = text.removesuffix("।")  # It adds a full stop to a text that ends in none of its own marks.
         made = self.tts.create_voice_clone_prompt((torch.tensor(samples), SAMPLE_RATE), text)

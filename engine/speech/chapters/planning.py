@@ -10,6 +10,7 @@ from engine.audio import watermark
 from engine.errors import Cancelled, SwaraError
 from engine.models.controls import Controls
 from engine.models.record import ModelRecord
+from engine.models.registry import model_of
 from engine.models.voice import Voice, fingerprint
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters.scripts import Turn
@@ -135,7 +136,7 @@ def with_named_takes(plan: Plan, voices: dict[int, Voice]) -> Planned:
     num_seen: Counter[str] = Counter()
     lines = []
     for line in plan.lines:
-        name = _sound_digest(line.chunk, sounds[line.voice], plan.controls)
+        name = _sound_digest(line.chunk, sounds[line.voice], model_of(voices[line.voice].base).settled(plan.controls))
         num_seen[name] += 1
         lines.append(dataclasses.replace(line, take=f"{name}-{num_seen[name]}"))
     return dataclasses.replace(plan, lines=tuple(lines)), voices

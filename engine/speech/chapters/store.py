@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import safetensors
@@ -27,7 +27,7 @@ from engine.models.voice import Voice, read_voice, write_voice
 from engine.storage.atomic import creating_folder, write_bytes
 from engine.storage.files import erase, remove_folder
 from engine.storage.integrity import arrays_checksum
-from engine.storage.stored_json import parse_json, read_json
+from engine.storage.stored_json import check_shape, parse_json, read_json
 from engine.storage.workspace import check_name, name_key, tidy_name, unused_name, workspace_root
 from engine.text.prepare import Chunk
 
@@ -87,7 +87,8 @@ class Plan:
     pronunciations: Mapping[str, str] = field(default_factory=dict)  # The list that the lines were read by.
 
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
+_EARLIER_DEFAULTS = {"num_steps": 20, "cfg_scale": 1.6}  # Up to version 4. They are now 0, for the model's own.
 PLAN = "chapter.json"
 
 
@@ -312,5 +313,10 @@ def is_chapter(folder: Path) -> bool:
 
 
 def read_chapter(folder: Path) -> Chapter:
-    plan = read_json(Plan, folder / PLAN, FORMAT_VERSION, "Delete the chapter, and make it again.")
+    remedy = "Delete the chapter, and make it again."
+    stored = read_json(dict[str, Any], folder / PLAN, FORMAT_VERSION, remedy)
+    plan = check_shape(Plan, stored, str(folder / PLAN), remedy)
+    if stored["format_version"] < 5:
+        unset = {name: 0 for name, value in _EARLIER_DEFAULTS.items() if getattr(plan.controls, name) == value}
+        plan = dataclasses.replace(plan, controls=dataclasses.replace(plan.controls, **unset))
     return Chapter(folder, plan)

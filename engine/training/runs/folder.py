@@ -45,9 +45,20 @@ class Metrics:
         return max((int(record["step"]) for record in self.read(last_bytes=10_000)), default=0)
 
     def read(self, last_bytes: int = 0) -> list[Record]:
-        """Return all records, or those in the file's `last_bytes`. A torn line is skipped."""
-        entries = read_entries(self.path, last_bytes)
-        return [entry for entry in entries if isinstance(entry, dict) and isinstance(entry.get("step"), int)]
+        """Return all records, or those in the file's `last_bytes`. A torn line is skipped.
+
+        A checkpoint's scores come late, in a line of their own, and are joined to the record of its validation.
+        """
+        records: list[Record] = []
+        validations: dict[float, Record] = {}
+        for entry in read_entries(self.path, last_bytes):
+            if not isinstance(entry, dict) or not isinstance(entry.get("step"), int):
+                continue
+            if "val_loss" in entry and validations.setdefault(entry["step"], entry) is not entry:
+                validations[entry["step"]].update(entry)
+            else:
+                records.append(entry)
+        return records
 
     def rewind(self, step: int) -> None:
         """Forget the steps after `step`, which are about to be taken again."""

@@ -13,10 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import loky
-import numpy as np
 
 from engine.audio.spec import SAMPLE_RATE
-from engine.checkpoints.checkpoint import read_checkpoint
 from engine.corpus.checks.pool import set_up_worker
 from engine.corpus.features import SETTINGS
 from engine.corpus.loading.sampler import Position, Sampler, balanced_shares
@@ -28,11 +26,11 @@ from engine.training.data import select_data
 from engine.training.hardware import Hardware
 from engine.training.loader import Loader, batching_of
 from engine.training.runs.folder import Run
-from engine.training.runs.origin import check_task
+from engine.training.runs.origin import expected_origin, with_strangers_of
 from engine.training.schedule import format_duration, total_steps
 from engine.training.starting import automatic_batch, prepare_run
 from engine.training.tasks.building import make_task, task_inputs
-from engine.training.tasks.registry import TASKS
+from engine.training.tasks.registry import TASKS, Start
 
 _BYTES_PER_PARAMETER = 20  # The EMA weights for inference, and the raw ones with their EMA and two moments.
 _SPARE_BYTES = 20 * 2**20  # Samples, the log and the metrics.
@@ -58,16 +56,17 @@ def plan_run(
 ) -> Plan:
     """Say what to expect, or refuse a run that cannot work. With `strict`, refuse a new one with too little speech."""
     is_new = not run.checkpoints.folders()
-    if is_new:
-        for path in {config.init_from, config.resume} - {"", "auto", "none"}:
-            check_task(read_checkpoint(Path(path)), config)
+    origin, resumes = expected_origin(run, config, progress, say)
+    if origin and resumes:
+        config = with_strangers_of(config, origin.manifest.training)
     hardware = Hardware.of(ranks.device)
     hardware.precision(config.precision)
     selection = select_data(config, progress, say, task_inputs(config)[0])
     clips = selection.train
     if not TASKS[config.task].one_speaker:
         say(selection.describe_mix(config.max_repeats))
-    needs = config.task_options().needs()
+    start = Start(origin.manifest.model if origin else None, resumes, config.method, hardware.card_gb)
+    needs = config.task_options().needs(start)
     train_s, held_out_s = (int(x["frames"].sum()) * SETTINGS.hop / SAMPLE_RATE for x in (clips, selection.validation))
     warnings = []
     if train_s + held_out_s < needs.min_speech_s:
@@ -96,12 +95,12 @@ def plan_run(
     else:
         num_steps = total_steps(config, len(Sampler(clips, batching_of(config, clips, ranks)).epoch(0)))
         say(f"It will take {num_steps:,} steps on {hardware.name}.")
-    checkpoint_bytes = needs.num_parameters * _BYTES_PER_PARAMETER
+    checkpoint_bytes = needs.num_parameters * _BYTES_PER_PARAMETER + needs.frozen_bytes
     _check_disk(run, config, checkpoint_bytes, is_new * int(train_s) * needs.cache_bytes_per_s + _SPARE_BYTES, say)
     return Plan(
         num_clips=len(clips),
         hours=train_s / 3600,
-        held_out_speakers=len(np.setdiff1d(selection.validation["speaker"], clips["speaker"])),
+        held_out_speakers=len(selection.strangers),
         most_repeats=math.ceil(balanced_shares(clips, 1.0, config.max_repeats).max() * len(clips) - 1e-6),
         checkpoint_mb=checkpoint_bytes / 1e6,
         warnings=warnings,

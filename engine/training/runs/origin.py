@@ -7,7 +7,10 @@ from typing import Any
 
 from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
+from engine.corpus.loading.selection import NO_STRANGERS
 from engine.errors import SwaraError
+from engine.models.registry import open_checkpoint
+from engine.runtime.progress import Progress
 from engine.runtime.settings import offered
 from engine.training.config import LENGTHS, TrainConfig, load_preset
 from engine.training.runs.folder import Run
@@ -20,7 +23,7 @@ _OF_THE_MACHINE = {
 
 
 def find_origin(
-    run: Run, config: TrainConfig, backup: Backup | None, say: Callable[[str], None]
+    run: Run, config: TrainConfig, backup: Backup | None, progress: Progress, say: Callable[[str], None]
 ) -> tuple[Checkpoint | None, bool]:
     """Return the checkpoint, and whether the run goes on from it rather than only starting from its weights.
 
@@ -40,13 +43,41 @@ def find_origin(
         check_task(checkpoint, config)
         say(f"Resuming from {checkpoint.folder}.")
         return checkpoint, True
-    if not config.init_from:
+    checkpoint = starting_checkpoint(config, progress, lambda message: None)  # The plan has said its licence.
+    if checkpoint is None:
         return None, False
-    checkpoint = read_checkpoint(Path(config.init_from))
-    check_task(checkpoint, config)
     checkpoint.verify(MODEL)
     say(f"Starting from the weights of {checkpoint.label}.")
     return checkpoint, False
+
+
+def expected_origin(
+    run: Run, config: TrainConfig, progress: Progress, say: Callable[[str], None]
+) -> tuple[Checkpoint | None, bool]:
+    """Return what `find_origin` will, without checking any tensors, changing the run or asking for its backup."""
+    if config.resume not in ("auto", "none"):
+        checkpoint = read_checkpoint(Path(config.resume))
+        check_task(checkpoint, config)
+        return checkpoint, True
+    if config.resume == "auto" and (own := run.checkpoints.readable()):
+        return own[-1], True
+    return starting_checkpoint(config, progress, say), False
+
+
+def starting_checkpoint(config: TrainConfig, progress: Progress, say: Callable[[str], None]) -> Checkpoint | None:
+    """Return the checkpoint of `init_from`, which is fetched if need be."""
+    if not config.init_from:
+        if TASKS[config.task].is_pretrained:
+            raise SwaraError(f"{config.task} fine-tunes a checkpoint. Name one with --init_from.")
+        return None
+    checkpoint = open_checkpoint(config.init_from, progress, say)
+    check_task(checkpoint, config)
+    return checkpoint
+
+
+def with_strangers_of(config: TrainConfig, training: dict[str, Any]) -> TrainConfig:
+    """Return the config with the held-out speakers of a checkpoint's run. One that names none has heard them all."""
+    return dataclasses.replace(config, strangers=training.get("config", {}).get("strangers") or NO_STRANGERS)
 
 
 def inherit_settings(config: TrainConfig, checkpoint: Checkpoint) -> TrainConfig:

@@ -8,19 +8,24 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import SwaraError
+from engine.models.registry import MODELS
 from engine.runtime.settings import offered
 from engine.storage.files import rename
+from engine.storage.text_files import read_text
 from engine.storage.workspace import MAX_NAME_CHARS
 from engine.training.config import LENGTHS, TrainConfig, list_presets, load_preset
 from engine.training.runs.folder import Run, name_run
 
 DEFAULT_PRESET = "finetune"
 PATH_SETTINGS = ("data_dir", "init_from", "vocoder_from", "resume")
+_MAX_PROMPT_BYTES = 100_000
 
 
 def plan_config(run: Run, preset: str | None, choices: Mapping[str, Any]) -> TrainConfig:
     """Return the config that the run would have. One with checkpoints keeps the settings that are not chosen now."""
     choices = {name: _with_absolute_path(name, value) for name, value in choices.items()}
+    if "prompts" in choices:
+        choices["prompts"] = _read_prompts(choices["prompts"])
     if not run.exists:
         return load_preset(preset or DEFAULT_PRESET).changed(choices)
     stored = run.config()
@@ -94,11 +99,19 @@ def _flag_words(name: str, value: Any) -> list[str]:
     return [f"--{name}", text]
 
 
+def _read_prompts(value: Any) -> Any:
+    """Return the prompts of a text file, a line each, so that the run has its own copy. Other values stay."""
+    if not isinstance(value, str) or not value.strip().strip('"').lower().endswith(".txt"):
+        return value
+    lines = read_text(Path(value.strip().strip('"')).expanduser(), _MAX_PROMPT_BYTES).splitlines()
+    return " | ".join(" ".join(line.replace("|", " ").split()) for line in lines if line.strip())
+
+
 def _with_absolute_path(name: str, value: Any) -> Any:
     """Return a setting's value, made absolute if it is an existing path, so that it holds in any working folder."""
     if name not in PATH_SETTINGS or not isinstance(value, str) or not value.strip():
         return value
-    if name == "resume" and value in ("auto", "none"):
+    if (name == "resume" and value in ("auto", "none")) or (name == "init_from" and value in MODELS):
         return value
     try:
         path = Path(value.strip().strip('"')).expanduser()

@@ -14,6 +14,10 @@ def make_task(setup: Setup) -> Task:
         from engine.training.tasks.flow.task import FlowTask
 
         return FlowTask(setup)
+    if name == "f5":
+        from engine.training.tasks.f5.task import F5Task
+
+        return F5Task(setup)
     if name == "vocoder":
         from engine.training.tasks.vocoder.task import VocoderTask
 
@@ -33,6 +37,10 @@ def task_inputs(config: TrainConfig) -> tuple[Sequence[Feature], str | None]:
         from engine.training.tasks.flow.task import flow_features
 
         return flow_features(config), config.task_options().spelling
+    if config.task == "f5":
+        from engine.training.tasks.f5.task import FEATURES, SPOKEN
+
+        return FEATURES, SPOKEN
     if config.task == "ctc":
         from engine.training.tasks.ctc.task import LETTERS, encoder_feature
 

@@ -1,16 +1,31 @@
 """The training tasks, with the settings of each. Presets, plans, lists and cards read this without loading torch."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.summary import FINETUNE_S
 from engine.errors import SwaraError
+from engine.models.f5.catalogue import TASK as F5_TASK
+from engine.models.f5.sizes import F5Sizes
 from engine.models.flow.sizes import FlowSizes
 from engine.models.record import ModelRecord
 from engine.models.registry import model_trained_by
 from engine.runtime.settings import setting
 from engine.text.quoting import counted
+
+_VOCOS_PARAMETERS = 14_000_000
+_ZERO_SHOT_SETTINGS = ("hold_out_speakers", "judged_takes", "prompts", "gradient_checkpointing")
+
+
+@dataclass(frozen=True)
+class Start:
+    """What a run begins with, as far as its size depends on that."""
+
+    origin: dict[str, Any] | None = None  # The `model` of the checkpoint that it goes on from or starts from.
+    resumes: bool = False
+    method: str = "auto"
+    card_gb: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +35,7 @@ class Needs:
     num_parameters: int  # Those that are trained, and so saved.
     cache_bytes_per_s: int  # For each second of speech.
     frozen_gb: float = 0.0  # Memory for the pretrained models that it trains through.
+    frozen_bytes: int = 0  # Of the pretrained weights that each checkpoint carries.
     min_speech_s: float = 0.0  # Less makes no good voice.
     advised_speech_s: float = 0.0  # Less is likely to be memorised.
 
@@ -36,7 +52,7 @@ class TaskOptions(Protocol):
     def batch_scale(self) -> float:
         """Return the factor by which the automatic batch is scaled."""
 
-    def needs(self) -> Needs:
+    def needs(self, start: Start) -> Needs:
         """Estimate what a run takes."""
 
 
@@ -51,6 +67,8 @@ class TaskRecord:
     own_settings: tuple[str, ...] = ()  # Fields of `TrainConfig` that are refused for tasks that do not list them.
     one_speaker: bool = False  # True if it learns one voice, from clips.
     whole_clips: bool = False  # True if it learns from whole clips and not crops, so that frames size its batches.
+    is_zero_shot: bool = False  # True if it learns to clone anyone, and so is judged on speakers whom it has not heard.
+    is_pretrained: bool = False  # True if it can only start from a checkpoint.
     min_steps: int = 0  # A time budget that comes to fewer has taught it too little to be of use.
     vocodes: bool = False  # True if its checkpoints say nothing but a recording, from its mels.
     transcribes: bool = False  # True if its checkpoints are recognisers, which can check a dataset.
@@ -92,7 +110,7 @@ class FinetuneOptions:
     timbre_filter: bool = setting(True, "fit the timbre filter to each checkpoint")
     batch_scale = 0.25
 
-    def needs(self) -> Needs:
+    def needs(self, start: Start) -> Needs:
         return Needs(
             num_parameters=85_000 * self.rank + 100_000,
             frozen_gb=2.0,
@@ -115,6 +133,7 @@ class FlowOptions(FlowSizes):
     """The keys of a preset's [flow] table."""
 
     guided_steps: int = setting(300, "steps for which the alignment is drawn towards an even pace")
+    vocos: bool = setting(False, "speak through Vocos, unless the run or its starting checkpoint has another vocoder")
     vocoder_width: int = setting(256, "of the vocoder that train_vocoder makes", low=8, high=4096)
     vocoder_depth: int = setting(6, "blocks in that vocoder", low=1, high=64)
 
@@ -123,10 +142,10 @@ class FlowOptions(FlowSizes):
         """Return 1 at the full size, and up to 4 for a smaller transformer."""
         return min(4.0, (1024 * 14 / (self.width * self.depth)) ** 0.5)
 
-    def needs(self) -> Needs:
+    def needs(self, start: Start) -> Needs:
         in_transformer = self.width**2 * (self.depth * (4 + 2 * self.expansion) + 6)
-        in_text_blocks = self.text_width**2 * (4 * (self.text_depth + self.sketch_depth) + 14)
-        num_parameters = in_transformer + in_text_blocks + 100_000
+        in_text_blocks = self.text_width**2 * (4 * (self.text_depth + self.sketch_depth) + 30)
+        num_parameters = in_transformer + in_text_blocks + 1_400 * (self.width + self.text_width)
         return Needs(
             num_parameters=num_parameters,
             cache_bytes_per_s=16_000,
@@ -139,7 +158,50 @@ FLOW = TaskRecord(
     options=FlowOptions,
     whole_clips=True,
     usage='swara speak --checkpoint {repo} --reference clip.wav --consent --text "Hello." --out a.wav',
-    own_settings=("train_vocoder", "vocoder_from", "gradient_checkpointing"),
+    own_settings=("train_vocoder", "vocoder_from", *_ZERO_SHOT_SETTINGS),
+    is_zero_shot=True,
+)
+
+
+@dataclass(frozen=True)
+class F5Options:
+    """The keys of a preset's [f5] table."""
+
+    rank: int = setting(32, "the rank of LoRA, if that is the method", low=1, high=256)
+    batch_scale = 0.375  # On a large card, that is the 38,400 frames of F5-TTS's own recipe.
+
+    def lora_rank(self, start: Start) -> int:
+        """Return the rank of the LoRA that a run trains, or 0 if it trains every weight."""
+        assert start.origin is not None
+        stored_rank = int(start.origin.get("lora_rank", 0))
+        if start.method == "auto" and start.resumes:
+            return stored_rank
+        whole_gb = Needs(num_parameters=F5Sizes(**start.origin["sizes"]).num_parameters, cache_bytes_per_s=0).memory_gb
+        is_whole = start.method == "whole" or (start.method == "auto" and start.card_gb >= 2 * whole_gb)
+        return 0 if is_whole else self.rank
+
+    def needs(self, start: Start) -> Needs:
+        assert start.origin is not None
+        sizes = F5Sizes(**start.origin["sizes"])
+        rank = self.lora_rank(start)
+        num_trained = sizes.num_lora_parameters(rank) + sizes.num_text_parameters if rank else sizes.num_parameters
+        frozen_bytes = 4 * (sizes.num_parameters * bool(rank) + _VOCOS_PARAMETERS)
+        return Needs(
+            num_parameters=num_trained,
+            cache_bytes_per_s=19_000,
+            frozen_gb=3 * frozen_bytes / 2**30,  # With their copies in half precision, and to speak samples with.
+            frozen_bytes=frozen_bytes,
+        )
+
+
+F5 = TaskRecord(
+    name=F5_TASK,
+    options=F5Options,
+    whole_clips=True,
+    usage=FLOW.usage,
+    own_settings=("method", *_ZERO_SHOT_SETTINGS),
+    is_zero_shot=True,
+    is_pretrained=True,
 )
 
 
@@ -152,7 +214,7 @@ class VocoderOptions:
     plain_steps: int = setting(1000, "steps on the spectral loss alone, before the discriminator joins")
     batch_scale = 4.0
 
-    def needs(self) -> Needs:
+    def needs(self, start: Start) -> Needs:
         num_parameters = self.width**2 * (6 * self.depth + 4) + 3600 * self.width
         return Needs(num_parameters=num_parameters, cache_bytes_per_s=64_000)
 
@@ -175,7 +237,7 @@ class CtcOptions:
     dropout: float = setting(0.15, "of the input and in each block", high=0.9)
     batch_scale = 4.0
 
-    def needs(self) -> Needs:
+    def needs(self, start: Start) -> Needs:
         num_parameters = self.width**2 * 4 * self.depth + 600 * self.width
         return Needs(num_parameters=num_parameters, cache_bytes_per_s=52_000)
 
@@ -190,7 +252,7 @@ CTC = TaskRecord(
 )
 
 
-TASKS: dict[str, TaskRecord] = {record.name: record for record in (FINETUNE, FLOW, VOCODER, CTC)}
+TASKS: dict[str, TaskRecord] = {record.name: record for record in (FINETUNE, FLOW, F5, VOCODER, CTC)}
 
 
 def task_of(checkpoint: Checkpoint) -> TaskRecord:

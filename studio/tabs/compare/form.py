@@ -62,7 +62,7 @@ class CompareForm:
         self.dataset = gr.Dropdown([], label="The speaker's dataset", info=about, allow_custom_value=True)
         with gr.Row():
             self.speaker = gr.Textbox(
-                label="Whose voice", placeholder="The largest speaker", max_lines=1, min_width=150
+                label="Whose voice", placeholder="The run's, or the largest", max_lines=1, min_width=150
             )
             self.num_held_out = gr.Number(5, label="Held-out prompts", precision=0, min_width=120)
             self.seed = gr.Number(0, label="Seed of every take", precision=0, min_width=120)

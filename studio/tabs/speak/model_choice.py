@@ -5,10 +5,19 @@ from typing import Any
 
 import gradio as gr
 
+from engine.errors import SwaraError
 from engine.models.record import ModelRecord
-from engine.models.registry import checkpoint_voice, load_model, model_named, model_of, pretrained_models
+from engine.models.registry import (
+    checkpoint_voice,
+    import_checkpoint,
+    load_model,
+    model_named,
+    model_of,
+    pretrained_models,
+)
 from engine.models.voice import Voice
 from engine.runtime.model_thread import on_model_thread
+from engine.runtime.progress import Progress
 from engine.voices.cloning import ModelChoice, choose_model
 from studio.widgets.choices import (
     Choice,
@@ -18,7 +27,7 @@ from studio.widgets.choices import (
     update_choices,
     values_of,
 )
-from studio.widgets.events import on_event
+from studio.widgets.events import SlowWork, on_event, show_advice
 from studio.widgets.markup import describe_model
 
 _NO_CHOICE = ("The voice's own", "")
@@ -43,6 +52,12 @@ def model_list(opening: list[Any]) -> gr.Dropdown:
     about = "Another model clones the voice's recording. If there is none, a checkpoint speaks as it was trained."
     models = gr.Dropdown(_pretrained_choices(), value="", label="Model", info=about, filterable=False)
     facts = gr.HTML(padding=False, elem_id="about-model", elem_classes="status")
+    with gr.Accordion("Add an F5-TTS checkpoint", open=False), gr.Column():
+        about = "On this computer or the Hub, with its vocab.txt. Its licence is shown before it is downloaded."
+        source = gr.Textbox(label="File, folder or Hub name", info=about, max_lines=1)
+        add = gr.Button("Add it to the models", size="md")
+        adding = SlowWork("checkpoint", [add])
+    adding.on([add.click, source.submit], _add_checkpoint, inputs=[source], outputs=[models])
     on_event(opening, refresh_model_list, inputs=[models], outputs=[models])
     on_event([models.change], _describe_choice, inputs=[models], outputs=[facts], keep_last=True)
     return models
@@ -52,6 +67,15 @@ def refresh_model_list(chosen: str) -> Any:
     """Offer the models and checkpoints that there are now."""
     choices = [*_pretrained_choices(), *checkpoint_choices()]
     return update_choices(choices, kept_or_first(chosen, values_of(choices)), chosen)
+
+
+def _add_checkpoint(progress: Progress, source: str) -> Any:
+    """Copy a checkpoint into the workspace, and choose it."""
+    name = source.strip().strip('"')
+    checkpoint = import_checkpoint(name, progress, show_advice) if name else None
+    if checkpoint is None:
+        raise SwaraError("No F5-TTS checkpoint was found there. Give its .safetensors or .pt file, or its Hub name.")
+    return gr.update(choices=[*_pretrained_choices(), *checkpoint_choices()], value=f"/{checkpoint.weights_hash}")
 
 
 def _describe_choice(chosen: str) -> str:

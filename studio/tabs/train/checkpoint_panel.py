@@ -1,14 +1,19 @@
 """The part of the Train tab where a run's checkpoints are heard, pinned and kept as voices."""
 
+import zipfile
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.drawing import as_image
+from engine.models.registry import can_export, export_checkpoint
 from engine.models.voice import CONSENT_STATEMENT
+from engine.runtime.progress import Progress
+from engine.storage.files import temporary_folder
 from engine.storage.integrity import is_whole
 from engine.text.languages.registry import get_language
 from engine.training.runs.folder import Run
@@ -16,10 +21,10 @@ from engine.training.tasks.registry import too_little_learned
 from engine.voices.cloning import confirm_consent, save_trained_voice
 from engine.voices.library import check_new_name, unused_name
 from studio.widgets.choices import checkpoint_of
-from studio.widgets.events import Updates, Values, on_event, show_done
-from studio.widgets.files import offered_copy
+from studio.widgets.events import SlowWork, Updates, Values, on_event, show_done
+from studio.widgets.files import new_folder, offered_copy
 from studio.widgets.markup import heading, notes
-from studio.widgets.players import emptied_and_hidden, player
+from studio.widgets.players import Offer, emptied_and_hidden, player
 from studio.widgets.safety.edits import HOW_TO_REPLACE, ReplaceTick, clear_on
 
 PIN = "Pin"
@@ -40,6 +45,7 @@ class CheckpointSnapshot:
     is_pinned: bool = False
     files: list[str] = field(default_factory=list)  # That step's samples.
     shortfall: str | None = None  # Why it is not offered as a voice, if it is not.
+    can_export: bool = False
 
 
 class CheckpointPanel:
@@ -66,11 +72,17 @@ class CheckpointPanel:
                     )
                     keep = gr.Button("Use this checkpoint as a voice", size="md", scale=3, min_width=240)
                 self.replace = ReplaceTick(self.name)
+            with gr.Column(visible=False) as self.exporting:
+                export = gr.Button("Export for F5-TTS", size="md")
+                work = SlowWork("export", [export])
+                self.exported = Offer("Weights, vocabulary and config", "checkpoint-export")
         self.outputs = [self.box, self.step, self.pin, self.note, self.alignment, *self.players]
-        self.outputs += [self.shortfall, self.keeping]
+        self.outputs += [self.shortfall, self.keeping, self.exporting]
         self._run_name = run_name
         self.replace.connect_to_library()
         clear_on([run_name.change], self.consent)
+        work.on([export.click], self._export, inputs=[run_name, self.step], outputs=[self.exported.file])
+        on_event([run_name.change, self.step.input], lambda: self.exported.withdraw(), outputs=[self.exported.file])
         on_event(
             [keep.click, self.name.submit],
             self._keep_as_voice,
@@ -87,6 +99,19 @@ class CheckpointPanel:
         saved_name = save_trained_voice(checkpoint, check_new_name(name, replace, HOW_TO_REPLACE), consent, replace)
         show_done(f"{saved_name} is saved with your voices. Choose it in the Speak tab.")
         return "", False
+
+    def _export(self, progress: Progress, run_name: str, step: int | None) -> Any:
+        """Offer a checkpoint as a zip of the files that its model's own tools load."""
+        checkpoint = checkpoint_of(run_name, step)
+        progress(0.0, f"Exporting {checkpoint.label}")
+        with temporary_folder() as folder:
+            export_checkpoint(checkpoint, folder)
+            progress(0.5, "Packing its files")
+            path = new_folder() / f"{checkpoint.label}.zip"
+            with zipfile.ZipFile(path, "w") as archive:
+                for file in sorted(folder.iterdir()):
+                    archive.write(file, file.name)
+        return self.exported.show(path)
 
     def hide(self) -> Updates:
         return {self.box: gr.update(visible=False), self.step: gr.update(choices=[], value=None)}
@@ -106,6 +131,8 @@ class CheckpointPanel:
         if before is None or before.step is None or now.shortfall != before.shortfall:
             updates[self.shortfall] = notes([now.shortfall] if now.shortfall else [])
             updates[self.keeping] = gr.update(visible=not now.shortfall)
+        if before is None or now.can_export != before.can_export:
+            updates[self.exporting] = gr.update(visible=now.can_export)
         if before is None or now.step != before.step or now.files != before.files:
             updates |= self._show_samples(run.samples_of(now.step), now.files)
         return updates
@@ -138,7 +165,7 @@ def read_snapshot(run: Run, step: int | None) -> CheckpointSnapshot:
     files = sorted(path.name for path in run.samples_of(shown.step).glob("[!.]*") if is_whole(path))
     budget_steps = shown.manifest.training.get("config", {}).get("budget_steps", 0)
     shortfall = too_little_learned(shown.manifest.task, budget_steps)
-    return CheckpointSnapshot(choices, shown.step, shown.is_pinned, files, shortfall)
+    return CheckpointSnapshot(choices, shown.step, shown.is_pinned, files, shortfall, can_export(shown))
 
 
 def _checkpoint_label(checkpoint: Checkpoint, best: Checkpoint | None) -> str:

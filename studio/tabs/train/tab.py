@@ -32,6 +32,7 @@ from studio.widgets.safety.damage_notes import DamageNotes
 from studio.widgets.safety.removal import RemovalPanel
 
 _MAX_POINTS = 300
+_SCORE_TITLES = {"wer": "Word errors", "likeness": "Likeness"}
 
 _TAB_TITLE = "Train"
 
@@ -228,6 +229,9 @@ def _small_plot_titles(records: Sequence[Record]) -> dict[str, str]:
     """Return the title of each small plot, by the key of its metric."""
     loss_keys = (key for record in records for key in record if key.startswith("loss_"))
     titles = {key: f"{key.removeprefix('loss_').capitalize()} loss" for key in loss_keys}
+    keys = (key for record in records for key in record)
+    score_keys = (key.split("_", 2) for key in keys if key.startswith(("val_wer_", "val_likeness_")))
+    titles |= {f"{score}_{code}": f"{_SCORE_TITLES[score]}, {code}" for _, score, code in score_keys}
     if any("val_cer" in record for record in records):
         titles["cer"] = "Character errors"
     titles["lr"] = "Learning rate"
@@ -248,7 +252,7 @@ def _draw_curve(axes: Axes, records: Sequence[Record], key: str, title: str) -> 
     axes.xaxis.set_major_locator(MaxNLocator(5 if key == "loss" else 2, integer=True))
     axes.yaxis.set_major_locator(MaxNLocator(4))
     axes.yaxis.set_major_formatter("{x:.3g}")
-    if key == "cer":
+    if key.startswith(("cer", "wer_")):
         axes.set_ylim(bottom=0)
 
 

@@ -10,9 +10,9 @@ from engine.audio.io.decode import decode
 from engine.corpus import edits
 from engine.corpus.features import ACOUSTIC, MEL, WAVEFORM
 from engine.corpus.importing.sources import open_dataset
-from engine.corpus.loading.batches import REFERENCE_FRAMES, BatchReader
+from engine.corpus.loading.batches import BatchReader
 from engine.corpus.loading.feature_cache import FeatureCache
-from engine.corpus.loading.sampler import Item
+from engine.corpus.loading.sampler import REFERENCE_FRAMES, Item
 from engine.corpus.loading.selection import select_clips
 from engine.corpus.queries import Filter, kept_clips, read_clip
 from engine.errors import SwaraError
@@ -37,9 +37,9 @@ def test_loader_workers_serve_padded_batches_with_references(dataset, corpus):
     torch.testing.assert_close(batch.features["waveform"].item(0).flatten()[: len(samples)], samples, atol=1e-4, rtol=0)
     assert 150 < pitch[pitch[:, 1] == 1, 0].median() < 250
 
-    torch.testing.assert_close(batch.reference.item(1), mel.item(2)[-REFERENCE_FRAMES:])
+    torch.testing.assert_close(batch.references["mel"].item(1), mel.item(2)[-REFERENCE_FRAMES:])
     assert torch.equal(batch.loss_mask[:2], mel.mask[:2])
-    torch.testing.assert_close(mel.values[2, mel.mask[2] & ~batch.loss_mask[2]], batch.reference.item(2))
+    torch.testing.assert_close(mel.values[2, mel.mask[2] & ~batch.loss_mask[2]], batch.references["mel"].item(2))
 
 
 def test_the_cache_is_keyed_by_audio_and_settings_and_survives_damage(dataset, corpus):

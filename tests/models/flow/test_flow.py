@@ -10,14 +10,16 @@ from hypothesis import strategies as st
 from engine.audio.analysis.mel import levelled_mel
 from engine.audio.finishing import finish
 from engine.errors import SwaraError
-from engine.models.flow import dit
+from engine.models import attention
+from engine.models.attention import Packing
 from engine.models.flow.aligner import monotonic_alignment_search
-from engine.models.flow.dit import Packing
-from engine.models.flow.network import FlowNetwork, Prosody
+from engine.models.flow.network import FlowNetwork
+from engine.models.flow.prosody import Prosody
 from engine.models.vocoder import griffin_lim, overlap_add, waveform
 from engine.text.tokenizer import Tokenizer, spell
 from engine.training.config import load_preset
 from engine.training.tasks.flow.objective import Draws, FlowBatch, FlowObjective
+from engine.training.tasks.registry import Start
 
 
 @pytest.fixture(scope="module")
@@ -43,11 +45,13 @@ def batch_of(sizes, padding=0):
             return torch.cat([real, 30 * torch.randn(longest[axis] - own[axis], *shape)])
 
         tokens = (filled(0).abs() * 8).long() % 20
-        item = (tokens, token_mask, filled(1, 160), mask, mask, filled(1), filled(1), filled(2, 80), reference_mask)
-        items.append((*item, filled(1, 160), torch.rand((), generator=generator), torch.tensor(sum(own) != 19)))
-    *fields, noise, time, is_conditioned = map(torch.stack, zip(*items, strict=True))
+        reference = filled(2, 80), torch.stack([filled(2), filled(2) > 0], dim=1), reference_mask
+        item = (tokens, token_mask, filled(1, 160), mask, mask, filled(1), filled(1), *reference)
+        time = torch.rand((), generator=generator)
+        items.append((*item, filled(1, 160), time, torch.tensor(sum(own) != 19), filled(0, 3)))
+    *fields, noise, time, is_conditioned, prosody_noise = map(torch.stack, zip(*items, strict=True))
     attended = torch.cat([fields[-1][:, ::8] & is_conditioned[:, None], fields[3]], dim=1)
-    return FlowBatch(*fields, Draws(noise, time, is_conditioned), Packing.of(attended))
+    return FlowBatch(*fields, Draws(noise, time, is_conditioned, prosody_noise, time), Packing.of(attended))
 
 
 @torch.no_grad()
@@ -55,9 +59,9 @@ def first_items_output(network, batch):
     _, path = FlowObjective(network, 0).align(batch, 1)
     text, heard = (
         network.encode_text(batch.tokens, batch.token_mask),
-        network.encode_reference(batch.reference, batch.reference_mask),
+        network.encode_reference(batch.reference, batch.reference_pitch, batch.reference_mask),
     )
-    predicted = network.prosody(text, batch.token_mask, heard.speaker)
+    predicted, _ = network.prosody(text, batch.token_mask, heard)
     condition = network.coarse_decoder(text, predicted, path, batch.mask, heard)
     velocity = network.velocity(
         batch.patches, torch.full([len(path)], 0.4), condition, torch.ones(len(path), dtype=bool)
@@ -84,7 +88,7 @@ def test_guidance_runs_both_branches_in_one_batch_and_the_free_one_sees_no_text_
     def speak(batch, cfg_scale):
         text, heard = (
             network.encode_text(batch.tokens, batch.token_mask),
-            network.encode_reference(batch.reference, batch.reference_mask),
+            network.encode_reference(batch.reference, batch.reference_pitch, batch.reference_mask),
         )
         path, ones = torch.arange(12)[None] // 3, torch.ones(1, 4)
         condition = network.coarse_decoder(text, Prosody(3 * ones, ones, ones), path, batch.mask, heard)
@@ -101,6 +105,42 @@ def test_guidance_runs_both_branches_in_one_batch_and_the_free_one_sees_no_text_
     for other in others:
         assert not torch.allclose(guided, speak(other, 1.6), atol=1e-2)
         torch.testing.assert_close(speak(first, 0), speak(other, 0), atol=1e-4, rtol=1e-4)
+
+
+@torch.no_grad()
+def test_prosody_sees_the_whole_sentence_and_the_references_pitch(network):
+    def predicted(batch):
+        heard = network.encode_reference(batch.reference, batch.reference_pitch, batch.reference_mask)
+        return network.prosody(network.encode_text(batch.tokens, batch.token_mask), batch.token_mask, heard)[0]
+
+    batch = batch_of([(120, 130, 60)])
+    other_end = batch.tokens.clone()
+    other_end[0, -30:] = 3
+    assert abs(predicted(batch._replace(tokens=other_end)).pitch[0, 0] - predicted(batch).pitch[0, 0]) > 1e-4
+    higher = batch._replace(reference_pitch=batch.reference_pitch + torch.tensor([1.0, 0.0]))
+    assert (predicted(higher).pitch - predicted(batch).pitch).mean() == pytest.approx(1, abs=0.4)
+
+
+@torch.no_grad()
+def test_sampled_prosody_differs_with_its_noise_and_keeps_the_length_and_the_mean_pitch(network):
+    expected = Prosody(*(1 + torch.rand(3, 1, 30)))
+    features = torch.randn(1, 30, network.sizes.text_width)
+    first, second = (network.prosody_sampler.sample(expected, features, torch.randn(1, 30, 3)) for _ in range(2))
+    assert (first.pitch - second.pitch).abs().mean() > 0.05 < (first.durations - second.durations).abs().mean()
+    torch.testing.assert_close(first.durations.sum(), expected.durations.sum())
+    torch.testing.assert_close(first.pitch.mean(), expected.pitch.mean())
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("recipe", [1, 2])
+def test_the_order_of_the_references_tokens_matters_only_after_the_first_recipe(network, recipe):
+    dit = FlowNetwork(network.sizes, 20, recipe=recipe).dit
+    dit.load_state_dict(network.dit.state_dict())
+    width = network.sizes.text_width
+    inputs = torch.randn(1, 6, 160), torch.randn(1, 6, 160 + width), torch.ones(1, 6, dtype=bool), torch.rand(1)
+    tokens, speaker = torch.randn(1, 9, 640), torch.randn(1, width)
+    outputs = [dit(*inputs, speaker, (x, torch.ones(1, 9, dtype=bool))) for x in (tokens, tokens.flip(1))]
+    assert torch.allclose(*outputs, atol=1e-4) == (recipe == 1)
 
 
 def test_the_transformer_asks_no_gpu_for_logspace(network, monkeypatch):
@@ -170,7 +210,7 @@ def test_packing_and_the_compilers_convolutions_give_the_plain_loss_and_gradient
 
     plain = loss_and_gradient()
     objective.flash_attention = True
-    monkeypatch.setattr(dit, "varlen_attn", attend_segments)
+    monkeypatch.setattr(attention, "varlen_attn", attend_segments)
     monkeypatch.setattr(torch.compiler, "is_compiling", lambda: True)
     torch.testing.assert_close(loss_and_gradient(), plain, rtol=1e-3, atol=1e-3)
 
@@ -182,13 +222,13 @@ def test_a_gpus_inverse_stft_is_torchs():
     torch.testing.assert_close(found, waveform(frames))
 
 
-@pytest.mark.parametrize(("preset", "low", "high"), [("flow-200m", 180e6, 200e6), ("flow-small", 40e6, 50e6)])
+@pytest.mark.parametrize(("preset", "low", "high"), [("flow-200m", 190e6, 210e6), ("flow-small", 40e6, 50e6)])
 def test_a_preset_has_its_size_and_the_forecast_knows_it(preset, low, high):
     options = load_preset(preset).task_options()
     with torch.device("meta"):
         count = sum(value.numel() for value in FlowNetwork(options, 120).parameters())
     assert low < count < high
-    assert options.needs().num_parameters == pytest.approx(count, rel=0.05)
+    assert options.needs(Start()).num_parameters == pytest.approx(count, rel=0.05)
 
 
 def test_a_vocabulary_grows_without_renumbering_and_refuses_what_it_lacks():

@@ -1,14 +1,17 @@
 import dataclasses
 import os
 import re
+import zipfile
 
 import pytest
+import torch
 from playwright.sync_api import expect
 
 from engine.jobs.training_jobs import job_of, run_here, summarise
 from engine.runtime.progress import ignore_progress
 from engine.training.runs.folder import list_runs, load_run
 from engine.voices import library
+from tests.studio.widgets import choose
 
 pytestmark = pytest.mark.slow
 
@@ -96,6 +99,47 @@ def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studi
     page.locator("#speak").click()
     expect(page.locator("#result a[download]")).to_have_attribute("download", "swara-Trained.wav")
     library.delete_voice("Trained")
+
+
+def test_f5_is_fine_tuned_scored_spoken_and_exported(
+    owner, other_studio, random_models, judges, f5_maker, one_speaker, clip, tmp_path
+):
+    page = owner.new_page()
+    page.goto(other_studio().url)
+    page.get_by_role("tab", name="Train").click()
+    page.locator("#train-dataset input").fill(os.fspath(one_speaker))
+    page.keyboard.press("Enter")
+    choose(page, "Preset", "f5-finetune")
+    expect(page.get_by_text("f5 (English, CC BY-NC 4.0)")).to_be_visible()
+    page.get_by_label("Run name").fill("Tuned")
+    page.get_by_role("button", name="All settings").click()
+    page.get_by_label("max_steps").fill("3")
+    page.get_by_label("judged_takes").fill("1")
+    page.locator("#start-run").click()
+    expect(page.locator("#run-list")).to_contain_text("Tuned: finished")
+    expect(page.locator("#sample-0 a[download]")).to_be_attached()
+    page.get_by_role("button", name="Log and settings").click()
+    expect(page.get_by_label("Log", exact=True)).to_have_value(re.compile("Step 3, clones in English: WER"))
+
+    page.get_by_role("button", name="Export for F5-TTS").click()
+    with page.expect_download() as started:
+        page.locator("#checkpoint-export a[download]").click()
+    with zipfile.ZipFile(started.value.path()) as archive:
+        archive.extractall(tmp_path / "out")
+    f5_maker("speak", tmp_path / "out", clip["path"], "Good night.")
+    assert torch.load(tmp_path / "out/sampled.found", weights_only=True).isfinite().all()
+
+    page.get_by_role("tab", name="Speak").click()
+    choose(page, "Model", "Tuned step 3 (f5, best)")
+    page.locator("#text textarea").fill("Good night.")
+    page.locator("#speak").click()
+    expect(page.locator("#result a[download]")).to_be_attached()
+
+    page.get_by_role("button", name="Add an F5-TTS checkpoint").click()
+    page.get_by_label("File, folder or Hub name").fill(os.fspath(tmp_path / "out"))
+    page.get_by_role("button", name="Add it to the models").click()
+    expect(page.get_by_label("Model", exact=True)).to_have_value("out (f5)")
+    page.close()
 
 
 def test_a_flow_run_shows_its_alignment_and_is_a_model_in_the_speak_tab(page, one_speaker, cloned):

@@ -1,4 +1,4 @@
-"""A flow run that speaks through Vocos: its maker's own classes, with small random weights."""
+"""A flow run that speaks through Vocos: small random weights, as its maker's own classes save and run them."""
 
 import shutil
 
@@ -11,8 +11,11 @@ from engine.audio.analysis.mel import OWN_BANDS, VOCOS_BANDS, levelled, mel_leve
 from engine.checkpoints.checkpoint import MODEL
 from engine.hub.catalogue import VOCOS
 from engine.jobs.training_jobs import job_of
-from engine.models.vocoder import load_vocoder, read_vocos
+from engine.models.vocoder import load_vocoder
+from engine.models.vocos import Vocos, read_vocos
 from engine.runtime.progress import ignore_progress
+from engine.storage.workspace import shipped
+from engine.training.config import load_preset
 from engine.voices.cloning import trained_voice
 
 
@@ -47,6 +50,31 @@ def test_levelled_mels_give_what_vocos_itself_makes_of_the_audio(random_models, 
     ours = vocode(levelled(VOCOS_BANDS.log_mel(samples)), torch.Generator())
     expected = makers(samples[None])[0]
     assert (ours - expected).norm() < 0.05 * expected.norm()
+
+
+def test_our_network_gives_the_samples_of_its_makers(random_models):
+    from vocos import Vocos as MakersVocos
+
+    makers = MakersVocos.from_hparams(random_models / VOCOS.name / "config.yaml")
+    for value in makers.parameters():
+        value.data += 0.1 * torch.randn_like(value)
+    ours = Vocos(16, 32, 1)
+    ours.load_state_dict({name: makers.state_dict()[name] for name in ours.state_dict()})
+    mels = torch.randn(2, 40, 100)
+    torch.testing.assert_close(ours(mels), makers.decode(mels.mT), atol=1e-4, rtol=1e-4)
+
+
+def test_the_large_presets_use_it_unless_the_run_has_another_vocoder(random_models, train, tmp_path):
+    assert all(load_preset(name).options["vocos"] for name in ("flow-small", "flow-200m"))
+    preset = tmp_path / "large.toml"
+    preset.write_text((shipped("presets") / "flow-debug.toml").read_text() + "vocos = true\n")
+
+    def has_vocos(name, **choices):
+        return "vocos" in newest(train(name, str(preset), max_steps=1, **choices)).manifest.model
+
+    assert has_vocos("default") and not has_vocos("own", train_vocoder=True)
+    plain = newest(train("plain", str(preset), max_steps=1, vocoder_from="griffin-lim"))
+    assert "vocos" not in plain.manifest.model and not has_vocos("child", init_from=str(plain.folder))
 
 
 def test_a_run_trains_on_its_mels_goes_on_and_speaks_without_its_files(random_models, train, monkeypatch):

@@ -18,7 +18,8 @@ from engine.models.kokoro.speaker import Speaker
 from engine.models.registry import checkpoint_voice
 from engine.runtime.device import to_device
 from engine.runtime.progress import ignore_progress
-from engine.training.previews import speak_golden_prompt
+from engine.text.languages.registry import get_language
+from engine.training.previews import write_sample
 from engine.training.task import Phase, Setup, Task
 from engine.training.tasks.finetune.examples import Material, gather_material, load_kokoro
 from engine.training.tasks.finetune.objective import Adaptation, EncodedExample
@@ -76,7 +77,8 @@ class Finetune(Task):
 
     def preview(self, checkpoint: Checkpoint, folder: Path) -> None:
         for language, gender in self.material.previews:
-            speak_golden_prompt(checkpoint_voice(checkpoint), language, gender, folder)
+            text = get_language(language).sentences.golden_prompt
+            write_sample(checkpoint_voice(checkpoint), text, language, gender, folder)
 
     @torch.no_grad()
     def _encode(self, item: Item) -> EncodedExample:

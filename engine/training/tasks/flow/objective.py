@@ -10,10 +10,11 @@ from torch.nn.utils.rnn import pad_sequence
 
 from engine.audio.analysis.mel import levelled, mel_level
 from engine.corpus.loading.batches import Batch, batch_to_device
+from engine.models.attention import Packing
 from engine.models.flow.aligner import diagonal_prior, monotonic_alignment_search
-from engine.models.flow.dit import Packing
-from engine.models.flow.network import FlowNetwork, Prosody, normalised_pitch
+from engine.models.flow.network import FlowNetwork
 from engine.models.flow.patches import PATCH_FRAMES
+from engine.models.flow.prosody import Prosody, normalised_pitch, with_log_f0
 from engine.training.task import Objective
 
 _SILENCE = 4.0  # Nats under the loudest frame.
@@ -29,13 +30,23 @@ class Draws(NamedTuple):
     noise: Tensor  # [batch, patches, 2 * mels]
     time: Tensor  # [batch]
     is_conditioned: Tensor  # [batch]
+    prosody_noise: Tensor  # [batch, tokens, 3]
+    prosody_time: Tensor  # [batch]
 
     @classmethod
-    def of(cls, seeds: Sequence[int], patches: Sequence[Tensor]) -> "Draws":
-        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-        time, chance = torch.stack([torch.rand(2, generator=generator) for generator in generators], dim=1)
-        noise = [torch.randn(x.shape, generator=generator) for x, generator in zip(patches, generators, strict=True)]
-        return cls(_padded(noise), time, chance >= _CFG_DROPOUT)
+    def of(cls, seeds: Sequence[int], patches: Sequence[Tensor], tokens: Sequence[Tensor]) -> "Draws":
+        noise = []
+        prosody_noise = []
+        prosody_time = []
+        uniform = []
+        for seed, own_patches, own_tokens in zip(seeds, patches, tokens, strict=True):
+            generator = torch.Generator().manual_seed(seed)
+            uniform.append(torch.rand(2, generator=generator))
+            noise.append(torch.randn(own_patches.shape, generator=generator))
+            prosody_noise.append(torch.randn(len(own_tokens), 3, generator=generator))
+            prosody_time.append(torch.rand((), generator=generator))
+        time, chance = torch.stack(uniform, dim=1)
+        return cls(_padded(noise), time, chance >= _CFG_DROPOUT, _padded(prosody_noise), torch.stack(prosody_time))
 
 
 class FlowBatch(NamedTuple):
@@ -47,6 +58,7 @@ class FlowBatch(NamedTuple):
     pitch: Tensor  # [batch, patches]
     energy: Tensor
     reference: Tensor  # [batch, frames, mels]
+    reference_pitch: Tensor  # [batch, frames, 2]
     reference_mask: Tensor
     draws: Draws
     packing: Packing
@@ -59,6 +71,7 @@ def flow_batch(batch: Batch, tokens: Sequence[Tensor], reference_frames: int) ->
     pitch = []
     energy = []
     references = []
+    reference_pitch = []
     for index, clip_tokens in enumerate(tokens):
         mels = batch.features["mel"].item(index)
         loudness = batch.features["energy"].item(index)[:, 0]
@@ -69,10 +82,11 @@ def flow_batch(batch: Batch, tokens: Sequence[Tensor], reference_frames: int) ->
         loss_masks.append(batch.loss_mask[index, kept].view(-1, PATCH_FRAMES).all(dim=1))
         pitch.append(frame_pitch.view(-1, PATCH_FRAMES).mean(dim=1))
         energy.append(frame_energy.view(-1, PATCH_FRAMES).mean(dim=1))
-        references.append(levelled(batch.reference.item(index)))
+        references.append(levelled(batch.references["mel"].item(index)))
+        reference_pitch.append(with_log_f0(batch.references["pitch"].item(index)))
     mask = _mask(patches)
     reference_mask = _mask(references)
-    draws = Draws.of(batch.seeds, patches)
+    draws = Draws.of(batch.seeds, patches, tokens)
     attended = reference_mask[:, ::reference_frames] & draws.is_conditioned[:, None]
     return FlowBatch(
         tokens=_padded(tokens),
@@ -83,6 +97,7 @@ def flow_batch(batch: Batch, tokens: Sequence[Tensor], reference_frames: int) ->
         pitch=_padded(pitch),
         energy=_padded(energy),
         reference=_padded(references),
+        reference_pitch=_padded(reference_pitch),
         reference_mask=reference_mask,
         draws=draws,
         packing=Packing.of(torch.cat([attended, mask], dim=1)),
@@ -144,18 +159,24 @@ class FlowObjective(Objective):
         distances, path = self.align(batch, step)
         target = _aligned_prosody(batch, path)
         text = network.encode_text(batch.tokens, batch.token_mask)
-        reference = network.encode_reference(batch.reference, batch.reference_mask)
-        predicted = network.prosody(text, batch.token_mask, reference.speaker)
+        reference = network.encode_reference(batch.reference, batch.reference_pitch, batch.reference_mask)
+        predicted, features = network.prosody(text, batch.token_mask, reference)
         condition = network.coarse_decoder(text, target, path, batch.mask, reference)
 
-        noise, time, is_conditioned = batch.draws
+        noise, time, is_conditioned, *prosody_draws = batch.draws
         x = torch.lerp(noise, batch.patches, time[:, None, None])
         velocity = network.velocity(x, time, condition, is_conditioned, batch.packing if self.flash_attention else None)
+        prosody_errors = _prosody_errors(predicted, target)
+        if network.prosody_sampler:
+            sampled = network.prosody_sampler.errors(predicted, target, features, batch.token_mask, *prosody_draws)
+            # A token that is in the item's own reference could be copied from there.
+            in_reference = torch.zeros_like(sampled).scatter_add(1, path, (batch.mask & ~batch.loss_mask).float())
+            prosody_errors = (prosody_errors + sampled) * (in_reference == 0)
         losses = {
             "flow": (velocity - (batch.patches - noise)).square().mean(dim=2) * batch.loss_mask,
             "sketch": (condition.coarse_mel - batch.patches).abs().mean(dim=2) * batch.loss_mask,
             "alignment": distances.gather(2, path[..., None])[..., 0] * batch.mask,
-            "prosody": _prosody_errors(predicted, target) * batch.token_mask,
+            "prosody": prosody_errors * batch.token_mask,
         }
         return {name: errors.sum(dim=1) for name, errors in losses.items()}
 

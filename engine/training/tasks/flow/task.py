@@ -6,70 +6,42 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
+from engine.audio.spec import to_samples
 from engine.checkpoints.checkpoint import MODEL, Checkpoint, read_checkpoint
-from engine.corpus.features import ACOUSTIC, ENERGY, PITCH, VOCOS_MEL, WAVEFORM, Feature
-from engine.corpus.loading.batches import Batch, Reader, batch_to_device
+from engine.corpus.features import ACOUSTIC, ENERGY, PITCH, SETTINGS, VOCOS_MEL, WAVEFORM, Feature
+from engine.corpus.loading.batches import Batch, batch_to_device
 from engine.corpus.loading.sampler import Item
 from engine.drawing import as_png, style_axes
-from engine.errors import SwaraError
+from engine.errors import Cancelled, SwaraError
 from engine.hub.catalogue import VOCOS
 from engine.models.flow.network import FlowNetwork
 from engine.models.flow.patches import PATCH_FRAMES, PATCH_S
-from engine.models.flow.record import FLOW
-from engine.models.flow.sizes import FlowSizes
-from engine.models.registry import checkpoint_voice, forget_model
-from engine.models.vocoder import PREFIX, VocosWeights, bands_of, is_vocos, read_vocos, with_prefix
-from engine.models.voice import BaseModel, Reference
-from engine.runtime.progress import ignore_progress, progress_span
+from engine.models.flow.sizes import RECIPE, REFERENCE_S, FlowSizes
+from engine.models.vocoder import PREFIX, bands_of, with_prefix
+from engine.models.vocos import VocosWeights, is_vocos, read_vocos
+from engine.runtime.progress import progress_span
 from engine.storage.atomic import write_bytes
 from engine.text.tokenizer import Tokenizer
 from engine.training.config import TrainConfig
 from engine.training.data import open_features, spell_clips
-from engine.training.previews import speak_golden_prompt
 from engine.training.runs.origin import check_same_model
 from engine.training.task import ParameterGroup, Phase, Setup, Task
 from engine.training.tasks.flow.objective import FlowBatch, FlowObjective, flow_batch
 from engine.training.tasks.vocoder.objectives import Crops, crops_of
 from engine.training.tasks.vocoder.task import VocoderTraining
-from engine.voices.cloning import clone_voice, keep_reference
+from engine.training.trials import Trials
 
 _CHUNK_CHARS = (60, 250)
+_GRIFFIN_LIM = "griffin-lim"
 _VOCODER_LR = 1e-3
 _VOCODER_PLAIN_STEPS = 1000
-
-
-class FlowPreviews:
-    """Speaks each checkpoint's samples, with the longest clip of each language and gender as the reference."""
-
-    def __init__(self, reader: Reader, clips: np.ndarray, run_folder: Path | None) -> None:
-        self.alignment: tuple[Tensor, Tensor, str] | None = None  # Distances, each patch's token, and the symbols.
-        self.references: dict[tuple[str, str], Reference] = {}
-        longest_first = np.sort(clips, order=["frames", "draw"])[::-1]
-        _, firsts = np.unique(longest_first[["language", "gender"]], return_index=True)
-        for clip_id in longest_first["id"][firsts].tolist():
-            clip = reader.about(clip_id)
-            self.references[clip.language, clip.gender] = Reference(reader.samples(clip_id), clip.text, clip.language)
-        if run_folder:
-            keep_reference(run_folder, next(iter(self.references.values())), BaseModel(FLOW.name, "", "", ""))
-
-    def write(self, checkpoint: Checkpoint, folder: Path) -> None:
-        """Write the picture and the samples. A clip of unknown gender speaks only if its language has no other."""
-        if self.alignment:
-            _draw_alignment(*self.alignment, folder / "alignment.png")
-        languages_with_gender = {language for language, gender in self.references if gender}
-        try:
-            for (language, gender), reference in self.references.items():
-                if gender or language not in languages_with_gender:
-                    voice = clone_voice(reference, "sample", None, ignore_progress, checkpoint_voice(checkpoint))
-                    speak_golden_prompt(voice, language, gender, folder, reference.transcript or "")
-        finally:
-            forget_model()
 
 
 def _draw_alignment(distances: Tensor, path: Tensor, symbols: str, file: Path) -> None:
@@ -93,13 +65,20 @@ class FlowTask(Task):
         config = setup.config
         options = config.task_options()
         sizes = {field.name: getattr(options, field.name) for field in dataclasses.fields(FlowSizes)}
+        recipe = setup.origin.get("recipe", 1) if setup.origin else RECIPE
         if setup.origin:
-            check_same_model(setup.origin["sizes"] | {"dropout": options.dropout}, sizes)
+            own = {"dropout": options.dropout}
+            if recipe < RECIPE:  # The presets of its time had other references.
+                sizes["reference_frames"] = setup.origin["sizes"]["reference_frames"]
+            check_same_model(setup.origin["sizes"] | own, sizes)
+        self.reference_frames = to_samples(REFERENCE_S[recipe]) // SETTINGS.hop
         self.vocos = _read_vocos(setup)
-        vocoder_source = read_checkpoint(Path(config.vocoder_from)) if config.vocoder_from and not self.vocos else None
+        has_source = config.vocoder_from not in ("", _GRIFFIN_LIM) and not self.vocos
+        vocoder_source = read_checkpoint(Path(config.vocoder_from)) if has_source else None
         vocoder_sizes = _vocoder_sizes(setup, vocoder_source)
-        features = flow_features(config, has_vocos=bool(self.vocos))
+        features = flow_features(config, setup.origin)
         self.reader, selection = open_features(config, features, progress_span(setup.progress, 0.0, 0.8))
+        self.strangers = selection.marks
         self.train_clips = selection.train
         self.held_out_clips = selection.validation
         languages = self._spell(setup, options.spelling)
@@ -111,9 +90,12 @@ class FlowTask(Task):
         }
         if self.vocos:
             self.model["vocos"] = self.vocos.sizes
+        if recipe > 1:
+            self.model["recipe"] = recipe
 
         torch.manual_seed(config.seed)
-        self.network = FlowNetwork(FlowSizes(**sizes), len(self.tokenizer), bands_of(self.model)).to(setup.device)
+        self.network = FlowNetwork(FlowSizes(**sizes), len(self.tokenizer), bands_of(self.model), recipe)
+        self.network.to(setup.device)
         self.network.dit.gradient_checkpointing = config.gradient_checkpointing
         guided_steps = 0 if config.init_from else options.guided_steps
         self.objective = FlowObjective(self.network, guided_steps)
@@ -125,7 +107,8 @@ class FlowTask(Task):
         self._trains_vocoder = config.train_vocoder
         if vocoder_sizes:
             self._add_vocoder(setup, vocoder_sizes, vocoder_source)
-        self.previews = FlowPreviews(self.reader, self.train_clips, setup.folder)
+        self.trials = Trials(self.reader, self.train_clips, self.held_out_clips, config)
+        self._alignment: tuple[Tensor, Tensor, str] | None = None
 
     def read(self, batches: Iterable[list[Item]], num_workers: int = 0) -> Iterator[tuple[FlowBatch, Crops | None]]:
         convert = functools.partial(_convert, self.tokenizer, self.network.sizes.reference_frames, self._trains_vocoder)
@@ -136,7 +119,7 @@ class FlowTask(Task):
 
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
         if losses is not None:
-            self.previews.alignment = self._held_out_alignment()
+            self._alignment = self._held_out_alignment()
         tensors = {f"flow.{name}": value.clone() for name, value in self.network.state_dict().items()}
         tensors["max_chunk_chars"] = torch.tensor(self.max_chunk_chars)
         if self.vocoder:
@@ -157,7 +140,10 @@ class FlowTask(Task):
     def preview(self, checkpoint: Checkpoint, folder: Path) -> None:
         if self.vocoder:
             self.vocoder.preview(folder)
-        self.previews.write(checkpoint, folder)
+        if self._alignment:
+            _draw_alignment(*self._alignment, folder / "alignment.png")
+        assert self.trials
+        self.trials.write_samples(checkpoint, folder)
 
     def _add_vocoder(self, setup: Setup, sizes: dict[str, int], source: Checkpoint | None) -> None:
         """Carry a neural vocoder, with the weights of `source` if there is one, and train it if the run asks."""
@@ -210,11 +196,18 @@ class FlowTask(Task):
         return clips[(lengths > 0) & (lengths + 2 <= clips["frames"] // PATCH_FRAMES)]
 
 
-def flow_features(config: TrainConfig, has_vocos: bool = False) -> tuple[Feature, ...]:
+def flow_features(config: TrainConfig, origin: Mapping[str, Any] | None = None) -> tuple[Feature, ...]:
     """Return what a flow run reads: its vocoder's mels, F0 and energy, and samples for a neural vocoder."""
-    if has_vocos or (config.vocoder_from and is_vocos(config.vocoder_from)):
+    source = _vocoder_source(config, origin)
+    if source and is_vocos(source):
         return VOCOS_MEL, PITCH, ENERGY
-    return (*ACOUSTIC, WAVEFORM) if config.vocoder_from or config.train_vocoder else ACOUSTIC
+    return (*ACOUSTIC, WAVEFORM) if source not in ("", _GRIFFIN_LIM) or config.train_vocoder else ACOUSTIC
+
+
+def _vocoder_source(config: TrainConfig, origin: Mapping[str, Any] | None) -> str:
+    """Return `vocoder_from`, or else Vocos's name if the starting checkpoint has it, or with none, the preset."""
+    has_vocos = origin.get("vocos") if origin else config.task_options().vocos and not config.train_vocoder
+    return config.vocoder_from or (VOCOS.repo if has_vocos else "")
 
 
 def _convert(
@@ -228,7 +221,7 @@ def _read_vocos(setup: Setup) -> VocosWeights | None:
     """Return the run's Vocos, if it asks for one or goes on from a checkpoint that has one."""
     config = setup.config
     origin_has_vocos = bool(setup.origin and setup.origin.get("vocos"))
-    source = config.vocoder_from or (VOCOS.repo if origin_has_vocos else "")
+    source = _vocoder_source(config, setup.origin)
     wants_vocos = bool(source) and is_vocos(source)
     if setup.origin and wants_vocos != origin_has_vocos:
         own = "Vocos's" if origin_has_vocos else "Swara's own"
@@ -240,7 +233,12 @@ def _read_vocos(setup: Setup) -> VocosWeights | None:
         return None
     if config.train_vocoder:
         raise SwaraError("Vocos is used as it is, and cannot be trained here. Leave train_vocoder out.")
-    return read_vocos(source, progress_span(setup.progress, 0.0, 0.0))
+    try:
+        return read_vocos(source, progress_span(setup.progress, 0.0, 0.0))
+    except SwaraError as error:
+        if not (config.vocoder_from or setup.origin or isinstance(error, Cancelled)):
+            error.args = (f"{str(error).removesuffix('.')}. To do without it, give --vocoder_from {_GRIFFIN_LIM}.",)
+        raise
 
 
 def _vocoder_sizes(setup: Setup, source: Checkpoint | None) -> dict[str, int] | None:
