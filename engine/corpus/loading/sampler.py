@@ -145,7 +145,7 @@ class References:
         if is_long:
             place = first + self.ids[first:end].searchsorted(clip["id"])
             first, end = max(first, place - _NEARBY), min(end, place + _NEARBY + 1)
-        count = end - first
+        count = int(end - first)
         run = self.pool[first + (random.integers(count) + np.arange(count if is_long else 2)) % count]
         run = run[run["id"] != clip["id"]]
         return run["id"][: 1 + is_long * run["frames"].cumsum().searchsorted(num_frames)].tolist()
