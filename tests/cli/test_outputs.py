@@ -99,7 +99,7 @@ def test_an_export_replaces_no_file_of_the_users(command, cloned, one_speaker, t
 
 
 def test_a_voice_that_holds_its_recording_is_not_exported_without_it(command, cloned, tmp_path, monkeypatch):
-    assert {name for name, model in MODELS.items() if model.voice_is_recording} == {"flow", "pocket", "omnivoice"}
+    assert {name for name, model in MODELS.items() if not model.voice_is_recording} == {"kokoro"}
     monkeypatch.setitem(MODELS, "kokoro", dataclasses.replace(MODELS["kokoro"], voice_is_recording=True))
     library.save_voice(dataclasses.replace(cloned, name="me"))
     assert "could be rebuilt" in command("voices", "export", "me", "--out", tmp_path)

@@ -31,7 +31,6 @@ from engine.text.prepare import Chunk
 from engine.voices import library
 from engine.voices.cloning import clone_voice
 from engine.voices.reference import prepare_reference
-from tests.random_models import EXTRAS
 
 pytestmark = pytest.mark.filterwarnings("ignore:There is only", "ignore:The take of")
 each_model = pytest.mark.parametrize("name", ["pocket", "omnivoice"])
@@ -218,4 +217,4 @@ def test_weights_that_were_cut_off_are_a_plain_error_and_another_system(name, ra
 
 def test_the_commands_that_install_the_extras_agree_with_their_files():
     lines = {line for path in Path(__file__).parents[2].glob("requirements-*.txt") for line in path.read_text().split()}
-    assert {extra.requirement for extra in EXTRAS} <= lines
+    assert {registry.MODELS[name].extra.requirement for name in ("pocket", "omnivoice")} <= lines

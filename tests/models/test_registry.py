@@ -29,7 +29,7 @@ def pitch_hz(path):
 
 
 def test_the_shell_offers_it_and_a_new_process_speaks_its_voice(toy_model, clip, swara, tmp_path):
-    assert "omnivoice, hummer" in " ".join(swara("clone", "--help").stdout.split())
+    assert "omnivoice, f5, f5-hindi, hummer" in " ".join(swara("clone", "--help").stdout.split())
     voice = engine.clone(clip["path"], consent=True, text=clip["text"], name="Hum", model="hummer")
     assert voice.base.kind == "hummer"
     assert float(voice.fitted["pitch_hz"]) == pytest.approx(track_pitch(clip["samples"], 256).median_hz, rel=0.25)
@@ -67,7 +67,9 @@ def test_what_a_model_cannot_do_is_refused_before_any_work(toy_model, workspace,
         engine.speak("नमस्ते।", "low-hum")
     assert main(["clone", "none.wav", "--name", "A", "--consent", "--model", "hummer", "--refine"]) == 2
     assert "Voices of The Hummer cannot be refined" in capsys.readouterr().err
-    assert "The models are: kokoro, pocket, omnivoice, hummer" in speak(tmp_path, capsys, "--model", "humer")
+    assert "The models are: kokoro, pocket, omnivoice, f5, f5-hindi, hummer" in speak(
+        tmp_path, capsys, "--model", "humer"
+    )
     assert "no weights until you train it" in speak(tmp_path, capsys, "--model", "flow")
 
 

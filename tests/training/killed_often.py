@@ -3,6 +3,7 @@
 The arguments are a dataset and a preset. The test uses the quickest, and `finetune-debug` works too.
 """
 
+import gc
 import importlib
 import os
 import random
@@ -16,6 +17,7 @@ import torch
 from engine.runtime.progress import ignore_progress
 from engine.runtime.ranks import Ranks
 from engine.training.config import load_preset
+from engine.training.judging import Judging
 from engine.training.learner import Learner
 from engine.training.loader import largest_batch
 from engine.training.runs.folder import name_run
@@ -27,12 +29,14 @@ config = load_preset(sys.argv[2]).changed({"data_dir": sys.argv[1], "max_steps":
 setup = Setup(config, torch.device("cpu"), None, None, ignore_progress, print)
 task = make_task(setup)
 task.preview = lambda *_: None
+Judging.add = lambda *_: None
 # Whatever is loaded on first use is loaded once, here, which makes twenty sessions quick.
 with suppress(ImportError):
     importlib.import_module("torch.utils.tensorboard")
 Learner(make_task(setup).phases, Ranks.alone(), "fp32", 0, 0.9).step(
     [largest_batch(task, setup.config, Ranks.alone())], 1, 1e-3
 )
+gc.collect()  # A child that freed an FFmpeg graph would wait for ever for its threads.
 
 
 def start_session(run):

@@ -39,7 +39,7 @@ def test_a_resolved_config_is_read_back_as_it_was_stored(name, tmp_path):
         ('task = "finetune"\nepochs = true', "whole number"),
         ('task = "singing"', "must be one of"),
         ("task = ", "not valid TOML"),
-        ('format_version = 4\ntask = "finetune"', "Update Swara"),
+        ('format_version = 5\ntask = "finetune"', "Update Swara"),
     ],
 )
 def test_a_wrong_preset_is_refused_with_the_cause(text, cause, tmp_path):

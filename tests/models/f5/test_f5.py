@@ -156,7 +156,9 @@ def test_half_precision_compiled_keys_and_a_vocabulary_from_notepad_give_the_sam
     vocabulary = (community / "vocab.txt").read_text(encoding="utf-8")
     (community / "vocab.txt").unlink()
     (community / "checkpoints").mkdir()
-    (community / "checkpoints/vocab.txt").write_bytes((vocabulary[1:] + "\n").replace("\n", "\r\n").encode("utf-8-sig"))
+    (community / "checkpoints/vocab.txt").write_bytes(
+        (vocabulary[1:] + "\n").replace("\n", " \r\n").encode("utf-8-sig")
+    )
     found = opened(community)
     assert (found.weights_hash, found.manifest.model) == (expected.weights_hash, expected.manifest.model)
     save_file({key: value.half() for key, value in tensors.items()}, weights)

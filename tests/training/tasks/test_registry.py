@@ -19,7 +19,7 @@ class GuessOptions:
     target: float = setting(1.0, "the number to learn")
     batch_scale = 1.0
 
-    def needs(self):
+    def needs(self, start):
         return Needs(num_parameters=1, cache_bytes_per_s=0)
 
 
