@@ -182,7 +182,7 @@ def _read_tensors(path: Path) -> dict[str, Tensor]:
 
 def _read_vocabulary(path: Path, num_symbols: int) -> Vocabulary:
     """Read a `vocab.txt`, which has a symbol a line. `splitlines` would also split at some of its symbols."""
-    lines = read_text(path, _MAX_VOCABULARY_BYTES).removesuffix("\n").split("\n")
+    lines = [line.strip(" ") for line in read_text(path, _MAX_VOCABULARY_BYTES).removesuffix("\n").split("\n")]
     while len(lines) > num_symbols and not lines[-1]:
         lines.pop()
     if len(lines) != num_symbols:
@@ -190,7 +190,7 @@ def _read_vocabulary(path: Path, num_symbols: int) -> Vocabulary:
             f"{path} has {len(lines):,} symbols, and the weights were trained with {num_symbols:,}. "
             "Use the vocab.txt that was published with them."
         )
-    return Vocabulary((lines[0] or " ", *lines[1:]))  # Editors strip the space that the first line holds.
+    return Vocabulary((lines[0] or " ", *lines[1:]))  # The first symbol is the space.
 
 
 def describe(weights: F5Weights) -> dict[str, Any]:

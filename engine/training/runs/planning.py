@@ -103,8 +103,11 @@ def _read_prompts(value: Any) -> Any:
     """Return the prompts of a text file, a line each, so that the run has its own copy. Other values stay."""
     if not isinstance(value, str) or not value.strip().strip('"').lower().endswith(".txt"):
         return value
-    lines = read_text(Path(value.strip().strip('"')).expanduser(), _MAX_PROMPT_BYTES).splitlines()
-    return " | ".join(" ".join(line.replace("|", " ").split()) for line in lines if line.strip())
+    path = Path(value.strip().strip('"')).expanduser()
+    lines = [line for line in read_text(path, _MAX_PROMPT_BYTES).splitlines() if line.strip()]
+    if not lines:
+        raise SwaraError(f"{path.name} has no prompts. Write one on each line.")
+    return " | ".join(" ".join(line.replace("|", " ").split()) for line in lines)
 
 
 def _with_absolute_path(name: str, value: Any) -> Any:
