@@ -1,19 +1,20 @@
 """F5-TTS without its real weights: `python -m benchmarks.f5 lengths|echoes DATASET...`, or `memory|speed`.
 
 `lengths` compares takes that are sized by sounds, and by bytes as F5-TTS's tools do, with real readings. `echoes` puts
-the end of one real clip before another, and sees whether just that is cut. `memory` takes a LoRA step of the full
+the end of one real clip before another, and sees whether just that is cut. `memory` sizes a LoRA step of the full
 network with an 8 GB card's batch, and `speed` speaks with it beside the `f5-tts` package. Those two use random weights.
 """
 
 import argparse
 import itertools
-import resource
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.distributed._tools.mem_tracker import MemTracker
 
 from benchmarks.speakers import Clip, read_clips
 from benchmarks.tasks.f5_step import BASE, NUM_SYMBOLS, makers_model
@@ -29,16 +30,14 @@ from engine.models.f5.sizes import NUM_MELS
 from engine.models.voice import Reference
 from engine.recognition.matching import align_words, echo_end_s
 from engine.runtime.progress import ignore_progress
-from engine.runtime.ranks import Ranks
 from engine.text.plain import spoken_form
-from engine.training.learner import Learner
-from engine.training.task import ParameterGroup, Phase
 from engine.training.tasks.f5.objective import F5Batch, F5Objective
 from engine.training.tasks.registry import F5Options
 
 _NUM_PAIRS = 60
 _ECHO_WORDS = 3
 _TOLERANCE_S = 0.25
+_NUM_STATES = 3  # Of a trained weight: Adam's two moments, and the EMA.
 _LONGEST_FRAMES = 2_816  # A clip of 30 s, which is more than the automatic batch of an 8 GB card.
 
 
@@ -74,16 +73,21 @@ def report_echoes(dataset: Path) -> str:
 
 
 def report_memory() -> str:
-    network = F5Network(BASE, NUM_SYMBOLS)
-    add_lora(network, F5Options.rank)
-    phase = Phase("f5", F5Objective(network), [ParameterGroup(list(network.parameters()))])
-    learner = Learner([phase], Ranks.alone(), "bf16", seed=0, ema_decay=0.999)
-    mels = torch.randn(1, _LONGEST_FRAMES, NUM_MELS)
+    """Add up the live tensors through a LoRA step in bf16. They are fake, since few CPUs compute quickly in that."""
     mask = torch.ones(1, _LONGEST_FRAMES, dtype=torch.bool)
-    tokens = torch.randint(NUM_SYMBOLS, mask.shape)
-    batch = F5Batch(mels, tokens, mask, mask, mels, torch.rand(1), mask[:, 0], mask[:, 0], Packing.of(mask))
-    learner.read(learner.step([batch], 1, 1e-4))
-    return f"A LoRA step on 30 s peaks at {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB"
+    packing = Packing.of(mask)
+    with FakeTensorMode(allow_non_fake_inputs=True), MemTracker() as tracker:
+        network = F5Network(BASE, NUM_SYMBOLS)
+        add_lora(network, F5Options.rank)
+        mels = torch.randn(1, _LONGEST_FRAMES, NUM_MELS)
+        tokens = torch.randint(NUM_SYMBOLS, mask.shape)
+        batch = F5Batch(mels, tokens, mask, mask, mels, torch.rand(1), mask[:, 0], mask[:, 0], packing)
+        with torch.autocast("cpu", torch.bfloat16):
+            loss = F5Objective(network)(batch, 1)["flow"]
+        loss.backward()
+    trained_bytes = sum(value.nbytes for value in network.parameters() if value.requires_grad)
+    peak = tracker.get_tracker_snapshot("peak")[torch.device("cpu")]["Total"] + _NUM_STATES * trained_bytes
+    return f"The tensors of a LoRA step on 30 s peak at {peak / 2**30:.1f} GB"
 
 
 @torch.no_grad()
@@ -96,13 +100,14 @@ def report_speed(num_steps: int = 2) -> str:
     use_kernel(ours.blocks)
     theirs = makers_model(BASE.depth)
 
-    def step_s(speak: Callable[[], object]) -> float:
+    def step_s(speak: Callable[[int], object]) -> float:
+        speak(1)  # The kernel packs the weights on first use.
         started = time.perf_counter()
-        speak()
+        speak(num_steps)
         return (time.perf_counter() - started) / num_steps
 
-    ours_s = step_s(lambda: ours.sample(reference, tokens, noise, num_steps, 3.0))
-    theirs_s = step_s(lambda: theirs.sample(reference[None], tokens[None], len(noise), steps=num_steps, cfg_strength=2))
+    ours_s = step_s(lambda n: ours.sample(reference, tokens, noise, n, 3.0))
+    theirs_s = step_s(lambda n: theirs.sample(reference[None], tokens[None], len(noise), steps=n, cfg_strength=2))
     return f"A step takes {ours_s:.1f} s, and the package's {theirs_s:.1f} s, which is {theirs_s / ours_s:.2f} times"
 
 

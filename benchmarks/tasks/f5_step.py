@@ -3,7 +3,10 @@
 The measure flatters it: its mels are already on the GPU and all of one length, and it keeps no EMA.
 """
 
+import importlib.util
+import sys
 import time
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +41,8 @@ def write_random_checkpoint(sizes: F5Sizes, folder: Path) -> Path:
 
 def makers_model(depth: int) -> Any:
     """Return the package's own base model, with so many blocks."""
+    if not importlib.util.find_spec("wandb"):  # The package imports it, and only its trainer's logging uses it.
+        sys.modules["wandb"] = importlib.util.module_from_spec(ModuleSpec("wandb", None))
     from f5_tts.model import CFM, DiT
 
     return CFM(

@@ -39,7 +39,7 @@ _NUM_PITCHES = 768
 # Standard deviations of the conditional prior, round the coarse mel, and of the unconditional one, round zero.
 _CONDITIONAL_STD = 0.3
 _UNCONDITIONAL_STD = 0.8
-_TEMPERATURE = 0.7  # Starting from quieter noise trades a little variety for clearer speech.
+_TEMPERATURES = {1: 0.7, 2: 0.4}  # By recipe. Starting from quieter noise trades some variety for clearer speech.
 _SWAY = -1.0
 
 
@@ -142,6 +142,7 @@ class FlowNetwork(nn.Module):
         self.dit = DiT(sizes, bands.num_mels, is_ordered)
         self.frame_encoder = FrameEncoder(width) if is_ordered else None
         self.prosody_sampler = ProsodySampler(width) if is_ordered else None
+        self.temperature = _TEMPERATURES[recipe]
         self.sway = _SWAY if is_ordered else 0.0
 
     def encode_text(self, tokens: Tensor, mask: Tensor) -> Tensor:
@@ -188,4 +189,4 @@ class FlowNetwork(nn.Module):
             both = self.velocity(x.expand(num_branches, -1, -1), time.expand(num_branches), condition, is_conditioned)
             return torch.lerp(both[-1], both[0], cfg_scale)
 
-        return solve_ode(guided, _TEMPERATURE * noise, num_steps, self.sway)
+        return solve_ode(guided, self.temperature * noise, num_steps, self.sway)

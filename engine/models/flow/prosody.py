@@ -18,7 +18,7 @@ _USUAL_PATCHES = 2.5  # Of a token.
 _REFERENCE_STRIDE = 4  # Of the reference's steps, one in so many is attended to.
 _RESIDUAL_STDS = (0.5, 0.4, 0.7)  # Roughly those of log duration, pitch and energy round their expected values.
 _NUM_STEPS = 8
-_VARIATION = (0.3, 0.7, 0.3)  # How much of a sample is used. Uneven timing and energy cost words, and melody does not.
+_VARIATION = (0.1, 0.5, 0.3)  # How much of a sample of each is used. Uneven timing costs the most words.
 
 
 @dataclass(frozen=True, eq=False)
