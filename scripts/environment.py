@@ -15,7 +15,7 @@ VENV = ROOT / ".venv"
 LOCK = ROOT / "requirements.lock"
 
 _OTHER_MODELS = ("requirements-pocket.txt", "requirements-omnivoice.txt", "requirements-peers.txt")
-_F5_REQUIREMENTS = "tests/models/f5/requirements.txt"
+_APART = "tests/requirements-apart.txt"
 # What each group adds to requirements.txt. Only the judges need a C compiler.
 GROUPS = {
     "run": (),
@@ -54,16 +54,16 @@ def install(group: str) -> None:
         if not _uv_install(pins, ["--editable", ".", *files]):
             advice = " The judges need a C compiler." if group == "all" else ""
             raise SetupError(f"The packages could not be installed, for the reason above.{advice}")
-        apart = ["--no-deps", f"--target={VENV / 'f5-tts'}", f"--requirements={_F5_REQUIREMENTS}"]
+        apart = ["--no-deps", f"--target={VENV / 'apart'}", f"--requirements={_APART}"]
         if group == "all" and not _uv_install(pins, apart):
-            raise SetupError("F5-TTS's own package could not be installed, for the reason above.")
+            raise SetupError(f"The packages of {_APART} could not be installed, for the reason above.")
     _run([venv_python(), "-m", "compileall", "-q", *_PACKAGES])  # uv leaves an editable project uncompiled.
     stamp.write_text(wanted)
 
 
 def _fingerprint(group: str) -> str:
     files = [LOCK.name, "pyproject.toml", "requirements.txt", *GROUPS[group]]
-    files += [_F5_REQUIREMENTS] if group == "all" else []
+    files += [_APART] if group == "all" else []
     contents = [(ROOT / name).read_bytes() for name in files]
     return hashlib.sha256(b"".join([os.fsencode(ROOT), *contents])).hexdigest()
 

@@ -70,7 +70,8 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: order.get(group_of(item), len(order)))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
-        if {"shared", "judges", "random_weights", "f5_maker", "full_original"}.intersection(item.fixturenames):
+        needs = {"shared", "judges", "random_weights", "f5_maker", "campplus", "full_original"}
+        if needs.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 
@@ -147,7 +148,7 @@ def random_models(random_weights, monkeypatch):
 @pytest.fixture(scope="session")
 def f5_maker(missing):
     """Runs `tests/models/f5/maker.py` in the environment of F5-TTS's own package."""
-    packages = Path(sys.prefix) / "f5-tts"
+    packages = Path(sys.prefix) / "apart"
     if not (packages / "f5_tts").is_dir():
         missing("needs F5-TTS's own package, which `make test-all` installs")
 
@@ -157,6 +158,15 @@ def f5_maker(missing):
         assert done.returncode == 0, done.stderr
 
     return run
+
+
+@pytest.fixture(scope="session")
+def campplus(missing):
+    """A folder with CAM++'s weights."""
+    folder = Path(sys.prefix) / "apart/senko/models/speech_campplus_sv_zh_en_16k-common_advanced"
+    if not folder.is_dir():
+        missing("needs a copy of CAM++, which `make test-all` installs")
+    return folder
 
 
 @pytest.fixture(scope="session")

@@ -39,6 +39,7 @@ SPEAKER_JUDGE = HubModel(
     ("config.json", "preprocessor_config.json", "pytorch_model.bin"),
     {"pytorch_model.bin": ("model.safetensors",)},
 )
+CAMPPLUS = HubModel("funasr/campplus", "e4b6ede7ce16997aff4ae69fbca1f0175e2afede", ("campplus_cn_common.bin",))
 
 
 def other_whisper(repo: str) -> HubModel:
@@ -53,7 +54,6 @@ def other_whisper(repo: str) -> HubModel:
 
 
 def speaker_model(repo: str) -> HubModel:
-    """Return the speaker judge, or another speaker model that the user named."""
-    if repo == SPEAKER_JUDGE.repo:
-        return SPEAKER_JUDGE
-    return HubModel(repo, "main", _SPEAKER_MODEL_FILES, _OLDER_WEIGHTS)
+    """Return one of Swara's speaker models, or another that the user named."""
+    known = (model for model in (SPEAKER_JUDGE, CAMPPLUS) if model.repo == repo)
+    return next(known, HubModel(repo, "main", _SPEAKER_MODEL_FILES, _OLDER_WEIGHTS))

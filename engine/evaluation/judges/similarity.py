@@ -1,4 +1,4 @@
-"""Speaker similarity: the cosine of speaker embeddings, by an x-vector model from the Hub or by Resemblyzer."""
+"""Speaker similarity: the cosine of speaker embeddings, by CAM++, an x-vector model or Resemblyzer."""
 
 import functools
 import os
@@ -12,6 +12,7 @@ import torch
 
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.errors import Cancelled, SwaraError
+from engine.evaluation.judges.campplus import CamPlusPlus, find_weights
 from engine.hub.catalogue import SPEAKER_JUDGE, speaker_model
 from engine.runtime.progress import Progress, ignore_progress
 
@@ -59,8 +60,16 @@ def load_judge(name: str, progress: Progress = ignore_progress) -> SpeakerJudge:
         return _load_resemblyzer()
     folder = Path(name).expanduser()
     if not folder.is_dir():
-        folder = speaker_model(name).fetch(progress)
-    return _load_x_vector(name, folder)
+        model = speaker_model(name)
+        folder = model.own_folder if find_weights(model.own_folder) else model.fetch(progress)
+    weights = find_weights(folder)
+    return _load_campplus(weights) if weights else _load_x_vector(name, folder)
+
+
+@functools.cache
+def _load_campplus(weights: Path) -> SpeakerJudge:
+    network = CamPlusPlus(weights)
+    return SpeakerJudge(f"CAM++ ({weights.stem})", lambda samples: network.encode(_of_usable_length(samples)))
 
 
 @functools.cache
@@ -90,8 +99,11 @@ def _load_x_vector(name: str, folder: Path) -> SpeakerJudge:
 
     @torch.no_grad()
     def encode(samples: Samples) -> np.ndarray:
-        padded = np.pad(samples[:_MAX_SAMPLES], (0, max(0, _MIN_SAMPLES - len(samples))))
-        values = extractor(padded, sampling_rate=RECOGNITION_RATE, return_tensors="pt").input_values
+        values = extractor(_of_usable_length(samples), sampling_rate=RECOGNITION_RATE, return_tensors="pt").input_values
         return model(values.to(model.device)).embeddings[0].cpu().numpy()
 
     return SpeakerJudge(name, encode)
+
+
+def _of_usable_length(samples: Samples) -> Samples:
+    return np.pad(samples[:_MAX_SAMPLES], (0, max(0, _MIN_SAMPLES - len(samples))))
