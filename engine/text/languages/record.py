@@ -25,7 +25,7 @@ class Phonemiser:
 
 @dataclass(frozen=True)
 class Sentences:
-    """Built-in texts for previews, evaluation and the demo dataset. A language may leave any of them empty."""
+    """Built-in texts for previews, evaluation, recording and the demo dataset. A language may leave any empty."""
 
     # Compared and published for a speaker who has no dataset.
     evaluation: tuple[str, ...] = ()
@@ -37,6 +37,10 @@ class Sentences:
     voice_preview: str = ""
     # Spoken in place of a missing transcript. It has nearly every sound of the language.
     every_sound: str = ""
+    # What the Record tab offers to read, in under 30 s.
+    passage: str = ""
+    # What a speaker reads, one at a time, to record a dataset of their voice.
+    prompts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from engine.text.languages.en import numbers
 from engine.text.languages.en.abbreviations import ABBREVIATION_RULES
 from engine.text.languages.en.addresses import ADDRESS_RULES, ALPHANUMERIC_RULES, PHONE_RULES
 from engine.text.languages.en.phonemes import PHONEMISER
+from engine.text.languages.en.prompts import PASSAGE, PROMPTS
 from engine.text.languages.en.pronouncing.lexicon import is_everyday_word
 from engine.text.languages.en.vocabulary import MONEY, OLD_MONEY_RULES, UNITS
 from engine.text.languages.record import Language, Recognition, Sentences
@@ -37,6 +38,8 @@ _SENTENCES = Sentences(
         "But how can you enjoy a good book, if five or six people are talking in the same room? "
         "I thought of my father's garden, just over the hill."
     ),
+    passage=PASSAGE,
+    prompts=PROMPTS,
 )
 
 

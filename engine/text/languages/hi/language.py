@@ -5,6 +5,7 @@ import unicodedata
 
 from engine.text.languages.hi.numbers import NUMBERS, ORDINAL_RULES, TIME_RULES, say_time
 from engine.text.languages.hi.phonemes import PHONEMISER
+from engine.text.languages.hi.prompts import PASSAGE, PROMPTS
 from engine.text.languages.hi.romanised.finding import find_romanised
 from engine.text.languages.hi.romanised.spelling import is_common_word
 from engine.text.languages.hi.vocabulary import DATES, MONEY, UNITS, WORDS
@@ -92,6 +93,8 @@ _SENTENCES = Sentences(
         "उनकी माँ ने पूछा कि शाम को घर लौटकर क्या तुम फल और दूध लाओगे? "
         "बड़ा लड़का ज़ोर से हँसा और बोला, ठीक है, यह भी हो जाएगा।"
     ),
+    passage=PASSAGE,
+    prompts=PROMPTS,
 )
 
 _COLON_FOR_VISARGA = f"(?:(?<=अत)|(?<=पुन)|(?<=(?<![{DEVANAGARI}])छ)|(?<=प्रात|प्राय|क्रमश)|(?<=मुख्यत)):|(?<=दु|नि):(?=[क-ह])"
