@@ -10,7 +10,7 @@ from engine.errors import SwaraError
 from engine.version import VERSION as __version__
 
 if TYPE_CHECKING:  # `__getattr__` reads these lines too.
-    from engine.api.datasets import Dataset, benchmark_loader, open_dataset, slice_recordings, tokenize
+    from engine.api.datasets import Dataset, benchmark_loader, list_prompts, open_dataset, slice_recordings, tokenize
     from engine.api.evaluation import check_model, detect_watermark, evaluate, score
     from engine.api.installation import doctor, list_models
     from engine.api.publishing import publish
@@ -48,9 +48,10 @@ __all__ = [
     "Dataset", "Run", "Speech", "SwaraError", "Voice", "__version__", "benchmark_loader", "check_model", "clone",
     "convert", "delete", "delete_pronunciation", "detect_watermark", "doctor", "dub", "empty_bin", "evaluate",
     "export_voice", "import_voice", "list_bin", "list_book_names", "list_chapters", "list_datasets", "list_models",
-    "list_pronunciations", "list_runs", "list_voices", "load_voice", "open_book", "open_dataset", "open_subtitles",
-    "plan_training", "preview_text", "publish", "read_book", "rename", "restore", "save_voice", "score", "set_aliases",
-    "set_pronunciation", "slice_recordings", "speak", "speak_batch", "speak_to_file", "stream", "tokenize", "train",
+    "list_prompts", "list_pronunciations", "list_runs", "list_voices", "load_voice", "open_book", "open_dataset",
+    "open_subtitles", "plan_training", "preview_text", "publish", "read_book", "rename", "restore", "save_voice",
+    "score", "set_aliases", "set_pronunciation", "slice_recordings", "speak", "speak_batch", "speak_to_file", "stream",
+    "tokenize", "train",
 ]  # fmt: skip
 
 

@@ -32,6 +32,7 @@ SIGNATURES = {
     "convert": "clip voice * out text language delivery loudness progress",
     "Speech.save": "self path format * delivery loudness",
     "preview_text": "text language",
+    "list_prompts": "language * minutes",
     "list_pronunciations": "",
     "set_pronunciation": "written spoken",
     "delete_pronunciation": "written",

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from pydantic import Field
+
 from engine.api.calls import AnyPath, ShowProgress, as_list, entry_point, html_table, reporter, warn
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.codecs.options import TokenOptions
@@ -17,6 +19,8 @@ from engine.corpus.long_recordings.options import ENCODERS, WindowOptions
 from engine.corpus.queries import Filter, kept_clips, left_out, read_page
 from engine.corpus.summary import spell_duration, summarise, verdict
 from engine.runtime.progress import Progress, ignore_progress
+from engine.text.languages.registry import parse_language
+from engine.text.prompts import ADVISED_MINUTES, Prompt, choose_prompts, reading_s
 from engine.text.quoting import counted
 from engine.training.config import TrainConfig, load_preset
 
@@ -174,6 +178,20 @@ def open_dataset(source: AnyPath, *, progress: ShowProgress = True) -> Dataset:
     dataset = Dataset(source)
     dataset._refreshed(reporter(progress))
     return dataset
+
+
+@entry_point
+def list_prompts(
+    language: str = "en", *, minutes: Annotated[float, Field(gt=0, description="a number above 0")] = ADVISED_MINUTES
+) -> list[Prompt]:
+    """Return about `minutes` of sentences to read aloud for a dataset, ordered so that the first cover the most sounds.
+
+    Each has `text` and `language`. They include questions and exclamations.
+    """
+    prompts = choose_prompts(parse_language(language) or "en", minutes)
+    if (total_s := sum(map(reading_s, prompts))) < 60 * minutes:
+        warn([f"These are all the prompts that there are, and they take about {spell_duration(total_s)} to read."])
+    return prompts
 
 
 @entry_point

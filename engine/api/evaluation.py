@@ -6,20 +6,18 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
 from pydantic import Field
 
 from engine.api.calls import Audio, ShowProgress, as_list, entry_point, html_table, note, reporter, warn
 from engine.api.datasets import AnyDataset, data_dir_of
 from engine.api.training import Run, last_checkpoint
 from engine.api.voices import AnyVoice, audio_files, find_voice, model_choice, reference_from
-from engine.errors import SwaraError
+from engine.errors import Cancelled, SwaraError
 from engine.evaluation import scores
-from engine.models.registry import model_named, model_of
-from engine.models.voice import Reference, Voice, write_voice
+from engine.evaluation.closeness import Score, closeness_judge, score_voice, scored_reference
+from engine.models.voice import Voice, write_voice
 from engine.runtime.progress import progress_span
 from engine.storage.files import temporary_folder
-from engine.text.languages.registry import get_language
 from engine.voices import library
 from engine.voices.cloning import confirm_consent
 
@@ -29,10 +27,6 @@ if TYPE_CHECKING:
 
 AnySystem = AnyVoice | Run
 """A voice, a checkpoint's folder, a run for its last checkpoint, or the name of a model that clones the speaker."""
-
-_MIN_SCORED_S = 4.0  # Each half of the recording is embedded, and under 2 s an embedding says little.
-_AMPLE_REFERENCE_S = 10.0
-_CLOSE_SHARE = 0.8
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,13 +61,6 @@ class Evaluation(scores.Evaluation):
 
     def _rows(self) -> list[scores.Scores]:
         return [*self.systems, *filter(None, [self.recordings])]
-
-
-@dataclass(frozen=True)
-class Score:
-    share: float  # How far the voice is from a stranger, 0, to its speaker, 1.
-    advice: str
-    judge: str
 
 
 @dataclass(frozen=True)
@@ -117,40 +104,23 @@ def evaluate(
 
 @entry_point
 def score(voice: AnyVoice, *, progress: ShowProgress = True) -> Score:
-    """Judge how like its own recording a cloned voice is, and say what would bring it closer.
-
-    The share is (voice - stranger) / (speaker - stranger), held to 0 to 1. Each term is a mean cosine of speaker
-    embeddings to the recording's two halves: of the voice's speech, of the starting voices', and of the other half.
-    """
-    from engine.api.speech import speak
+    """Judge how close a cloned voice is to its recording, from 0 for a stranger to 1, and name the best next step."""
     from engine.evaluation.judges.similarity import default_judge
 
     voice = find_voice(voice)
-    if voice.reference is None or voice.reference.duration_s < _MIN_SCORED_S:
-        raise SwaraError(f"The voice {voice.name!r} holds no recording of {_MIN_SCORED_S:g} s or more to score it by.")
+    scored_reference(voice)
     report = reporter(progress)
     try:
-        judge = default_judge(progress_span(report, 0.0, 0.0))
+        judge = closeness_judge(progress_span(report, 0.0, 0.0))
+    except Cancelled:
+        raise
     except SwaraError as error:
-        raise SwaraError(f"Scoring needs a speaker judge, and none can load. {error}") from error
-    halves = np.array([judge.embed(half) for half in np.array_split(voice.reference.samples, 2)])
-
-    def likeness(takes: Sequence[tuple[str, AnyVoice]], start: float) -> float:
-        cosines = []
-        for index, (text, speaker) in enumerate(takes):
-            report(start + 0.5 * index / len(takes), "Scoring")
-            cosines.append(halves @ judge.embed(speak(text, speaker, progress=False).samples))
-        return float(np.mean(cosines))
-
-    language = model_of(voice.base).language_for(voice.reference.language)
-    sentences = get_language(language).sentences.evaluation or get_language("en").sentences.evaluation
-    strangers = [x for x in model_named(None).built_in_voices() if x.origin == "starting"]
-    stranger = likeness([(get_language(x.language).sentences.voice_preview, x.load()) for x in strangers], 0.0)
-    own = float(halves[0] @ halves[1])
-    if own <= stranger:
-        raise SwaraError(f"The halves of the recording of {voice.name!r} do not sound like one person. Use another.")
-    share = (likeness([(text, voice) for text in sentences], 0.5) - stranger) / (own - stranger)
-    return Score(min(max(share, 0.0), 1.0), _advice(voice, voice.reference, share), judge.name)
+        try:
+            judge = default_judge(progress_span(report, 0.0, 0.0))
+        except SwaraError:
+            raise SwaraError(f"Scoring needs a speaker judge, and none can load. {error}") from error
+        warn([f"{judge.name} gives this score, which is then only rough. {error}"])
+    return score_voice(voice, judge, report)
 
 
 @entry_point
@@ -207,16 +177,3 @@ def as_system(given: AnySystem) -> Iterator["System"]:
             yield name_system(str(folder / f"voice{library.SUFFIX}"))
     else:
         yield name_system(os.fspath(last_checkpoint(given) if isinstance(given, Run) else given), lambda x: warn([x]))
-
-
-def _advice(voice: Voice, reference: Reference, share: float) -> str:
-    advice = ["It is close to its recording." if share >= _CLOSE_SHARE else "It could be closer to its recording."]
-    if reference.duration_s < _AMPLE_REFERENCE_S:
-        advice.append(f"That lasts only {reference.duration_s:.1f} s, so this score is rough. Clone 10 to 30 s.")
-    if reference.was_cleaned:
-        advice.append("Noise was removed from it, so record in a quieter room.")
-    if reference.transcript is None:
-        advice.append("It has no transcript, so clone it again with its words typed.")
-    if share < _CLOSE_SHARE and model_of(voice.base).refinable:
-        advice.append("Refine the voice if it is an instant clone, or fine-tune on a few minutes of speech.")
-    return " ".join(advice)

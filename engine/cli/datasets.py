@@ -16,7 +16,9 @@ from engine.text.quoting import counted
 
 
 def add_dataset(commands: Commands) -> None:
-    actions = add_group(commands, "dataset", "check, prepare, list or export datasets, or slice long recordings")
+    actions = add_group(
+        commands, "dataset", "check, prepare, list or export datasets, slice recordings, or print prompts"
+    )
     parser = add_command(actions, "check", "find the faults in a dataset, without changing its files", _check)
     parser.epilog = f"Layouts, in the order that they are tried: {layout_names()}."
     parser.add_argument("path", metavar="PATH", help="a folder, its metadata file, a zip or a Hub dataset")
@@ -33,6 +35,10 @@ def add_dataset(commands: Commands) -> None:
     parser.add_argument("--language", metavar="L", help=f"(default: {names_with_rules()}, detected)")
     parser.add_argument("--speaker", metavar="NAME", help="(default: each recording's name)")
     parser.add_argument("--model", help="Whisper tiny, base, small, a folder or a Hub name")
+
+    parser = add_command(actions, "prompts", "print sentences to read aloud, for a dataset of your voice", _prompts)
+    parser.add_argument("--language", metavar="L", help=f"{names_with_rules()} (default: English)")
+    parser.add_argument("--minutes", type=float, metavar="N", help="how long they should take to read (default: 5)")
 
     add_command(actions, "list", "show the workspace's datasets", _list)
     workspace.add_rename(actions, "dataset")
@@ -65,6 +71,11 @@ def _slice(arguments: Namespace) -> Result:
     clips = engine.slice_recordings(**flags_of(arguments))
     advice = "Their transcripts are a machine's: review them in the Dataset tab."
     return Result({"clips": clips}, f"{arguments.out} has {len(clips):,} clips. {advice}", with_warnings=True)
+
+
+def _prompts(arguments: Namespace) -> Result:
+    prompts = engine.list_prompts(**flags_of(arguments))
+    return Result(prompts, "\n".join(prompt.text for prompt in prompts))
 
 
 def _list(arguments: Namespace) -> Result:

@@ -46,8 +46,9 @@ def _clone(arguments: Namespace) -> Result:
 
 
 def add_voices(commands: Commands) -> None:
-    actions = add_group(commands, "voices", "list, rename, delete, export or import voices")
+    actions = add_group(commands, "voices", "list, score, rename, delete, export or import voices")
     add_command(actions, "list", "show the saved voices, and the built-in ones", _list)
+    workspace.add_named(actions, "score", "say how close a clone is to its speaker, and what would help most", _score)
     workspace.add_rename(actions, "voice")
     workspace.add_delete(actions, "voice")
 
@@ -67,6 +68,12 @@ def add_voices(commands: Commands) -> None:
 
 def _list(arguments: Namespace) -> Result:
     return workspace.listing(engine.list_voices(), lambda voice: ", also as ".join([voice.origin, *voice.aliases]), "")
+
+
+def _score(arguments: Namespace) -> Result:
+    score = engine.score(arguments.name)
+    scale = f"from a stranger at 0 to the speaker at 1 (judge: {score.judge})"
+    return Result(score, f"{arguments.name} scores {score.share:.2f}, {scale}.\n{score.advice}")
 
 
 def _export(arguments: Namespace) -> Result:

@@ -33,6 +33,7 @@ REFINED_AUDIO = "refined.wav"
 RUNS = "runs"
 _OWNER = "owner.json"
 _DISCARDED = "discarded"
+_ON_TAKES = "on-takes"
 _SUFFIX = " refined"
 
 changing = threading.RLock()
@@ -68,11 +69,18 @@ def job_of(key: str) -> Job:
     return Job(_folder() / key)
 
 
-def new_refinement(voice: Voice) -> str:
+def new_refinement(voice: Voice, on_takes: bool = False) -> str:
     """Make the folder in which a saved voice will be refined, and return its key."""
     key = str(time.time_ns())
+    if on_takes:
+        write_bytes(job_of(key).folder / _ON_TAKES, b"")
     _write_owner(job_of(key), voice)
     return key
+
+
+def is_on_takes(key: str) -> bool:
+    """Return whether a refinement trains on the voice's takes, and not just on its recording."""
+    return (job_of(key).folder / _ON_TAKES).exists()
 
 
 def list_refinements() -> list[Refinement]:

@@ -1,4 +1,7 @@
-"""Refining a saved voice, as a job. Such jobs take turns, give way to speaking, and end in an offer to the user."""
+"""Refining a saved voice as a job: on its recording, or on the takes that its speaker has read.
+
+Such jobs take turns, give way to speaking, and end in an offer to the user.
+"""
 
 import hashlib
 import shutil
@@ -6,6 +9,7 @@ from collections.abc import Iterator
 
 from engine.audio.io.encode import write_speech
 from engine.audio.spec import Samples
+from engine.corpus.dataset import Dataset
 from engine.errors import SwaraError
 from engine.jobs import refinements
 from engine.jobs.scheduling import pausing_for_foreground
@@ -20,6 +24,7 @@ from engine.text.languages.registry import get_language
 from engine.voices import library
 from engine.voices.cloning import check_model_refines, check_refinable, with_accent
 
+MIN_TAKES_S = 30.0
 _TRAINING_SHARE = 0.96  # Of the progress bar. The rest is for the two previews.
 
 
@@ -33,6 +38,19 @@ def start_refining(name: str) -> str:
         key = earlier.key if earlier else refinements.new_refinement(voice)
         if not earlier or not (earlier.is_ready or earlier.state.is_active):
             resume_refining(key)
+        return key
+
+
+def start_training_on_takes(name: str) -> str:
+    """Start training a saved voice on its takes, in place of any other refinement of it. Return the key."""
+    with refinements.changing:
+        voice = library.load_voice(name)
+        check_model_refines(model_of(voice.base))
+        _takes_of(voice)
+        if earlier := refinements.refinement_of(voice.name):
+            refinements.discard(earlier.key)
+        key = refinements.new_refinement(voice, on_takes=True)
+        resume_refining(key)
         return key
 
 
@@ -62,15 +80,18 @@ def speak_preview(voice: Voice, progress: Progress) -> Iterator[Samples]:
 def _refine(progress: Progress, key: str, choices: dict[str, object]) -> str:
     progress(0.0, "Starting")
 
-    from engine.training.tasks.finetune.refining import refine_voice
+    from engine.training.tasks.finetune.refining import refine_on_takes, refine_voice
 
     folder = refinements.job_of(key).folder
     voice = _voice_of(key)
     reference = check_refinable(voice.reference, voice.name)
-    reference_hash = hashlib.sha256(reference.samples.tobytes() + str(reference.transcript).encode()).hexdigest()
-    run_folder = folder / refinements.RUNS / reference_hash[:16]
     training = progress_span(progress, 0.0, _TRAINING_SHARE)
-    refined = refine_voice(reference, voice.name, voice.consent, run_folder, training, **choices)
+    if refinements.is_on_takes(key):
+        refined = refine_on_takes(voice, _takes_of(voice), folder / refinements.RUNS, training, **choices)
+    else:
+        reference_hash = hashlib.sha256(reference.samples.tobytes() + str(reference.transcript).encode()).hexdigest()
+        run_folder = folder / refinements.RUNS / reference_hash[:16]
+        refined = refine_voice(reference, voice.name, voice.consent, run_folder, training, **choices)
 
     def previewing(fraction: float, message: str) -> None:
         progress(_TRAINING_SHARE, "Making the previews")
@@ -91,6 +112,17 @@ def _voice_of(key: str) -> Voice:
         refinements.discard(key)
         raise SwaraError("The voice that was being refined has been deleted or replaced.")
     return voice
+
+
+def _takes_of(voice: Voice) -> Dataset:
+    from engine.corpus.takes import takes_dataset, usable_s
+
+    dataset = takes_dataset(voice)
+    if dataset is None or usable_s(dataset) < MIN_TAKES_S:
+        raise SwaraError(
+            f"{voice.name} has {usable_s(dataset):.0f} s of takes, and training needs {MIN_TAKES_S:g} s. Read more."
+        )
+    return dataset
 
 
 def _language_of(voice: Voice) -> str:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from engine.runtime.extras import Extra
     from engine.runtime.progress import Progress
 
+Training = Literal["instant", "refined", "fine-tuned"]
 NOT_RUN = "This model has not been run with its real weights in Swara's tests, so its quality is not measured."
 
 
@@ -62,6 +63,7 @@ class ModelRecord:
     export_checkpoint: Callable[[Checkpoint, Path], None] | None = None  # Writes its maker's files into a folder.
     speaks_side_by_side: bool = False  # True if several threads may each render a chunk at once.
     refinable: bool = False
+    training_of: Callable[[Voice], Training] | None = None  # How far one of its voices has been trained.
     voice_is_recording: bool = False  # True if the speaker's recording could be rebuilt from one of its voices.
 
     accents: tuple[str, ...] = ()  # The accents of English that its voices can be given, the usual one first.

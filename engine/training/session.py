@@ -53,7 +53,7 @@ def train(
     try:
         with closing(board), prepared.fast_path.without_recompiling():
             loop = Loop(run, prepared, ranks, backup, progress, say, board)
-            loop.train(started)
+            loop.train(started + prepared.task.unbudgeted_s)
     except SwaraError as error:
         _await_backup(backup, progress, _HURRIED_UPLOAD_S if isinstance(error, Interrupted) else _LAST_UPLOAD_S)
         if isinstance(error, Diverged):

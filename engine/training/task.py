@@ -80,6 +80,7 @@ class Task(ABC):
     has_frozen_weights = False  # True if a resumed run needs `start_from` too.
     reference_frames = REFERENCE_FRAMES  # The longest reference of an item.
     save_cost = 1.0  # A first guess at the time for a save and its samples, in validations.
+    unbudgeted_s = 0.0  # The time that went on preparing its data, if `max_minutes` is not to count that.
     previews_in_background = False  # True if `preview` touches nothing that a step does.
 
     @abstractmethod

@@ -68,11 +68,12 @@ def prepare_reference(
     progress: Progress = ignore_progress,
     clean: bool = True,
     stretch_s: Span | None = None,
+    passage: str | None = None,
 ) -> PreparedReference:
     """Level, join and trim `clips`, keep the best 30 s of whoever talks most, and choose its transcript.
 
     `text` covers all the clips. With `clean`, noise and music are removed. `stretch_s` is the start and end of the
-    part of the joined recording to choose from.
+    part of the joined recording to choose from. `passage` was offered to be read, and is the text if it fits.
     """
     language = parse_language(language, with_plain=True)
     typed = _check_typed_transcript(text, language)
@@ -88,11 +89,11 @@ def prepare_reference(
     stretch = best_stretch(samples, kept, unpicked + others)
 
     progress(0.3, "Checking for noise")
-    original = _as_stored(stretch.samples)
+    original = as_stored(stretch.samples)
     cleaned = without_noise(original) if clean else None
     prepared = original if cleaned is None else cleaned
     is_whole = stretch.is_whole and kept == speech
-    chosen = _choose_transcript(prepared, typed, language, is_whole, progress_span(progress, 0.35, 1.0))
+    chosen = _choose_transcript(prepared, typed, passage, language, is_whole, progress_span(progress, 0.35, 1.0))
     if others:
         advice.append(_advise_on_others(others))
     advice += [*_advise(stretch, total_s(kept), was_cleaned=cleaned is not None), *chosen.advice]
@@ -119,7 +120,7 @@ def _outside(stretch_s: Span, speech: list[Span], duration_s: float) -> list[Spa
     return outside
 
 
-def _as_stored(samples: Samples) -> Samples:
+def as_stored(samples: Samples) -> Samples:
     """Level and round samples as the voice file will, so that enrolling from that file gives the same voice."""
     return from_pcm16(to_pcm16(limit(at_level(samples, _LEVEL_DB))))
 
@@ -127,7 +128,7 @@ def _as_stored(samples: Samples) -> Samples:
 def without_noise(samples: Samples) -> Samples | None:
     """Return the samples without their noise and music, or None if there is too little of those to matter."""
     denoised = denoise(samples)
-    return _as_stored(denoised.samples) if denoised.snr_db < _CLEAN_SNR_DB else None
+    return as_stored(denoised.samples) if denoised.snr_db < _CLEAN_SNR_DB else None
 
 
 def _join(clips: Sequence[Path], progress: Progress) -> tuple[Samples, list[Span], list[str]]:
@@ -254,7 +255,7 @@ def _check_typed_transcript(typed: str | None, language: str | None) -> str | No
 
 
 def _choose_transcript(
-    samples: Samples, typed: str | None, language: str | None, is_whole: bool, progress: Progress
+    samples: Samples, typed: str | None, passage: str | None, language: str | None, is_whole: bool, progress: Progress
 ) -> _ChosenTranscript:
     """Choose the transcript of a reference. `is_whole` says that `samples` are all of the clip that was given."""
     load_wav2vec2(progress)
@@ -263,11 +264,13 @@ def _choose_transcript(
     advice: tuple[str, ...] = ()
     if typed:
         typed_language = language or main_language(typed)
-        if found := _words_said(transcription, typed, typed_language, is_whole):
+        if found := words_said(transcription, typed, typed_language, is_whole):
             if is_whole and found != typed:
                 advice = ("The clip says only part of the transcript, so only that part is used.",)
             return _ChosenTranscript(found, typed_language, advice)
         advice = ("The transcript does not match the clip, so it was set aside. Check that it has all that is said.",)
+    elif passage and (found := words_said(transcription, passage, main_language(passage), is_whole)):
+        return _ChosenTranscript(found, main_language(passage))
 
     model = os.environ.get("SWARA_WHISPER") or "base"
     whisper = load_whisper(model, progress)
@@ -281,7 +284,7 @@ def _choose_transcript(
     return _ChosenTranscript(None, language, (*advice, missing))
 
 
-def _words_said(transcription: Transcription, typed: str, language: str, is_whole: bool) -> str | None:
+def words_said(transcription: Transcription, typed: str, language: str, is_whole: bool) -> str | None:
     """Return the words of the typed transcript that the clip says, or None unless they fit it throughout.
 
     A sentence that is missing or wrong would pair the model's sounds with other sounds of the speaker's.

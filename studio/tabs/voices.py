@@ -21,6 +21,7 @@ from engine.upkeep.removing import needs_of_voice, remove_voice
 from engine.voices import library
 from engine.voices.cloning import ModelChoice, accent_of, with_accent
 from studio.widgets.choices import Choice, accent_choices, update_choices, voice_choice
+from studio.widgets.closeness import ClosenessMeter
 from studio.widgets.events import SlowWork, Updates, after_event, in_browser, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
 from studio.widgets.markup import describe_model, facts, heading, notes
@@ -128,6 +129,7 @@ class VoicesTab:
 
     def _lay_out_voice(self) -> None:
         self.about = gr.HTML(padding=False, elem_id="voice-about")
+        self.closeness = ClosenessMeter("voice-closeness")
         self.accent = gr.Radio([], label="Accent in English", visible=False, elem_id="voice-accent")
         with gr.Row():
             self.preview = gr.Button("Preview", variant="primary", scale=3)
@@ -170,6 +172,7 @@ class VoicesTab:
         )
         changes = self.removal.connect(tab, remove_voice, needs_of_voice)
         after_event([*endings, *changes], self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
+        self.closeness.connect(lambda x: library.load_voice(x[self.voice] or ""), [self.voice], [tab.select], endings)
         self.damage.connect([tab.select], [*changes, *endings, self.aliases.saved])
 
         exported = [self.exported.file]
@@ -204,6 +207,8 @@ class VoicesTab:
             hidden = {widget: gr.update(visible=False) for widget in (self.accent, self.refine)}
             return updates | hidden | self.models.show(None) | {self.about: problem, self.reference: None}
         can_be_refined = model.refinable and voice.reference is not None and not refinements.refinement_of(voice.name)
+        if model.training_of and model.training_of(voice) == "fine-tuned":  # Refining would start again from less.
+            can_be_refined = False
         updates |= self.models.show(voice)
         return updates | {
             self.about: _describe(voice, entry.origin),

@@ -76,6 +76,12 @@ def labelled_players(files: Mapping[str, str | Path | None]) -> str:
     return f'<div class="players">{"".join(rows)}</div>'
 
 
+def format_time(time_s: float) -> str:
+    """Write a time as a player does, with tenths of a second if it has any: "1:05" or "1:05.5"."""
+    minutes, tenths = divmod(round(10 * time_s), 600)
+    return f"{minutes}:{tenths / 10:04.1f}".removesuffix(".0")
+
+
 def reference_file(reference: Reference | None) -> str | None:
     """Return a file of a voice's recording for a player, or None if there is no recording."""
     return audio_file("reference", [reference.samples]) if reference else None

@@ -2,8 +2,10 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
@@ -13,7 +15,9 @@ from engine.errors import SwaraError
 from engine.jobs import refinements
 from engine.jobs.refinements import Refinement
 from engine.jobs.voice_jobs import resume_refining
+from engine.models.voice import Voice, read_voice
 from engine.storage.integrity import is_whole
+from studio.widgets.closeness import meter, share_of
 from studio.widgets.events import Updates, after_event, on_event, show_done
 from studio.widgets.files import offered_copy
 from studio.widgets.job_panel import describe_job
@@ -55,17 +59,17 @@ class RefiningPanel:
         buttons = [self.stop, self.resume, self.discard, *self._choosing]
         self.outputs = [self.name, self.shown, self.timer, self.box, self.status, self.players, self.others, *buttons]
 
-    def connect(self, voice: Any, opening: Sequence[Any], started: Dependency) -> list[Dependency]:
+    def connect(self, voice: Any, opening: Sequence[Any], *started: Dependency) -> list[Dependency]:
         """Follow the widget that chooses the `voice`, and return the events that end a refinement.
 
-        The panel is also shown afresh on the `opening` triggers, and once the event `started` has begun a refinement.
+        The panel is also shown afresh on the `opening` triggers, and once an event of `started` has begun a refinement.
         """
         inputs = [self.name, self.shown]
         wiring: dict[str, Any] = {"outputs": self.outputs, "queue": _QUEUE}
         on_event([voice.change], self._choose, inputs=[voice, self.shown], keep_last=True, **wiring)
         on_event(opening, self._show, inputs=inputs, keep_last=True, **wiring)
         on_event([self.timer.tick], self._show, inputs=inputs, **wiring)
-        after_event([started], self._choose, inputs=[voice, self.shown], outputs=self.outputs)
+        after_event(started, self._choose, inputs=[voice, self.shown], outputs=self.outputs)
 
         def on_click(button: gr.Button, action: Callable[[str], None]) -> Dependency:
             return on_event([button.click], functools.partial(self._act, action), inputs=inputs, **wiring)
@@ -129,7 +133,8 @@ def _describe(refinement: Refinement) -> str:
     name = escape(refinement.name)
     if refinement.is_ready:
         return f'<h3>{name} is refined</h3><p role="status">Listen, and choose which to keep under that name.</p>'
-    return f"<h3>Refining {name}</h3>{describe_job(refinement.state)}"
+    on_what = " on its takes" if refinements.is_on_takes(refinement.key) else ""
+    return f"<h3>Refining {name}{on_what}</h3>{describe_job(refinement.state)}"
 
 
 def _describe_other(refinement: Refinement) -> str:
@@ -159,7 +164,15 @@ def _players(refinement: Refinement) -> str:
         }
     except (OSError, SwaraError) as error:
         return notes([f"The previews cannot be played: {error}. Keep both, to hear each speak."], "problem")
-    return labelled_players(files)
+    return labelled_players(files) + _meters(voice, folder / refinements.REFINED_VOICE)
+
+
+def _meters(voice: Voice | None, refined_file: Path) -> str:
+    """Return how close the voice is before and after refining, as HTML, or nothing if it cannot be scored."""
+    with suppress(SwaraError):
+        if voice:
+            return meter(share_of(voice), "Before refining") + meter(share_of(read_voice(refined_file)), "Refined")
+    return ""
 
 
 def _keep_refined(key: str) -> None:

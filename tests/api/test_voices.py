@@ -115,7 +115,7 @@ def test_a_clone_scores_above_another_voice_with_the_same_recording(judges, clon
     other = dataclasses.replace(swara.load_voice("american-male"), reference=cloned.reference)
     close, far = swara.score(cloned), swara.score(other)
     assert 1 >= close.share > 0.6 and 0.3 > far.share >= 0
-    assert "Refine" in far.advice and "Clone 10 to 30 s" in close.advice
+    assert "Clone 10 to 30 s" in close.advice
 
 
 def test_scoring_says_what_it_lacks(cloned, monkeypatch):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from engine.hub import catalogue
 from engine.models.kokoro import ACCENTS, NAME, STARTING_ACCENTS
-from engine.models.record import BuiltInVoice, ModelRecord
+from engine.models.record import BuiltInVoice, ModelRecord, Training
 
 if TYPE_CHECKING:
     from engine.checkpoints.checkpoint import Checkpoint
@@ -46,6 +46,14 @@ def _own_pauses_s(voice: Voice) -> dict[str, float]:
     from engine.models.kokoro.speaker import Speaker
 
     return pauses_between_chunks_s(Speaker.from_voice(voice))
+
+
+def _training_of(voice: Voice) -> Training:
+    """Tell by the adapter. Only fine-tuning trains that of the generator's source."""
+    learned = [name for name, value in voice.fitted.items() if name.endswith(".shift") and value.any()]
+    if not learned:
+        return "instant"
+    return "fine-tuned" if any("noise_res" in name for name in learned) else "refined"
 
 
 def _checkpoint_voice(checkpoint: Checkpoint) -> Voice:
@@ -99,6 +107,7 @@ KOKORO = ModelRecord(
     trained_by="finetune",
     checkpoint_voice=_checkpoint_voice,
     refinable=True,
+    training_of=_training_of,
     speaks_side_by_side=True,
     accents=ACCENTS,
     accent_of=_accent_of,

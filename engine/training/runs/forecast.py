@@ -91,7 +91,8 @@ def plan_run(
 
     config = config.changed(automatic_batch(config, hardware, clips, ranks.world_size))
     if config.max_minutes:
-        say(f"It will take at most about {format_duration(60 * config.max_minutes)} on {hardware.name}.")
+        after = ", once its clips are aligned" if TASKS[config.task].one_speaker else ""
+        say(f"It will take at most about {format_duration(60 * config.max_minutes)} on {hardware.name}{after}.")
     else:
         num_steps = total_steps(config, len(Sampler(clips, batching_of(config, clips, ranks)).epoch(0)))
         say(f"It will take {num_steps:,} steps on {hardware.name}.")

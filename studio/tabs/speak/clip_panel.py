@@ -3,10 +3,12 @@
 import functools
 import math
 from collections.abc import Callable, Sequence
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 
 from engine.audio.analysis.activity import Span
 from engine.audio.io.decode import decode
@@ -14,15 +16,17 @@ from engine.errors import Cancelled, SwaraError
 from engine.models.registry import model_named
 from engine.models.voice import CONSENT_STATEMENT, Voice
 from engine.runtime.progress import Progress, progress_span
+from engine.text.languages.registry import get_language
+from engine.text.prompts import languages_with_prompts
 from engine.voices.cloning import ModelChoice, confirm_consent
 from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, joined_recording, prepare_reference
 from engine.voices.stretch import MAX_REFERENCE_S
 from studio.tabs.speak.draft import Draft
 from studio.widgets.choices import accent_choices
-from studio.widgets.events import SlowWork, Updates, Values
+from studio.widgets.events import SlowWork, Updates, Values, on_event
 from studio.widgets.files import audio_file, uploaded_paths
 from studio.widgets.markup import notes
-from studio.widgets.players import clip_picture, labelled_players, recorder, reference_file
+from studio.widgets.players import clip_picture, format_time, labelled_players, recorder, reference_file
 from studio.widgets.safety.edits import ReplaceTick
 
 _ADDED_SHARE = 0.4  # Of the progress bar, for transcribing the clips that were added.
@@ -48,9 +52,9 @@ def _readable_clips(clips: Sequence[Path], known: Sequence[Path]) -> tuple[tuple
     return (tuple(readable), problems) if readable else (tuple(clips), [])
 
 
-def _next_draft(old: Draft, clips: tuple[Path, ...], is_recorded: bool, transcript: str, progress: Progress) -> Draft:
-    """Prepare a draft of the clips. While any of the old clips is among them, what was typed for those is kept."""
-    draft = Draft(clips, is_recorded)
+def _next_draft(old: Draft, draft: Draft, transcript: str, progress: Progress) -> Draft:
+    """Prepare a draft of new clips. While any of the old clips is among them, what was typed for those is kept."""
+    clips = draft.clips
     typed = old.typed_text(transcript) if set(old.clips).intersection(clips) else None
     added = [clip for clip in clips if clip not in old.clips]
     if typed and added:
@@ -115,12 +119,6 @@ class _RepairPanel:
         return parse_time(values[self.start], "start"), parse_time(values[self.end], "end")
 
 
-def format_time(time_s: float) -> str:
-    """Write a time as a player does, with tenths of a second if it has any: "1:05" or "1:05.5"."""
-    minutes, tenths = divmod(round(10 * time_s), 600)
-    return f"{minutes}:{tenths / 10:04.1f}".removesuffix(".0")
-
-
 def parse_time(text: str, what: str) -> float:
     """Return the seconds of "1:05.5" or of "65.5"."""
     minutes, _, seconds = text.strip().rpartition(":")
@@ -144,6 +142,12 @@ class ClipPanel:
                     label="Audio or video, one file or several", file_count="multiple", elem_id="clips"
                 )
             with gr.Tab("Record"):
+                choices = [(get_language(code).native_name, code) for code in languages_with_prompts()]
+                self.read_in = gr.Radio(
+                    [*choices, ("My own words", "")], value=choices[0][1], label="Read a passage in", container=False
+                )
+                passage = gr.HTML(_show_passage(choices[0][1]), padding=False, elem_id="passage")
+                on_event([self.read_in.change], _show_passage, inputs=[self.read_in], outputs=[passage], keep_last=True)
                 self.recording = recorder("Recording", "recording", ["microphone"])
         self.work = SlowWork("clip")
         self.advice = gr.HTML(padding=False, elem_id="advice", elem_classes="status")
@@ -160,6 +164,7 @@ class ClipPanel:
             self.replace = ReplaceTick(self.name)
         self.work.buttons.append(self.repair.pick)
         self.inputs = {self.draft, self.transcript, self.accent, self.consent, self.repair.clean}
+        self.preparations: list[Dependency] = []  # The events that prepare a clip, and so outdate its clone.
         self.cloned_outputs = [self.advice, self.accent]
         shown = [self.details, self.picture, self.transcript, self.consent, self.draft]
         self.outputs = [*self.cloned_outputs, *shown, *self.repair.outputs]
@@ -183,8 +188,8 @@ class ClipPanel:
 
         inputs = {*self.inputs, self.repair.start, self.repair.end}
         outputs = [*self.outputs, reference]
-        self.work.on([self.repair.clean.input], change_cleaning, inputs=inputs, outputs=outputs)
-        self.work.on([self.repair.pick.click], change_stretch, inputs=inputs, outputs=outputs)
+        for trigger, handler in ((self.repair.clean.input, change_cleaning), (self.repair.pick.click, change_stretch)):
+            self.preparations.append(self.work.on([trigger], handler, inputs=inputs, outputs=outputs))
 
     def connect_sources(
         self,
@@ -203,12 +208,13 @@ class ClipPanel:
 
         recording = [self.recording.stop_recording, self.recording.clear]
         for source, triggers in ((self.files, [self.files.change]), (self.recording, recording)):
-            self.work.on(
+            brought = self.work.on(
                 triggers,
                 functools.partial(bring, source),
-                inputs={source, self.draft, self.transcript, *inputs},
+                inputs={source, self.draft, self.transcript, self.read_in, *inputs},
                 outputs=[self.files, *self.outputs, *outputs],
             )
+            self.preparations.append(brought)
 
     def _examine(
         self, source: Any, values: Values, check_clips: Callable[[list[Path]], None] | None, progress: Progress
@@ -225,7 +231,8 @@ class ClipPanel:
                 check_clips(given)
             clips, problems = _readable_clips(given, own_clips)
             is_same = old.prepared and clips == own_clips
-            draft = old if is_same else _next_draft(old, clips, is_recorded, values[self.transcript], progress)
+            new = Draft(clips, is_recorded, _passage_in(values[self.read_in]) if is_recorded else None)
+            draft = old if is_same else _next_draft(old, new, values[self.transcript], progress)
         except SwaraError as error:
             problems = ["Cancelled. Add the clip again to use it." if isinstance(error, Cancelled) else str(error)]
             if old.prepared and (is_recorded or set(own_clips) <= set(given)):
@@ -279,6 +286,17 @@ class ClipPanel:
             self.picture: clip_picture(draft.reference.samples) if draft.reference else "",
             self.transcript: draft.transcript,
         }
+
+
+def _passage_in(language: str) -> str | None:
+    return get_language(language).sentences.passage if language in languages_with_prompts() else None
+
+
+def _show_passage(language: str) -> str:
+    if passage := _passage_in(language):
+        hint = "<small>Press Record, and read this aloud in your usual voice.</small>"
+        return f'{hint}<p class="to-read" lang="{language}">{escape(passage)}</p>'
+    return "<p>Talk for 10 to 30 seconds, in your usual voice.</p>"
 
 
 def _accent_choices(guessed: str | None) -> list[tuple[str, str]]:

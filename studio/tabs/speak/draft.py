@@ -23,6 +23,7 @@ class Draft:
 
     clips: tuple[Path, ...] = ()
     is_recorded: bool = False  # It came from the microphone, and not from the box of files.
+    passage: str | None = None  # What was shown to be read, while it was recorded.
     prepared: PreparedReference | None = None
     transcript: str = ""  # As it stood in the box when `prepared` was made, or was put there.
     typed: str | None = None  # What the visitor last made of the transcript, which may cover more than the stretch.
@@ -49,7 +50,7 @@ class Draft:
         if not self.clips:
             raise SwaraError("There is no clip yet. Upload or record one.")
         typed = self.typed_text(transcript)
-        prepared = prepare_reference(self.clips, typed, None, progress, clean, stretch_s)
+        prepared = prepare_reference(self.clips, typed, None, progress, clean, stretch_s, self.passage)
         if prepared.original is not None:
             self.versions = (prepared.original, prepared.reference.samples)
         elif clean or stretch_s != self.stretch_s:

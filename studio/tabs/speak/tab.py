@@ -15,14 +15,17 @@ from engine.audio.io.formats import FILE_FORMATS, choose_delivery
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.errors import SwaraError
 from engine.jobs.voice_jobs import start_refining
+from engine.models.voice import Voice
 from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.speech.synthesis import ChunkCache, plan_take
 from engine.voices import library
 from studio.tabs.speak.clip_panel import ClipPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft
 from studio.tabs.speak.model_choice import SpeakingModel, find_speaking_model, model_list, read_model_choice
+from studio.tabs.speak.prompt_panel import PromptPanel
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import current_voice_name, kept_or_first, values_of, voice_choices
+from studio.widgets.closeness import ClosenessMeter
 from studio.widgets.events import SlowWork, Updates, Values, after_event, in_browser, on_event, show_done
 from studio.widgets.fields import delivery_list
 from studio.widgets.files import new_folder
@@ -89,6 +92,8 @@ class SpeakTab:
         heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
         self.voice = gr.Dropdown(voice_choices(), value=library.default_voice_name(), label="Voice", filterable=False)
         self.model = model_list(opening)
+        self.closeness = ClosenessMeter("closeness")
+        self.prompts = PromptPanel()
         self.refining = RefiningPanel("refining", shows_any=True)
         self.clip = ClipPanel()
 
@@ -121,15 +126,21 @@ class SpeakTab:
             inputs={self.model, *clip.replace.inputs, *clip.inputs},
             outputs=[self.voice, clip.name, *clip.cloned_outputs],
         )
-        endings = self.refining.connect(self.voice, opening, saved)
+        training = self.prompts.connect(self.voice, opening[0], [saved])
+        endings = self.refining.connect(self.voice, opening, saved, training)
         after_event(endings, _refresh_voice_list, inputs=chosen, outputs=[self.voice])
         spoken = [self.result, self.reference, self.words.warnings, *self.download.outputs]
-        self.speaking.on(
+        said = self.speaking.on(
             [self.speak.click],
             self._speak,
             inputs={self.voice, self.model, self.live.folder, *clip.inputs, *self.words.inputs, *self.download.inputs},
             outputs=[*spoken, *clip.cloned_outputs, *self.live.outputs],
         )
+        self.closeness.connect(self._find_clone, chosen, opening, [said, saved, *clip.preparations, *endings])
+
+    def _find_clone(self, values: Values) -> Voice | None:
+        name = values[self.voice]
+        return values[self.clip.draft].voice if name == NEW_CLIP else library.load_voice(name or "")
 
     def _find_speaking_model(self, values: Values) -> SpeakingModel:
         name = values[self.voice]

@@ -5,7 +5,8 @@ from playwright.sync_api import expect
 from engine.audio.io.decode import decode
 from engine.audio.spec import to_samples
 from engine.errors import SwaraError
-from studio.tabs.speak.clip_panel import format_time, parse_time
+from studio.tabs.speak.clip_panel import parse_time
+from studio.widgets.players import format_time
 
 
 @pytest.mark.parametrize(("time_s", "text"), [(0, "0:00"), (10, "0:10"), (65.5, "1:05.5"), (59.99, "1:00")])

@@ -41,10 +41,8 @@ from engine.voices.cloning import keep_reference
 
 _CACHE_FOLDER = "aligned-1"
 _MAX_FRAMES = 6 * SAMPLE_RATE // TOKEN_HOP  # The trunk runs on all of an example, so a longer one slows the step.
-_REFERENCE_S = 20.0
+_REFERENCE_S = 30.0
 _MAX_HELD_OUT_S = 20.0
-# Two slow cores align two minutes of speech in a minute. This much for each minute of a budget costs an eighth of it.
-_CPU_SPEECH_PER_BUDGET = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,15 +168,15 @@ def load_kokoro(progress: Progress) -> KokoroModel:
     return model
 
 
-def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
-    """Choose as many of the dataset's clips as the preset and the time allow, and align them."""
+def gather_material(setup: Setup, kokoro: KokoroModel, accent: str | None = None) -> Material:
+    """Align the dataset's clips, up to the preset's limit. With no `accent`, it is guessed."""
     dataset, selection = open_data(setup.config, progress_span(setup.progress, 0.0, 0.1), lambda message: None)
-    allowed_s = _allowed_speech_s(setup)
+    allowed_s = 60 * setup.config.task_options().speech_minutes
     train = draw_clips(dataset, selection.train, allowed_s)
     held_out = draw_clips(dataset, selection.validation, min(_MAX_HELD_OUT_S, allowed_s / 10))
     if len(train) < len(selection.train):
         minutes = sum(clip["duration_s"] for clip in train) / 60
-        setup.say(f"Of those, {len(train):,} clips ({minutes:.1f} minutes) are used, to suit the preset and the time.")
+        setup.say(f"Of those, {len(train):,} clips ({minutes:.1f} minutes) are used, as speech_minutes says.")
 
     pitches_hz = [clip["pitch_hz"] for clip in train if clip["pitch_hz"]]
     if not pitches_hz:
@@ -190,7 +188,7 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
         start_hz = setup.origin["start_hz"]
         start_language = setup.origin["language"]
     else:
-        accent = choose_accent(kokoro.network, kokoro.symbols, reference)
+        accent = accent or choose_accent(kokoro.network, kokoro.symbols, reference)
         start_hz = round(statistics.median(pitches_hz))
         start_language = starting_language(languages.most_common(1)[0][0], accent)
     start = Speaker(starting_table(start_hz, start_language), accent, pitch_hz=start_hz)
@@ -201,8 +199,8 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     cache = dataset.folder / _CACHE_FOLDER
     for number, clip in enumerate(clips):
         setup.progress(0.1 + 0.9 * number / len(clips), f"Aligning clip {number + 1:,} of {len(clips):,}")
-        samples = samples_of(dataset, clip)
         try:
+            samples = samples_of(dataset, clip)
             examples = make_examples(kokoro, start, samples, clip["text"], clip["language"], cache)
         except SwaraError as error:
             setup.say(f"{clip['audio_file']} is left out. {error}")
@@ -219,12 +217,3 @@ def gather_material(setup: Setup, kokoro: KokoroModel) -> Material:
     reference = dataclasses.replace(reference, accent=accent)  # Checkpoints speak with the phonemes they learned.
     previews = [(language, train[0]["gender"]) for language in sorted(languages)]
     return Material(train_examples, held_out_examples, start, start_language, reference, previews)
-
-
-def _allowed_speech_s(setup: Setup) -> float:
-    """Return the most speech to learn from. On a CPU, a time budget limits how much can be aligned."""
-    config = setup.config
-    minutes = config.task_options().speech_minutes
-    if config.max_minutes and setup.device.type == "cpu":
-        minutes = min(minutes, max(1.0, _CPU_SPEECH_PER_BUDGET * config.max_minutes))
-    return 60 * minutes

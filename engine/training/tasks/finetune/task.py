@@ -1,6 +1,7 @@
 """The `finetune` task: Kokoro adapted to one speaker."""
 
 import dataclasses
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -101,4 +102,7 @@ def _shapes(tensors: Mapping[str, Tensor]) -> dict[str, torch.Size]:
 def from_dataset(setup: Setup) -> Finetune:
     """Build the task from the dataset that the run names."""
     kokoro = load_kokoro(setup.progress)
-    return Finetune(setup, kokoro, gather_material(setup, kokoro))
+    started_at = time.monotonic()
+    task = Finetune(setup, kokoro, gather_material(setup, kokoro))
+    task.unbudgeted_s = time.monotonic() - started_at
+    return task
