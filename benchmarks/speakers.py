@@ -39,7 +39,12 @@ class Speaker:
     gender: str
     reference: Samples
     transcript: str | None  # None when the reference had to be cut inside a clip.
-    held_out: tuple[Path, ...]
+    held_out_clips: tuple[Clip, ...]
+    chapter: tuple[Clip, ...]  # The rest of the reference's chapter. It is empty if the dataset has no chapters.
+
+    @property
+    def held_out(self) -> tuple[Path, ...]:
+        return tuple(clip.path for clip in self.held_out_clips)
 
 
 def read_clips(folder: Path) -> dict[str, list[Clip]]:
@@ -64,7 +69,7 @@ def read_speakers(folder: Path, only: list[str] | None = None) -> Iterator[Speak
             yield Speaker(name, language, gender, *split)
 
 
-def _split(clips: list[Clip]) -> tuple[Samples, str | None, tuple[Path, ...]] | None:
+def _split(clips: list[Clip]) -> tuple[Samples, str | None, tuple[Clip, ...], tuple[Clip, ...]] | None:
     chapters: dict[str | None, list[Clip]] = defaultdict(list)
     for clip in clips:
         match = _CHAPTER.fullmatch(clip.path.stem)
@@ -79,8 +84,9 @@ def _split(clips: list[Clip]) -> tuple[Samples, str | None, tuple[Path, ...]] | 
                 break
         joined = np.concatenate(pieces)
         reference = joined[: to_samples(MAX_REFERENCE_S)]
-        held_out = [clip.path for clip in clips if clip not in (used if chapter is None else candidates)]
+        held_out = [clip for clip in clips if clip not in (used if chapter is None else candidates)]
         if held_out and len(reference) >= to_samples(MIN_REFERENCE_S):
             transcript = " ".join(clip.text for clip in used) if len(reference) == len(joined) else None
-            return reference, transcript, tuple(held_out[:MAX_HELD_OUT_CLIPS])
+            rest = candidates[len(used) :] if chapter else []
+            return reference, transcript, tuple(held_out[:MAX_HELD_OUT_CLIPS]), tuple(rest)
     return None
