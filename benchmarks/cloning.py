@@ -103,7 +103,7 @@ def score(
         gap=likeness.gap(takes),
         wer=word_error_rate(sentences, transcriptions, language),
         cer=character_error_rate(sentences, transcriptions, language),
-        shown=share_of(takes, voice.reference, cam_judge()) if voice.reference else np.nan,
+        shown=share_of(takes, voice.reference, cam_judge()) if readings and voice.reference else np.nan,
         pitch_r=pitch_r,
         duration_r=duration_r,
         seconds=seconds,

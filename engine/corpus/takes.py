@@ -64,8 +64,9 @@ def check_take(path: Path, prompt: Prompt) -> CheckedTake:
         problems.append("It is very quiet. Raise the input level, or move closer to the microphone.")
     if signal_to_noise_db(whole) < _NOISY_SNR_DB:
         problems.append("There is loud noise behind it. Find a quieter place, or move closer to the microphone.")
-    cleaned = without_noise(as_stored(trimmed))
-    samples = as_stored(trimmed) if cleaned is None else cleaned
+    levelled = as_stored(trimmed)
+    cleaned = without_noise(levelled)
+    samples = levelled if cleaned is None else cleaned
     said = words_said(transcribe_letters(samples), prompt.text, prompt.language, is_whole=True)
     if said is None:
         problems.append("The words do not seem to be those of the sentence. Read it as it is written.")

@@ -97,10 +97,9 @@ def share_of(takes: Sequence[Samples], reference: Reference, judge: "SpeakerJudg
 def next_step(voice: Voice) -> str:
     """Return the one thing that would bring a clone closest. The order is that of the gains in the benchmarks."""
     reference = voice.reference
+    assert reference is not None
     model = model_of(voice.base)
     training = model.training_of(voice) if model.training_of else None
-    if reference is None:
-        return "Clone it again from a recording."
     if training == "fine-tuned":
         return "It is fine-tuned, so only more speech would bring it closer. Five minutes or more is best."
     if reference.was_cleaned:

@@ -43,8 +43,11 @@ def update_choices(choices: Sequence[Any], value: object, chosen: object, **opti
 
 def language_choices(codes: Sequence[str], detect: str = "") -> list[Choice]:
     """Return Detect, whose value is `detect`, and then each language under its own name."""
-    languages = [(get_language(code).native_name, code) for code in codes]
-    return [("Detect", detect), *languages]
+    return [("Detect", detect), *native_names(codes)]
+
+
+def native_names(codes: Sequence[str]) -> list[Choice]:
+    return [(get_language(code).native_name, code) for code in codes]
 
 
 def accent_choices(model: ModelRecord) -> list[Choice]:

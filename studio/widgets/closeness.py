@@ -8,6 +8,7 @@ from typing import Any
 import gradio as gr
 from gradio.events import Dependency
 
+from engine.corpus.takes import recording_id
 from engine.errors import Cancelled, SwaraError
 from engine.evaluation.closeness import closeness_judge, next_step, score_voice, scored_reference
 from engine.jobs.scheduling import in_foreground
@@ -15,12 +16,11 @@ from engine.models.registry import model_of
 from engine.models.voice import Voice, fingerprint
 from engine.runtime.model_thread import on_model_thread
 from engine.runtime.progress import Progress, ignore_progress
-from engine.storage.integrity import arrays_checksum
 from studio.widgets.events import SlowWork, Updates, Values, after_event, in_browser, on_event
 from studio.widgets.markup import notes
 
 _QUEUE = "closeness"
-_shares: dict[tuple[str, str, str], float] = {}  # By the voice, its recording and the judge.
+_shares: dict[tuple[str, str | None, str], float] = {}  # By the voice, its recording and the judge.
 
 
 class ClosenessMeter:
@@ -73,9 +73,9 @@ class ClosenessMeter:
 
 def share_of(voice: Voice, progress: Progress = ignore_progress) -> float:
     """Return a voice's score, which is worked out once."""
-    recording = arrays_checksum({"samples": scored_reference(voice).samples})
+    scored_reference(voice)  # It refuses a voice before any download.
     judge = closeness_judge(progress)
-    key = (fingerprint(voice), recording, judge.name)
+    key = (fingerprint(voice), recording_id(voice), judge.name)
     if key not in _shares:
         with in_foreground():
             _shares[key] = on_model_thread(score_voice, voice, judge, progress).share

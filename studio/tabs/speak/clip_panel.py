@@ -22,7 +22,7 @@ from engine.voices.cloning import ModelChoice, confirm_consent
 from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, joined_recording, prepare_reference
 from engine.voices.stretch import MAX_REFERENCE_S
 from studio.tabs.speak.draft import Draft
-from studio.widgets.choices import accent_choices
+from studio.widgets.choices import accent_choices, native_names
 from studio.widgets.events import SlowWork, Updates, Values, on_event
 from studio.widgets.files import audio_file, uploaded_paths
 from studio.widgets.markup import notes
@@ -142,7 +142,7 @@ class ClipPanel:
                     label="Audio or video, one file or several", file_count="multiple", elem_id="clips"
                 )
             with gr.Tab("Record"):
-                choices = [(get_language(code).native_name, code) for code in languages_with_prompts()]
+                choices = native_names(languages_with_prompts())
                 self.read_in = gr.Radio(
                     [*choices, ("My own words", "")], value=choices[0][1], label="Read a passage in", container=False
                 )

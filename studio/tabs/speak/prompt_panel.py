@@ -17,10 +17,9 @@ from engine.jobs.voice_jobs import MIN_TAKES_S, start_training_on_takes
 from engine.models.registry import model_of
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
-from engine.text.languages.registry import get_language
 from engine.text.prompts import ADVISED_MINUTES, Prompt, choose_prompts, languages_with_prompts
 from engine.voices import library
-from studio.widgets.choices import current_voice_name
+from studio.widgets.choices import current_voice_name, native_names
 from studio.widgets.events import SlowWork, Updates, Values, after_event, in_browser, on_event, show_done
 from studio.widgets.files import audio_file, offered_copy
 from studio.widgets.markup import notes
@@ -57,8 +56,7 @@ class PromptPanel:
         self.doubtful = gr.State(None)  # A take that failed a check, and that the user may keep anyway.
         with gr.Column(visible=False, elem_id="prompts", elem_classes="card") as self.box:
             self.status = gr.HTML(padding=False)
-            languages = [(get_language(code).native_name, code) for code in languages_with_prompts()]
-            self.language = gr.Radio(languages, label="Read in", container=False)
+            self.language = gr.Radio(native_names(languages_with_prompts()), label="Read in", container=False)
             self.sentence = gr.HTML(padding=False, elem_id="prompt")
             self.recording = recorder("Your take", "take", ["microphone"])
             self.work = SlowWork("take")

@@ -38,10 +38,10 @@ from engine.storage.atomic import write_bytes
 from engine.training.data import open_data
 from engine.training.task import Setup
 from engine.voices.cloning import keep_reference
+from engine.voices.stretch import MAX_REFERENCE_S
 
 _CACHE_FOLDER = "aligned-1"
 _MAX_FRAMES = 6 * SAMPLE_RATE // TOKEN_HOP  # The trunk runs on all of an example, so a longer one slows the step.
-_REFERENCE_S = 30.0
 _MAX_HELD_OUT_S = 20.0
 
 
@@ -182,7 +182,7 @@ def gather_material(setup: Setup, kokoro: KokoroModel, accent: str | None = None
     if not pitches_hz:
         raise SwaraError(f"No pitch was found in {dataset.name}. Fine-tuning needs a normal speaking voice.")
     languages = Counter(clip["language"] for clip in train)
-    reference = joined_reference(dataset, train, min(_REFERENCE_S, allowed_s))
+    reference = joined_reference(dataset, train, min(MAX_REFERENCE_S, allowed_s))
     if setup.origin:
         accent = setup.origin.get("accent") or known_accent(reference) or ACCENTS[0]
         start_hz = setup.origin["start_hz"]
