@@ -317,6 +317,8 @@ def with_timbre(spoken: Spoken, speaker: Speaker, strength: float) -> Samples:
     """Return the network's output through the speaker's timbre filter, if they have one."""
     if not speaker.timbre or not strength:
         return spoken.samples
+    if speaker.filter_strength is not None:
+        strength *= speaker.filter_strength
     device = speaker.timbre.scale.device
     analysis = Analysis.of(spoken.samples, spoken.pitch_hz, device)
     return speaker.timbre.apply(analysis, spoken.features.to(device), strength).cpu().numpy()

@@ -13,6 +13,7 @@ from engine.models.kokoro import ACCENTS
 from engine.models.kokoro.filters.gain_filter import GainFilter
 from engine.models.kokoro.filters.timbre import TimbreFilter
 from engine.models.kokoro.network.adapter import Adapter, check_adapter
+from engine.models.kokoro.network.layers import STYLE_SIZE
 from engine.models.kokoro.styles import TABLE_SHAPE, accent_flags, flagged_accent
 from engine.models.voice import Voice
 from engine.runtime.device import to_device
@@ -24,6 +25,7 @@ _LIMITS = {
     "pace": (0.5, 2.0),
     "pause_s": (0.05, 1.0),
     "sentence_pause_s": (0.05, 2.0),
+    "filter_strength": (0.0, 1.0),
 }
 
 
@@ -38,16 +40,20 @@ class Speaker:
     adapter: Adapter = field(default_factory=dict)  # What fine-tuning learned.
     pause_s: float | None = None  # The silence at a comma. A voice that has its own also takes breaths.
     sentence_pause_s: float | None = None  # The silence between two sentences.
+    filter_strength: float | None = None  # Scales the timbre filter, where not all of it is wanted.
 
     def styles_for(self, utterances: Sequence[Tensor], device: torch.device) -> Tensor:
         """Return each utterance's style vector: [batch, 256]. The first and last tokens are not phonemes."""
         return to_device(self.styles[[max(0, len(tokens) - 3) for tokens in utterances]], device)
 
-    def part_way_from(self, start: "Speaker", share: float) -> "Speaker":
-        """Interpolate between an untrained `start`, at a `share` of 0, and this trained speaker."""
-        # A LoRA term is `down` times `up`, so only one of them is scaled.
-        adapter = {name: x if name.endswith(".down") else share * x for name, x in self.adapter.items()}
-        return self.with_learned(torch.lerp(start.styles, self.styles, share), adapter)
+    def part_way_from(self, start: "Speaker", share: float, prosody_share: float) -> "Speaker":
+        """Interpolate between an untrained `start`, at 0, and this trained speaker. Prosody has a share of its own."""
+        adapter = dict(self.adapter)
+        for name, value in self.adapter.items():
+            if not name.endswith(".down"):  # A LoRA term is `down` times `up`, so only one of them is scaled.
+                adapter[name] = value * (prosody_share if name.startswith("prosody") else share)
+        shares = torch.tensor([share, prosody_share]).repeat_interleave(STYLE_SIZE)
+        return self.with_learned(torch.lerp(start.styles, self.styles, shares), adapter)
 
     def with_learned(self, styles: Tensor, adapter: Adapter) -> "Speaker":
         """Take on trained values, rounded as a voice file stores them so that the filter fits what will speak."""

@@ -102,7 +102,7 @@ class FinetuneOptions:
     rank: int = setting(16, "the rank of the LoRA adapters", low=1, high=64)
     crop_s: float = setting(1.8, "how much of a clip the waveform generator trains on in a step", low=0.3, high=6)
     speech_minutes: float = setting(60.0, "the most speech to learn from", low=0.05, high=240)
-    prosody: bool = setting(True, "also learn timing and intonation, which takes a minute or more of speech")
+    prosody: bool = setting(True, "also learn timing and intonation")
     whole_generator: bool = setting(
         True, "also adapt the generator's costliest layers, which a short clip has no use for"
     )

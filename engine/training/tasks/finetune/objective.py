@@ -69,6 +69,7 @@ class Adaptation(Objective):
         super().__init__()
         self.start = start
         self.options = options
+        self.last_step = 0
         self.is_batched = network.device.type != "cpu"
         self.num_frames = round(options.crop_s * SAMPLE_RATE / CONTOUR_HOP)
         initial = new_adapter(network, options.rank, torch.Generator().manual_seed(seed))
@@ -116,6 +117,7 @@ class Adaptation(Objective):
 
     def forward(self, batch: list[EncodedExample], step: int) -> dict[str, Tensor]:
         """Return the summed losses. Crops of one length go together, as nearly all are."""
+        self.last_step = step
         groups: dict[object, list[_Crop]] = {}
         for crop in map(self._crop, batch):
             groups.setdefault((len(crop.frames), crop.num_scored) if self.is_batched else crop, []).append(crop)

@@ -23,19 +23,19 @@ from engine.training.runs.folder import Run
 from engine.training.session import train
 from engine.training.task import Setup
 from engine.training.tasks.finetune.examples import Material, gather_material, hold_out, load_kokoro, make_examples
-from engine.training.tasks.finetune.task import Finetune
+from engine.training.tasks.finetune.task import Finetune, with_gentler_filter
 from engine.voices.cloning import accent_of, check_refinable
 
 _PRESET = Path(__file__).with_name("refine.toml")
 _TAKES_PRESET = Path(__file__).with_name("takes.toml")
 _HELD_OUT_S = 0.6
 _KEPT_SHARE = 0.8  # Of what was learned. Part of it suits only the few words of the reference.
+_PROSODY_KEPT_SHARE = 0.6  # A few sentences show less of a speaker's melody than of their sound.
 # A cleaned reference is learned less closely, or the voice takes on what the noise and its removal did to the words.
 _CLEANED_STEPS = 85
 _CLEANED_KEPT_SHARE = 0.6
 _STEPS_PER_S = 3.0  # Of the takes' speech.
 _MAX_STEPS = 900
-_TAKES_KEPT_SHARE = 0.8
 
 
 def refine_voice(
@@ -52,12 +52,13 @@ def refine_voice(
     words = words_of(readable)
     if words is None:
         raise SwaraError(f"Too few words can be made out to refine {name!r}. Clone it with its transcript typed.")
+    config = load_preset(str(_PRESET))
     kept_share = _KEPT_SHARE
     if reference.was_cleaned:
-        choices.setdefault("max_steps", _CLEANED_STEPS)
+        config = dataclasses.replace(config, max_steps=_CLEANED_STEPS, options=config.options | {"prosody": False})
         kept_share = _CLEANED_KEPT_SHARE
     if not run.exists:
-        run.store(load_preset(str(_PRESET)).changed(choices))
+        run.store(config.changed(choices))
     start = starting_speaker(readable, choose_accent(kokoro.network, kokoro.symbols, readable))
 
     def make_task(setup: Setup) -> Finetune:
@@ -67,7 +68,7 @@ def refine_voice(
         examples *= max(1, setup.config.batch_size)  # A clip has few, so a batch takes several crops of each.
         return Finetune(setup, kokoro, Material(examples, [held_out], start, readable.language, readable))
 
-    speaker = _train_speaker(run, make_task, kept_share, progress)
+    speaker = _train_speaker(run, make_task, kept_share, _PROSODY_KEPT_SHARE, progress)
     return Voice(name, kokoro.base, speaker.to_fitted(), consent, reference)
 
 
@@ -92,11 +93,11 @@ def refine_on_takes(voice: Voice, dataset: Dataset, runs: Path, progress: Progre
         return Finetune(setup, kokoro, dataclasses.replace(material, train=[*material.train, *examples], previews=()))
 
     with holding(dataset.folder, f"the training of {voice.name}"):
-        speaker = _train_speaker(run, make_task, _TAKES_KEPT_SHARE, progress)
+        speaker = _train_speaker(run, make_task, _KEPT_SHARE, _KEPT_SHARE, progress)
     return dataclasses.replace(voice, base=kokoro.base, fitted=speaker.to_fitted())
 
 
-def _train_speaker(run: Run, make_task: Callable[[Setup], Finetune], kept_share: float, progress: Progress) -> Speaker:
+def _train_speaker(run: Run, make_task: Callable[[Setup], Finetune], kept_share: float, prosody_share: float, progress: Progress) -> Speaker:
     """Train a run to its end, keep a share of what it learned, and fit the delivery and the timbre filter to that."""
     tasks = []
 
@@ -109,6 +110,7 @@ def _train_speaker(run: Run, make_task: Callable[[Setup], Finetune], kept_share:
     if not checkpoints:
         raise SwaraError("Refining left no usable step. Try again, or use a cleaner recording.")
     kokoro, material = tasks[0].kokoro, tasks[0].material
-    trained = Speaker.parse(checkpoints[-1].tensors(MODEL)).part_way_from(material.start, kept_share)
+    trained = Speaker.parse(checkpoints[-1].tensors(MODEL)).part_way_from(material.start, kept_share, prosody_share)
     reference = dataclasses.replace(material.reference, accent=material.start.accent)  # It need not be guessed again.
-    return enrol(kokoro.network, kokoro.symbols, reference, progress_span(progress, 0.92, 1.0), trained)
+    speaker = enrol(kokoro.network, kokoro.symbols, reference, progress_span(progress, 0.92, 1.0), trained)
+    return with_gentler_filter(speaker, checkpoints[-1].step)

@@ -25,6 +25,9 @@ from engine.training.task import Phase, Setup, Task
 from engine.training.tasks.finetune.examples import Material, gather_material, load_kokoro
 from engine.training.tasks.finetune.objective import Adaptation, EncodedExample
 
+_FULL_FILTER_STEPS = 220
+_LEAST_FILTER_STRENGTH = 0.6
+
 
 class Finetune(Task):
     """Adapts Kokoro to the speaker of `material`. A checkpoint holds only the adapter, and the timbre filter."""
@@ -64,9 +67,9 @@ class Finetune(Task):
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
         trained = self.objective.speaker()
         if losses is not None and self.options.timbre_filter:
-            self._last_enrolled = enrol(
-                self.kokoro.network, self.kokoro.symbols, self.material.reference, ignore_progress, trained
-            )
+            kokoro = self.kokoro
+            enrolled = enrol(kokoro.network, kokoro.symbols, self.material.reference, ignore_progress, trained)
+            self._last_enrolled = with_gentler_filter(enrolled, self.objective.last_step)
         speaker = dataclasses.replace(self._last_enrolled, styles=trained.styles, adapter=trained.adapter)
         return {name: torch.from_numpy(value) for name, value in speaker.to_fitted().items()}
 
@@ -93,6 +96,13 @@ class Finetune(Task):
             self._encoded[item.clip_id] = (context, phonemes)
         context, phonemes = self._encoded[item.clip_id]
         return EncodedExample(example, context, phonemes, item.seed)
+
+
+def with_gentler_filter(speaker: Speaker, num_steps: int) -> Speaker:
+    """Turn the timbre filter down as the network learns the voice. It then adds little likeness, and still roughens."""
+    if num_steps <= _FULL_FILTER_STEPS:
+        return speaker
+    return dataclasses.replace(speaker, filter_strength=max(_LEAST_FILTER_STRENGTH, _FULL_FILTER_STEPS / num_steps))
 
 
 def _shapes(tensors: Mapping[str, Tensor]) -> dict[str, torch.Size]:
