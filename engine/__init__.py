@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # `__getattr__` reads these lines too.
     from engine.api.evaluation import check_model, detect_watermark, evaluate, score
     from engine.api.installation import doctor, list_models
     from engine.api.publishing import publish
-    from engine.api.readings import dub, read_book, speak_batch, speak_to_file
+    from engine.api.readings import dub, read_book, speak_batch, speak_to_file, transcribe
     from engine.api.speech import Speech, convert, speak, stream
     from engine.api.text import (
         delete_pronunciation,
@@ -51,7 +51,7 @@ __all__ = [
     "list_prompts", "list_pronunciations", "list_runs", "list_voices", "load_voice", "open_book", "open_dataset",
     "open_subtitles", "plan_training", "preview_text", "publish", "read_book", "rename", "restore", "save_voice",
     "score", "set_aliases", "set_pronunciation", "slice_recordings", "speak", "speak_batch", "speak_to_file", "stream",
-    "tokenize", "train",
+    "tokenize", "train", "transcribe",
 ]  # fmt: skip
 
 

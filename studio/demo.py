@@ -1,13 +1,18 @@
-"""The public demo, which keeps nothing of a visitor's.
+"""The public demo, which keeps a visitor's work for an hour, and shows it to nobody else.
 
-A visitor's voices and takes live in that visitor's own session state, and no other handler is registered.
+A visitor's voices and takes lie under a random name that only their page knows, and no other handler is registered.
 """
 
 import dataclasses
+import json
+import re
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import gradio as gr
 
@@ -16,27 +21,42 @@ from engine.errors import SwaraError
 from engine.evaluation.report import audio_element
 from engine.models.record import BuiltInVoice
 from engine.models.registry import model_named
-from engine.models.voice import Voice
+from engine.models.voice import Voice, read_voice, write_voice
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.synthesis import Take, plan_take
+from engine.storage.atomic import write_bytes
+from engine.storage.stored_json import read_json
 from engine.storage.workspace import check_name, name_key
 from engine.text.prepare import prepare_text
+from engine.upkeep.sweeping import PAGE_FILES_LIFE_S, sweep_page_files
 from engine.voices.cloning import ModelChoice
-from engine.voices.library import default_voice_name
 from studio import visitors
 from studio.tabs.speak.clip_panel import ClipPanel
-from studio.tabs.speak.draft import NEW_CLIP, Draft
+from studio.tabs.speak.draft import NEW_CLIP, Draft, forget_clips
 from studio.tabs.speak.model_choice import SpeakingModel
+from studio.tabs.speak.tab import voice_list
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
-from studio.widgets.choices import Choice, kept_or_first, values_of
-from studio.widgets.events import SlowWork, Updates, Values, forget_visitor, on_event, show_done
+from studio.widgets.choices import Choice, kept_or_first, update_choices, values_of
+from studio.widgets.events import (
+    SlowWork,
+    Updates,
+    Values,
+    after_event,
+    forget_visitor,
+    in_browser,
+    on_event,
+    show_done,
+)
 from studio.widgets.files import address_of, current_visitor
+from studio.widgets.kept import Note, keep
 from studio.widgets.markup import heading, masthead, notes
-from studio.widgets.players import LivePlayer, clip_picture, player, reference_file
-from studio.widgets.safety.edits import HOW_TO_REPLACE
+from studio.widgets.players import LivePlayer, clip_picture, player, reference_file, shown_reference
+from studio.widgets.safety.ticks import HOW_TO_REPLACE
 
+_LIFE_S = PAGE_FILES_LIFE_S["demo"]
+_SWEEP_EVERY_S = 60
+_MAX_VISITORS = 200  # Who have saved or spoken something.
 _MAX_VOICES = 5
-
 _MAX_TEXT_CHARS = 1000
 _MAX_SPOKEN_CHARS = 3 * _MAX_TEXT_CHARS
 _MAX_QUOTED_CHARS = 90
@@ -44,8 +64,8 @@ _MAX_CLIPS = 5
 _MAX_CLIPS_S = 300
 _MAX_TAKES = 6
 _TERMS = (
-    f"This is a demo. Your clips, voices and takes are private to this page, and go within {visitors.LIFE_S // 60} "
-    "minutes. Clone only a voice whose owner agrees."
+    "This is a demo. Your clips, voices and takes are private to this page, and go an hour after you last change "
+    "them. Clone only a voice whose owner agrees."
 )
 
 
@@ -53,9 +73,35 @@ _TERMS = (
 class _Session:
     """What one visitor of the demo has made."""
 
-    voices: dict[str, Voice] = field(default_factory=dict)
-    recordings: dict[str, str | None] = field(default_factory=dict)  # Each voice's, as a file.
-    takes: list[str] = field(default_factory=list)  # As HTML, the newest first.
+    key: str = ""
+    voices: dict[str, str | None] = field(default_factory=dict)  # The file of each one's recording, by its name.
+    takes: list[tuple[str, str]] = field(default_factory=list)  # Each one's file and its HTML, the newest first.
+
+    @classmethod
+    def of(cls, key: str) -> "_Session":
+        with suppress(SwaraError):
+            return read_json(cls, cls(key).folder / "session.json", None)
+        return cls(key)
+
+    @property
+    def folder(self) -> Path:
+        if not re.fullmatch("[0-9a-f]{32}", self.key):
+            raise SwaraError("The page has not finished loading. Try again.")
+        return visitors.private_folder() / self.key
+
+    def store(self) -> None:
+        if not self.folder.exists() and len(list(self.folder.parent.iterdir())) >= _MAX_VISITORS:
+            raise SwaraError("The demo is full. Try again later.")
+        write_bytes(self.folder / "session.json", json.dumps(dataclasses.asdict(self)).encode())
+
+    def keep_voice(self, voice: Voice) -> None:
+        """Store a voice. Its recording is kept apart, as a file for the player."""
+        self.voices[voice.name] = reference_file(voice.reference)
+        self.store()
+        write_voice(dataclasses.replace(voice, reference=None), self._voice_file(voice.name))
+
+    def _voice_file(self, name: str) -> Path:
+        return self.folder / f"{list(self.voices).index(name)}.safetensors"
 
     def saved_name(self, name: str | None) -> str | None:
         """Return the name of the visitor's voice that `name` stands for, in any letter case, if there is one."""
@@ -77,7 +123,7 @@ class _Session:
 
     def find_voice(self, name: str) -> Voice:
         if name in self.voices:
-            return self.voices[name]
+            return read_voice(self._voice_file(name))
         starting = _starting_voices()
         if name not in starting:
             raise SwaraError("That voice has expired. Clone it again.")
@@ -97,115 +143,138 @@ def build_demo() -> gr.Blocks:
     return page
 
 
+def sweep_demo_for_ever() -> None:
+    while True:
+        for _ in range(_LIFE_S // _SWEEP_EVERY_S):
+            sweep_page_files()
+            time.sleep(_SWEEP_EVERY_S)
+        forget_clips()
+
+
 class _Demo:
     def __init__(self, page: gr.Blocks) -> None:
         self.model = model_named(None)
-        self.session = gr.State(_Session(), time_to_live=visitors.LIFE_S)
+        self.key = Note(str, "")
         self._lay_out()
         self._connect(page)
 
     def _lay_out(self) -> None:
-        with gr.Row():
-            with gr.Column(scale=5, min_width=300):
-                heading("Choose a voice", "Pick one, or clone one from 5 to 30 seconds of speech.", step=1)
-                choices = _voice_choices(_Session(), Draft())
-                self.voice = gr.Dropdown(choices, value=default_voice_name(), label="Voice", filterable=False)
-                self.clip = ClipPanel(visitors.LIFE_S)
-            with gr.Column(scale=6, min_width=300):
+        with gr.Row(elem_classes="speaking"):
+            with gr.Column(min_width=0):
+                heading("Clone a voice", "Upload or record 5 to 30 seconds of speech.", step=1)
+                self.clip = ClipPanel(_check_clips, lambda text: self.words.check_length(text))
+                self.voice = voice_list(_voice_choices(_Session(), Draft()))
+            with gr.Column(min_width=0):
                 heading("Type what it should say", f"{languages_hint()}, up to {_MAX_TEXT_CHARS:,} characters.", step=2)
                 self.words = TextPanel(demo_max_chars=_MAX_TEXT_CHARS)
                 self.speak = gr.Button("Speak", variant="primary", elem_id="speak")
-                self.speaking = SlowWork("speak", [self.speak, self.clip.save])
+                self.speaking = SlowWork("speak", [self.speak])
                 self.live = LivePlayer()
                 with gr.Row():
-                    self.result = player("Result", "result")
-                    self.reference = player("Reference", "reference")
-        heading("Compare your takes", f"The last {_MAX_TAKES} stay here.", step=3)
-        self.takes = gr.HTML(padding=False, elem_id="takes")
+                    self.result = player("Result", "result", visible=False)
+                    self.reference = player("Reference", "reference", visible=False)
+                self.words.lay_out_options()
+            with gr.Column(min_width=0):
+                self.clip.lay_out_details()
+        with gr.Column(visible=False) as self.compared:
+            heading("Compare your takes", f"The last {_MAX_TAKES} stay here.", step=3)
+            self.takes = gr.HTML(padding=False, elem_id="takes")
 
     def _connect(self, page: gr.Blocks) -> None:
         clip = self.clip
+        key = self.key.box
+        keep("visitor", key=key, voice=self.voice)
+        random_hex = "[...crypto.getRandomValues(new Uint8Array(32))].map((x) => (x % 16).toString(16)).join('')"
+        in_browser([page.load], f"(key) => JSON.stringify(JSON.parse(key) || {random_hex})", inputs=key, outputs=key)
         self.words.connect([page.load], [], lambda values: SpeakingModel(self.model))
-        clip.work.buttons += self.speaking.buttons
-        clip.connect(self.reference, self.words.check_length)
-        clip.connect_sources(self._show_draft, {self.session, self.voice}, [self.voice, self.reference], _check_clips)
-        chosen = [self.session, self.voice, clip.draft]
-        on_event([self.voice.change], _reference_of, inputs=chosen, outputs=[self.reference], keep_last=True)
-        clip.replace.connect(lambda values: values[self.session].saved_name(values[clip.name]), [self.session])
+        for work in (self.speaking, clip.work):
+            work.buttons.append(clip.save)
+        clip.connect(self.voice, page.load)
+        chosen = {key, self.voice, clip.draft.box}
+        on_event([page.load], self._list_voices, inputs=chosen, outputs=[self.voice])
+        after_event(clip.preparations, self._list_voices, inputs=chosen, outputs=[self.voice])
+        wiring: dict[str, Any] = {"inputs": chosen, "outputs": [self.reference], "queue": "reference"}
+        on_event([page.load, self.voice.change], self._show_reference, keep_last=True, **wiring)
+        after_event(clip.preparations, self._show_reference, **wiring)
+        takes = [self.result, self.compared, self.takes]
+        on_event([page.load], lambda values: self._show_takes(self._session(values)), inputs={key}, outputs=takes)
+        clip.replace.connect(lambda values: self._session(values).saved_name(values[clip.name]), [key])
         clip.work.on(
             [clip.save.click, clip.name.submit],
             self._save,
-            inputs={self.session, *clip.replace.inputs, *clip.inputs},
+            inputs={key, *clip.replace.inputs, *clip.inputs},
             outputs=[self.voice, clip.name, *clip.cloned_outputs],
         )
         self.speaking.on(
             [self.speak.click],
             self._speak,
-            inputs={self.session, self.voice, self.live.folder, *clip.inputs, *self.words.inputs},
-            outputs=[self.result, self.takes, *clip.cloned_outputs, *self.live.outputs],
+            inputs={key, self.voice, self.live.ready, *clip.inputs, *self.words.inputs},
+            outputs=[*takes, self.live.ready, *clip.cloned_outputs],
         )
 
-    def _show_draft(self, values: Values, draft: Draft) -> Updates:
-        """Choose a new clip as the voice. If the clip has gone, any other voice that was chosen stays."""
-        choices = _voice_choices(values[self.session], draft)
-        if draft.prepared is None:
-            return {self.voice: gr.update(choices=choices, value=kept_or_first(values[self.voice], values_of(choices)))}
-        return {self.voice: gr.update(choices=choices, value=NEW_CLIP), self.reference: reference_file(draft.reference)}
+    def _session(self, values: Values) -> _Session:
+        return _Session.of(self.key.read(values))
+
+    def _list_voices(self, values: Values) -> Any:
+        choices = _voice_choices(self._session(values), self.clip.draft.read(values))
+        return update_choices(choices, kept_or_first(values[self.voice], values_of(choices)), values[self.voice])
+
+    def _show_reference(self, values: Values) -> Any:
+        """Show the chosen voice's recording, unless it has none or that has expired."""
+        if values[self.voice] == NEW_CLIP:
+            recipe = self.clip.draft.read(values).recipe
+            with suppress(SwaraError):
+                return shown_reference(recipe.reference if recipe.paths else None)
+        recording = self._session(values).voices.get(values[self.voice])
+        is_there = recording is not None and Path(recording).exists()
+        return gr.update(value=recording if is_there else None, visible=is_there)
+
+    def _show_takes(self, session: _Session) -> Updates:
+        takes = {path: html for path, html in session.takes if Path(path).exists()}
+        return {
+            self.result: gr.update(value=next(iter(takes), None), visible=bool(takes)),
+            self.compared: gr.update(visible=bool(takes)),
+            self.takes: f'<div class="takes compared">{"".join(takes.values())}</div>',
+        }
 
     def _save(self, progress: Progress, values: Values) -> Updates:
-        """Clone the new clip, and keep it in the session. Its recording is kept as a file, to spare memory."""
-        session: _Session = values[self.session]
-        name = session.check_new_name(values[self.clip.name], self.clip.replace.is_wanted(values))
-        voice = self._clone(values, progress)
-        session.voices[name] = dataclasses.replace(voice, name=name, reference=None)
-        session.recordings[name] = reference_file(voice.reference)
-        show_done(f"{name} is kept while this page is open.")
-        draft: Draft = values[self.clip.draft]
-        return self.clip.show_cloned(draft) | {
-            self.voice: gr.update(choices=_voice_choices(session, draft), value=name),
+        """Clone the new clip, and keep it in the session."""
+        session = self._session(values)
+        name = session.check_new_name(values[self.clip.name] or "", self.clip.replace.is_wanted(values))
+        session.keep_voice(dataclasses.replace(self.clip.clone(values, ModelChoice(), progress), name=name))
+        show_done(f"{name} is kept for an hour.")
+        return self.clip.show_cloned(self.clip.recipe(values)) | {
+            self.voice: gr.update(choices=_voice_choices(session, self.clip.draft.read(values)), value=name),
             self.clip.name: "",
         }
 
     def _speak(self, progress: Progress, values: Values) -> Iterator[Updates]:
         """Speak the text in the chosen voice, and add the take to those that are compared."""
-        yield {self.result: None}  # It is of the last text.
-        session: _Session = values[self.session]
+        session = self._session(values)
         text = values[self.words.text]
         language = values[self.words.language] or None
         controls = self.words.controls.read(values, self.model)
         self.words.check_length(text)
         _check_spoken_length(text, language)
         if values[self.voice] == NEW_CLIP:
-            voice = self._clone(values, progress_span(progress, 0.0, 0.5))
-            yield self.clip.show_cloned(values[self.clip.draft])
+            voice = self.clip.clone(values, ModelChoice(), progress_span(progress, 0.0, 0.5))
+            yield self.clip.show_cloned(self.clip.recipe(values))
         else:
             voice = session.find_voice(values[self.voice])
 
         take = plan_take(text, voice, language, controls, progress, quick_start=True)
         pieces = (piece.samples for piece in take.pieces(progress))
-        path = yield from self.live.play("swara", pieces, values[self.live.folder])
-        session.takes.insert(0, _describe_take(take, text, Path(path)))
-        del session.takes[_MAX_TAKES:]
-        takes = "".join(session.takes)
-        yield {self.result: path, self.takes: f'<div class="takes compared">{takes}</div>'}
-
-    def _clone(self, values: Values, progress: Progress) -> Voice:
-        self.words.check_length(values[self.clip.transcript])
-        return self.clip.clone(values, ModelChoice(), progress)
+        path = yield from self.live.play("swara", pieces, values)
+        session.takes = [(path, _describe_take(take, text, Path(path))), *session.takes][:_MAX_TAKES]
+        with suppress(SwaraError):  # A demo that is full still plays it.
+            session.store()
+        yield self._show_takes(session)
 
 
 def _voice_choices(session: _Session, draft: Draft) -> list[Choice]:
     own = [(name, name) for name in session.voices]
     starting = [(f"{name} (starting voice)", name) for name in _starting_voices()]
     return [*draft.choices(), *own, *starting]
-
-
-def _reference_of(session: _Session, name: str, draft: Draft) -> str | None:
-    """Return the chosen voice's recording, unless it has none or that has expired."""
-    if name == NEW_CLIP:
-        return reference_file(draft.reference)
-    recording = session.recordings.get(name)
-    return recording if recording and Path(recording).exists() else None
 
 
 def _check_clips(clips: list[Path]) -> None:

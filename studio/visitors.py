@@ -1,11 +1,10 @@
-"""Per-visitor file access for the demo: each file belongs to the browser cookie that made it, and expires."""
+"""Per-visitor file access for the demo: each file belongs to the browser cookie that made it."""
 
 import contextlib
+import hashlib
 import json
 import os
 import secrets
-import shutil
-import time
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
@@ -14,18 +13,20 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 COOKIE = "swara_visitor"
-LIFE_S = 3600
 MAX_UPLOAD_BYTES = 25 * 2**20
 _MAX_OTHER_BYTES = 200_000
 _MAX_STORED_BYTES = 2 * 2**30
-_SWEEP_EVERY_S = 60
-
-_owners: dict[str, set[str]] = {}  # The visitors who may read each folder in the scratch folder, by its name.
+_OWNER = ".owner-"  # Begins the name of an empty file that marks a folder as a visitor's.
 
 
 def scratch_folder() -> Path:
     """Return the folder that holds every upload, and every file that the page offers."""
     return Path(os.environ["GRADIO_TEMP_DIR"])
+
+
+def private_folder() -> Path:
+    """Return the folder beside that, whose files expire alike and are never served."""
+    return scratch_folder().with_name("private")
 
 
 def claim(path: Path, visitor: str | None) -> None:
@@ -35,7 +36,8 @@ def claim(path: Path, visitor: str | None) -> None:
     """
     folder = _folder_of(path)
     if visitor and folder:
-        _owners.setdefault(folder, set()).add(visitor)
+        with contextlib.suppress(FileNotFoundError):
+            _owner_mark(folder, visitor).touch()
 
 
 def may_read(path: Path, visitor: str | None) -> bool:
@@ -43,27 +45,11 @@ def may_read(path: Path, visitor: str | None) -> bool:
     folder = _folder_of(path)
     if folder is None:
         return False
-    owners = _owners.get(folder)
-    return owners is None or visitor in owners
+    return not any(folder.glob(f"{_OWNER}*")) or bool(visitor and _owner_mark(folder, visitor).exists())
 
 
-def sweep() -> None:
-    """Delete the files that have expired."""
-    for path in scratch_folder().iterdir():
-        with contextlib.suppress(OSError):
-            if time.time() - path.stat().st_mtime <= LIFE_S:
-                continue
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
-            _owners.pop(path.name, None)
-
-
-def sweep_for_ever() -> None:
-    while True:
-        time.sleep(_SWEEP_EVERY_S)
-        sweep()
+def _owner_mark(folder: Path, visitor: str) -> Path:
+    return folder / f"{_OWNER}{hashlib.sha256(visitor.encode()).hexdigest()[:32]}"
 
 
 class PrivateFiles:
@@ -118,10 +104,10 @@ def _refusal(request: Request, visitor: str | None, is_upload: bool) -> PlainTex
     return None
 
 
-def _folder_of(path: Path) -> str | None:
-    """Return the name of the folder in the scratch folder that holds `path`, or None if it lies elsewhere."""
+def _folder_of(path: Path) -> Path | None:
+    """Return the folder in the scratch folder that holds `path`, or None if it lies elsewhere."""
     try:
-        return path.resolve().relative_to(scratch_folder().resolve()).parts[0]
+        return scratch_folder() / path.resolve().relative_to(scratch_folder().resolve()).parts[0]
     except (ValueError, IndexError, OSError):
         return None
 

@@ -2,7 +2,7 @@
 
 Each sentence's take is kept on disk as it is made, so a call that was stopped goes on where it was when it is repeated.
 In all of them, `check` transcribes every sentence and retakes any that lost words, and `delivery` and `loudness` finish
-the files as in `Speech.save`.
+the files as in `Speech.save`. The arguments that end in `pause_s` take the place of the voice's own pauses.
 """
 
 import dataclasses
@@ -23,16 +23,25 @@ from engine.jobs.scheduling import in_foreground
 from engine.models.controls import Controls
 from engine.models.voice import Voice, audio_player
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.chapters.joining import check_subtitle_path, describe_doubts, write_chapter_audio, write_report
+from engine.speech.chapters.joining import (
+    SUBTITLE_FORMATS,
+    check_subtitle_path,
+    describe_doubts,
+    write_chapter_audio,
+    write_report,
+    write_subtitles,
+)
 from engine.speech.chapters.narration import narrate
-from engine.speech.chapters.planning import ReadingOptions, plan_chapter
+from engine.speech.chapters.planning import Pauses, ReadingOptions, plan_chapter
 from engine.speech.chapters.scripts import NARRATOR, read_turns, speakers_of
 from engine.speech.chapters.unfinished import hidden_chapter
 from engine.speech.file_kinds import kind_of_file, refuse_unread
+from engine.storage.atomic import write_bytes
 from engine.storage.holds import holding
 from engine.storage.outputs import FolderJournal, check_outputs
 from engine.storage.text_files import read_prose
 from engine.storage.workspace import name_key
+from engine.text.languages.registry import parse_language
 from engine.text.left_out import LeftOut, describe_left_out
 from engine.text.prepare import MAX_TEXT_CHARS
 from engine.text.quoting import counted
@@ -111,6 +120,8 @@ def speak_to_file(
     language: str | None = None,
     model: str | None = None,
     checkpoint: AnyPath | None = None,
+    sentence_pause_s: float | None = None,
+    paragraph_pause_s: float | None = None,
     check: bool = False,
     delivery: str | None = None,
     loudness: float | None = None,
@@ -124,6 +135,7 @@ def speak_to_file(
     is cloned as by `clone`. The other arguments are those of `speak`.
     """
     narrator = _Narrator(voice, reference, consent, reference_text, clean)
+    pauses = Pauses(sentence_pause_s, paragraph_pause_s)
     finishing = choose_delivery(delivery, loudness)
     out = Path(out)
     subtitles = _optional_path(subtitles)
@@ -143,7 +155,7 @@ def speak_to_file(
     if checkpoint is None:  # A checkpoint speaks only the narrator's lines.
         voices = {name: choice.voice_for(chosen, report) for name, chosen in voices.items()}
     voices[NARRATOR] = narrator.voice_for(choice, report)
-    plan, used = plan_chapter(turns, voices, ReadingOptions(language, adjusted, check, choice.model), report)
+    plan, used = plan_chapter(turns, voices, ReadingOptions(language, adjusted, check, choice.model, pauses), report)
     warn(plan.warnings)
     with hidden_chapter(plan, used) as chapter, in_foreground():
         narrate(chapter, progress_span(report, 0.0, 0.97))
@@ -166,6 +178,8 @@ def speak_batch(
     language: str | None = None,
     model: str | None = None,
     checkpoint: AnyPath | None = None,
+    sentence_pause_s: float | None = None,
+    paragraph_pause_s: float | None = None,
     check: bool = False,
     delivery: str | None = None,
     loudness: float | None = None,
@@ -180,6 +194,7 @@ def speak_batch(
     from engine.speech.batches.table import MAX_TABLE_BYTES, read_table
 
     narrator = _Narrator(voice, reference, consent, reference_text, clean)
+    pauses = Pauses(sentence_pause_s, paragraph_pause_s)
     finishing = choose_delivery(delivery, loudness)
     table, out = Path(table), Path(out)
     if out.is_file() or (out.suffix.lower()[1:] in FORMATS and not out.is_dir()):
@@ -190,7 +205,7 @@ def speak_batch(
     report = reporter(progress)
     adjusted = Controls(**controls)
     choice = model_choice(model, checkpoint, report)
-    options = ReadingOptions(language, adjusted, check, choice.model)
+    options = ReadingOptions(language, adjusted, check, choice.model, pauses)
     default_voice = narrator.voice_for(choice, report)
 
     def voice_named(name: str) -> Voice | None:
@@ -219,6 +234,10 @@ def read_book(
     put_back: str | Sequence[str] = (),
     language: str | None = None,
     speed: float = Controls.speed,
+    sentence_pause_s: float | None = None,
+    paragraph_pause_s: float | None = None,
+    chapter_pause_s: float | None = None,
+    subtitles: AnyPath | None = None,
     check: bool = False,
     delivery: str | None = None,
     loudness: float | None = None,
@@ -228,11 +247,13 @@ def read_book(
 
     `chapters` chooses them, as in "1-3,7". `put_back` speaks what would be left out: "all", a reason or a text.
     `dialogue_voice` says what is in quotation marks. Reading a book again speaks only what has changed.
+    `subtitles` is a `.srt` or `.vtt` file, or else "srt" or "vtt" for one beside each audio file.
     """
     from engine.jobs.chapter_jobs import speak_here, store_book
     from engine.speech.books.audiobook import file_names, plan_book, write_chapter_files, write_one_file
 
     file, out, cover = Path(file), Path(out), _optional_path(cover)
+    pauses = Pauses(sentence_pause_s, paragraph_pause_s, chapter_pause_s)
     report = reporter(progress)
     book = chosen_book(file, chapters, put_back, progress_span(report, 0, 0.01))
     is_one_file = out.is_file() or (len(out.suffix) in (4, 5) and out.suffix[1].isalpha() and not out.is_dir())
@@ -241,12 +262,21 @@ def read_book(
     csv = (out.with_suffix(".report.csv") if is_one_file else out / "report.csv") if check else None
     all_parts = [out / f"{name}.mp3" for name in file_names(book)]
     parts = [] if is_one_file else [path for path, x in zip(all_parts, book.chapters, strict=True) if x.included]
-    check_outputs([out, csv, *parts], [file, cover])
+    subtitle_format = str(subtitles) if str(subtitles) in SUBTITLE_FORMATS else ""
+    if subtitle_format:
+        cue_files = [path.with_suffix(f".{subtitle_format}") for path in ([out] if is_one_file else parts)]
+    elif subtitles and not is_one_file:
+        raise SwaraError("A folder has subtitles beside each chapter's file. Give --subtitles srt, or vtt.")
+    else:
+        cue_files = [Path(subtitles)] if subtitles else []
+    for path in cue_files:
+        check_subtitle_path(path)
+    check_outputs([out, csv, *parts, *cue_files], [file, cover])
     finishing = choose_delivery(delivery, loudness)
     if cover:
         book = dataclasses.replace(book, cover=read_cover(cover))
     voices = optional_voice(voice), optional_voice(dialogue_voice)
-    options = ReadingOptions(language, Controls(speed=speed), check)
+    options = ReadingOptions(language, Controls(speed=speed), check, pauses=pauses)
     chapter = store_book(file, plan_book(book, *voices, options, progress_span(report, 0, 0.01)), book.cover)
     warn(chapter.plan.warnings)
     left_out = _tell_left_out(piece for x in book.chapters if x.included for piece in x.left_out)
@@ -256,13 +286,13 @@ def read_book(
         summary = speak_here(chapter, report)
         writing = progress_span(report, 0.93, 1.0)
         if is_one_file:
-            durations_s = {out: write_one_file(chapter, out, finishing, writing)}
+            durations_s = {out: write_one_file(chapter, out, finishing, writing, *cue_files)}
         else:
             journal = FolderJournal(out, file)
-            for path in parts:
+            for path in parts + cue_files:
                 journal.claim(path)
-            durations_s = write_chapter_files(chapter, out, "mp3", finishing, writing)
-            journal.remove_others(path.name for path in all_parts)
+            durations_s = write_chapter_files(chapter, out, "mp3", finishing, writing, subtitle_format)
+            journal.remove_others(f"{name}.{end}" for name in file_names(book) for end in ("mp3", *SUBTITLE_FORMATS))
         warn(describe_doubts(chapter))
         if csv:
             write_report(chapter, csv)
@@ -279,6 +309,7 @@ def dub(
     cast: Mapping[str, AnyVoice] | None = None,
     video: AnyPath | None = None,
     keep_sound: bool = False,
+    music: AnyPath | None = None,
     put_back: str | Sequence[str] = (),
     language: str | None = None,
     speed: float = Controls.speed,
@@ -290,22 +321,26 @@ def dub(
     """Speak the subtitles of a `.srt` or `.vtt` file, each in its own time slot, into `out`.
 
     A speaker has the voice that `cast` gives, or else the voice of that name, or else `voice`. With a `video`, `out`
-    is a copy of its picture with the dub as its sound, and `keep_sound` keeps its own sound low under that.
+    is a copy of its picture with the dub as its sound, and `keep_sound` keeps its own sound, lowered under speech.
+    `music` is laid under the dub, and repeated or cut to its length.
     """
     from engine.jobs.chapter_jobs import speak_chapter
     from engine.speech.dubbing.cues import check_has_speech, left_out_of, speakers_in
     from engine.speech.dubbing.dub import overruns, plan_dub, write_dub, write_dubbed_video
+    from engine.speech.dubbing.mixing import check_music
 
-    file, out = Path(file), Path(out)
+    file, out, music = Path(file), Path(out), _optional_path(music)
     slots = subtitle_slots(file, put_back)
     check_has_speech(slots, file.name)
     finishing = choose_delivery(delivery, loudness)
-    check_outputs([out], [file, _optional_path(video)])
+    check_outputs([out], [file, _optional_path(video), music])
     picture = _checked_video(_optional_path(video), out, keep_sound)
     voices = _dub_cast(speakers_in(slots), cast or {}, voice)
     left_out = _tell_left_out(left_out_of(slots))
 
     report = reporter(progress)
+    if music:
+        check_music(music, progress_span(report, 0, 0))
     options = ReadingOptions(language, Controls(speed=speed), check)
     video_s = picture.duration_s if picture else 0.0
     plan, used = plan_dub(slots, voices, options, video_s, progress_span(report, 0, 0.01))
@@ -314,14 +349,44 @@ def dub(
         speak_chapter(chapter, progress_span(report, 0.01, 0.95))
         writing = progress_span(report, 0.95, 1.0)
         if picture:
-            duration_s = write_dubbed_video(chapter, picture, keep_sound, out, finishing, writing)
+            duration_s = write_dubbed_video(chapter, picture, keep_sound, music, out, finishing, writing)
         else:
-            duration_s = write_dub(chapter, out, finishing, writing)
+            duration_s = write_dub(chapter, music, out, finishing, writing)
         late = overruns(chapter)
-        doubts = [*map(str, late), *describe_doubts(chapter)]
+        doubts = [*(x.describe() for x in late), *describe_doubts(chapter)]
     warn(doubts)
     too_long = [{"start_s": x.section.start_s, "text": x.text, "over_s": round(x.over_s, 2)} for x in late]
     return Dub(out, [out], duration_s, too_long, left_out)
+
+
+@entry_point
+def transcribe(
+    file: AnyPath,
+    *,
+    out: AnyPath | None = None,
+    language: str | None = None,
+    whisper: str | None = None,
+    progress: ShowProgress = True,
+) -> list[dict[str, Any]]:
+    """Return the sentences of a recording or a video, each as `start_s`, `end_s` and `text`.
+
+    With `out`, they are also written as subtitles for `dub`, to a `.srt` or `.vtt` file, or a line each to a `.txt`.
+    `whisper` is a size, a folder or a Hub name, in place of the model that suits the language.
+    """
+    from engine.speech.dubbing.transcribing import transcribe_recording
+
+    file, out = Path(file), _optional_path(out)
+    if out and (out.is_dir() or out.suffix.lower()[1:] not in (*SUBTITLE_FORMATS, "txt")):
+        raise SwaraError(f"Cannot write a transcript to {out.name}: the name must end in .srt, .vtt or .txt.")
+    check_outputs([out], [file])
+    with in_foreground():
+        made = transcribe_recording(file, parse_language(language, with_plain=True), whisper, reporter(progress))
+    warn(made.warnings)
+    if out and out.suffix.lower() == ".txt":
+        write_bytes(out, "".join(f"{sentence.text}\n" for sentence in made.sentences).encode())
+    elif out:
+        write_subtitles(out, made.sentences)
+    return [{"start_s": x.start_s, "end_s": x.end_s, "text": x.text} for x in made.sentences]
 
 
 @dataclass(frozen=True)

@@ -134,6 +134,12 @@ def add_check_flag(parser: Parser) -> None:
     )
 
 
+def add_pause_flags(parser: Parser, *endings: str) -> None:
+    for ending in endings:
+        about = f"the silence to put after a {ending}, 0 to 30 (default: the voice's own)"
+        parser.add_argument(f"--{ending}_pause_s", type=float, metavar="SECONDS", help=about)
+
+
 def add_delivery_flags(parser: Parser) -> None:
     parser.add_argument("--delivery", choices=list(DELIVERIES), help="set the rate, level, peaks and room tone for it")
     parser.add_argument("--loudness", type=float, metavar="LUFS", help="such as -16; it replaces the delivery's level")

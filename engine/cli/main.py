@@ -14,10 +14,11 @@ from engine.upkeep.sweeping import sweep
 from engine.version import VERSION
 
 _COMMANDS = (
-    voices.add_clone, speech.add_speak, readings.add_book, readings.add_dub, speech.add_convert, voices.add_voices,
-    workspace.add_chapters, evaluation.add_models, speech.add_text, speech.add_words, datasets.add_dataset,
-    training.add_train, training.add_runs, evaluation.add_evaluate, datasets.add_tokenize, datasets.add_bench,
-    evaluation.add_watermark, evaluation.add_publish, workspace.add_bin, workspace.add_doctor,
+    voices.add_clone, speech.add_speak, readings.add_book, readings.add_dub, readings.add_transcribe,
+    speech.add_convert, voices.add_voices, workspace.add_chapters, evaluation.add_models, speech.add_text,
+    speech.add_words, datasets.add_dataset, training.add_train, training.add_runs, evaluation.add_evaluate,
+    datasets.add_tokenize, datasets.add_bench, evaluation.add_watermark, evaluation.add_publish, workspace.add_bin,
+    workspace.add_doctor,
 )  # fmt: skip
 
 

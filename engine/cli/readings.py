@@ -1,4 +1,4 @@
-"""`swara book` and `swara dub`"""
+"""`swara book`, `dub` and `transcribe`"""
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ import engine
 from engine.cli import console
 from engine.cli.console import Commands, Parser, Result, add_command, fields_of, flags_of
 from engine.text.left_out import LeftOut, by_reason
-from engine.text.quoting import quoted
+from engine.text.quoting import counted, quoted
 
 _MAX_QUOTED = 3
 
@@ -27,6 +27,9 @@ def add_book(commands: Commands) -> None:
     console.add_voice_flag(parser)
     parser.add_argument("--dialogue_voice", metavar="NAME_OR_FILE", help="says what is in quotation marks")
     parser.add_argument("--cover", type=Path, metavar="IMAGE", help="(default: the book's own)")
+    about = "also write a .srt or .vtt file; srt or vtt alone puts one beside each audio file"
+    parser.add_argument("--subtitles", metavar="FILE", help=about)
+    console.add_pause_flags(parser, "sentence", "paragraph", "chapter")
     _add_reading_flags(parser)
 
 
@@ -36,7 +39,7 @@ def _book(arguments: Namespace) -> Result:
     made = engine.read_book(**flags_of(arguments, "list", "names"))
     value = fields_of(made, "path", "files", "duration_s", "num_sentences", "num_spoken", "report")
     report = f" The report is {made.report}." if made.report else ""
-    kept = f"Its sentences are kept for corrections, as {made.chapter!r} in the Chapters tab."
+    kept = f"Its sentences are kept for corrections, as {made.chapter!r} in the Books and dubs tab."
     text = f"{made.summary}{report}\nWrote {made.duration_s / 60:.1f} minutes to {made.path}. {kept}"
     return Result(value, text, with_warnings=True)
 
@@ -73,7 +76,8 @@ def add_dub(commands: Commands) -> None:
     console.add_cast_flag(parser, "for a speaker that the cues name (default: the voice of that name, or --voice)")
     about = "copy this video's picture, with the dub as its sound"
     parser.add_argument("--video", type=Path, metavar="FILE", help=about)
-    parser.add_argument("--keep_sound", action="store_true", help="keep the video's own sound, low under the dub")
+    parser.add_argument("--keep_sound", action="store_true", help="keep the video's own sound, lowered under speech")
+    parser.add_argument("--music", type=Path, metavar="FILE", help="lay this under the dub, lowered under speech")
     _add_reading_flags(parser)
 
 
@@ -95,6 +99,22 @@ def _list_cues(arguments: Namespace) -> Result:
         lines.append(f"{clock(cue.start_s, '.')}  {said}".rstrip())
         lines += [f"{'':14}{line}" for line in _left_out_lines(cue.left_out)]
     return Result(cues, "\n".join(lines))
+
+
+def add_transcribe(commands: Commands) -> None:
+    parser = add_command(commands, "transcribe", "write down a recording's sentences with their times", _transcribe)
+    parser.add_argument("file", type=Path, metavar="AUDIO_OR_VIDEO")
+    about = "a .srt or .vtt file for `swara dub`, or a .txt file with a sentence on each line"
+    parser.add_argument("--out", required=True, type=Path, metavar="FILE", help=about)
+    console.add_language_flag(parser, with_plain=True)
+    about = "tiny, base, small, a folder or a Hub name (default: what suits the language)"
+    parser.add_argument("--whisper", metavar="MODEL", help=about)
+
+
+def _transcribe(arguments: Namespace) -> Result:
+    sentences = engine.transcribe(**flags_of(arguments))
+    text = f"Wrote {counted(len(sentences), 'sentence')} to {arguments.out}"
+    return Result({"path": arguments.out, "sentences": sentences}, text, with_warnings=True)
 
 
 def _add_put_back_flag(parser: Parser) -> None:

@@ -25,6 +25,7 @@ def add_speak(commands: Commands) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help=about)
     console.add_delivery_flags(parser)
     parser.add_argument("--subtitles", type=Path, metavar="FILE", help="also write a .srt or .vtt file")
+    console.add_pause_flags(parser, "sentence", "paragraph")
     console.add_check_flag(parser)
     console.add_cast_flag(parser, "for a name in the script (default: the voice of that name)")
     speaker = parser.add_mutually_exclusive_group()

@@ -28,10 +28,12 @@ from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.atomic import write_lock
 from engine.storage.files import remove_file
 from engine.storage.holds import holding
+from engine.storage.text_files import read_text
 from engine.text.prompts import Prompt
 from engine.voices.reference import as_stored, without_noise, words_said
 
 MAX_TAKE_S = 30.0
+_MAX_METADATA_BYTES = 10_000_000
 _MARGIN_S = 0.3  # Of silence at each end. It leaves out the clicks of the buttons.
 _QUIET_DB = -50.0
 _NOISY_SNR_DB = 15.0
@@ -134,12 +136,13 @@ def _read_rows(dataset: Dataset) -> list[list[str]]:
     if not path.exists():
         return []
     try:
-        header, *rows = filter(None, csv.reader(path.read_text(encoding="utf-8-sig").splitlines(), delimiter="|"))
+        lines = [line.strip() for line in read_text(path, _MAX_METADATA_BYTES).split("\n")]
+        header, *rows = filter(any, csv.reader(lines, delimiter="|"))
         if tuple(header) != metadata_file.COLUMNS or any(len(row) != len(header) for row in rows):
             raise ValueError("its columns have changed")
     except (ValueError, csv.Error) as error:
         columns = "|".join(metadata_file.COLUMNS)
-        raise SwaraError(f"No take can be added to {path}. It must be in UTF-8, with the columns {columns}.") from error
+        raise SwaraError(f"No take can be added to {path}. It must have the columns {columns}.") from error
     return [list(map(metadata_file.unescape_formula, row)) for row in rows]
 
 

@@ -42,11 +42,13 @@ class Score:
 
 def closeness_judge(progress: Progress = ignore_progress) -> "SpeakerJudge":
     """Return `$SWARA_SPEAKER_JUDGE`, or else CAM++. A download that fails is not tried again for some minutes."""
+    from engine.evaluation.judges.campplus import find_weights
     from engine.evaluation.judges.similarity import load_judge
 
     name = os.environ.get("SWARA_SPEAKER_JUDGE") or CAMPPLUS.repo
     failed_at, cause = _failures.get(name, (-np.inf, ""))
-    if name == CAMPPLUS.repo and time.monotonic() - failed_at < _RETRY_S and not CAMPPLUS.find():
+    is_recent = time.monotonic() - failed_at < _RETRY_S
+    if name == CAMPPLUS.repo and is_recent and not (CAMPPLUS.find() or find_weights(CAMPPLUS.own_folder)):
         raise SwaraError(cause)
     try:
         return load_judge(name, progress)

@@ -30,8 +30,7 @@ ANSWERS = {"A": 1.0, "same": 0.5, "B": 0.0}
 _MAX_LISTENER_CHARS = 100
 _PRIOR_VARIANCE = 1.0
 _BAYES_FACTOR = 12.0
-_SMALLEST_LEAD = 0.4  # A preference of 60%. A forecast for less would be too long to be of use.
-_MAX_FORECAST_VOTES = 2000
+_MAX_FORECAST_VOTES = 200
 _MAX_NEWTON_STEPS = 50
 
 Outcome = tuple[int, int, float]
@@ -66,14 +65,10 @@ class Ranking:
         middle, low, high = special.expit([lead, lead - margin, lead + margin]).tolist()
         return middle, low, high
 
-    def trials_needed(self) -> int:
-        """Return about how many more votes would settle it, if the leads are real."""
-        leads, variances = self._leads()
-        leads = leads.clip(min=_SMALLEST_LEAD)[:, None]
-        more_votes = np.arange(_MAX_FORECAST_VOTES)
-        later_variances = 1 / (1 / variances[:, None] + more_votes * _information(leads))  # [rivals, more votes]
-        is_unsettled = _log_bayes_factor(leads, later_variances) < math.log(_BAYES_FACTOR)
-        return max(1, int(is_unsettled.sum()))
+    @property
+    def closest_rival(self) -> int:
+        """The rival over which the leader's lead is least settled."""
+        return self.order[1 + int(_log_bayes_factor(*self._leads()).argmin())]
 
     def next_pair(self, allowed: Iterable[tuple[int, int]], random: np.random.Generator) -> tuple[int, int]:
         """Choose the pair that best shows whether the leader is really ahead, with its sides shuffled."""
@@ -118,6 +113,17 @@ def rank(num_systems: int, outcomes: Iterable[Outcome]) -> Ranking:
         if np.abs(step).max() < 1e-4:
             break
     return Ranking(strengths, np.linalg.inv(precision))
+
+
+def fewest_trials(num_systems: int, outcomes: Iterable[Outcome]) -> int:
+    """Return how many more votes would settle it, if the leader won them all."""
+    outcomes = list(outcomes)
+    for num_added in range(_MAX_FORECAST_VOTES):
+        ranking = rank(num_systems, outcomes)
+        if ranking.winner is not None:
+            return num_added
+        outcomes.append((ranking.order[0], ranking.closest_rival, 1.0))
+    return _MAX_FORECAST_VOTES
 
 
 def _information(leads: np.ndarray) -> np.ndarray:
@@ -225,9 +231,9 @@ def verdict_on(comparison: Comparison, question: str, listener: str | None = Non
     if ranking.winner is not None:
         winner = comparison.systems[systems[ranking.winner]]
         return Verdict(ranking, systems, f"{winner.name} wins, after {count}.")
-    more = 5 * math.ceil(ranking.trials_needed() / 5)
+    more = counted(fewest_trials(len(systems), _outcomes(systems, votes)), "more trial")
     sentence = (
-        f"Too close to call after {count}. If there is a real difference, about {more:,} more trials should show it."
+        f"Too close to call after {count}. A clear difference would show in about {more}, and a slight one later."
     )
     return Verdict(ranking, systems, sentence)
 
@@ -260,5 +266,8 @@ def _ranked_systems(comparison: Comparison, votes: list[sqlite3.Row]) -> list[in
 
 
 def _rank(systems: list[int], votes: list[sqlite3.Row]) -> Ranking:
-    outcomes = [(systems.index(vote["a"]), systems.index(vote["b"]), ANSWERS[vote["answer"]]) for vote in votes]
-    return rank(len(systems), outcomes)
+    return rank(len(systems), _outcomes(systems, votes))
+
+
+def _outcomes(systems: list[int], votes: list[sqlite3.Row]) -> list[Outcome]:
+    return [(systems.index(vote["a"]), systems.index(vote["b"]), ANSWERS[vote["answer"]]) for vote in votes]

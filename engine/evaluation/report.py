@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, data_url, style_axes
 from engine.evaluation.comparison import Comparison
 from engine.evaluation.listening import QUESTIONS, Verdict, verdict_on
-from engine.evaluation.scores import LABELS, Evaluation, Scores
+from engine.evaluation.scores import BETTER, LABELS, Evaluation, Scores
 from engine.evaluation.systems import System
 from engine.storage.atomic import write_bytes
 from engine.storage.integrity import is_whole
@@ -126,12 +126,17 @@ def scores_table(comparison: Comparison) -> str:
     parts = [_best_by_score(ranked)]
     for scores in ranked:
         parts += [f'<p class="note problem">{escape(scores.name)}: {escape(alarm)}</p>' for alarm in scores.alarms]
-    headings = [f"{label}<small>{escape(evaluation.judge_of(measure))}</small>" for measure, label in LABELS.items()]
+    headings = [
+        f"{label}<small>{BETTER[measure].capitalize()} is better</small>"
+        f"<small>{escape(evaluation.judge_of(measure) or 'Not scored')}</small>"
+        for measure, label in LABELS.items()
+    ]
     rows = [_score_row(str(place), scores) for place, scores in enumerate(ranked, start=1)]
     if evaluation.recordings:
         rows.append(_score_row("", evaluation.recordings))
     parts.append(_table("scores", ["", "System", *headings], rows))
     parts.append("<p><small>In order of similarity less word errors, with 95% intervals over the prompts.</small></p>")
+    parts += [f'<p class="note advice">{escape(cause)}</p>' for cause in evaluation.why_unjudged()]
     parts.append(scores_by_step(comparison.systems, evaluation))
     return "".join(parts)
 
@@ -141,7 +146,7 @@ def _best_by_score(ranked: Sequence[Scores]) -> str:
     best, second, *_ = ranked
     if best.alarms or best.values["similarity"] is None:
         return ""
-    sentence = f"By score, {best.name} clones this speaker best."
+    sentence = f"By score, {best.name} is closest to this speaker."
     best_interval = best.intervals["similarity"]
     second_interval = second.intervals["similarity"]
     is_clear = second.alarms or (best_interval and second_interval and best_interval[0] > second_interval[1])

@@ -1,5 +1,6 @@
 """A system's scores by the objective metrics, each with a confidence interval and the name of its judge."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,9 @@ LABELS = {
     "pitch_error_semitones": "Pitch error, semitones",
     "rate": "Rate, against the speaker's",
 }
+BETTER = dict.fromkeys(LABELS, "higher") | dict.fromkeys(["wer", "cer", "pitch_error_semitones"], "lower")
+BETTER["rate"] = "nearer to 1"
+_NO_JUDGE = "None"
 _NUMBER_FORMATS = {"wer": ".1%", "cer": ".1%", "similarity": ".3f"}
 _ALARM_PENALTY = 10.0
 
@@ -57,8 +61,15 @@ class Evaluation:
     judges: dict[str, str]  # For each measure, its judge's name, or why it has none.
 
     def judge_of(self, measure: str) -> str:
-        """Return the name of a measure's judge, or why it has none."""
-        return self.judges.get(measure, "None. An earlier Swara made these scores.")
+        """Return the name of a measure's judge, without the path of its folder. It is empty if there was none."""
+        judge = self.judges.get(measure, _NO_JUDGE)
+        return "" if judge.startswith(_NO_JUDGE) else re.split(r"[/\\]", judge.rstrip("/\\"))[-1]
+
+    def why_unjudged(self) -> list[str]:
+        """Return a sentence on each measure whose judge could not be had."""
+        causes = {measure: self.judges.get(measure, "None. An earlier Swara made these scores.") for measure in LABELS}
+        failed = {measure: cause for measure, cause in causes.items() if cause.startswith(f"{_NO_JUDGE}. ")}
+        return [f"{LABELS[measure]} was not scored. {cause.partition(' ')[2]}" for measure, cause in failed.items()]
 
 
 def format_score(measure: str, value: float | None) -> str:

@@ -28,6 +28,7 @@ from engine.voices.cloning import clone_voice, trained_voice
 from engine.voices.library import resolve_voice
 
 BASE = "base"  # The default model, in the shell and in stored comparisons.
+BASE_NAME = "Instant clone"
 Speak = Callable[[Prompt], Samples]
 
 
@@ -42,6 +43,10 @@ class System:
     run: str = ""
     step: int = 0
 
+    def __post_init__(self) -> None:
+        if self.is_base:  # Stored comparisons may call it otherwise.
+            object.__setattr__(self, "name", BASE_NAME)
+
     @property
     def is_base(self) -> bool:
         """Whether it is the default model, which every comparison holds as an anchor."""
@@ -53,6 +58,8 @@ class System:
         checkpoint = read_checkpoint(folder) if folder.is_dir() else None
         if checkpoint is None or checkpoint.weights_hash != self.fingerprint:
             checkpoint = registry.checkpoint_with(self.fingerprint)  # Its run may have been renamed.
+        if checkpoint is None and (remedy := registry.how_to_restore(self.fingerprint)):
+            raise SwaraError(f"{self.name} cannot speak. {remedy}")
         if checkpoint is None:
             raise SwaraError(f"{self.name} is no longer kept by its run. What it has said, and its votes, stay.")
         return checkpoint
@@ -95,7 +102,7 @@ def model_system(name: str) -> System:
     registry.check_pretrained(model)
     revision = model.weights.revision if model.weights else ""
     if model.name == registry.DEFAULT_MODEL:  # Stored comparisons know it, and find its cells, by these values.
-        return System("base", "Untrained base", BASE, revision)
+        return System("base", BASE_NAME, BASE, revision)
     return System("base", model.title, model.name, f"{model.name} {revision}{_own_weights_stamp(model)}")
 
 

@@ -16,7 +16,7 @@ from engine.speech.chapters import joining, narration, store
 from engine.speech.chapters.corrections import with_changes_of
 from engine.speech.chapters.planning import Planned
 from engine.speech.chapters.store import Chapter
-from engine.speech.dubbing.dub import fit_dub, overruns
+from engine.speech.dubbing.dub import fit_dub
 from engine.speech.finished_files import Output, make_files
 from engine.storage.atomic import write_bytes
 from engine.storage.bin import put_in_bin
@@ -32,9 +32,11 @@ def job_of(name: str | None) -> Job:
     return Job(store.chapter_folder(name) / "job")
 
 
-def store_chapter(name: str, planned: Planned, cover: bytes | None = None, video: Path | None = None) -> Chapter:
-    """Store a planned chapter under a new name, with a book's cover or a copy of a dub's video."""
-    return store.write_chapter(store.new_chapter_folder(name), *planned, cover, video)
+def store_chapter(
+    name: str, planned: Planned, cover: bytes | None = None, video: Path | None = None, music: Path | None = None
+) -> Chapter:
+    """Store a planned chapter under a new name, with a book's cover or copies of a dub's video and music."""
+    return store.write_chapter(store.new_chapter_folder(name), *planned, cover, video, music)
 
 
 def start_chapter(name: str, output: Output) -> None:
@@ -105,8 +107,7 @@ def narrate(progress: Progress, name: str, output: dict[str, Any] | None = None)
     plan = chapter.plan
     num_spoken = speak_chapter(chapter, progress_span(progress, 0.0, _SPEAKING_SHARE))
     if output is not None:
-        doubts = [*map(str, overruns(chapter) if plan.kind == "dub" else ()), *joining.describe_doubts(chapter)]
-        make_files(chapter, Output(**output), doubts, progress_span(progress, _SPEAKING_SHARE, 1.0))
+        make_files(chapter, Output(**output), progress_span(progress, _SPEAKING_SHARE, 1.0))
     closing = f"All {len(plan.lines):,} sentences are spoken." if len(plan.lines) > 1 else "The sentence is spoken."
     if 0 < num_spoken < len(plan.lines):
         closing += f" This run made {counted(num_spoken, 'take')}."

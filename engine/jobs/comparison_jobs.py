@@ -159,10 +159,10 @@ def winner_of(comparison: Comparison, question: str) -> System | None:
 
 def keep_system(
     comparison: Comparison, system: System, name: str, consent: Consent, progress: Progress, replace: bool = False
-) -> str:
-    """Pin one of a comparison's systems and save it as a voice. Return a sentence that says what was done."""
+) -> tuple[str, str]:
+    """Pin one of a comparison's systems and save it as a voice. Return its name, and a sentence on what was done."""
     if system.kind == "voice":
-        return f"{system.name} is one of your voices already."
+        return system.name, f"{system.name} is one of your voices already."
     name = library.check_new_name(name.strip() or library.unused_name(system.name[-60:].strip()), replace)
     voice = system.voice(comparison.reference(), progress)
     done = "saved"
@@ -170,4 +170,4 @@ def keep_system(
         system.checkpoint().pin()
         done = "pinned, and saved"
     library.save_voice(dataclasses.replace(voice, name=name, consent=consent), replace)
-    return f"{system.name} is {done} as the voice {name}."
+    return name, f"{system.name} is {done} as the voice {name}."

@@ -5,10 +5,13 @@ from typing import Any
 
 from engine.checkpoints.checkpoint import read_checkpoint
 from engine.corpus.checking import compare_by_recogniser, compare_with_speech, transcribe_missing
-from engine.corpus.dataset import Dataset, dataset_folder, load_dataset
+from engine.corpus.checks.faults import BITS
+from engine.corpus.dataset import Dataset, dataset_folder, load_dataset, register
 from engine.corpus.importing.demo import make_demo
 from engine.corpus.importing.sources import refresh
 from engine.corpus.index import was_recovered
+from engine.corpus.queries import kept_clips
+from engine.corpus.readers.rows import UNNAMED_SPEAKER
 from engine.corpus.slicing.slicer import SliceOptions, slice_recordings
 from engine.errors import SwaraError
 from engine.jobs.state import Job, JobState, Unfinished
@@ -35,6 +38,17 @@ def start(dataset: Dataset, kind: str, **arguments: Any) -> str:
         unfinished = Unfinished(last.kind, last.arguments) if last.kind in _ADDING_KINDS else last.unfinished
     launch(job_of(dataset), kind, {"name": dataset.name, **arguments}, unfinished=unfinished)
     return dataset.name
+
+
+def start_slicing_long_clips(dataset: Dataset) -> str:
+    """Start cutting the clips that are too long into a new dataset, and return its name."""
+    clips = [clip for clip in kept_clips(dataset) if clip["flags"] & BITS["too_long"]]
+    if not clips:
+        raise SwaraError(f"No clip of {dataset.name} is too long.")
+    speakers = {clip["speaker"] for clip in clips} - {UNNAMED_SPEAKER}
+    options = SliceOptions(speaker=speakers.pop() if len(speakers) == 1 else None)
+    recordings = [str(dataset.root / clip["audio_file"]) for clip in clips]
+    return start(register(f"{dataset.name} sliced"), "slice", recordings=recordings, **vars(options))
 
 
 def check_idle(name: str) -> None:

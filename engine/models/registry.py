@@ -22,6 +22,7 @@ from engine.models.omnivoice.record import OMNIVOICE
 from engine.models.pocket.record import POCKET
 from engine.models.record import ModelRecord
 from engine.runtime.progress import Progress, ignore_progress
+from engine.storage.bin import list_bin
 from engine.storage.workspace import workspace_root
 from engine.text.languages.registry import get_language
 from engine.text.quoting import in_series
@@ -194,9 +195,16 @@ def find_checkpoint(base: BaseModel) -> Checkpoint:
         return opened
     if checkpoint := checkpoint_with(base.weights_hash):
         return checkpoint
-    raise SwaraError(
-        f"This voice speaks with the checkpoint {base.repo}, which is in none of your runs. Copy that run here."
-    )
+    remedy = how_to_restore(base.weights_hash) or "Copy that run here."
+    raise SwaraError(f"This voice speaks with the checkpoint {base.repo}, which is in none of your runs. {remedy}")
+
+
+def how_to_restore(weights_hash: str) -> str | None:
+    """Say how to get back the run that holds these weights, if it is in the bin."""
+    for binned in list_bin("run"):
+        if any(found.weights_hash == weights_hash for found in Checkpoints(binned.path / "checkpoints").readable()):
+            return f"The run {binned.name} is in the bin. Restore it in the Train tab, or with `swara bin restore`."
+    return None
 
 
 def checkpoint_with(weights_hash: str) -> Checkpoint | None:

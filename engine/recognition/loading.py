@@ -42,7 +42,7 @@ def load_frozen(model_class: Any, folder: Path) -> Any:
 
 def quieten_transformers() -> None:
     """Turn off the library's progress bars and advice."""
-    import transformers
+    import transformers  # A name cannot be taken from it while another thread imports it. This waits for that.
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()

@@ -18,7 +18,7 @@ from torch.nn import functional
 from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.hub.catalogue import WAV2VEC2
 from engine.kernel.products import linear, windows
-from engine.recognition.loading import hidden_states, load_frozen
+from engine.recognition.loading import hidden_states, load_frozen, quieten_transformers
 from engine.runtime.device import full_precision
 from engine.runtime.progress import Progress, ignore_progress
 
@@ -33,6 +33,7 @@ _USUAL_FRAMES = 96  # Crops up to this share one spectrum of the positional kern
 
 class Wav2Vec2:
     def __init__(self, folder: Path) -> None:
+        quieten_transformers()
         from transformers import Wav2Vec2ForCTC
 
         self.model = load_frozen(Wav2Vec2ForCTC, folder)

@@ -16,7 +16,7 @@ from engine.audio.spec import RECOGNITION_RATE, SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
 from engine.hub.catalogue import WHISPER, other_whisper
 from engine.hub.names import is_repo_id
-from engine.recognition.loading import load_frozen
+from engine.recognition.loading import load_frozen, quieten_transformers
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.languages.registry import get_language, languages_with_rules, names_with_rules
 
@@ -41,6 +41,7 @@ class Transcript:
 
 class Whisper:
     def __init__(self, folder: Path) -> None:
+        quieten_transformers()
         from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration, WhisperTokenizer
 
         self.model = load_frozen(WhisperForConditionalGeneration, folder)

@@ -30,18 +30,20 @@ class Output:
     delivery: str = ""
     subtitle_format: str = "srt"
     keep_sound: bool = False
+    with_subtitles: bool = False  # For a book. A text always has them.
 
 
 @dataclass(frozen=True)
 class FinishedFiles:
     output: Output
     sizes: dict[str, int]  # By name, the main file first.
-    doubts: tuple[str, ...]  # What the user should listen to or reword.
 
 
-def formats_for(chapter: Chapter) -> tuple[str, ...]:
-    """Return the formats that a chapter can be written in, the usual one first."""
+def formats_for(chapter: Chapter, delivery: str = "") -> tuple[str, ...]:
+    """Return the formats that a chapter can be written in for a delivery, the usual one first."""
     audio = ("mp3", *(name for name in FILE_FORMATS if name != "mp3"))
+    if only := choose_delivery(delivery).only_format:
+        return (only,)
     if chapter.plan.kind == "book":
         return (BOOK_FORMAT, *audio)
     return (VIDEO, *audio) if chapter.video_path else audio
@@ -61,10 +63,10 @@ def read_finished(folder: Path) -> FinishedFiles | None:
         return None
 
 
-def make_files(chapter: Chapter, output: Output, doubts: list[str], progress: Progress) -> None:
+def make_files(chapter: Chapter, output: Output, progress: Progress) -> None:
     """Write the finished files into the chapter's folder, in place of any earlier ones."""
     if output.format not in formats_for(chapter) or output.subtitle_format not in SUBTITLE_FORMATS:
-        raise SwaraError(f"This chapter cannot be written as {output.format}. Choose another format.")
+        raise SwaraError(f"This {chapter.noun} cannot be written as {output.format}. Choose another format.")
     chapter.discard_files()
     try:
         with creating_folder(chapter.files_folder) as folder:
@@ -72,7 +74,7 @@ def make_files(chapter: Chapter, output: Output, doubts: list[str], progress: Pr
             if chapter.plan.check:
                 files.append(folder / "report.csv")
                 write_report(chapter, files[-1])
-            made = FinishedFiles(output, {path.name: path.stat().st_size for path in files}, tuple(doubts))
+            made = FinishedFiles(output, {path.name: path.stat().st_size for path in files})
             (folder / _MANIFEST).write_text(json.dumps(dataclasses.asdict(made)), encoding="ascii")
     except OSError as error:
         raise SwaraError(f"Cannot write into {chapter.folder}: {error.strerror}. Check the free space.") from error
@@ -82,32 +84,34 @@ def _write(chapter: Chapter, folder: Path, output: Output, delivery: Delivery, p
     name = chapter.folder.name
     kind = chapter.plan.kind
     path = folder / f"{name}.{output.format}"
+    subtitles = folder / f"{name}.{output.subtitle_format}"
     if kind == "text":
-        subtitles = folder / f"{name}.{output.subtitle_format}"
         write_chapter_audio(chapter, path, subtitles, delivery, progress)
-        return [path, subtitles]
-    if output.format == VIDEO and chapter.video_path:
+    elif output.format == VIDEO and chapter.video_path:
         suffix = chapter.video_path.suffix if chapter.video_path.suffix[1:] in VIDEO_FORMATS else ".mkv"
         path = folder / f"{name}{suffix}"
-        write_dubbed_video(chapter, read_video(chapter.video_path), output.keep_sound, path, delivery, progress)
+        video = read_video(chapter.video_path)
+        write_dubbed_video(chapter, video, output.keep_sound, chapter.music_path, path, delivery, progress)
     elif kind == "dub":
-        write_dub(chapter, path, delivery, progress)
+        write_dub(chapter, chapter.music_path, path, delivery, progress)
     elif output.format == BOOK_FORMAT:
-        write_one_file(chapter, path, delivery, progress)
+        write_one_file(chapter, path, delivery, progress, subtitles if output.with_subtitles else None)
     else:
         path = folder / f"{name}.zip"
-        _move_into_zip(_write_sections(chapter, folder / "parts", output.format, delivery, progress), path)
-    return [path]
+        _move_into_zip(_write_sections(chapter, folder / "parts", output, delivery, progress), path)
+    return [path, subtitles] if subtitles.exists() else [path]
 
 
 def _write_sections(
-    chapter: Chapter, folder: Path, audio_format: str, delivery: Delivery, progress: Progress
+    chapter: Chapter, folder: Path, output: Output, delivery: Delivery, progress: Progress
 ) -> list[Path]:
     if chapter.plan.kind == "book":
-        return list(write_chapter_files(chapter, folder, audio_format, delivery, progress))
+        subtitles = output.subtitle_format if output.with_subtitles else ""
+        paths = list(write_chapter_files(chapter, folder, output.format, delivery, progress, subtitles))
+        return paths + [path.with_suffix(f".{subtitles}") for path in paths if subtitles]
     paths = []
     for index, section in enumerate(chapter.plan.sections):
-        paths.append(row_path(section, folder, audio_format))
+        paths.append(row_path(section, folder, output.format))
         progress(index / len(chapter.plan.sections), f"Writing {paths[-1].name}")
         write_row(chapter, section, paths[-1], delivery)
     return paths

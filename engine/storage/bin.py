@@ -19,6 +19,7 @@ from engine.storage.workspace import workspace_root
 KEPT_DAYS = 7
 KEPT_S = KEPT_DAYS * 24 * 3600
 _TITLE = ".title.json"
+_REPLACED = ".replaced"
 _MAX_STEP_S = 24 * 3600  # A longer step since the last command may be the clock's mistake.
 _CONFIRMED_AFTER_S = 3600
 _STORED_EVERY_S = 600
@@ -38,7 +39,8 @@ class Binned:
         return self.path.parent.name
 
     def describe(self) -> str:
-        return f"{self.name}, deleted {time.strftime('%d %b %H:%M', time.localtime(self.deleted_at))}"
+        how = "as it was until" if self.path.with_name(_REPLACED).exists() else "deleted"
+        return f"{self.name}, {how} {time.strftime('%d %b %H:%M', time.localtime(self.deleted_at))}"
 
 
 def put_in_bin(kind: str, path: Path, title: str | None = None) -> None:
@@ -55,7 +57,9 @@ def put_in_bin(kind: str, path: Path, title: str | None = None) -> None:
 
 def put_copy_in_bin(kind: str, path: Path) -> None:
     """Keep a copy of a file that is about to be replaced."""
-    with replacing(_new_entry_folder(kind) / path.name) as partial:
+    entry_folder = _new_entry_folder(kind)
+    write_bytes(entry_folder / _REPLACED, b"")
+    with replacing(entry_folder / path.name) as partial:
         shutil.copyfile(path, partial)
 
 

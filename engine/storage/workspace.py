@@ -70,9 +70,9 @@ def is_device_name(name: str) -> bool:
 
 
 def _is_plain(char: str) -> bool:
-    return unicodedata.category(char)[0] in "LMN" or char in " -_.'()"
+    return unicodedata.category(char)[0] in "LMN" or char in " -_.'’()"
 
 
 def name_key(name: str) -> str:
     """Return a name case-folded and normalised, so that names that a file system would confuse compare equal."""
-    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+    return unicodedata.normalize("NFC", " ".join(name.replace("’", "'").split())).casefold()

@@ -58,7 +58,12 @@ class PreparedReference:
     original: Samples | None  # The same stretch before it was cleaned, or None if it was left alone.
     duration_s: float  # Of the joined recording.
     stretch_s: Span  # Where the reference starts and ends.
-    has_other_speaker: bool  # Someone else talks in the recording, or in the stretch that was picked.
+    own_speech: tuple[Span, ...]  # Where the person who is cloned talks, in the recording or the picked stretch.
+    other_speech: tuple[Span, ...]  # Where someone else does.
+
+    @property
+    def has_other_speaker(self) -> bool:
+        return bool(self.other_speech)
 
 
 def prepare_reference(
@@ -103,7 +108,8 @@ def prepare_reference(
         original=None if cleaned is None else original,
         duration_s=duration_s,
         stretch_s=(stretch.start_s, stretch.end_s),
-        has_other_speaker=bool(others),
+        own_speech=tuple(kept),
+        other_speech=tuple(others),
     )
 
 

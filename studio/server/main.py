@@ -18,7 +18,7 @@ from engine.runtime.model_thread import on_model_thread
 from engine.runtime.startup import set_up_console, start_and_exit_quickly
 from engine.storage.files import sweep_leftovers, temporary_folder
 from engine.storage.workspace import workspace_root
-from engine.upkeep.sweeping import sweep_for_ever
+from engine.upkeep.sweeping import page_folder, sweep_for_ever
 from studio import visitors
 from studio.server.guard import SameSiteOnly, is_loopback, with_api_cors
 
@@ -74,7 +74,6 @@ _MAX_UPLOAD = "4gb"
 _MAX_QUEUED = 64
 _MAX_QUEUED_IN_DEMO = 24
 _MAX_VISITORS = 200
-_FILE_LIFE_S = 24 * 3600
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -83,14 +82,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     start_and_exit_quickly()
     arguments = read_flags(argv)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    # Uploads are people's voices, so they live in a private folder that goes when the studio stops.
-    with temporary_folder() as scratch:
-        files = scratch / "files"
-        files.mkdir()
-        os.environ.update(GRADIO_TEMP_DIR=str(files), GRADIO_ANALYTICS_ENABLED="False")
+    with temporary_folder() as temporary:
+        folder = _make_page_folder(page_folder("demo" if arguments.demo else "studio"), temporary / "page")
+        os.environ.update(GRADIO_TEMP_DIR=str(folder / "files"), GRADIO_ANALYTICS_ENABLED="False")
         if arguments.demo:
-            sweep_leftovers()  # A demo that was killed leaves its visitors' clips.
-            _hide_the_owner(scratch / "empty")
+            sweep_leftovers()
+            _hide_the_owner(temporary / "empty")
         try:
             _serve(arguments)
         except OSError as error:
@@ -98,6 +95,20 @@ def main(argv: Sequence[str] | None = None) -> int:
             print(f"swara-studio: cannot listen on {where}. Choose another --port. ({error})", file=sys.stderr)
             return 2
     return 0
+
+
+def _make_page_folder(wanted: Path, spare: Path) -> Path:
+    """Make the folder of the page's files, or `spare` if the cache cannot be written.
+
+    They outlive the studio, so that an open page can go on. Uploads are people's voices, so only this user reads them.
+    """
+    try:
+        wanted.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError:
+        wanted = spare
+    for name in ("files", "private"):
+        (wanted / name).mkdir(parents=True, exist_ok=True)
+    return wanted
 
 
 def _hide_the_owner(empty_home: Path) -> None:
@@ -108,7 +119,7 @@ def _hide_the_owner(empty_home: Path) -> None:
 
 def _serve(arguments: argparse.Namespace) -> None:
     """Serve the page. Gradio is imported only now, because it reads the environment that `main` has set."""
-    from studio.demo import build_demo
+    from studio.demo import build_demo, sweep_demo_for_ever
     from studio.page import build_page, head, stylesheet, theme
     from studio.server.speech_api import SpeechApi
     from studio.widgets.markup import masthead
@@ -128,10 +139,10 @@ def _serve(arguments: argparse.Namespace) -> None:
         options = {"max_file_size": visitors.MAX_UPLOAD_BYTES, "state_session_capacity": _MAX_VISITORS}
         options["app_kwargs"] = {"middleware": [guard, Middleware(visitors.PrivateFiles)]}
     else:
-        page = build_page(_FILE_LIFE_S, has_login=auth is not None).queue(api_open=False, max_size=_MAX_QUEUED)
+        page = build_page(has_login=auth is not None).queue(api_open=False, max_size=_MAX_QUEUED)
         options = {"max_file_size": _MAX_UPLOAD}
         options["app_kwargs"] = {"middleware": [guard], "routes": SpeechApi(auth).routes()}
-    threading.Thread(target=visitors.sweep_for_ever if is_demo else sweep_for_ever, daemon=True).start()
+    threading.Thread(target=sweep_demo_for_ever if is_demo else sweep_for_ever, daemon=True).start()
     app, url, _ = page.launch(
         server_name=arguments.host,
         server_port=arguments.port,
@@ -139,7 +150,7 @@ def _serve(arguments: argparse.Namespace) -> None:
         auth_message=masthead(),
         theme=theme(),
         css=stylesheet(),
-        head=head(),
+        head=head(is_demo),
         footer_links=[],
         enable_monitoring=False,
         run_history=False,

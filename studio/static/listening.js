@@ -16,6 +16,18 @@
         document.getElementById(buttons[key])?.click();
     });
 
+    // A vote that comes hard on the last, with nothing played between them, is on a trial that was not heard.
+    const LEAST_GAP_MS = 1000;
+    let votedAt = -Infinity;
+    document.addEventListener("play", (event) => event.target.closest?.(".trial") && (votedAt = -Infinity), true);
+    document.addEventListener("click", (event) => {
+        if (!event.target.closest?.("#votes button")) return;
+        const isUnheard = event.timeStamp - votedAt < LEAST_GAP_MS;
+        document.getElementById("unheard").hidden = !isUnheard;
+        if (isUnheard) event.stopImmediatePropagation();
+        else votedAt = event.timeStamp;
+    }, true);
+
     // Two takes at once cannot be judged.
     const pauseOthers = (event) => {
         for (const other of document.querySelectorAll(".compared audio, .trial audio, .reference audio")) {

@@ -5,3 +5,6 @@ if (navigator.mediaDevices) {
     navigator.mediaDevices.getUserMedia = (wanted) =>
         open(wanted?.audio ? { ...wanted, audio: { ...(wanted.audio === true ? {} : wanted.audio), ...raw } } : wanted);
 }
+
+// Over plain HTTP from another computer, a browser offers no microphone. The recorders then say why.
+document.documentElement.classList.toggle("insecure", !window.isSecureContext);

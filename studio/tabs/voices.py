@@ -20,34 +20,35 @@ from engine.text.quoting import in_series
 from engine.upkeep.removing import needs_of_voice, remove_voice
 from engine.voices import library
 from engine.voices.cloning import ModelChoice, accent_of, with_accent
+from studio.visitors import may_read
 from studio.widgets.choices import Choice, accent_choices, update_choices, voice_choice
 from studio.widgets.closeness import ClosenessMeter
-from studio.widgets.events import SlowWork, Updates, after_event, in_browser, on_event, show_done
+from studio.widgets.events import SlowWork, Updates, Values, after_event, in_browser, on_event, show_done
 from studio.widgets.files import new_folder, speech_file
+from studio.widgets.kept import Note, keep
 from studio.widgets.markup import describe_model, facts, heading, notes
 from studio.widgets.players import Offer, player, reference_file
 from studio.widgets.refining_panel import RefiningPanel
 from studio.widgets.safety.damage_notes import DamageNotes
-from studio.widgets.safety.edits import clear_on
 from studio.widgets.safety.removal import RemovalPanel
+from studio.widgets.safety.ticks import clear_on
 
 _LICENCES: list[str | Choice] = [("None granted", "other"), "cc-by-4.0", "cc-by-nc-4.0", "apache-2.0"]
 
+_KINDS_BY_TRAINING = {"instant": "Instant clone", "refined": "Refined clone", "fine-tuned": "Fine-tuned voice"}
 _QUEUE = "voices"  # So that an export is never offered after the change that outdates it.
 
 
 class _AliasPanel:
     """Chooses which of OpenAI's voice names a voice answers to."""
 
-    def __init__(self, voice: gr.Radio) -> None:
+    def __init__(self) -> None:
         with gr.Accordion("Speech clients", open=False):
             about = "Some clients offer only OpenAI's names. One that no voice has gets a starting voice."
             self.names = gr.CheckboxGroup(
                 list(library.DEFAULT_ALIASES), label="This voice answers to", info=about, elem_id="aliases"
             )
-            save = gr.Button("Save these names", size="md")
         self.outputs: list[Any] = [self.names]
-        self.saved = on_event([save.click], _save_aliases, inputs=[voice, self.names])
 
     def show(self, name: str) -> Updates:
         return {self.names: gr.update(label=f"{name} answers to", value=library.aliases_of(name))}
@@ -147,21 +148,36 @@ class VoicesTab:
             self.new_name = gr.Textbox(label="New name", placeholder="New name", container=False, scale=3)
             self.rename = gr.Button("Rename", scale=1, min_width=120)
         self.models = _ModelsPanel()
-        self.aliases = _AliasPanel(self.voice)
+        self.aliases = _AliasPanel()
         self.hub = _HubPanel(self.voice)
         self.removal = RemovalPanel("voice", self.voice)
 
     def _connect(self, tab: gr.Tab) -> None:
-        details = [self.about, self.accent, self.sample, self.reference, self.exported.file, self.refine]
+        self.shown = Note(str, "")  # The voice that the details are of, and that a change to them is for.
+        self.previewed: Note[tuple[str, str]] = Note(tuple[str, str], ("", ""))  # A voice, and the file of its preview.
+        keep("voices", voice=self.voice)
+        details = [
+            self.shown.box,
+            self.about,
+            self.accent,
+            self.sample,
+            self.reference,
+            self.exported.file,
+            self.refine,
+        ]
         shown = [self.voice, *details, self.editing, self.removal.row, *self.models.outputs, *self.aliases.outputs]
 
         on_queued = functools.partial(on_event, queue=_QUEUE)
         on_queued([tab.select, self.voice.input], self._show, inputs=[self.voice], outputs=shown, keep_last=True)
         in_browser([self.voice.change], "() => ''", outputs=self.new_name)
-        self.previewing.on([self.preview.click], _preview, inputs=[self.voice], outputs=[self.sample])
+        previewed = self.previewed.box
+        spoken = self.previewing.on([self.preview.click], self._preview, inputs=[self.voice], outputs=[previewed])
+        after_event([spoken], self._show_preview, inputs={self.voice, previewed}, outputs=[self.sample], queue=_QUEUE)
+        naming = {self.shown.box, self.aliases.names}
+        named = on_queued([self.aliases.names.input], self._save_aliases, inputs=naming, keep_last=True)
 
         outdated = [self.sample, self.exported.file]
-        chosen = [self.voice, self.accent]
+        chosen = {self.shown.box, self.accent}
         on_queued([self.accent.input], self._change_accent, inputs=chosen, outputs=outdated, keep_last=True)
 
         started = on_event([self.refine.click], _refine, inputs=[self.voice], outputs=[self.refine])
@@ -173,7 +189,7 @@ class VoicesTab:
         changes = self.removal.connect(tab, remove_voice, needs_of_voice)
         after_event([*endings, *changes], self._show, inputs=[self.voice], outputs=shown, queue=_QUEUE)
         self.closeness.connect(lambda x: library.load_voice(x[self.voice] or ""), [self.voice], [tab.select], endings)
-        self.damage.connect([tab.select], [*changes, *endings, self.aliases.saved])
+        self.damage.connect([tab.select], [*changes, *endings, named])
 
         exported = [self.exported.file]
         clear_on([self.voice.change], self.with_reference)
@@ -197,7 +213,7 @@ class VoicesTab:
             self.editing: gr.update(visible=entry.origin == "saved"),
             self.removal.row: gr.update(visible=entry.origin == "saved"),
         }
-        updates |= self.aliases.show(entry.name)
+        updates |= self.aliases.show(entry.name) | self.shown.write(entry.name)
         try:
             voice = library.load_voice(entry.name)
             model = model_of(voice.base)
@@ -207,7 +223,7 @@ class VoicesTab:
             hidden = {widget: gr.update(visible=False) for widget in (self.accent, self.refine)}
             return updates | hidden | self.models.show(None) | {self.about: problem, self.reference: None}
         can_be_refined = model.refinable and voice.reference is not None and not refinements.refinement_of(voice.name)
-        if model.training_of and model.training_of(voice) == "fine-tuned":  # Refining would start again from less.
+        if model.training_of and model.training_of(voice) != "instant":  # Refining would only start it again.
             can_be_refined = False
         updates |= self.models.show(voice)
         return updates | {
@@ -235,8 +251,20 @@ class VoicesTab:
         show_done(f"{new_name} is saved with your voices.")
         return self._show_new(new_name)
 
-    def _change_accent(self, name: str, accent: str) -> Updates:
+    def _preview(self, progress: Progress, name: str) -> Updates:
+        voice = library.load_voice(name)
+        return self.previewed.write((name, speech_file(f"swara-{voice.name}", speak_preview(voice, progress))))
+
+    def _show_preview(self, values: Values) -> Any:
+        name, path = self.previewed.read(values)
+        return path if name == values[self.voice] and may_read(Path(path), None) else gr.skip()
+
+    def _save_aliases(self, values: Values) -> None:
+        _save_aliases(self.shown.read(values), values[self.aliases.names])
+
+    def _change_accent(self, values: Values) -> Updates:
         """Save a voice with another accent. The preview and any export have the old one."""
+        name, accent = self.shown.read(values), values[self.accent]
         library.update_voice(with_accent(library.load_voice(name), accent))
         show_done(f"{name} now speaks {accent.capitalize()} English.")
         return {self.sample: None, self.exported.file: self.exported.withdraw(changed=name)}
@@ -260,8 +288,9 @@ class VoicesTab:
 
 def _describe(voice: Voice, origin: str) -> str:
     model = model_of(voice.base)
+    training = model.training_of(voice) if model.training_of else None
     kinds = {
-        "saved": "Saved voice",
+        "saved": _KINDS_BY_TRAINING.get(training or "", "Saved voice"),
         "starting": "A voice that comes with Swara",
         "stock": f"One of {model.title}'s voices",
     }
@@ -274,11 +303,6 @@ def _describe(voice: Voice, origin: str) -> str:
     if model.voice_is_recording:
         values["Sharing"] = "The recording could be rebuilt from this voice, so it is exported only with the recording"
     return facts(values) + notes([model.caveat] if model.caveat else [])
-
-
-def _preview(progress: Progress, name: str) -> str:
-    voice = library.load_voice(name)
-    return speech_file(f"swara-{voice.name}", speak_preview(voice, progress))
 
 
 def _refine(name: str) -> Any:

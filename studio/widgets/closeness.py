@@ -9,7 +9,7 @@ import gradio as gr
 from gradio.events import Dependency
 
 from engine.corpus.takes import recording_id
-from engine.errors import Cancelled, SwaraError
+from engine.errors import SwaraError
 from engine.evaluation.closeness import closeness_judge, next_step, score_voice, scored_reference
 from engine.jobs.scheduling import in_foreground
 from engine.models.registry import model_of
@@ -46,26 +46,26 @@ class ClosenessMeter:
         def show(values: Values) -> Updates:
             with suppress(SwaraError):  # Other widgets say what is wrong with the voice.
                 if (voice := find(values)) and voice.reference:
-                    return self._show(voice, model_of(voice.base).speaks_side_by_side, ignore_progress)
+                    return self._show(voice)
             return {self.meter: "", self.button: gr.update(visible=False)}
 
-        def score(progress: Progress, values: Values) -> Updates:
-            voice = find(values)
-            return self._show(voice, True, progress) if voice else show(values)
+        def score(progress: Progress, values: Values) -> None:
+            if voice := find(values):
+                share_of(voice, progress)
 
         wiring: dict[str, Any] = {"inputs": set(inputs), "outputs": [self.meter, self.button]}
         in_browser([inputs[0].change], "() => ''", outputs=self.meter)
         on_event([inputs[0].change, *opening], show, keep_last=True, queue=_QUEUE, **wiring)
-        after_event(changes, show, queue=_QUEUE, **wiring)
-        self.work.on([self.button.click], score, **wiring)
+        scored = self.work.on([self.button.click], score, inputs=set(inputs), outputs=[])
+        after_event([*changes, scored], show, queue=_QUEUE, **wiring)
 
-    def _show(self, voice: Voice, is_scored: bool, progress: Progress) -> Updates:
+    def _show(self, voice: Voice) -> Updates:
+        is_known = (fingerprint(voice), recording_id(voice)) in {key[:2] for key in _shares}
+        is_scored = is_known or model_of(voice.base).speaks_side_by_side
         html = f'<p class="note" role="status"><b>Next step.</b> {escape(next_step(voice))}</p>'
         try:
             if is_scored:
-                html = meter(share_of(voice, progress), "Closeness") + html
-        except Cancelled:
-            raise
+                html = meter(share_of(voice), "Closeness") + html
         except SwaraError as error:
             html += f"<details><summary>Its closeness cannot be scored.</summary>{notes([str(error)])}</details>"
         return {self.meter: html, self.button: gr.update(visible=not is_scored)}

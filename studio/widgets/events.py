@@ -1,12 +1,17 @@
 """Connects the page's events to handlers.
 
-Those that use a model run one at a time, ahead of any refining, with a progress bar and a Cancel button.
+A handler is an act or a view. An act changes the stored thing that it names, and draws nothing that depends on what is
+chosen. A view follows it with `after_event`, and draws whatever is chosen by then. So a late answer cannot land on
+something else. Acts that use a model run one at a time, ahead of any refining, with a progress bar and Cancel.
 """
 
 import functools
 import html
 import inspect
+import json
+import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import gradio as gr
@@ -28,19 +33,15 @@ Values = dict[Any, Any]
 Updates = dict[Any, Any]
 """A new value or a `gr.update` for each widget that changes, by widget."""
 
-QUICK: dict[str, Any] = {
-    "api_visibility": "private",
-    "show_progress": "hidden",
-    "show_progress_on": [],
-    "concurrency_limit": 4,
-}
+_NO_STATUS: dict[str, Any] = {"show_progress": "hidden", "show_progress_on": []}
+QUICK = _NO_STATUS | {"api_visibility": "private", "concurrency_limit": 4, "preprocess": False}
 """Gradio's options for an event that takes no time.
 
 Without `show_progress_on`, each output gets a status. The browser then goes over every widget that has ever had one
 whenever any event starts or ends, which takes seconds once a few tabs have been opened.
-"""
 
-_PLAIN_WIDGETS = (gr.Dropdown, gr.Radio, gr.CheckboxGroup, gr.Checkbox, gr.Textbox, gr.Button, gr.State)
+Gradio's preprocessing refuses a choice that it does not remember offering, as after a restart. A handler knows better.
+"""
 
 
 def on_event(
@@ -58,7 +59,7 @@ def on_event(
     Handlers that name the same `queue` run one at a time. With `keep_last`, the last trigger that comes while the
     handler runs is handled afterwards, where Gradio would drop it.
     """
-    options = _options(inputs, queue)
+    options = _options(queue)
     if scroll_to_output:  # It is the status that scrolls.
         options.update(scroll_to_output=True, show_progress_on=None)
     if keep_last:
@@ -76,27 +77,16 @@ def after_event(
 ) -> None:
     """Call `handler` whenever one of the events has ended. If it is still at work from before, it runs again."""
     for event in events:
-        event.then(showing_errors(handler), inputs, outputs, trigger_mode="always_last", **_options(inputs, queue))
+        event.then(showing_errors(handler), inputs, outputs, trigger_mode="always_last", **_options(queue))
 
 
-def _options(inputs: Inputs, queue: str | None) -> dict[str, Any]:
-    options = dict(QUICK, preprocess=needs_preprocessing(inputs))
-    if queue:
-        options.update(concurrency_id=queue, concurrency_limit=1)
-    return options
-
-
-def needs_preprocessing(inputs: Inputs) -> bool:
-    """Return whether any input is more than text or a tick.
-
-    Gradio's preprocessing refuses, in its own words, a choice that has just left its list. A handler knows better.
-    """
-    return not all(isinstance(widget, _PLAIN_WIDGETS) for widget in inputs or ())
+def _options(queue: str | None) -> dict[str, Any]:
+    return QUICK | {"concurrency_id": queue, "concurrency_limit": 1} if queue else dict(QUICK)
 
 
 def in_browser(triggers: Sequence[Any], js: str, *, inputs: Any = None, outputs: Any = None) -> None:
     """Run a function in the browser, so that no press can come between the trigger and its effect."""
-    gr.on(triggers, None, inputs, outputs, js=js)
+    gr.on(triggers, None, inputs, outputs, js=js, trigger_mode="multiple", **_NO_STATUS)
 
 
 def showing_errors(handler: Handler) -> Handler:
@@ -105,12 +95,21 @@ def showing_errors(handler: Handler) -> Handler:
     @functools.wraps(handler)
     def guarded(*arguments: Any) -> Any:
         try:
-            return handler(*arguments)
+            return handler(*map(_with_paths, arguments))
         except (SwaraError, OSError) as error:
             show_error(error)
         return gr.skip()
 
     return guarded
+
+
+def _with_paths(value: Any) -> Any:
+    """Replace Gradio's record of each uploaded file with its path, in a widget's value or in `Values`."""
+    if isinstance(value, list):
+        return list(map(_with_paths, value))
+    if isinstance(value, dict):
+        return value["path"] if "path" in value else {key: _with_paths(own) for key, own in value.items()}
+    return value
 
 
 def show_error(error: SwaraError | OSError) -> None:
@@ -133,21 +132,23 @@ def show_done(message: str) -> None:
 
 
 _PRESSES = ("click", "submit")
-# For each open page, the kinds of work that its visitor has cancelled. A page that is missing has been closed.
-_cancelled: dict[str | None, set[str]] = {}
+_LATE_CANCEL_S = 1.0
+_Work = tuple[str | None, "SlowWork"]  # An open page, and a kind of its work.
+_running: set[_Work] = set()
+_cancelled: set[_Work] = set()
 
 
 def forget_visitor(request: gr.Request) -> None:
     """Stop the work of a visitor who has closed the page."""
-    _cancelled.pop(request.session_hash, None)
+    _cancelled.update(work for work in _running.copy() if work[0] == request.session_hash)
 
 
 class SlowWork:
     """Work that takes its turn at the models. While it runs, its buttons are disabled, and a bar and Cancel show."""
 
     def __init__(self, kind: str, buttons: Sequence[gr.Button] = ()) -> None:
-        self.kind = kind
-        self.buttons = list(buttons)
+        self._ended_at = 0.0
+        self.buttons: list[Any] = list(buttons)
         with gr.Row(visible=False, equal_height=True) as self.row:
             self.bar = gr.Textbox(show_label=False, interactive=False, max_lines=1, scale=4, elem_classes="working")
             cancel = gr.Button("Cancel", scale=1, min_width=100, elem_classes=f"cancel-{kind}")
@@ -156,28 +157,28 @@ class SlowWork:
     def on(self, triggers: list[Any], handler: Handler, *, inputs: Inputs, outputs: list[Any]) -> Dependency:
         """Call `handler(progress, *inputs)` on each trigger, and return that event.
 
-        A generator's updates are shown as they come. A press that comes meanwhile is dropped, whereas the last change
-        is handled afterwards.
+        The inputs are read at the trigger. A generator's updates are shown as they come. A press that comes meanwhile
+        is dropped, whereas the last change is handled afterwards.
         """
 
         # Gradio fills in the first two parameters, which it finds by their type and their default.
         def run(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Any:  # noqa: B008
-            with in_foreground():
-                return on_model_thread(showing_errors(handler), self._progress(request, bar), *values)
+            with in_foreground(), self._working(request, bar) as progress:
+                return on_model_thread(showing_errors(handler), progress, *values)
 
         def run_in_steps(request: gr.Request, bar: gr.Progress = gr.Progress(), *values: Any) -> Iterator[Any]:  # noqa: B008
             try:
-                yield from each_in_foreground(each_on_model_thread(handler(self._progress(request, bar), *values)))
+                with self._working(request, bar) as progress:
+                    yield from each_in_foreground(each_on_model_thread(handler(progress, *map(_with_paths, values))))
             except (SwaraError, OSError) as error:
                 show_error(error)
                 yield gr.skip()
 
         widgets = [self.row, *self.buttons]
         is_press = all(trigger.event_name in _PRESSES for trigger in triggers)
-        started = gr.on(
-            triggers, self._start, outputs=widgets, trigger_mode="once" if is_press else "multiple", **QUICK
-        )
-        ended = started.then(
+        in_browser(triggers, self._showing(is_busy=True), outputs=widgets)
+        work = gr.on(
+            triggers,
             run_in_steps if inspect.isgeneratorfunction(handler) else run,
             inputs,
             outputs,
@@ -185,30 +186,36 @@ class SlowWork:
             concurrency_id="models",
             show_progress_on=self.bar,
             trigger_mode="once" if is_press else "always_last",
-            preprocess=needs_preprocessing(inputs),
+            preprocess=False,
         )
-        ended.success(lambda: self._show(is_busy=False), outputs=widgets, **QUICK)
-        ended.failure(lambda: self._show(is_busy=False), outputs=widgets, **QUICK)
-        return ended
+        work.then(None, None, widgets, js=self._showing(is_busy=False), trigger_mode="multiple", **_NO_STATUS)
+        return work
 
-    def _progress(self, request: gr.Request, bar: gr.Progress) -> Progress:
-        """Return a callback that moves the bar, and that stops the work once it is no longer wanted."""
+    @contextmanager
+    def _working(self, request: gr.Request, bar: gr.Progress) -> Iterator[Progress]:
+        """Yield a callback that moves the bar, and that stops the work once it is no longer wanted."""
+        work = (request.session_hash, self)
 
         def report(fraction: float, message: str) -> None:
-            cancelled = _cancelled.get(request.session_hash)
-            if cancelled is None or self.kind in cancelled:
+            if work in _cancelled:
                 raise Cancelled
             bar(fraction, desc=message)
 
-        return report
-
-    def _start(self, request: gr.Request) -> Updates:
-        _cancelled.setdefault(request.session_hash, set()).discard(self.kind)
-        return self._show(is_busy=True)
+        _running.add(work)
+        try:
+            yield report
+        finally:
+            _running.discard(work)
+            _cancelled.discard(work)
+            self._ended_at = time.monotonic()
 
     def _cancel(self, request: gr.Request) -> None:
-        _cancelled.setdefault(request.session_hash, set()).add(self.kind)
+        """Cancel the work that runs or waits. A press that comes just after the work has ended is for nothing."""
+        work = (request.session_hash, self)
+        if work in _running or time.monotonic() - self._ended_at > _LATE_CANCEL_S:
+            _cancelled.add(work)
 
-    def _show(self, is_busy: bool) -> Updates:
-        buttons = {button: gr.update(interactive=not is_busy) for button in self.buttons}
-        return buttons | {self.row: gr.update(visible=is_busy)}
+    def _showing(self, is_busy: bool) -> str:
+        """Return a function for the browser that shows the bar and disables the buttons, or does the opposite."""
+        updates = [gr.update(visible=is_busy), *(gr.update(interactive=not is_busy) for _ in self.buttons)]
+        return f"() => ({json.dumps(updates if self.buttons else updates[0])})"

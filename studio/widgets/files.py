@@ -1,8 +1,11 @@
 """Files that the page offers to the browser. They lie in Gradio's folder, because it may not read the workspace."""
 
+import os
 import secrets
 import shutil
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,7 +14,11 @@ from gradio.context import LocalContext
 
 from engine.audio.io.encode import write_audio, write_speech
 from engine.audio.spec import Samples
+from engine.errors import SwaraError
+from engine.upkeep.sweeping import PAGE_FILES_LIFE_S
 from studio import visitors
+
+KEPT_UPLOADS_S = 7 * 24 * 3600  # Since the studio last used one that a form still holds.
 
 _copies: dict[tuple[Path, int, int], Path] = {}
 
@@ -19,7 +26,7 @@ _copies: dict[tuple[Path, int, int], Path] = {}
 def new_folder() -> Path:
     """Return an empty folder, with a name that cannot be guessed, for a file that the page will offer."""
     folder = visitors.scratch_folder() / secrets.token_hex(16)
-    folder.mkdir()
+    folder.mkdir(parents=True)
     visitors.claim(folder, current_visitor())
     return folder
 
@@ -42,7 +49,11 @@ def offered_once(path: Path) -> Path:
 
 def withdraw(path: str | Path | None) -> None:
     """Delete a file that the page has offered, so that its link serves it no more."""
-    if path and Path(path).parent.parent == visitors.scratch_folder():
+    if (
+        path
+        and Path(path).parent.parent == visitors.scratch_folder()
+        and visitors.may_read(Path(path), current_visitor())
+    ):
         shutil.rmtree(Path(path).parent, ignore_errors=True)
 
 
@@ -70,6 +81,17 @@ def uploaded_paths(upload: list[str] | str | None) -> list[Path]:
     if isinstance(upload, str):
         return [Path(upload)]
     return [Path(name) for name in upload or []]
+
+
+def checked_upload(path: str) -> Path:
+    """Return an upload that the browser names and means to keep, or refuse one that has expired or is another's."""
+    upload = Path(path)
+    if not visitors.may_read(upload, current_visitor()) or not upload.is_file():
+        raise SwaraError(f"{upload.name} has expired. Add it again.")
+    if visitors.private_folder().parent.name.startswith("studio"):
+        with suppress(OSError):  # A folder expires by its time.
+            os.utime(upload.parent, (time.time() + KEPT_UPLOADS_S - PAGE_FILES_LIFE_S["studio"],) * 2)
+    return upload
 
 
 def current_request() -> gr.Request | None:

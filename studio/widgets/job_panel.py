@@ -6,8 +6,8 @@ import gradio as gr
 
 from engine.jobs.state import JobState
 from studio.widgets.events import Updates
+from studio.widgets.kept import Note
 from studio.widgets.markup import notes
-from studio.widgets.safety.edits import browser_note
 
 
 class JobPanel:
@@ -20,7 +20,7 @@ class JobPanel:
             self.resume = gr.Button(
                 "Resume", size="md", variant="primary", scale=0, min_width=110, elem_classes="aside"
             )
-        self.phase = browser_note()  # It changes when the job starts or ends, and not as it goes.
+        self.phase = Note(str, "").box  # It changes when the job starts or ends, and not as it goes.
         self.outputs = [self.row, self.status, self.stop, self.resume, self.phase]
 
     def show(self, state: JobState | None) -> Updates:

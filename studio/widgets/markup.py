@@ -37,11 +37,12 @@ def heading(title: str, hint: str = "", step: int | None = None) -> gr.HTML:
 def notes(
     messages: Iterable[str], kind: Literal["good", "advice", "problem"] = "advice", limit: int | None = None
 ) -> str:
-    """Return a coloured paragraph for each message. Those past the `limit` are only counted."""
-    messages = list(messages)
-    if limit is not None and len(messages) > limit:
-        messages[limit:] = [f"{len(messages) - limit:,} more are not shown."]
-    return "".join(f'<p class="note {kind}" role="status">{escape(message)}</p>' for message in messages)
+    """Return a coloured paragraph for each message. Those past the `limit` are folded away."""
+    paragraphs = [f'<p class="note {kind}" role="status">{escape(message)}</p>' for message in messages]
+    if limit is not None and len(paragraphs) > limit:
+        summary = f"<summary>Show the other {len(paragraphs) - limit:,}</summary>"
+        paragraphs[limit:] = [f'<details class="more-notes">{summary}{"".join(paragraphs[limit:])}</details>']
+    return "".join(paragraphs)
 
 
 def facts(values: Mapping[str, str]) -> str:

@@ -1,7 +1,6 @@
 """Audio players and recorders, plots of a clip (waveform, mel spectrogram and F0), streaming, and downloads."""
 
 import json
-import shutil
 from collections.abc import Generator, Hashable, Iterable, Mapping
 from html import escape
 from pathlib import Path
@@ -22,14 +21,19 @@ from engine.audio.io.encode import write_speech
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.drawing import ACCENT, INK, PHONE_INCHES, as_picture, style_axes
 from engine.models.voice import Reference
-from studio.widgets.events import Updates
+from studio.widgets.events import Updates, Values
 from studio.widgets.files import address_of, audio_file, current_request, new_folder, speech_file, withdraw
+from studio.widgets.markup import notes
 
 _QUIETEST_DB = -80
 _MEL_RANGE = 8.0  # Nats below the loudest cell.
 _NUM_PEAKS = 1200
 
 _WAVEFORM = gr.WaveformOptions(waveform_color=INK, waveform_progress_color=ACCENT)
+_INSECURE = (
+    "A browser gives the microphone only to HTTPS and to localhost, and this page came over plain HTTP. "
+    "Record with this device's own recorder, and upload the file."
+)
 _LIVE_BAR = '<div class="live"><span>Playing</span><button type="button">Stop playing</button></div>'
 
 
@@ -48,12 +52,14 @@ def player(label: str, elem_id: str, autoplay: bool = False, visible: bool = Tru
 
 def recorder(label: str, elem_id: str, sources: Any = None) -> gr.Audio:
     """Add a box that takes a recording from the microphone or from a file."""
+    gr.HTML(notes([_INSECURE]), padding=False, elem_classes="if-insecure")
     return gr.Audio(
         label=label,
         sources=sources or ["upload", "microphone"],
         type="filepath",
         editable=False,
         buttons=[],
+        elem_classes="recorder",
         waveform_options=_WAVEFORM,
         elem_id=elem_id,
     )
@@ -85,6 +91,11 @@ def format_time(time_s: float) -> str:
 def reference_file(reference: Reference | None) -> str | None:
     """Return a file of a voice's recording for a player, or None if there is no recording."""
     return audio_file("reference", [reference.samples]) if reference else None
+
+
+def shown_reference(reference: Reference | None) -> Any:
+    """Return the update of a player that shows only while there is a recording."""
+    return gr.update(value=reference_file(reference), visible=reference is not None)
 
 
 def emptied_and_hidden() -> Any:
@@ -155,27 +166,20 @@ class LivePlayer:
     def __init__(self) -> None:
         gr.HTML(_LIVE_BAR, padding=False, elem_id="live")
         self.ready = gr.Textbox(visible="hidden", label="Parts that are ready")
-        self.folder = gr.State(None, delete_callback=_discard)
-        self.outputs = [self.ready, self.folder]
         self.ready.change(None, self.ready, js="(ready) => window.swaraPlayParts(ready)")
 
-    def play(self, name: str, pieces: Iterable[Samples], last_folder: Path | None) -> Generator[Updates, None, str]:
+    def play(self, name: str, pieces: Iterable[Samples], values: Values) -> Generator[Updates, None, str]:
         """Yield an update for each piece, and return the file that holds them all. The last take's parts go."""
-        _discard(last_folder)
+        withdraw(json.loads(values[self.ready] or "{}").get("first"))
         folder = new_folder()
         parts: list[Path] = []
         for piece in pieces:
             part = folder / f"{len(parts)}.wav"
             write_speech(part, [piece])
             parts.append(part)
-            ready = {"folder": address_of(folder), "count": len(parts)}
-            yield {self.ready: json.dumps(ready), self.folder: folder}
+            ready = {"folder": address_of(folder), "count": len(parts), "first": str(parts[0])}
+            yield {self.ready: json.dumps(ready)}
         return speech_file(name, (from_pcm16(soundfile.read(part, dtype="int16")[0]) for part in parts))
-
-
-def _discard(folder: Path | None) -> None:
-    if folder:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 class Offer:

@@ -18,9 +18,10 @@ from engine.jobs.voice_jobs import resume_refining
 from engine.models.voice import Voice, read_voice
 from engine.storage.integrity import is_whole
 from studio.widgets.closeness import meter, share_of
-from studio.widgets.events import Updates, after_event, on_event, show_done
+from studio.widgets.events import Updates, Values, after_event, on_event, show_done
 from studio.widgets.files import offered_copy
 from studio.widgets.job_panel import describe_job
+from studio.widgets.kept import Note
 from studio.widgets.markup import notes
 from studio.widgets.players import labelled_players, reference_file
 
@@ -40,9 +41,7 @@ class RefiningPanel:
 
     def __init__(self, elem_id: str, shows_any: bool) -> None:
         self._shows_any = shows_any
-        # The chosen voice is kept here, since Gradio refuses a tick that names a voice which has just left the list.
-        self.name = gr.State(None)
-        self.shown = gr.State(None)
+        self.shown: Note[_Shown | None] = Note(_Shown | None, None)
         self.timer = gr.Timer(1.0, active=False)
         with gr.Column(visible=False, elem_id=elem_id, elem_classes="card") as self.box:
             self.status = gr.HTML(padding=False)
@@ -57,22 +56,26 @@ class RefiningPanel:
         self.others = gr.HTML(padding=False, elem_id=f"{elem_id}-others", elem_classes="status")
         self._choosing = [self.keep_refined, self.keep_before, self.keep_both]
         buttons = [self.stop, self.resume, self.discard, *self._choosing]
-        self.outputs = [self.name, self.shown, self.timer, self.box, self.status, self.players, self.others, *buttons]
+        self.outputs = [self.shown.box, self.timer, self.box, self.status, self.players, self.others, *buttons]
 
     def connect(self, voice: Any, opening: Sequence[Any], *started: Dependency) -> list[Dependency]:
         """Follow the widget that chooses the `voice`, and return the events that end a refinement.
 
         The panel is also shown afresh on the `opening` triggers, and once an event of `started` has begun a refinement.
         """
-        inputs = [self.name, self.shown]
-        wiring: dict[str, Any] = {"outputs": self.outputs, "queue": _QUEUE}
-        on_event([voice.change], self._choose, inputs=[voice, self.shown], keep_last=True, **wiring)
-        on_event(opening, self._show, inputs=inputs, keep_last=True, **wiring)
-        on_event([self.timer.tick], self._show, inputs=inputs, **wiring)
-        after_event(started, self._choose, inputs=[voice, self.shown], outputs=self.outputs)
+
+        def show(values: Values) -> Updates:
+            return self._show(values[voice], self.shown.read(values))
+
+        wiring: dict[str, Any] = {"inputs": {voice, self.shown.box}, "outputs": self.outputs, "queue": _QUEUE}
+        on_event([voice.change, *opening], show, keep_last=True, **wiring)
+        on_event([self.timer.tick], show, **wiring)
+        after_event(started, show, **wiring)
 
         def on_click(button: gr.Button, action: Callable[[str], None]) -> Dependency:
-            return on_event([button.click], functools.partial(self._act, action), inputs=inputs, **wiring)
+            acted = on_event([button.click], functools.partial(self._act, action), inputs={self.shown.box})
+            after_event([acted], show, **wiring)
+            return acted
 
         on_click(self.stop, lambda key: refinements.job_of(key).stop())
         on_click(self.resume, resume_refining)
@@ -83,14 +86,11 @@ class RefiningPanel:
             on_click(self.keep_both, _keep_both),
         ]
 
-    def _choose(self, name: str | None, shown: _Shown | None) -> Updates:
-        return self._show(name, shown) | {self.name: name}
-
-    def _act(self, action: Callable[[str], None], name: str | None, shown: _Shown | None) -> Updates:
+    def _act(self, action: Callable[[str], None], values: Values) -> None:
         """Do something to the refinement that is shown, unless another page has ended it."""
+        shown = self.shown.read(values)
         if shown and any(found.key == shown.key for found in refinements.list_refinements()):
             action(shown.key)
-        return self._show(name, shown)
 
     def _show(self, name: str | None, shown: _Shown | None) -> Updates:
         listed = refinements.list_refinements()
@@ -101,15 +101,15 @@ class RefiningPanel:
             self.others: notes(_describe_other(found) for found in listed if found is not current),
         }
         if current is None:
-            return updates | {self.shown: None, self.players: gr.update(value="", visible=False)}
+            return updates | self.shown.write(None) | {self.players: gr.update(value="", visible=False)}
         now_shown = _Shown(current.key, current.is_ready)
         if now_shown != shown:  # Players that are sent again would stop playing.
             players = _players(current) if current.is_ready else ""
             updates[self.players] = gr.update(value=players, visible=current.is_ready)
         is_halted = not current.is_ready and not current.state.is_active
         updates |= {button: gr.update(visible=current.is_ready) for button in self._choosing}
+        updates |= self.shown.write(now_shown)
         return updates | {
-            self.shown: now_shown,
             self.status: _describe(current),
             self.stop: gr.update(visible=current.state.is_active),
             self.resume: gr.update(visible=is_halted),

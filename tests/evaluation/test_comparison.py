@@ -3,6 +3,7 @@ import dataclasses
 import json
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,8 +24,10 @@ from engine.evaluation.store import listening_store
 from engine.evaluation.systems import System, checkpoint_system, voice_system
 from engine.jobs.comparison_jobs import gather, keep_system, winner_of
 from engine.jobs.training_jobs import run_here
-from engine.models.voice import Consent, Reference
+from engine.models.registry import find_checkpoint
+from engine.models.voice import BaseModel, Consent, Reference
 from engine.runtime.progress import ignore_progress
+from engine.storage.bin import delete_for_good, list_bin, put_in_bin
 from engine.voices import library
 from tests.made_speech import write_dataset
 
@@ -67,10 +70,14 @@ def test_a_pruned_checkpoint_gives_a_message_its_votes_stay_and_users_text_stays
         listening.undo_vote(comparison, "likeness", "Somebody else")
     assert dataclasses.replace(listening.undo_vote(comparison, "likeness", NASTY), token=last.token) == last
     winner = winner_of(comparison, "likeness")
-    assert "pinned" in keep_system(comparison, winner, "Best", Consent.now(), ignore_progress)
+    assert "pinned" in keep_system(comparison, winner, "Best", Consent.now(), ignore_progress)[1]
     assert systems[1].checkpoint().is_pinned and library.load_voice("Best").consent
 
-    shutil.rmtree(systems[1].source)
+    put_in_bin("run", Path(systems[1].source).parents[1])
+    for needs_it in (systems[1].checkpoint, lambda: find_checkpoint(BaseModel("flow", "", "", systems[1].fingerprint))):
+        with pytest.raises(SwaraError, match="run is in the bin"):
+            needs_it()
+    delete_for_good(*list_bin("run"))
     with pytest.raises(SwaraError, match="no longer kept"):
         keep_system(comparison, winner, "Again", Consent.now(), ignore_progress)
     assert "run step 2 wins, after 39" in listening.verdict_on(load_comparison(comparison.id), "likeness").sentence
@@ -108,6 +115,8 @@ def test_silence_and_runaway_raise_alarms_and_a_missing_judge_says_why(material,
     assert (good.values["pitch_error_semitones"], good.values["rate"], good.alarms) == (0, 1, [])
     assert silent.values["wer"] == 1 and "Silent" in silent.alarms[0] and "Runaway" in endless.alarms[0]
     assert good.merit > endless.merit > silent.merit
+    evaluation = Evaluation([good], None, panel.judges)
+    assert evaluation.judge_of("similarity") == "" and str(tmp_path) in evaluation.why_unjudged()[0]
 
 
 def test_evaluate_scores_in_the_order_given_beside_the_recordings(judges, rows, workspace, tmp_path, capsys):

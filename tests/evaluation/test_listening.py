@@ -3,7 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from engine.evaluation.listening import rank
+from engine.evaluation.listening import fewest_trials, rank
 
 
 def listen(seed, num_systems, favourite=None):
@@ -38,10 +38,10 @@ def test_the_ranking_follows_the_votes_and_its_intervals_narrow():
     assert rank(2, [(0, 1, 0.5)] * 500).winner is None
 
 
-def test_the_forecast_of_trials_comes_true_at_the_same_rate_of_preference():
-    pattern = [(0, 1, 1.0), (0, 1, 1.0), (0, 1, 0.0), (0, 1, 1.0)] * 50
-    settled = next(count for count in range(200) if rank(2, pattern[:count]).winner is not None)
-    assert 20 + rank(2, pattern[:20]).trials_needed() == pytest.approx(settled, rel=0.4)
+def test_the_forecast_of_trials_comes_true_for_a_clear_difference():
+    settled = next(count for count in range(200) if rank(2, [(0, 1, 1.0)] * count).winner is not None)
+    assert 1 + fewest_trials(2, [(0, 1, 1.0)]) == settled
+    assert settled < fewest_trials(4, [(0, 1, 1.0)]) < 60
 
 
 def test_sides_are_shuffled_and_a_beaten_system_is_left_alone():

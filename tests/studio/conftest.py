@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -9,9 +10,10 @@ import pytest
 from playwright.sync_api import Error, expect, sync_playwright
 
 from engine.jobs import refinements
+from engine.storage.files import erase
 
 ROOT = Path(__file__).parents[2]
-WAIT_MS = 120_000
+WAIT_MS = 30_000
 FLAGS = [
     "--autoplay-policy=no-user-gesture-required",
     "--disable-gpu",
@@ -34,8 +36,10 @@ class Studio:
 
     def __init__(self, home, *flags, **environment):
         self.home = home
-        self.flags = flags
-        self.environment = environment
+        with socket.create_server(("127.0.0.1", 0)) as free:  # It comes back on the same port after a restart.
+            self.flags = ("--port", str(free.getsockname()[1]), *flags)
+        # With no speaker model, clones are not scored, which would take seconds each.
+        self.environment = {"SWARA_SPEAKER_JUDGE": str(ROOT / "no such model")} | environment
         self.start()
 
     def start(self):
@@ -44,6 +48,10 @@ class Studio:
             [sys.executable, "app.py", *self.flags], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
         )
         self.url = next(line.split()[3] for line in self.process.stdout if line.startswith("Swara is at"))
+
+    def restart(self):
+        self.stop()
+        self.start()
 
     def stop(self):
         self.process.terminate()
@@ -101,6 +109,7 @@ def owner(browser):
     """Make one profile for many pages, so that the studio's scripts are fetched and compiled once."""
     context = browser.new_context(viewport={"width": 1280, "height": 1000}, reduced_motion="reduce")
     context.set_default_timeout(WAIT_MS)
+    context.add_init_script("if (location.port && !sessionStorage.length) localStorage.clear()")  # No page inherits.
     return context
 
 
@@ -108,6 +117,7 @@ def owner(browser):
 def page(owner, studio, monkeypatch):
     """Open the studio, whose workspace the test shares. It must ask nothing of any other site."""
     monkeypatch.setenv("SWARA_HOME", str(studio.home))
+    erase(studio.home / "results")
     opened = owner.new_page()
     asked = []
     opened.on("request", lambda request: asked.append(request.url))

@@ -1,4 +1,5 @@
 import os
+import re
 import time
 
 import pytest
@@ -6,7 +7,7 @@ from playwright.sync_api import expect
 
 from engine.models.kokoro.styles import starting_voice
 from engine.models.voice import CONSENT_STATEMENT, write_voice
-from studio import visitors
+from engine.upkeep.sweeping import PAGE_FILES_LIFE_S, page_folder, sweep
 from tests.studio.widgets import choose
 
 
@@ -40,13 +41,22 @@ def test_a_second_browser_can_neither_list_nor_fetch_the_first_ones_voice(browse
     first.locator("#speak").click()
     expect(first.locator("#takes")).to_contain_text("<b>Hello</b> there.")
 
+    demo.restart()
+    first.reload()
+    expect(first.locator("#takes")).to_contain_text("<b>Hello</b> there.")
+    expect(first.get_by_label("Voice", exact=True)).to_have_value("Asha")
+    expect(first.get_by_label("What the clip says")).to_have_value(re.compile("books"))
+    expect(first.locator("#text textarea")).to_have_value("<b>Hello</b> there.")
+    first.locator("#speak").click()
+    expect(first.locator("#takes audio")).to_have_count(2)
+
     second.goto(demo.url)
     second.get_by_label("Voice", exact=True).click()
     expect(second.get_by_role("option").first).to_be_visible()
     assert all("starting voice" in name for name in second.get_by_role("option").all_inner_texts())
     addresses = [
         f"{demo.url}gradio_api/file={upload.value.json()[0]}",
-        first.locator("#takes audio").evaluate("x => x.src"),
+        first.locator("#takes audio").first.evaluate("x => x.src"),
     ]
     addresses += first.locator("#reference a[download], #result a[download]").evaluate_all("xs => xs.map(x => x.href)")
     assert len(addresses) == 4
@@ -60,11 +70,13 @@ def test_a_second_browser_can_neither_list_nor_fetch_the_first_ones_voice(browse
         page.context.close()
 
 
-def test_files_expire(tmp_path, monkeypatch):
-    monkeypatch.setenv("GRADIO_TEMP_DIR", str(tmp_path))
-    for name, age_s in (("old", visitors.LIFE_S + 5), ("new", 5)):
-        (tmp_path / name).mkdir()
-        (tmp_path / name / "clip.wav").touch()
-        os.utime(tmp_path / name, (time.time() - age_s,) * 2)
-    visitors.sweep()
-    assert [path.name for path in tmp_path.iterdir()] == ["new"]
+@pytest.mark.parametrize("kind", ["demo", "studio"])
+def test_files_expire_at_any_command(workspace, tmp_path, monkeypatch, kind):
+    monkeypatch.setenv("SWARA_CACHE", str(tmp_path / "cache"))
+    files = page_folder(kind) / "files"
+    for name, age_s in (("old", PAGE_FILES_LIFE_S[kind] + 5), ("new", PAGE_FILES_LIFE_S[kind] - 60)):
+        (files / name).mkdir(parents=True)
+        (files / name / "clip.wav").touch()
+        os.utime(files / name, (time.time() - age_s,) * 2)
+    sweep()
+    assert [path.name for path in files.iterdir()] == ["new"]

@@ -1,11 +1,13 @@
 """Works the page's widgets as a person does."""
 
+import re
+
 from playwright.sync_api import expect
 
 # The tab of each kind of thing, and the widget that lists them.
 TABS = {
     "voice": ("Voices", "#voice-list"),
-    "chapter": ("Chapters", "#chapter-choice"),
+    "chapter": ("Books and dubs", "#chapter-choice"),
     "dataset": ("Dataset", "#dataset-choice"),
     "run": ("Train", "#run-list"),
     "comparison": ("Compare", "#comparison-choice"),
@@ -19,7 +21,7 @@ def choose(page, label, option):
 
 
 def open_file(page, path):
-    """Open a file in the Chapters tab."""
+    """Open a file in the Books and dubs tab."""
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Open a text, book").click()
     chooser.value.set_files(path)
@@ -47,8 +49,32 @@ def show(page, kind, name):
         chooser.locator("input").click()
         page.get_by_role("option", name=name).click()
     expect(page.locator(f"#delete-{kind}")).to_contain_text(f"“{name}”")
+    if kind == "dataset":  # The table may be a moment behind.
+        expect(page.locator("#to-train:visible", has_not_text=name)).to_have_count(0)
 
 
 def unfold(page, title):
     page.get_by_role("button", name=title).click()
     page.wait_for_timeout(300)  # Gradio sets a box's value again some 30 ms after its accordion first opens.
+
+
+def choose_preset(page, preset):
+    """Choose a preset that no goal offers. It leaves All settings open."""
+    unfold(page, "All settings")
+    page.get_by_label("Offer every preset").check()
+    expect(page.get_by_label("Preset", exact=True)).to_be_visible()
+    choose(page, "Preset", preset)
+
+
+def add_clip(page, path):
+    """Upload a clip in the Speak tab, wait for it to be the voice, and give consent."""
+    page.locator("#clips input[type=file]").first.set_input_files(path)
+    expect(page.get_by_label("Voice", exact=True)).to_have_value("My new clip")
+    page.locator("#consent input").check()
+
+
+def speak(page, text):
+    """Speak a text, and wait for it to be the newest result."""
+    page.locator("#text textarea").fill(text)
+    page.locator("#speak").click()
+    expect(page.locator("#history input")).to_have_value(re.compile(re.escape(text[:40])))

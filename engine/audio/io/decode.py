@@ -101,7 +101,7 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _open_track(file: BinaryIO, name: str, first_byte: int = 0) -> Iterator[Track]:
+def open_track(file: BinaryIO, name: str, first_byte: int = 0) -> Iterator[Track]:
     """Open a file's sound track, from `first_byte` on."""
     try:
         with open_container(file, name, first_byte) as container:
@@ -171,7 +171,7 @@ def decode(path: Path, sample_rate: int | None = SAMPLE_RATE, max_duration_s: fl
 def decode_file(file: BinaryIO, name: str, sample_rate: int | None, max_duration_s: float) -> Recording:
     """Decode an open file as `decode` does. `name` is for messages."""
     is_cut_wav = _is_cut_wav(file)
-    with _open_track(file, name) as track:
+    with open_track(file, name) as track:
         _check_duration(name, track.header_s, max_duration_s)
         return _decode_track(track, sample_rate or track.rate, max_duration_s, is_cut_wav)
 
@@ -269,7 +269,7 @@ class Landmark(NamedTuple):
 
 def survey(path: Path) -> tuple[float, list[Landmark]]:
     """Return a file's length in seconds, or 0 if it does not say, and an MP3's landmarks. Nothing is decoded."""
-    with opened(path) as file, _open_track(file, path.name) as track:
+    with opened(path) as file, open_track(file, path.name) as track:
         if track.container.format.name != "mp3":
             return track.header_s, []
         return _survey_mp3(track)
@@ -297,7 +297,7 @@ def read_span(
 ) -> Samples:
     """Return `decode(path, sample_rate).samples[start : start + count]`. A `landmark` must lie `LEAD_S` before it."""
     first_byte = landmark.byte if landmark else 0
-    with opened(path) as file, _open_track(file, path.name, first_byte) as track:
+    with opened(path) as file, open_track(file, path.name, first_byte) as track:
         # Starting on a sample that both rates share keeps the resampler in phase with a full decode.
         step = track.rate // math.gcd(track.rate, sample_rate)
         first = max(0, int((start / sample_rate - _MARGIN_S) * track.rate) // step * step)

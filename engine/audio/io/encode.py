@@ -5,6 +5,7 @@ Mastering is loudness normalisation (normalization, by LUFS or RMS), true-peak l
 
 import dataclasses
 import io
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -13,7 +14,7 @@ from typing import Any
 import av
 import numpy as np
 
-from engine.audio.filtering import SILENT_DB, filtered, in_blocks, loudness_lufs, rms_db, to_frame
+from engine.audio.filtering import SILENT_DB, filtered, in_blocks, layout_of, loudness_lufs, rms_db, to_frame
 from engine.audio.finishing import to_pcm16
 from engine.audio.io.formats import BOOK_FORMAT, FORMATS, Delivery, check_audio_path
 from engine.audio.io.labels import NO_LABELS, Labels, start_labelled
@@ -135,10 +136,14 @@ def write_audio(
     labels: Labels = NO_LABELS,
     bit_rate: int | None = None,
 ) -> float:
-    """Write `pieces` end to end as mono, holding one at a time, and return the duration in seconds."""
+    """Write `pieces` end to end, holding one at a time, and return the duration in seconds."""
     name = check_audio_path(path)
     with replacing(path) as partial:
-        return sum(_encode(file_url(partial), name, pieces, sample_rate, labels, bit_rate)) / sample_rate
+        pieces = iter(pieces)
+        first = list(itertools.islice(pieces, 1))
+        layout = layout_of(first[0]) if first else "mono"
+        pieces = itertools.chain(first, pieces)
+        return sum(_encode(file_url(partial), name, pieces, sample_rate, labels, bit_rate, layout)) / sample_rate
 
 
 def file_url(path: Path) -> str:
@@ -152,13 +157,18 @@ def write_speech(path: Path, pieces: Iterable[Samples], sample_rate: int = SAMPL
 
 
 def deliver_speech(
-    path: Path, source: Source, delivery: Delivery, progress: Progress, labels: Labels = NO_LABELS
+    path: Path,
+    source: Source,
+    delivery: Delivery,
+    progress: Progress,
+    labels: Labels = NO_LABELS,
+    source_rate: int = SAMPLE_RATE,
 ) -> float:
     """Master synthetic speech for a delivery and write it. Return the duration in seconds."""
-    sample_rate = delivery.sample_rate or SAMPLE_RATE
+    sample_rate = delivery.sample_rate or source_rate
     if delivery.sample_rate and check_audio_path(path) == "opus":
         sample_rate = _OPUS_RATE
-    pieces = mastered(source, SAMPLE_RATE, delivery, sample_rate, progress)
+    pieces = mastered(source, source_rate, delivery, sample_rate, progress)
     labels = dataclasses.replace(labels, tags={**labels.tags, **_SYNTHETIC.tags})
     return write_audio(path, pieces, sample_rate, labels, delivery.bit_rate)
 
@@ -180,7 +190,13 @@ def stream_speech(name: str, pieces: Iterable[Samples]) -> Iterator[bytes]:
 
 
 def _encode(
-    sink: Any, name: str, pieces: Iterable[Samples], sample_rate: int, labels: Labels, bit_rate: int | None = None
+    sink: Any,
+    name: str,
+    pieces: Iterable[Samples],
+    sample_rate: int,
+    labels: Labels,
+    bit_rate: int | None = None,
+    layout: str = "mono",
 ) -> Iterator[int]:
     """Encode the pieces into `sink`, and yield each one's length once it is written."""
     chosen = FORMATS[name]
@@ -193,7 +209,7 @@ def _encode(
         options["id3v2_version"] = "3"  # Windows shows no cover from a later tag.
     position = 0
     with av.open(sink, "w", chosen.container, options=options) as container:
-        stream: Any = container.add_stream(chosen.codec, rate=sample_rate, layout="mono")
+        stream: Any = container.add_stream(chosen.codec, rate=sample_rate, layout=layout)
         if chosen.bit_rate:
             stream.bit_rate = bit_rate or chosen.bit_rate
         if name == BOOK_FORMAT:

@@ -59,6 +59,7 @@ class Delivery:
     lead_s: float = 0.0
     tail_s: float = 0.0
     room_tone_db: float | None = None  # It lies under the whole file, so that no pause is dead silent.
+    only_format: str = ""  # If the platform takes no other.
 
     @property
     def level_db(self) -> float | None:
@@ -70,7 +71,17 @@ AS_MADE = Delivery()
 DELIVERIES = {
     "youtube": Delivery("YouTube", 48_000, 192_000, loudness_lufs=-14.0),
     "podcast": Delivery("Podcast", 44_100, 128_000, loudness_lufs=-16.0, lead_s=0.5, tail_s=1.0, room_tone_db=-75.0),
-    "acx": Delivery("ACX", 44_100, 192_000, rms_db=-20.5, peak_db=-3.8, lead_s=1.5, tail_s=2.0, room_tone_db=-72.0),
+    "acx": Delivery(
+        "ACX",
+        44_100,
+        192_000,
+        rms_db=-20.5,
+        peak_db=-3.8,
+        lead_s=1.5,
+        tail_s=2.0,
+        room_tone_db=-72.0,
+        only_format="mp3",
+    ),
 }
 
 

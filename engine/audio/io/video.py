@@ -13,7 +13,7 @@ import numpy as np
 
 from engine.audio.filtering import filtered, in_blocks, layout_of, to_frame
 from engine.audio.finishing import to_pcm16
-from engine.audio.io.decode import Track, open_container, opened
+from engine.audio.io.decode import open_container, open_track, opened
 from engine.audio.io.encode import file_url
 from engine.audio.spec import Samples
 from engine.errors import SwaraError
@@ -64,14 +64,26 @@ def check_video_path(out: Path, video: Video) -> None:
             ) from error
 
 
-def own_sound(video: Video) -> Iterator[Samples]:
-    """Yield a video's sound from the video's start, as [samples, 2] at `VIDEO_RATE`."""
-    with _open_video(video.path) as (container, _):
-        track = Track(video.path.name, container)
-        delay_s = track.sample_at(track.stream.start_time) / track.rate - _start_s(container)
-        yield np.zeros((max(0, round(delay_s * VIDEO_RATE)), 2), np.float32)
+def sound_of(path: Path) -> Iterator[Samples]:
+    """Yield the sound of a video or a recording from the file's start, as [samples, 2] at `VIDEO_RATE`."""
+    yield np.zeros((round(sound_delay_s(path) * VIDEO_RATE), 2), np.float32)
+    with opened(path) as file, open_track(file, path.name) as track:
         frames = (samples for _, samples in track.frames(layout="stereo"))
         yield from filtered(frames, track.rate, [f"aresample={VIDEO_RATE}"])
+
+
+def sound_delay_s(path: Path) -> float:
+    """Return how long after the start of a file its sound starts."""
+    with opened(path) as file, open_track(file, path.name) as track:
+        return max(0.0, track.sample_at(track.stream.start_time) / track.rate - _start_s(track.container))
+
+
+def has_picture(path: Path) -> bool:
+    try:
+        read_video(path)
+    except SwaraError:
+        return False
+    return True
 
 
 def write_video(out: Path, video: Video, sound: Iterable[Samples], bit_rate: int | None) -> float:

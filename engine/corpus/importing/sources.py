@@ -21,7 +21,7 @@ from engine.corpus.dataset import (
 )
 from engine.corpus.importing.indexing import update_index
 from engine.corpus.layouts.registry import metadata_files
-from engine.corpus.readers.archives import check_room, parquet_shards, unpack_parquet, unpack_zip
+from engine.corpus.readers.archives import check_room, names_in_zip, parquet_shards, unpack_parquet, unpack_zip
 from engine.corpus.readers.labels import holds_labels
 from engine.corpus.readers.rows import is_audio_name
 from engine.errors import SwaraError
@@ -32,6 +32,7 @@ from engine.runtime.progress import Progress, ignore_progress, progress_span
 from engine.storage.atomic import write_bytes
 from engine.storage.files import remove_file, remove_folder
 from engine.storage.holds import holding
+from engine.text.quoting import in_series
 
 _UNPACKERS = {".zip": unpack_zip, ".parquet": unpack_parquet}
 _UNPACKING = "unpacking"  # A file that is there while some Parquet files have become clips and others have not.
@@ -71,6 +72,7 @@ def _register_path(path: Path) -> Dataset:
     if path.is_dir():
         return register(path.name, str(path))
     if path.suffix.lower() == ".zip":
+        _check_holds_audio([path])
         return register(path.stem, str(path))
     if is_audio_name(path.name):
         raise SwaraError(f"{path.name} is one recording. Give its folder, or slice it with `swara dataset slice`.")
@@ -83,14 +85,23 @@ def _register_path(path: Path) -> Dataset:
     return register(f"{path.parent.name} {path.stem}", str(path))
 
 
+def _check_holds_audio(files: Sequence[Path]) -> None:
+    """Refuse a bad zip, or files with no audio among them, before they become a dataset."""
+    names = [name for file in files for name in (names_in_zip(file) if file.suffix.lower() == ".zip" else [file.name])]
+    if not any(is_audio_name(name) or name.lower().endswith(".parquet") for name in names):
+        raise SwaraError(f"There is no audio in {in_series([file.name for file in files[:3]], 'or')}. Add the clips.")
+
+
 def keep_uploads(uploads: Sequence[Path], subfolder: str) -> Dataset:
-    """Start a dataset with copies of uploaded files, which would otherwise go when the studio stops."""
+    """Start a dataset with copies of uploaded files, which would otherwise expire."""
     if not uploads:
         raise SwaraError("Choose some files first.")
     names = [upload.name.casefold() for upload in uploads]
     repeated = [name for name, count in Counter(names).items() if count > 1]
     if repeated:
         raise SwaraError(f"Two of the files are called {repeated[0]}. Upload their folders as a zip.")
+    if any(upload.suffix.lower() == ".zip" for upload in uploads):
+        _check_holds_audio(uploads)
 
     def copy_into(folder: Path) -> None:
         (folder / subfolder).mkdir()

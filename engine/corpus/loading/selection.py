@@ -19,6 +19,7 @@ from engine.text.quoting import counted
 
 MIN_S = 0.5
 _VALIDATION_SHARE = 0.05
+_TOO_LONG = "longer than"
 _MAX_VALIDATION = 200
 _MAX_LISTED_SPEAKERS = 20
 _MAX_STRANGERS = 4  # Held-out speakers in each language.
@@ -56,6 +57,9 @@ class Selection:
         strangers = f" These speakers are held out whole: {', '.join(self.strangers)}." if self.strangers else ""
         sizes = f"{len(self.train):,} clips to train on and {len(self.validation):,} held out."
         return f"{sizes}{strangers}{_causes(self.left_out)}"
+
+    def longer_clips_advice(self) -> str:
+        return _longer_clips_advice(self.left_out)
 
     def describe_mix(self, max_repeats: int) -> str:
         """Say how an epoch is shared among the languages and the speakers."""
@@ -129,7 +133,7 @@ def _why_left_out(
     if languages is not None and row["language"] not in languages:
         return f"not in {' or '.join(languages)}"
     if row["duration_s"] > max_duration_s:
-        return f"longer than {max_duration_s:g} s"
+        return f"{_TOO_LONG} {max_duration_s:g} s"
     if row["duration_s"] < MIN_S:
         return f"shorter than {MIN_S:g} s"
     return None
@@ -221,4 +225,10 @@ def choose_speaker(dataset: Dataset, wanted: str) -> str | None:
 
 def _causes(left_out: Counter[str]) -> str:
     causes = "; ".join(f"{count:,} {cause}" for cause, count in left_out.most_common())
-    return f" Left out: {causes}." if causes else ""
+    return f" Left out: {causes}. {_longer_clips_advice(left_out)}".rstrip() if causes else ""
+
+
+def _longer_clips_advice(left_out: Counter[str]) -> str:
+    """Say how to use the clips that `max_clip_s` leaves out, if there are any."""
+    cause = next((cause for cause in left_out if cause.startswith(_TOO_LONG)), None)
+    return f"Raise max_clip_s to use the {counted(left_out[cause], 'clip')} {cause}." if cause else ""

@@ -11,7 +11,7 @@ import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -32,19 +32,34 @@ _SMALL_BYTES = 500 * 10**6  # Up to here, any ratio is allowed.
 
 def unpack_zip(path: Path, folder: Path, progress: Progress) -> None:
     """Unpack a zip, but for the files that are there whole already. Links are unpacked as plain files."""
+    with _opened_zip(path, folder) as (archive, members):
+        missing = {target: member for target, member in members.items() if not _is_unpacked(member, target)}
+        folder.mkdir(parents=True, exist_ok=True)
+        check_room(path.name, sum(member.file_size for member in missing.values()), folder)
+        for number, (target, member) in enumerate(missing.items()):
+            progress(number / len(missing), f"Unpacking {path.name}")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            # zipfile stops at the size that a member declares, so the check of sizes holds.
+            with archive.open(member) as packed, target.open("wb") as unpacked:
+                shutil.copyfileobj(packed, unpacked)
+
+
+def names_in_zip(path: Path) -> list[str]:
+    """Return the names of a zip's files. One that could not be unpacked is refused, as far as its directory shows."""
+    with _opened_zip(path, Path()) as (archive, members):
+        for member in list(members.values())[:1]:
+            archive.open(member).close()
+        return [target.name for target in members]
+
+
+@contextmanager
+def _opened_zip(path: Path, folder: Path) -> Iterator[tuple[zipfile.ZipFile, dict[Path, zipfile.ZipInfo]]]:
+    """Open a zip, and yield it with its members by where they go in `folder`. A failure in the block is explained."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = _members_by_target(archive, path.name, folder)
-            missing = {target: member for target, member in members.items() if not _is_unpacked(member, target)}
-            folder.mkdir(parents=True, exist_ok=True)
             _check_size(path, list(members.values()))
-            check_room(path.name, sum(member.file_size for member in missing.values()), folder)
-            for number, (target, member) in enumerate(missing.items()):
-                progress(number / len(missing), f"Unpacking {path.name}")
-                target.parent.mkdir(parents=True, exist_ok=True)
-                # zipfile stops at the size that a member declares, so the check above holds.
-                with archive.open(member) as packed, target.open("wb") as unpacked:
-                    shutil.copyfileobj(packed, unpacked)
+            yield archive, members
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
         raise SwaraError(f"{path.name} is damaged, locked or not a zip ({error}). Zip the folder again.") from error
     except OSError as error:

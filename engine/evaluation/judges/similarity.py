@@ -87,9 +87,10 @@ def _load_resemblyzer() -> SpeakerJudge:
 
 @functools.cache
 def _load_x_vector(name: str, folder: Path) -> SpeakerJudge:
-    from transformers import AutoFeatureExtractor, AutoModelForAudioXVector
+    from engine.recognition.loading import load_frozen, quieten_transformers
 
-    from engine.recognition.loading import load_frozen
+    quieten_transformers()
+    from transformers import AutoFeatureExtractor, AutoModelForAudioXVector
 
     try:
         extractor = AutoFeatureExtractor.from_pretrained(folder)

@@ -47,13 +47,15 @@ def plan_book(
     planner = Planner({NARRATOR: voice, DIALOGUE: dialogue_voice}, options, progress)
     planner.warnings += book.warnings
     names = file_names(book)
+    pauses = options.pauses
+    after_chapter_s = max(_AFTER_CHAPTER_S, pauses.paragraph_s or 0.0) if pauses.chapter_s is None else pauses.chapter_s
     for index, (number, chapter) in enumerate(included.items()):
         num_before = len(planner.lines)
-        for text, speaker, gap_s in _turns(chapter.text, dialogue_voice is not None):
+        for text, speaker, gap_s in _turns(chapter.text, dialogue_voice is not None, pauses.sentence_s):
             progress(index / len(included), f"Preparing chapter {number}")
             planner.add_if_speakable(text, speaker, gap_s, f"Chapter {number}")
         if len(planner.lines) > num_before:
-            planner.lines[-1] = dataclasses.replace(planner.lines[-1], pause_s=_AFTER_CHAPTER_S)
+            planner.lines[-1] = dataclasses.replace(planner.lines[-1], pause_s=after_chapter_s)
         planner.end_section(chapter.title, file_name=names[number - 1])
     if not planner.lines:
         raise SwaraError("There is nothing to speak: the chosen chapters have no words that Swara can read.")
@@ -66,14 +68,15 @@ def file_names(book: Book) -> list[str]:
     return [f"{n:0{num_digits}} {tidy_name(x.title, 'Chapter')}" for n, x in enumerate(book.chapters, start=1)]
 
 
-def _turns(text: str, has_dialogue: bool) -> Iterator[tuple[str, str, float | None]]:
+def _turns(text: str, has_dialogue: bool, sentence_s: float | None) -> Iterator[tuple[str, str, float | None]]:
     """Yield the parts of a chapter, each with its speaker, and the gap after it where that is not a paragraph's."""
+    turn_s = TURN_S if sentence_s is None else sentence_s
     for piece in _pieces(text):
         if not has_dialogue:
             yield piece, NARRATOR, None
             continue
         for passage in split_dialogue(piece):
-            gap_s = None if passage.ends_paragraph else _RUN_ON_S if passage.runs_on else TURN_S
+            gap_s = None if passage.ends_paragraph else _RUN_ON_S if passage.runs_on else turn_s
             yield passage.text, DIALOGUE if passage.is_quoted else NARRATOR, gap_s
 
 
@@ -156,7 +159,9 @@ def _runs_on(part: str, following: str, is_quoted: bool) -> bool:
     return following[0].islower() or following[0] in ",;—" or (has_speech_verb and is_question_or_cry)
 
 
-def write_one_file(chapter: Chapter, path: Path, delivery: Delivery, progress: Progress) -> float:
+def write_one_file(
+    chapter: Chapter, path: Path, delivery: Delivery, progress: Progress, subtitles: Path | None = None
+) -> float:
     """Write the whole book with a mark for each chapter, its tags and its cover. Return the length in seconds."""
     plan = chapter.plan
     marks: list[ChapterMark] = []
@@ -166,13 +171,16 @@ def write_one_file(chapter: Chapter, path: Path, delivery: Delivery, progress: P
         end_s += duration_of(chapter, section.numbers)
         marks.append(ChapterMark(section.title, start_s, end_s + delivery.tail_s * (section is plan.sections[-1])))
     labels = _labels(chapter, tuple(marks), title=plan.title, media_type="2")  # 2 is Apple's number for an audiobook.
-    return write_lines(chapter, range(len(plan.lines)), path, delivery, progress, labels)
+    return write_lines(chapter, range(len(plan.lines)), path, delivery, progress, labels, subtitles=subtitles)
 
 
 def write_chapter_files(
-    chapter: Chapter, folder: Path, audio_format: str, delivery: Delivery, progress: Progress
+    chapter: Chapter, folder: Path, audio_format: str, delivery: Delivery, progress: Progress, subtitles: str = ""
 ) -> dict[Path, float]:
-    """Write a tagged file for each chapter, and return their lengths in seconds. Their names sort in reading order."""
+    """Write a tagged file for each chapter, and return their lengths in seconds. Their names sort in reading order.
+
+    With a format of `subtitles`, each has its own beside it.
+    """
     plan = chapter.plan
     durations_s = {}
     for section in plan.sections:
@@ -180,7 +188,8 @@ def write_chapter_files(
         track = section.file_name.partition(" ")[0].lstrip("0")
         labels = _labels(chapter, title=section.title, track=track)
         span = progress_span(progress, section.first / len(plan.lines), section.stop / len(plan.lines))
-        durations_s[path] = write_lines(chapter, section.numbers, path, delivery, span, labels)
+        beside = path.with_suffix(f".{subtitles}") if subtitles else None
+        durations_s[path] = write_lines(chapter, section.numbers, path, delivery, span, labels, subtitles=beside)
     return durations_s
 
 

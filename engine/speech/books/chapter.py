@@ -13,6 +13,9 @@ from engine.speech.books.document import COPYRIGHT, INDEX, TITLE_PAGE, Block
 from engine.text.left_out import LeftOut, count_words
 from engine.text.plain import bare_letters
 
+_MAX_HEADINGS = 3
+_MAX_TITLE_CHARS = 150
+
 
 @dataclass
 class Draft:
@@ -73,7 +76,21 @@ class BookChapter:
         sources = waiting.pop("") + [waiting[x].pop(0) if waiting.get(x) else x for x in text.split("\n\n")]
         displaced = document.left_out_of("".join(itertools.chain(*waiting.values())))
         sources += [document.omitted(piece.text, piece.reason) for piece in displaced]
-        return dataclasses.replace(self, source="\n\n".join(sources).strip())
+        return dataclasses.replace(self, title=self._title_after(text), source="\n\n".join(sources).strip())
+
+    def _title_after(self, text: str) -> str:
+        """Return the title that goes with an edited text. It follows the headings that it was made of."""
+        before, after = ([x.strip() for x in own.strip().split("\n\n")] for own in (self.text, text))
+        title = self.title
+        for old, new in zip(before[:_MAX_HEADINGS], after, strict=False):
+            letters, title_letters = bare_letters(old), bare_letters(self.title)
+            is_heading = letters and title_letters and (letters in title_letters or letters.startswith(title_letters))
+            if not is_heading or len(old) > _MAX_TITLE_CHARS:
+                break
+            if new and new not in before and old not in after and len(new) <= _MAX_TITLE_CHARS:
+                old, new = (" ".join(x.split()) for x in (old, new))
+                title = title.replace(old, new, 1) if old in title else new
+        return title
 
 
 _MAX_TITLE_PAGE_BLOCKS = 40

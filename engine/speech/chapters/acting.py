@@ -18,11 +18,11 @@ from engine.models.voice import Voice
 from engine.recognition.matching import match_transcript, transcribe_letters
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import WINDOW_S, load_whisper
-from engine.runtime.progress import Progress
+from engine.runtime.progress import Progress, ignore_progress
 from engine.speech.chapters.planning import Planned, ReadingOptions, as_one
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import Chapter, Line, Notes, Plan, write_plan
-from engine.speech.synthesis import END_S, Take, finish_speech, plan_take
+from engine.speech.synthesis import Take, finish_speech, plan_take
 from engine.text.languages.registry import get_language
 from engine.text.left_out import has_words
 from engine.text.plain import main_language
@@ -73,17 +73,25 @@ def act(performance: Samples, text: str, voice: Voice | None, options: ReadingOp
     progress(0.3, "Following the performance")
     rendered = take.model.act(performance, take.text.chunks, take.voice, options.controls)
     progress(0.9, "Finishing")
-    language = options.language or main_language(text)
-    fit = match_transcript(transcribe_letters(performance), text, language, whole=True).fit
-    mismatch = (_MISMATCH,) if fit < get_language(language).recognition.min_fit else ()
+    mismatch = () if says(performance, text, options.language, ignore_progress) else (_MISMATCH,)
     return Acted(take, Rendered(finish_speech(rendered.samples), rendered.words), (*take.text.warnings, *mismatch))
+
+
+def says(performance: Samples, text: str, language: str | None, progress: Progress) -> bool:
+    """Return whether a performance seems to have the words of a text."""
+    load_wav2vec2(progress)
+    language = language or main_language(text)
+    fit = match_transcript(transcribe_letters(performance), text, language, whole=True).fit
+    return fit >= get_language(language).recognition.min_fit
 
 
 def plan_acted(acted: Acted, options: ReadingOptions) -> Planned:
     """Plan a chapter whose one sentence is an acted line."""
     chunks = acted.take.text.chunks
     chunk = dataclasses.replace(as_one(chunks, chunks[0]), written=" ".join(part.written for part in chunks))
-    plan = Plan((Line(chunk, NARRATOR, 0, END_S),), options.controls, options.check, warnings=acted.warnings)
+    start, end = audible_span(acted.rendered.samples)  # The silence round it keeps it in time with the recording.
+    line = Line(chunk, NARRATOR, 0, (len(acted.rendered.samples) - end) / SAMPLE_RATE)
+    plan = Plan((line,), options.controls, options.check, start / SAMPLE_RATE, acted.warnings)
     return plan, {0: acted.take.voice}
 
 

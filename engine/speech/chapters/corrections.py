@@ -66,12 +66,12 @@ def with_changes_of(earlier: Chapter, plan: Plan) -> Plan:
     """Return a new plan of the same book, in which each sentence keeps the wording and the performance that it had."""
     corrected = pending_corrections(earlier)
     changed = {}
-    for number, key in enumerate(_keys(earlier.plan)):
+    for number, key in enumerate(line_keys(earlier.plan)):
         line = corrected.get(number) or line_of(earlier, number)
         if line.wording or line.performance or _is_acted(earlier, number):
             changed[key] = line if plan.controls == earlier.plan.controls else _without_take(line)
     lines = []
-    for key, line in zip(_keys(plan), plan.lines, strict=True):
+    for key, line in zip(line_keys(plan), plan.lines, strict=True):
         if own := changed.get(key):
             chunk = dataclasses.replace(line.chunk, spoken=own.chunk.spoken, directions=own.chunk.directions)
             line = dataclasses.replace(own, chunk=chunk, voice=line.voice, pause_s=line.pause_s)
@@ -84,7 +84,7 @@ def _without_take(line: Line) -> Line:
     return line if line.performance or not line.wording else dataclasses.replace(line, take=secrets.token_hex(10))
 
 
-def _keys(plan: Plan) -> Iterable[tuple[str, str, int]]:
+def line_keys(plan: Plan) -> Iterable[tuple[str, str, int]]:
     """Yield what tells each line from the others, wherever it has moved to."""
     num_seen: dict[tuple[str, str], int] = {}
     for line in plan.lines:

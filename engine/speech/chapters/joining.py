@@ -22,7 +22,7 @@ from engine.audio.io.labels import NO_LABELS, Labels
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.protocol import TimedWord
-from engine.runtime.progress import Progress
+from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters.store import Chapter, Line, Notes, Section
 from engine.storage.atomic import write_bytes
 from engine.storage.text_files import write_table
@@ -47,20 +47,22 @@ def write_lines(
     progress: Progress,
     labels: Labels = NO_LABELS,
     lead_s: float = 0.0,
+    subtitles: Path | None = None,
 ) -> float:
     """Write some sentences end to end, each with its pause, after `lead_s` of silence. Return the length in seconds."""
-    source = functools.partial(_pieces, chapter, numbers, lead_s + _lead_s(chapter, numbers), f"Writing {path.name}")
-    return deliver_speech(path, source, delivery, progress, labels)
+    lead_s += _lead_s(chapter, numbers)
+    source = functools.partial(_pieces, chapter, numbers, lead_s, f"Writing {path.name}")
+    duration_s = deliver_speech(path, source, delivery, progress, labels)
+    if subtitles:
+        write_subtitles(subtitles, _cues(chapter, numbers, delivery.lead_s + lead_s, progress_span(progress, 1.0, 1.0)))
+    return duration_s
 
 
 def write_chapter_audio(
     chapter: Chapter, audio: Path, subtitles: Path | None, delivery: Delivery, progress: Progress
 ) -> float:
     """Write all of a chapter as one file, and its subtitles if asked. Return the length in seconds."""
-    duration_s = write_lines(chapter, range(len(chapter.plan.lines)), audio, delivery, progress)
-    if subtitles:
-        write_subtitles(subtitles, _cues(chapter, delivery.lead_s))
-    return duration_s
+    return write_lines(chapter, range(len(chapter.plan.lines)), audio, delivery, progress, subtitles=subtitles)
 
 
 def duration_of(chapter: Chapter, numbers: range) -> float:
@@ -99,7 +101,10 @@ def check_subtitle_path(path: Path) -> None:
 def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
     """Write SRT or WebVTT, by the name's ending."""
     check_subtitle_path(path)
-    is_vtt = path.suffix.lower() == ".vtt"
+    write_bytes(path, format_subtitles(cues, is_vtt=path.suffix.lower() == ".vtt").encode(errors="replace"))
+
+
+def format_subtitles(cues: Iterable[Cue], is_vtt: bool = False) -> str:
     blocks = ["WEBVTT"] if is_vtt else []
     for number, cue in enumerate(cues, start=1):
         width = _ROW_CHARS if len(cue.text) <= _ROW_CHARS else len(cue.text) // 2 + 10
@@ -112,7 +117,7 @@ def write_subtitles(path: Path, cues: Iterable[Cue]) -> None:
         else:  # SRT has no way to escape, so what a player would take for markup is written in like signs.
             text = re.sub("<(?=[A-Za-z/])", "‹", text).replace("{\\", "{⧵")
         blocks.append(f"{number}\n{times}\n{text.replace('-->', '→')}")
-    write_bytes(path, ("\n\n".join(blocks) + "\n").encode(errors="replace"))
+    return "\n\n".join(blocks) + "\n"
 
 
 def clock(seconds: float, point: str) -> str:
@@ -121,9 +126,11 @@ def clock(seconds: float, point: str) -> str:
     return f"{whole // 3600:02}:{whole // 60 % 60:02}:{whole % 60:02}{point}{milliseconds:03}"
 
 
-def _cues(chapter: Chapter, offset_s: float) -> Iterator[Cue]:
-    position = to_samples(chapter.plan.lead_s)
-    for number, line in enumerate(chapter.plan.lines):
+def _cues(chapter: Chapter, numbers: range, offset_s: float, progress: Progress) -> Iterator[Cue]:
+    position = 0
+    for number in numbers:
+        progress(0.0, "Writing the subtitles")
+        line = chapter.plan.lines[number]
         samples, notes = chapter.take(number)
         yield from cues_of(line, samples, notes.words, offset_s + position / SAMPLE_RATE)
         position += len(samples) + to_samples(line.pause_s)

@@ -22,6 +22,7 @@ from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.device import choose_device
 from engine.runtime.progress import Forecast, Progress, progress_span
 from engine.speech.chapters.corrections import line_of, pending_corrections, reworded, wording_of
+from engine.speech.chapters.history import replacing_take
 from engine.speech.chapters.planning import ReadingOptions
 from engine.speech.chapters.store import Chapter, Line, Notes, Plan, write_plan
 from engine.speech.synthesis import PAUSES_S, Take, plan_take
@@ -129,6 +130,7 @@ def retake(
 
     It follows `performance`, or else the one that it has, unless it is wanted `as_read`. The wording and the
     performance are stored, and the pronunciation list is followed as it is now. The subtitle stays as it was written.
+    The take that it replaces is kept among the earlier ones.
     """
     notes = chapter.required_notes(number)
     line = line_of(chapter, number)
@@ -145,7 +147,9 @@ def retake(
     progress(0.0, f"Retaking sentence {number + 1}")
     try:
         rendered = _speak_line(changed, number, notes.attempt + 1, progress)
-        changed.keep(number, rendered.samples, _notes_on(changed, number, rendered, notes.attempt + 1, progress))
+        new_notes = _notes_on(changed, number, rendered, notes.attempt + 1, progress)
+        with replacing_take(chapter, number):
+            changed.keep(number, rendered.samples, new_notes)
     except SwaraError:
         changed.discard_replaced(number, chapter.plan.lines[number])
         raise

@@ -23,9 +23,31 @@ from engine.text.pronunciations import load_pronunciations
 from engine.text.quoting import quoted
 
 TURN_S = 0.35  # Between two speakers.
+MAX_PAUSE_S = 30.0
 _MAX_WARNINGS = 200
 
 Planned = tuple[Plan, dict[int, Voice]]
+
+
+@dataclass(frozen=True)
+class Pauses:
+    """The silence to put after a sentence, a paragraph and a book's chapter. None leaves it to the voice."""
+
+    sentence_s: float | None = None
+    paragraph_s: float | None = None
+    chapter_s: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, pause_s in vars(self).items():
+            if pause_s is not None and not 0 <= pause_s <= MAX_PAUSE_S:
+                after = name.removesuffix("_s")
+                raise SwaraError(f"The pause after a {after} is {pause_s:g} s. It must be from 0 to {MAX_PAUSE_S:g}.")
+
+    def in_place_of(self, usual_s: Mapping[str, float]) -> dict[str, float]:
+        """Return the pauses by a chunk's ending. One after a paragraph is no shorter than a sentence's, unless set."""
+        sentence_s = usual_s["sentence"] if self.sentence_s is None else self.sentence_s
+        paragraph_s = max(usual_s["paragraph"], sentence_s) if self.paragraph_s is None else self.paragraph_s
+        return {**usual_s, "sentence": sentence_s, "paragraph": paragraph_s}
 
 
 @dataclass(frozen=True)
@@ -36,6 +58,7 @@ class ReadingOptions:
     controls: Controls = dataclasses.field(default_factory=Controls)
     check: bool = False
     default_model: ModelRecord | None = None  # Its own voice speaks for a speaker who has none.
+    pauses: Pauses = Pauses()
 
 
 class Planner:
@@ -68,7 +91,7 @@ class Planner:
         self.cast[speaker] = voice
         if voice not in self._voices:
             self._voices.append(voice)
-            self._pauses_s[voice] = take.pauses_s
+            self._pauses_s[voice] = options.pauses.in_place_of(take.pauses_s)
         lead_s = 0.0 if stands_alone else take.text.lead_s
         if not self.lines:
             self._lead_s = lead_s
@@ -120,9 +143,11 @@ def plan_chapter(
 ) -> Planned:
     """Split a text or a script into sentences, each with its voice and the pause after it."""
     planner = Planner(cast, options, progress)
+    paragraph_s = options.pauses.paragraph_s
+    turn_s = max(TURN_S, options.pauses.sentence_s or 0.0) if paragraph_s is None else paragraph_s
     for turn in turns:
         try:
-            planner.add(turn.text, turn.speaker, END_S if turn is turns[-1] else TURN_S)
+            planner.add(turn.text, turn.speaker, END_S if turn is turns[-1] else turn_s)
         except SwaraError as error:
             if len(turns) == 1 or isinstance(error, Cancelled):
                 raise

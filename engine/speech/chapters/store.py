@@ -1,6 +1,6 @@
 """A chapter's plan and its folder: its sentences, its voices, and a take of each sentence that has been spoken.
 
-A book, a dub and a batch are chapters too, divided into sections.
+A book, a dub and a batch are chapters too, divided into sections. To users, each of them is a reading.
 """
 
 import dataclasses
@@ -124,6 +124,20 @@ class Chapter:
         return next(self.folder.glob("video.*"), None)
 
     @property
+    def music_path(self) -> Path | None:
+        return next(self.folder.glob("music.*"), None)
+
+    @property
+    def noun(self) -> str:
+        """What the page calls it."""
+        plan = self.plan
+        if plan.kind != "text":
+            return plan.kind
+        if len(plan.lines) == 1 and plan.lines[0].performance:
+            return "acted line"
+        return "script" if any(line.speaker for line in plan.lines) else "text"
+
+    @property
     def files_folder(self) -> Path:
         """Where the finished files are. It goes as soon as a take or the plan changes."""
         return self.folder / "files"
@@ -137,17 +151,13 @@ class Chapter:
 
     def notes(self, number: int) -> Notes | None:
         """Return the notes on a sentence's take, or None if it has no take yet, or a damaged one."""
-        try:
-            with safetensors.safe_open(self._take(number), "np") as file:
-                return parse_json(Notes, file.metadata()["notes"], "The take", version=None)
-        except (OSError, safetensors.SafetensorError, KeyError, TypeError, SwaraError):
-            return None
+        return _notes_in(self._take(number))
 
     def required_notes(self, number: int) -> Notes:
         """Return the notes on a sentence's take, or refuse a sentence that has none."""
         notes = self.notes(number)
         if notes is None:
-            raise SwaraError(f"Sentence {number + 1} has not been spoken yet. Resume the chapter first.")
+            raise SwaraError(f"Sentence {number + 1} has not been spoken yet. Resume speaks it.")
         return notes
 
     def take(self, number: int) -> tuple[Samples, Notes]:
@@ -183,7 +193,7 @@ class Chapter:
     def keep(self, number: int, samples: Samples, notes: Notes) -> None:
         """Store a sentence's take, in place of any earlier one."""
         self.discard_files()
-        _write_audio(self._take(number), samples, {"notes": json.dumps(dataclasses.asdict(notes))})
+        write_take(self._take(number), samples, notes)
 
     def keep_performance(self, samples: Samples) -> str:
         """Store a recording of an acted sentence, and return the name by which a line refers to it."""
@@ -222,6 +232,24 @@ class Chapter:
         return self.folder / "performances" / f"{name}.safetensors"
 
 
+def write_take(path: Path, samples: Samples, notes: Notes) -> None:
+    _write_audio(path, samples, {"notes": json.dumps(dataclasses.asdict(notes))})
+
+
+def read_take(path: Path) -> tuple[Samples, Notes] | None:
+    """Return a take's audio and notes, or None if it is damaged."""
+    pcm, notes = _checked_pcm(path), _notes_in(path)
+    return None if pcm is None or notes is None else (from_pcm16(pcm), notes)
+
+
+def _notes_in(path: Path) -> Notes | None:
+    try:
+        with safetensors.safe_open(path, "np") as file:
+            return parse_json(Notes, file.metadata()["notes"], "The take", version=None)
+    except (OSError, safetensors.SafetensorError, KeyError, TypeError, SwaraError):
+        return None
+
+
 def _write_audio(path: Path, samples: Samples, header: dict[str, str]) -> None:
     tensors = {"samples": to_pcm16(samples)}
     write_bytes(path, safetensors.numpy.save(tensors, header | {"checksum": arrays_checksum(tensors)}))
@@ -248,23 +276,23 @@ def list_chapters() -> list[str]:
 
 
 def new_chapter_folder(name: str) -> Path:
-    name = check_name(name, "chapter")
+    name = check_name(name, "reading")
     if name_key(name) in map(name_key, list_chapters()):
-        raise SwaraError(f"There is already a chapter called {name!r}. Choose another name.")
+        raise SwaraError(f"There is already a reading called {name!r}. Choose another name.")
     return chapters_folder() / name
 
 
-def unused_chapter_name(title: str) -> str:
+def unused_chapter_name(title: str, noun: str = "Book") -> str:
     """Return a name for a chapter that is free, and as near to a title as a name can be."""
     if tidied := tidy_name(title, ""):
         return unused_name(tidied, list_chapters())
     keys = set(map(name_key, list_chapters()))
-    return next(name for number in itertools.count(1) if name_key(name := f"Chapter {number}") not in keys)
+    return next(name for number in itertools.count(1) if name_key(name := f"{noun} {number}") not in keys)
 
 
 def chapter_folder(name: str | None) -> Path:
     if name is None or name not in list_chapters():
-        raise SwaraError("Choose a chapter first." if name is None else f"There is no chapter called {name!r}.")
+        raise SwaraError("Choose a reading first." if name is None else f"There is no reading called {name!r}.")
     return chapters_folder() / name
 
 
@@ -276,9 +304,14 @@ def readable_chapters() -> Iterator[Chapter]:
 
 
 def write_chapter(
-    folder: Path, plan: Plan, voices: Mapping[int, Voice], cover: bytes | None = None, video: Path | None = None
+    folder: Path,
+    plan: Plan,
+    voices: Mapping[int, Voice],
+    cover: bytes | None = None,
+    video: Path | None = None,
+    music: Path | None = None,
 ) -> Chapter:
-    """Store a new chapter, whole or not at all, with a book's cover or a copy of a dub's video."""
+    """Store a new chapter, whole or not at all, with a book's cover or copies of a dub's video and music."""
     if folder.exists():  # An earlier release began it, and was killed.
         remove_folder(folder)
     try:
@@ -288,6 +321,8 @@ def write_chapter(
                 Chapter(partial, plan).cover_path.write_bytes(cover)
             if video:
                 shutil.copyfile(video, partial / f"video{video.suffix.lower() or '.mkv'}")
+            if music:
+                shutil.copyfile(music, partial / f"music{music.suffix.lower() or '.mka'}")
             write_plan(partial, plan)
     except OSError as error:
         raise SwaraError(f"Cannot write {folder}: {error.strerror}. Check the free space.") from error
@@ -313,7 +348,7 @@ def is_chapter(folder: Path) -> bool:
 
 
 def read_chapter(folder: Path) -> Chapter:
-    remedy = "Delete the chapter, and make it again."
+    remedy = "Delete it, and make it again."
     stored = read_json(dict[str, Any], folder / PLAN, FORMAT_VERSION, remedy)
     plan = check_shape(Plan, stored, str(folder / PLAN), remedy)
     if stored["format_version"] < 5:

@@ -35,9 +35,9 @@ _MAX_GAP_S = 1.0  # Between the cues of one sentence.
 _MAX_JOINED_S = 15.0  # Past this, speech would drift from its cues.
 _MIN_PUNCTUATED = 0.2  # Of the cues. With fewer, as in automatic captions, only a comma joins two.
 _MAX_ROLL_GAP_S = 0.1
-_SENTENCE_END = r"""(?:[?!।॥]|(?<!\.)(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)(?<!\b[A-Z])\.)["'”’)]*"""
-_ENDS_SENTENCE = re.compile(rf"{_SENTENCE_END}$")
-_NEXT_SENTENCE = re.compile(rf"{_SENTENCE_END}( )(?![a-z])")
+SENTENCE_END = r"""(?:[?!।॥]|(?<!\.)(?<!\b(?:Mr|Ms|Dr|St))(?<!\bMrs)(?<!\b[A-Z])\.)["'”’)]*"""
+_ENDS_SENTENCE = re.compile(rf"{SENTENCE_END}$")
+_NEXT_SENTENCE = re.compile(rf"{SENTENCE_END}( )(?![a-z])")
 _ELLIPSIS = r"(?:\.{3}|…)"
 
 
@@ -55,9 +55,15 @@ def read_subtitle_file(path: Path) -> tuple[str, tuple[str, ...]]:
     if kind_of_file(path) == "act":
         raise SwaraError(
             f"{path.name} is a recording, and a dub is spoken from subtitles. "
-            f"Give an SRT or WebVTT file, as in: swara dub film.srt --video {path.name} --out dubbed.mp4"
+            f"Make them with `swara transcribe {path.name} --out film.srt`, and then: "
+            f"swara dub film.srt --video {path.name} --out dubbed.mp4"
         )
     return read_prose(path, _MAX_SUBTITLE_BYTES)
+
+
+def has_times(text: str) -> bool:
+    """Return whether any line of a text is meant as a cue's times."""
+    return any(_TIMING.fullmatch(x.strip()) or _LIKE_TIMING.search(x[:100]) for x in text.splitlines() if ":" in x)
 
 
 def read_cues(text: str, name: str) -> list[SubtitleCue]:

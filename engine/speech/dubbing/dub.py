@@ -1,12 +1,10 @@
 """Plans a dub, fits its lines to their slots, and writes it as audio or as the sound track of its video.
 
-A line that is too long is spoken faster by the model, with no time stretching. The video's own sound can be kept,
-with constant ducking under the speech.
+A line that is too long is spoken faster by the model, with no time stretching.
 """
 
 import dataclasses
 import functools
-import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,20 +12,20 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.audio.filtering import filtered, in_blocks, loudness_lufs
-from engine.audio.finishing import SPEECH_LEVEL_DB, audible_span, fade_edges
-from engine.audio.io.encode import deliver_speech, mastered
+from engine.audio.finishing import audible_span, fade_edges
+from engine.audio.io.encode import Source, deliver_speech, mastered
 from engine.audio.io.formats import Delivery
-from engine.audio.io.video import VIDEO_RATE, Video, own_sound, write_video
+from engine.audio.io.video import VIDEO_RATE, Video, write_video
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress, progress_span
-from engine.speech.chapters.joining import clock
+from engine.speech.chapters.joining import clock, duration_of
 from engine.speech.chapters.narration import speak_faster
 from engine.speech.chapters.planning import Planned, Planner, ReadingOptions
 from engine.speech.chapters.store import Chapter, Plan, Section
 from engine.speech.dubbing.cues import Slot
+from engine.speech.dubbing.mixing import mixed, music_bed, own_sound_bed
 from engine.text.quoting import counted
 
 _TURN_S = 0.1  # Between two speakers of one cue.
@@ -40,9 +38,6 @@ _EDGE_S = 0.05  # Kept at each end of a line. A soft first sound lies in it.
 _AUDIBLE = 0.02  # Of the peak. A breath before the first word is under this.
 _LAST_ROOM_S = 3.0  # After the last cue, when no video ends sooner.
 _LATE_S = 0.05  # A line may push the next one this much without being listed.
-
-_DUCKED_LUFS = SPEECH_LEVEL_DB + 3 - 18  # 18 LU under the speech, which measures 3 LU more in two channels.
-_MAX_DUCKED_GAIN_DB = -6.0
 
 
 def plan_dub(
@@ -78,9 +73,10 @@ class Overrun:
     text: str
     over_s: float
 
-    def __str__(self) -> str:
+    def describe(self, name: str = "") -> str:
+        """Return a warning. With no `name`, the line is called by its place in the file of subtitles."""
         minutes, seconds = divmod(self.section.start_s, 60)
-        where = f"{self.section.title}, at {minutes:.0f}:{seconds:04.1f}"
+        where = f"{name or self.section.title}, at {minutes:.0f}:{seconds:04.1f}"
         return f"{where}, is {self.over_s:.1f} s too long, so what follows starts late. Shorten it: {self.text}"
 
 
@@ -96,29 +92,43 @@ def fit_dub(chapter: Chapter, progress: Progress) -> None:
 
 
 def overruns(chapter: Chapter) -> list[Overrun]:
-    """Return the slots that do not fit."""
+    """Return the slots that do not fit, and that cannot be spoken any faster."""
     found = []
     for index, section in enumerate(chapter.plan.sections):
-        over_s = len(_slot_audio(chapter, section)) / SAMPLE_RATE - _room_s(chapter.plan, index)
-        if over_s > _LATE_S:
-            written = " ".join(chapter.plan.lines[number].chunk.written for number in section.numbers)
-            found.append(Overrun(section, written, over_s))
+        room_s = _room_s(chapter.plan, index)
+        if duration_of(chapter, section.numbers) <= room_s:  # Its sound need not be read.
+            continue
+        over_s = len(_slot_audio(chapter, section)) / SAMPLE_RATE - room_s
+        if over_s > _LATE_S and not _needed_speed_up(chapter, section, room_s):
+            lines = (chapter.plan.lines[number] for number in section.numbers)
+            text = " ".join(line.wording.typed if line.wording else line.chunk.written for line in lines)
+            found.append(Overrun(section, text, over_s))
     return found
 
 
-def _timeline(chapter: Chapter, progress: Progress) -> Iterator[Samples]:
-    """Yield the dub from time zero. A line starts at its cue, or as soon as the one before it has ended."""
-    plan = chapter.plan
+def _placed_slots(chapter: Chapter) -> Iterator[tuple[int, Samples]]:
+    """Yield each slot's first sample and its audio. It starts at its cue, or as soon as the one before it has ended."""
     position = 0
-    for index, section in enumerate(plan.sections):
-        progress(index / len(plan.sections), "Writing the dub")
+    for section in chapter.plan.sections:
         start = max(position, to_samples(section.start_s))
         samples = _slot_audio(chapter, section)
+        yield start, samples
+        position = start + len(samples)
+
+
+def _timeline(chapter: Chapter, progress: Progress) -> Iterator[Samples]:
+    """Yield the dub's speech from time zero."""
+    position = 0
+    for index, (start, samples) in enumerate(_placed_slots(chapter)):
+        progress(index / len(chapter.plan.sections), "Writing the dub")
         yield from _silence(start - position)
         yield samples
         position = start + len(samples)
-    end_s = plan.video_s or max(section.end_s for section in plan.sections)
-    yield from _silence(to_samples(end_s) - position)
+    yield from _silence(to_samples(_end_s(chapter.plan)) - position)
+
+
+def _end_s(plan: Plan) -> float:
+    return plan.video_s or max(section.end_s for section in plan.sections)
 
 
 def _slot_audio(chapter: Chapter, section: Section) -> Samples:
@@ -166,45 +176,40 @@ def _silence(num_samples: int) -> Iterator[Samples]:
         yield np.zeros(min(10 * SAMPLE_RATE, num_samples - start), np.float32)
 
 
-def write_dub(chapter: Chapter, path: Path, delivery: Delivery, progress: Progress) -> float:
-    """Write the dub as audio, and return its length in seconds."""
-    return deliver_speech(path, functools.partial(_timeline, chapter), _without_lead_and_tail(delivery), progress)
+def write_dub(chapter: Chapter, music: Path | None, path: Path, delivery: Delivery, progress: Progress) -> float:
+    """Write the dub as audio, over any music, and return its length in seconds."""
+    delivery = _without_lead_and_tail(delivery)
+    if music is None:
+        return deliver_speech(path, functools.partial(_timeline, chapter), delivery, progress)
+    return deliver_speech(path, _mix(chapter, None, music, progress), delivery, progress, source_rate=VIDEO_RATE)
 
 
 def write_dubbed_video(
-    chapter: Chapter, video: Video, keep_sound: bool, path: Path, delivery: Delivery, progress: Progress
+    chapter: Chapter,
+    video: Video,
+    keep_sound: bool,
+    music: Path | None,
+    path: Path,
+    delivery: Delivery,
+    progress: Progress,
 ) -> float:
-    """Write the video with the dub as its sound, and with `keep_sound` its own sound low under that."""
-    ducked_gain = None
-    if keep_sound and video.has_sound:
-        old_lufs = loudness_lufs(_reporting(own_sound(video), video, progress), VIDEO_RATE)
-        ducked_gain = 10 ** (min(_DUCKED_LUFS - old_lufs, _MAX_DUCKED_GAIN_DB) / 20)
-
-    def sound(progress: Progress) -> Iterator[Samples]:
-        speech = filtered(_timeline(chapter, progress), SAMPLE_RATE, [f"aresample={VIDEO_RATE}"])
-        return speech if ducked_gain is None else _mixed(speech, own_sound(video), ducked_gain)
-
+    """Write the video with the dub as its sound, over any music, and with `keep_sound` over its own sound."""
+    sound = _mix(chapter, video.path if keep_sound and video.has_sound else None, music, progress)
     pieces = mastered(sound, VIDEO_RATE, _without_lead_and_tail(delivery), VIDEO_RATE, progress)
     return write_video(path, video, pieces, delivery.bit_rate)
+
+
+def _mix(chapter: Chapter, own_sound: Path | None, music: Path | None, progress: Progress) -> Source:
+    """Return the speech over its beds. They are also ducked to the end of each cue, where the old voice may talk."""
+    speaking = []
+    for section, (start, samples) in zip(chapter.plan.sections, _placed_slots(chapter), strict=True):
+        speaking.append((section.start_s, max(section.end_s, (start + len(samples)) / SAMPLE_RATE)))
+    beds = [own_sound_bed(own_sound, progress)] if own_sound else []
+    if music:
+        beds.append(music_bed(music, max(_end_s(chapter.plan), speaking[-1][1]), progress))
+    return lambda progress: mixed(_timeline(chapter, progress), beds, speaking)
 
 
 def _without_lead_and_tail(delivery: Delivery) -> Delivery:
     """Return a delivery that adds nothing at the ends, which would move the speech off its cues."""
     return dataclasses.replace(delivery, lead_s=0.0, tail_s=0.0)
-
-
-def _reporting(sound: Iterator[Samples], video: Video, progress: Progress) -> Iterator[Samples]:
-    for block in in_blocks(sound, 10 * VIDEO_RATE):
-        progress(0.0, f"Measuring the sound of {video.path.name}")
-        yield block
-
-
-def _mixed(speech: Iterator[Samples], old: Iterator[Samples], ducked_gain: float) -> Iterator[Samples]:
-    """Yield [samples, 2], until the longer of the two ends."""
-    for voice, under in itertools.zip_longest(in_blocks(speech, VIDEO_RATE), in_blocks(old, VIDEO_RATE)):
-        mix = np.zeros((max(len(part) for part in (voice, under) if part is not None), 2), np.float32)
-        if voice is not None:
-            mix[: len(voice)] += voice[:, None]
-        if under is not None:
-            mix[: len(under)] += ducked_gain * under
-        yield mix

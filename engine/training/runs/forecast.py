@@ -70,9 +70,10 @@ def plan_run(
     train_s, held_out_s = (int(x["frames"].sum()) * SETTINGS.hop / SAMPLE_RATE for x in (clips, selection.validation))
     warnings = []
     if train_s + held_out_s < needs.min_speech_s:
+        remedy = selection.longer_clips_advice() or "Add clips, or clone and refine the voice instead."
         warnings.append(
             f"This speaker has {train_s + held_out_s:.0f} s of usable speech, which is too little to fine-tune a "
-            f"voice: that takes {needs.min_speech_s:.0f} s or more. Add clips, or clone and refine the voice instead."
+            f"voice: that takes {needs.min_speech_s:.0f} s or more. {remedy}"
         )
         if strict and is_new:
             raise SwaraError(warnings[0])

@@ -1,7 +1,9 @@
-"""A book in the Chapters tab: its chapters to tick and edit, its cover, and its names."""
+"""A book in the Books and dubs tab: its chapters to tick and edit, its cover, and its names."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ from engine.audio.io.labels import read_cover
 from engine.errors import SwaraError
 from engine.jobs.chapter_jobs import store_chapter
 from engine.models.controls import Controls
-from engine.runtime.progress import Progress, rough_duration
+from engine.runtime.progress import Progress, ignore_progress, rough_duration
 from engine.speech.books.audiobook import DIALOGUE, plan_book
 from engine.speech.books.chapter import BookChapter
 from engine.speech.books.names import find_names
@@ -23,11 +25,12 @@ from engine.text import pronunciations
 from engine.text.quoting import counted
 from engine.voices.library import load_voice
 from studio.tabs.chapters.sources import LeftOutPanel, Request
-from studio.widgets.events import SlowWork, Updates, Values, on_event, show_done
-from studio.widgets.files import new_folder, speech_file
+from studio.widgets.choices import kept_or_first, update_choices, values_of
+from studio.widgets.events import SlowWork, Updates, Values, after_event, on_event, show_done
+from studio.widgets.files import checked_upload, new_folder, speech_file
+from studio.widgets.kept import EditedBoxes, Note, keep
 from studio.widgets.markup import notes
 from studio.widgets.players import emptied_and_hidden, player
-from studio.widgets.safety.edits import browser_note
 
 _WORDS_PER_S = 2.6
 _NO_BOOK = "Open an EPUB, DOCX, PDF, HTML, Markdown or text file."
@@ -41,74 +44,85 @@ class _NamesPanel:
             with gr.Row():
                 self.word = gr.Dropdown([], label="Word", info="The most frequent first.", elem_id="book-name")
                 self.respelling = gr.Textbox("", label="Say it as", info="Such as shivawn, for Siobhan.", max_lines=1)
-            with gr.Row():
-                self.play = gr.Button("Hear it", size="md", min_width=100)
-                self.save = gr.Button("Save this pronunciation", size="md", min_width=200)
+            self.play = gr.Button("Hear it", size="md", min_width=100)
             self.work = SlowWork("name", [self.play])
             self.audio = player("The word", "name-player", autoplay=True, visible=False)
-        self.outputs: list[Any] = [self.accordion, self.word, self.respelling, self.audio]
-        on_event([self.word.change], self._choose, inputs=[self.word], outputs=[self.respelling, self.audio])
-        self.saved = on_event(
-            [self.save.click, self.respelling.submit], _save_respelling, inputs=[self.word, self.respelling]
-        )
+        self.outputs: list[Any] = [self.accordion, self.word]
 
     def connect(self, narrator: gr.Dropdown) -> None:
-        """Have words spoken in the voice that a list holds."""
+        """Have words spoken in the voice that a list holds. A respelling is saved when its box is left."""
+        self.edits = edits = EditedBoxes("respelling", [self.respelling])
         self.work.on([self.play.click], _hear, inputs=[self.word, self.respelling, narrator], outputs=[self.audio])
+        leaving = [self.respelling.blur, self.respelling.submit]
+        self.saved = on_event(leaving, self.save, inputs=edits.inputs, outputs=[edits.saved.box], keep_last=True)
+        wiring: dict[str, Any] = {"inputs": {self.word, *edits.inputs}, "outputs": [edits.shown.box], "queue": "names"}
+        on_event([self.accordion.expand, self.word.change], self._show_word, keep_last=True, **wiring)
+        after_event([self.saved], self._show_word, **wiring)
+        on_event([self.word.change], emptied_and_hidden, outputs=[self.audio])
 
-    def show(self, texts: Iterable[str]) -> Updates:
+    def show(self, texts: Iterable[str], chosen: str | None) -> Updates:
         """List the names of a book's chapters."""
-        names = find_names(texts)
-        choices = [(f"{name.written} ({name.count:,})", name.written) for name in names]
+        choices = [(f"{name.written} ({name.count:,})", name.written) for name in find_names(texts)]
         return {
-            self.accordion: gr.update(label=f"Names and rare words ({len(names):,})", visible=bool(names)),
-            self.word: gr.update(choices=choices, value=names[0].written if names else None),
+            self.accordion: gr.update(label=f"Names and rare words ({len(choices):,})", visible=bool(choices)),
+            self.word: update_choices(choices, kept_or_first(chosen, values_of(choices)), chosen),
         }
 
-    def _choose(self, word: str | None) -> Updates:
-        return {self.respelling: pronunciations.respelling_of(word or "") or "", self.audio: emptied_and_hidden()}
+    def save(self, values: Values) -> Updates:
+        """Put what has been typed for the word that is shown into the pronunciation list."""
+        shown = self.edits.shown.read(values)
+        if shown and shown[1] != self.edits.typed(values):
+            _save_respelling(shown[0][0], values[self.respelling].strip())
+        return self.edits.mark_saved(values)
+
+    def _show_word(self, values: Values) -> Any:
+        word = values[self.word] or ""
+        return self.edits.show((word, 0, ""), [pronunciations.respelling_of(word) or ""], values) or gr.skip()
 
 
 def _hear(progress: Progress, word: str, respelling: str, voice: str | None) -> Any:
     """Speak a word as the box respells it, whether or not that is saved."""
     take = plan_take(f"{respelling.strip() or word}.", load_voice(voice) if voice else None, None, Controls(), progress)
-    return gr.update(value=speech_file("word", [take.samples(progress)]), visible=True)
+    return gr.update(value=speech_file("word", [take.samples(progress)]), label=word, visible=True)
 
 
 def _save_respelling(word: str, respelling: str) -> None:
-    if respelling.strip():
+    if respelling == (pronunciations.respelling_of(word) or ""):
+        return
+    if respelling:
         pronunciations.set_pronunciation(word, respelling)
-        show_done(f"{word} is now said as {respelling.strip()}, in every text.")
-    elif pronunciations.respelling_of(word):
+        show_done(f"{word} is now said as {respelling}, in every text.")
+    else:
         pronunciations.delete_pronunciation(word)
         show_done(f"{word} is no longer respelled.")
-    else:
-        raise SwaraError(f"Type how {word} is to be said.")
 
 
 class BookSource:
-    """The box holds one chapter's text. It goes back into the book whenever the book is used."""
+    """The page holds the path of the book's file, and the text of each chapter that has been edited."""
 
     def __init__(self) -> None:
-        self.book = gr.State(None)
-        self.edited = browser_note()  # The place of the chapter whose text is in the box.
         with gr.Column(visible=False) as self.column:
             self.empty = gr.HTML(notes([_NO_BOOK]), padding=False)
             with gr.Column(visible=False) as self.details:
                 self._lay_out_book()
-        self.inputs: set[Any] = {self.book, self.edited, self.title, self.author, self.cover, self.ticked, self.text}
-        self.inputs |= {self.has_dialogue, *self.left_out.inputs}
-        self.outputs: list[Any] = [*self.inputs, self.empty, self.details, self.choice, *self.names.outputs]
-        self.outputs += [self.left_out.frame, self.left_out.listing]
         self.changes = [self.has_dialogue.change, self.ticked.change, *self.left_out.changes]
-        on_event(
-            [self.choice.change],
-            self._edit,
-            inputs={self.choice, *self.inputs},
-            outputs=[self.book, self.edited, self.text],
-            queue="book",
-            keep_last=True,
-        )
+
+    def connect(self, tab: gr.Tab) -> None:
+        self._file = Note(str, "")
+        self.edits = EditedBoxes("book-text", [self.text])
+        fields = {
+            name: getattr(self, name) for name in ("title", "author", "cover", "ticked", "choice", "has_dialogue")
+        }
+        keep("book", file=self._file, word=self.names.word, **fields, **self.left_out.kept)
+        self.inputs: set[Any] = {self._file.box, *fields.values(), *self.edits.inputs, *self.left_out.inputs}
+        self.inputs |= {self.names.word, *self.names.edits.inputs}
+        self.outputs: list[Any] = [self._file.box, *fields.values(), *self.left_out.outputs]
+        shown = [self.empty, self.details, self.ticked, self.choice, *self.names.outputs, *self.left_out.outputs]
+        wiring: dict[str, Any] = {"inputs": self.inputs, "queue": "book", "keep_last": True}
+        opening = [tab.select, self._file.box.change]
+        on_event([*opening, self.text.blur], self._show, outputs=shown, **wiring)
+        choosing = [*opening, self.choice.change, self.edits.shown.box.change]
+        on_event(choosing, self._show_text, outputs=[self.edits.shown.box], **wiring)
 
     def _lay_out_book(self) -> None:
         with gr.Row():
@@ -133,68 +147,105 @@ class BookSource:
         self.has_dialogue = gr.Checkbox(label="Give quoted speech a voice of its own", container=False)
 
     def open(self, path: Path, progress: Progress) -> Updates:
-        return self.show(open_book(path, progress))
-
-    def show(self, book: Book) -> Updates:
-        """Show a book that has been opened."""
+        book = read_book(path, progress)
         cover = None
         if book.cover:
             cover = new_folder() / "cover.jpg"
             cover.write_bytes(book.cover)
-        titles = [(f"{place + 1}. {chapter.title}", place) for place, chapter in enumerate(book.chapters)]
-        sized = [(f"{title} ({_describe_chapter(book.chapters[place])})", place) for title, place in titles]
         included = [place for place, chapter in enumerate(book.chapters) if chapter.included]
-        panels = self.names.show(book.chapters[place].text for place in included) | self.left_out.show(book.left_out)
-        return panels | {
-            self.book: book,
-            self.edited: "0",
-            self.empty: gr.update(visible=False),
-            self.details: gr.update(visible=True),
+        updates = self._file.write(str(path)) | self.left_out.show(book.left_out)
+        return updates | {
             self.title: book.title,
             self.author: book.author,
             self.cover: str(cover) if cover else None,
-            self.ticked: gr.update(choices=sized, value=included),
-            self.choice: gr.update(choices=titles, value=0),
-            self.text: book.chapters[0].text,
+            self.ticked: gr.update(choices=_sized_titles(book), value=included),
+            self.choice: gr.update(choices=_titles(book), value=0),
         }
 
     def examine(self, values: Values) -> tuple[list[str], list[str]]:
         speakers = [NARRATOR, DIALOGUE] if values[self.has_dialogue] else [NARRATOR]
-        book: Book | None = values[self.book]
-        if book is None:
+        if not self._file.read(values):
             return speakers, []
-        book = put_back(book, self.left_out.chosen(book.left_out, values))
-        ticked = [chapter for place, chapter in enumerate(book.chapters) if place in values[self.ticked]]
+        book = self._as_chosen(values)
+        ticked = [chapter for chapter in book.chapters if chapter.included]
         num_words = sum(chapter.num_words for chapter in ticked)
         length = f"{counted(len(ticked), 'chapter')} and {counted(num_words, 'word')}"
         return speakers, [*book.warnings, f"{length}: {rough_duration(num_words / _WORDS_PER_S)} of speech."]
 
     def store(self, request: Request, values: Values, progress: Progress) -> Chapter:
-        book = self._with_edit(values)
-        book = put_back(book, self.left_out.chosen(book.left_out, values))
-        ticked = set(values[self.ticked])
-        chapters = tuple(dataclasses.replace(x, included=place in ticked) for place, x in enumerate(book.chapters))
-        cover = read_cover(Path(values[self.cover])) if values[self.cover] else None
-        book = Book(values[self.title].strip() or book.title, values[self.author].strip(), chapters, cover)
+        self.names.save(values)  # The press may have come straight from that box.
+        book = self._as_chosen(values)
+        cover = read_cover(checked_upload(values[self.cover])) if values[self.cover] else None
+        book = Book(values[self.title].strip() or book.title, values[self.author].strip(), book.chapters, cover)
         planned = plan_book(book, request.cast[NARRATOR], request.cast.get(DIALOGUE), request.options, progress)
         return store_chapter(request.name, planned, cover)
 
-    def _edit(self, values: Values) -> Updates:
-        """Put another chapter's text in the box."""
-        book = self._with_edit(values)
-        place = values[self.choice]
-        if str(place) == values[self.edited]:  # Opening the book chose it.
-            return {self.book: book}
-        return {self.book: book, self.edited: str(place), self.text: book.chapters[place].text}
-
-    def _with_edit(self, values: Values) -> Book:
-        book: Book | None = values[self.book]
-        if book is None:
+    def _as_opened(self, values: Values) -> Book:
+        if not self._file.read(values):
             raise SwaraError(f"There is no book yet. {_NO_BOOK}")
+        if values[self.cover]:
+            with suppress(SwaraError):
+                checked_upload(values[self.cover])
+        return read_book(checked_upload(self._file.read(values)))
+
+    def _as_edited(self, values: Values) -> Book:
+        book = self._as_opened(values)
         chapters = list(book.chapters)
-        place = int(values[self.edited])
-        chapters[place] = chapters[place].edited(values[self.text])
+        for (file, place, _), (text,) in self.edits.edited(values).items():
+            if file == self._file.read(values):
+                chapters[place] = chapters[place].edited(text)
         return dataclasses.replace(book, chapters=tuple(chapters))
+
+    def _as_chosen(self, values: Values) -> Book:
+        """Return the book as it is to be read: edited, with what is put back, and with its ticks."""
+        book = self._as_edited(values)
+        book = put_back(book, self.left_out.chosen(book.left_out, values))
+        ticked = set(values[self.ticked])
+        chapters = (dataclasses.replace(x, included=place in ticked) for place, x in enumerate(book.chapters))
+        return dataclasses.replace(book, chapters=tuple(chapters))
+
+    def _show(self, values: Values) -> Updates:
+        """Show the book's chapters, its names and what is left out."""
+        try:
+            book = self._as_edited(values)
+        except SwaraError:  # There is none, or the form's notes say what is wrong.
+            return {self.empty: gr.update(visible=True), self.details: gr.update(visible=False)}
+        names = self.names.show((x.text for x in book.chapters if x.included), values[self.names.word])
+        updates = names | self.left_out.show(book.left_out, values)
+        return updates | {
+            self.empty: gr.update(visible=False),
+            self.details: gr.update(visible=True),
+            self.ticked: gr.update(choices=_sized_titles(book)),
+            self.choice: gr.update(choices=_titles(book)),
+        }
+
+    def _show_text(self, values: Values) -> Any:
+        with suppress(SwaraError, IndexError):
+            place = values[self.choice] or 0
+            text = self._as_opened(values).chapters[place].text
+            return self.edits.show((self._file.read(values), place, ""), [text], values) or gr.skip()
+        return gr.skip()
+
+
+def read_book(upload: Path, progress: Progress = ignore_progress) -> Book:
+    """Open an uploaded book. The last few are cached, since an upload never changes."""
+    cached = _cache_of(upload)
+    if not cached:
+        cached.append(open_book(upload, progress))
+    return cached[0]
+
+
+@functools.lru_cache(maxsize=3)
+def _cache_of(upload: Path) -> list[Book]:
+    return []
+
+
+def _titles(book: Book) -> list[tuple[str, int]]:
+    return [(f"{place + 1}. {chapter.title}", place) for place, chapter in enumerate(book.chapters)]
+
+
+def _sized_titles(book: Book) -> list[tuple[str, int]]:
+    return [(f"{title} ({_describe_chapter(book.chapters[place])})", place) for title, place in _titles(book)]
 
 
 def _describe_chapter(chapter: BookChapter) -> str:

@@ -1,20 +1,19 @@
-"""The part of the Chapters tab where something to read is brought in, and its voices are chosen."""
+"""The part of the Books and dubs tab where something to read is brought in, and its voices are chosen."""
 
 import functools
-import json
 from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from engine.audio.io.video import has_picture
 from engine.errors import SwaraError
 from engine.jobs.chapter_jobs import start_chapter
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.speech.books.audiobook import DIALOGUE
-from engine.speech.books.opening import open_book
-from engine.speech.chapters.planning import ReadingOptions
+from engine.speech.chapters.planning import Pauses, ReadingOptions
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import new_chapter_folder, unused_chapter_name
 from engine.speech.file_kinds import kind_of_file, refuse_unread
@@ -22,25 +21,20 @@ from engine.speech.finished_files import Output, formats_for
 from engine.storage.workspace import name_key
 from engine.text.languages.registry import codes_with_rules
 from engine.voices.library import load_voice
-from studio.tabs.chapters.book_source import BookSource
-from studio.tabs.chapters.sources import SCRIPT, ActSource, BatchSource, DubSource, Request, Source, TextSource
-from studio.widgets.choices import current_voice_name, language_choices, values_of, voice_choices
+from studio.tabs.chapters.book_source import BookSource, read_book
+from studio.tabs.chapters.dub_source import DubSource
+from studio.tabs.chapters.sources import SCRIPT, ActSource, BatchSource, Request, Source, TextSource
+from studio.widgets.choices import current_voice_name, language_choices, update_choices, values_of, voice_choices
 from studio.widgets.events import SlowWork, Updates, Values, on_event
-from studio.widgets.fields import control_widget, delivery_list, read_settings
+from studio.widgets.fields import control_widget, read_settings
+from studio.widgets.kept import Note, keep
 from studio.widgets.markup import heading, notes
-from studio.widgets.safety.edits import browser_note
 
 _MAX_SPEAKERS = 24
 _ROLES = {NARRATOR: "the narrator", DIALOGUE: "the dialogue"}
 
-_KINDS = {
-    "text": "One voice",
-    SCRIPT: "Script",
-    "book": "Book",
-    "dub": "Subtitles",
-    "batch": "Batch",
-    "act": "Acted line",
-}
+_KINDS = {"text": "Text", SCRIPT: "Script", "book": "Book", "dub": "Dub", "batch": "Batch", "act": "Acted line"}
+_START_LABELS = {"dub": "Make the dub", "batch": "Speak the batch", "act": "Say it as acted"}
 _MIN_BOOK_CHAPTERS = 3  # A text file with fewer is opened as one text.
 _MAX_NOTES = 10
 
@@ -54,15 +48,20 @@ class _CastPanel:
     def __init__(self) -> None:
         with gr.Row(elem_id="cast"):
             self.lists = [gr.Dropdown([], visible=False, filterable=False, min_width=280) for _ in range(_MAX_SPEAKERS)]
-        self.speakers = browser_note()  # The names that the lists stand for, in order.
-        self.remembered = gr.State({})  # The voice of everyone who has had one, by `name_key`.
-        self.inputs: set[Any] = {self.speakers, self.remembered, *self.lists}
+
+    def connect(self) -> None:
+        self.speakers: Note[list[str]] = Note(list[str], [])  # The names that the lists stand for, in order.
+        # The voice of everyone who has had one, by `name_key`.
+        self.remembered: Note[dict[str, str]] = Note(dict[str, str], {})
+        lists = {f"voice{number}": voice_list for number, voice_list in enumerate(self.lists)}
+        keep("cast", speakers=self.speakers, remembered=self.remembered, **lists)
+        self.inputs: set[Any] = {self.speakers.box, self.remembered.box, *self.lists}
         self.outputs = list(self.inputs)
 
     def show(self, speakers: list[str] | None, values: Values) -> Updates:
         """Show a list for each speaker, or for those who have one now if `speakers` is None."""
         if speakers is None:
-            speakers = json.loads(values[self.speakers]) or [NARRATOR]
+            speakers = self.speakers.read(values) or [NARRATOR]
         choices = voice_choices()
         voices = values_of(choices)
         cast = {key: current_voice_name(voice) for key, voice in self._chosen(values).items()}
@@ -71,14 +70,13 @@ class _CastPanel:
             if key not in cast:
                 taken = [cast.get(name_key(speaker)) for speaker in speakers]
                 cast[key] = by_key.get(key) or next((voice for voice in voices if voice not in taken), voices[0])
-        updates: Updates = {self.speakers: json.dumps(speakers), self.remembered: cast}
+        updates = self.speakers.write(speakers) | self.remembered.write(cast)
         for speaker, voice_list in zip(speakers, self.lists, strict=False):
             voice = cast[name_key(speaker)]
             label = f"Voice of {_ROLES.get(speaker, speaker)}"
             # A voice that is gone leaves its list empty, so that nobody else takes the part unasked.
-            updates[voice_list] = gr.update(
-                choices=choices, value=voice if voice in voices else None, visible=True, label=label
-            )
+            wanted = voice if voice in voices else None
+            updates[voice_list] = update_choices(choices, wanted, values[voice_list], visible=True, label=label)
         for voice_list in self.lists[len(speakers) :]:
             updates[voice_list] = gr.update(value=None, visible=False)
         return updates
@@ -95,38 +93,21 @@ class _CastPanel:
         return cast
 
     def _chosen(self, values: Values) -> dict[str, str]:
-        shown = zip(json.loads(values[self.speakers]) or [], self.lists, strict=False)
-        return values[self.remembered] | {name_key(name): values[widget] for name, widget in shown if values[widget]}
+        shown = zip(self.speakers.read(values), self.lists, strict=False)
+        return self.remembered.read(values) | {name_key(name): values[x] for name, x in shown if values[x]}
 
 
 class ChapterForm:
     """One source at a time, with the voices and settings that all share. The tab connects the start button."""
 
-    def __init__(self, tab: gr.Tab) -> None:
-        self._lay_out()
-        sources = list(dict.fromkeys(self.sources.values()))
-        casting: set[Any] = {self.kind, *self.cast.inputs}.union(*(source.inputs for source in sources))
-        settings = {self.name, self.language, self.speed, self.strength, self.check, self.delivery}
-        self.inputs = {self.file_name, *casting, *settings}
-        opened = [self.kind, self.file_name, *(widget for source in sources for widget in source.outputs)]
-        self.opening.on([self.upload.upload], self._open, inputs=[self.upload, self.kind], outputs=opened)
-        columns = [source.column for source in sources]
-        on_event([self.kind.change], self._show_source, inputs=[self.kind], outputs=columns, keep_last=True)
-        changes = [tab.select, self.kind.change, *(change for source in sources for change in source.changes)]
-        # A recording or a video takes time to hand over, and has no speakers.
-        typed = casting - {self.act.clip, self.dub.video, self.book.cover}
-        on_event(changes, self._show_cast, inputs=typed, outputs=[self.notes, *self.cast.outputs], keep_last=True)
-        self.book.names.connect(self.cast.lists[0])
-
-    def _lay_out(self) -> None:
-        heading("Read, dub or act", "It goes on when you close this page, and resumes if it is interrupted.")
-        label = "Open a text, book, subtitles, CSV or recording"
+    def __init__(self) -> None:
+        heading("Read, dub or act", "It goes on when you close this page, and resumes if it is interrupted.", step=1)
+        label = "Open a text, book, video, subtitles, CSV or recording"
         self.upload = gr.UploadButton(label, size="md", elem_id="chapter-file")
         self.opening = SlowWork("open")
-        self.file_name = gr.State({})  # Without its ending, by the kind that it was opened as.
         kinds = [(title, kind) for kind, title in _KINDS.items()]
         self.kind = gr.Radio(kinds, value="text", label="Kind", container=False, elem_id="kind")
-        self.language = gr.Radio(language_choices(codes_with_rules()), value="", label="Chapter language", render=False)
+        self.language = gr.Radio(language_choices(codes_with_rules()), value="", label="Its language", render=False)
         text = TextSource(self.kind)
         self.book = BookSource()
         self.dub = DubSource()
@@ -136,52 +117,88 @@ class ChapterForm:
             zip(_KINDS, (text, text, self.book, self.dub, batch, self.act), strict=True)
         )
         self.notes = gr.HTML(padding=False, elem_id="source-notes", elem_classes="status")
+
+    def lay_out_start(self) -> None:
+        """Add the voices, the settings and the button."""
+        heading("Choose the voices, and start", "The format is chosen afterwards, with the files.", step=2)
         self.cast = _CastPanel()
-        with gr.Accordion("Language, speed and likeness", open=False):
+        with gr.Accordion("Language, speed, pauses and checking", open=False):
             self.language.render()
-            self.speed = control_widget("speed")
-            self.strength = control_widget("strength")
-        with gr.Row():
-            self.delivery = delivery_list("Finish it for")
+            with gr.Row():
+                self.speed = control_widget("speed")
+                self.strength = control_widget("strength")
+            with gr.Row():
+                self.pauses = {
+                    ending: gr.Textbox(
+                        "", label=f"After a {ending}, s", placeholder="The usual pause", max_lines=1, min_width=150
+                    )
+                    for ending in ("sentence", "paragraph", "chapter")
+                }
             about = "Each is transcribed, and spoken again if words are lost. It takes longer."
-            self.check = gr.Checkbox(label="Check every sentence", info=about, min_width=220)
+            self.check = gr.Checkbox(label="Check every sentence", info=about)
         with gr.Row(equal_height=True):
             self.name = gr.Textbox(
-                label="Chapter name", placeholder="Name it, if you like", container=False, max_lines=1, scale=3
+                "", label="Its name", placeholder="Name it, if you like", container=False, max_lines=1, scale=3
             )
             self.start = gr.Button("Read it", variant="primary", scale=2, min_width=120, elem_id="start-chapter")
         self.work = SlowWork("chapter", [self.start])
 
-    def launch(self, progress: Progress, values: Values) -> str:
-        """Store the chapter, start the job that reads it, and return its name."""
+    def connect(self, tab: gr.Tab) -> None:
+        # The name of the last file without its ending, by the kind that it was opened as.
+        self.file_name: Note[dict[str, str]] = Note(dict[str, str], {})
+        sources = list(dict.fromkeys(self.sources.values()))
+        self.cast.connect()
+        self.book.names.connect(self.cast.lists[0])
+        for source in sources:
+            source.connect(tab)
+        settings = {name: getattr(self, name) for name in ("name", "language", "speed", "strength", "check")}
+        keep("reading-form", kind=self.kind, file_name=self.file_name, **settings, **self.pauses)
+        casting: set[Any] = {self.kind, *self.cast.inputs}.union(*(source.inputs for source in sources))
+        self.inputs = {self.file_name.box, *casting, *settings.values(), *self.pauses.values()}
+        self.used_up = [self.name, *self.dub.used_up]
+        opened = [self.kind, self.file_name.box, *(widget for source in sources for widget in source.outputs)]
+        self.opening.on([self.upload.upload], self._open, inputs=[self.upload, self.kind], outputs=opened)
+        shown = [self.start, self.pauses["chapter"], *(source.column for source in sources)]
+        on_event([tab.select, self.kind.change], self._show_source, inputs=[self.kind], outputs=shown, keep_last=True)
+        changes = [tab.select, self.kind.change, *(change for source in sources for change in source.changes)]
+        on_event(changes, self._show_cast, inputs=casting, outputs=[self.notes, *self.cast.outputs], keep_last=True)
+
+    def launch(self, progress: Progress, values: Values) -> tuple[str, Updates]:
+        """Store the reading and start the job that speaks it. Return its name, and the updates of `used_up`."""
         kind = values[self.kind]
-        title = values[self.book.title] if kind == "book" else values[self.file_name].get(kind, "")
-        name = values[self.name].strip() or unused_chapter_name(title)
+        title = values[self.book.title] if kind == "book" else self.file_name.read(values).get(kind, "")
+        name = values[self.name].strip() or unused_chapter_name(title, _KINDS[kind])
         new_chapter_folder(name)  # Refuses a bad name before the wait for the plan.
         source = self.sources[kind]
         speakers, _ = _examine(source, values)
         controls = Controls(**read_settings(Controls, {"speed": self.speed, "strength": self.strength}, values))
-        options = ReadingOptions(values[self.language] or None, controls, values[self.check])
+        pauses = Pauses(*(_seconds_in(box, values) for box in self.pauses.values()))
+        options = ReadingOptions(values[self.language] or None, controls, values[self.check], pauses=pauses)
         chapter = source.store(Request(name, self.cast.read(speakers, values), options), values, progress)
-        output = Output(formats_for(chapter)[0], values[self.delivery], keep_sound=values[self.dub.keep_sound])
-        start_chapter(chapter.folder.name, output)
-        return chapter.folder.name
+        start_chapter(chapter.folder.name, Output(formats_for(chapter)[0], keep_sound=values[self.dub.keep_sound]))
+        return chapter.folder.name, {self.name: ""} | (self.dub.use_up(values) if kind == "dub" else {})
 
     def _open(self, progress: Progress, upload: str, chosen_kind: str) -> Updates:
         """Show a file in the source that reads it."""
         path = Path(upload)
         refuse_unread(path)
         kind: str = kind_of_file(path)
-        if kind == "text" and chosen_kind == SCRIPT:
+        if kind == "act" and chosen_kind != "act" and has_picture(path):
+            kind = "dub"
+        elif kind == "text" and chosen_kind == SCRIPT:
             kind = SCRIPT
-        elif kind == "text":
-            book = open_book(path, progress)
-            if chosen_kind == "book" or len(book.chapters) >= _MIN_BOOK_CHAPTERS:
-                return self.book.show(book) | {self.kind: "book"}
-        return self.sources[kind].open(path, progress) | {self.kind: kind, self.file_name: {kind: path.stem}}
+        elif kind == "text" and (
+            chosen_kind == "book" or len(read_book(path, progress).chapters) >= _MIN_BOOK_CHAPTERS
+        ):
+            kind = "book"
+        return self.sources[kind].open(path, progress) | {self.kind: kind} | self.file_name.write({kind: path.stem})
 
     def _show_source(self, kind: str) -> Updates:
-        return {source.column: gr.update(visible=source is self.sources[kind]) for source in self.sources.values()}
+        shown = {source.column: gr.update(visible=source is self.sources[kind]) for source in self.sources.values()}
+        return shown | {
+            self.start: _START_LABELS.get(kind, f"Read the {kind}"),
+            self.pauses["chapter"]: gr.update(visible=kind == "book"),
+        }
 
     def _show_cast(self, values: Values) -> Updates:
         """Show the source's speakers and advice. While it has a mistake, the speakers stay as they are."""
@@ -190,6 +207,14 @@ class ChapterForm:
         except SwaraError as error:
             return self.cast.show(None, values) | {self.notes: notes([str(error)], "problem")}
         return self.cast.show(speakers, values) | {self.notes: notes(advice, limit=_MAX_NOTES)}
+
+
+def _seconds_in(box: gr.Textbox, values: Values) -> float | None:
+    typed = values[box].strip().removesuffix("s").replace(",", ".")
+    try:
+        return float(typed) if typed else None
+    except ValueError:
+        raise SwaraError(f"“{box.label}” must be a number of seconds, such as 0.8, or be empty.") from None
 
 
 def _examine(source: Source, values: Values) -> tuple[list[str], list[str]]:

@@ -1,7 +1,7 @@
-"""The Chapters tab: start a reading of any kind, watch it, retake a sentence, and take the files away."""
+"""The Books and dubs tab: start a reading of any kind, watch it, retake a sentence, and take the files away."""
 
 import functools
-import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,39 +12,37 @@ from engine.errors import SwaraError
 from engine.jobs import chapter_jobs
 from engine.jobs.chapter_jobs import job_of, last_output, start_chapter
 from engine.runtime.progress import Progress
-from engine.speech.chapters import acting, narration
-from engine.speech.chapters.corrections import apply_corrections, pending_corrections, wording_of
+from engine.speech.chapters.corrections import apply_corrections, pending_corrections
 from engine.speech.chapters.joining import SUBTITLE_FORMATS, describe_doubts
-from engine.speech.chapters.store import Chapter, chapter_folder, list_chapters, read_chapter
+from engine.speech.chapters.store import PLAN, Chapter, chapter_folder, chapters_folder, list_chapters, read_chapter
+from engine.speech.dubbing.dub import overruns
 from engine.speech.finished_files import VIDEO, Output, finished_files, formats_for
 from engine.text.quoting import counted
 from studio.tabs.chapters.form import ChapterForm
+from studio.tabs.chapters.sentence_panel import SentencePanel
 from studio.tabs.chapters.sources import KEEP_SOUND_LABEL
 from studio.widgets.choices import kept_or_first, update_choices
-from studio.widgets.events import SlowWork, Updates, Values, after_event, on_event
+from studio.widgets.events import Updates, Values, after_event, on_event
 from studio.widgets.fields import delivery_list
-from studio.widgets.files import offered_once, speech_file
+from studio.widgets.files import offered_once
 from studio.widgets.job_panel import JobPanel, is_active
-from studio.widgets.markup import heading, notes
-from studio.widgets.players import emptied_and_hidden, media_element, player, recorder
+from studio.widgets.kept import Note, keep
+from studio.widgets.markup import notes
+from studio.widgets.players import emptied_and_hidden, media_element
 from studio.widgets.safety.damage_notes import DamageNotes
-from studio.widgets.safety.edits import EditedBoxes, browser_note
 from studio.widgets.safety.removal import RemovalPanel
-
-_MAX_LABEL_CHARS = 80
 
 _MAX_NOTES = 20
 
 
 class _FilesPanel:
-    """Chooses, makes and offers a chapter's files. They show only while they match the chapter and the choices."""
+    """Chooses, makes and offers a reading's files. They show only while they match the reading and the choices."""
 
     def __init__(self) -> None:
         with gr.Row(equal_height=True):
             self.format = gr.Dropdown([], label="Format", filterable=False, min_width=130)
             self.delivery = delivery_list("Finished for")
-            subtitles = [(name.upper(), name) for name in SUBTITLE_FORMATS]
-            self.subtitles = gr.Dropdown(subtitles, label="Subtitle format", filterable=False, min_width=130)
+            self.subtitles = gr.Dropdown([], label="Subtitle file", filterable=False, min_width=130)
         self.keep_sound = gr.Checkbox(label=KEEP_SOUND_LABEL, container=False, visible=False)
         self.make = gr.Button("Make the files", variant="primary")
         self.preview = gr.HTML(padding=False, elem_id="chapter-player")
@@ -52,28 +50,36 @@ class _FilesPanel:
         self.choices: list[Any] = [self.format, self.delivery, self.subtitles, self.keep_sound]
         self.outputs = [*self.choices, self.make, self.preview, self.files]
 
-    def read(self, values: Values) -> Output:
-        return Output(*(values[widget] for widget in self.choices))
+    def read(self, chapter: Chapter, values: Values) -> Output:
+        """Return what the lists ask for. A format that the platform does not take gives way to one that it does."""
+        audio_format, delivery, subtitles, keep_sound = (values[widget] for widget in self.choices)
+        formats = formats_for(chapter, delivery)
+        audio_format = audio_format if audio_format in formats else formats[0]
+        with_subtitles = bool(subtitles) and chapter.plan.kind == "book"
+        return Output(audio_format, delivery, subtitles or Output.subtitle_format, keep_sound, with_subtitles)
 
-    def show(self, chapter: Chapter, output: Output | None) -> Updates:
-        """Show the choices that a chapter's job last had, and its files."""
-        output = output or Output(formats_for(chapter)[0])
-        formats = [(_format_label(name, chapter), name) for name in formats_for(chapter)]
-        return self.show_files(chapter, output) | {
-            self.format: gr.update(choices=formats, value=output.format),
-            self.delivery: output.delivery,
-            self.subtitles: gr.update(value=output.subtitle_format, visible=chapter.plan.kind == "text"),
-            self.keep_sound: gr.update(value=output.keep_sound, visible=chapter.video_path is not None),
+    def show(self, chapter: Chapter, output: Output, values: Values) -> Updates:
+        """Show some choices, with their files if those are made, and otherwise with the button that makes them."""
+        is_book = chapter.plan.kind == "book"
+        formats = dict.fromkeys([*formats_for(chapter, output.delivery), output.format])
+        subtitles = [*([("None", "")] * is_book), *((name.upper(), name) for name in SUBTITLE_FORMATS)]
+        subtitle_format = "" if is_book and not output.with_subtitles else output.subtitle_format
+        has_subtitles = is_book or chapter.plan.kind == "text"
+        updates = self.hide_files() | {
+            self.format: update_choices([(_label(x, chapter), x) for x in formats], output.format, values[self.format]),
+            self.subtitles: update_choices(subtitles, subtitle_format, values[self.subtitles], visible=has_subtitles),
+            self.keep_sound: gr.update(visible=chapter.video_path is not None),
         }
-
-    def show_files(self, chapter: Chapter, output: Output) -> Updates:
-        """Show the files if they are those of `output`, and otherwise the button that makes them."""
+        if output.delivery != values[self.delivery]:
+            updates[self.delivery] = output.delivery
+        if output.keep_sound != values[self.keep_sound]:
+            updates[self.keep_sound]["value"] = output.keep_sound
         made = finished_files(chapter)
         if made is None or made.output != output:
-            return self.hide_files()
+            return updates
         paths = [offered_once(chapter.files_folder / name) for name in made.sizes]
         suffix = paths[0].suffix[1:]
-        return {
+        return updates | {
             self.make: gr.update(visible=False),
             self.preview: "" if suffix == "zip" else media_element(paths[0], is_video=suffix in VIDEO_FORMATS),
             self.files: gr.update(value=[str(path) for path in paths], visible=True),
@@ -83,139 +89,84 @@ class _FilesPanel:
         return {self.make: gr.update(visible=True), self.preview: "", self.files: emptied_and_hidden()}
 
 
-def _format_label(name: str, chapter: Chapter) -> str:
-    if name == VIDEO:
+def _label(audio_format: str, chapter: Chapter) -> str:
+    if audio_format == VIDEO:
         return "The video"
-    is_divided = chapter.plan.kind == "book" and name != formats_for(chapter)[0]
-    return f"{name.upper()}, a file a chapter" if is_divided else name.upper()
-
-
-class _SentencePanel:
-    """Plays, retakes or acts one sentence. A book's are listed a chapter at a time. The tab connects the widgets."""
-
-    def __init__(self) -> None:
-        self.part = gr.Dropdown([], label="Part of the book", visible=False, filterable=False)
-        self.sentence = gr.Dropdown([], label="Sentence", info="Type to search.", elem_id="sentence")
-        self.take = player("This sentence", "sentence-player")
-        about = "Respell a word here if it is said wrongly. The subtitle stays as it was written."
-        self.wording = gr.Textbox("", label="What is said", info=about, lines=2, elem_id="wording")
-        self.retake = gr.Button("Retake this sentence")
-        self.read = gr.Button("Retake it without my performance", size="md", visible=False)
-        with gr.Accordion("Act this sentence yourself", open=False):
-            self.clip = recorder("Your performance", "retake-performance")
-            self.act = gr.Button("Retake it as I acted it")
-        self.work = SlowWork("retake", [self.retake, self.read, self.act])
-        self.edits = EditedBoxes([self.wording])
-        self.inputs: set[Any] = {self.part, self.sentence, *self.edits.inputs}
-        self.outputs = [self.part, self.sentence, self.take, self.read, self.clip, *self.edits.outputs]
-
-    def show(self, chapter: Chapter, number: int | None, values: Values) -> Updates:
-        """List the sentences, with one chosen. With no `number`, that is the first that is in doubt."""
-        plan = chapter.plan
-        doubts = chapter.doubts()
-        if number is None or not 0 <= number < len(plan.lines):
-            number = next(iter(doubts), 0)
-        parts = plan.sections if plan.kind == "book" else ()
-        part = next((section for section in parts if number in section.numbers), None)
-        listed = part.numbers if part else range(len(plan.lines))
-        choices = [(_sentence_label(chapter, index, index in doubts), index) for index in listed]
-        titles = [(section.title, section.first) for section in parts]
-        return self.show_sentence(chapter, number, values) | {
-            self.part: gr.update(choices=titles, value=part.first if part else None, visible=len(parts) > 1),
-            self.sentence: gr.update(choices=choices, value=number),
-        }
-
-    def show_sentence(self, chapter: Chapter, number: int, values: Values) -> Updates:
-        samples, notes = chapter.take(number)
-        key = (chapter.folder.name, number)
-        updates: Updates = {} if self.edits.shown_key(values) == key else {self.clip: None}
-        updates[self.take] = speech_file(f"sentence-{number + 1}", [samples])
-        updates[self.read] = gr.update(visible=notes.is_acted)
-        return updates | self.edits.show(key, [wording_of(chapter, number)], values)
-
-
-def _sentence_label(chapter: Chapter, number: int, is_in_doubt: bool) -> str:
-    line = chapter.plan.lines[number]
-    doubt = " (check)" if is_in_doubt else ""
-    speaker = f" {line.speaker}:" if line.speaker else ""
-    text = " ".join(line.chunk.written.split())[:_MAX_LABEL_CHARS]
-    return f"{number + 1}.{doubt}{speaker} {text}"
+    is_divided = chapter.plan.kind == "book" and audio_format != formats_for(chapter)[0]
+    return f"{audio_format.upper()}, a file a chapter" if is_divided else audio_format.upper()
 
 
 class ChaptersTab:
     def __init__(self) -> None:
-        with gr.Tab("Chapters") as tab:
+        with gr.Tab("Books and dubs") as tab:
             self.damage = DamageNotes("chapter")
             with gr.Row():
                 with gr.Column(scale=5, min_width=300):
-                    self.form = ChapterForm(tab)
+                    self.form = ChapterForm()
                 with gr.Column(scale=6, min_width=300):
-                    self._lay_out_chapter()
-            self.shown = browser_note()  # The name of the chapter that the widgets show.
+                    self.form.lay_out_start()
+                    self._lay_out_reading()
+        self.sentences.add_notes()
+        self.listed = Note(str, "")  # The reading whose sentences and formats the lists hold, if they hold any.
         self.timer = gr.Timer(1.0, active=False)
-        self.inputs = {self.name, self.shown, *self.sentences.inputs}
-        frame = [self.name, self.shown, self.doubts, self.correct, self.contents, self.removal.row, self.timer]
+        self.inputs = {self.name, self.listed.box, *self.files.choices, *self.sentences.inputs}
+        frame = [self.name, self.listed.box, self.doubts, self.correct, self.contents, self.removal.row, self.timer]
         self.outputs = [*frame, *self.job.outputs, *self.files.outputs, *self.sentences.outputs]
         self._connect(tab)
 
-    def _lay_out_chapter(self) -> None:
-        heading("Your chapters", "Each keeps its sentences, so that any one can be retaken.")
-        self.name = gr.Dropdown([], label="Chapters", container=False, visible=False, elem_id="chapter-choice")
+    def _lay_out_reading(self) -> None:
         self.job = JobPanel("chapter-job")
+        about = "Each keeps its sentences, so that any one can be retaken."
+        self.name = gr.Dropdown([], label="Your readings", info=about, visible=False, elem_id="chapter-choice")
         self.doubts = gr.HTML(padding=False, elem_id="doubts", elem_classes="status")
         self.correct = gr.Button("Remake", size="md", visible=False, elem_id="correct")
         with gr.Column(visible=False) as self.contents:
             self.files = _FilesPanel()
-            self.sentences = _SentencePanel()
-        self.removal = RemovalPanel("chapter", self.name)
+            self.sentences = SentencePanel()
+        self.removal = RemovalPanel("chapter", self.name, noun="reading", noun_of=_noun_of)
 
     def _connect(self, tab: gr.Tab) -> None:
-        files = self.files
-        sentences = self.sentences
-        on = functools.partial(on_event, inputs=self.inputs, outputs=self.outputs, queue="chapters")
-        on([tab.select], self._show_chosen)
-        on([self.name.change], self._choose, keep_last=True)
-        on([self.timer.tick], self._tick)
-        on([sentences.part.change], self._choose_part)
-        # A click sends `input` twice, and the second answer would replace what has been typed since the first.
-        on([sentences.sentence.change], self._choose_sentence)
-        on([self.job.resume.click], self._resume)
-        on([self.correct.click], self._correct)
-        on([files.make.click], self._make_files, inputs={*self.inputs, *files.choices})
-        on([widget.input for widget in files.choices], self._show_files, inputs={*self.inputs, *files.choices})
-        on_event([self.job.stop.click], lambda name: job_of(name).stop(), inputs=[self.name])
-        changes = self.removal.connect(tab, chapter_jobs.remove_chapter)
-        self.damage.connect([tab.select, self.job.phase.change], changes)
-        after_event([*changes, self.form.book.names.saved], self._show_chosen, inputs=self.inputs, outputs=self.outputs)
-
         form = self.form
-        form.work.on(
-            [form.start.click], self._start, inputs=form.inputs | self.inputs, outputs=[*self.outputs, form.name]
+        sentences = self.sentences
+        keep("reading", name=self.name)
+        form.connect(tab)
+        wiring: dict[str, Any] = {"inputs": self.inputs, "outputs": self.outputs, "queue": "chapters"}
+        view = functools.partial(on_event, inputs=self.inputs, outputs=self.outputs, queue="chapters", keep_last=True)
+        view([tab.select, self.name.change], self._show)
+        view([sentences.part.input], self._show_part)
+        view(
+            [sentences.sentence.change, sentences.earlier.change, sentences.edits.shown.box.change], self._show_sentence
         )
-        sentences.work.on([sentences.retake.click], self._retake, inputs=self.inputs, outputs=self.outputs)
-        as_read = functools.partial(self._retake, as_read=True)
-        sentences.work.on([sentences.read.click], as_read, inputs=self.inputs, outputs=self.outputs)
-        with_clip = {sentences.clip, *self.inputs}
-        sentences.work.on([sentences.act.click], self._retake, inputs=with_clip, outputs=self.outputs)
+        view([widget.input for widget in self.files.choices], self._show_files)
+        on_event([self.timer.tick], self._tick, **wiring)
 
-    def _choose(self, values: Values) -> Any:
-        """Show the chapter that the user has chosen. One that a handler chose is shown already."""
-        return gr.skip() if values[self.name] == json.loads(values[self.shown]) else self._show_chosen(values)
+        on_event([self.job.stop.click], lambda name: job_of(name).stop(), inputs=[self.name])
+        removals = self.removal.connect(tab, chapter_jobs.remove_chapter)
+        self.damage.connect([tab.select, self.job.phase.change], removals)
+        acts = [
+            form.work.on([form.start.click], self._start, inputs=form.inputs, outputs=[self.name, *form.used_up]),
+            on_event([self.job.resume.click], _resume, inputs=[self.name]),
+            on_event([self.correct.click], _correct, inputs=[self.name]),
+            on_event([self.files.make.click], self._make_files, inputs={self.listed.box, *self.files.choices}),
+        ]
+        after_event([*acts, *removals, *sentences.connect(self.name), form.book.names.saved], self._show, **wiring)
 
     def _start(self, progress: Progress, values: Values) -> Updates:
-        return self._show(self.form.launch(progress, values), values) | {self.form.name: ""}
+        name, updates = self.form.launch(progress, values)
+        return updates | {self.name: gr.update(choices=_choices(), value=name)}
 
-    def _show_chosen(self, values: Values) -> Updates:
-        return self._show(values[self.name], values)
+    def _make_files(self, values: Values) -> None:
+        chapter = _open(self.listed.read(values) or None)
+        start_chapter(chapter.folder.name, self.files.read(chapter, values))
 
-    def _show(self, name: str | None, values: Values) -> Updates:
-        """Show a chapter, or the first if that one is gone. It keeps its chosen sentence."""
-        names = list_chapters()
-        name = kept_or_first(name, names)
+    def _show(self, values: Values, number: int | None = None) -> Updates:
+        """Show the chosen reading, or the first if that one is gone."""
+        choices = _choices()
+        name = kept_or_first(values[self.name], [name for _, name in choices])
         state = job_of(name).state() if name else None
-        updates = self.job.show(state) | {
-            self.name: update_choices(names, name, values[self.name], visible=bool(name)),
-            self.shown: json.dumps(name),
+        updates = self.job.show(state) | self.listed.write("")
+        updates |= {
+            self.name: update_choices(choices, name, values[self.name], visible=bool(name)),
             self.removal.row: gr.update(visible=bool(name) and not is_active(state)),
             self.timer: gr.update(active=is_active(state)),
             self.contents: gr.update(visible=False),
@@ -226,90 +177,96 @@ class ChaptersTab:
             return updates | self.files.hide_files()
         try:
             chapter = _open(name)
-        except SwaraError as error:  # A damaged chapter stays in the list, so that it can be deleted.
+        except SwaraError as error:  # A damaged reading stays in the list, so that it can be deleted.
             return updates | {self.doubts: notes([str(error)], "problem")}
         try:
-            return updates | self._show_contents(chapter, values)
+            return updates | self._show_contents(chapter, number, values)
         except SwaraError as error:
             return updates | self.job.offer_resume() | {self.doubts: notes([str(error)], "problem")}
 
-    def _show_contents(self, chapter: Chapter, values: Values) -> Updates:
-        """Show a chapter's files and sentences, or offer to speak those that it lacks."""
+    def _show_contents(self, chapter: Chapter, number: int | None, values: Values) -> Updates:
+        """Show a reading's files and sentences, or offer to speak those that it lacks."""
         name = chapter.folder.name
         if missing := chapter.missing():
             lacking = f"It lacks a good take of {counted(len(missing), 'sentence')}. Resume speaks what is missing."
             return self.job.offer_resume() | {self.doubts: notes([chapter.describe_damage() or lacking])}
-        made = finished_files(chapter)
-        doubts = [*(made.doubts if made else describe_doubts(chapter)), *chapter.plan.warnings]
+        late = overruns(chapter) if chapter.plan.kind == "dub" else []
+        marks = dict.fromkeys(chapter.doubts(), "check") | {n: "too long" for x in late for n in x.section.numbers}
+        doubts = [x.describe(f"Sentence {x.section.first + 1}") for x in late]
+        doubts += [*describe_doubts(chapter), *chapter.plan.warnings]
         num_changed = len(pending_corrections(chapter))
         remake = f"Remake the {counted(num_changed, 'sentence')} that the pronunciation list has changed"
-        shown_key = self.sentences.edits.shown_key(values)
-        number = shown_key[1] if shown_key and shown_key[0] == name else None
-        updates = self.files.show(chapter, last_output(name)) | self.sentences.show(chapter, number, values)
+        is_listed = self.listed.read(values) == name
+        output = self.files.read(chapter, values) if is_listed else _last_output(chapter)
+        if number is None:
+            number = self.sentences.chosen_number(chapter, marks, is_listed, values)
+        updates = self.files.show(chapter, output, values) | self.sentences.show_list(chapter, marks, number, values)
+        updates |= self.listed.write(name)
         return updates | {
             self.contents: gr.update(visible=True),
             self.doubts: notes(doubts, limit=_MAX_NOTES),
             self.correct: gr.update(value=remake, visible=num_changed > 0),
         }
 
-    def _show_files(self, values: Values) -> Updates:
-        return self.files.show_files(_open(values[self.name]), self.files.read(values))
+    def _listed_chapter(self, values: Values) -> Chapter | None:
+        """Return the chosen reading, unless the lists are still those of another."""
+        return _open(values[self.name]) if values[self.name] == self.listed.read(values) else None
 
-    def _choose_part(self, values: Values) -> Updates:
-        chapter = _open(values[self.name])
-        first = values[self.sentences.part]
-        section = next((section for section in chapter.plan.sections if section.first == first), None)
-        if section is None or values[self.sentences.sentence] in section.numbers:  # The list was opened and closed.
-            return {self.sentences.take: gr.skip()}
-        return self.sentences.show(chapter, first, values)
+    def _show_files(self, values: Values) -> Any:
+        chapter = self._listed_chapter(values)
+        return self.files.show(chapter, self.files.read(chapter, values), values) if chapter else gr.skip()
 
-    def _choose_sentence(self, values: Values) -> Updates:
-        name = values[self.name]
-        number = values[self.sentences.sentence]
-        if self.sentences.edits.shown_key(values) == (name, number):  # Another handler chose it, and has shown it.
-            return {self.sentences.take: gr.skip()}
-        chapter = _open(name)
+    def _show_part(self, values: Values) -> Any:
+        chapter = self._listed_chapter(values)
+        for section in chapter.plan.sections if chapter else ():
+            if section.first == values[self.sentences.part] and values[self.sentences.sentence] not in section.numbers:
+                return self._show(values, section.first)
+        return gr.skip()
+
+    def _show_sentence(self, values: Values) -> Any:
         try:
-            return self.sentences.show_sentence(chapter, number, values)
-        except SwaraError as error:
-            problem = {self.doubts: notes([str(error)], "problem"), self.contents: gr.update(visible=False)}
-            return self.job.offer_resume() | problem
+            chapter = self._listed_chapter(values)
+            number = values[self.sentences.sentence]
+            if chapter is None or number not in range(len(chapter.plan.lines)):
+                return gr.skip()
+            return self.sentences.show(chapter, number, values)
+        except SwaraError:  # It is damaged, or gone.
+            return self._show(values)
 
     def _tick(self, values: Values) -> Updates:
-        """Move the job's bar, and show the chapter once the job has ended."""
+        """Move the job's bar, and show the reading once the job has ended."""
         name = values[self.name]
         state = job_of(name).state() if name in list_chapters() else None
-        return self.job.show(state) if is_active(state) else self._show(name, values)
+        return self.job.show(state) if is_active(state) else self._show(values)
 
-    def _resume(self, values: Values) -> Updates:
-        name = values[self.name]
-        start_chapter(name, last_output(name) or Output(formats_for(_open(name))[0]))
-        return self._show(name, values)
 
-    def _correct(self, values: Values) -> Updates:
-        apply_corrections(self._idle_chapter(values))
-        return self._resume(values)
+def _resume(name: str) -> None:
+    start_chapter(name, _last_output(_open(name)))
 
-    def _make_files(self, values: Values) -> Updates:
-        start_chapter(values[self.name], self.files.read(values))
-        return self._show_chosen(values)
 
-    def _retake(self, progress: Progress, values: Values, as_read: bool = False) -> Updates:
-        """Retake the chosen sentence. It follows the user's performance if that is among the `values`."""
-        panel = self.sentences
-        chapter = self._idle_chapter(values)
-        performance = None
-        if panel.clip in values:
-            if not values[panel.clip]:
-                raise SwaraError("There is no recording yet. Act the sentence, or upload it.")
-            performance = acting.read_performance(Path(values[panel.clip]))
-        narration.retake(chapter, values[panel.sentence], values[panel.wording], progress, performance, as_read)
-        panel.edits.mark_saved(values)
-        return self._show_chosen(values)
+def _correct(name: str) -> None:
+    chapter_jobs.check_idle(name)
+    apply_corrections(_open(name))
+    _resume(name)
 
-    def _idle_chapter(self, values: Values) -> Chapter:
-        chapter_jobs.check_idle(values[self.name])
-        return _open(values[self.name])
+
+def _last_output(chapter: Chapter) -> Output:
+    return last_output(chapter.folder.name) or Output(formats_for(chapter)[0])
+
+
+def _choices() -> list[tuple[str, str]]:
+    return [(f"{name} ({_noun_of(name)})", name) for name in list_chapters()]
+
+
+def _noun_of(name: str) -> str:
+    with suppress(SwaraError, OSError):
+        return _cached_noun(chapters_folder() / name, (chapters_folder() / name / PLAN).stat().st_mtime_ns)
+    return "reading"
+
+
+@functools.lru_cache(maxsize=1000)
+def _cached_noun(folder: Path, changed_at_ns: int) -> str:
+    return read_chapter(folder).noun
 
 
 def _open(name: str | None) -> Chapter:

@@ -15,12 +15,21 @@ from engine.models.record import ModelRecord
 from engine.models.registry import fetch_extra_model, model_named
 from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import Progress
+from engine.training.runs.folder import Run
 from engine.voices.cloning import confirm_consent
 from engine.voices.reference import prepare_reference
-from studio.widgets.choices import Choice, checkpoint_choices, chosen_checkpoint, values_of, voice_choices
+from studio.widgets.choices import (
+    Choice,
+    checkpoint_choices,
+    chosen_checkpoint,
+    update_choices,
+    values_of,
+    voice_choices,
+)
 from studio.widgets.events import SlowWork, Updates, Values, on_event, show_advice
 from studio.widgets.fields import read_settings
 from studio.widgets.files import uploaded_paths
+from studio.widgets.kept import Note, keep
 from studio.widgets.markup import describe_model
 
 
@@ -46,15 +55,28 @@ class CompareForm:
             self.work = SlowWork("comparison", [self.build])
         self.inputs: set[Any] = {self.systems, self.dataset, self.speaker, self.num_held_out, self.seed}
         self.inputs |= {self.title, self.prompts, self.clips, self.transcript, self.consent}
-        self.put_away = gr.State([])  # The chosen systems, while a blind test keeps their names off the page.
-        self.outputs = [self.accordion, self.systems, self.dataset, self.put_away]
+
+    def connect(self) -> None:
+        # The chosen systems, while a blind test keeps their names off the page.
+        self.put_away: Note[list[str]] = Note(list[str], [])
+        self.is_wanted = Note(bool, False)  # The Train tab has filled the form in, so it opens.
+        names = ("systems", "dataset", "speaker", "num_held_out", "seed", "title", "prompts", "clips", "transcript")
+        keep("comparison-form", put_away=self.put_away, **{name: getattr(self, name) for name in names})
+        self.refresh_inputs = {self.systems, self.put_away.box, self.is_wanted.box, self.clips}
+        self.outputs = [
+            self.accordion,
+            self.dataset,
+            self.transcript,
+            self.consent,
+            *self.refresh_inputs - {self.clips},
+        ]
         described = [self.about_models]
         on_event([self.systems.change], _describe_models, inputs=[self.systems], outputs=described, keep_last=True)
         # Consent is given for one speaker at a time. A typed transcript stays until the last clip goes.
         on_event([self.clips.change], self._show_clip, inputs=[self.clips], outputs=[self.transcript, self.consent])
 
     def _lay_out_systems(self) -> None:
-        about = f"{model_named(None).title}, the untrained base, is always there too."
+        about = f"An instant clone by {model_named(None).title}, with no training, is always there too."
         self.systems = gr.Dropdown(
             [], multiselect=True, label="Checkpoints, models and voices", info=about, elem_id="systems"
         )
@@ -81,22 +103,37 @@ class CompareForm:
         }
 
     def hide_systems(self, values: Values) -> Updates:
-        return {self.systems: gr.update(choices=[], value=[]), self.put_away: values[self.systems] or []}
+        return self.put_away.write(values[self.systems] or []) | {self.systems: gr.update(choices=[], value=[])}
 
     def refresh(self, values: Values) -> Updates:
         """Offer the systems and datasets that there are now. Chosen systems stay chosen if they are still there."""
         choices = _system_choices()
-        kept = [value for value in values[self.systems] or values[self.put_away] if value in values_of(choices)]
-        return {
-            self.systems: gr.update(choices=choices, value=kept),
+        kept = [value for value in values[self.systems] or self.put_away.read(values) if value in values_of(choices)]
+        updates = self.put_away.write([]) | self.is_wanted.write(False)
+        updates |= {widget: gr.update(visible=bool(values[self.clips])) for widget in (self.transcript, self.consent)}
+        if self.is_wanted.read(values):
+            updates[self.accordion] = gr.update(open=True)
+        return updates | {
+            self.systems: update_choices(choices, kept, values[self.systems]),
             self.dataset: gr.update(choices=list_datasets()),
-            self.put_away: [],
+        }
+
+    def fill_from(self, run: Run, step: int) -> Updates:
+        """Choose a run's checkpoint, and its best if that is another. The speaker is then the run's own."""
+        best = run.checkpoints.best()
+        chosen = [f"checkpoint:{run.name}/{own}" for own in dict.fromkeys([step, best.step if best else step])]
+        systems = gr.update(choices=_system_choices(), value=chosen)
+        return self.is_wanted.write(True) | {
+            self.systems: systems,
+            self.dataset: None,
+            self.speaker: "",
+            self.clips: None,
         }
 
     def launch(self, progress: Progress, values: Values) -> int:
         """Start the job that fills the grid, and return the comparison's number."""
         if not values[self.systems]:
-            raise SwaraError("Choose at least one checkpoint, model or voice to compare with the base.")
+            raise SwaraError("Choose at least one checkpoint, model or voice to compare with the instant clone.")
         seed = read_settings(Controls, {"seed": self.seed}, values)["seed"]
         systems = [_chosen_system(value) for value in values[self.systems]]
         material = self._gather(systems, values, progress)
@@ -109,8 +146,8 @@ class CompareForm:
         data_dir = (values[self.dataset] or "").strip()
         clips = uploaded_paths(values[self.clips])
         if not clips:
-            speaker = values[self.speaker].strip()
-            num_held_out = values[self.num_held_out] or 0
+            speaker = (values[self.speaker] or "").strip()
+            num_held_out = round(values[self.num_held_out] or 0)
             if not 0 <= num_held_out <= MAX_PROMPTS:
                 raise SwaraError(f"“{self.num_held_out.label}” must be from 0 to {MAX_PROMPTS}.")
             return gather(systems, data_dir, speaker, num_held_out, values[self.prompts], progress, show_advice)

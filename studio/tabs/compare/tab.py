@@ -3,8 +3,10 @@
 Nothing that the listening panel sends to the browser says which system is which.
 """
 
+import dataclasses
 import functools
 import json
+import re
 import shutil
 from collections.abc import Callable
 from html import escape
@@ -21,19 +23,23 @@ from engine.evaluation.report import audio_element, grid_table, scores_table, ve
 from engine.jobs.comparison_jobs import job_of, keep_system, remove_comparison, start_filling, winner_of
 from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import Progress
+from engine.storage.atomic import write_bytes
 from engine.storage.integrity import is_whole
+from engine.storage.stored_json import read_json
 from engine.voices.cloning import confirm_consent
 from engine.voices.library import check_new_name
 from studio.tabs.compare.form import CompareForm
+from studio.visitors import private_folder
 from studio.widgets.choices import kept_or_first, update_choices
 from studio.widgets.events import SlowWork, Updates, Values, after_event, on_event, show_done
 from studio.widgets.files import address_of, new_folder, offered_once
 from studio.widgets.job_panel import JobPanel, is_active
+from studio.widgets.kept import Note, keep
 from studio.widgets.markup import heading, notes
 from studio.widgets.players import Offer
 from studio.widgets.safety.damage_notes import DamageNotes
-from studio.widgets.safety.edits import HOW_TO_REPLACE, ReplaceTick, browser_note, clear_on
 from studio.widgets.safety.removal import RemovalPanel
+from studio.widgets.safety.ticks import HOW_TO_REPLACE, ReplaceTick, clear_on
 
 # `studio/static/listening.js` acts on the keys that these name.
 _ANSWER_LABELS = {"A": "A (a)", "same": "No difference (n)", "B": "B (b)"}
@@ -44,9 +50,10 @@ class ListeningPanel:
     """One trial, and the buttons that answer it. The tab connects Finish, because it then shows the verdict."""
 
     def __init__(self, listener: gr.Textbox) -> None:
-        self.trial = gr.State(None)
+        self.trial = Note(str, "")  # Its token. Which systems it has is kept on the server.
         with gr.Column(visible=False, elem_id="blind") as self.box:
             self.shown = gr.HTML(padding=False, elem_id="trial")
+            gr.HTML('<p class="hint" id="unheard" role="status" hidden>Listen first. That vote was not counted.</p>')
             with gr.Row(elem_id="votes"):
                 buttons = {
                     answer: gr.Button(_ANSWER_LABELS[answer], elem_id=f"vote-{answer}", min_width=90)
@@ -55,8 +62,9 @@ class ListeningPanel:
             with gr.Row():
                 undo = gr.Button("Undo my last vote (u)", size="md", elem_id="undo-vote")
                 self.finish = gr.Button("Finish, and see the verdict", size="md", variant="primary")
-        self.outputs = [self.trial, self.shown]
-        inputs = [self.trial, listener]
+        self.listener = listener
+        self.outputs = [self.trial.box, self.shown]
+        inputs = {self.trial.box, listener}
         for answer, button in buttons.items():
             on_event([button.click], functools.partial(self._vote, answer), inputs=inputs, outputs=self.outputs)
         on_event([undo.click], self._undo, inputs=inputs, outputs=self.outputs)
@@ -73,24 +81,29 @@ class ListeningPanel:
             f'<div class="trial"><h2>{QUESTIONS[trial.question]}</h2><p>{escape(comparison.lines[trial.line].text)}</p>'
             f'<div class="sides">{players}</div><p class="position">{status}</p></div>'
         )
-        return {self.trial: trial, self.shown: shown}
+        write_bytes(_file_of(trial.token), json.dumps(dataclasses.asdict(trial)).encode())
+        return self.trial.write(trial.token) | {self.shown: shown}
 
-    def _vote(self, answer: str, trial: Trial | None, listener: str) -> Updates:
-        trial = _open_trial(trial)
+    def _vote(self, answer: str, values: Values) -> Updates:
+        trial = self._open_trial(values)
         comparison = load_comparison(trial.comparison)
-        listening.cast_vote(trial, answer, listener)
-        return self.ask(listening.next_trial(comparison, trial.question), listener)
+        listening.cast_vote(trial, answer, values[self.listener])
+        return self.ask(listening.next_trial(comparison, trial.question), values[self.listener])
 
-    def _undo(self, trial: Trial | None, listener: str) -> Updates:
-        trial = _open_trial(trial)
+    def _undo(self, values: Values) -> Updates:
+        trial = self._open_trial(values)
+        listener = values[self.listener]
         return self.ask(listening.undo_vote(load_comparison(trial.comparison), trial.question, listener), listener)
 
+    def _open_trial(self, values: Values) -> Trial:
+        token = self.trial.read(values)
+        if not re.fullmatch("[0-9a-f]+", token) or not _file_of(token).exists():
+            raise SwaraError("That trial is over. Finish, and listen again.")
+        return read_json(Trial, _file_of(token), None)
 
-def _open_trial(trial: Trial | None) -> Trial:
-    """Refuse an answer that comes when no trial is open, as after the studio has been restarted."""
-    if trial is None:
-        raise SwaraError("That trial is over. Finish, and listen again.")
-    return trial
+
+def _file_of(token: str) -> Path:
+    return private_folder() / f"trial-{token}.json"
 
 
 def _players(comparison: Comparison, trial: Trial) -> str:
@@ -112,7 +125,7 @@ def _players(comparison: Comparison, trial: Trial) -> str:
     return "".join(players)
 
 
-_NO_WINNERS: list[Any] = [None, {}]
+_Winners = tuple[int, dict[str, int]]  # A comparison, and the place in it of each button's system.
 _SAVE_WINNER = "Save the {winner}, as a voice"
 _KEEP_LABELS = {"checkpoint": "Pin the {winner}, and save it as a voice", "voice": "The {winner}, is a voice already"}
 
@@ -120,22 +133,26 @@ _KEEP_LABELS = {"checkpoint": "Pin the {winner}, and save it as a voice", "voice
 class _WinnerPanel:
     """Keeps a winner as a voice: a button for each question that has one, which names it and keeps no other."""
 
-    def __init__(self, choice: gr.Dropdown) -> None:
+    def __init__(self) -> None:
         with gr.Column(visible=False, elem_id="winner") as self.column:
             self.consent = gr.Checkbox(label=CONSENT_STATEMENT, container=False, elem_id="winner-consent")
             self.name = gr.Textbox(label="Name for the winner", placeholder="Name for the winner", container=False)
             self.replace = ReplaceTick(self.name)
             with gr.Row():
                 self.buttons = {question: gr.Button(variant="primary", size="md") for question in QUESTIONS}
-            work = SlowWork("winner")
-        self._named = browser_note(_NO_WINNERS)  # A comparison, and the place in it of each button's system.
-        self.outputs: list[Any] = [self.column, self._named, *self.buttons.values()]
+            self.work = SlowWork("winner")
+            self.speak = gr.Button("Next: speak", variant="primary", visible=False, elem_id="to-speak")
+
+    def connect(self, choice: gr.Dropdown) -> None:
+        self._named: Note[_Winners] = Note(_Winners, (0, {}))
+        self.voice = Note(str, "")  # The voice that the last button leads to.
+        self.outputs: list[Any] = [self.column, self._named.box, self.speak, self.voice.box, *self.buttons.values()]
         self.replace.connect_to_library()
         clear_on([choice.change], self.consent)
-        inputs = {self._named, self.consent, *self.replace.inputs}
+        inputs = {self._named.box, self.consent, *self.replace.inputs}
+        outputs = [self.name, self.consent, self.speak, self.voice.box]
         for question, button in self.buttons.items():
-            keep = functools.partial(self._keep, question)
-            work.on([button.click], keep, inputs=inputs, outputs=[self.name, self.consent])
+            self.work.on([button.click], functools.partial(self._keep, question), inputs=inputs, outputs=outputs)
 
     def show(self, comparison: Comparison) -> Updates:
         winners = {question: winner for question in QUESTIONS if (winner := winner_of(comparison, question))}
@@ -144,16 +161,20 @@ class _WinnerPanel:
         for question, winner in winners.items():
             label = _KEEP_LABELS.get(winner.kind, _SAVE_WINNER).format(winner=f"winner for {question}, “{winner.name}”")
             updates[self.buttons[question]] = gr.update(value=label, visible=True, interactive=winner.kind != "voice")
-        return updates | {self._named: json.dumps([comparison.id, places])}
+        voices = [winner.name for winner in winners.values() if winner.kind == "voice"]
+        return updates | self._named.write((comparison.id, places)) | self._lead_to(voices[0] if voices else "")
+
+    def _lead_to(self, voice: str) -> Updates:
+        return self.voice.write(voice) | {self.speak: gr.update(value=f"Next: speak as {voice}", visible=bool(voice))}
 
     def hide(self) -> Updates:
         """Take the winners' names off the page."""
         updates: Updates = {button: gr.update(value="", visible=False) for button in self.buttons.values()}
-        return updates | {self.column: gr.update(visible=False), self._named: json.dumps(_NO_WINNERS)}
+        return updates | {self.column: gr.update(visible=False)} | self._named.write((0, {})) | self._lead_to("")
 
-    def _keep(self, question: str, progress: Progress, values: Values) -> tuple[str, bool]:
+    def _keep(self, question: str, progress: Progress, values: Values) -> Updates:
         """Save a winner as a voice, and clear the name and the consent for the next one."""
-        number, places = json.loads(values[self._named])
+        number, places = self._named.read(values)
         if question not in places:
             raise SwaraError("This question has no winner yet. Listen to more trials.")
         comparison = load_comparison(number)
@@ -162,8 +183,9 @@ class _WinnerPanel:
         name = (values[self.name] or "").strip()
         if name:
             check_new_name(name, replace, HOW_TO_REPLACE)
-        show_done(keep_system(comparison, comparison.systems[places[question]], name, consent, progress, replace))
-        return "", False
+        name, done = keep_system(comparison, comparison.systems[places[question]], name, consent, progress, replace)
+        show_done(done)
+        return self._lead_to(name) | {self.name: "", self.consent: False}
 
 
 class CompareTab:
@@ -178,11 +200,14 @@ class CompareTab:
                     self._lay_out_comparison()
                 self.removal = RemovalPanel("comparison", self.choice, title_of)
             self.blind = ListeningPanel(self.listener)
-            self.shown = browser_note()  # The number of the comparison that the widgets show.
+        self.form.connect()
+        self.winner.connect(self.choice)
+        keep("comparison", choice=self.choice, question=self.question, listener=self.listener)
         self.timer = gr.Timer(1.5, active=False)
-        self.num_cells = gr.State(0)  # How many were done when the grid was last sent.
-        frame = [self.results_view, self.blind.box, self.contents, self.choice, self.shown, self.removal.row]
-        results = [self.grid, self.verdict, self.scores, self.exported.file, self.timer, self.num_cells]
+        # The comparison that the grid is of, and how many of its cells were done when that was sent.
+        self.shown: Note[tuple[int, int] | None] = Note(tuple[int, int] | None, None)
+        frame = [self.results_view, self.blind.box, self.contents, self.choice, self.shown.box, self.removal.row]
+        results = [self.grid, self.verdict, self.scores, self.exported.file, self.timer]
         panels = [*self.job.outputs, *self.form.outputs, *self.blind.outputs, *self.winner.outputs]
         self.outputs = [*frame, *results, *panels]
         self._connect(tab)
@@ -207,7 +232,7 @@ class CompareTab:
             )
             self.listen = gr.Button("Start listening", variant="primary", size="md", scale=1, min_width=150)
         self.verdict = gr.HTML(padding=False, elem_id="verdict")
-        self.winner = _WinnerPanel(self.choice)
+        self.winner = _WinnerPanel()
         heading("Grid", "The same text, reference, seed and loudness. The line over each mel is the pitch.")
         self.grid = gr.HTML(padding=False, elem_id="grid")
         heading("Scores", "By models, on the takes above.")
@@ -215,44 +240,43 @@ class CompareTab:
 
     def _connect(self, tab: gr.Tab) -> None:
         form = self.form
+        wiring: dict[str, Any] = {"outputs": self.outputs, "queue": "comparisons"}
         on = functools.partial(on_event, outputs=self.outputs, queue="comparisons")
-        on([tab.select, self.blind.finish.click], self._return_to, inputs={self.choice, form.systems, form.put_away})
-        on([self.choice.change], self._choose, inputs=[self.choice, self.shown], keep_last=True)
-        on([self.timer.tick], self._tick, inputs=[self.choice, self.num_cells, self.blind.trial])
+        chosen = {self.choice, self.shown.box}
+        on([tab.select, self.blind.finish.click], self._return_to, inputs=chosen | form.refresh_inputs)
+        on([self.choice.change], self._show, inputs=chosen, keep_last=True)
+        on([self.timer.tick], self._tick, inputs={self.blind.trial.box, *chosen})
         blind_inputs = {self.choice, self.question, self.listener, form.systems}
         on([self.listen.click, self.listener.submit], self._listen, inputs=blind_inputs)
-        on([self.job.resume.click], self._resume, inputs=[self.choice])
         on([self.report.click], functools.partial(self._export, write_report, "comparison.html"), inputs=[self.choice])
         export_votes = functools.partial(self._export, listening.export_votes, "votes.csv")
         on([self.votes.click], export_votes, inputs=[self.choice])
         on_event([self.job.stop.click], lambda number: job_of(load_comparison(number)).stop(), inputs=[self.choice])
-        form.work.on([form.build.click], self._build, inputs=form.inputs, outputs=self.outputs)
-        changes = self.removal.connect(tab, remove_comparison)
-        after_event(changes, self._show, inputs=[self.choice], outputs=self.outputs)
-        self.damage.connect([tab.select, self.job.phase.change], changes)
+        built = form.work.on([form.build.click], self._build, inputs=form.inputs, outputs=[self.choice, form.accordion])
+        resumed = on_event(
+            [self.job.resume.click], lambda number: start_filling(load_comparison(number)), inputs=[self.choice]
+        )
+        removals = self.removal.connect(tab, remove_comparison)
+        after_event([built, resumed, *removals], self._show, inputs=chosen, **wiring)
+        self.damage.connect([tab.select, self.job.phase.change], removals)
 
     def _return_to(self, values: Values) -> Updates:
-        return self.form.refresh(values) | self._show(values[self.choice])
+        return self._show(values) | self.form.refresh(values)
 
-    def _choose(self, number: int | None, shown: str) -> Any:
-        """Show the comparison that the user has chosen. One that a handler chose is shown already."""
-        return gr.skip() if number == json.loads(shown) else self._show(number)
-
-    def _show(self, chosen: int | None, new: int | None = None) -> Updates:
-        """Show a `new` comparison, or the chosen one, or the first if that is gone. Any blind listening ends."""
+    def _show(self, values: Values) -> Updates:
+        """Show the chosen comparison, or the first if that is gone. Any blind listening ends."""
         choices = list_comparisons()
-        number = kept_or_first(new or chosen, [listed for _, listed in choices])
-        updates: Updates = {
+        number = kept_or_first(values[self.choice], [listed for _, listed in choices])
+        updates = self.blind.trial.write("") | {
             self.results_view: gr.update(visible=True),
             self.blind.box: gr.update(visible=False),
-            self.blind.trial: None,
             self.blind.shown: "",
-            self.form.accordion: gr.update(open=number is None),
             self.contents: gr.update(visible=number is not None),
             self.removal.row: gr.update(visible=number is not None),
-            self.choice: update_choices(choices, number, chosen),
-            self.shown: json.dumps(number),
+            self.choice: update_choices(choices, number, values[self.choice]),
         }
+        if number is None or self.shown.read(values) is None:
+            updates[self.form.accordion] = gr.update(open=number is None)
         if number is None:
             return updates | self._show_no_results()
         try:
@@ -272,22 +296,23 @@ class CompareTab:
         is_lacking = comparison.damaged_files() or _count_cells(comparison) < len(comparison.cells())
         if is_lacking and not is_active(state):
             updates |= self.job.offer_resume()
+        updates |= self.shown.write((comparison.id, _count_cells(comparison)))
         return updates | {
             self.timer: gr.update(active=is_active(state)),
-            self.num_cells: _count_cells(comparison),
             self.exported.file: self.exported.withdraw(),
             self.grid: grid_table(comparison, lambda path: address_of(offered_once(path))),
             self.verdict: verdict_tables(comparison),
             self.scores: scores_table(comparison),
         }
 
-    def _tick(self, number: int | None, num_cells: int, trial: Trial | None) -> Updates:
+    def _tick(self, values: Values) -> Updates:
         """Move the job's bar. The grid is sent only when it has a new cell, so that a take that is playing goes on."""
-        if trial or number is None or number not in (listed for _, listed in list_comparisons()):
+        number = values[self.choice]
+        if self.blind.trial.read(values) or number not in (listed for _, listed in list_comparisons()):
             return {self.timer: gr.update(active=False)}
         comparison = load_comparison(number)
         state = job_of(comparison).state()
-        if is_active(state) and _count_cells(comparison) == num_cells:
+        if is_active(state) and self.shown.read(values) == (number, _count_cells(comparison)):
             return self.job.show(state)
         return self._show_results(comparison)
 
@@ -300,11 +325,11 @@ class CompareTab:
         return updates | {self.results_view: gr.update(visible=False), self.blind.box: gr.update(visible=True)}
 
     def _build(self, progress: Progress, values: Values) -> Updates:
-        return self._show(None, self.form.launch(progress, values))
-
-    def _resume(self, number: int) -> Updates:
-        start_filling(load_comparison(number))
-        return self._show(number)
+        number = self.form.launch(progress, values)
+        return {
+            self.choice: gr.update(choices=list_comparisons(), value=number),
+            self.form.accordion: gr.update(open=False),
+        }
 
     def _export(self, write: Callable[[Comparison, Path], object], file_name: str, number: int) -> Updates:
         path = new_folder() / file_name

@@ -1,26 +1,33 @@
-"""The part of the Dataset tab for large corpora: codec tokens, and the speed of the loader."""
+"""The part of the Dataset tab for large corpora: codec tokens, a clip through the codec, and the loader's speed."""
 
 import functools
 from typing import Any
 
 import gradio as gr
 
+from engine.audio.finishing import limit
+from engine.codecs.codec import load_codec
 from engine.codecs.options import TokenOptions
 from engine.corpus.long_recordings.options import ENCODERS
 from engine.jobs.corpus_jobs import corpus_job, start_timing, start_tokenizing
 from engine.jobs.worker import resume
+from engine.runtime.progress import Progress
 from engine.runtime.settings import offered
-from studio.widgets.events import Updates, Values, after_event, on_event
+from studio.tabs.dataset.clip_table import clip_samples
+from studio.widgets.events import SlowWork, Updates, Values, after_event, on_event
 from studio.widgets.fields import named_by_label, read_settings, setting_widget
+from studio.widgets.files import audio_file
 from studio.widgets.job_panel import JobPanel, is_active
+from studio.widgets.kept import EditedBoxes, Key, keep
+from studio.widgets.players import player
+
+_MAX_CODED_S = 30
 
 
 class CorpusPanel:
-    def __init__(self, tab: gr.Tab) -> None:
+    def __init__(self) -> None:
         with gr.Accordion("Large corpora: codec tokens and loader speed", open=False):
             self._lay_out()
-        self.timer = gr.Timer(1.0, active=False)
-        self._connect(tab)
 
     def _lay_out(self) -> None:
         declared = {field.name: field for field in offered(TokenOptions)}
@@ -30,6 +37,9 @@ class CorpusPanel:
             self.codec = setting_widget(declared["codec"])
             self.weights = setting_widget(declared["model"])
         self.fields = {"codec": self.codec, "model": self.weights}
+        self.round_trip = gr.Button("Hear the chosen clip through this codec", size="md")
+        self.coding = SlowWork("codec", [self.round_trip])
+        self.coded = player("After the codec", "codec-player", autoplay=True, visible=False)
         with gr.Tabs():
             with gr.Tab("Codec tokens"):
                 self.folder = gr.Textbox(label="Folder for the tokens", max_lines=1, elem_id="tokens-out")
@@ -45,7 +55,15 @@ class CorpusPanel:
                 loader_job = JobPanel("loader-job")
         self.jobs = {"tokenize": tokens_job, "loader": loader_job}
 
-    def _connect(self, tab: gr.Tab) -> None:
+    def connect(self, tab: gr.Tab, clip: EditedBoxes) -> None:
+        def hear(progress: Progress, values: Values) -> Any:
+            return _through_codec(clip.shown_key(values), values[self.codec], values[self.weights], progress)
+
+        self.coding.on(
+            [self.round_trip.click], hear, inputs={self.codec, self.weights, *clip.inputs}, outputs=[self.coded]
+        )
+        keep("corpus", source=self.source, folder=self.folder, **self.fields)
+        self.timer = gr.Timer(1.0, active=False)
         shown: list[Any] = [self.timer]
         launches = [
             on_event([self.tokenize.click], self._tokenize, inputs={self.source, self.folder, *self.fields.values()}),
@@ -71,3 +89,14 @@ class CorpusPanel:
         for kind, panel in self.jobs.items():
             updates |= panel.show(states[kind])
         return updates
+
+
+def _through_codec(clip: Key | None, name: str, weights: str, progress: Progress) -> Any:
+    samples = clip_samples(clip, _MAX_CODED_S)
+    assert clip is not None
+    codec = load_codec(name, weights, progress)
+    progress(0.5, f"Encoding and decoding with {name}")
+    decoded = limit(codec.round_trip(samples))
+    return gr.update(
+        value=audio_file(name, [decoded]), label=f"After {name}: clip {clip[1]} of {clip[0]}", visible=True
+    )

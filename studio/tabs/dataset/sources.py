@@ -18,6 +18,7 @@ from engine.jobs.dataset_jobs import job_named, job_of, start
 from engine.text.languages.registry import codes_with_rules, languages_with_rules
 from studio.widgets.choices import language_choices
 from studio.widgets.files import uploaded_paths
+from studio.widgets.kept import keep
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Source:
 def source_tabs() -> list[Source]:
     """Add a tab for each source. The Dataset tab connects them, because it then opens the new dataset."""
     with gr.Tabs():
-        return [_named_source(), _upload_source(), _slicing_source(), _demo_source()]
+        return [_upload_source(), _slicing_source(), _named_source(), _demo_source()]
 
 
 def whisper_choice() -> gr.Dropdown:
@@ -48,6 +49,7 @@ def _named_source() -> Source:
         hint = "A folder, metadata file or zip on this computer, or a Hub dataset such as owner/name"
         where = gr.Textbox(label="Path or Hub name", placeholder=hint, container=False, scale=5, elem_id="where")
         button = gr.Button("Import", variant="primary", scale=1)
+    keep("dataset-path", where=where)
     return Source([button.click, where.submit], _import_named, [where])
 
 
@@ -56,6 +58,7 @@ def _upload_source() -> Source:
         label = "A zip, or clips with their metadata.csv or text files"
         files = gr.File(label=label, file_count="multiple", height=170, elem_id="dataset-files")
         button = gr.Button("Import these files", variant="primary")
+    keep("dataset-upload", files=files)
     return Source([button.click], _import_uploads, [files], used_up=[files])
 
 
@@ -71,6 +74,7 @@ def _slicing_source() -> Source:
                     speaker = gr.Textbox(label="Speaker's name", placeholder="Each file's name")
                 model = whisper_choice()
         button = gr.Button("Slice and transcribe", variant="primary")
+    keep("slicing", recordings=recordings, on_disk=on_disk, language=language, speaker=speaker, model=model)
     return Source([button.click], _slice, [recordings, on_disk, language, model, speaker], [recordings, on_disk])
 
 

@@ -3,10 +3,12 @@
 import functools
 import itertools
 from collections import Counter
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 from matplotlib.figure import Figure
 
 from engine.corpus.dataset import Dataset, list_datasets, load_dataset
@@ -17,21 +19,21 @@ from engine.corpus.queries import left_out
 from engine.corpus.summary import DURATION_BIN_S, PITCH_BIN_HZ, Summary, spell_duration, summarise, verdict
 from engine.drawing import ACCENT, as_image, style_axes
 from engine.errors import SwaraError
-from engine.jobs.dataset_jobs import check_if_recovered, job_named, job_of, resume_job, start
+from engine.jobs.dataset_jobs import check_if_recovered, job_named, job_of, resume_job, start, start_slicing_long_clips
 from engine.runtime.progress import Progress
 from engine.text.languages.registry import names_with_rules
 from engine.text.quoting import counted
 from engine.training.runs.folder import list_runs
 from engine.training.tasks.registry import transcribes
-from engine.upkeep.damage import dataset_problem
 from engine.upkeep.removing import needs_of_dataset, remove_dataset
-from studio.tabs.dataset.clip_table import QUEUE, ClipTable, Selection
+from studio.tabs.dataset.clip_table import QUEUE, ClipTable, chosen_dataset
 from studio.tabs.dataset.corpus_panel import CorpusPanel
 from studio.tabs.dataset.sources import Source, source_tabs, whisper_choice
-from studio.widgets.choices import Choice, kept_or_first
-from studio.widgets.events import SlowWork, Updates, after_event, on_event
+from studio.widgets.choices import Choice, kept_or_first, update_choices
+from studio.widgets.events import SlowWork, Updates, Values, after_event, on_event
 from studio.widgets.files import new_folder, withdraw
 from studio.widgets.job_panel import JobPanel, is_active
+from studio.widgets.kept import Note
 from studio.widgets.markup import facts, notes
 from studio.widgets.players import Offer
 from studio.widgets.safety.damage_notes import DamageNotes
@@ -106,14 +108,13 @@ class DatasetTab:
             with gr.Accordion("Add a dataset") as self.adding:
                 self.sources = source_tabs()
             self._lay_out_dataset()
-            with gr.Accordion("More", open=False, visible=False) as self.more:
-                self._lay_out_more()
-            self.corpora = CorpusPanel(tab)
+            with gr.Accordion("More", open=False):
+                with gr.Column(visible=False) as self.more:
+                    self._lay_out_more()
+                self.corpora = CorpusPanel()
             self.removal = RemovalPanel("dataset", self.choice)
         self.timer = gr.Timer(1.0, active=False)
-        self.totals = [self.contents, self.overview, self.left_out_box, self.left_out]
-        frame = [self.adding, self.chooser, self.choice, self.exported.file, self.more, self.where]
-        self.outputs = [*frame, self.removal.row, *self.totals, self.timer, *self.job.outputs, *self.clips.outputs]
+        self.opened: Note[str | None] = Note(str | None, None)  # The dataset that the tab last showed.
         self._connect(tab)
 
     def _lay_out_dataset(self) -> None:
@@ -128,10 +129,12 @@ class DatasetTab:
         self.exported = Offer("Export", "dataset-export")  # It is withdrawn whenever the dataset changes.
         with gr.Column(visible=False) as self.contents:
             self.overview = gr.HTML(padding=False, elem_id="overview")
+            self.slice = gr.Button("Slice the clips that are too long", size="md", visible=False)
             self.clips = ClipTable()
             with gr.Accordion("Rows left out", open=False) as self.left_out_box:
                 self.left_out = gr.HTML(padding=False, elem_id="left-out")
                 self.export_left_out = gr.Button("Export the whole list", size="md")
+            self.train = gr.Button("Next: train on this dataset", variant="primary", elem_id="to-train")
 
     def _lay_out_more(self) -> None:
         self.where = gr.HTML(padding=False)
@@ -143,132 +146,118 @@ class DatasetTab:
         )
 
     def _connect(self, tab: gr.Tab) -> None:
-        selection = self.clips.selection
-        on = functools.partial(on_event, inputs=[selection], outputs=self.outputs, queue=QUEUE)
+        edits = self.clips.connect(self.choice)
+        self.corpora.connect(tab, self.clips.clip.edits)
+        frame = [self.adding, self.chooser, self.choice, self.more, self.where, self.removal.row, self.opened.box]
+        totals = [self.contents, self.overview, self.slice, self.train, self.left_out_box, self.left_out]
+        outputs = [*frame, *totals, self.exported.file, self.timer, *self.job.outputs, *self.clips.outputs]
+        wiring: dict[str, Any] = {"inputs": {self.opened.box, *self.clips.inputs}, "outputs": outputs, "queue": QUEUE}
+        on_event([tab.select, self.choice.change], self._show, keep_last=True, **wiring)
+        on_event([self.timer.tick], self._tick, **wiring)
+        after_event(edits, self._show_edited, **wiring)
+
+        def act(button: gr.Button, handler: Callable[..., object], *inputs: Any) -> Dependency:
+            def on_dataset(name: str | None, *values: Any) -> None:
+                handler(chosen_dataset(name), *values)
+
+            return on_event([button.click], on_dataset, inputs=[self.choice, *inputs])
+
+        chosen = [self.choice, self.adding]
+        acts = [
+            act(self.check, lambda dataset: start(dataset, "check")),
+            act(self.compare, lambda dataset, using: start(dataset, "compare", recogniser=using), self.recogniser),
+            act(self.transcribe, lambda dataset, model: start(dataset, "transcribe", model=model), self.whisper),
+            act(self.job.resume, resume_job),
+            on_event([self.slice.click], self._slice, inputs=[self.choice], outputs=chosen),
+        ]
         for source in self.sources:
             add = functools.partial(self._add, source)
-            on(source.triggers, add, inputs=source.inputs, outputs=[*self.outputs, *source.used_up])
-        on([tab.select], self._return_to)
-        on([self.choice.change], self._choose, inputs=[self.choice, selection], keep_last=True)
-        on([self.timer.tick], self._tick)
-        on([self.check.click], self._check)
-        on([self.compare.click], self._compare, inputs=[selection, self.recogniser])
-        on([self.transcribe.click], self._transcribe, inputs=[selection, self.whisper])
-        on([self.job.resume.click], self._resume)
-        changes = self.removal.connect(tab, remove_dataset, needs_of_dataset)
-        after_event(changes, self._return_to, inputs=[selection], outputs=self.outputs)
-        self.damage.connect([tab.select, self.job.phase.change], changes)
+            acts.append(on_event(source.triggers, add, inputs=source.inputs, outputs=[*chosen, *source.used_up]))
+        act(self.job.stop, lambda dataset: job_of(dataset).stop())
+        removals = self.removal.connect(tab, remove_dataset, needs_of_dataset)
+        after_event([*acts, *removals], self._show, **wiring)
+        self.damage.connect([tab.select, self.job.phase.change], removals)
 
         on_event([tab.select], lambda: gr.update(choices=_recognisers()), outputs=[self.recogniser])
-        on_event([self.job.stop.click], lambda shown: job_of(shown.dataset()).stop(), inputs=[selection])
-        exported = [self.exported.file]
-        on([self.export.click], self._export_metadata, outputs=exported)
-        on([self.export_left_out.click], self._export_left_out, outputs=exported, scroll_to_output=True)
-        self.exporting.on([self.export_audio.click], self._export_with_audio, inputs=[selection], outputs=exported)
-        totals = [*self.totals, self.clips.view, self.exported.file]
-        after_event(self.clips.edits, self._show_edited, inputs=[selection], outputs=totals, queue=QUEUE)
-        self.clips.clip.connect_codec(selection, self.corpora.codec, self.corpora.weights)
+        exporting: dict[str, Any] = {"inputs": [self.choice], "outputs": [self.exported.file]}
+        on_event([self.export.click], self._export_metadata, queue=QUEUE, **exporting)
+        on_event([self.export_left_out.click], self._export_left_out, queue=QUEUE, scroll_to_output=True, **exporting)
+        self.exporting.on([self.export_audio.click], self._export_with_audio, **exporting)
 
     def _add(self, source: Source, *values: Any) -> Updates:
-        return self._open(source.add(*values)) | dict.fromkeys(source.used_up)
+        return self._choose_new(source.add(*values)) | dict.fromkeys(source.used_up)
 
-    def _choose(self, name: str | None, selection: Selection) -> Any:
-        """Open the dataset that the user has chosen. One that a handler chose is open already."""
-        return gr.skip() if name == selection.dataset_name else self._open(name)
+    def _slice(self, name: str | None) -> Updates:
+        return self._choose_new(start_slicing_long_clips(chosen_dataset(name)))
 
-    def _open(self, name: str | None) -> Updates:
-        """Show a dataset afresh, or the first if that one is gone."""
+    def _choose_new(self, name: str) -> Updates:
+        return {self.choice: gr.update(choices=list_datasets(), value=name), self.adding: gr.update(open=False)}
+
+    def _show(self, values: Values) -> Updates:
+        """Show the chosen dataset, or the first if that one is gone."""
         names = list_datasets()
-        name = kept_or_first(name, names)
-        updates: Updates = {
-            self.adding: gr.update(open=name is None),
-            self.chooser: gr.update(visible=name is not None),
-            self.choice: gr.update(choices=names, value=name),
+        name = kept_or_first(values[self.choice], names)
+        updates = self.opened.write(name) | {
+            self.choice: update_choices(names, name, values[self.choice]),
             self.exported.file: self.exported.withdraw(),
-            self.removal.row: gr.update(visible=name is not None),
-            self.more: gr.update(visible=name is not None),
         }
+        updates |= {
+            widget: gr.update(visible=name is not None) for widget in (self.chooser, self.removal.row, self.more)
+        }
+        if name is None or self.opened.read(values) is None:
+            updates[self.adding] = gr.update(open=name is None)
+        empty = self.job.show(None) | {self.contents: gr.update(visible=False), self.timer: gr.update(active=False)}
         if name is None:
-            return updates | self._show_no_contents(None)
+            return updates | empty
         try:
-            updates[self.where] = facts({"Files are in": str(load_dataset(name).root)})
-            return updates | self.clips.start_over(name) | self._refresh(Selection(name))
+            return updates | self._show_contents(load_dataset(name), values | {self.choice: name})
         except SwaraError as error:  # A damaged dataset stays in the list, so that it can be removed.
             problem = {self.job.row: gr.update(visible=True), self.job.status: notes([str(error)], "problem")}
-            return updates | self._show_no_contents(name) | problem
+            return updates | empty | problem
 
-    def _show_no_contents(self, name: str | None) -> Updates:
-        return self.job.show(None) | {
-            self.contents: gr.update(visible=False),
-            self.timer: gr.update(active=False),
-            self.clips.selection: Selection(name),
-        }
-
-    def _return_to(self, selection: Selection) -> Updates:
-        """Bring the tab up to date when it is opened, and keep the visitor's place in it."""
-        names = list_datasets()
-        if selection.dataset_name not in names or dataset_problem(selection.dataset_name):
-            return self._open(selection.dataset_name)
-        return {self.choice: gr.update(choices=names)} | self._refresh(selection)
-
-    def _refresh(self, selection: Selection) -> Updates:
-        check_if_recovered(selection.dataset())
-        state = job_of(selection.dataset()).state()
-        updates = self.job.show(state) | {self.timer: gr.update(active=is_active(state))}
-        updates[self.exported.file] = self.exported.withdraw()
-        return updates | self._show_totals(selection) | self.clips.show_page(selection)
-
-    def _tick(self, selection: Selection) -> Updates:
-        """Move the job's bar, and show the dataset again once the job has ended."""
-        name = selection.dataset_name
-        state = job_named(name).state() if name in list_datasets() else None
-        return self.job.show(state) if is_active(state) else self._return_to(selection)
-
-    def _show_edited(self, selection: Selection) -> Updates:
-        withdrawn = self.exported.withdraw(changed=selection.dataset_name)
-        return self._show_totals(selection) | {self.exported.file: withdrawn}
-
-    def _show_totals(self, selection: Selection) -> Updates:
-        dataset = selection.dataset()
+    def _show_contents(self, dataset: Dataset, values: Values) -> Updates:
+        check_if_recovered(dataset)
+        state = job_of(dataset).state()
         summary = summarise(dataset)
         rows = itertools.islice(left_out(dataset), _MAX_LEFT_OUT)
         label = f"Rows left out ({summary.num_left_out:,})"
-        return self.clips.show_views(summary, selection.filter.view) | {
+        num_long = summary.flags.get("too_long", 0)
+        slicing = f"Slice the {counted(num_long, 'long clip')} into a new dataset"
+        updates = self.job.show(state) | self.clips.show(summary, values)
+        return updates | {
+            self.timer: gr.update(active=is_active(state)),
+            self.where: facts({"Files are in": str(dataset.root)}),
             self.contents: gr.update(visible=summary.num_clips + summary.num_left_out > 0),
             self.overview: overview(dataset, summary),
+            self.slice: gr.update(value=slicing, visible=num_long > 0),
+            self.train: gr.update(value=f"Next: train on {dataset.name}", visible=summary.num_usable > 0),
             self.left_out_box: gr.update(label=label, visible=summary.num_left_out > 0),
             self.left_out: notes(f"{row.source}, line {row.line}: {row.reason}" for row in rows),
         }
 
-    def _check(self, selection: Selection) -> Updates:
-        start(selection.dataset(), "check")
-        return self._refresh(selection)
+    def _tick(self, values: Values) -> Updates:
+        """Move the job's bar, and show the dataset again once the job has ended."""
+        name = values[self.choice]
+        state = job_named(name).state() if name in list_datasets() else None
+        return self.job.show(state) if is_active(state) else self._show(values)
 
-    def _compare(self, selection: Selection, recogniser: str) -> Updates:
-        start(selection.dataset(), "compare", recogniser=recogniser)
-        return self._refresh(selection)
+    def _show_edited(self, values: Values) -> Updates:
+        self.exported.withdraw(changed=self.clips.listing.read(values).dataset_name)
+        return self._show(values)
 
-    def _transcribe(self, selection: Selection, whisper: str) -> Updates:
-        start(selection.dataset(), "transcribe", model=whisper)
-        return self._refresh(selection)
-
-    def _resume(self, selection: Selection) -> Updates:
-        resume_job(selection.dataset())
-        return self._refresh(selection)
-
-    def _export_metadata(self, selection: Selection) -> Any:
-        dataset = selection.dataset()
+    def _export_metadata(self, name: str | None) -> Any:
+        dataset = chosen_dataset(name)
         path = new_folder() / NAME
         label = f"{counted(export_metadata(dataset, path), 'usable clip')}, with paths from {dataset.root}"
         return self.exported.show(path, dataset.name, label)
 
-    def _export_left_out(self, selection: Selection) -> Any:
+    def _export_left_out(self, name: str | None) -> Any:
         path = new_folder() / "left-out.csv"
-        export_left_out(selection.dataset(), path)
-        return self.exported.show(path, selection.dataset_name, "Rows left out")
+        export_left_out(chosen_dataset(name), path)
+        return self.exported.show(path, name, "Rows left out")
 
-    def _export_with_audio(self, progress: Progress, selection: Selection) -> Any:
-        dataset = selection.dataset()
+    def _export_with_audio(self, progress: Progress, name: str | None) -> Any:
+        dataset = chosen_dataset(name)
         edits_before = journal_bytes(dataset.folder)
         path = new_folder() / f"{dataset.name}.zip"
         num_clips = export_dataset(dataset, path, progress)

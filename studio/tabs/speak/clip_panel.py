@@ -1,7 +1,7 @@
-"""The part of the Speak tab where a new clip is brought in, looked at, denoised, trimmed and cloned."""
+"""The part of the Speak tab where a new clip is brought in, looked at, corrected and cloned."""
 
+import dataclasses
 import functools
-import math
 from collections.abc import Callable, Sequence
 from html import escape
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any
 import gradio as gr
 from gradio.events import Dependency
 
-from engine.audio.analysis.activity import Span
 from engine.audio.io.decode import decode
 from engine.errors import Cancelled, SwaraError
 from engine.models.registry import model_named
@@ -19,50 +18,220 @@ from engine.runtime.progress import Progress, progress_span
 from engine.text.languages.registry import get_language
 from engine.text.prompts import languages_with_prompts
 from engine.voices.cloning import ModelChoice, confirm_consent
-from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, joined_recording, prepare_reference
-from engine.voices.stretch import MAX_REFERENCE_S
-from studio.tabs.speak.draft import Draft
+from engine.voices.reference import MAX_CLIPS, MAX_TOTAL_S, PreparedReference, prepare_reference
+from studio.tabs.speak.draft import NEW_CLIP, NO_CLIP, Draft, Recipe
+from studio.tabs.speak.repair_panel import CleaningPanel, StretchPanel, times_of
 from studio.widgets.choices import accent_choices, native_names
-from studio.widgets.events import SlowWork, Updates, Values, on_event
-from studio.widgets.files import audio_file, uploaded_paths
+from studio.widgets.events import SlowWork, Updates, Values, in_browser, on_event
+from studio.widgets.files import uploaded_paths
+from studio.widgets.kept import Filler, Note, keep
 from studio.widgets.markup import notes
-from studio.widgets.players import clip_picture, format_time, labelled_players, recorder, reference_file
-from studio.widgets.safety.edits import ReplaceTick
+from studio.widgets.players import clip_picture, recorder
+from studio.widgets.safety.ticks import ReplaceTick, clear_on
 
 _ADDED_SHARE = 0.4  # Of the progress bar, for transcribing the clips that were added.
-
-_TIME_HINT = "Write it as minutes and seconds, such as 1:05, or as seconds."
-
 _PREPARING_SHARE = 0.2  # Of the progress bar, when a clone needs its reference prepared again.
 
 
-def _readable_clips(clips: Sequence[Path], known: Sequence[Path]) -> tuple[tuple[Path, ...], list[str]]:
+class ClipPanel:
+    """The clip's widgets. Those that a first clone needs are laid out at once, and the others by `lay_out_details`."""
+
+    def __init__(
+        self,
+        check_clips: Callable[[list[Path]], None] = lambda clips: None,
+        check_text: Callable[[str], None] = lambda text: None,
+    ) -> None:
+        self._check_clips = check_clips
+        self._check_text = check_text
+        self.draft = Note(Draft, Draft())
+        self._reopened = Note(int, 0)  # It changes once the page has loaded with a clip from before.
+        with gr.Tabs():
+            with gr.Tab("Upload"):
+                label = "A clip of the voice: audio or video"
+                self.files = gr.File(label=label, file_count="multiple", elem_id="clips")
+            with gr.Tab("Record"):
+                choices = native_names(languages_with_prompts())
+                self.read_in = gr.Radio(
+                    [*choices, ("My own words", "")], value=choices[0][1], label="Read a passage in", container=False
+                )
+                passage = gr.HTML(_show_passage(choices[0][1]), padding=False, elem_id="passage")
+                on_event([self.read_in.change], _show_passage, inputs=[self.read_in], outputs=[passage], keep_last=True)
+                self.recording = recorder("Recording", "recording", ["microphone"])
+        self.consent = gr.Checkbox(label=CONSENT_STATEMENT, container=False, elem_id="consent")
+        self.work = SlowWork("clip")
+        self.advice = gr.HTML(padding=False, elem_id="advice", elem_classes="status")
+        self.stretch = StretchPanel()
+
+    def lay_out_details(self) -> None:
+        with gr.Column(visible=False) as self.details:
+            with gr.Group():
+                self.transcript = gr.Textbox("", label="What the clip says", info="Correct it if it is wrong.", lines=2)
+                self.accent = gr.Radio(_accent_choices(None), value="", label="Accent in English", elem_id="accent")
+            self.cleaning = CleaningPanel()
+            with gr.Row(equal_height=True):
+                self.name = gr.Textbox(label="Voice name", placeholder="Name it, to keep it", container=False, scale=3)
+                self.save = gr.Button("Save voice", scale=1, min_width=120)
+            self.replace = ReplaceTick(self.name)
+            with gr.Accordion("Waveform, spectrogram and pitch", open=False):
+                self.picture = gr.HTML(padding=False)
+        self._filler = Filler(self.transcript)
+        self._edited: list[Any] = [self.transcript, self.accent, self.cleaning.clean, *self.stretch.boxes]
+        self.inputs = {self.draft.box, self.consent, *self._edited}
+        self.preparations: list[Dependency] = []  # The events that prepare a clip, and so outdate its clone.
+        self.cloned_outputs = [self.advice, self.accent]
+        shown = [self.details, self.picture, self.draft.box, self._filler.output]
+        self._outputs = [*self.cloned_outputs, *shown, *self.cleaning.outputs, *self.stretch.outputs]
+
+    def connect(self, voice: gr.Dropdown, loaded: Any) -> None:
+        """Prepare clips as they come and are changed. The page then lists the voices again, after `preparations`."""
+        start, end = self.stretch.boxes
+        sources = {"files": self.files, "recording": self.recording, "draft": self.draft, "consent": self.consent}
+        edited = {"transcript": self.transcript, "accent": self.accent, "clean": self.cleaning.clean}
+        keep("clip", **sources, **edited, start=start, end=end, name=self.name)
+        reset = [self.consent, self.cleaning.clean, start, end]
+        recording = [self.recording.stop_recording, self.recording.clear]
+        for source, triggers in ((self.files, [self.files.change]), (self.recording, recording)):
+            brought = self.work.on(
+                triggers,
+                functools.partial(self._bring, source, voice),
+                inputs={source, self.read_in, *self.inputs},
+                outputs=[voice, self.files, self.recording, *reset, *self._outputs],
+            )
+            self.preparations.append(brought)
+        js = "(draft) => JSON.parse(draft).is_usable ? '1' : '0'"
+        in_browser([loaded], js, inputs=self.draft.box, outputs=self._reopened.box)
+        changes = [self._reopened.box.change, self.cleaning.clean.input, start.blur, end.blur, start.submit, end.submit]
+        self.preparations.append(self.work.on(changes, self._prepare_again, inputs=self.inputs, outputs=self._outputs))
+        # A change to the clip is to be heard, and a voice that was saved from it would not follow.
+        in_browser([widget.input for widget in self._edited], f"() => '{NEW_CLIP}'", outputs=voice)
+        clear_on([start.input, end.input], self.consent)  # Someone else may talk in that stretch.
+
+    def recipe(self, values: Values) -> Recipe:
+        """Return the recipe as the page shows it: with the transcript, the cleaning, and From and To."""
+        draft = self.draft.read(values)
+        if not draft.is_usable:
+            raise SwaraError(NO_CLIP)
+        self._check_text(values[self.transcript] or "")
+        self._check_clips(draft.recipe.paths)
+        typed = draft.typed_text(values[self.transcript])
+        stretch_s = self.stretch.picked(draft, values)
+        return dataclasses.replace(draft.recipe, typed=typed, clean=values[self.cleaning.clean], stretch_s=stretch_s)
+
+    def clone(self, values: Values, choice: ModelChoice, progress: Progress) -> Voice:
+        """Clone the clip as the page shows it, if there is consent."""
+        recipe = self.recipe(values)
+        consent = confirm_consent(values[self.consent], "Tick the box under the clip")
+        recipe.prepare(progress_span(progress, 0.0, _PREPARING_SHARE))
+        return recipe.clone(values[self.accent], consent, choice, progress_span(progress, _PREPARING_SHARE, 1.0))
+
+    def is_cloned(self, values: Values, choice: ModelChoice) -> bool:
+        """Return whether `clone` has no work to do."""
+        return self.recipe(values).kept_clone(choice, values[self.accent]) is not None
+
+    def show_cloned(self, recipe: Recipe) -> Updates:
+        """Show what cloning has found out: any new advice, and the accent that was guessed."""
+        accents = _accent_choices(recipe.made.guessed_accent)
+        return {self.advice: _advice(recipe.made.prepared), self.accent: gr.update(choices=accents)}
+
+    def _prepare_again(self, progress: Progress, values: Values) -> Updates:
+        """Show the clip with the cleaning and the stretch that are chosen. A half-typed stretch may be wrong."""
+        draft = self.draft.read(values)
+        try:
+            return self._show(dataclasses.replace(draft, recipe=self.recipe(values)), values, progress)
+        except Cancelled:
+            raise
+        except SwaraError as error:
+            boxes = {self.details: gr.update(visible=draft.is_usable)} | self.stretch.keep_open(draft)
+            return boxes | {self.advice: notes([str(error)], "problem")}
+
+    def _bring(self, source: Any, voice: gr.Dropdown, progress: Progress, values: Values) -> Any:
+        """Prepare what a source now holds, and choose it as the voice. If it is refused, an earlier clip stays."""
+        old = self.draft.read(values)
+        given = [str(path) for path in uploaded_paths(values[source])]
+        is_recorded = source is self.recording
+        own_clips = list(old.recipe.clips) if old.is_recorded == is_recorded else []
+        if given == own_clips:
+            return gr.skip()
+        clips = own_clips
+        updates: Updates = {}
+        try:
+            self._check_clips(list(map(Path, given)))
+            readable, problems = _readable_clips(given, own_clips)
+            if readable != own_clips or not old.is_usable:
+                updates = self._show_new(readable, is_recorded, values, progress)
+                if readable:
+                    other = self.files if is_recorded else self.recording
+                    updates |= {other: None, voice: gr.update(choices=Draft(is_usable=True).choices(), value=NEW_CLIP)}
+            clips = readable
+        except SwaraError as error:
+            problems = ["Cancelled. Add the clip again to use it." if isinstance(error, Cancelled) else str(error)]
+            if not (old.is_usable and (is_recorded or set(own_clips) <= set(given))):
+                clips = given
+                updates = self._show_none(Draft(Recipe(tuple(given)), is_recorded))
+        if clips != given and not is_recorded:
+            updates[self.files] = clips or None
+        advice = updates.get(self.advice, _advice(old.recipe.made.prepared))
+        return updates | {self.advice: notes(problems, "problem") + advice}
+
+    def _show_new(self, clips: list[str], is_recorded: bool, values: Values, progress: Progress) -> Updates:
+        """Show new clips. While any of the old ones is among them, what was typed and picked for those is kept."""
+        if not clips:
+            return self._show_none(Draft())
+        old = self.draft.read(values)
+        typed = old.typed_text(values[self.transcript]) if set(old.recipe.clips).intersection(clips) else None
+        if typed and (added := [Path(clip) for clip in clips if clip not in old.recipe.clips]):
+            typed = f"{typed} {_words_of(added, progress_span(progress, 0.0, _ADDED_SHARE))}".strip()
+            progress = progress_span(progress, _ADDED_SHARE, 1.0)
+        is_extended = old.is_usable and tuple(clips[: len(old.recipe.clips)]) == old.recipe.clips
+        clean = values[self.cleaning.clean] or not is_extended
+        recipe = Recipe(tuple(clips), _passage_in(values[self.read_in]) if is_recorded else None, typed, clean)
+        whole = recipe.prepare(progress)
+        draft = Draft(recipe, is_recorded, True, "", times_of(whole.stretch_s), whole.own_speech, whole.other_speech)
+        updates: Updates = {self.cleaning.clean: clean}
+        if is_extended and (stretch_s := self.stretch.picked(old, values)):
+            draft = dataclasses.replace(draft, recipe=dataclasses.replace(recipe, stretch_s=stretch_s), times=("", ""))
+        else:
+            updates |= dict(zip(self.stretch.boxes, draft.times, strict=True))
+        if old.recipe.clips:  # Consent is given for one speaker at a time. A tick before the first clip is for that.
+            updates[self.consent] = False
+        updates |= self._show(draft, values, progress)
+        if not is_extended:
+            updates[self.accent]["value"] = ""
+        return updates
+
+    def _show(self, draft: Draft, values: Values, progress: Progress) -> Updates:
+        """Prepare a draft and show it. Its transcript goes in the box, unless the visitor's own is there."""
+        recipe = draft.recipe
+        prepared = recipe.prepare(progress)
+        transcript = recipe.typed or prepared.reference.transcript or ""
+        draft = dataclasses.replace(draft, transcript=transcript)
+        panels = self.cleaning.show(recipe) | self.stretch.show(draft, prepared) | self.show_cloned(recipe)
+        return (
+            panels
+            | self.draft.write(draft)
+            | self._filler.fill(transcript, values)
+            | {self.details: gr.update(visible=True), self.picture: clip_picture(prepared.reference.samples)}
+        )
+
+    def _show_none(self, draft: Draft) -> Updates:
+        hidden = {widget: gr.update(visible=False) for widget in (self.details, self.stretch.card)}
+        return hidden | self.draft.write(draft) | {self.advice: "", self.consent: False}
+
+
+def _readable_clips(clips: list[str], known: Sequence[str]) -> tuple[list[str], list[str]]:
     """Return the clips that are audio, and why each other one is left out. If none is, they are all returned."""
     if not 1 < len(clips) <= MAX_CLIPS:
-        return tuple(clips), []
+        return clips, []
     readable = []
     problems = []
     for clip in clips:
         try:
             if clip not in known:
-                decode(clip, max_duration_s=MAX_TOTAL_S)
+                decode(Path(clip), max_duration_s=MAX_TOTAL_S)
             readable.append(clip)
         except SwaraError as error:
             problems.append(f"{error} It is left out.")
-    return (tuple(readable), problems) if readable else (tuple(clips), [])
-
-
-def _next_draft(old: Draft, draft: Draft, transcript: str, progress: Progress) -> Draft:
-    """Prepare a draft of new clips. While any of the old clips is among them, what was typed for those is kept."""
-    clips = draft.clips
-    typed = old.typed_text(transcript) if set(old.clips).intersection(clips) else None
-    added = [clip for clip in clips if clip not in old.clips]
-    if typed and added:
-        typed = f"{typed} {_words_of(added, progress_span(progress, 0.0, _ADDED_SHARE))}".strip()
-        progress = progress_span(progress, _ADDED_SHARE, 1.0)
-    if clips:
-        draft.prepare(typed or "", True, None, progress)
-    return draft
+    return (readable, problems) if readable else (clips, [])
 
 
 def _words_of(clips: Sequence[Path], progress: Progress) -> str:
@@ -74,218 +243,11 @@ def _words_of(clips: Sequence[Path], progress: Progress) -> str:
         return ""
 
 
-class _RepairPanel:
-    """Plays the denoising and turns it off, and picks the stretch. Each part shows only for a clip that needs it."""
-
-    def __init__(self) -> None:
-        with gr.Column(visible=False, elem_id="cleaning", elem_classes="card") as self.cleaning:
-            self.clean = gr.Checkbox(True, label="Remove noise and music", container=False)
-            self.versions = gr.HTML(padding=False)
-        with gr.Column(visible=False, elem_id="stretch", elem_classes="card") as self.picking:
-            self.whole = gr.HTML(padding=False)
-            with gr.Row():
-                self.start = gr.Textbox(label="From", max_lines=1, min_width=80)
-                self.end = gr.Textbox(label="To", max_lines=1, min_width=80)
-            self.pick = gr.Button("Use this stretch", size="md")
-        self.outputs = [self.cleaning, self.clean, self.versions, self.picking, self.whole, self.start, self.end]
-
-    def show_new(self, draft: Draft) -> Updates:
-        """Show new clips. The whole recording is offered if there is a choice of stretches in it."""
-        prepared = draft.prepared
-        has_choice = prepared is not None and (prepared.has_other_speaker or prepared.duration_s > MAX_REFERENCE_S)
-        whole = ""
-        if has_choice:
-            whole = labelled_players({"Whole recording": audio_file("recording", joined_recording(draft.clips))})
-        return self.show(draft) | {self.picking: gr.update(visible=has_choice), self.whole: whole}
-
-    def show(self, draft: Draft) -> Updates:
-        """Show the cleaning and the stretch that a draft was prepared with."""
-        versions = ""
-        if draft.versions:
-            original, cleaned = draft.versions
-            files = {"As recorded": audio_file("recorded", [original]), "Cleaned": audio_file("cleaned", [cleaned])}
-            versions = labelled_players(files)
-        start_s, end_s = draft.stretch_s or (draft.prepared.stretch_s if draft.prepared else (0.0, 0.0))
-        return {
-            self.cleaning: gr.update(visible=bool(versions) or not draft.clean),
-            self.clean: draft.clean,
-            self.versions: versions,
-            self.start: format_time(start_s),
-            self.end: format_time(end_s),
-        }
-
-    def picked(self, values: Values) -> Span:
-        """Return the stretch that is typed."""
-        return parse_time(values[self.start], "start"), parse_time(values[self.end], "end")
-
-
-def parse_time(text: str, what: str) -> float:
-    """Return the seconds of "1:05.5" or of "65.5"."""
-    minutes, _, seconds = text.strip().rpartition(":")
-    try:
-        time_s = 60 * float(minutes or 0) + float(seconds)
-    except ValueError:
-        time_s = math.nan
-    if "-" in text or not time_s <= 2 * MAX_TOTAL_S:
-        raise SwaraError(f"The {what} of the stretch, {text[:20]!r}, is not a time in the recording. {_TIME_HINT}")
-    return time_s
-
-
-class ClipPanel:
-    """The clip's widgets. The page that holds them connects those that change its list of voices."""
-
-    def __init__(self, life_s: int | None = None) -> None:
-        self.draft = gr.State(Draft(), time_to_live=life_s)
-        with gr.Tabs():
-            with gr.Tab("Upload"):
-                self.files = gr.File(
-                    label="Audio or video, one file or several", file_count="multiple", elem_id="clips"
-                )
-            with gr.Tab("Record"):
-                choices = native_names(languages_with_prompts())
-                self.read_in = gr.Radio(
-                    [*choices, ("My own words", "")], value=choices[0][1], label="Read a passage in", container=False
-                )
-                passage = gr.HTML(_show_passage(choices[0][1]), padding=False, elem_id="passage")
-                on_event([self.read_in.change], _show_passage, inputs=[self.read_in], outputs=[passage], keep_last=True)
-                self.recording = recorder("Recording", "recording", ["microphone"])
-        self.work = SlowWork("clip")
-        self.advice = gr.HTML(padding=False, elem_id="advice", elem_classes="status")
-        with gr.Column(visible=False) as self.details:
-            self.picture = gr.HTML(padding=False)
-            self.repair = _RepairPanel()
-            with gr.Group():
-                self.transcript = gr.Textbox(label="What the clip says", info="Correct it if it is wrong.", lines=2)
-                self.accent = gr.Radio(_accent_choices(None), value="", label="Accent in English", elem_id="accent")
-                self.consent = gr.Checkbox(label=CONSENT_STATEMENT)
-            with gr.Row(equal_height=True):
-                self.name = gr.Textbox(label="Voice name", placeholder="Name it, to keep it", container=False, scale=3)
-                self.save = gr.Button("Save voice", scale=1, min_width=120)
-            self.replace = ReplaceTick(self.name)
-        self.work.buttons.append(self.repair.pick)
-        self.inputs = {self.draft, self.transcript, self.accent, self.consent, self.repair.clean}
-        self.preparations: list[Dependency] = []  # The events that prepare a clip, and so outdate its clone.
-        self.cloned_outputs = [self.advice, self.accent]
-        shown = [self.details, self.picture, self.transcript, self.consent, self.draft]
-        self.outputs = [*self.cloned_outputs, *shown, *self.repair.outputs]
-
-    def connect(self, reference: gr.Audio, check_text: Callable[[str], None] | None = None) -> None:
-        """Prepare the clip again when its cleaning or its stretch is changed, and put it in the `reference` player."""
-
-        def prepare(progress: Progress, values: Values, stretch_s: Span | None) -> Updates:
-            if check_text:
-                check_text(values[self.transcript])
-            draft: Draft = values[self.draft]
-            draft.prepare(values[self.transcript], values[self.repair.clean], stretch_s, progress)
-            return self._show(draft) | self.repair.show(draft) | {reference: reference_file(draft.reference)}
-
-        def change_cleaning(progress: Progress, values: Values) -> Updates:
-            return prepare(progress, values, values[self.draft].stretch_s)
-
-        def change_stretch(progress: Progress, values: Values) -> Updates:
-            updates = prepare(progress, values, self.repair.picked(values))
-            return updates | {self.consent: False}  # Someone else may talk in that stretch.
-
-        inputs = {*self.inputs, self.repair.start, self.repair.end}
-        outputs = [*self.outputs, reference]
-        for trigger, handler in ((self.repair.clean.input, change_cleaning), (self.repair.pick.click, change_stretch)):
-            self.preparations.append(self.work.on([trigger], handler, inputs=inputs, outputs=outputs))
-
-    def connect_sources(
-        self,
-        show_draft: Callable[[Values, Draft], Updates],
-        inputs: set[Any],
-        outputs: list[Any],
-        check_clips: Callable[[list[Path]], None] | None = None,
-    ) -> None:
-        """Prepare clips as they are uploaded, recorded or cleared. `show_draft` adds the page's own updates."""
-
-        def bring(source: Any, progress: Progress, values: Values) -> Any:
-            draft, updates = self._examine(source, values, check_clips, progress)
-            if draft is not values[self.draft]:
-                updates |= show_draft(values, draft)
-            return updates or gr.skip()
-
-        recording = [self.recording.stop_recording, self.recording.clear]
-        for source, triggers in ((self.files, [self.files.change]), (self.recording, recording)):
-            brought = self.work.on(
-                triggers,
-                functools.partial(bring, source),
-                inputs={source, self.draft, self.transcript, self.read_in, *inputs},
-                outputs=[self.files, *self.outputs, *outputs],
-            )
-            self.preparations.append(brought)
-
-    def _examine(
-        self, source: Any, values: Values, check_clips: Callable[[list[Path]], None] | None, progress: Progress
-    ) -> tuple[Draft, Updates]:
-        """Return the draft of what a source now holds. If that is refused, a good draft from before stays."""
-        old: Draft = values[self.draft]
-        given = uploaded_paths(values[source])
-        is_recorded = source is self.recording
-        own_clips = old.clips if old.is_recorded == is_recorded else ()
-        if tuple(given) == own_clips:
-            return old, {}
-        try:
-            if check_clips:
-                check_clips(given)
-            clips, problems = _readable_clips(given, own_clips)
-            is_same = old.prepared and clips == own_clips
-            new = Draft(clips, is_recorded, _passage_in(values[self.read_in]) if is_recorded else None)
-            draft = old if is_same else _next_draft(old, new, values[self.transcript], progress)
-        except SwaraError as error:
-            problems = ["Cancelled. Add the clip again to use it." if isinstance(error, Cancelled) else str(error)]
-            if old.prepared and (is_recorded or set(own_clips) <= set(given)):
-                draft = old
-                clips = own_clips
-            else:
-                draft = Draft(tuple(given), is_recorded)
-                clips = draft.clips
-        updates = {} if draft is old else self._show_new(draft)
-        if list(clips) != given and not is_recorded:
-            updates[self.files] = [str(clip) for clip in clips] or None
-        return draft, updates | {self.advice: notes(problems, "problem") + draft.advice()}
-
-    def _show_new(self, draft: Draft) -> Updates:
-        updates = self._show(draft) | self.repair.show_new(draft)
-        updates[self.accent]["value"] = ""
-        draft.transcript = draft.typed or draft.transcript
-        return updates | {
-            self.transcript: draft.transcript,
-            self.consent: False,  # Consent is given for one speaker at a time.
-            self.draft: draft,
-        }
-
-    def clone(self, values: Values, choice: ModelChoice, progress: Progress) -> Voice:
-        """Clone the clip, with the transcript, the cleaning, the accent and the consent as they stand on the page."""
-        draft: Draft = values[self.draft]
-        if draft.prepared is None:
-            raise SwaraError("There is no clip yet. Upload or record one.")
-        consent = confirm_consent(values[self.consent], "Tick the box under the transcript")
-        transcript = values[self.transcript]
-        clean = values[self.repair.clean]
-        if draft.is_stale(transcript, clean):
-            draft.prepare(transcript, clean, draft.stretch_s, progress_span(progress, 0.0, _PREPARING_SHARE))
-        return draft.clone(values[self.accent], consent, choice, progress_span(progress, _PREPARING_SHARE, 1.0))
-
-    def is_cloned(self, values: Values, choice: ModelChoice) -> bool:
-        """Return whether `clone` has no work to do."""
-        draft: Draft = values[self.draft]
-        is_stale = draft.is_stale(values[self.transcript], values[self.repair.clean])
-        return not is_stale and draft.kept_clone(choice, values[self.accent]) is not None
-
-    def show_cloned(self, draft: Draft) -> Updates:
-        """Show what cloning has found out: any new advice, and the accent that was guessed."""
-        return {self.advice: draft.advice(), self.accent: gr.update(choices=_accent_choices(draft.guessed_accent))}
-
-    def _show(self, draft: Draft) -> Updates:
-        """Show a draft that has just been prepared. Its transcript takes the place of what was in the box."""
-        draft.transcript = (draft.reference.transcript if draft.reference else None) or draft.typed or ""
-        return self.show_cloned(draft) | {
-            self.details: gr.update(visible=draft.reference is not None),
-            self.picture: clip_picture(draft.reference.samples) if draft.reference else "",
-            self.transcript: draft.transcript,
-        }
+def _advice(prepared: PreparedReference | None) -> str:
+    """Return what is wrong with a clip, or that nothing is, as HTML."""
+    if prepared is None or prepared.advice:
+        return notes(prepared.advice if prepared else [])
+    return notes([f"This clip is good to clone from: {prepared.reference.duration_s:.0f} s, clean and clear."], "good")
 
 
 def _passage_in(language: str) -> str | None:

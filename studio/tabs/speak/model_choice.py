@@ -27,7 +27,7 @@ from studio.widgets.choices import (
     update_choices,
     values_of,
 )
-from studio.widgets.events import SlowWork, on_event, show_advice
+from studio.widgets.events import SlowWork, in_browser, on_event, show_advice
 from studio.widgets.markup import describe_model
 
 _NO_CHOICE = ("The voice's own", "")
@@ -50,16 +50,19 @@ class SpeakingModel:
 def model_list(opening: list[Any]) -> gr.Dropdown:
     """Add the list, over the chosen model's facts. It gains the checkpoints on the `opening` triggers."""
     about = "Another model clones the voice's recording. If there is none, a checkpoint speaks as it was trained."
-    models = gr.Dropdown(_pretrained_choices(), value="", label="Model", info=about, filterable=False)
-    facts = gr.HTML(padding=False, elem_id="about-model", elem_classes="status")
-    with gr.Accordion("Add an F5-TTS checkpoint", open=False), gr.Column():
-        about = "On this computer or the Hub, with its vocab.txt. Its licence is shown before it is downloaded."
-        source = gr.Textbox(label="File, folder or Hub name", info=about, max_lines=1)
-        add = gr.Button("Add it to the models", size="md")
-        adding = SlowWork("checkpoint", [add])
+    with gr.Accordion("Other models", open=False) as accordion:
+        models = gr.Dropdown(_pretrained_choices(), value="", label="Model", info=about, filterable=False)
+        facts = gr.HTML(padding=False, elem_id="about-model", elem_classes="status")
+        with gr.Accordion("Add an F5-TTS checkpoint", open=False), gr.Column():
+            about = "On this computer or the Hub, with its vocab.txt. Its licence is shown before it is downloaded."
+            source = gr.Textbox("", label="File, folder or Hub name", info=about, max_lines=1)
+            add = gr.Button("Add it to the models", size="md")
+            adding = SlowWork("checkpoint", [add])
+    js = "(model) => ({__type__: 'update', ...(model ? {open: true} : {})})"  # A model that is in use is in sight.
+    in_browser([opening[0]], js, inputs=models, outputs=accordion)
     adding.on([add.click, source.submit], _add_checkpoint, inputs=[source], outputs=[models])
     on_event(opening, refresh_model_list, inputs=[models], outputs=[models])
-    on_event([models.change], _describe_choice, inputs=[models], outputs=[facts], keep_last=True)
+    on_event([opening[0], models.change], _describe_choice, inputs=[models], outputs=[facts], keep_last=True)
     return models
 
 
@@ -80,7 +83,7 @@ def _add_checkpoint(progress: Progress, source: str) -> Any:
 
 def _describe_choice(chosen: str) -> str:
     """Return the facts of the chosen model, as HTML. A checkpoint has none."""
-    if not chosen or _is_checkpoint(chosen):
+    if chosen not in values_of(_pretrained_choices()[1:]):
         return ""
     return describe_model(model_named(chosen))
 

@@ -1,6 +1,5 @@
 """The card behind Make it closer: a speaker reads prompts one at a time, and one button trains on the takes."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -20,13 +19,11 @@ from engine.runtime.progress import Progress
 from engine.text.prompts import ADVISED_MINUTES, Prompt, choose_prompts, languages_with_prompts
 from engine.voices import library
 from studio.widgets.choices import current_voice_name, native_names
-from studio.widgets.events import SlowWork, Updates, Values, after_event, in_browser, on_event, show_done
-from studio.widgets.files import audio_file, offered_copy
+from studio.widgets.events import SlowWork, Updates, Values, after_event, on_event, show_done
+from studio.widgets.files import audio_file, checked_upload, offered_copy
+from studio.widgets.kept import Note, keep
 from studio.widgets.markup import notes
 from studio.widgets.players import format_time, labelled_players, recorder
-from studio.widgets.safety.edits import browser_note
-
-_STORAGE_KEY = "swara-reading"
 
 
 @dataclass(frozen=True)
@@ -52,8 +49,8 @@ class _Place:
 class PromptPanel:
     def __init__(self) -> None:
         self.open = gr.Button("Make it closer", size="md", visible=False, elem_id="closer")
-        self.place = browser_note()
-        self.doubtful = gr.State(None)  # A take that failed a check, and that the user may keep anyway.
+        self.place: Note[_Place | None] = Note(_Place | None, None)
+        self.doubtful = Note(str, "")  # The file of a take that failed a check, and that the user may keep anyway.
         with gr.Column(visible=False, elem_id="prompts", elem_classes="card") as self.box:
             self.status = gr.HTML(padding=False)
             self.language = gr.Radio(native_names(languages_with_prompts()), label="Read in", container=False)
@@ -69,37 +66,34 @@ class PromptPanel:
             self.train = gr.Button("Train on these takes", variant="primary", size="md")
         self.work.buttons += [self.keep, self.back, self.skip]
         shown = [self.box, self.status, self.language, self.sentence, self.recording, self.verdict]
-        self.outputs = [self.open, self.place, self.doubtful, self.keep, self.train, *shown]
+        self.outputs = [self.open, self.place.box, self.doubtful.box, self.keep, self.train, *shown]
 
     def connect(self, voice: gr.Dropdown, loaded: Any, changes: Sequence[Dependency]) -> Dependency:
         """Follow the chosen `voice`, and return the event that starts training. A reload opens what was open."""
-        wiring: dict[str, Any] = {"inputs": {voice, self.place, self.language}, "outputs": self.outputs}
+        wiring: dict[str, Any] = {"inputs": {voice, self.place.box, self.language}, "outputs": self.outputs}
 
         def offer(values: Values) -> Updates:
             return self._offer(values[voice], self._place_in(values))
 
-        on_event([voice.change, self.place.change], offer, keep_last=True, **wiring)
+        on_event([loaded, voice.change, self.place.box.change], offer, keep_last=True, **wiring)
         after_event(changes, offer, **wiring)
         on_event([self.open.click], lambda values: self._open(values[voice]), **wiring)
         on_event([self.language.input], self._change_language, keep_last=True, **wiring)
         on_event([self.back.click], lambda values: self._move(values, -1), **wiring)
         on_event([self.skip.click], lambda values: self._move(values, 1), **wiring)
         on_event([self.close.click], self._closed, outputs=self.outputs)
-        takes = {self.place, self.recording}
+        takes = {self.place.box, self.recording}
         self.work.on([self.recording.stop_recording], self._check, inputs=takes, outputs=self.outputs)
-        self.work.on([self.keep.click], self._keep_anyway, inputs={self.place, self.doubtful}, outputs=self.outputs)
+        doubted = {self.place.box, self.doubtful.box}
+        self.work.on([self.keep.click], self._keep_anyway, inputs=doubted, outputs=self.outputs)
 
-        in_browser([self.place.change], f"x => sessionStorage.setItem('{_STORAGE_KEY}', x)", inputs=self.place)
-        stored = f"() => sessionStorage.getItem('{_STORAGE_KEY}') ?? 'null'"
-        reopened = gr.on([loaded], None, None, self.place, js=stored)
-        after_event([reopened], self._reopen, inputs={self.place}, outputs=self.outputs)
-        return on_event([self.train.click], self._train, inputs={self.place}, outputs=self.outputs)
+        keep("prompts", place=self.place)
+        on_event([loaded], self._reopen, inputs={self.place.box}, outputs=self.outputs)
+        return on_event([self.train.click], self._train, inputs={self.place.box}, outputs=self.outputs)
 
     def _place_in(self, values: Values) -> _Place | None:
-        with suppress(ValueError, TypeError):
-            name, recording, language, number = json.loads(values[self.place])
-            return _Place(current_voice_name(str(name)), recording, str(language), int(number))
-        return None
+        place = self.place.read(values)
+        return place and replace(place, name=current_voice_name(place.name))
 
     def _open_place(self, values: Values) -> _Place:
         place = self._place_in(values)
@@ -132,7 +126,7 @@ class PromptPanel:
         return self._closed()
 
     def _closed(self) -> Updates:
-        return {self.box: gr.update(visible=False), self.place: json.dumps(None), self.doubtful: None}
+        return {self.box: gr.update(visible=False)} | self.place.write(None)
 
     def _change_language(self, values: Values) -> Updates:
         return self._show_unread(replace(self._open_place(values), language=values[self.language], number=0))
@@ -155,12 +149,14 @@ class PromptPanel:
             return self._keep(place, take, progress)
         player = labelled_players({"This take": audio_file("take", [take.samples])})
         verdict = notes(take.problems, "problem") + player
-        return self._show(place) | {self.verdict: verdict, self.doubtful: take, self.keep: gr.update(visible=True)}
+        offer = self.doubtful.write(values[self.recording]) | {self.keep: gr.update(visible=True)}
+        return self._show(place) | offer | {self.verdict: verdict}
 
     def _keep_anyway(self, progress: Progress, values: Values) -> Updates:
         place = self._open_place(values)
-        take = values[self.doubtful]
-        return self._keep(place, take, progress) if take else self._show(place)
+        if recording := self.doubtful.read(values):
+            return self._keep(place, check_take(checked_upload(recording), place.prompt()), progress)
+        return self._show(place)
 
     def _keep(self, place: _Place, take: CheckedTake, progress: Progress) -> Updates:
         keep_take(place.voice(), take, progress)
@@ -195,15 +191,14 @@ class PromptPanel:
             f'</small><p class="to-read" lang="{prompt.language}">{escape(prompt.text)}</p>'
         )
         read_s = usable_s(dataset)
-        return {
+        updates = self.place.write(replace(place, number=number)) | self.doubtful.write("")
+        return updates | {
             self.box: gr.update(visible=True),
-            self.place: json.dumps([place.name, place.recording, place.language, number]),
             self.status: _describe(place.name, read_s),
             self.language: place.language,
             self.sentence: sentence + (labelled_players({"Kept take": offered_copy(kept.path)}) if kept else ""),
             self.recording: None,
             self.verdict: "",
-            self.doubtful: None,
             self.keep: gr.update(visible=False),
             self.train: gr.update(interactive=read_s >= MIN_TAKES_S),
         }

@@ -2,11 +2,12 @@
 
 import dataclasses
 import functools
-import json
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import gradio as gr
+from gradio.events import Dependency
 
 from engine.errors import SwaraError
 from engine.models.controls import Controls
@@ -25,11 +26,11 @@ from engine.text.pronunciations import (
 )
 from engine.voices.cloning import prepare_as_written
 from studio.tabs.speak.model_choice import SpeakingModel
-from studio.widgets.choices import kept_or_first, language_choices, values_of
-from studio.widgets.events import Updates, Values, after_event, on_event, show_advice, show_done
+from studio.widgets.choices import kept_or_first, language_choices, update_choices, values_of
+from studio.widgets.events import Updates, Values, after_event, on_event
 from studio.widgets.fields import control_label, control_widget, read_settings
+from studio.widgets.kept import Filler, Note, keep
 from studio.widgets.markup import marks_help, notes
-from studio.widgets.safety.edits import browser_note
 
 _DEMO_MAX_PAUSES_S = 30
 _ENGLISH_EXAMPLE = "Hello! I can read dates like 3rd May, and sums like ₹1,25,000."
@@ -65,7 +66,7 @@ def _controls_title(model: ModelRecord) -> str:
 
 
 class _PronunciationPanel:
-    """Edits the pronunciation list. Only changes are saved, so what others have saved meanwhile stays."""
+    """Edits the pronunciation list, which is saved when the box is left. What others have saved meanwhile stays."""
 
     def __init__(self) -> None:
         self.entries = gr.Textbox(
@@ -75,37 +76,36 @@ class _PronunciationPanel:
             placeholder="Siobhan = shivawn",
             lines=3,
             max_lines=10,
-            interactive=False,
         )
-        self.save = gr.Button("Save list", size="md", interactive=False)
-        self._loaded = browser_note()  # The entries that the box was last filled with.
-        self._inputs = [self.entries, self._loaded]
-        self._outputs = [*self._inputs, self.save]
-        self.saved = on_event([self.save.click], self._save, inputs=self._inputs, outputs=self._outputs)
+        self.status = gr.HTML(padding=False, elem_id="pronunciations-status", elem_classes="status")
 
-    def load_on(self, triggers: list[Any]) -> None:
-        on_event(triggers, self._load, inputs=self._inputs, outputs=self._outputs)
+    def connect(self, opening: list[Any]) -> Dependency:
+        """Return the event that saves the list."""
+        self._loaded: Note[dict[str, str]] = Note(dict[str, str], {})  # What the box last held, when that was saved.
+        self._filler = Filler(self.entries, self._loaded)
+        self.inputs: set[Any] = {self.entries, self._loaded.box}
+        keep("pronunciations", entries=self.entries, loaded=self._loaded)
+        outputs = [self._loaded.box, self._filler.output, self.status]
+        triggers = [*opening, self.entries.blur]
+        return on_event(triggers, self._refresh, inputs=self.inputs, outputs=outputs, keep_last=True)
 
-    def _load(self, text: str, loaded: str) -> Any:
-        """Show the saved list, unless the box has changes that are not saved."""
-        before = json.loads(loaded)
+    def save(self, values: Values) -> list[str]:
+        """Save what has been changed in the box, and return any advice."""
+        typed = parse_pronunciations(values[self.entries] or "")
+        return [] if typed == self._loaded.read(values) else list(save_changes(self._loaded.read(values), typed))
+
+    def _refresh(self, values: Values) -> Updates:
+        """Save the box's changes, or else show those that others have made."""
+        try:
+            typed = parse_pronunciations(values[self.entries] or "")
+            if typed != self._loaded.read(values):
+                status = notes(self.save(values)) + notes(["The pronunciation list is saved."], "good")
+                return self._loaded.write(typed) | {self.status: status}
+        except SwaraError as error:
+            return {self.status: notes([str(error)], "problem")}
         entries = readable_pronunciations()
-        if before == entries or (before is not None and text != format_pronunciations(before)):
-            return gr.skip()
-        return self._show(entries)
-
-    def _save(self, text: str, loaded: str) -> Updates:
-        for advice in save_changes(json.loads(loaded) or {}, parse_pronunciations(text)):
-            show_advice(advice)
-        show_done("The pronunciation list is saved.")
-        return self._show(load_pronunciations())
-
-    def _show(self, entries: dict[str, str]) -> Updates:
-        return {
-            self.entries: gr.update(value=format_pronunciations(entries), interactive=True),
-            self._loaded: json.dumps(entries),
-            self.save: gr.update(interactive=True),
-        }
+        filled = {} if entries == typed else self._filler.fill(format_pronunciations(entries), values, entries)
+        return filled | {self.status: ""}
 
 
 class TextPanel:
@@ -114,26 +114,30 @@ class TextPanel:
     def __init__(self, demo_max_chars: int | None = None) -> None:
         self._demo_max_chars = demo_max_chars
         model = model_named(None)
-        with gr.Group():
-            self.text = gr.Textbox(
-                _example_text(model), label="Text", show_label=False, lines=5, max_lines=14, elem_id="text"
-            )
-            self.language = gr.Radio(
-                language_choices(model.languages), value="", label="Language", show_label=False, elem_id="language"
-            )
-        marks_help()
+        self.text = gr.Textbox(
+            _example_text(model), label="Text", show_label=False, lines=4, max_lines=14, elem_id="text"
+        )
         self.warnings = gr.HTML(padding=False, elem_id="text-warnings", elem_classes="status")
+
+    def lay_out_options(self) -> None:
+        """Add what a first text does without, each part folded away."""
+        model = model_named(None)
         self.controls = _ControlsPanel(model)
-        with gr.Accordion("Spoken form" if demo_max_chars else "Spoken form and pronunciations", open=False):
+        with gr.Accordion("Language, pauses and emphasis", open=False):
+            self.language = gr.Radio(language_choices(model.languages), value="", label="Language", elem_id="language")
+            marks_help()
+        with gr.Accordion("Spoken form" if self._demo_max_chars else "Spoken form and pronunciations", open=False):
             self.spoken = gr.Textbox(label="What will be said", interactive=False, lines=2, max_lines=10)
-            self._pronunciations = None if demo_max_chars else _PronunciationPanel()
+            self._pronunciations = None if self._demo_max_chars else _PronunciationPanel()
         self.inputs = {self.text, self.language, *self.controls.inputs}
 
     def connect(self, opening: list[Any], choosers: list[Any], find_model: Callable[[Values], SpeakingModel]) -> None:
         """Keep the panel in step with the text, and with the model that `find_model` reads from the `choosers`."""
 
         def show_model(values: Values) -> Updates:
-            return self._show_model(find_model(values), values[self.language])
+            with suppress(SwaraError):  # The notes say what is wrong with the voice or the model.
+                return self._show_model(find_model(values), values[self.language])
+            return {self.language: gr.skip()}
 
         def show_reading(values: Values) -> Updates:
             try:
@@ -141,18 +145,24 @@ class TextPanel:
             except SwaraError as error:
                 return {self.spoken: "", self.warnings: notes([str(error)], "problem")}
 
+        keep("text", text=self.text, language=self.language, **self.controls.widgets)
         inputs = {self.text, self.language, *choosers}
         reading = [self.spoken, self.warnings]
         typing = [*opening, self.text.change, self.language.change]
         on_event(typing, show_reading, inputs=inputs, outputs=reading, keep_last=True)
         if choosers:
-            choosing = [widget.change for widget in choosers]
+            choosing = [opening[0], *(widget.change for widget in choosers)]
             outputs = [self.language, *self.controls.outputs]
             chosen = on_event(choosing, show_model, inputs=inputs, outputs=outputs, keep_last=True)
             after_event([chosen], show_reading, inputs=inputs, outputs=reading)
         if self._pronunciations:
-            self._pronunciations.load_on(opening)
-            after_event([self._pronunciations.saved], show_reading, inputs=inputs, outputs=reading)
+            after_event([self._pronunciations.connect(opening)], show_reading, inputs=inputs, outputs=reading)
+            self.inputs |= self._pronunciations.inputs
+
+    def save_pronunciations(self, values: Values) -> None:
+        """Save the list as the page shows it, so that the press that leaves its box is spoken by it."""
+        if self._pronunciations:
+            self._pronunciations.save(values)
 
     def check_length(self, text: str) -> None:
         """Refuse a text that is longer than the demo takes."""
@@ -163,7 +173,7 @@ class TextPanel:
 
     def _show_model(self, model: SpeakingModel, language: str) -> Updates:
         choices = language_choices(model.languages())
-        language_list = gr.update(choices=choices, value=kept_or_first(language, values_of(choices)))
+        language_list = update_choices(choices, kept_or_first(language, values_of(choices)), language)
         return self.controls.show(model.record) | {self.language: language_list}
 
     def _show_reading(self, model: SpeakingModel, text: str, language: str | None) -> Updates:

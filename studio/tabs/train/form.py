@@ -1,12 +1,14 @@
 """The part of the Train tab where a run is set up. Its fields come from the run's declared settings."""
 
 import dataclasses
-import json
+from contextlib import suppress
+from html import escape
 from typing import Any
 
 import gradio as gr
 
-from engine.corpus.dataset import NAME_PREFIX, by_name, list_datasets
+from engine.corpus.dataset import NAME_PREFIX, by_name, datasets_folder, list_datasets, load_dataset
+from engine.corpus.summary import summarise
 from engine.errors import SwaraError
 from engine.jobs.training_jobs import check_run, start_run
 from engine.runtime.progress import Progress
@@ -14,12 +16,20 @@ from engine.runtime.settings import offered
 from engine.training.config import LENGTHS, TrainConfig, describe_preset, list_presets, load_preset
 from engine.training.runs.folder import load_run, name_run, unused_run_name
 from engine.training.runs.planning import DEFAULT_PRESET, shell_command
+from studio.widgets.choices import update_choices
 from studio.widgets.events import SlowWork, Updates, Values, in_browser, on_event
 from studio.widgets.fields import named_by_label, read_settings, setting_widget
+from studio.widgets.kept import Note, keep
 from studio.widgets.markup import heading, notes
-from studio.widgets.safety.edits import browser_note
 
-_MAIN_LABELS = {"max_minutes": "Minutes to train", "speaker": "Speaker"}  # These stand outside "All settings".
+# These stand outside "All settings".
+_MAIN_LABELS = {"max_minutes": "Minutes to train", "lr": "Learning rate", "speaker": "Speaker"}
+# What a user may want, and the presets that give it, the usual one first.
+_GOALS = {
+    "My voice": [DEFAULT_PRESET],
+    "A pretrained model on my data": ["f5-finetune"],
+    "A new model": ["flow-tiny", "flow-small", "flow-200m"],
+}
 _LIMITS = ("max_steps", "max_minutes")
 _KEPT_ACROSS_PRESETS = ("data_dir", "speaker", "hf_repo", "push_to_hub")
 
@@ -27,22 +37,36 @@ _KEPT_ACROSS_PRESETS = ("data_dir", "speaker", "hf_repo", "push_to_hub")
 class TrainForm:
     """A run's settings. The tab connects Start, because it then shows the run."""
 
-    def __init__(self, tab: gr.Tab) -> None:
+    def __init__(self) -> None:
         self._lay_out()
-        editable: list[Any] = [self.preset, self.name, *self.fields.values()]
-        self.inputs = {self.edited_run, *editable}
-        self.outputs = [self.edited_run, self.base, *editable, self.forecast]
 
-        on_event([tab.select], _list_datasets, outputs=[self.dataset, self.first_dataset])
-        js = "(chosen, first) => chosen || JSON.parse(first)"  # Here, so that it replaces nothing that was just typed.
-        in_browser([self.first_dataset.change], js, inputs=[self.dataset, self.first_dataset], outputs=self.dataset)
-        inputs = {self.base, *self.inputs}
-        on_event([self.preset.change], self._use_preset, inputs=inputs, outputs=self.outputs, keep_last=True)
+    def connect(self, tab: gr.Tab) -> None:
+        self.edited_run = Note(str, "")  # The run whose settings the form was filled from.
+        # The settings that the fields were last filled with.
+        self.base: Note[dict[str, Any]] = Note(dict[str, Any], dataclasses.asdict(load_preset(DEFAULT_PRESET)))
+        self._usable_dataset: Note[str | None] = Note(str | None, None)
+        chosen = {"goal": self.goal, "every_preset": self.every_preset, "preset": self.preset, "name": self.name}
+        keep("run-form", edited_run=self.edited_run, base=self.base, **chosen, **self.fields)
+        editable: list[Any] = [self.preset, self.name, *self.fields.values()]
+        self.inputs = {self.edited_run.box, *editable}
+        self.outputs = [self.edited_run.box, self.base.box, self.goal, self.about, *editable, self.forecast]
+
+        usable = self._usable_dataset.box
+        on_event([tab.select], self._list_datasets, outputs=[self.dataset, usable])
+        js = (
+            "(chosen, usable) => chosen || JSON.parse(usable)"  # Here, so that it replaces nothing that was just typed.
+        )
+        in_browser([usable.change], js, inputs=[self.dataset, usable], outputs=self.dataset)
+        inputs = {self.base.box, self.goal, self.every_preset, *self.inputs}
+        wiring: dict[str, Any] = {"inputs": inputs, "outputs": self.outputs, "keep_last": True, "queue": "run-form"}
+        on_event([self.goal.input], lambda values: self._use(_GOALS[values[self.goal]][0], values), **wiring)
+        choosing = [tab.select, self.preset.input, self.every_preset.input]
+        on_event(choosing, lambda values: self._use(values[self.preset], values), **wiring)
         for name in _LIMITS:  # As in the shell, a new length takes the place of the preset's other limits.
             others = [self.fields[length].input for length in LENGTHS if length != name]
             js = f"(base, value) => value === JSON.parse(base).{name} ? 0 : value"
-            in_browser(others, js, inputs=[self.base, self.fields[name]], outputs=self.fields[name])
-        changes = [widget.change for widget in editable]
+            in_browser(others, js, inputs=[self.base.box, self.fields[name]], outputs=self.fields[name])
+        changes = [tab.select, self.base.box.change, *(widget.change for widget in editable)]
         on_event(changes, self._shell_command, inputs=self.inputs, outputs=[self.command], keep_last=True)
         self.work.on([self.check.click], self._check, inputs=self.inputs, outputs=[self.forecast])
 
@@ -50,47 +74,50 @@ class TrainForm:
         heading("Start a run", "It goes on when you close this page or the studio.")
         declared = {field.name: field for field in offered(TrainConfig)}
         defaults = load_preset(DEFAULT_PRESET)
-        self.edited_run = gr.State("")  # The run whose settings the form was filled from.
-        self.base = browser_note(dataclasses.asdict(defaults))  # The settings that the fields were last filled with.
-        self.first_dataset = browser_note()
+        self.goal = gr.Radio(list(_GOALS), value=next(iter(_GOALS)), label="What do you want?", elem_id="goal")
+        self.preset = gr.Dropdown(
+            [DEFAULT_PRESET], value=DEFAULT_PRESET, label="Preset", filterable=False, visible=False
+        )
+        self.about = gr.HTML(padding=False, elem_id="about-preset")
         with gr.Group():
             about = "One from the Dataset tab, or type a folder, a Hub name or a list of long recordings."
             self.dataset = gr.Dropdown(
                 [], label="Dataset", info=about, allow_custom_value=True, elem_id="train-dataset"
             )
-            about = describe_preset(DEFAULT_PRESET)
-            self.preset = gr.Dropdown(
-                list_presets(), value=DEFAULT_PRESET, label="Preset", info=about, filterable=False
-            )
-            self.name = gr.Textbox(label="Run name", placeholder="The dataset's name", max_lines=1)
+            self.name = gr.Textbox(label="Run name", placeholder="The dataset's name", max_lines=1, elem_id="run-name")
             self.fields: dict[str, Any] = {"data_dir": self.dataset}
             with gr.Row():
                 for name, label in _MAIN_LABELS.items():
                     self.fields[name] = setting_widget(declared[name], getattr(defaults, name), label)
-        with gr.Accordion("All settings", open=False), gr.Row(elem_id="all-settings"):
-            for name, field in declared.items():
-                if name not in self.fields:
-                    self.fields[name] = setting_widget(field, getattr(defaults, name))
+            self.fields["init_from"] = setting_widget(declared["init_from"], label="Start from")
+        with gr.Accordion("All settings", open=False):
+            about = "Those of a speech recogniser, a vocoder and tests too."
+            self.every_preset = gr.Checkbox(label="Offer every preset", info=about, container=False)
+            with gr.Row(elem_id="all-settings"):
+                for name, field in declared.items():
+                    if name not in self.fields:
+                        self.fields[name] = setting_widget(field, getattr(defaults, name))
+            self.command = command_box("This run from the shell", "form-command")
         with gr.Row():
             self.check = gr.Button("Check first", min_width=120)
             self.start = gr.Button("Start", variant="primary", elem_id="start-run", scale=2, min_width=120)
         self.work = SlowWork("run", [self.check, self.start])
         self.forecast = gr.HTML(padding=False, elem_id="forecast", elem_classes="status")
-        self.command = command_box("This run from the shell", "form-command")
+
+    def choose_dataset(self, name: str) -> Updates:
+        """Set the form up for a new run on a dataset."""
+        dataset = gr.update(choices=list_datasets(), value=name)
+        return self.edited_run.write("") | {self.dataset: dataset, self.fields["speaker"]: "", self.forecast: ""}
 
     def fill_from(self, run_name: str) -> Updates:
         """Put a run's settings in the form, so that Start resumes it with any that are changed."""
         config = dataclasses.replace(load_run(run_name).config(), resume="auto")
-        presets = list(list_presets())
-        if config.preset not in presets:
-            presets.append(config.preset)
         updates = {widget: getattr(config, name) for name, widget in self.fields.items()}
+        updates |= self.base.write(dataclasses.asdict(config)) | self.edited_run.write(run_name)
+        updates |= self._offer_presets(config.preset, None, with_all=False)
         return updates | {
             self.dataset: config.data_dir.removeprefix(NAME_PREFIX),
-            self.base: json.dumps(dataclasses.asdict(config)),
-            self.edited_run: run_name,
             self.name: run_name,
-            self.preset: gr.update(choices=presets, value=config.preset, info=""),
             self.forecast: notes([f"Start goes on with {run_name}, using the settings as you leave them."]),
         }
 
@@ -103,7 +130,7 @@ class TrainForm:
                 run = start_run(name, preset, settings, progress, forecast.append, strict=True)
         except SwaraError as error:
             return None, {self.forecast: notes([str(error)], "problem")}
-        return run.name, {self.forecast: notes([" ".join(forecast)], "good"), self.edited_run: "", self.name: ""}
+        return run.name, self.edited_run.write("") | {self.forecast: notes([" ".join(forecast)], "good"), self.name: ""}
 
     def _check(self, progress: Progress, values: Values) -> str:
         """Return the run's forecast, or why it could not start."""
@@ -116,22 +143,34 @@ class TrainForm:
             return notes([str(error)], "problem")
         return notes([" ".join(forecast)], "good")
 
-    def _use_preset(self, values: Values) -> Any:
-        """Fill the form from a preset that the user has chosen. What they have typed over the last one stays."""
-        preset_name = values[self.preset]
-        base = json.loads(values[self.base])
-        if preset_name == base["preset"]:  # A run's settings have just been put in.
-            return gr.skip()
+    def _use(self, preset_name: str, values: Values) -> Updates:
+        """Fill the form from a preset. What the user has typed over the last one stays."""
+        updates = self._offer_presets(preset_name, values[self.preset], values[self.every_preset])
+        base = self.base.read(values)
+        if preset_name == base.get("preset"):
+            return updates
         preset = load_preset(preset_name)
-        kept = {name for name, widget in self.fields.items() if values[widget] != base[name]}
+        kept = {name for name, widget in self.fields.items() if values[widget] != base.get(name)}
         kept.update(_KEPT_ACROSS_PRESETS, LENGTHS if kept.intersection(LENGTHS) else ())
-        updates = {widget: getattr(preset, name) for name, widget in self.fields.items() if name not in kept}
-        return updates | {
-            self.preset: gr.update(info=describe_preset(preset_name)),
-            self.base: json.dumps(dataclasses.asdict(preset)),
-            self.edited_run: "",
-            self.forecast: "",
+        updates |= {widget: getattr(preset, name) for name, widget in self.fields.items() if name not in kept}
+        return updates | self.base.write(dataclasses.asdict(preset)) | self.edited_run.write("") | {self.forecast: ""}
+
+    def _offer_presets(self, preset_name: str, chosen: str | None, with_all: bool) -> Updates:
+        """Show a preset with its goal. The list is shown where that leaves a choice."""
+        goal = next((goal for goal, presets in _GOALS.items() if preset_name in presets), None)
+        presets = _GOALS[goal] if goal and not with_all else list(dict.fromkeys([*list_presets(), preset_name]))
+        return {
+            self.goal: goal,
+            self.preset: update_choices(presets, preset_name, chosen, visible=len(presets) > 1),
+            self.about: f'<p class="hint">{escape(describe_preset(preset_name))}</p>',
         }
+
+    def _list_datasets(self) -> Updates:
+        """Offer the datasets, and name the newest that can be trained on."""
+        names = list_datasets()
+        newest_first = sorted(names, key=lambda name: -(datasets_folder() / name).stat().st_mtime)
+        usable = next(filter(_is_usable, newest_first), None)
+        return self._usable_dataset.write(usable) | {self.dataset: gr.update(choices=names)}
 
     def _read(self, values: Values) -> tuple[str, str | None, dict[str, Any]]:
         """Check the form, and return the run's name, preset and settings.
@@ -142,7 +181,7 @@ class TrainForm:
         settings["data_dir"] = by_name(settings["data_dir"])
         typed_name = (values[self.name] or "").strip()
         run = name_run(typed_name or unused_run_name(settings["data_dir"]))
-        if run.exists and run.name != values[self.edited_run]:
+        if run.exists and run.name != self.edited_run.read(values):
             raise SwaraError(f"There is already a run called {run.name!r}. Resume it, or choose another name.")
         return run.name, None if run.exists else values[self.preset], settings
 
@@ -160,7 +199,7 @@ def command_box(label: str, elem_id: str) -> gr.Textbox:
     return gr.Textbox(label=label, interactive=False, buttons=["copy"], lines=2, elem_id=elem_id, elem_classes="shell")
 
 
-def _list_datasets() -> tuple[Any, str]:
-    """Offer the datasets, and name the first."""
-    names = list_datasets()
-    return gr.update(choices=names), json.dumps(names[0] if names else None)
+def _is_usable(name: str) -> bool:
+    with suppress(SwaraError):
+        return summarise(load_dataset(name)).num_usable > 1
+    return False

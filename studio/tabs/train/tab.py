@@ -18,48 +18,46 @@ from engine.errors import SwaraError
 from engine.jobs.state import JobState
 from engine.jobs.training_jobs import job_of, start_run, summarise
 from engine.runtime.progress import Progress
-from engine.text.quoting import in_series
+from engine.storage.integrity import value_checksum
 from engine.training.runs.folder import Record, Run, list_runs, load_run
 from engine.training.runs.planning import shell_command
-from engine.upkeep.removing import needs_of_run, remove_run, voices_speaking_with
-from studio.tabs.train.checkpoint_panel import PIN, CheckpointPanel, CheckpointSnapshot, read_snapshot
+from engine.upkeep.removing import needs_of_run, remove_run
+from studio.tabs.train.checkpoint_panel import CheckpointPanel
 from studio.tabs.train.form import TrainForm, command_box
-from studio.widgets.choices import Choice, checkpoint_of, update_choices
-from studio.widgets.events import Updates, Values, after_event, on_event, show_advice
+from studio.widgets.choices import Choice, update_choices
+from studio.widgets.events import Updates, Values, after_event, on_event
 from studio.widgets.job_panel import JobPanel
+from studio.widgets.kept import Note
 from studio.widgets.markup import heading
 from studio.widgets.safety.damage_notes import DamageNotes
 from studio.widgets.safety.removal import RemovalPanel
 
 _MAX_POINTS = 300
 _SCORE_TITLES = {"wer": "Word errors", "likeness": "Likeness"}
-
-_TAB_TITLE = "Train"
+TITLE = "Train"
 
 
 @dataclass(frozen=True)
-class _RunSnapshot:
-    """What the page last showed of a run. A part is sent again only when it changes, so that players keep playing."""
+class _Shown:
+    """What the page last showed of a run. A part is sent again only when it changes."""
 
-    name: str | None
-    run_choices: list[Choice]
+    name: str | None = None
+    run_choices: tuple[Choice, ...] = ()
     curves_version: tuple[int, str] | None = None
-    log: str | None = None
-    checkpoints: CheckpointSnapshot | None = None
+    log_checksum: str = ""
 
 
 class TrainTab:
     def __init__(self, tabs: gr.Tabs) -> None:
-        with gr.Tab(_TAB_TITLE) as tab:
+        with gr.Tab(TITLE) as tab:
             self.damage = DamageNotes("run")
             with gr.Row():
                 with gr.Column(scale=4, min_width=300):
-                    self.form = TrainForm(tab)
+                    self.form = TrainForm()
                 with gr.Column(scale=7, min_width=300):
                     self._lay_out_runs()
-        self.snapshot = gr.State(None)
+        self.shown = Note(_Shown, _Shown())
         self.timer = gr.Timer(2.0, active=False)
-        self.watched = [self.run, self.checkpoints.step, self.snapshot]
         self._connect(tabs, tab)
 
     def _lay_out_runs(self) -> None:
@@ -67,102 +65,67 @@ class TrainTab:
         self.run = gr.Radio([], label="Runs", show_label=False, visible=False, elem_id="run-list")
         self.job = JobPanel("run-job")
         self.curves = gr.HTML(padding=False, elem_id="curves")
-        self.checkpoints = CheckpointPanel(self.run)
+        self.edit = gr.Button("Change its settings", size="md", visible=False)
+        self.checkpoints = CheckpointPanel()
         with gr.Accordion("Log and settings", open=False, visible=False) as self.more:
             self.log = gr.Textbox(label="Log", interactive=False, lines=12, max_lines=12, elem_classes="shell")
             self.command = command_box("The same run from the shell", "run-command")
-            self.edit = gr.Button("Change its settings", size="md")
         self.removal = RemovalPanel("run", self.run)
 
     def _connect(self, tabs: gr.Tabs, tab: gr.Tab) -> None:
         form = self.form
-        shown = [self.run, self.curves, self.more, self.removal.row, self.log, self.command, self.snapshot]
-        shown += self.job.outputs + self.checkpoints.outputs
-
-        on = functools.partial(on_event, inputs=self.watched, outputs=shown, queue="runs")
-        on([tab.select, self.run.input, self.checkpoints.step.input], self._show, keep_last=True)
-        on([self.timer.tick], self._tick)
-        on([self.checkpoints.pin.click], self._set_pinned, inputs=[*self.watched, self.checkpoints.pin])
-        changes = self.removal.connect(tab, remove_run, needs_of_run)
-        after_event(changes, self._show, inputs=[self.run], outputs=shown)
-        self.damage.connect([tab.select, self.job.phase.change], changes)
+        checkpoints = self.checkpoints
+        form.connect(tab)
+        pinned = checkpoints.connect(self.run)
+        self.watched = {self.run, self.shown.box, checkpoints.step, checkpoints.shown.box}
+        shown = [self.run, self.curves, self.edit, self.more, self.removal.row, self.log, self.command, self.shown.box]
+        wiring: dict[str, Any] = {"inputs": self.watched, "outputs": shown + self.job.outputs + checkpoints.outputs}
+        on_event(
+            [tab.select, self.run.input, checkpoints.step.input], self.show, keep_last=True, queue="runs", **wiring
+        )
+        on_event([self.timer.tick], self.show, queue="runs", **wiring)
+        removals = self.removal.connect(tab, remove_run, needs_of_run)
+        self.damage.connect([tab.select, self.job.phase.change], removals)
         on_event([tabs.select], _tick_only_while_open, outputs=[self.timer])
         on_event([self.job.stop.click], _stop, inputs=[self.run])
         on_event([self.edit.click], form.fill_from, inputs=[self.run], outputs=form.outputs, scroll_to_output=True)
-        form.work.on([form.start.click], self._start, inputs=form.inputs, outputs=[*form.outputs, *shown])
-        form.work.on([self.job.resume.click], self._resume, inputs=[self.run], outputs=shown)
+        started = form.work.on([form.start.click], self._start, inputs=form.inputs, outputs=[self.run, *form.outputs])
+        resumed = form.work.on([self.job.resume.click], _resume, inputs=[self.run], outputs=[])
+        after_event([pinned, started, resumed, *removals], self.show, queue="runs", **wiring)
 
-    def _tick(self, name: str | None, step: int | None, before: _RunSnapshot | None) -> Updates:
-        """Refresh the run that is shown.
-
-        If this tick crossed with the choice of another run, either may be stale, so the next tick shows all afresh.
-        """
-        if before and before.name != name:
-            return {self.snapshot: None}
-        return self._show(name, step, before)
-
-    def _show(
-        self, name: str | None, step: int | None = None, before: _RunSnapshot | None = None, is_chosen: bool = True
-    ) -> Updates:
-        """Show a run, or the busiest if that one is gone. What is the same as `before` is not sent.
-
-        `is_chosen` says whether the list of runs holds that name already.
-        """
+    def show(self, values: Values) -> Updates:
+        """Show the chosen run, or the busiest if that one is gone."""
         runs = {run.name: run for run in list_runs()}
         states = {run.name: summarise(run).state for run in runs.values()}
-        chosen = name if is_chosen else None
-        if name not in runs:
-            name = _busiest_run(states)
-        if before is None or before.name != name:
-            before = None
-            step = None
-
-        choices = [(f"{run_name}: {state.status}", run_name) for run_name, state in states.items()]
-        updates: Updates = {widget: gr.update(visible=name is not None) for widget in (self.more, self.removal.row)}
-        if before is None:
+        chosen = values[self.run]
+        name = chosen if chosen in runs else _busiest_run(states)
+        choices = tuple((f"{run_name}: {state.status}", run_name) for run_name, state in states.items())
+        before = self.shown.read(values)
+        updates: Updates = {x: gr.update(visible=name is not None) for x in (self.edit, self.more, self.removal.row)}
+        if name != chosen or choices != before.run_choices:
             updates[self.run] = update_choices(choices, name, chosen, visible=bool(runs))
-        elif choices != before.run_choices:
-            updates[self.run] = gr.update(choices=choices, visible=bool(runs))
-
         if name is None:
-            nothing = {self.curves: "", self.snapshot: _RunSnapshot(None, choices)}
+            nothing = self.shown.write(_Shown()) | {self.curves: ""}
             return updates | self.job.show(None) | self.checkpoints.hide() | nothing
-        return updates | self._show_run(runs[name], states[name], step, choices, before or _RunSnapshot(name, choices))
 
-    def _show_run(
-        self, run: Run, state: JobState, step: int | None, run_choices: list[Choice], before: _RunSnapshot
-    ) -> Updates:
+        run = runs[name]
         num_bytes = run.metrics.path.stat().st_size if run.metrics.path.exists() else 0
-        curves_version = (_growth_stage(num_bytes), state.status)
         log = run.log_tail()
-        checkpoints = read_snapshot(run, step)
-
-        updates = self.job.show(state) | self.checkpoints.show(run, checkpoints, before.checkpoints, step)
-        if curves_version != before.curves_version:
+        now = _Shown(name, choices, (_growth_stage(num_bytes), states[name].status), value_checksum(log, 16))
+        updates |= self.job.show(states[name]) | self.checkpoints.show(run, values) | self.shown.write(now)
+        if (name, now.curves_version) != (before.name, before.curves_version):
             updates[self.curves] = curves_picture(run.metrics.read())
-        if log != before.log:
-            updates[self.log] = log
-            updates[self.command] = _shell_command(run)
-        updates[self.snapshot] = _RunSnapshot(run.name, run_choices, curves_version, log, checkpoints)
+        if (name, now.log_checksum) != (before.name, before.log_checksum):
+            updates |= {self.log: log, self.command: _shell_command(run)}
         return updates
-
-    def _set_pinned(self, name: str, step: int, before: _RunSnapshot | None, label: str) -> Updates:
-        checkpoint = checkpoint_of(name, step)
-        checkpoint.pin(label == PIN)  # What the button said, so that a second press cannot undo the first.
-        if label != PIN and (voices := voices_speaking_with({checkpoint.weights_hash})):
-            show_advice(f"Without it, {in_series(voices, 'and')} cannot speak, and the run may now delete it.")
-        return self._show(name, step, before)
 
     def _start(self, progress: Progress, values: Values) -> Updates:
         name, updates = self.form.launch(progress, values)
-        if name:
-            updates |= self._show(name, is_chosen=False)
-        return updates
+        return updates | {self.run: name} if name else updates
 
-    def _resume(self, progress: Progress, name: str) -> Updates:
-        run = load_run(name)
-        start_run(run.name, None, {}, progress, lambda forecast: None)
-        return self._show(run.name)
+
+def _resume(progress: Progress, name: str) -> None:
+    start_run(load_run(name).name, None, {}, progress, lambda forecast: None)
 
 
 def _busiest_run(states: dict[str, JobState]) -> str | None:
@@ -171,7 +134,7 @@ def _busiest_run(states: dict[str, JobState]) -> str | None:
 
 
 def _tick_only_while_open(event: gr.SelectData) -> Any:
-    return gr.update(active=event.value == _TAB_TITLE)
+    return gr.update(active=event.value == TITLE)
 
 
 def _shell_command(run: Run) -> str:

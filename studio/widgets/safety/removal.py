@@ -12,22 +12,31 @@ from engine.upkeep.moving import restore
 from studio.widgets.choices import kept_or_first, values_of
 from studio.widgets.events import Updates, Values, after_event, on_event, show_done
 from studio.widgets.markup import notes
-from studio.widgets.safety.edits import NamedTick, clear_on
+from studio.widgets.safety.ticks import NamedTick, clear_on
 
 
 class RemovalPanel:
     """Deletes what `chooser` holds. The tab shows `row` while that can be deleted, and the bin shows itself."""
 
-    def __init__(self, kind: str, chooser: Any, name_of: Callable[[Any], str] = str) -> None:
-        self._kind = kind
+    def __init__(
+        self,
+        kind: str,
+        chooser: Any,
+        name_of: Callable[[Any], str] = str,
+        noun: str = "",
+        noun_of: Callable[[Any], str] | None = None,
+    ) -> None:
+        """`noun` is what the page calls the kind, and `noun_of` what it calls one of them, where those differ."""
+        self._noun = noun = noun or kind
+        self._noun_of = noun_of or (lambda target: noun)
         self._chooser = chooser
         self._name_of = name_of
         with gr.Column(visible=False, elem_id=f"delete-{kind}", elem_classes="removal") as self.row:
             self._needs = gr.HTML(padding=False, elem_classes="status")
             with gr.Row(equal_height=True):
-                self._tick = NamedTick(f"I want to delete this {kind}", scale=3)
-                self._button = gr.Button(f"Delete {kind}", variant="stop", size="md", min_width=150)
-        self._bin = _BinPanel(kind)
+                self._tick = NamedTick(f"I want to delete this {noun}", scale=3)
+                self._button = gr.Button(f"Delete {noun}", variant="stop", size="md", min_width=150)
+        self._bin = _BinPanel(kind, noun)
 
     def connect(
         self, tab: gr.Tab, remove: Callable[[Any], object], needs_of: Callable[[Any], Sequence[str]] | None = None
@@ -43,13 +52,14 @@ class RemovalPanel:
                 needs = needs_of(target) if needs_of and name else []
             except SwaraError:  # It has just gone.
                 return {self._needs: ""}
-            label = f"I want to delete the {self._kind} “{name}”"
-            return self._tick.name(target, label) | {self._needs: notes(needs)}
+            noun = self._noun_of(target) if name else self._noun
+            label = f"I want to delete the {noun} “{name}”"
+            return self._tick.name(target, label) | {self._needs: notes(needs), self._button: f"Delete {noun}"}
 
         def confirm(values: Values) -> bool:
             target = values[self._chooser]
             if not self._tick.confirms(values, target):
-                raise SwaraError(f"Tick the box to confirm that you want to delete this {self._kind}.")
+                raise SwaraError(f"Tick the box to confirm that you want to delete this {self._noun}.")
             name = self._name_of(target)
             remove(target)
             show_done(f"{name} is in the bin, where it can be restored for {KEPT_DAYS} days.")
@@ -57,7 +67,7 @@ class RemovalPanel:
 
         clear_on([self._chooser.change], self._tick.box)
         naming = [tab.select, self._chooser.change, self._tick.box.input]
-        named = [self._needs, *self._tick.outputs]
+        named = [self._needs, self._button, *self._tick.outputs]
         on_event(naming, name_target, inputs=[self._chooser], outputs=named, keep_last=True)
         inputs = {self._chooser, *self._tick.inputs}
         deleted = on_event([self._button.click], confirm, inputs=inputs, outputs=[self._tick.box])
@@ -67,11 +77,11 @@ class RemovalPanel:
 class _BinPanel:
     """The deleted things of one kind."""
 
-    def __init__(self, kind: str) -> None:
+    def __init__(self, kind: str, noun: str) -> None:
         self._kind = kind
         with gr.Accordion("Bin", open=False, visible=False, elem_id=f"bin-{kind}") as self._accordion:
             with gr.Row(equal_height=True):
-                self._choice = gr.Dropdown([], label=f"Deleted {kind}s", container=False, filterable=False, scale=3)
+                self._choice = gr.Dropdown([], label=f"Deleted {noun}s", container=False, filterable=False, scale=3)
                 self._restore = gr.Button("Restore", size="md", min_width=150)
             with gr.Row(equal_height=True):
                 self._tick = NamedTick("I want to erase it for good", scale=3)

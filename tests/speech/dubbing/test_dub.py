@@ -62,9 +62,23 @@ def test_a_video_keeps_its_picture_and_drops_or_lowers_its_sound(command, tmp_pa
     assert [data for data, _ in pictures(tmp_path / "b.mkv")] == [data for data, _ in pictures(video)]
     dropped, kept = (decode(tmp_path / name).samples for name in ("a.mp4", "b.mkv"))
     assert abs(onset_s(dropped, 0) - 1) < 0.1 and rms_db([between(dropped, 0.1, 0.8)]) < -65
-    assert 10 < rms_db([between(kept, 1, 1.4)]) - rms_db([between(kept, 0.1, 0.8)]) < 25
+    assert rms_db([between(kept, 0.1, 0.8)]) == pytest.approx(rms_db([tone]), abs=1)
+    assert rms_db([between(kept, 1.85, 1.95)]) < rms_db([tone]) - 20
     assert "cannot hold" in command(*flags, tmp_path / "c.webm")
     assert "overwrite" in command(*flags, video)
     assert "no picture" in command(
         "dub", tmp_path / "a.vtt", "--video", write_media(tone, "s.m4a", "mp4", "aac"), "--out", tmp_path / "d.mp4"
     )
+
+
+def test_music_is_repeated_under_a_dub_and_lowered_only_under_speech(command, tmp_path, write_wav, hear):
+    music = write_wav(0.5 * np.sin(np.arange(SAMPLE_RATE, dtype=np.float32) * np.pi / 60), "tune.wav")
+    (tmp_path / "a.srt").write_text("00:02,000 --> 00:04,000\nGood night.\n\n00:07,000 --> 00:08,000\nYes.", "utf-8")
+    flags = ["dub", tmp_path / "a.srt", "--out", tmp_path / "a.flac", "--music"]
+    assert command(*flags, music)["duration_s"] == pytest.approx(8, abs=0.1)
+    samples = decode(tmp_path / "a.flac").samples
+    before, under, after = (rms_db([between(samples, *span)]) for span in ((0.2, 1.5), (3.6, 4), (4.5, 6)))
+    assert before == pytest.approx(after, abs=0.5) and before - under == pytest.approx(10, abs=1)
+    assert hear(between(samples, 1.9, 4)) == "good night"
+    assert "is silent" in command(*flags, write_wav(np.zeros(SAMPLE_RATE, np.float32), "none.wav"))
+    assert "not audio" in command(*flags, tmp_path / "a.srt")

@@ -5,23 +5,24 @@ import dataclasses
 from playwright.sync_api import expect
 
 from engine.jobs import refinements
-from engine.models.voice import CONSENT_STATEMENT, fingerprint
+from engine.models.voice import fingerprint
 from engine.storage.bin import list_bin
 from engine.training.runs.folder import load_run
 from engine.voices import library
 from tests.full_workspace import NAMES, stored_names
-from tests.studio.widgets import show, unfold
+from tests.studio.widgets import add_clip, show, unfold
 
 
 def test_a_tick_deletes_only_what_it_names_and_the_bin_gives_that_back(page):
     for kind, (first, second) in NAMES.items():
         panel = page.locator(f"#delete-{kind}")
+        noun = kind.replace("chapter", "reading")
         show(page, kind, first)
         panel.get_by_role("checkbox").check()
         show(page, kind, second)
         expect(panel.get_by_role("checkbox")).not_to_be_checked()
         panel.get_by_role("button").click()
-        expect(page.get_by_text(f"Tick the box to confirm that you want to delete this {kind}")).to_be_visible()
+        expect(page.get_by_text(f"confirm that you want to delete this {noun}")).to_be_visible()
         assert stored_names(kind) == {first, second}
 
         panel.get_by_role("checkbox").check()
@@ -67,24 +68,27 @@ def test_consent_does_not_pass_to_the_next_thing_and_each_winner_has_a_button_th
     expect(page.get_by_role("button", name="The winner for likeness, “Binu”, is a voice already")).to_be_disabled()
     page.locator("#winner-consent input").check()
     page.get_by_placeholder("Name for the winner").fill("Kept")
-    page.get_by_role("button", name="Save the winner for naturalness, “Untrained base”").click()
-    expect(page.get_by_text("Untrained base is saved as the voice Kept")).to_be_visible()
+    page.get_by_role("button", name="Save the winner for naturalness, “Instant clone”").click()
+    expect(page.get_by_text("Instant clone is saved as the voice Kept")).to_be_visible()
+    page.get_by_role("button", name="Next: speak as Kept").click()
+    expect(page.get_by_label("Voice", exact=True)).to_have_value("Kept")
+    expect(page.locator("#speak")).to_be_visible()
 
 
 def test_a_voice_is_replaced_only_under_a_tick_that_names_it(page, clip):
-    page.locator("#clips input[type=file]").set_input_files(clip["path"])
-    page.get_by_label(CONSENT_STATEMENT).first.check()
+    add_clip(page, clip["path"])
     replace_binu(page, "Name it, to keep it", "Save voice")
     refinements.discard(refinements.refinement_of("Binu").key)
 
     show(page, "run", "ft1")
     page.locator("#checkpoint-consent input").check()
-    replace_binu(page, "Name for the voice", "Use this checkpoint as a voice")
+    replace_binu(page, "Name for the voice", "as a voice")
 
     show(page, "comparison", "First")
     page.locator("#winner-consent input").check()
     replace_binu(page, "Name for the winner", "Save the winner for naturalness")
     assert [binned.name for binned in list_bin("voice")] == ["Binu"] * 3
+    assert all("as it was until" in binned.describe() for binned in list_bin("voice"))
 
 
 def replace_binu(page, placeholder, button):

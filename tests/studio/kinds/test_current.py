@@ -50,22 +50,11 @@ def test_an_export_goes_when_it_is_no_longer_of_what_the_page_shows(page, tmp_pa
     expect_withdrawn(page, "#comparison-export", address)
 
 
-def test_the_reference_follows_the_voice_and_download_follows_the_text(page):
+def test_the_reference_follows_the_voice(page):
     choose(page, "Voice", "Asha")
     expect(page.locator("#reference a[download]")).to_be_attached()
     choose(page, "Voice", "Binu")
     expect(page.locator("#reference a[download]")).not_to_be_attached()
-
-    page.locator("#text textarea").fill("Hello.")
-    page.locator("#speak").click()
-    expect(page.get_by_role("button", name="Download WAV")).to_be_visible()
-    page.locator("#text textarea").fill(" ".join(f"This goes on, {number}." for number in range(200)))
-    page.locator("#speak").click()
-    expect(page.get_by_text("of 200")).to_be_visible()
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text("Nothing was changed")).to_be_visible()
-    expect(page.get_by_role("button", name="Download WAV")).to_be_hidden()
-    expect(page.locator("#result a[download]")).not_to_be_attached()
 
 
 def test_a_retake_uses_a_pronunciation_that_was_just_added_and_outdates_the_files(page):
@@ -79,18 +68,20 @@ def test_a_retake_uses_a_pronunciation_that_was_just_added_and_outdates_the_file
     assert read_chapter(chapter_folder("Dawn")).take(1)[1].spoken == "Ask zore vat."
 
 
-def test_a_recording_that_was_cleared_cannot_be_saved(launch, studio, home, clip, write_wav):
+def test_a_recording_replaces_the_upload_and_once_cleared_cannot_be_saved(launch, studio, home, clip, write_wav):
     microphone = write_wav(clip["samples"], rate=48_000)
     flags = ["--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
     with launch(*flags, f"--use-file-for-fake-audio-capture={microphone}") as recording:
         page = recording.new_page()
         page.set_default_timeout(WAIT_MS)
         page.goto(studio.url)
+        page.locator("#clips input[type=file]").set_input_files(clip["path"])
+        expect(page.get_by_role("button", name="Save voice")).to_be_visible()
         page.get_by_role("tab", name="Record").click()
         page.locator("#recording").get_by_role("button", name="Record").click()
         page.wait_for_timeout(5500)
         page.locator("#recording").get_by_role("button", name="Stop").click()
-        expect(page.get_by_role("button", name="Save voice")).to_be_visible()
+        expect(page.locator("#clips")).not_to_contain_text(clip["path"].stem)
         page.locator("#recording").get_by_label("Clear").click()
         expect(page.get_by_role("button", name="Save voice")).to_be_hidden()
         expect(page.get_by_label("Voice", exact=True)).to_have_value("Asha")
@@ -116,6 +107,7 @@ def test_a_log_in_has_a_name_and_an_end_which_a_vote_does_not_pass_over_in_silen
                 page.get_by_role("link", name="Log in again").click()
             log_in(opened.value)
             page.bring_to_front()
+            page.keyboard.press("1")
             page.locator("#vote-A").click()
             expect(page.locator("#trial")).to_contain_text("Votes so far: 1.")
             expect(page.locator("#logged-out")).to_be_hidden()

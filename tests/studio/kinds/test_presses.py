@@ -11,7 +11,7 @@ from engine.evaluation.listening import votes_of
 from engine.training.runs.folder import load_run
 from tests.full_workspace import EDITED, stored_names
 from tests.studio.kinds.conftest import stop_workers
-from tests.studio.widgets import choose, open_tab, show, unfold
+from tests.studio.widgets import choose_preset, open_tab, show, unfold
 
 
 def expect_one_more(page, kind):
@@ -25,7 +25,7 @@ def expect_one_more(page, kind):
 
 
 def fill_chapter(page, one_speaker, tmp_path):
-    open_tab(page, "Chapters")
+    open_tab(page, "Books and dubs")
     page.locator("#chapter-text textarea").fill("Hello.")
     expect(page.get_by_label("Voice of the narrator")).to_be_visible()
     return page.locator("#start-chapter")
@@ -43,7 +43,7 @@ def fill_dataset(page, one_speaker, tmp_path):
 
 def fill_run(page, one_speaker, tmp_path):
     show(page, "run", "ft1")
-    choose(page, "Preset", "finetune-debug")
+    choose_preset(page, "finetune-debug")
     expect(page.get_by_label("Minutes to train")).to_have_value("0")
     return page.locator("#start-run")
 
@@ -61,7 +61,7 @@ def fill_comparison(page, one_speaker, tmp_path):
 def fill_voice(page, one_speaker, tmp_path):
     show(page, "run", "ft1")
     page.locator("#checkpoint-consent input").check()
-    return page.get_by_role("button", name="Use this checkpoint as a voice")
+    return page.get_by_role("button", name="as a voice")
 
 
 FORMS = {

@@ -8,7 +8,7 @@ from engine.corpus.dataset import load_dataset
 from engine.corpus.queries import read_clip
 from engine.text.pronunciations import load_pronunciations
 from tests.full_workspace import EDITED
-from tests.studio.widgets import choose, open_tab, show, unfold
+from tests.studio.widgets import choose, choose_preset, open_tab, show, unfold
 
 
 def test_an_older_browser_tab_keeps_the_pronunciations_that_another_has_saved(open_page):
@@ -21,9 +21,7 @@ def test_an_older_browser_tab_keeps_the_pronunciations_that_another_has_saved(op
     for page, entries in zip(pages, typed, strict=True):
         page.bring_to_front()
         page.get_by_label("Pronunciation list").fill(entries)
-        open_tab(page, "Voices")
-        open_tab(page, "Speak")
-        page.get_by_role("button", name="Save list").click()
+        page.locator("#text textarea").click()
         expect(page.get_by_text("The pronunciation list is saved")).to_be_visible()
     assert load_pronunciations() == {"Siobhan": "shivawn", "Niamh": "neev", "Aoife": "eefa"}
 
@@ -31,7 +29,7 @@ def test_an_older_browser_tab_keeps_the_pronunciations_that_another_has_saved(op
 def test_a_typo_in_a_script_or_a_renamed_voice_recasts_nobody(page):
     script = "Tom: Are you ready?\n[pause 2]\nAnn: Yes."
     text = page.locator("#chapter-text textarea")
-    open_tab(page, "Chapters")
+    open_tab(page, "Books and dubs")
     page.locator("#kind").get_by_label("Script").check()
     text.fill(script)
     choose(page, "Voice of Tom", "Binu")
@@ -47,7 +45,7 @@ def test_a_typo_in_a_script_or_a_renamed_voice_recasts_nobody(page):
     page.get_by_placeholder("New name").fill("Zed")
     page.get_by_role("button", name="Rename").click()
     expect(page.locator("#voice-about")).to_contain_text("Zed")
-    open_tab(page, "Chapters")
+    open_tab(page, "Books and dubs")
     expect(page.get_by_label("Voice of Tom")).to_have_value("Zed")
     expect(page.get_by_label("Voice of Ann")).to_have_value(re.compile("british-female"))
 
@@ -105,7 +103,7 @@ def test_the_forms_of_train_and_compare_outlive_another_preset_another_tab_and_a
     open_tab(page, "Train")
     page.get_by_label("Minutes to train").fill("7")
     page.get_by_label("Run name").fill("Mine")
-    choose(page, "Preset", "finetune-debug")
+    choose_preset(page, "finetune-debug")
     expect(page.locator("#form-command textarea")).to_have_value(re.compile("finetune-debug.*Mine.*max_minutes 7"))
 
     open_tab(page, "Compare")

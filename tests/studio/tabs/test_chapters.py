@@ -1,4 +1,5 @@
 import io
+import re
 import zipfile
 
 import av
@@ -26,13 +27,13 @@ def download(page, tmp_path):
             path.write_bytes(page.request.get(link.get_attribute("href")).body())
         return paths
 
-    page.get_by_role("tab", name="Chapters").click()
+    page.get_by_role("tab", name="Books and dubs").click()
     return fetch
 
 
 def read_it(page, name):
     page.locator("#start-chapter").click()
-    expect(page.locator("#chapter-choice input")).to_have_value(name)
+    expect(page.locator("#chapter-choice input")).to_have_value(re.compile(rf"{re.escape(name)} \("))
 
 
 def test_a_script_is_read_retaken_acted_and_downloaded(page, download, tmp_path, hear, clip):
@@ -98,7 +99,7 @@ def test_a_book_is_ticked_edited_read_and_corrected(page, download, tmp_path, he
     page.get_by_role("button", name="Read or edit a chapter").click()
     expect(page.locator("#book-text textarea")).to_have_value("Rain\n\nThe wind rose.")
     page.wait_for_timeout(500)  # Gradio sets a box's value again some 30 ms after its accordion first opens.
-    page.locator("#book-text textarea").fill("Rain\n\nThe water rose.")
+    page.locator("#book-text textarea").fill("Flood\n\nThe water rose.")
     choose(page, "Chapter to edit", "Sun")
     expect(page.locator("#book-text textarea")).to_have_value("Sun\n\nThen Zorvath came.")
     page.get_by_role("button", name="Names and rare words (1)").click()
@@ -108,18 +109,25 @@ def test_a_book_is_ticked_edited_read_and_corrected(page, download, tmp_path, he
     download(1)
 
     page.get_by_label("Say it as").fill("Thomas")
-    page.get_by_role("button", name="Save this pronunciation").click()
+    page.keyboard.press("Tab")
     page.get_by_role("button", name="Remake the 1 sentence").click()
     expect(page.locator("#chapter-job")).to_contain_text("This run made 1 take")
     delete_pronunciation("Zorvath")
     (book,) = download(1)
     with av.open(book) as container:
         assert [mark["metadata"]["title"] for mark in container.chapters()] == [
-            "Rain",
+            "Flood",
             "Sun",
         ] and container.streams.video
     heard = hear(decode(book).samples)
     assert "water rose" in heard and "thomas came" in heard and "cold" not in heard
+
+    choose(page, "Finished for", "ACX")
+    expect(page.get_by_label("Format", exact=True)).to_have_value("MP3, a file a chapter")
+    choose(page, "Subtitle file", "SRT")
+    page.get_by_role("button", name="Make the files").click()
+    expect(page.locator("#chapter-files")).to_contain_text("zip")
+    assert zipfile.ZipFile(download(1)[0]).namelist() == ["01 Flood.mp3", "03 Sun.mp3", "01 Flood.srt", "03 Sun.srt"]
 
 
 def test_what_a_book_leaves_out_is_shown_and_can_be_put_back(page, download, tmp_path, hear):
@@ -154,28 +162,55 @@ def test_subtitles_and_a_video_become_a_dubbed_video(page, download, tmp_path, w
     video = write_media(np.zeros(48_000, np.float32), "film.mp4", "mp4", "aac", video=True)
     page.locator("#dub-video input[type=file]").set_input_files(video)
     expect(page.locator("#dub-video a[download]")).to_be_visible()
-    choose(page, "Finish it for", "YouTube")
     read_it(page, "film")
     (dubbed,) = download(1)
     with av.open(dubbed) as container:
         assert container.streams.video[0].frames == 10
     assert hear(decode(dubbed).samples) == "good morning"
+    expect(page.locator("#dub-video a[download]")).to_be_hidden()
+
+
+def test_a_video_is_transcribed_and_dubbed_with_a_translation_that_is_marked_where_it_is_too_long(
+    page, download, tmp_path, write_media, made
+):
+    first, second = made("woman")[:2]
+    sound = np.concatenate(
+        [decode(first["path"]).samples, np.zeros(24_000, np.float32), decode(second["path"]).samples]
+    )
+    open_file(page, write_media(sound, "talk.mp4", "mp4", "aac", video=True))
+    cues = page.locator("#cues textarea")
+    expect(cues).to_have_value(re.compile(r"1\n00:00:00,.*\n2\n00:00:0[2-9]", re.DOTALL))
+    page.locator("#dub-video").get_by_label("Clear").click()
+    cues.fill("One line only.")
+    expect(page.locator("#source-notes")).to_contain_text("Give one line for each cue")
+    cues.fill("This line goes on and on, " * 7 + "and on.\nशुभ रात्रि।")
+    expect(page.locator("#source-notes")).to_contain_text("takes the times")
+    read_it(page, "talk")
+    expect(page.locator("#doubts")).to_contain_text(re.compile("Sentence 1, at 0:00.* too long"))
+    expect(page.locator("#sentence input")).to_have_value(re.compile(r"1\. \(too long\)"))
 
 
 def test_a_table_becomes_a_file_a_row_and_its_bad_rows_are_listed(page, download, tmp_path):
-    (tmp_path / "menu.csv").write_text("text;voice;file\nWelcome.;;hello.wav\n;;empty\nBye.;british-male;", "utf-8")
+    (tmp_path / "menu.csv").write_text(
+        "text;voice;file\nWelcome.;;hello.wav\n;;empty\nBye.;british-male;" + "\n;;more" * 30, "utf-8"
+    )
     open_file(page, tmp_path / "menu.csv")
-    expect(page.locator("#source-notes")).to_contain_text("Line 3 will be left out")
+    expect(page.locator("#source-notes")).to_contain_text(re.compile("Line 3 will be left out.*Line 34 will"))
     read_it(page, "menu")
     (files,) = download(1)
     assert zipfile.ZipFile(io.BytesIO(files.read_bytes())).namelist() == ["hello.wav", "0003.mp3"]
-    expect(page.locator("#doubts")).to_contain_text("Line 3 was left out")
+    expect(page.locator("#doubts")).to_contain_text(re.compile("Line 3 was left out.*Line 34 was"))
 
 
-def test_a_recording_is_transcribed_and_said_as_it_was_acted(page, download, clip, write_wav, hear):
-    open_file(page, write_wav(clip["samples"], "my line.wav"))
+def test_a_recording_is_transcribed_and_said_as_it_was_acted(page, download, clip, made, write_wav, hear):
+    open_file(page, write_wav(np.pad(clip["samples"], (24_000, 0)), "my line.wav"))
     expect(page.locator("#acted-words textarea")).not_to_have_value("")
     choose(page, "Voice of the narrator", "american-male")
     read_it(page, "my line")
     audio, _ = download(2)
     assert hear(decode(audio).samples) == hear(clip["samples"])
+    assert decode(audio).duration_s == pytest.approx(1 + len(clip["samples"]) / 24_000, abs=0.1)
+
+    page.locator("#acted-words textarea").fill(clip["text"].upper())
+    open_file(page, made("woman")[0]["path"])
+    expect(page.locator("#acted-words textarea")).not_to_have_value(clip["text"].upper())

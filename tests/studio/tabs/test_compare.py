@@ -7,25 +7,33 @@ from engine.evaluation.listening import verdict_on, votes_of
 from engine.jobs.training_jobs import run_here
 from engine.runtime.progress import ignore_progress
 from engine.training.tasks.finetune.task import Finetune
-from engine.voices import library
 
 PROMPT = "Go <img src=x> now."
 
 
+def hear_a_side(page):
+    page.keyboard.press("1")
+    page.wait_for_function("document.querySelector('#trial audio[aria-label=A]').currentTime > 0")
+
+
 def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_the_page(
-    judges, page, studio, one_speaker, monkeypatch
+    judges, owner, other_studio, one_speaker, monkeypatch
 ):
+    studio = other_studio(SWARA_SPEAKER_JUDGE="resemblyzer")
+    monkeypatch.setenv("SWARA_HOME", str(studio.home))
+    page = owner.new_page()
+    page.goto(studio.url)
     monkeypatch.setattr(Finetune, "preview", lambda *_: None)
     run = run_here("Zebra", "finetune-debug", {"data_dir": str(one_speaker), "max_steps": 1}, ignore_progress, print)
-    page.get_by_role("tab", name="Compare").click()
-    page.locator("#systems input").click()
-    page.get_by_role("option", name="Zebra step 1").click()
+    page.get_by_role("tab", name="Train").click()
+    page.get_by_role("button", name="Next: compare step 1 by ear").click()
+    expect(page.locator("#systems")).to_contain_text("Zebra step 1")
     page.locator("#own-prompts textarea").fill(PROMPT)
     page.get_by_label("Held-out prompts").fill("0")
     page.get_by_role("button", name="Build the grid").click()
     expect(page.locator("#grid td audio")).to_have_count(2)
     expect(page.locator("#grid .prompt")).to_have_text(PROMPT)
-    expect(page.locator("#scores")).to_contain_text("Resemblyzer")
+    expect(page.locator("#scores")).to_contain_text(re.compile("Lower is better.*Higher is better.*Resemblyzer"))
     comparison = load_comparison(list_comparisons()[0][1])
     sighted = {audio.get_attribute("src") for audio in page.locator("#grid audio").all()}
     trained = comparison.cell(1, 0).read_bytes()
@@ -36,19 +44,19 @@ def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_t
     sides = set()
     for count in range(20):
         expect(page.locator("#trial")).to_contain_text(f"Votes so far: {count}.")
-        assert not re.search("Zebra|Untrained", page.locator("body").inner_text() + page.locator("#blind").inner_html())
+        assert not re.search("Zebra|Instant", page.locator("body").inner_text() + page.locator("#blind").inner_html())
         addresses += [page.locator(f"#trial audio[aria-label={side}]").get_attribute("src") for side in "AB"]
         side = "a" if page.request.get(f"{studio.url}{addresses[-2]}").body() == trained else "b"
         sides.add(side)
+        hear_a_side(page)
         page.keyboard.press(side)
     assert sides == {"a", "b"} and len(set(addresses) - sighted) == 40
     assert not any(re.search(f"Zebra|step|base|{comparison.cell(1, 0).stem}", address[-30:]) for address in addresses)
     for key, count in (("", 20), ("n", 21), ("u", 20)):
         if key:
+            hear_a_side(page)
             page.keyboard.press(key)
         expect(page.locator("#trial")).to_contain_text(f"Votes so far: {count}.")
-    page.keyboard.press("1")
-    page.wait_for_function("document.querySelector('#trial audio[aria-label=A]').currentTime > 0")
 
     page.reload()
     page.get_by_role("tab", name="Compare").click()
@@ -60,4 +68,4 @@ def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_t
     page.get_by_role("button", name="Pin the winner for likeness, “Zebra step 1”").click()
     expect(page.get_by_text("saved as the voice Zebra step 1")).to_be_visible()
     assert run.checkpoints.best().is_pinned
-    library.delete_voice("Zebra step 1")
+    page.close()

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from engine.corpus.dataset import delete_dataset, list_datasets
 from engine.corpus.importing.sources import open_dataset
+from tests.studio.widgets import unfold
 
 pytestmark = pytest.mark.slow
 
@@ -75,13 +76,15 @@ def test_import_filter_play_edit_exclude_export_and_undo(page, made, tmp_path):
 def test_a_corpus_is_tokenised_and_a_clip_is_heard_through_the_codec(page, one_speaker, tiny_codec, tmp_path):
     dataset = open_dataset(str(one_speaker))
     page.get_by_role("tab", name="Dataset", exact=True).click()
-    page.get_by_text("Large corpora: codec tokens").click()
+    unfold(page, "More")
+    unfold(page, "Large corpora")
     page.locator("#corpus-source input").fill(dataset.name)
     page.get_by_label("Other weights, as a Hub name").fill(str(tiny_codec("encodec")))
     page.locator("#tokens-out input").fill(str(tmp_path / "tokens"))
     page.get_by_role("button", name="Tokenise").click()
     page.locator("#clip-table").get_by_text(".", exact=False).last.click()
-    page.get_by_role("button", name="Hear it through the codec").click()
+    expect(page.locator("#clip-text")).to_be_visible()
+    page.get_by_role("button", name="Hear the chosen clip").click()
     expect(page.locator("#codec-player")).to_contain_text("After encodec")
     expect(page.locator("#tokens-job")).to_contain_text("has 8 clips of 1 speaker,")
     assert len(list(tmp_path.rglob("*.npy"))) == 8

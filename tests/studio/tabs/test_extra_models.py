@@ -5,14 +5,14 @@ from playwright.sync_api import expect
 
 from engine.models.voice import CONSENT_STATEMENT
 from engine.voices import library
-from tests.studio.widgets import choose
+from tests.studio.widgets import choose, unfold
 
 TEXT = "The morning train was late again, so we walked along the river and talked about the long summer holidays."
 
 
 @pytest.fixture
 def own_page(owner, other_studio, random_weights, monkeypatch):
-    studio = other_studio(SWARA_MODELS=str(random_weights))
+    studio = other_studio(SWARA_MODELS=str(random_weights), SWARA_SPEAKER_JUDGE="resemblyzer")
     monkeypatch.setenv("SWARA_HOME", str(studio.home))
     page = owner.new_page()
     page.goto(studio.url)
@@ -21,6 +21,7 @@ def own_page(owner, other_studio, random_weights, monkeypatch):
 
 
 def clone_and_speak_with_pocket(page, clip):
+    unfold(page, "Other models")
     choose(page, "Model", "Pocket TTS")
     expect(page.locator("#about-model")).to_contain_text("not been run with its real weights")
     expect(page.locator("#about-model dd")).to_contain_text(["English", "CPU", "220 MB", "CC BY 4.0"])
@@ -46,7 +47,7 @@ def clone_again_with_omnivoice(page):
 
 
 def read_a_chapter_with_both(page):
-    page.get_by_role("tab", name="Chapters").click()
+    page.get_by_role("tab", name="Books and dubs").click()
     page.get_by_label("Script", exact=True).check()
     page.locator("#chapter-text textarea").fill(f"Asha: Good morning.\nRavi: {TEXT}")
     choose(page, "Voice of Ravi", "Asha (OmniVoice)")
@@ -69,7 +70,7 @@ def compare_the_models_on_the_clip(page, clip):
     page.locator("#compared-consent input").check()
     page.locator("#own-prompts textarea").fill("Please bring a warm jacket.")
     page.get_by_role("button", name="Build the grid").click()
-    expect(page.locator("#scores")).to_contain_text("By score, Kokoro clones this speaker best.")
+    expect(page.locator("#scores")).to_contain_text("By score, Instant clone is closest to this speaker.")
     expect(page.locator("#grid td audio")).to_have_count(3)
 
 

@@ -9,22 +9,15 @@ from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE
 from engine.evaluation.comparison import list_comparisons
 from engine.jobs.training_jobs import run_here
-from engine.models.voice import CONSENT_STATEMENT
 from engine.runtime.progress import ignore_progress
 from engine.upkeep.removing import remove_run
 from engine.voices import library
 from studio.tabs.speak.model_choice import refresh_model_list
 from tests.made_speech import write_dataset
-from tests.studio.widgets import choose
+from tests.studio.widgets import add_clip, choose, unfold
 from tests.toy_model.toy import WORD_S
 
 KOREAN_WORDS = ["오늘은", "날씨가", "아주", "좋아서", "우리는", "공원에", "함께", "갔어요"]
-
-
-def add_clip(page, clip):
-    page.locator("#clips input[type=file]").set_input_files(clip["path"])
-    page.get_by_label(CONSENT_STATEMENT).check()
-    expect(page.get_by_label("Voice", exact=True)).to_have_value("My new clip")
 
 
 def speak(page):
@@ -45,12 +38,14 @@ def test_a_model_from_outside_clones_speaks_with_its_own_controls_and_can_be_com
     seed = page.get_by_label("Seed", exact=True)
     seed.fill("7")
     page.get_by_label("number input for Speed").first.fill("0.5")
+    unfold(page, "Language, pauses")
+    unfold(page, "Other models")
     choose(page, "Model", "The Hummer")
     expect(seed).to_be_hidden()
     expect(page.get_by_role("slider")).to_have_count(1)
     expect(page.locator("#language label")).to_have_text(["Detect", "English"])
 
-    add_clip(page, clip)
+    add_clip(page, clip["path"])
     page.locator("#text textarea").fill("One two three four five six 你好")
     duration_s = len(speak(page)) / SAMPLE_RATE
     assert duration_s == pytest.approx(6 * WORD_S / 0.5, abs=0.3)
@@ -91,13 +86,15 @@ def test_a_korean_checkpoint_speaks_korean_in_the_voice_of_a_new_clip(page, made
     page.get_by_text("Spoken form and pronunciations").click()
     page.locator("#text textarea").fill("오늘은 날씨가 좋아요.")
     expect(page.locator("#text-warnings .problem")).to_be_visible()
+    unfold(page, "Language, pauses")
+    unfold(page, "Other models")
     choose(page, "Model", "Korean step 1")
     expect(page.locator("#language label")).to_have_text(["Detect", "한국어"])
     expect(page.get_by_label("What will be said")).to_have_value("오늘은 날씨가 좋아요.")
     expect(page.locator("#text-warnings .note")).to_have_count(0)
     expect(page.get_by_role("button", name="Speed, seed, steps, guidance, pitch shift")).to_be_visible()
 
-    add_clip(page, clip)
+    add_clip(page, clip["path"])
     page.locator("#language").get_by_label("한국어").check()
     assert len(speak(page)) > 0.3 * SAMPLE_RATE
     remove_run("Korean")

@@ -39,7 +39,12 @@ def test_refining_yields_is_stopped_and_ends_in_a_choice_that_outlasts_the_page(
 
     page.get_by_role("tab", name="Voices").click()
     page.locator("#voice-list").get_by_text("Rough").click()
-    expect(page.locator("#voice-about")).to_contain_text("Rough")
+    expect(page.locator("#voice-about")).to_contain_text("Refined clone")
+    expect(page.get_by_role("button", name="Refine")).to_be_hidden()
+
+    library.save_voice(dataclasses.replace(cloned, name="Rough"), replace=True)
+    page.get_by_role("tab", name="Speak").click()
+    page.get_by_role("tab", name="Voices").click()
     with in_foreground():
         page.get_by_role("button", name="Refine").click()
         expect(page.locator("#refine-job")).to_contain_text(PAUSED)

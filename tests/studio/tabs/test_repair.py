@@ -5,8 +5,9 @@ from playwright.sync_api import expect
 from engine.audio.io.decode import decode
 from engine.audio.spec import to_samples
 from engine.errors import SwaraError
-from studio.tabs.speak.clip_panel import parse_time
+from studio.tabs.speak.repair_panel import parse_time
 from studio.widgets.players import format_time
+from tests.studio.widgets import unfold
 
 
 @pytest.mark.parametrize(("time_s", "text"), [(0, "0:00"), (10, "0:10"), (65.5, "1:05.5"), (59.99, "1:00")])
@@ -36,6 +37,7 @@ def test_cleaning_is_heard_and_turned_off_and_a_stretch_is_picked(page, clip, wr
         return np.quantile(np.abs(decode(started.value.path()).samples), 0.1)
 
     cleaned = noise_in_reference()
+    unfold(page, "Waveform, spectrogram")
     picture = page.get_by_alt_text("Waveform, mel spectrogram and pitch")
     drawn = picture.get_attribute("src")
     page.get_by_label("Remove noise and music").uncheck()
@@ -45,5 +47,5 @@ def test_cleaning_is_heard_and_turned_off_and_a_stretch_is_picked(page, clip, wr
 
     page.get_by_label("From", exact=True).fill("0")
     page.get_by_label("To", exact=True).fill("0:20")
-    page.get_by_role("button", name="Use this stretch").click()
+    page.keyboard.press("Enter")
     expect(page.get_by_text("The stretch from 0 to 20 s has only")).to_be_visible()

@@ -17,11 +17,11 @@ class Watcher:
     def __init__(self):
         with gr.Blocks(), gr.Tabs() as tabs:
             self.tab = train_tab.TrainTab(tabs)
-        self.values = {self.tab.run: None, self.tab.checkpoints.step: None, self.tab.snapshot: None}
+        self.values = {widget: widget.value for widget in self.tab.watched}
         self.sample = self.tab.checkpoints.players[0]
 
     def ask(self):
-        return self.tab._tick(*(self.values[widget] for widget in self.tab.watched))
+        return self.tab.show(self.values)
 
     def apply(self, updates):
         for widget, update in updates.items():
@@ -84,12 +84,22 @@ def test_the_chosen_checkpoint_stays_and_its_player_is_left_playing(watcher):
     assert (watcher.values[watcher.tab.checkpoints.step], watcher.values[watcher.sample]) == (4, None)
 
 
+def test_the_newest_checkpoint_gives_way_to_a_newer_one_and_the_button_names_it(watcher):
+    run = new_run("Run")
+    for step in (1, 2):
+        save(run, step)
+        watcher.tick()
+        assert watcher.values[watcher.tab.checkpoints.step] == step
+        assert watcher.values[watcher.tab.checkpoints.keep] == f"Use step {step} as a voice"
+
+
 def test_a_tick_that_is_overtaken_by_a_new_run_does_not_freeze_the_page(watcher):
     new_run("Old")
     watcher.tick()
     late = watcher.ask()
     run = new_run("New")
-    watcher.apply(watcher.tab._show("New", is_chosen=False))
+    watcher.apply({watcher.tab.run: "New"})
+    watcher.tick()
     watcher.apply(late)
     run.log("It goes on")
     watcher.tick()

@@ -1,4 +1,5 @@
 import itertools
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -22,9 +23,10 @@ def download(page):
 
 def test_upload_clone_speak_download_and_save(page, clip, write_media, hear):
     page.locator("#clips input[type=file]").set_input_files(write_media(clip["samples"], "memo 1.m4a", "ipod", "aac"))
-    expect(page.get_by_alt_text("Waveform, mel spectrogram and pitch")).to_be_visible()
     transcript = page.get_by_label("What the clip says")
-    assert "books" in transcript.input_value().lower()
+    expect(transcript).to_have_value(re.compile("books", re.IGNORECASE))
+    unfold(page, "Waveform, spectrogram")
+    expect(page.get_by_alt_text("Waveform, mel spectrogram and pitch")).to_be_visible()
     transcript.fill(clip["text"])
     page.locator("#text textarea").fill("The purple elephant is dancing in the kitchen.")
 
@@ -40,15 +42,15 @@ def test_upload_clone_speak_download_and_save(page, clip, write_media, hear):
     expect(page.locator("#cleaning")).to_be_hidden()
     expect(page.locator("#stretch")).to_be_hidden()
 
-    page.get_by_placeholder("Name it, to keep it").fill("From the page")
+    page.get_by_placeholder("Name it, to keep it").fill("Mom’s voice")
     with wait_in_queue("cpu", ignore_progress):
         page.get_by_role("button", name="Save voice").click()
-        expect(page.get_by_label("Voice", exact=True)).to_have_value("From the page")
-        expect(page.locator("#refining")).to_contain_text("Refining From the page")
+        expect(page.get_by_label("Voice", exact=True)).to_have_value("Mom’s voice")
+        expect(page.locator("#refining")).to_contain_text("Refining Mom’s voice")
         page.get_by_role("button", name="Stop", exact=True).click()
         page.get_by_role("button", name="Discard").click()
         expect(page.locator("#refining")).to_be_hidden()
-    voice = load_voice("From the page")
+    voice = load_voice("Mom’s voice")
     assert voice.consent and voice.reference.transcript == clip["text"]
 
 
@@ -94,7 +96,7 @@ def test_a_bad_file_is_explained_and_markup_stays_text(page):
 
     unfold(page, "Spoken form and pronunciations")
     page.get_by_label("Pronunciation list").fill("<b>bold</b>")
-    page.get_by_role("button", name="Save list").click()
+    page.locator("#text textarea").click()
     expect(page.get_by_text("Line 1 has no '=': '<b>bold</b>'")).to_be_visible()
 
 
@@ -104,7 +106,7 @@ def test_the_spoken_form_follows_the_text_and_the_pronunciation_list(page):
     page.locator("#text textarea").fill("Siobhan has 2 cats 你好")
     expect(page.locator("#text-warnings")).to_contain_text("你好")
     page.get_by_label("Pronunciation list").fill("Siobhan = shivawn")
-    page.get_by_role("button", name="Save list").click()
+    page.locator("#text textarea").click()
     expect(page.get_by_label("What will be said")).to_have_value("shivawn has two cats")
 
 
@@ -116,7 +118,7 @@ def test_the_studio_refuses_to_leave_loopback_without_a_password(capsys):
 
 @pytest.mark.slow
 def test_every_tab_is_still_there_after_each_has_been_opened(page):
-    names = ["Speak", "Chapters", "Voices", "Dataset", "Train", "Compare"]
+    names = ["Speak", "Books and dubs", "Voices", "Dataset", "Train", "Compare"]
     tabs = page.get_by_role("tablist").first.get_by_role("tab")
     for name in names:
         tabs.get_by_text(name).click()

@@ -11,7 +11,7 @@ from engine.jobs.training_jobs import job_of, run_here, summarise
 from engine.runtime.progress import ignore_progress
 from engine.training.runs.folder import list_runs, load_run
 from engine.voices import library
-from tests.studio.widgets import choose
+from tests.studio.widgets import choose, choose_preset, unfold
 
 pytestmark = pytest.mark.slow
 
@@ -35,15 +35,13 @@ def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studi
     page.get_by_role("tab", name="Train").click()
     page.locator("#train-dataset input").fill(os.fspath(one_speaker))
     page.keyboard.press("Enter")
-    page.get_by_label("Preset").click()
-    page.get_by_role("option", name="finetune-debug").click()
+    choose_preset(page, "finetune-debug")
     expect(page.get_by_label("Minutes to train")).to_have_value("0")
     page.get_by_label("Run name").fill("<b>x</b>")
     page.locator("#start-run").click()
     expect(page.locator("#forecast")).to_contain_text("'<b>x</b>' cannot be a run name")
 
     page.get_by_label("Run name").fill("My run")
-    page.get_by_role("button", name="All settings").click()
     page.get_by_label("max_steps").fill("9000")
     page.get_by_label("epochs", exact=True).fill("9000")
     command = f"swara train --preset finetune-debug --run 'My run' --data_dir '{one_speaker}'"
@@ -85,10 +83,10 @@ def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studi
     page.get_by_role("button", name="Stop").click()
 
     page.get_by_placeholder("Name for the voice").fill("Trained")
-    page.get_by_role("button", name="Use this checkpoint as a voice").click()
+    page.get_by_role("button", name="as a voice").click()
     expect(page.get_by_text("needs the speaker's consent")).to_be_visible()
     page.locator("#checkpoint-consent input").check()
-    page.get_by_role("button", name="Use this checkpoint as a voice").click()
+    page.get_by_role("button", name="as a voice").click()
     expect(page.get_by_text("Trained is saved")).to_be_visible()
     assert library.load_voice("Trained").consent
 
@@ -105,11 +103,11 @@ def test_f5_is_fine_tuned_scored_spoken_and_exported(
     owner, other_studio, random_models, judges, f5_maker, one_speaker, clip, tmp_path
 ):
     page = owner.new_page()
-    page.goto(other_studio().url)
+    page.goto(other_studio(SWARA_SPEAKER_JUDGE="resemblyzer").url)
     page.get_by_role("tab", name="Train").click()
     page.locator("#train-dataset input").fill(os.fspath(one_speaker))
     page.keyboard.press("Enter")
-    choose(page, "Preset", "f5-finetune")
+    page.get_by_label("A pretrained model on my data").check()
     expect(page.get_by_text("f5 (English, CC BY-NC 4.0)")).to_be_visible()
     page.get_by_label("Run name").fill("Tuned")
     page.get_by_role("button", name="All settings").click()
@@ -130,6 +128,7 @@ def test_f5_is_fine_tuned_scored_spoken_and_exported(
     assert torch.load(tmp_path / "out/sampled.found", weights_only=True).isfinite().all()
 
     page.get_by_role("tab", name="Speak").click()
+    unfold(page, "Other models")
     choose(page, "Model", "Tuned step 3 (f5, best)")
     page.locator("#text textarea").fill("Good night.")
     page.locator("#speak").click()
@@ -150,6 +149,7 @@ def test_a_flow_run_shows_its_alignment_and_is_a_model_in_the_speak_tab(page, on
     expect(page.locator("#alignment img")).to_be_visible()
 
     page.get_by_role("tab", name="Speak").click()
+    unfold(page, "Other models")
     page.get_by_label("Model", exact=True).click()
     page.get_by_role("option", name="Own model step 10").click()
     page.get_by_label("Voice", exact=True).click()

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import engine
+import swara
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.kokoro.network.adapter import adapt, new_adapter
@@ -18,6 +19,7 @@ from engine.training.runs.folder import Run
 from engine.training.tasks.finetune import refining
 from engine.training.tasks.finetune.objective import choose_frames
 from engine.training.tasks.finetune.refining import refine_voice
+from engine.training.tasks.finetune.task import with_gentler_filter
 from engine.voices import library
 
 
@@ -59,15 +61,28 @@ def test_a_saved_voice_whose_clip_was_cleaned_is_refined_less(
     monkeypatch.setattr(refining, "enrol", lambda *arguments: arguments[-1])
     with mock.patch.object(Speaker, "part_way_from", autospec=True, side_effect=Speaker.part_way_from) as keep:
         refine_voice(saved.reference, "a", None, tmp_path / "run", ignore_progress, max_steps=1)
-    assert keep.call_args.args[-1] == kept_share
+    assert keep.call_args.args[-2] == kept_share
+    assert Run(tmp_path / "run").config().task_options().prosody != was_cleaned
 
 
 def test_half_of_a_training_halves_what_each_change_adds():
     start = Speaker(torch.ones(510, 256))
-    trained = Speaker(3 * start.styles, adapter={name: torch.ones(2, 2) for name in ("a.shift", "b.down", "b.up")})
-    half = trained.part_way_from(start, 0.5)
-    assert (half.styles == 2).all() and (half.adapter["a.shift"] == 0.5).all()
+    trained = Speaker(
+        3 * start.styles, adapter={name: torch.ones(2, 2) for name in ("prosody.shift", "a.shift", "b.down", "b.up")}
+    )
+    half = trained.part_way_from(start, 0.5, 0.25)
+    assert (half.styles[:, :128] == 2).all() and (half.styles[:, 128:] == 1.5).all()
+    assert (half.adapter["prosody.shift"] == 0.25).all() and (half.adapter["a.shift"] == 0.5).all()
     assert (half.adapter["b.down"] @ half.adapter["b.up"] == 1).all()
+
+
+def test_a_long_fine_tune_has_a_gentler_filter_which_its_voice_file_keeps(cloned):
+    def speak(speaker, strength):
+        return swara.speak("Hello.", dataclasses.replace(cloned, fitted=speaker.to_fitted()), strength=strength).samples
+
+    speaker = Speaker.from_voice(cloned)
+    assert with_gentler_filter(speaker, 155) is speaker
+    assert speak(with_gentler_filter(speaker, 900), 1.0) == pytest.approx(speak(speaker, 0.6), abs=1e-3)
 
 
 def test_refining_needs_a_transcript_or_words_that_can_be_made_out(cloned, tmp_path):

@@ -97,7 +97,9 @@ def refine_on_takes(voice: Voice, dataset: Dataset, runs: Path, progress: Progre
     return dataclasses.replace(voice, base=kokoro.base, fitted=speaker.to_fitted())
 
 
-def _train_speaker(run: Run, make_task: Callable[[Setup], Finetune], kept_share: float, prosody_share: float, progress: Progress) -> Speaker:
+def _train_speaker(
+    run: Run, make_task: Callable[[Setup], Finetune], kept_share: float, prosody_share: float, progress: Progress
+) -> Speaker:
     """Train a run to its end, keep a share of what it learned, and fit the delivery and the timbre filter to that."""
     tasks = []
 

@@ -1,0 +1,6 @@
+// Opens a tab as a click would, so that it is brought up to date. On a phone its button may be in the menu.
+window.swaraOpenTab = (title) => {
+    const buttons = document.querySelector("#tabs > .tab-wrapper").querySelectorAll("[role=tab], .overflow-dropdown button");
+    [...buttons].find((button) => button.textContent.trim() === title).click();
+    scrollTo(0, 0);
+};
