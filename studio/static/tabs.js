@@ -4,3 +4,14 @@ window.swaraOpenTab = (title) => {
     [...buttons].find((button) => button.textContent.trim() === title).click();
     scrollTo(0, 0);
 };
+
+// Once a lost connection is back, Gradio loads the page again. It then opens at the tab that it was at.
+addEventListener("pagehide", () => {
+    const open = document.querySelector("#tabs > .tab-wrapper [role=tab][aria-selected=true]");
+    if (open && document.querySelector(".toast-body.error")) sessionStorage.setItem("swara/tab", open.textContent.trim());
+});
+window.swaraReturnToTab = () => {
+    const title = sessionStorage.getItem("swara/tab");
+    sessionStorage.removeItem("swara/tab");
+    if (title) swaraOpenTab(title);
+};

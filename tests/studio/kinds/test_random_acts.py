@@ -156,8 +156,10 @@ def test_nothing_typed_is_lost_and_only_what_was_acted_on_changes(page, studio):
     tab = "Speak"
     for number in range(1, NUM_ACTS + 1):
         if number == NUM_ACTS // 2:
-            page.wait_for_timeout(1500)
-            studio.restart()
+            user.open(tab := "Train")  # It asks for its run every 2 s, so it loses its connection.
+            with page.expect_event("load"):
+                studio.restart()
+            expect(page.locator("#start-run")).to_be_visible()
         elif number % 60 == 0:
             page.reload()
             expect(page.locator("#speak")).to_be_visible()
