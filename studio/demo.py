@@ -37,6 +37,7 @@ from studio.tabs.speak.model_choice import SpeakingModel
 from studio.tabs.speak.tab import voice_list
 from studio.tabs.speak.text_panel import TextPanel, languages_hint
 from studio.widgets.choices import Choice, kept_or_first, update_choices, values_of
+from studio.widgets.closeness import ClosenessMeter
 from studio.widgets.events import (
     SlowWork,
     Updates,
@@ -176,6 +177,7 @@ class _Demo:
                 self.words.lay_out_options()
             with gr.Column(min_width=0):
                 self.clip.lay_out_details()
+                self.closeness = ClosenessMeter("closeness", advises=False)  # The demo has no next step to offer.
         with gr.Column(visible=False) as self.compared:
             heading("Compare your takes", f"The last {_MAX_TAKES} stay here.", step=3)
             self.takes = gr.HTML(padding=False, elem_id="takes")
@@ -205,12 +207,16 @@ class _Demo:
             inputs={key, *clip.replace.inputs, *clip.inputs},
             outputs=[self.voice, clip.name, *clip.cloned_outputs],
         )
-        self.speaking.on(
+        said = self.speaking.on(
             [self.speak.click],
             self._speak,
             inputs={key, self.voice, self.live.ready, *clip.inputs, *self.words.inputs},
             outputs=[*takes, self.live.ready, *clip.cloned_outputs],
         )
+        self.closeness.connect(self._find_clone, [self.voice, *clip.inputs], [page.load], [said, *clip.preparations])
+
+    def _find_clone(self, values: Values) -> Voice | None:
+        return self.clip.recipe(values).made.voice if values[self.voice] == NEW_CLIP else None
 
     def _session(self, values: Values) -> _Session:
         return _Session.of(self.key.read(values))

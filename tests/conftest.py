@@ -67,7 +67,7 @@ def pytest_collection_modifyitems(items):
     A test that needs the recordings, an extra or a full workspace counts as slow. The others run on any computer.
     """
     order = {name: position for position, name in enumerate(SLOWEST_FIRST)}
-    items.sort(key=lambda item: order.get(group_of(item), len(order)))
+    items.sort(key=lambda item: (order.get(group_of(item), len(order)), "restarts" in item.keywords))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
         needs = {"shared", "judges", "random_weights", "f5_maker", "campplus", "full_original"}

@@ -6,10 +6,10 @@ window.swaraOpenTab = (title) => {
 };
 
 // Once a lost connection is back, Gradio loads the page again. It then opens at the tab that it was at.
-addEventListener("pagehide", () => {
+addEventListener("beforeunload", () => {
     const open = document.querySelector("#tabs > .tab-wrapper [role=tab][aria-selected=true]");
     if (open && document.querySelector(".toast-body.error")) sessionStorage.setItem("swara/tab", open.textContent.trim());
-});
+}, true); // Before Gradio closes the connection itself.
 window.swaraReturnToTab = () => {
     const title = sessionStorage.getItem("swara/tab");
     sessionStorage.removeItem("swara/tab");

@@ -26,7 +26,8 @@ _shares: dict[tuple[str, str | None, str], float] = {}  # By the voice, its reco
 class ClosenessMeter:
     """Scores the chosen clone whenever it changes. A model that must have the device to itself waits for a press."""
 
-    def __init__(self, elem_id: str) -> None:
+    def __init__(self, elem_id: str, advises: bool = True) -> None:
+        self._advises = advises
         self.meter = gr.HTML(padding=False, elem_id=elem_id, elem_classes="status")
         self.button = gr.Button("Score its closeness", size="md", visible=False)
         self.work = SlowWork(elem_id, [self.button])
@@ -62,12 +63,13 @@ class ClosenessMeter:
     def _show(self, voice: Voice) -> Updates:
         is_known = (fingerprint(voice), recording_id(voice)) in {key[:2] for key in _shares}
         is_scored = is_known or model_of(voice.base).speaks_side_by_side
-        html = f'<p class="note" role="status"><b>Next step.</b> {escape(next_step(voice))}</p>'
+        score = why_not = ""
         try:
-            if is_scored:
-                html = meter(share_of(voice), "Closeness") + html
+            score = meter(share_of(voice), "Closeness") if is_scored else ""
         except SwaraError as error:
-            html += f"<details><summary>Its closeness cannot be scored.</summary>{notes([str(error)])}</details>"
+            why_not = f"<details><summary>Its closeness cannot be scored.</summary>{notes([str(error)])}</details>"
+        advice = f'<p class="note" role="status"><b>Next step.</b> {escape(next_step(voice))}</p>{why_not}'
+        html = score + advice if self._advises else score
         return {self.meter: html, self.button: gr.update(visible=not is_scored)}
 
 

@@ -20,6 +20,7 @@ def test_a_second_browser_can_neither_list_nor_fetch_the_first_ones_voice(browse
     first.goto(demo.url)
     with first.expect_response(lambda answer: "/upload?" in answer.url) as upload:
         first.locator("#clips input[type=file]").set_input_files(clip["path"])
+    (uploaded,) = upload.value.json()
     first.get_by_label(CONSENT_STATEMENT).check()
     first.get_by_label("Voice name").fill("Asha")
     first.get_by_role("button", name="Save voice").click()
@@ -55,7 +56,7 @@ def test_a_second_browser_can_neither_list_nor_fetch_the_first_ones_voice(browse
     expect(second.get_by_role("option").first).to_be_visible()
     assert all("starting voice" in name for name in second.get_by_role("option").all_inner_texts())
     addresses = [
-        f"{demo.url}gradio_api/file={upload.value.json()[0]}",
+        f"{demo.url}gradio_api/file={uploaded}",
         first.locator("#takes audio").first.evaluate("x => x.src"),
     ]
     addresses += first.locator("#reference a[download], #result a[download]").evaluate_all("xs => xs.map(x => x.href)")

@@ -68,7 +68,8 @@ def sound_of(path: Path) -> Iterator[Samples]:
     """Yield the sound of a video or a recording from the file's start, as [samples, 2] at `VIDEO_RATE`."""
     yield np.zeros((round(sound_delay_s(path) * VIDEO_RATE), 2), np.float32)
     with opened(path) as file, open_track(file, path.name) as track:
-        frames = (samples for _, samples in track.frames(layout="stereo"))
+        layout = "mono" if track.stream.layout.nb_channels == 1 else "stereo"  # FFmpeg would make mono 3 dB quieter.
+        frames = (np.broadcast_to(samples, (len(samples), 2)) for _, samples in track.frames(layout))
         yield from filtered(frames, track.rate, [f"aresample={VIDEO_RATE}"])
 
 

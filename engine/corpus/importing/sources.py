@@ -72,7 +72,7 @@ def _register_path(path: Path) -> Dataset:
     if path.is_dir():
         return register(path.name, str(path))
     if path.suffix.lower() == ".zip":
-        _check_holds_audio([path])
+        names_in_zip(path)  # It refuses a bad one before that is a dataset.
         return register(path.stem, str(path))
     if is_audio_name(path.name):
         raise SwaraError(f"{path.name} is one recording. Give its folder, or slice it with `swara dataset slice`.")

@@ -54,7 +54,7 @@ def read_subtitle_file(path: Path) -> tuple[str, tuple[str, ...]]:
     """Return a file's text, with any warning of damage. A video in its place is refused."""
     if kind_of_file(path) == "act":
         raise SwaraError(
-            f"{path.name} is a recording, and a dub is spoken from subtitles. "
+            f"{path.name} is a recording, and a dub is spoken from SRT or WebVTT subtitles. "
             f"Make them with `swara transcribe {path.name} --out film.srt`, and then: "
             f"swara dub film.srt --video {path.name} --out dubbed.mp4"
         )

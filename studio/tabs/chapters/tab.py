@@ -22,7 +22,7 @@ from studio.tabs.chapters.form import ChapterForm
 from studio.tabs.chapters.sentence_panel import SentencePanel
 from studio.tabs.chapters.sources import KEEP_SOUND_LABEL
 from studio.widgets.choices import kept_or_first, update_choices
-from studio.widgets.events import Updates, Values, after_event, on_event
+from studio.widgets.events import Updates, Values, after_event, in_browser, on_event
 from studio.widgets.fields import delivery_list
 from studio.widgets.files import offered_once
 from studio.widgets.job_panel import JobPanel, is_active
@@ -132,6 +132,7 @@ class ChaptersTab:
         form.connect(tab)
         wiring: dict[str, Any] = {"inputs": self.inputs, "outputs": self.outputs, "queue": "chapters"}
         view = functools.partial(on_event, inputs=self.inputs, outputs=self.outputs, queue="chapters", keep_last=True)
+        in_browser([self.name.change], "() => ({__type__: 'update', visible: false})", outputs=self.contents)
         view([tab.select, self.name.change], self._show)
         view([sentences.part.input], self._show_part)
         view(

@@ -49,7 +49,15 @@ class TrainForm:
         keep("run-form", edited_run=self.edited_run, base=self.base, **chosen, **self.fields)
         editable: list[Any] = [self.preset, self.name, *self.fields.values()]
         self.inputs = {self.edited_run.box, *editable}
-        self.outputs = [self.edited_run.box, self.base.box, self.goal, self.about, *editable, self.forecast]
+        self.outputs = [
+            self.edited_run.box,
+            self.base.box,
+            self.goal,
+            self.about,
+            self.starting,
+            *editable,
+            self.forecast,
+        ]
 
         usable = self._usable_dataset.box
         on_event([tab.select], self._list_datasets, outputs=[self.dataset, usable])
@@ -89,6 +97,7 @@ class TrainForm:
             with gr.Row():
                 for name, label in _MAIN_LABELS.items():
                     self.fields[name] = setting_widget(declared[name], getattr(defaults, name), label)
+        with gr.Column(visible=False) as self.starting:
             self.fields["init_from"] = setting_widget(declared["init_from"], label="Start from")
         with gr.Accordion("All settings", open=False):
             about = "Those of a speech recogniser, a vocoder and tests too."
@@ -114,7 +123,7 @@ class TrainForm:
         config = dataclasses.replace(load_run(run_name).config(), resume="auto")
         updates = {widget: getattr(config, name) for name, widget in self.fields.items()}
         updates |= self.base.write(dataclasses.asdict(config)) | self.edited_run.write(run_name)
-        updates |= self._offer_presets(config.preset, None, with_all=False)
+        updates |= self._offer_presets(config.preset, {})
         return updates | {
             self.dataset: config.data_dir.removeprefix(NAME_PREFIX),
             self.name: run_name,
@@ -145,7 +154,7 @@ class TrainForm:
 
     def _use(self, preset_name: str, values: Values) -> Updates:
         """Fill the form from a preset. What the user has typed over the last one stays."""
-        updates = self._offer_presets(preset_name, values[self.preset], values[self.every_preset])
+        updates = self._offer_presets(preset_name, values)
         base = self.base.read(values)
         if preset_name == base.get("preset"):
             return updates
@@ -155,13 +164,16 @@ class TrainForm:
         updates |= {widget: getattr(preset, name) for name, widget in self.fields.items() if name not in kept}
         return updates | self.base.write(dataclasses.asdict(preset)) | self.edited_run.write("") | {self.forecast: ""}
 
-    def _offer_presets(self, preset_name: str, chosen: str | None, with_all: bool) -> Updates:
+    def _offer_presets(self, preset_name: str, values: Values) -> Updates:
         """Show a preset with its goal. The list is shown where that leaves a choice."""
         goal = next((goal for goal, presets in _GOALS.items() if preset_name in presets), None)
+        with_all = values.get(self.every_preset)
+        is_plain = preset_name == DEFAULT_PRESET and not with_all
         presets = _GOALS[goal] if goal and not with_all else list(dict.fromkeys([*list_presets(), preset_name]))
         return {
-            self.goal: goal,
-            self.preset: update_choices(presets, preset_name, chosen, visible=len(presets) > 1),
+            self.goal: gr.skip() if goal == values.get(self.goal, "") else goal,
+            self.preset: update_choices(presets, preset_name, values.get(self.preset), visible=len(presets) > 1),
+            self.starting: gr.update(visible=bool(not is_plain or values.get(self.fields["init_from"], True))),
             self.about: f'<p class="hint">{escape(describe_preset(preset_name))}</p>',
         }
 

@@ -66,17 +66,25 @@ def test_no_tab_of_a_sound_workspace_has_the_words_that_name_damage(studio, home
 
 
 @pytest.mark.parametrize("pattern", FILES)
-def test_every_tab_opens_names_the_damage_and_lists_the_rest(studio, home, pattern):
+def test_a_files_own_tab_names_the_damage_and_lists_the_rest(studio, home, pattern):
+    damage_one(home, pattern)
+    kind, words = FILES[pattern]
+    sent = Visit(studio).open_tab(TABS[kind][0] if kind in TABS else "Speak")
+    assert words in sent if words else "damaged" not in sent
+    assert all(name in sent for name in NAMES.get(kind, ()))
+
+
+@pytest.mark.parametrize("kind", [*NAMES, "words"])
+def test_every_tab_opens_with_all_the_files_of_a_kind_damaged(studio, home, kind):
+    for pattern in [pattern for pattern in FILES if FILES[pattern][0] == kind]:
+        damage_one(home, pattern)
+    sent = Visit(studio).open_every_tab()
+    assert all(name in sent[other] for other, names in NAMES.items() if other != kind for name in names)
+
+
+def damage_one(home, pattern):
     chance = random.Random(pattern)
     damage(chance.choice(sorted(home.glob(pattern))), chance.choice(["cut", "emptied"]), chance)
-    sent = Visit(studio).open_every_tab()
-    kind, words = FILES[pattern]
-    if words:
-        assert words in sent[kind]
-    else:
-        assert [shown for shown, text in sent.items() if "damaged" in text] == []
-    for kind, names in NAMES.items():
-        assert all(name in sent[kind] for name in names)
 
 
 def test_in_a_browser_each_tab_shows_a_damaged_thing_and_then_a_whole_one(home, open_page):

@@ -4,6 +4,7 @@ import itertools
 import random
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from engine.corpus.dataset import load_dataset
@@ -96,6 +97,7 @@ class User:
     def choose_voice(self):
         self.chosen["Voice"] = self.chance.choice(["Asha", "Binu", "british-female"])
         choose(self.page, "Voice", self.chosen["Voice"])
+        expect(self.page.get_by_label("Voice", exact=True)).to_have_value(re.compile(self.chosen["Voice"]))
 
     def speak(self):
         self.type_text()
@@ -151,6 +153,7 @@ class User:
         ).to_be_visible()
 
 
+@pytest.mark.restarts
 def test_nothing_typed_is_lost_and_only_what_was_acted_on_changes(page, studio):
     user = User(page)
     tab = "Speak"

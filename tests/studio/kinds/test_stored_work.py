@@ -27,6 +27,7 @@ def test_the_server_holds_no_state_for_a_page_and_checks_no_choice_against_its_m
     assert [event.name for event in page.fns.values() if event.fn and event.inputs and event.preprocess] == []
 
 
+@pytest.mark.restarts
 def test_every_tab_has_its_work_after_a_reload_and_goes_on_after_a_restart(page, studio, clip, tmp_path):
     typed = clip["text"].upper()
     add_clip(page, clip["path"])
@@ -80,24 +81,20 @@ def test_every_tab_has_its_work_after_a_reload_and_goes_on_after_a_restart(page,
     expect(page.locator(".toast-body.warning, .toast-body.error")).to_have_count(0)
 
 
-def test_a_lost_connection_and_a_new_browser_tab_keep_the_text_and_the_voice(browser, studio, home):
-    text = " ".join(f"This goes on, {number}." for number in range(200))
+def test_a_new_browser_tab_starts_from_the_last_and_then_has_its_own_work(browser, studio, home):
     with browser.new_context(reduced_motion="reduce") as context:
         context.set_default_timeout(WAIT_MS)
-        page = context.new_page()
-        page.goto(studio.url)
-        choose(page, "Voice", "Binu")
-        page.locator("#text textarea").fill(text)
-        page.locator("#speak").click()
-        expect(page.get_by_text("of 200")).to_be_visible()
-        with page.expect_event("load"):  # Gradio loads the page again once it has a connection.
-            studio.process.kill()
-            studio.restart()
-        for opened in (page, context.new_page()):
-            if opened is not page:
-                opened.goto(studio.url)
-            expect(opened.locator("#text textarea")).to_have_value(text)
-            expect(opened.get_by_label("Voice", exact=True)).to_have_value("Binu")
+        first, second = context.new_page(), context.new_page()
+        first.goto(studio.url)
+        first.locator("#text textarea").fill("Mine.")
+        choose(first, "Voice", "Binu")
+        expect(first.get_by_label("Voice", exact=True)).to_have_value("Binu")
+        second.goto(studio.url)
+        expect(second.locator("#text textarea")).to_have_value("Mine.")
+        expect(second.get_by_label("Voice", exact=True)).to_have_value("Binu")
+        second.locator("#text textarea").fill("Yours.")
+        first.reload()
+        expect(first.locator("#text textarea")).to_have_value("Mine.")
 
 
 def test_results_outlive_cancel_a_refusal_and_a_reload_and_can_be_heard_again(page):

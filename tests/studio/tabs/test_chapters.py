@@ -34,6 +34,7 @@ def download(page, tmp_path):
 def read_it(page, name):
     page.locator("#start-chapter").click()
     expect(page.locator("#chapter-choice input")).to_have_value(re.compile(rf"{re.escape(name)} \("))
+    expect(page.locator("#delete-chapter")).to_contain_text(name)
 
 
 def test_a_script_is_read_retaken_acted_and_downloaded(page, download, tmp_path, hear, clip):

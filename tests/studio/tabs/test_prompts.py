@@ -115,21 +115,17 @@ def test_reading_the_prompts_ends_in_a_closer_voice(launch, other_studio, camppl
         expect(page.locator("#closer")).to_contain_text("read so far")
 
 
-def test_the_page_goes_on_with_no_speaker_model_and_a_namesake_gets_no_takes(
-    browser, other_studio, cloned, tmp_path, monkeypatch
-):
-    studio = other_studio(SWARA_SPEAKER_JUDGE=str(tmp_path))
-    monkeypatch.setenv("SWARA_HOME", str(studio.home))
-    swara.save_voice(cloned, "Asha")
-    with browser.new_page() as page:
-        page.goto(studio.url)
-        choose(page, "Voice", "Asha")
-        expect(page.locator("#closeness")).to_contain_text(re.compile("Next step.*cannot be scored", re.S))
-        page.get_by_role("button", name="Make it closer").click()
-        page.locator("#prompts").get_by_label("हिंदी").check()
-        expect(page.locator("#prompt")).to_contain_text(choose_prompts("hi")[0].text)
+def test_the_page_goes_on_with_no_speaker_model_and_a_namesake_gets_no_takes(page, cloned):
+    swara.save_voice(cloned, "Unscored")
+    page.reload()
+    choose(page, "Voice", "Unscored")
+    expect(page.locator("#closeness")).to_contain_text(re.compile("Next step.*cannot be scored", re.S))
+    page.get_by_role("button", name="Make it closer").click()
+    page.locator("#prompts").get_by_label("हिंदी").check()
+    expect(page.locator("#prompt")).to_contain_text(choose_prompts("hi")[0].text)
 
-        recording = dataclasses.replace(cloned.reference, samples=cloned.reference.samples[::-1])
-        swara.save_voice(dataclasses.replace(cloned, reference=recording), "Asha", replace=True)
-        page.locator("#prompts").get_by_role("button", name="Next").click()
-        expect(page.locator(".toast-body")).to_contain_text("replaced by another voice")
+    recording = dataclasses.replace(cloned.reference, samples=cloned.reference.samples[::-1])
+    swara.save_voice(dataclasses.replace(cloned, reference=recording), "Unscored", replace=True)
+    page.locator("#prompts").get_by_role("button", name="Next").click()
+    expect(page.locator(".toast-body")).to_contain_text("replaced by another voice")
+    library.delete_voice("Unscored")

@@ -31,6 +31,7 @@ def expect_the_curve_to_grow(page):
     expect(page.locator("#curves img")).not_to_have_attribute("alt", f"Curves up to step {curve_step(page)}")
 
 
+@pytest.mark.restarts
 def test_a_run_outlives_the_studio_stops_resumes_and_becomes_a_voice(page, studio, one_speaker, worker_of, wait_for):
     page.get_by_role("tab", name="Train").click()
     page.locator("#train-dataset input").fill(os.fspath(one_speaker))
