@@ -15,8 +15,10 @@ from engine.version import VERSION
 ROOT = Path(__file__).parents[1]
 # Scripts depend on these. A star comes before the arguments that are given only by name.
 SPEAKING = "text voice * language speed strength seed model checkpoint progress controls"
-TO_FILES = "reference consent reference_text clean language model checkpoint check delivery loudness progress controls"
-READING = "put_back language speed check delivery loudness progress"
+PAUSES = "sentence_pause_s paragraph_pause_s"
+SAVING = "check delivery loudness progress"
+TO_FILES = f"reference consent reference_text clean language model checkpoint {PAUSES} {SAVING} controls"
+READING = "put_back language speed"
 REQUIRED = {"kind": "voice", "voice": Voice("a", BaseModel("", "", "", ""), {})}  # Any other takes a string.
 SIGNATURES = {
     "clone": "clips * consent name text language model accent clean refine replace checkpoint progress",
@@ -39,8 +41,9 @@ SIGNATURES = {
     "detect_watermark": "audio * progress",
     "speak_to_file": f"text voice * out script cast subtitles {TO_FILES}",
     "speak_batch": f"table voice * out {TO_FILES}",
-    "read_book": f"file voice * out dialogue_voice cover chapters {READING}",
-    "dub": f"file voice * out cast video keep_sound {READING}",
+    "read_book": f"file voice * out dialogue_voice cover chapters {READING} {PAUSES} chapter_pause_s subtitles {SAVING}",
+    "dub": f"file voice * out cast video keep_sound music {READING} {SAVING}",
+    "transcribe": "file * out language whisper progress",
     "open_book": "file * chapters put_back progress",
     "list_book_names": "file * chapters put_back progress",
     "open_subtitles": "file * put_back",

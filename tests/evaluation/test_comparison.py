@@ -156,7 +156,7 @@ def test_scores_from_before_distill_mos_are_shown_without_it(material, workspace
     scores = Scores("Step 1", dict.fromkeys(measures, 0.5), dict.fromkeys(measures), [])
     comparison.keep_scores(Evaluation([scores, scores], scores, dict.fromkeys(measures, "A judge")))
     table = scores_table(load_comparison(comparison.id))
-    assert "Distill-MOS<small>None. An earlier Swara" in table and "Scores by step" in table
+    assert "Distill-MOS was not scored. An earlier Swara" in table and "Scores by step" in table
     assert table.count("<td>-<small>") == 3
 
 

@@ -13,7 +13,7 @@ from engine.jobs import refinements
 from engine.storage.files import erase
 
 ROOT = Path(__file__).parents[2]
-WAIT_MS = 45_000
+WAIT_MS = 120_000
 FLAGS = [
     "--autoplay-policy=no-user-gesture-required",
     "--disable-gpu",

@@ -31,6 +31,7 @@ _WINDOW_S = 24.0
 _BREAK_S = 3.0  # Whisper invents words in a longer silence.
 _MARGIN_S = 0.25  # The VAD is late for soft consonants.
 _SNAP_S = 0.35  # A sentence that starts or ends this near to where speech does is moved there.
+_SENTENCE_PAUSE_S = 0.6
 _MIN_RETRIED_S = 4.0
 _LEVEL_DB = -25.0
 _SENTENCE_GAP = re.compile(rf"({SENTENCE_END})\s+(?![a-z])")
@@ -148,17 +149,28 @@ def _sentences_in(
             progress(0.0, "Transcribing an unclear part again")
             yield from _sentences_in(half, samples, whisper, language, progress)
         return
-    sentences = split_into_sentences(text) or [""]
-    times_s = align_words(sound, text.split(), language) if len(sentences) > 1 else []
+    words = text.split()
+    times_s = [
+        (window.start_s + start_s, window.start_s + end_s) for start_s, end_s in align_words(sound, words, language)
+    ]
+    cuts = list(itertools.accumulate(len(sentence.split()) for sentence in split_into_sentences(text)))[:-1]
+    if not cuts and not re.search(f"{SENTENCE_END}$", text):  # Whisper seldom punctuates Hindi.
+        cuts = _cuts_at_pauses(window.speech, times_s)
     starts_s, ends_s = zip(*window.speech, strict=True)
-    spans = [[starts_s[0], ends_s[-1]]]
-    for cut in itertools.accumulate(len(sentence.split()) for sentence in sentences[:-1]):
-        end_s = max(spans[-1][0], _snapped(window.start_s + times_s[cut - 1][1], ends_s))
-        spans[-1][1] = end_s
-        start_s = max(end_s, _snapped(window.start_s + times_s[cut][0], starts_s))
-        spans.append([start_s, max(start_s, ends_s[-1])])
-    for (start_s, end_s), sentence in zip(spans, sentences, strict=True):
-        yield (start_s, end_s), sentence
+    start_s = starts_s[0]
+    for first, stop in itertools.pairwise([0, *cuts]):
+        end_s = max(start_s, _snapped(times_s[stop - 1][1], ends_s))
+        yield (start_s, end_s), " ".join(words[first:stop])
+        start_s = max(end_s, _snapped(times_s[stop][0], starts_s))
+    yield (start_s, max(start_s, ends_s[-1])), " ".join(words[max(cuts, default=0) :])
+
+
+def _cuts_at_pauses(speech: list[Span], words_s: list[Span]) -> list[int]:
+    """Return the place of the first word after each long pause."""
+    pauses_s = [(end_s, start_s) for (_, end_s), (start_s, _) in itertools.pairwise(speech)]
+    long_s = [pause_s for pause_s in pauses_s if pause_s[1] - pause_s[0] >= _SENTENCE_PAUSE_S]
+    cuts = {sum(sum(word_s) < sum(pause_s) for word_s in words_s) for pause_s in long_s}  # By their middles.
+    return sorted(cuts - {0, len(words_s)})
 
 
 def _fits(text: str, sound: Samples, language: str) -> bool:

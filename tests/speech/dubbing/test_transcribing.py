@@ -6,6 +6,7 @@ from engine.audio.io.decode import decode
 from engine.audio.spec import SAMPLE_RATE, to_samples
 from engine.errors import SwaraError
 from engine.evaluation.judges.error_rates import word_error_rate
+from engine.recognition.whisper import Transcript, Whisper
 from engine.speech.dubbing.cues import read_cues
 from engine.speech.dubbing.transcribing import split_into_sentences, with_translation
 
@@ -26,6 +27,16 @@ def test_each_sentence_of_a_video_gets_its_words_and_its_times(command, made, wr
     assert word_error_rate([row["text"] for row in rows[:6]], [x["text"] for x in sentences], "en") < 0.1
     cues = swara.open_subtitles(tmp_path / "talk.vtt")
     assert [(x.start_s, x.end_s, x.text) for x in cues] == [tuple(sentence.values()) for sentence in sentences]
+
+
+@pytest.mark.slow
+def test_words_with_no_punctuation_are_parted_at_long_pauses(made, write_wav, monkeypatch):
+    rows = made("woman")[:2]
+    texts = [row["text"].lower().rstrip(".?!") for row in rows]
+    monkeypatch.setattr(Whisper, "transcribe", lambda *_: Transcript(" ".join(texts), "en", 0.0, True))
+    first, second = (decode(row["path"]).samples for row in rows)
+    path = write_wav(np.concatenate([first, np.zeros(SAMPLE_RATE, np.float32), second]))
+    assert [sentence["text"] for sentence in swara.transcribe(path, language="en")] == texts
 
 
 def test_what_cannot_be_transcribed_is_refused(command, write_wav, tmp_path):
