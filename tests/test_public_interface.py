@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 # Scripts depend on these. A star comes before the arguments that are given only by name.
 SPEAKING = "text voice * language speed strength seed model checkpoint progress controls"
 PAUSES = "sentence_pause_s paragraph_pause_s"
+BOOK_PAUSES = f"{PAUSES} chapter_pause_s"
 SAVING = "check delivery loudness progress"
 TO_FILES = f"reference consent reference_text clean language model checkpoint {PAUSES} {SAVING} controls"
 READING = "put_back language speed"
@@ -41,7 +42,7 @@ SIGNATURES = {
     "detect_watermark": "audio * progress",
     "speak_to_file": f"text voice * out script cast subtitles {TO_FILES}",
     "speak_batch": f"table voice * out {TO_FILES}",
-    "read_book": f"file voice * out dialogue_voice cover chapters {READING} {PAUSES} chapter_pause_s subtitles {SAVING}",
+    "read_book": f"file voice * out dialogue_voice cover chapters {READING} {BOOK_PAUSES} subtitles {SAVING}",
     "dub": f"file voice * out cast video keep_sound music {READING} {SAVING}",
     "transcribe": "file * out language whisper progress",
     "open_book": "file * chapters put_back progress",
