@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # `__getattr__` reads these lines too.
     from engine.api.evaluation import check_model, detect_watermark, evaluate, score
     from engine.api.installation import doctor, list_models
     from engine.api.publishing import publish
-    from engine.api.readings import dub, read_book, speak_batch, speak_to_file, transcribe
+    from engine.api.readings import dub, read_book, speak_batch, speak_to_file
     from engine.api.speech import Speech, convert, speak, stream
     from engine.api.text import (
         delete_pronunciation,
@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # `__getattr__` reads these lines too.
         set_pronunciation,
     )
     from engine.api.training import Run, plan_training, train
+    from engine.api.transcripts import transcribe
     from engine.api.voices import clone, export_voice, import_voice, load_voice, save_voice, set_aliases
     from engine.api.workspace import (
         delete,

@@ -29,19 +29,16 @@ from engine.speech.chapters.joining import (
     describe_doubts,
     write_chapter_audio,
     write_report,
-    write_subtitles,
 )
 from engine.speech.chapters.narration import narrate
 from engine.speech.chapters.planning import Pauses, ReadingOptions, plan_chapter
 from engine.speech.chapters.scripts import NARRATOR, read_turns, speakers_of
 from engine.speech.chapters.unfinished import hidden_chapter
 from engine.speech.file_kinds import kind_of_file, refuse_unread
-from engine.storage.atomic import write_bytes
 from engine.storage.holds import holding
 from engine.storage.outputs import FolderJournal, check_outputs
 from engine.storage.text_files import read_prose
 from engine.storage.workspace import name_key
-from engine.text.languages.registry import parse_language
 from engine.text.left_out import LeftOut, describe_left_out
 from engine.text.prepare import MAX_TEXT_CHARS
 from engine.text.quoting import counted
@@ -357,36 +354,6 @@ def dub(
     warn(doubts)
     too_long = [{"start_s": x.section.start_s, "text": x.text, "over_s": round(x.over_s, 2)} for x in late]
     return Dub(out, [out], duration_s, too_long, left_out)
-
-
-@entry_point
-def transcribe(
-    file: AnyPath,
-    *,
-    out: AnyPath | None = None,
-    language: str | None = None,
-    whisper: str | None = None,
-    progress: ShowProgress = True,
-) -> list[dict[str, Any]]:
-    """Return the sentences of a recording or a video, each as `start_s`, `end_s` and `text`.
-
-    With `out`, they are also written as subtitles for `dub`, to a `.srt` or `.vtt` file, or a line each to a `.txt`.
-    `whisper` is a size, a folder or a Hub name, in place of the model that suits the language.
-    """
-    from engine.speech.dubbing.transcribing import transcribe_recording
-
-    file, out = Path(file), _optional_path(out)
-    if out and (out.is_dir() or out.suffix.lower()[1:] not in (*SUBTITLE_FORMATS, "txt")):
-        raise SwaraError(f"Cannot write a transcript to {out.name}: the name must end in .srt, .vtt or .txt.")
-    check_outputs([out], [file])
-    with in_foreground():
-        made = transcribe_recording(file, parse_language(language, with_plain=True), whisper, reporter(progress))
-    warn(made.warnings)
-    if out and out.suffix.lower() == ".txt":
-        write_bytes(out, "".join(f"{sentence.text}\n" for sentence in made.sentences).encode())
-    elif out:
-        write_subtitles(out, made.sentences)
-    return [{"start_s": x.start_s, "end_s": x.end_s, "text": x.text} for x in made.sentences]
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from engine.recognition.ctc import frames_needed
 from engine.recognition.wav2vec2 import FIRST_FRAME_S, FRAME_S, LETTERS, load_wav2vec2
 from engine.runtime.progress import Progress, ignore_progress
 from engine.text.g2p import phonemize
-from engine.text.languages.registry import scripts_with_rules
+from engine.text.languages.registry import get_language, scripts_with_rules
 from engine.text.prepare import prepare_text
 from engine.text.scripts import LATIN_SCRIPT
 
@@ -155,6 +155,12 @@ def _edit_distance(said: np.ndarray, written: np.ndarray, free_ends: bool) -> tu
         starts = starts[best_columns]
     end = int(totals.argmin()) if free_ends else len(written)
     return float(totals[end]), int(starts[end]), end
+
+
+def says_all_of(samples: Samples, text: str, language: str) -> bool:
+    """Return whether a recording seems to say the whole of a text."""
+    fit = match_transcript(transcribe_letters(samples), text, language, whole=True).fit
+    return fit >= get_language(language).recognition.min_fit
 
 
 def align_words(

@@ -15,7 +15,7 @@ from engine.errors import SwaraError
 from engine.models.protocol import ActingModel, Rendered, TimedWord
 from engine.models.registry import model_named, model_of
 from engine.models.voice import Voice
-from engine.recognition.matching import match_transcript, transcribe_letters
+from engine.recognition.matching import says_all_of
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import WINDOW_S, load_whisper
 from engine.runtime.progress import Progress, ignore_progress
@@ -80,9 +80,7 @@ def act(performance: Samples, text: str, voice: Voice | None, options: ReadingOp
 def says(performance: Samples, text: str, language: str | None, progress: Progress) -> bool:
     """Return whether a performance seems to have the words of a text."""
     load_wav2vec2(progress)
-    language = language or main_language(text)
-    fit = match_transcript(transcribe_letters(performance), text, language, whole=True).fit
-    return fit >= get_language(language).recognition.min_fit
+    return says_all_of(performance, text, language or main_language(text))
 
 
 def plan_acted(acted: Acted, options: ReadingOptions) -> Planned:

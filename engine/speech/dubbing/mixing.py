@@ -1,5 +1,6 @@
 """Lays a video's own sound and music under a dub, and ducks them while someone speaks."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,7 +82,7 @@ def mixed(speech: Iterable[Samples], beds: Sequence[Bed], speaking: Sequence[Spa
         return
     times_s, depths = _ducking_curve(speaking)
     tracks = [in_blocks(track, VIDEO_RATE) for track in (speech, *(bed.blocks() for bed in beds))]
-    for second in range(2**31):
+    for second in itertools.count():
         voice, *unders = blocks = [next(track, np.zeros((0, 2), np.float32)) for track in tracks]
         mix = np.zeros((max(map(len, blocks)), 2), np.float32)
         if not len(mix):

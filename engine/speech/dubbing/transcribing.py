@@ -16,7 +16,7 @@ from engine.audio.io.decode import decode
 from engine.audio.io.video import sound_delay_s
 from engine.audio.spec import SAMPLE_RATE, Samples, to_samples
 from engine.errors import SwaraError
-from engine.recognition.matching import align_words, match_transcript, transcribe_letters
+from engine.recognition.matching import align_words, says_all_of
 from engine.recognition.wav2vec2 import load_wav2vec2
 from engine.recognition.whisper import Whisper, load_whisper
 from engine.runtime.progress import Forecast, Progress, progress_span
@@ -176,8 +176,7 @@ def _cuts_at_pauses(speech: list[Span], words_s: list[Span]) -> list[int]:
 def _fits(text: str, sound: Samples, language: str) -> bool:
     if not text or not get_language(language).has_rules:
         return bool(text)
-    fit = match_transcript(transcribe_letters(sound), text, language, whole=True).fit
-    return fit >= get_language(language).recognition.min_fit
+    return says_all_of(sound, text, language)
 
 
 def _snapped(time_s: float, edges_s: tuple[float, ...]) -> float:
