@@ -89,14 +89,14 @@ def _lead_on(dataset: DatasetTab, train: TrainTab, compare: CompareTab, speak: S
 
     def compare_checkpoint(values: Values) -> Updates:
         shown = train.checkpoints.shown.read(values)
-        return compare.form.fill_from(load_run(shown.run or ""), shown.step or 0)
+        return compare.form.fill_from(load_run(shown.run or ""), shown.step or 0) | compare.blind.trial.write("")
 
     def speak_as(values: Values) -> Updates:
         voices = gr.update(choices=voice_choices(), value=compare.winner.voice.read(values))
         return {speak.voice: voices, speak.model: ""}
 
     form = compare.form
-    filled = [form.is_wanted.box, form.systems, form.dataset, form.speaker, form.clips]
+    filled = [form.is_wanted.box, form.systems, form.dataset, form.speaker, form.clips, compare.blind.trial.box]
     lead(dataset.train, train_on, {dataset.choice}, train.form.outputs, "Train")
     lead(train.checkpoints.compare, compare_checkpoint, {train.checkpoints.shown.box}, filled, "Compare")
     lead(compare.winner.speak, speak_as, {compare.winner.voice.box}, [speak.voice, speak.model], "Speak")

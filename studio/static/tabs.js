@@ -5,13 +5,12 @@ window.swaraOpenTab = (title) => {
     scrollTo(0, 0);
 };
 
-// Once a lost connection is back, Gradio loads the page again. It then opens at the tab that it was at.
-addEventListener("beforeunload", () => {
+// A reload opens at the tab that was open. Gradio itself reloads the page once a lost connection is back.
+addEventListener("pagehide", () => {
     const open = document.querySelector("#tabs > .tab-wrapper [role=tab][aria-selected=true]");
-    if (open && document.querySelector(".toast-body.error")) sessionStorage.setItem("swara/tab", open.textContent.trim());
-}, true); // Before Gradio closes the connection itself.
+    if (open) sessionStorage.setItem("swara/tab", open.textContent.trim());
+});
 window.swaraReturnToTab = () => {
     const title = sessionStorage.getItem("swara/tab");
-    sessionStorage.removeItem("swara/tab");
-    if (title) swaraOpenTab(title);
+    if (title && title !== "Speak") swaraOpenTab(title);
 };

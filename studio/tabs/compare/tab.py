@@ -9,6 +9,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -63,6 +64,7 @@ class ListeningPanel:
                 undo = gr.Button("Undo my last vote (u)", size="md", elem_id="undo-vote")
                 self.finish = gr.Button("Finish, and see the verdict", size="md", variant="primary")
         self.listener = listener
+        keep("trial", token=self.trial)
         self.outputs = [self.trial.box, self.shown]
         inputs = {self.trial.box, listener}
         for answer, button in buttons.items():
@@ -85,17 +87,17 @@ class ListeningPanel:
         return self.trial.write(trial.token) | {self.shown: shown}
 
     def _vote(self, answer: str, values: Values) -> Updates:
-        trial = self._open_trial(values)
+        trial = self.open_trial(values)
         comparison = load_comparison(trial.comparison)
         listening.cast_vote(trial, answer, values[self.listener])
         return self.ask(listening.next_trial(comparison, trial.question), values[self.listener])
 
     def _undo(self, values: Values) -> Updates:
-        trial = self._open_trial(values)
+        trial = self.open_trial(values)
         listener = values[self.listener]
         return self.ask(listening.undo_vote(load_comparison(trial.comparison), trial.question, listener), listener)
 
-    def _open_trial(self, values: Values) -> Trial:
+    def open_trial(self, values: Values) -> Trial:
         token = self.trial.read(values)
         if not re.fullmatch("[0-9a-f]+", token) or not _file_of(token).exists():
             raise SwaraError("That trial is over. Finish, and listen again.")
@@ -243,7 +245,9 @@ class CompareTab:
         wiring: dict[str, Any] = {"outputs": self.outputs, "queue": "comparisons"}
         on = functools.partial(on_event, outputs=self.outputs, queue="comparisons")
         chosen = {self.choice, self.shown.box}
-        on([tab.select, self.blind.finish.click], self._return_to, inputs=chosen | form.refresh_inputs)
+        refreshed = chosen | form.refresh_inputs
+        on([tab.select], self._return_to, inputs={self.blind.trial.box, self.listener, form.systems, *refreshed})
+        on([self.blind.finish.click], self._show_all, inputs=refreshed)
         on([self.choice.change], self._show, inputs=chosen, keep_last=True)
         on([self.timer.tick], self._tick, inputs={self.blind.trial.box, *chosen})
         blind_inputs = {self.choice, self.question, self.listener, form.systems}
@@ -261,6 +265,12 @@ class CompareTab:
         self.damage.connect([tab.select, self.job.phase.change], removals)
 
     def _return_to(self, values: Values) -> Updates:
+        """Go on with the trial that was open, or else show the results."""
+        with suppress(SwaraError):
+            return self._show_trial(self.blind.open_trial(values), values)
+        return self._show_all(values)
+
+    def _show_all(self, values: Values) -> Updates:
         return self._show(values) | self.form.refresh(values)
 
     def _show(self, values: Values) -> Updates:
@@ -317,9 +327,12 @@ class CompareTab:
         return self._show_results(comparison)
 
     def _listen(self, values: Values) -> Updates:
-        """Start blind listening. All that names a system is taken out of the page, and not only hidden."""
-        listener = listening.check_listener(values[self.listener] or "")
         trial = listening.next_trial(load_comparison(values[self.choice]), values[self.question])
+        return self._show_trial(trial, values)
+
+    def _show_trial(self, trial: Trial, values: Values) -> Updates:
+        """Show a blind trial. All that names a system is taken out of the page, and not only hidden."""
+        listener = listening.check_listener(values[self.listener] or "")
         updates = self.blind.ask(trial, listener) | self._show_no_results() | self.form.hide_systems(values)
         self.exported.withdraw(changed=trial.comparison)
         return updates | {self.results_view: gr.update(visible=False), self.blind.box: gr.update(visible=True)}

@@ -165,7 +165,7 @@ def test_nothing_typed_is_lost_and_only_what_was_acted_on_changes(page, studio):
             expect(page.locator("#start-run")).to_be_visible()
         elif number % 60 == 0:
             page.reload()
-            expect(page.locator("#speak")).to_be_visible()
+            expect(page.get_by_role("tab", name=tab, exact=True)).to_have_attribute("aria-selected", "true")
             user.open(tab)
         elif user.chance.random() < 0.15:
             tab = user.chance.choice(list(user.acts))

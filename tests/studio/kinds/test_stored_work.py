@@ -51,6 +51,8 @@ def test_every_tab_has_its_work_after_a_reload_and_goes_on_after_a_restart(page,
     page.get_by_placeholder("Your name").fill("Ravi")
 
     page.reload()
+    expect(page.get_by_placeholder("Your name")).to_be_visible()
+    open_tab(page, "Speak")
     expect(page.get_by_label("Voice", exact=True)).to_have_value("My new clip")
     expect(page.get_by_label("What the clip says")).to_have_value(typed)
     expect(page.locator("#clips")).to_contain_text(clip["path"].stem)
@@ -64,6 +66,7 @@ def test_every_tab_has_its_work_after_a_reload_and_goes_on_after_a_restart(page,
     expect(page.locator("#trial")).to_contain_text("Votes so far: 0.")
 
     studio.restart()
+    expect(page.get_by_text("Connection Lost")).to_have_count(0)  # If it was, the page loads again.
     page.locator("#vote-A").click()
     expect(page.locator("#trial")).to_contain_text("Votes so far: 1.")
     assert len(votes_of(load_comparison(1), "likeness", "Ravi")) == 1

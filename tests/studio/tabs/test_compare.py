@@ -59,7 +59,9 @@ def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_t
         expect(page.locator("#trial")).to_contain_text(f"Votes so far: {count}.")
 
     page.reload()
-    page.get_by_role("tab", name="Compare").click()
+    expect(page.locator("#trial")).to_contain_text("Votes so far: 20.")
+    assert not re.search("Zebra|Instant", page.locator("body").inner_text())
+    page.get_by_role("button", name="Finish, and see").click()
     expect(page.locator("#verdict")).to_contain_text("Zebra step 1 wins, after 20 votes.")
     # This is another process than the studio, so the votes are on the disk.
     assert verdict_on(comparison, "likeness").sentence == "Zebra step 1 wins, after 20 votes."
