@@ -25,7 +25,7 @@ if TYPE_CHECKING:  # `__getattr__` reads these lines too.
         preview_text,
         set_pronunciation,
     )
-    from engine.api.training import Run, plan_training, train
+    from engine.api.training import Run, plan_training, pull_run, train
     from engine.api.transcripts import transcribe
     from engine.api.voices import clone, export_voice, import_voice, load_voice, save_voice, set_aliases
     from engine.api.workspace import (
@@ -50,9 +50,9 @@ __all__ = [
     "convert", "delete", "delete_pronunciation", "detect_watermark", "doctor", "dub", "empty_bin", "evaluate",
     "export_voice", "import_voice", "list_bin", "list_book_names", "list_chapters", "list_datasets", "list_models",
     "list_prompts", "list_pronunciations", "list_runs", "list_voices", "load_voice", "open_book", "open_dataset",
-    "open_subtitles", "plan_training", "preview_text", "publish", "read_book", "rename", "restore", "save_voice",
-    "score", "set_aliases", "set_pronunciation", "slice_recordings", "speak", "speak_batch", "speak_to_file", "stream",
-    "tokenize", "train", "transcribe",
+    "open_subtitles", "plan_training", "preview_text", "publish", "pull_run", "read_book", "rename", "restore",
+    "save_voice", "score", "set_aliases", "set_pronunciation", "slice_recordings", "speak", "speak_batch",
+    "speak_to_file", "stream", "tokenize", "train", "transcribe",
 ]  # fmt: skip
 
 

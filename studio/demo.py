@@ -7,7 +7,7 @@ import dataclasses
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from html import escape
@@ -19,7 +19,6 @@ import gradio as gr
 from engine.audio.io.decode import decode, survey
 from engine.errors import SwaraError
 from engine.evaluation.report import audio_element
-from engine.models.record import BuiltInVoice
 from engine.models.registry import model_named
 from engine.models.voice import Voice, read_voice, write_voice
 from engine.runtime.progress import Progress, progress_span
@@ -30,6 +29,7 @@ from engine.storage.workspace import check_name, name_key
 from engine.text.prepare import prepare_text
 from engine.upkeep.sweeping import PAGE_FILES_LIFE_S, sweep_page_files
 from engine.voices.cloning import ModelChoice
+from engine.voices.serving import Served
 from studio import visitors
 from studio.tabs.speak.clip_panel import ClipPanel
 from studio.tabs.speak.draft import NEW_CLIP, Draft, forget_clips
@@ -53,6 +53,7 @@ from studio.widgets.kept import Note, keep
 from studio.widgets.markup import heading, masthead, notes
 from studio.widgets.players import LivePlayer, clip_picture, player, reference_file, shown_reference
 from studio.widgets.safety.ticks import HOW_TO_REPLACE
+from studio.zero_gpu import with_lent_gpu
 
 _LIFE_S = PAGE_FILES_LIFE_S["demo"]
 _SWEEP_EVERY_S = 60
@@ -108,12 +109,12 @@ class _Session:
         """Return the name of the visitor's voice that `name` stands for, in any letter case, if there is one."""
         return next((own for own in self.voices if name_key(own) == name_key(name or "")), None)
 
-    def check_new_name(self, name: str, replace: bool) -> str:
+    def check_new_name(self, name: str, replace: bool, offered: Iterable[str]) -> str:
         """Return the name that a new voice would be kept under."""
         name = check_name(name, "voice")
         taken = self.saved_name(name)
-        if name_key(name) in _starting_voices():
-            raise SwaraError(f"{name!r} is the name of a starting voice. Choose another name.")
+        if name_key(name) in map(name_key, offered):
+            raise SwaraError(f"{name!r} is the name of one of the demo's voices. Choose another name.")
         if taken and not replace:
             raise SwaraError(
                 f"There is already a voice called {taken!r}. Choose another name, or {HOW_TO_REPLACE} to replace it."
@@ -122,24 +123,23 @@ class _Session:
             raise SwaraError(f"The demo keeps {_MAX_VOICES} voices. To replace one of yours, give its name.")
         return taken or name
 
-    def find_voice(self, name: str) -> Voice:
+    def find_voice(self, name: str, offered: dict[str, Voice]) -> Voice:
         if name in self.voices:
             return read_voice(self._voice_file(name))
-        starting = _starting_voices()
-        if name not in starting:
-            raise SwaraError("That voice has expired. Clone it again.")
-        return starting[name].load()
+        if name not in offered:
+            raise SwaraError("That voice has expired. Clone it again." if name else "Add a clip of a voice first.")
+        return offered[name]
 
 
-def _starting_voices() -> dict[str, BuiltInVoice]:
-    return {voice.name: voice for voice in model_named(None).built_in_voices() if voice.origin == "starting"}
+def _starting_voices() -> dict[str, Voice]:
+    return {voice.name: voice.load() for voice in model_named(None).built_in_voices() if voice.origin == "starting"}
 
 
-def build_demo() -> gr.Blocks:
-    """Build the demo's page. Only the default model clones and speaks there."""
+def build_demo(served: Served | None = None) -> gr.Blocks:
+    """Build the demo's page. Unless it serves others, the default model clones, and its starting voices are offered."""
     with gr.Blocks(title="Swara", analytics_enabled=False) as page:
         gr.HTML(masthead() + notes([_TERMS]), padding=False)
-        _Demo(page)
+        _Demo(page, served or Served())
         page.unload(forget_visitor)
     return page
 
@@ -153,8 +153,9 @@ def sweep_demo_for_ever() -> None:
 
 
 class _Demo:
-    def __init__(self, page: gr.Blocks) -> None:
-        self.model = model_named(None)
+    def __init__(self, page: gr.Blocks, served: Served) -> None:
+        self.served = served
+        self.offered = _starting_voices() if served.is_default else served.voices
         self.key = Note(str, "")
         self._lay_out()
         self._connect(page)
@@ -164,7 +165,7 @@ class _Demo:
             with gr.Column(min_width=0):
                 heading("Clone a voice", "Upload or record 5 to 30 seconds of speech.", step=1)
                 self.clip = ClipPanel(_check_clips, lambda text: self.words.check_length(text))
-                self.voice = voice_list(_voice_choices(_Session(), Draft()))
+                self.voice = voice_list(self._voice_choices(_Session(), Draft()))
             with gr.Column(min_width=0):
                 heading("Type what it should say", f"{languages_hint()}, up to {_MAX_TEXT_CHARS:,} characters.", step=2)
                 self.words = TextPanel(demo_max_chars=_MAX_TEXT_CHARS)
@@ -188,7 +189,7 @@ class _Demo:
         keep("visitor", key=key, voice=self.voice)
         random_hex = "[...crypto.getRandomValues(new Uint8Array(32))].map((x) => (x % 16).toString(16)).join('')"
         in_browser([page.load], f"(key) => JSON.stringify(JSON.parse(key) || {random_hex})", inputs=key, outputs=key)
-        self.words.connect([page.load], [], lambda values: SpeakingModel(self.model))
+        self.words.connect([page.load], [] if self.served.is_default else [self.voice], self._speaking_model)
         for work in (self.speaking, clip.work):
             work.buttons.append(clip.save)
         clip.connect(self.voice, page.load)
@@ -215,6 +216,16 @@ class _Demo:
         )
         self.closeness.connect(self._find_clone, [self.voice, *clip.inputs], [page.load], [said, *clip.preparations])
 
+    def _speaking_model(self, values: Values) -> SpeakingModel:
+        cloner = self.served.cloner
+        voice = self.offered.get(values.get(self.voice, ""), cloner.trained)
+        return SpeakingModel(ModelChoice().record_for(voice), voice)
+
+    def _voice_choices(self, session: _Session, draft: Draft) -> list[Choice]:
+        own = [(name, name) for name in session.voices]
+        offered = [(f"{name} (starting voice)" if self.served.is_default else name, name) for name in self.offered]
+        return [*draft.choices(), *own, *offered]
+
     def _find_clone(self, values: Values) -> Voice | None:
         return self.clip.recipe(values).made.voice if values[self.voice] == NEW_CLIP else None
 
@@ -222,7 +233,7 @@ class _Demo:
         return _Session.of(self.key.read(values))
 
     def _list_voices(self, values: Values) -> Any:
-        choices = _voice_choices(self._session(values), self.clip.draft.read(values))
+        choices = self._voice_choices(self._session(values), self.clip.draft.read(values))
         return update_choices(choices, kept_or_first(values[self.voice], values_of(choices)), values[self.voice])
 
     def _show_reference(self, values: Values) -> Any:
@@ -246,11 +257,11 @@ class _Demo:
     def _save(self, progress: Progress, values: Values) -> Updates:
         """Clone the new clip, and keep it in the session."""
         session = self._session(values)
-        name = session.check_new_name(values[self.clip.name] or "", self.clip.replace.is_wanted(values))
-        session.keep_voice(dataclasses.replace(self.clip.clone(values, ModelChoice(), progress), name=name))
+        name = session.check_new_name(values[self.clip.name] or "", self.clip.replace.is_wanted(values), self.offered)
+        session.keep_voice(dataclasses.replace(self.clip.clone(values, self.served.cloner, progress), name=name))
         show_done(f"{name} is kept for an hour.")
         return self.clip.show_cloned(self.clip.recipe(values)) | {
-            self.voice: gr.update(choices=_voice_choices(session, self.clip.draft.read(values)), value=name),
+            self.voice: gr.update(choices=self._voice_choices(session, self.clip.draft.read(values)), value=name),
             self.clip.name: "",
         }
 
@@ -259,28 +270,22 @@ class _Demo:
         session = self._session(values)
         text = values[self.words.text]
         language = values[self.words.language] or None
-        controls = self.words.controls.read(values, self.model)
+        controls = self.words.controls.read(values, self._speaking_model(values).record)
         self.words.check_length(text)
         _check_spoken_length(text, language)
         if values[self.voice] == NEW_CLIP:
-            voice = self.clip.clone(values, ModelChoice(), progress_span(progress, 0.0, 0.5))
+            voice = self.clip.clone(values, self.served.cloner, progress_span(progress, 0.0, 0.5))
             yield self.clip.show_cloned(self.clip.recipe(values))
         else:
-            voice = session.find_voice(values[self.voice])
+            voice = session.find_voice(values[self.voice], self.offered)
 
-        take = plan_take(text, voice, language, controls, progress, quick_start=True)
+        take = with_lent_gpu(plan_take(text, voice, language, controls, progress, quick_start=True))
         pieces = (piece.samples for piece in take.pieces(progress))
         path = yield from self.live.play("swara", pieces, values)
         session.takes = [(path, _describe_take(take, text, Path(path))), *session.takes][:_MAX_TAKES]
         with suppress(SwaraError):  # A demo that is full still plays it.
             session.store()
         yield self._show_takes(session)
-
-
-def _voice_choices(session: _Session, draft: Draft) -> list[Choice]:
-    own = [(name, name) for name in session.voices]
-    starting = [(f"{name} (starting voice)", name) for name in _starting_voices()]
-    return [*draft.choices(), *own, *starting]
 
 
 def _check_clips(clips: list[Path]) -> None:

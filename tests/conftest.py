@@ -70,7 +70,7 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: (order.get(group_of(item), len(order)), "restarts" in item.keywords))
     for item in items:
         item.add_marker(pytest.mark.xdist_group(group_of(item)))
-        needs = {"shared", "judges", "random_weights", "f5_maker", "campplus", "full_original"}
+        needs = {"shared", "judges", "peers", "random_weights", "f5_maker", "campplus", "full_original"}
         if needs.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
@@ -121,6 +121,12 @@ def shared(missing):
 def judges(missing):
     if not all(map(importlib.util.find_spec, ("distillmos", "resemblyzer", "speechmos"))):
         missing("needs requirements-judges.txt, which `make test-all` installs")
+
+
+@pytest.fixture(scope="session")
+def peers(missing):
+    if not all(map(importlib.util.find_spec, ("livekit", "nbclient", "spaces"))):
+        missing("needs requirements-peers.txt, which `make test-all` installs")
 
 
 @pytest.fixture(scope="session")

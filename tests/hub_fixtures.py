@@ -6,7 +6,7 @@ from http.server import ThreadingHTTPServer
 import pytest
 from huggingface_hub import constants
 
-from engine.checkpoints import backup
+from engine.hub import errors
 from engine.hub.catalogue import KOKORO, WAV2VEC2, WHISPER
 from tests.hub_stand_in import Handler, Hub
 
@@ -23,7 +23,7 @@ def hub(monkeypatch):
     monkeypatch.setenv("HF_TOKEN", server.hub.token)
     monkeypatch.setattr(constants, "HF_HUB_DISABLE_XET", True)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(backup, "_WAITS_S", (0.01,) * 4)
+    monkeypatch.setattr(errors, "_WAITS_S", (0.01,) * 4)
     yield server.hub
     server.shutdown()
     server.server_close()

@@ -3,7 +3,9 @@
 import base64
 import hashlib
 import json
+import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
@@ -12,15 +14,21 @@ from urllib.parse import unquote, urlsplit
 TOKEN = "hf_" + "notAReal" * 4
 COMMIT = "a" * 40
 CHUNK_BYTES = 65_536
+LARGE = (".safetensors", ".wav", ".png")
+LICENCES = ("other", "mit", "apache-2.0", "cc-by-4.0")
 
 
 @dataclass
 class Hub:
-    """One repository, which answers to every name."""
+    """One model repository, which answers to every name, and one Space."""
 
     address: str = ""
     token: str = TOKEN
     files: dict = field(default_factory=dict)
+    space_files: dict = field(default_factory=dict)
+    space: dict | None = None  # The request that created it.
+    stored: dict = field(default_factory=dict)  # The first path of each large file, by its hash. These use the quota.
+    on_commit: Callable = lambda: None
     about: dict = field(default_factory=dict)  # More of what the API says of it.
     private: bool | None = None  # None until it is created.
     # Each fault spoils one commit or download: a status, or "drop".
@@ -54,18 +62,55 @@ class Handler(BaseHTTPRequestHandler):
             return
         if path == "/api/repos/create":
             request = json.loads(body)
-            if self.hub.private is None:
+            if request.get("type") == "space":
+                self.hub.space = self.hub.space or request
+            elif self.hub.private is None:
                 self.hub.private = request.get("private") or request.get("visibility") == "private"
             self.answer({"url": f"{self.hub.address}/owner/runs"})
         elif "/preupload/" in path:
             files = json.loads(body)["files"]
             self.answer({"files": [file | {"uploadMode": "regular", "shouldIgnore": False} for file in files]})
         elif "/commit/" in path:
-            files = (line["value"] for line in map(json.loads, body.splitlines()) if line["key"] == "file")
-            self.hub.files |= {file["path"]: base64.b64decode(file["content"]) for file in files}
+            self.commit(self.files_of(path), list(map(json.loads, body.splitlines())))
             self.answer({"commitUrl": f"{self.hub.address}/owner/runs/commit/{COMMIT}", "commitOid": COMMIT})
+        elif path.endswith("/lfs-files/batch"):
+            for digest in json.loads(body)["deletions"]["sha"]:
+                del self.hub.stored[digest]
+                self.hub.files = {name: data for name, data in self.hub.files.items() if hash_of(data) != digest}
+            self.answer({})
+        elif path == "/api/validate-yaml":
+            licences = re.findall("(?m)^license: (.*)$", json.loads(body)["content"])
+            errors = [{"message": f'"license" may not be {name}'} for name in licences if name not in LICENCES]
+            self.answer({"errors": errors}, 400 if errors else 200)
         else:
             self.answer({})
+
+    def files_of(self, path):
+        return self.hub.space_files if path.startswith(("/api/spaces/", "/spaces/")) else self.hub.files
+
+    def commit(self, files, operations):
+        added = {x["value"]["path"]: base64.b64decode(x["value"]["content"]) for x in operations if x["key"] == "file"}
+        if files is self.hub.files:
+            large = {hash_of(data): name for name, data in added.items() if name.endswith(LARGE)}
+            self.hub.stored = large | self.hub.stored
+        for operation in operations:
+            if operation["key"] == "deletedFile":
+                del files[operation["value"]["path"]]
+        files.update(added)
+        self.hub.on_commit()
+
+    def answer_with_tree(self, path):
+        folder = path.partition("/tree/main")[2].removeprefix("/")
+        entries = []
+        for name, data in self.files_of(path).copy().items():
+            if not folder or name.startswith(f"{folder}/"):
+                entries.append({"type": "file", "path": name, "size": len(data), "oid": hash_of(data)[:40]})
+                if name.endswith(LARGE):
+                    entries[-1]["lfs"] = {"oid": hash_of(data), "size": len(data), "pointerSize": 130}
+        if entries or not folder:
+            self.answer(entries)
+        else:
+            self.answer(b"", 404, {"X-Error-Code": "EntryNotFound"})
 
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
@@ -73,8 +118,15 @@ class Handler(BaseHTTPRequestHandler):
             self.answer_for_xet(path)
         elif self.is_spoiled(path):
             return
-        elif self.hub.private is None:
+        elif (self.hub.space if path.startswith("/api/spaces/") else self.hub.private) is None:
             self.answer(b"", 404, {"X-Error-Code": "RepoNotFound"})
+        elif path.startswith("/api/") and "/tree/main" in path:
+            self.answer_with_tree(path)
+        elif path.startswith("/api/spaces/"):
+            self.answer({"id": "owner/demo", "sha": COMMIT, "private": self.hub.space.get("visibility") == "private"})
+        elif path.endswith("/lfs-files"):
+            same = {"oid": COMMIT, "pushedAt": "2027-01-01T00:00:00.000Z", "size": 1}
+            self.answer([{"fileOid": digest, "filename": name} | same for digest, name in self.hub.stored.items()])
         elif path.startswith("/api/"):
             files = [{"rfilename": name} for name in self.hub.files]
             self.answer(

@@ -20,7 +20,7 @@ BOOK_PAUSES = f"{PAUSES} chapter_pause_s"
 SAVING = "check delivery loudness progress"
 TO_FILES = f"reference consent reference_text clean language model checkpoint {PAUSES} {SAVING} controls"
 READING = "put_back language speed"
-REQUIRED = {"kind": "voice", "voice": Voice("a", BaseModel("", "", "", ""), {})}  # Any other takes a string.
+REQUIRED = {"step": 1, "kind": "voice", "voice": Voice("a", BaseModel("", "", "", ""), {})}  # Any other takes a string.
 SIGNATURES = {
     "clone": "clips * consent name text language model accent clean refine replace checkpoint progress",
     "load_voice": "name",
@@ -61,10 +61,12 @@ SIGNATURES = {
     "Run": "name",
     "Run.wait": "self * progress",
     "Run.stop": "self * progress",
+    "Run.pin": "self step pinned",
+    "pull_run": "name hf_repo * step progress",
     "Run.export": "self out checkpoint",
     "Run.voice": "self checkpoint * consent",
     "evaluate": "systems dataset * speaker num_prompts progress",
-    "publish": "source hf_repo * public licence with_reference consent dataset progress",
+    "publish": "source hf_repo * space public licence with_reference consent dataset progress",
     "rename": "kind name new_name",
     "delete": "kind name",
     "restore": "name kind",

@@ -13,11 +13,20 @@ from functools import partial
 from pathlib import Path
 
 from engine.api.calls import entry_point
+from engine.checkpoints.checkpoint import MODEL
 from engine.errors import SwaraError
 from engine.hub.catalogue import WAV2VEC2, WHISPER
 from engine.hub.downloads import HubModel
 from engine.models.record import ModelRecord
-from engine.models.registry import MODELS, check_voice, is_ready, model_named, model_notices, pretrained_models
+from engine.models.registry import (
+    MODELS,
+    check_voice,
+    is_ready,
+    model_named,
+    model_notices,
+    pretrained_models,
+    published_models,
+)
 from engine.runtime.platforms import why_unsupported
 from engine.storage.workspace import workspace_root
 from engine.version import VERSION
@@ -46,11 +55,16 @@ class Check:
 
 @entry_point
 def list_models() -> list[ModelInfo]:
-    """Return the pretrained speech models, whose names `model` arguments take."""
-    return [
+    """Return the pretrained speech models and those fetched from the Hub, whose names `model` arguments take."""
+    listed = [
         ModelInfo(x.name, x.languages, x.hardware, x.download_mb, x.licence, is_ready(x), model_notices(x))
         for x in pretrained_models()
     ]
+    for repo, (checkpoint, record) in published_models().items():
+        languages = tuple(checkpoint.manifest.model.get("languages") or record.languages)
+        size_mb = round((checkpoint.folder / MODEL).stat().st_size / 1e6)
+        listed.append(ModelInfo(repo, languages, record.hardware, size_mb, "See its card on the Hub", True, []))
+    return listed
 
 
 @entry_point

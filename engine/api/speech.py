@@ -224,20 +224,25 @@ def _parts_of(takes: Iterable[Take]) -> Iterator[Speech]:
 
 
 def _whole_sentences(pieces: Iterable[str]) -> Iterator[str]:
-    """Join pieces of text, and yield what has come each time that a sentence is whole."""
+    """Join pieces of text, and yield each sentence as soon as it is whole."""
     pending = ""
     has_spoken = False
     for piece in pieces:
         if not isinstance(piece, str):
             raise SwaraError(f"A piece of text is of the type {type(piece).__name__}. Each must be text.")
         pending += piece
-        ends = [match.end() for match in _POSSIBLE_END.finditer(pending)]
-        if end := next((end for end in reversed(ends) if _ends_sentence(pending[:end], pending[end:])), 0):
+        while end := _first_sentence_end(pending):
             yield pending[:end]
             pending = pending[end:]
             has_spoken = True
     if has_words(pending) or not has_spoken:
         yield pending
+
+
+def _first_sentence_end(text: str) -> int:
+    """Return where the second sentence of a text starts, or 0 if the first is not yet whole."""
+    ends = (match.end() for match in _POSSIBLE_END.finditer(text))
+    return next((end for end in ends if _ends_sentence(text[:end], text[end:])), 0)
 
 
 def _ends_sentence(text: str, rest: str) -> bool:

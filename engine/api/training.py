@@ -6,15 +6,17 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from engine.api.calls import AnyPath, ShowProgress, entry_point, html_table, note, reporter
+from engine.api.calls import AnyPath, ShowProgress, entry_point, html_table, note, reporter, warn
 from engine.api.datasets import AnyDataset, data_dir_of
-from engine.checkpoints.checkpoint import read_checkpoint
+from engine.checkpoints.checkpoint import MODEL, read_checkpoint
 from engine.errors import SwaraError
-from engine.jobs.training_jobs import check_run, job_of, run_here, start_run, summarise
+from engine.jobs import training_jobs
+from engine.jobs.training_jobs import check_run, run_here, start_run, summarise
 from engine.runtime.progress import Progress
 from engine.text.quoting import counted
 from engine.training.config import TrainConfig
 from engine.training.runs import folder as runs
+from engine.training.runs import following
 
 if TYPE_CHECKING:
     from engine.models.voice import Voice
@@ -62,7 +64,10 @@ class Run:
 
     @entry_point
     def wait(self, *, progress: ShowProgress = True) -> "Run":
-        """Wait until the run ends, and raise its cause if it fails. Ctrl+C ends only the waiting."""
+        """Wait until the run ends, and raise its cause if it fails. Ctrl+C ends only the waiting.
+
+        A run that is followed from the Hub is pulled again and again meanwhile.
+        """
         self._watch(reporter(progress))
         if self.status == "failed":
             raise SwaraError(self.message)
@@ -71,9 +76,16 @@ class Run:
     @entry_point
     def stop(self, *, progress: ShowProgress = True) -> "Run":
         """Stop the run, and wait until it has saved a checkpoint. Training under its name again resumes it."""
-        job_of(self._stored).stop()
+        training_jobs.stop_run(self._stored)
         self._watch(reporter(progress), f"Waiting for {self.name} to save")
         return self
+
+    @entry_point
+    def pin(self, step: int, pinned: bool = True) -> Path:
+        """Keep a checkpoint from being deleted, here and in the run's backup, or let it go again. Return its folder."""
+        checkpoint = self._stored.checkpoint_at(step)
+        following.set_pinned(self._stored, checkpoint, pinned, lambda advice: warn([advice]))
+        return checkpoint.folder
 
     @entry_point
     def voice(self, checkpoint: AnyPath | None = None, *, consent: bool = False) -> "Voice":
@@ -96,7 +108,8 @@ class Run:
         return folder
 
     def _watch(self, progress: Progress, message: str = "") -> None:
-        while (state := job_of(self._stored).state()) and state.is_active:
+        while (state := summarise(self._stored).state).is_active:
+            following.pull_in_background(self._stored)
             progress(state.fraction, message or state.message)
             time.sleep(_POLL_S)
 
@@ -141,6 +154,19 @@ def train(
     except BaseException:  # Ctrl+C, or whatever a progress callback raised. That callback is not called again.
         run.stop(progress=progress is True)
         raise
+
+
+@entry_point
+def pull_run(name: str, hf_repo: str | None = None, *, step: int | None = None, progress: ShowProgress = True) -> Run:
+    """Follow a run that another computer backs up in `hf_repo`, or bring a followed run up to date.
+
+    Its log, metrics and samples come at once, and a checkpoint's weights when they are first used, or now for `step`.
+    """
+    report = reporter(progress)
+    run = training_jobs.pull_run(name, hf_repo, report)
+    if step is not None:
+        run.checkpoint_at(step).verify(MODEL, progress=report)
+    return Run(run.name)
 
 
 @entry_point

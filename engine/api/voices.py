@@ -123,7 +123,9 @@ def optional_voice(voice: AnyVoice | None) -> Voice | None:
 
 
 def model_choice(model: str | None, checkpoint: AnyPath | None, progress: Progress) -> ModelChoice:
-    """Return the user's choice, and warn of the licence of what it will download."""
+    """Return the user's choice, and warn of the licence of what it will download. A model may be a Hub name."""
+    if model and "/" in model and not checkpoint:
+        model, checkpoint = None, model
     opened = open_checkpoint(Path(checkpoint), progress, lambda message: warn([message])) if checkpoint else None
     choice = choose_model(model, opened)
     warn(licence_notice(choice.record_for(None)))

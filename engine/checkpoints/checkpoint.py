@@ -11,9 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from engine.errors import SwaraError
-from engine.hub.published import fetch_published, is_hub_name
+from engine.hub.downloads import download_file
+from engine.hub.errors import explaining_failure, retrying
+from engine.hub.published import fetch_published, is_hub_name, repo_of
+from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.atomic import creating_folder
-from engine.storage.files import PARTIAL_PATTERN, rename, temporary_path
+from engine.storage.files import PARTIAL_PATTERN, rename, retry_if_in_use, temporary_path
 from engine.storage.integrity import file_checksum
 from engine.storage.stored_json import NewerFormat, check_shape, read_json
 
@@ -25,7 +28,8 @@ FORMAT_VERSION = 4
 MANIFEST = "checkpoint.json"
 MODEL = "model.safetensors"  # The EMA weights, for inference.
 TRAINING = "training.safetensors"  # The raw weights, their EMA and the optimisers' moments.
-_PIN = "pinned"
+PIN = "pinned"
+SOURCE = "source.json"  # Where a checkpoint that came from a backup gets its tensors.
 _NAME = re.compile(r"step_[0-9]+")
 # The layers of Swara's own networks, by the names that they have in checkpoints of versions 1 and 2.
 _RENAMED_TASKS = ("flow", "vocoder", "ctc")
@@ -43,6 +47,14 @@ class DamagedCheckpoint(SwaraError):
 
     def __init__(self, folder: Path, cause: str) -> None:
         super().__init__(f"The checkpoint {folder} is damaged: {cause}.")
+
+
+@dataclass(frozen=True)
+class Source:
+    """The content of `source.json`."""
+
+    repo: str
+    folder: str
 
 
 @dataclass(frozen=True)
@@ -74,13 +86,39 @@ class Checkpoint:
         return self.manifest.checksums[MODEL]
 
     @property
+    def run_name(self) -> str | None:
+        return self.folder.parents[1].name if self.folder.parent.name == "checkpoints" else None
+
+    @property
     def label(self) -> str:
-        """Return its run's name and its step. Outside a run, its task stands for the name, or its title for both."""
+        """Return its title if it has one, or else its step after its run's name, its repository or its task."""
         if title := self.manifest.model.get("title"):
             return str(title)
-        is_in_run = self.folder.parent.name == "checkpoints"
-        run_name = self.folder.parents[1].name if is_in_run else self.manifest.task
-        return f"{run_name} step {self.step}"
+        return f"{self.run_name or repo_of(self.folder) or self.manifest.task} step {self.step}"
+
+    @property
+    def is_fetchable(self) -> bool:
+        """Whether it came from a backup, and so may lack its tensors until they are needed."""
+        return self.has(SOURCE)
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).is_file()
+
+    def fetch(self, name: str, progress: Progress = ignore_progress) -> None:
+        """Download a file of tensors from the backup that the checkpoint came from, unless it is here."""
+        if self.has(name) or not self.is_fetchable:
+            return
+        from huggingface_hub.errors import RemoteEntryNotFoundError
+
+        source = read_json(Source, self.folder / SOURCE, None)
+        file, label = f"{source.folder}/{name}", f"Fetching {self.label}"
+        failure = f"Cannot fetch {self.label} from {source.repo}"
+        unless_deleted = contextlib.suppress(RemoteEntryNotFoundError)
+        with temporary_path(self.folder) as staging, explaining_failure(failure), unless_deleted:
+            path = retrying(lambda: download_file(source.repo, file, progress, label, local_dir=staging))
+            retry_if_in_use(lambda: path.replace(self.folder / name))
+        if not self.has(name):
+            raise DamagedCheckpoint(self.folder, f"{name} was never fetched, and {source.repo} no longer has it")
 
     @property
     def is_pinned(self) -> bool:
@@ -90,15 +128,16 @@ class Checkpoint:
         """Keep the checkpoint from being pruned, or stop keeping it."""
         try:
             if pinned:
-                (self.folder / _PIN).touch()
+                (self.folder / PIN).touch()
             else:
-                (self.folder / _PIN).unlink(missing_ok=True)
+                (self.folder / PIN).unlink(missing_ok=True)
         except OSError as error:
             raise SwaraError(f"Cannot pin {self.folder}: {error.strerror}.") from error
 
-    def verify(self, *names: str) -> None:
-        """Check the named files, or both files of tensors, against their checksums."""
+    def verify(self, *names: str, progress: Progress = ignore_progress) -> None:
+        """Check the named files, or both files of tensors, against their checksums. They are fetched if need be."""
         for name in names or (MODEL, TRAINING):
+            self.fetch(name, progress)
             try:
                 if file_checksum(self.folder / name) != self.manifest.checksums[name]:
                     raise DamagedCheckpoint(self.folder, f"{name} does not match its checksum")
@@ -120,13 +159,13 @@ class Checkpoint:
 
 
 def is_pinned(folder: Path) -> bool:
-    return (folder / _PIN).exists()
+    return (folder / PIN).exists()
 
 
-def read_checkpoint(path: Path) -> Checkpoint:
+def read_checkpoint(path: Path, progress: Progress = ignore_progress) -> Checkpoint:
     """Read a checkpoint's manifest, given as its folder, a file in it or a Hub name. Tensors are not checked."""
     if is_hub_name(path):
-        path = fetch_published(path.as_posix())
+        path = fetch_published(path.as_posix(), progress)
     path = path.expanduser().absolute()
     folder = path.parent if path.name in (MANIFEST, MODEL, TRAINING) else path
     if not any((folder / name).is_file() for name in (MANIFEST, MODEL)):
@@ -212,7 +251,7 @@ class Checkpoints:
         scored = [checkpoint for checkpoint in self.readable() if checkpoint.manifest.val_loss is not None]
         return min(reversed(scored), key=lambda checkpoint: checkpoint.manifest.val_loss or 0.0, default=None)
 
-    def newest_healthy(self, say: Callable[[str], None]) -> Checkpoint | None:
+    def newest_healthy(self, say: Callable[[str], None], progress: Progress = ignore_progress) -> Checkpoint | None:
         """Return the newest checkpoint that matches its checksums.
 
         Damaged ones are renamed out of the way, not deleted. Only the run's own worker may call this.
@@ -225,7 +264,9 @@ class Checkpoints:
                 if not any(folder.iterdir()):
                     raise DamagedCheckpoint(folder, "it is empty")
                 checkpoint = read_checkpoint(folder)
-                checkpoint.verify()
+                if checkpoint.is_fetchable and not checkpoint.has(TRAINING):
+                    say(f"Fetching step {checkpoint.step} from the backup.")
+                checkpoint.verify(progress=progress)
                 return checkpoint
             except DamagedCheckpoint as error:
                 say(f"{error} Falling back to the checkpoint before it.")

@@ -47,6 +47,9 @@ def _list_models(arguments: Namespace) -> Result:
     models = engine.list_models()
     blocks = []
     for model in models:
+        if "/" in model.name:
+            blocks.append(f"{model.name}: Fetched from the Hub.\n  Languages: {', '.join(model.languages)}")
+            continue
         record = model_named(model.name)
         rows = [f"{label + ':':11}{fact}" for label, fact in model_facts(record).items()]
         blocks.append("\n  ".join([f"{model.name}: {record.about}", *rows, *model.notices]))
@@ -91,10 +94,12 @@ def _watermark(arguments: Namespace) -> Result:
 
 
 def add_publish(commands: Commands) -> None:
-    parser = add_command(commands, "publish", "send a voice or a checkpoint to the Hub, with a card", _publish)
-    about = "a voice's name or file, or a checkpoint's folder"
-    parser.add_argument("source", metavar="VOICE_OR_CHECKPOINT", help=about)
-    parser.add_argument("--hf_repo", required=True, metavar="REPO", help="as owner/name")
+    about = "send a voice or a checkpoint to the Hub, with a card or as a Space"
+    parser = add_command(commands, "publish", about, _publish)
+    about = "a voice's name or file, or a checkpoint's folder; a Space may have several voices"
+    parser.add_argument("source", nargs="+", metavar="VOICE_OR_CHECKPOINT", help=about)
+    parser.add_argument("--hf_repo", metavar="REPO", help="a model repository, as owner/name")
+    parser.add_argument("--space", metavar="REPO", help="a Space whose demo is to serve it, as owner/name")
     parser.add_argument("--public", action="store_true", help="let anyone have it (default: a private repository)")
     parser.add_argument("--licence", "--license", help="such as cc-by-4.0 (default: none is granted)")
     parser.add_argument("--with_reference", action="store_true", help="include the voice's recording")
@@ -103,4 +108,4 @@ def add_publish(commands: Commands) -> None:
 
 
 def _publish(arguments: Namespace) -> Result:
-    return Result({"repo": arguments.hf_repo}, engine.publish(**flags_of(arguments)))
+    return Result({"repo": arguments.hf_repo, "space": arguments.space}, engine.publish(**flags_of(arguments)))

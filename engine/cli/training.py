@@ -36,9 +36,16 @@ def _train(arguments: Namespace) -> Result:
 
 
 def add_runs(commands: Commands) -> None:
-    actions = add_group(commands, "runs", "list, stop, export, rename or delete training runs")
+    actions = add_group(commands, "runs", "list, follow, stop, pin, export, rename or delete training runs")
     add_command(actions, "list", "show each run's status, step and checkpoints", _list)
     workspace.add_named(actions, "stop", "stop a run, and wait until it has saved", _stop)
+    parser = workspace.add_named(actions, "pull", "follow a run from its backup on the Hub, or refresh it", _pull)
+    parser.add_argument("--hf_repo", metavar="REPO", help="as owner/name (default: the one that it is followed from)")
+    parser.add_argument("--step", type=int, metavar="N", help="fetch this checkpoint's speaking weights now")
+    parser.add_argument("--wait", action="store_true", help="keep it fresh until it ends")
+    parser = workspace.add_named(actions, "pin", "keep a checkpoint from being deleted, here and on the Hub", _pin)
+    parser.add_argument("step", type=int, metavar="STEP")
+    parser.add_argument("--undo", action="store_true", help="let it be deleted again")
     parser = workspace.add_named(actions, "export", "write an F5 run as F5-TTS's own tools read it", _export)
     parser.add_argument("--out", required=True, type=Path, metavar="FOLDER")
     parser.add_argument("--checkpoint", type=Path, metavar="FOLDER", help="one of the run's (default: the last)")
@@ -56,6 +63,20 @@ def _list(arguments: Namespace) -> Result:
 def _stop(arguments: Namespace) -> Result:
     run = engine.Run(arguments.name).stop()
     return _run_result(run, f"{run.name} is {run.status} at step {run.step:,}.")
+
+
+def _pull(arguments: Namespace) -> Result:
+    run = engine.pull_run(**flags_of(arguments, "wait"))
+    if arguments.wait:
+        run.wait()
+    return _run_result(run, f"{run.name} is {run.status} at step {run.step:,}. {run.message} It is in {run.folder}")
+
+
+def _pin(arguments: Namespace) -> Result:
+    run = engine.Run(arguments.name)
+    pinned = not arguments.undo
+    value = {"name": run.name, "step": arguments.step, "pinned": pinned, "path": run.pin(arguments.step, pinned)}
+    return Result(value, f"Step {arguments.step:,} of {run.name} is {'pinned' if pinned else 'no longer pinned'}.")
 
 
 def _export(arguments: Namespace) -> Result:

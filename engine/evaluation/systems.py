@@ -118,7 +118,7 @@ def base_system() -> System:
 
 
 def checkpoint_system(checkpoint: Checkpoint) -> System:
-    run = checkpoint.label.rpartition(" step ")[0]
+    run = checkpoint.run_name or ""
     return System("checkpoint", checkpoint.label, str(checkpoint.folder), checkpoint.weights_hash, run, checkpoint.step)
 
 

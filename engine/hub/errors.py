@@ -1,11 +1,12 @@
-"""Says why a request to the Hub failed, and what to do about it."""
+"""Failed requests to the Hub: retrying them, and saying why they failed and what to do about it."""
 
 import errno
 import re
 import ssl
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from engine.errors import Cancelled, SwaraError
 
@@ -13,6 +14,25 @@ if TYPE_CHECKING:
     from huggingface_hub.errors import HfHubHTTPError
 
 _LOG_IN = "run `hf auth login`"
+_WAITS_S = (1, 2, 4, 8)  # Between the tries of one request.
+
+T = TypeVar("T")
+
+
+def retrying(request: Callable[[], T]) -> T:
+    """Make a request, and retry it with exponential backoff after a transient failure."""
+    for wait_s in _WAITS_S:
+        try:
+            return request()
+        except SwaraError:
+            raise
+        except Exception as error:  # The client raises its own, its transport's and the file system's errors.
+            response = getattr(error, "response", None)
+            status = getattr(response, "status_code", 500)
+            if status < 500 and status not in (408, 409, 429):
+                raise
+            time.sleep(wait_s)
+    return request()
 
 
 @contextmanager

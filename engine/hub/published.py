@@ -1,6 +1,7 @@
 """What has been published on the Hub, fetched by its name. `swara.json` lists a repository's files."""
 
 import hashlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,8 @@ from engine.errors import SwaraError
 from engine.hub.downloads import download_file
 from engine.hub.errors import explaining_failure
 from engine.hub.names import is_repo_id
-from engine.storage.stored_json import parse_json
+from engine.runtime.progress import Progress, ignore_progress
+from engine.storage.stored_json import parse_json, read_json
 from engine.storage.workspace import workspace_root
 
 FORMAT_VERSION = 1
@@ -43,6 +45,23 @@ def published_folder() -> Path:
     return workspace_root() / "published"
 
 
+def repo_of(folder: Path) -> str | None:
+    """Return the repository that a folder is a fetched release of, if it is one."""
+    return folder.parent.name.replace("--", "/") if (folder.parent / LISTING).is_file() else None
+
+
+def fetched_releases() -> dict[str, Path]:
+    """Return the folder of the release that was last fetched from each repository. It never uses the network."""
+    releases = {}
+    for path in sorted(published_folder().glob(f"*/{LISTING}")):
+        with suppress(SwaraError):
+            listing = read_json(Listing, path, FORMAT_VERSION)
+            folder = path.parent / listing.release
+            if all((folder / name).is_file() for name in _KNOWN_FILES.intersection(listing.files)):
+                releases[path.parent.name.replace("--", "/")] = folder
+    return releases
+
+
 def is_hub_name(path: Path) -> bool:
     """Return whether a path that a user gave means a repository. `owner/name` is a path if `owner` exists here."""
     if path.suffix == ".safetensors" or path.parent.exists():
@@ -50,7 +69,7 @@ def is_hub_name(path: Path) -> bool:
     return is_repo_id(path.as_posix())
 
 
-def fetch_published(repo: str) -> Path:
+def fetch_published(repo: str, progress: Progress = ignore_progress) -> Path:
     """Return a folder with the newest release, or with the last that was fetched if the Hub does not answer.
 
     Each release has its own folder, since a saved voice may need an older one's weights.
@@ -66,5 +85,5 @@ def fetch_published(repo: str) -> Path:
         # The manifest sorts first and so comes last: a checkpoint is not found before its weights are here.
         for name in sorted(_KNOWN_FILES.intersection(listing.files), reverse=True):
             if not (folder / name).is_file():
-                download_file(repo, name, local_dir=folder)
+                download_file(repo, name, progress, f"Downloading {repo}", local_dir=folder)
     return folder

@@ -8,7 +8,7 @@ from contextlib import suppress
 from engine.corpus.dataset import by_name
 from engine.corpus.importing.sources import open_dataset
 from engine.corpus.loading.selection import NO_STRANGERS, hold_out_speakers, select_clips
-from engine.errors import SwaraError
+from engine.errors import Cancelled, SwaraError
 from engine.evaluation.comparison import Comparison, create_comparison, delete_comparison, load_comparison
 from engine.evaluation.grid import render_cells, score_cells
 from engine.evaluation.listening import verdict_on
@@ -21,9 +21,11 @@ from engine.models.registry import free_large_model, model_named
 from engine.models.voice import Consent, Reference
 from engine.runtime.model_thread import on_model_thread
 from engine.runtime.progress import Progress, progress_span
+from engine.storage.workspace import tidy_name
 from engine.text.languages.registry import get_language
 from engine.text.quoting import counted
 from engine.training.runs.folder import Run, name_run
+from engine.training.runs.following import is_followed
 from engine.training.runs.known_data import speaker_of, with_dataset_found, with_logged_speaker
 from engine.voices import library
 
@@ -50,7 +52,15 @@ def gather(
     if run and not data_dir:
         config = with_dataset_found(with_logged_speaker(run, run.config()))
         data_dir = config.data_dir
-        speaker_of(open_dataset(by_name(data_dir), progress), config)  # It refuses other recordings of that name.
+        try:
+            speaker_of(open_dataset(by_name(data_dir), progress), config)  # It refuses other recordings of that name.
+        except SwaraError as error:
+            if isinstance(error, Cancelled) or not is_followed(run):
+                raise
+            raise SwaraError(
+                f"{run.name} is followed from the Hub, and its recordings are not on this computer. "
+                "Give a clip of the speaker, or choose a dataset."
+            ) from error
     if data_dir:
         material = material_for(systems, by_name(data_dir), speaker, num_held_out, progress, advise)
         held_out = _topped_up_prompts(num_held_out, material, advise)
@@ -163,7 +173,7 @@ def keep_system(
     """Pin one of a comparison's systems and save it as a voice. Return its name, and a sentence on what was done."""
     if system.kind == "voice":
         return system.name, f"{system.name} is one of your voices already."
-    name = library.check_new_name(name.strip() or library.unused_name(system.name[-60:].strip()), replace)
+    name = library.check_new_name(name.strip() or library.unused_name(tidy_name(system.name[-60:], "Winner")), replace)
     voice = system.voice(comparison.reference(), progress)
     done = "saved"
     if system.kind == "checkpoint":

@@ -12,6 +12,7 @@ from engine.jobs.state import Job, JobState
 from engine.jobs.worker import launch, work_here
 from engine.runtime.progress import Progress
 from engine.training.config import TrainConfig
+from engine.training.runs import following
 from engine.training.runs.folder import Run, list_runs, load_run, name_run
 from engine.training.runs.planning import goes_on, plan_config, set_aside
 
@@ -39,9 +40,37 @@ def job_of(run: Run) -> Job:
 
 def summarise(run: Run) -> Summary:
     """Return a run's status, its latest step and its checkpoints."""
-    state = job_of(run).state() or _NEVER_STARTED
+    state = _reported_state(run) or job_of(run).state() or _NEVER_STARTED
     step = max(run.checkpoints.last_step(), run.metrics.last_step())
     return Summary(run.name, state, step, run.checkpoints.folders())
+
+
+def _reported_state(run: Run) -> JobState | None:
+    """Return the state that a followed run has reported, or None if the run is this computer's own."""
+    try:
+        followed = following.following_of(run)
+    except SwaraError as error:
+        return JobState("train", status="failed", message=str(error))
+    if followed is None:
+        return None
+    pointer = followed.pointer
+    status = "failed" if followed.is_silent else pointer.status
+    return JobState("train", {}, None, status, pointer.fraction, followed.describe(), pointer.reported_at)
+
+
+def pull_run(name: str, repo: str | None, progress: Progress) -> Run:
+    """Follow a run from its backup, or bring a followed one up to date."""
+    run = name_run(name)
+    check_idle(run)
+    following.pull(run, repo, progress)
+    return run
+
+
+def stop_run(run: Run) -> None:
+    """Ask a run to stop, without waiting for it."""
+    if following.is_followed(run) and summarise(run).state.is_active:
+        raise SwaraError(f"{run.name} is training on another computer. Stop it there.")
+    job_of(run).stop()
 
 
 def check_run(name: str, preset: str | None, choices: Mapping[str, Any], progress: Progress, say: Say) -> "Plan":
@@ -121,6 +150,8 @@ def _prepare(
     state = job_of(run).state() if run.exists else None
     if state and state.is_active:
         raise SwaraError(f"The run {run.name!r} is already {state.status}. Stop it first, or choose another name.")
+    if following.is_followed(run) and choices.get("resume", "auto") == "auto":
+        following.pull(run, progress=progress)
     config = _planned(run, preset, choices)
 
     from engine.training.runs.forecast import plan_run
@@ -136,6 +167,8 @@ def _prepare(
     config = with_known_data(config)
     if run.checkpoints.folders() and not goes_on(run, choices):
         config = set_aside(run, config, tell)
+    if following.is_followed(run):
+        following.stop_following(run)
     run.store(config)
     for message in said:
         run.log(message)

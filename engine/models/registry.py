@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from engine.checkpoints.checkpoint import MANIFEST, Checkpoint, Checkpoints, read_checkpoint
 from engine.errors import SwaraError
-from engine.hub.published import published_folder
+from engine.hub.published import fetched_releases, published_folder, repo_of
 from engine.models.f5.record import F5, F5_CHECKPOINT, F5_HINDI
 from engine.models.flow.record import FLOW
 from engine.models.kokoro.record import KOKORO
@@ -126,7 +126,7 @@ def licence_notice(record: ModelRecord) -> list[str]:
 
 def open_checkpoint(name: str | Path, progress: Progress, say: Callable[[str], None]) -> Checkpoint:
     """Return a checkpoint of Swara's by its folder or Hub name, or a copy of one that a model's own tools made."""
-    return import_checkpoint(str(name), progress, say) or read_checkpoint(Path(name))
+    return import_checkpoint(str(name), progress, say) or read_checkpoint(Path(name), progress)
 
 
 def import_checkpoint(name: str, progress: Progress, say: Callable[[str], None]) -> Checkpoint | None:
@@ -218,9 +218,21 @@ def _stored_checkpoints() -> Iterator[Checkpoint]:
     yield from _fetched_checkpoints()
 
 
+def published_models() -> dict[str, tuple[Checkpoint, ModelRecord]]:
+    """Return the speaking checkpoint that was last fetched from each Hub repository, with its model's record."""
+    models = {}
+    for repo, folder in fetched_releases().items():
+        with suppress(SwaraError):
+            checkpoint = read_checkpoint(folder)
+            if record := model_trained_by(checkpoint.manifest.task):
+                models[repo] = checkpoint, record
+    return models
+
+
 def imported_checkpoints() -> list[Checkpoint]:
-    """Return the copies of checkpoints that other tools made."""
-    return sorted((x for x in _fetched_checkpoints() if "title" in x.manifest.model), key=lambda x: x.label)
+    """Return the published models that have been fetched, and the copies of checkpoints that other tools made."""
+    copies = [x for x in _fetched_checkpoints() if "title" in x.manifest.model and not repo_of(x.folder)]
+    return sorted([*copies, *(checkpoint for checkpoint, _ in published_models().values())], key=lambda x: x.label)
 
 
 def _fetched_checkpoints() -> Iterator[Checkpoint]:

@@ -39,8 +39,8 @@ class Consent:
     confirmed_at: str  # ISO 8601, in UTC
 
     @classmethod
-    def now(cls) -> "Consent":
-        return cls(CONSENT_STATEMENT, datetime.now(UTC).isoformat(timespec="seconds"))
+    def now(cls, statement: str = CONSENT_STATEMENT) -> "Consent":
+        return cls(statement, datetime.now(UTC).isoformat(timespec="seconds"))
 
 
 @dataclass(frozen=True)

@@ -308,6 +308,7 @@ class Loop:
         state.elapsed_s = self._elapsed_s
         tensors, scalers = self.learner.state()
         training = dataclasses.asdict(state) | {"scalers": scalers, "config": dataclasses.asdict(self.config)}
+        training["data"] = self.task.describe_data()
         manifest = Manifest(self.config.task, state.step, val_loss, self.task.model, training)
         self._saved_at = time.monotonic()
         if self._is_ahead and self.task.previews_in_background and not stop and state.step < self.num_steps:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from engine.checkpoints.backup import Backup, remove_staging
+from engine.checkpoints.backup import Backup
 from engine.errors import Cancelled, Interrupted, SwaraError
 from engine.runtime.device import is_out_of_memory
 from engine.runtime.progress import Progress
@@ -12,7 +12,7 @@ from engine.runtime.ranks import Ranks
 from engine.training.learner import Diverged
 from engine.training.loop import Loop
 from engine.training.runs.folder import Run, TensorBoardWriter
-from engine.training.starting import prepare_run
+from engine.training.starting import PreparedRun, prepare_run
 from engine.training.task import Setup, Task
 from engine.training.tasks.building import make_task
 from engine.training.tasks.registry import too_little_learned
@@ -40,24 +40,50 @@ def train(
 
     backup = None
     if ranks.is_first:
-        remove_staging(run.folder)
         repo = run.config().hf_repo
         if repo:
             backup = Backup(repo, run.folder, say)
     prepared = prepare_run(run, make or make_task, ranks, backup, progress, say)
-    if not prepared.config.push_to_hub:  # The repository was only for resuming from.
-        backup = None
-    if backup and run.checkpoints.folders():
-        backup.request()  # An earlier session may have ended before its last upload.
+    if backup is None or not prepared.config.push_to_hub:  # The repository may be only for resuming from.
+        return _run_loop(run, prepared, ranks, None, progress, say, started, with_board)
+
+    def report(fraction: float, message: str) -> None:
+        backup.report(fraction, message)
+        progress(fraction, message)
+
+    backup.begin(prepared.state.run_id)
+    try:
+        ending = _run_loop(run, prepared, ranks, backup, report, say, started, with_board)
+    except BaseException as error:
+        if isinstance(error, Cancelled | KeyboardInterrupt):
+            backup.finish("stopped", "Stopped. Resume goes on from here.")
+        else:
+            backup.finish("failed", str(error))
+        is_hurried = isinstance(error, Interrupted | KeyboardInterrupt)
+        _await_backup(backup, progress, _HURRIED_UPLOAD_S if is_hurried else _LAST_UPLOAD_S)
+        raise
+    backup.finish("finished", ending)
+    return " ".join(filter(None, [ending, _await_backup(backup, progress, _LAST_UPLOAD_S)]))
+
+
+def _run_loop(
+    run: Run,
+    prepared: PreparedRun,
+    ranks: Ranks,
+    backup: Backup | None,
+    progress: Progress,
+    say: Callable[[str], None],
+    started: float,
+    with_board: bool,
+) -> str:
+    """Take the steps, and return how they have ended. A failure that the user can mend says how."""
     board = TensorBoardWriter(run.folder if ranks.is_first and with_board else None)
     try:
         with closing(board), prepared.fast_path.without_recompiling():
             loop = Loop(run, prepared, ranks, backup, progress, say, board)
             loop.train(started + prepared.task.unbudgeted_s)
-    except SwaraError as error:
-        _await_backup(backup, progress, _HURRIED_UPLOAD_S if isinstance(error, Interrupted) else _LAST_UPLOAD_S)
-        if isinstance(error, Diverged):
-            error.args = (f"{error} {_what_is_kept(run)}",)
+    except Diverged as error:
+        error.args = (f"{error} {_what_is_kept(run)}",)
         raise
     except (RuntimeError, MemoryError) as error:
         if is_out_of_memory(error):
@@ -71,9 +97,6 @@ def train(
         sentences = [too_little]
     elif best:
         sentences.append(f"The best by held-out loss is step {best.step:,}.")
-    backup_problem = _await_backup(backup, progress, _LAST_UPLOAD_S)
-    if backup_problem:
-        sentences.append(backup_problem)
     return " ".join(sentences)
 
 
@@ -83,13 +106,11 @@ def _what_is_kept(run: Run) -> str:
     return "No checkpoint was saved before that, so Resume starts from the beginning."
 
 
-def _await_backup(backup: Backup | None, progress: Progress, timeout_s: float) -> str | None:
+def _await_backup(backup: Backup, progress: Progress, timeout_s: float) -> str | None:
     """Wait for the last upload, and return what is wrong with the backup, if anything.
 
     A stop does not cut the wait short. After a signal it is brief.
     """
-    if backup is None:
-        return None
     deadline = time.monotonic() + timeout_s
     while not backup.wait(0.5):
         if time.monotonic() > deadline:

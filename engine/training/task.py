@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from engine.audio.analysis.mel import SETTINGS
+from engine.audio.spec import SAMPLE_RATE
 from engine.checkpoints.checkpoint import Checkpoint
 from engine.corpus.loading.sampler import REFERENCE_FRAMES, Item
 from engine.corpus.loading.selection import NO_STRANGERS
@@ -90,6 +92,15 @@ class Task(ABC):
     @abstractmethod
     def audio_s(self, batch: Any) -> float:
         """Return how many seconds of audio a step learns from."""
+
+    def train_s(self) -> float:
+        """Return how many seconds of speech it trains on."""
+        return float(self.train_clips["frames"].sum()) * SETTINGS.hop / SAMPLE_RATE
+
+    def describe_data(self) -> dict[str, float]:
+        """Return the amount of data that it trains on, for a published checkpoint's card."""
+        clips = self.train_clips
+        return {"num_clips": len(clips), "num_speakers": len(np.unique(clips["speaker"])), "duration_s": self.train_s()}
 
     def measure(self, batches: Sequence[Any]) -> dict[str, float]:
         """Return error rates on the held-out batches, by name. The EMA weights are in place."""

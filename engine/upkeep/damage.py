@@ -16,6 +16,7 @@ from engine.jobs.corpus_jobs import corpus_job
 from engine.models.registry import model_of
 from engine.storage.integrity import is_whole
 from engine.training.runs.folder import list_runs, load_run
+from engine.training.runs.following import following_of
 
 _MAX_REMEMBERED = 1024
 
@@ -84,6 +85,7 @@ def _check_run(name: str) -> None:
     run = load_run(name)
     run.config()
     training_jobs.job_of(run).stored_state()
+    following_of(run)
     for folder in run.checkpoints.folders():
         _check_checkpoint(folder)
     _check_whole(run.folder.glob("*.safetensors"), "Resuming the run makes it again.")
@@ -95,9 +97,9 @@ def _check_run(name: str) -> None:
 
 def _check_checkpoint(folder: Path) -> None:
     try:
-        read_checkpoint(folder)
+        checkpoint = read_checkpoint(folder)
         for name in (MODEL, TRAINING):
-            if not is_whole(folder / name):
+            if (checkpoint.has(name) or not checkpoint.is_fetchable) and not is_whole(folder / name):
                 raise DamagedCheckpoint(folder, f"{name} is cut short")
     except SwaraError:
         if folder.exists():  # A running run may have just pruned it.

@@ -113,7 +113,10 @@ def resolve_voice(name_or_file: str | Path) -> Voice:
 
 def published_voice(repo: str) -> Voice:
     """Fetch a published voice, or the voice of a published checkpoint."""
-    folder = published.fetch_published(repo)
+    return voice_in_release(repo, published.fetch_published(repo))
+
+
+def voice_in_release(repo: str, folder: Path) -> Voice:
     if (folder / published.VOICE).is_file():
         return read_voice(folder / published.VOICE)
     return dataclasses.replace(registry.checkpoint_voice(read_checkpoint(folder)), name=repo.partition("/")[2])

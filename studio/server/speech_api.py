@@ -1,4 +1,4 @@
-"""The OpenAI-compatible speech API: `POST /v1/audio/speech`, its errors, and the lists of voices and models."""
+"""The OpenAI-compatible speech API: `POST /v1/audio/speech`, its errors, its lists and its description."""
 
 import asyncio
 import base64
@@ -8,8 +8,10 @@ import json
 import logging
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
@@ -18,15 +20,20 @@ from starlette.types import Receive, Scope, Send
 
 from engine.audio.io.encode import stream_speech
 from engine.audio.io.formats import STREAM_FORMATS
-from engine.audio.spec import Samples
+from engine.audio.spec import Samples, to_samples
 from engine.errors import SwaraError
 from engine.jobs.scheduling import each_in_foreground
 from engine.models.controls import Controls
+from engine.models.registry import published_models
 from engine.runtime.device import return_freed_memory
 from engine.runtime.model_thread import each_on_model_thread
 from engine.speech.synthesis import Take, plan_take
+from engine.text.left_out import has_words
 from engine.text.pronunciations import load_pronunciations
+from engine.version import VERSION
 from engine.voices import library
+from engine.voices.serving import fetched_voices, voice_for_request
+from studio.server.openapi import describe_api
 
 _MAX_INPUT_CHARS = 4096
 _MAX_BODY_BYTES = 100_000
@@ -39,9 +46,11 @@ _FIELD_ERRORS = {
     "voice": "voice must be a name from /v1/audio/voices.",
     "response_format": f"response_format must be one of: {', '.join(STREAM_FORMATS)}.",
     "speed": f"speed must be a number from {_MIN_SPEED} to {_MAX_SPEED}.",
-    "stream_format": "stream_format must be audio.",
+    "stream_format": "stream_format must be audio or sse.",
 }
 
+_SILENCE_S = 0.2
+_EVENT_BYTES = 24_000  # Some clients limit a line to 64 kB.
 _MAX_CLIENTS = 6
 _MAX_ANSWER_S = 3600  # A client that stops reading gives up its place after this.
 _MIN_MODEL_SPEED = 0.5
@@ -64,15 +73,16 @@ class ApiError(Exception):
 
 
 class SpeechRequest(BaseModel):
-    """What a client asks for. OpenAI's other fields, such as `model` and `instructions`, are ignored."""
+    """What a client asks for. OpenAI's other fields, such as `instructions`, are ignored."""
 
     model_config = ConfigDict(strict=True, frozen=True, extra="ignore")
 
-    input: str
-    voice: str
+    input: str = Field(description=f"The text, of up to {_MAX_INPUT_CHARS:,} characters.")
+    voice: str = Field(description="A name from /v1/audio/voices, or one of OpenAI's.")
+    model: Any = Field(default="swara", description="A name from /v1/models. Any other is ignored.")
     response_format: str = Field(default="mp3", pattern=f"^({'|'.join(STREAM_FORMATS)})$")
     speed: float = Field(default=1.0, ge=_MIN_SPEED, le=_MAX_SPEED)
-    stream_format: Literal["audio"] = "audio"
+    stream_format: Literal["audio", "sse"] = "audio"
 
     @field_validator("input")
     @classmethod
@@ -131,8 +141,10 @@ class SpeechApi:
         return [
             Route("/v1/audio/speech", self, methods=["POST"]),
             Route("/v1/audio/voices", self._list_voices),
-            Route("/v1/audio/models", _list_models),
-            Route("/v1/models", _list_models),
+            Route("/v1/audio/models", self._list_models),
+            Route("/v1/models", self._list_models),
+            Route("/health", lambda _: JSONResponse({"status": "ok", "version": VERSION})),
+            Route("/openapi.json", lambda _: JSONResponse(describe_api(SpeechRequest.model_json_schema()))),
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -153,7 +165,18 @@ class SpeechApi:
         except ApiError as error:
             return error.response()
         voices = [{"id": entry.name, "name": entry.name, "origin": entry.origin} for entry in library.list_voices()]
+        voices += [{"id": repo, "name": repo, "origin": "published"} for repo in fetched_voices()]
         return JSONResponse({"object": "list", "data": voices, "voices": voices})  # Open WebUI reads `voices`.
+
+    def _list_models(self, request: Request) -> Response:
+        """List `swara`, with which each voice uses its own model. A client with the key also sees the fetched ones."""
+        names = {"swara": "Swara"}
+        with suppress(ApiError):
+            self._check_key(request)
+            names |= {repo: repo for repo in published_models()}
+        about = {"object": "model", "created": 0, "owned_by": "swara"}
+        models = [{"id": key, "name": name, **about} for key, name in names.items()]
+        return JSONResponse({"object": "list", "data": models, "models": models})
 
     async def _send_speech(self, request: SpeechRequest, scope: Scope, receive: Receive, send: Send) -> None:
         if self._num_clients >= _MAX_CLIENTS:
@@ -164,8 +187,11 @@ class SpeechApi:
                 parts = each_in_foreground(each_on_model_thread(_encoded_speech(request)))
                 # What can go wrong mostly does so in the first part, while a status can still be set.
                 first_part = await self._next_part(parts)
-                media_type = STREAM_FORMATS[request.response_format].media_type
-                response = StreamingResponse(self._stream(first_part, parts), media_type=media_type)
+                body = self._stream(first_part, parts)
+                if request.stream_format == "sse":
+                    response = StreamingResponse(_as_events(body), media_type="text/event-stream")
+                else:
+                    response = StreamingResponse(body, media_type=STREAM_FORMATS[request.response_format].media_type)
                 await response(scope, receive, send)
         finally:
             self._num_clients -= 1
@@ -197,17 +223,22 @@ class SpeechApi:
             raise ApiError("The API key is wrong. Use the password of --auth.", status=401, code="invalid_api_key")
 
 
-def _list_models(request: Request) -> Response:
-    """List one model, since a voice knows its own. This tells nothing private, and so needs no key."""
-    models = [{"id": "swara", "name": "Swara", "object": "model", "created": 0, "owned_by": "swara"}]
-    return JSONResponse({"object": "list", "data": models, "models": models})
+async def _as_events(parts: AsyncIterator[bytes]) -> AsyncIterator[str]:
+    """Yield the audio as OpenAI's server-sent events. Swara counts no tokens, so the usage is zero."""
+    async for part in parts:
+        for start in range(0, len(part), _EVENT_BYTES):
+            audio = base64.b64encode(part[start : start + _EVENT_BYTES]).decode()
+            yield f"data: {json.dumps({'type': 'speech.audio.delta', 'audio': audio})}\n\n"
+    usage = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
+    yield f"data: {json.dumps({'type': 'speech.audio.done', 'usage': usage})}\n\n"
 
 
 def _encoded_speech(request: SpeechRequest) -> Iterator[bytes]:
     """Yield the answer's bytes as they are spoken. Nothing runs, and no model loads, until the first is asked for."""
     take = _plan(request)
+    pieces = _samples_of(take) if take else [np.zeros(to_samples(_SILENCE_S), np.float32)]
     try:
-        yield from stream_speech(request.response_format, _samples_of(take))
+        yield from stream_speech(request.response_format, pieces)
     except SwaraError as error:
         raise ApiError(str(error), status=500) from None
 
@@ -220,19 +251,24 @@ def _samples_of(take: Take) -> Iterator[Samples]:
         yield piece.samples
 
 
-def _plan(request: SpeechRequest) -> Take:
-    """Check the voice and the text. A speed beyond the model's own range is reached by stretching its audio."""
+def _plan(request: SpeechRequest) -> Take | None:
+    """Check the voice and the text. Return None for a text with no words, such as "..." or an emoji.
+
+    A speed beyond the model's own range is reached by stretching its audio.
+    """
     try:
         load_pronunciations()
     except SwaraError as error:  # No request could avoid it.
         raise ApiError(str(error), status=500, code="damaged_file") from None
     try:
-        voice = library.voice_for_client(request.voice)
+        voice = voice_for_request(request.voice, str(request.model))
     except SwaraError as error:
         raise ApiError(str(error), param="voice") from None
     model_speed = min(max(request.speed, _MIN_MODEL_SPEED), _MAX_MODEL_SPEED)
     try:
         take = plan_take(request.input, voice, None, Controls(speed=model_speed), quick_start=True)
     except SwaraError as error:
+        if not has_words(request.input):  # Clients cut a reply into pieces, and fail all of it if one is refused.
+            return None
         raise ApiError(str(error), param="input") from None
     return dataclasses.replace(take, tempo=take.tempo * request.speed / model_speed)

@@ -14,7 +14,8 @@ from engine.jobs.voice_jobs import speak_preview, start_refining
 from engine.models.record import ModelRecord
 from engine.models.registry import model_named, model_of, pretrained_models
 from engine.models.voice import Voice
-from engine.publishing import Release, publish
+from engine.publishing.contents import Release
+from engine.publishing.repository import publish
 from engine.runtime.progress import Progress
 from engine.text.quoting import in_series
 from engine.upkeep.removing import needs_of_voice, remove_voice

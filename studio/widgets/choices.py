@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import gradio as gr
 
-from engine.checkpoints.checkpoint import Checkpoint, read_checkpoint
+from engine.checkpoints.checkpoint import Checkpoint
 from engine.errors import SwaraError
 from engine.models.record import ModelRecord
 from engine.models.registry import checkpoint_with, imported_checkpoints
@@ -100,7 +100,4 @@ def chosen_checkpoint(value: str) -> Checkpoint:
 
 def checkpoint_of(run_name: str, step: int | str | None) -> Checkpoint:
     """Read a checkpoint that a list offered. Its run may have deleted it since."""
-    folder = load_run(run_name).checkpoints.folder_of(int(step or 0))
-    if not folder.is_dir():
-        raise SwaraError(f"Step {step} of {run_name} is no longer kept. Choose another checkpoint.")
-    return read_checkpoint(folder)
+    return load_run(run_name).checkpoint_at(int(step or 0))

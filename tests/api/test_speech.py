@@ -10,6 +10,7 @@ import pytest
 import swara
 from engine.api.speech import _whole_sentences
 from engine.audio.io.decode import decode_file
+from engine.speech.synthesis import plan_take
 
 pytestmark = pytest.mark.usefixtures("toy_model", "workspace")
 
@@ -49,6 +50,16 @@ def test_a_sentence_is_spoken_before_the_next_piece_is_asked_for():
     assert [word.text for word in next(parts).words] == ["The", "train", "is", "late."]
     assert next(pieces) == " can"
     assert [word.text for part in parts for word in part.words] == ["We", "wait."]
+
+
+def test_the_first_sound_of_a_long_piece_takes_only_the_work_of_its_first_sentence(monkeypatch):
+    planned = []
+    monkeypatch.setattr(
+        "engine.api.speech.plan_take", lambda text, *rest: planned.append(text) or plan_take(text, *rest)
+    )
+    first = next(swara.stream(iter(["The train is late. " + "We can wait. " * 500]), "low-hum"))
+    assert planned == ["The train is late. "]
+    assert np.array_equal(first.samples, next(swara.stream("The train is late.", "low-hum")).samples)
 
 
 @pytest.mark.parametrize(

@@ -34,8 +34,9 @@ def pytest_runtest_makereport(item):
 class Studio:
     """`python app.py` in a process of its own."""
 
-    def __init__(self, home, *flags, **environment):
+    def __init__(self, home, *flags, program=("app.py",), **environment):
         self.home = home
+        self.program = program
         with socket.create_server(("127.0.0.1", 0)) as free:  # It comes back on the same port after a restart.
             self.flags = ("--port", str(free.getsockname()[1]), *flags)
         # With no speaker model, clones are not scored, which would take seconds each.
@@ -45,7 +46,7 @@ class Studio:
     def start(self):
         environment = os.environ | {"SWARA_HOME": str(self.home)} | self.environment
         self.process = subprocess.Popen(
-            [sys.executable, "app.py", *self.flags], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
+            [sys.executable, *self.program, *self.flags], cwd=ROOT, env=environment, stdout=subprocess.PIPE, text=True
         )
         self.url = next(line.split()[3] for line in self.process.stdout if line.startswith("Swara is at"))
 
@@ -95,8 +96,8 @@ def other_studio(tmp_path):
     """Return a function that starts a studio with flags of its own."""
     started = []
 
-    def start(*flags, **environment):
-        started.append(Studio(tmp_path / "home", *flags, **environment))
+    def start(*flags, home=tmp_path / "home", **environment):
+        started.append(Studio(home, *flags, **environment))
         return started[-1]
 
     yield start

@@ -29,6 +29,7 @@ def open_file(page, path):
 
 def open_tab(page, name):
     """Open one of the six tabs. On a phone, some are behind a menu."""
+    expect(page.get_by_role("tab").first).to_be_visible()
     tab = page.get_by_role("tab", name=name, exact=True)
     if tab.is_visible():
         tab.click()

@@ -33,7 +33,9 @@ def test_a_new_machine_goes_on_from_a_backup_made_through_a_500_and_a_dropped_co
     monkeypatch.setenv("SWARA_HOME", str(tmp_path / "new machine"))
     hub.faults["resolve"] = [500, "drop"]
     second = train(max_steps=4, **BACKED_UP)
-    assert "Fetching step 2" in second.log_tail() and hub.faults["resolve"] == []
+    assert (
+        all(part in second.log_tail() for part in ("Step 1: loss", "Fetching step 2")) and hub.faults["resolve"] == []
+    )
     assert [record["step"] for record in second.metrics.read() if "loss" in record] == [1, 2, 3, 4]
     ended = second.checkpoints.readable()[-1].tensors(TRAINING)
     assert all(torch.equal(ended[name], whole[name]) for name in whole)
@@ -42,7 +44,7 @@ def test_a_new_machine_goes_on_from_a_backup_made_through_a_500_and_a_dropped_co
 
 @pytest.mark.parametrize(
     ("trouble", "cause"),
-    [({"faults": {"commit": [400]}}, "answered 400"), ({"private": False}, "public")],
+    [({"faults": {"commit": [400] * 9}}, "answered 400"), ({"private": False}, "public")],
 )
 def test_a_backup_that_cannot_be_made_is_said_and_stops_nothing(train, hub, trouble, cause):
     vars(hub).update(trouble)

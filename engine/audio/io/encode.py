@@ -17,7 +17,7 @@ import numpy as np
 from engine.audio.filtering import SILENT_DB, filtered, in_blocks, layout_of, loudness_lufs, rms_db, to_frame
 from engine.audio.finishing import to_pcm16
 from engine.audio.io.formats import BOOK_FORMAT, FORMATS, Delivery, check_audio_path
-from engine.audio.io.labels import NO_LABELS, Labels, start_labelled
+from engine.audio.io.labels import NO_LABELS, Labels, id3_comment, mend_id3_comment, start_labelled
 from engine.audio.spec import SAMPLE_RATE, Samples
 from engine.runtime.progress import Progress, progress_span
 from engine.storage.atomic import replacing
@@ -143,7 +143,10 @@ def write_audio(
         first = list(itertools.islice(pieces, 1))
         layout = layout_of(first[0]) if first else "mono"
         pieces = itertools.chain(first, pieces)
-        return sum(_encode(file_url(partial), name, pieces, sample_rate, labels, bit_rate, layout)) / sample_rate
+        num_samples = sum(_encode(file_url(partial), name, pieces, sample_rate, labels, bit_rate, layout))
+        if name == "mp3":
+            mend_id3_comment(partial)
+        return num_samples / sample_rate
 
 
 def file_url(path: Path) -> str:
@@ -182,8 +185,11 @@ def stream_speech(name: str, pieces: Iterable[Samples]) -> Iterator[bytes]:
         yield buffer.getvalue()
         return
     unseekable = SimpleNamespace(write=buffer.write)  # FFmpeg must not go back to bytes that have been sent.
+    if name == "mp3":
+        buffer.write(id3_comment(SYNTHETIC_TAG))
+    labels = NO_LABELS if name in ("mp3", "wav") else _SYNTHETIC  # Many clients take a WAV's header for 44 bytes.
     num_sent = 0
-    for _ in _encode(unseekable, name, pieces, SAMPLE_RATE, _SYNTHETIC):
+    for _ in _encode(unseekable, name, pieces, SAMPLE_RATE, labels):
         yield bytes(buffer.getbuffer()[num_sent:])
         num_sent = buffer.tell()
     yield bytes(buffer.getbuffer()[num_sent:])
@@ -204,7 +210,9 @@ def _encode(
     if name == "aac":
         options["write_id3v2"] = "1"
     if chosen.container == "mp4":
-        options["brand"] = f"{name.upper()} "
+        options.update(brand=f"{name.upper()} ", movflags="+faststart")  # It can then play while it downloads.
+    if name == "mp3" and not isinstance(sink, str):
+        options["id3v2_version"] = "0"  # A stream has its tag already.
     if name == "mp3" and labels.cover:
         options["id3v2_version"] = "3"  # Windows shows no cover from a later tag.
     position = 0

@@ -79,6 +79,27 @@ def start_labelled(container: av.container.OutputContainer, labels: Labels) -> N
     container.mux(packet)
 
 
+def id3_comment(text: str) -> bytes:
+    """Return an ID3 tag that holds only a comment."""
+    from mutagen import id3
+
+    tag = id3.ID3()
+    tag.add(id3.COMM(encoding=id3.Encoding.UTF8, lang="eng", text=text))
+    buffer = io.BytesIO()
+    tag.save(buffer, padding=lambda _: 0)
+    return buffer.getvalue()
+
+
+def mend_id3_comment(path: Path) -> None:
+    """Move an MP3's comment from the `TXXX` frame, where FFmpeg puts it, to `COMM`, which players show."""
+    from mutagen import id3
+
+    tag = id3.ID3(path, translate=False)
+    if misplaced := tag.pop("TXXX:comment", None):
+        tag.add(id3.COMM(encoding=misplaced.encoding, lang="eng", text=misplaced.text))
+        tag.save(path, v2_version=tag.version[1], padding=lambda room: max(0, room.padding))
+
+
 def _as_ffmpeg_chapter(number: int, mark: ChapterMark) -> Any:
     return {
         "id": number,

@@ -92,10 +92,11 @@ def write_video(out: Path, video: Video, sound: Iterable[Samples], bit_rate: int
     container_name, codec = VIDEO_FORMATS[out.suffix.lower().removeprefix(".")]
     blocks = in_blocks(sound, VIDEO_RATE // 2)
     first = next(blocks)
+    options = {"movflags": "+faststart"} if container_name in ("mp4", "mov") else {}
     with (
         _open_video(video.path) as (source, picture),
         replacing(out) as partial,
-        av.open(file_url(partial), "w", container_name) as target,
+        av.open(file_url(partial), "w", container_name, options=options) as target,
     ):
         copy = target.add_stream_from_template(picture, opaque=True)
         if picture.codec_context.codec_tag == _APPLE_HEVC and container_name in ("mp4", "mov"):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from engine.checkpoints.checkpoint import Checkpoints
+from engine.checkpoints.checkpoint import Checkpoint, Checkpoints, read_checkpoint
 from engine.corpus.dataset import NAME_PREFIX
 from engine.errors import SwaraError
 from engine.storage.atomic import write_json_lines
@@ -117,6 +117,19 @@ class Run:
     @property
     def metrics(self) -> Metrics:
         return Metrics(self.folder / "metrics.jsonl")
+
+    def checkpoint_at(self, step: int) -> Checkpoint:
+        """Return a step's checkpoint, or refuse a step that is not kept."""
+        folder = self.checkpoints.folder_of(step)
+        if not folder.is_dir():
+            kept = ", ".join(str(checkpoint.step) for checkpoint in self.checkpoints.readable()) or "none yet"
+            raise SwaraError(f"Step {step} of {self.name} is no longer kept, or was never saved. It has: {kept}.")
+        return read_checkpoint(folder)
+
+    def sampled_steps(self) -> list[int]:
+        """Return the steps that have samples, which outlive their checkpoints."""
+        names = (path.name.removeprefix("step_") for path in self.folder.glob("samples/step_*"))
+        return sorted(int(name) for name in names if name.isdecimal())
 
     def samples_of(self, step: int) -> Path:
         """Return the folder of a step's samples."""

@@ -29,14 +29,14 @@ def find_origin(
 
     A run that comes back from its backup has its settings stored anew.
     """
-    checkpoint = run.checkpoints.newest_healthy(say)
+    checkpoint = run.checkpoints.newest_healthy(say, progress)
     if checkpoint is None and config.resume not in ("auto", "none"):
         checkpoint = read_checkpoint(Path(config.resume))
         checkpoint.verify()
         if not checkpoint.manifest.training:
             raise SwaraError(f"{config.resume} was published without its optimisers. Start from it with --init_from.")
     if checkpoint is None and config.resume == "auto" and backup:
-        checkpoint = backup.restore()
+        checkpoint = backup.restore(progress)
         if checkpoint and checkpoint.manifest.task == config.task:
             run.store(inherit_settings(config, checkpoint))
     if checkpoint:

@@ -4,6 +4,7 @@ from typing import Any
 
 import gradio as gr
 
+from engine.checkpoints.checkpoint import MODEL
 from engine.corpus.dataset import list_datasets
 from engine.errors import SwaraError
 from engine.evaluation.comparison import MAX_PROMPTS
@@ -139,6 +140,9 @@ class CompareForm:
         material = self._gather(systems, values, progress)
         for model in _chosen_models(values[self.systems]):
             fetch_extra_model(model, progress)
+        for system in systems:
+            if system.kind == "checkpoint":
+                system.checkpoint().fetch(MODEL, progress)
         return start_comparison(values[self.title], systems, material, seed).id
 
     def _gather(self, systems: list[System], values: Values, progress: Progress) -> Material:

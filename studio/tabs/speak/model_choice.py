@@ -1,11 +1,14 @@
 """The Speak tab's list of models: those that need no checkpoint, and the checkpoints that speak."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
+from engine.checkpoints.checkpoint import MANIFEST, read_checkpoint
 from engine.errors import SwaraError
+from engine.hub.published import fetch_published, is_hub_name
 from engine.models.record import ModelRecord
 from engine.models.registry import (
     checkpoint_voice,
@@ -53,8 +56,8 @@ def model_list(opening: list[Any]) -> gr.Dropdown:
     with gr.Accordion("Other models", open=False) as accordion:
         models = gr.Dropdown(_pretrained_choices(), value="", label="Model", info=about, filterable=False)
         facts = gr.HTML(padding=False, elem_id="about-model", elem_classes="status")
-        with gr.Accordion("Add an F5-TTS checkpoint", open=False), gr.Column():
-            about = "On this computer or the Hub, with its vocab.txt. Its licence is shown before it is downloaded."
+        with gr.Accordion("Add a published model, or an F5-TTS checkpoint", open=False), gr.Column():
+            about = "One that Swara published, as owner/name. F5-TTS's may be on this computer too, with its vocab.txt."
             source = gr.Textbox("", label="File, folder or Hub name", info=about, max_lines=1)
             add = gr.Button("Add it to the models", size="md")
             adding = SlowWork("checkpoint", [add])
@@ -76,8 +79,14 @@ def _add_checkpoint(progress: Progress, source: str) -> Any:
     """Copy a checkpoint into the workspace, and choose it."""
     name = source.strip().strip('"')
     checkpoint = import_checkpoint(name, progress, show_advice) if name else None
+    if checkpoint is None and name and is_hub_name(Path(name)):
+        folder = fetch_published(name, progress)
+        if not (folder / MANIFEST).is_file():
+            raise SwaraError(f"{name} is a voice, and no model. Add it in the Voices tab.")
+        checkpoint = read_checkpoint(folder)
+        checkpoint_voice(checkpoint)  # It refuses one that does not speak.
     if checkpoint is None:
-        raise SwaraError("No F5-TTS checkpoint was found there. Give its .safetensors or .pt file, or its Hub name.")
+        raise SwaraError("No checkpoint was found there. Give a Hub name, or F5-TTS's .safetensors or .pt file.")
     return gr.update(choices=[*_pretrained_choices(), *checkpoint_choices()], value=f"/{checkpoint.weights_hash}")
 
 

@@ -176,7 +176,8 @@ class SpeakTab:
 def voice_list(choices: list[tuple[str, str]]) -> gr.Dropdown:
     """Add the list of voices, under the clip."""
     about = "Your clip, or with no clip a ready voice."
-    return gr.Dropdown(choices, value=library.default_voice_name(), label="Voice", info=about, filterable=False)
+    value = kept_or_first(library.default_voice_name(), values_of(choices))
+    return gr.Dropdown(choices, value=value, label="Voice", info=about, filterable=False)
 
 
 def _try_refining(name: str) -> str:

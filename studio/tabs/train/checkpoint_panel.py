@@ -18,7 +18,8 @@ from engine.storage.files import temporary_folder
 from engine.storage.integrity import is_whole
 from engine.text.languages.registry import get_language
 from engine.text.quoting import in_series
-from engine.training.runs.folder import Run
+from engine.training.runs.folder import Run, load_run
+from engine.training.runs.following import set_pinned
 from engine.training.tasks.registry import speaks, too_little_learned
 from engine.upkeep.removing import voices_speaking_with
 from engine.voices.cloning import confirm_consent, save_trained_voice
@@ -52,6 +53,7 @@ class CheckpointSnapshot:
     shortfall: str | None = None  # Why it is not offered as a voice, if it is not.
     can_export: bool = False
     speaks: bool = False
+    is_kept: bool = True  # False if only the step's samples are left.
 
 
 class CheckpointPanel:
@@ -59,7 +61,7 @@ class CheckpointPanel:
 
     def __init__(self) -> None:
         with gr.Column(visible=False) as self.box:
-            heading("Checkpoints", "The last few, the best and the pinned are kept.")
+            heading("Checkpoints", "The last few, the best and the pinned are kept, and every save's samples.")
             with gr.Row(equal_height=True):
                 self.step = gr.Dropdown(
                     [], label="Checkpoint", container=False, filterable=False, scale=4, elem_id="checkpoint"
@@ -110,7 +112,7 @@ class CheckpointPanel:
     def _set_pinned(self, values: Values) -> None:
         checkpoint = self.checkpoint(values)
         is_pinned = values[self.pin] == PIN  # What the button said, so that a second press cannot undo the first.
-        checkpoint.pin(is_pinned)
+        set_pinned(load_run(checkpoint.run_name or ""), checkpoint, is_pinned, show_advice)
         if not is_pinned and (voices := voices_speaking_with({checkpoint.weights_hash})):
             show_advice(f"Without it, {in_series(voices, 'and')} cannot speak, and the run may now delete it.")
 
@@ -157,11 +159,11 @@ class CheckpointPanel:
         if now.step is None or now == before:
             return updates
         updates |= {
-            self.pin: "Unpin" if now.is_pinned else PIN,
+            self.pin: gr.update(value="Unpin" if now.is_pinned else PIN, visible=now.is_kept),
             self.keep: f"Use step {now.step:,} as a voice",
             self.compare: gr.update(value=f"Next: compare step {now.step:,} by ear", visible=now.speaks),
             self.shortfall: notes([now.shortfall] if now.shortfall else []),
-            self.keeping: gr.update(visible=not now.shortfall),
+            self.keeping: gr.update(visible=now.is_kept and not now.shortfall),
             self.exporting: gr.update(visible=now.can_export),
         }
         if (now.run, now.step, now.files) != (before.run, before.step, before.files):
@@ -191,9 +193,14 @@ def read_snapshot(run: Run, step: int | None) -> CheckpointSnapshot:
     if not checkpoints:
         return CheckpointSnapshot(run.name)
     best = run.checkpoints.best()
-    shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), checkpoints[-1])
-    choices = [(_checkpoint_label(checkpoint, best), checkpoint.step) for checkpoint in reversed(checkpoints)]
-    files = sorted(path.name for path in run.samples_of(shown.step).glob("[!.]*") if is_whole(path))
+    labels = {own: f"Step {own:,}, samples only" for own in run.sampled_steps() if own < checkpoints[-1].step}
+    labels |= {checkpoint.step: _checkpoint_label(checkpoint, best) for checkpoint in checkpoints}
+    choices = [(labels[own], own) for own in sorted(labels, reverse=True)]
+    step = step if step is not None and step in labels else checkpoints[-1].step
+    files = sorted(path.name for path in run.samples_of(step).glob("[!.]*") if is_whole(path))
+    shown = next((checkpoint for checkpoint in checkpoints if checkpoint.step == step), None)
+    if shown is None:
+        return CheckpointSnapshot(run.name, choices, step, files=files, is_kept=False)
     budget_steps = shown.manifest.training.get("config", {}).get("budget_steps", 0)
     shortfall = too_little_learned(shown.manifest.task, budget_steps)
     return CheckpointSnapshot(

@@ -16,18 +16,19 @@ from matplotlib.ticker import MaxNLocator
 from engine.drawing import ACCENT, INK, PHONE_INCHES, SECOND, as_picture, style_axes
 from engine.errors import SwaraError
 from engine.jobs.state import JobState
-from engine.jobs.training_jobs import job_of, start_run, summarise
+from engine.jobs.training_jobs import pull_run, start_run, stop_run, summarise
 from engine.runtime.progress import Progress
 from engine.storage.integrity import value_checksum
 from engine.training.runs.folder import Record, Run, list_runs, load_run
+from engine.training.runs.following import is_followed, pull_in_background
 from engine.training.runs.planning import shell_command
 from engine.upkeep.removing import needs_of_run, remove_run
 from studio.tabs.train.checkpoint_panel import CheckpointPanel
 from studio.tabs.train.form import TrainForm, command_box
 from studio.widgets.choices import Choice, update_choices
-from studio.widgets.events import Updates, Values, after_event, on_event
+from studio.widgets.events import SlowWork, Updates, Values, after_event, on_event
 from studio.widgets.job_panel import JobPanel
-from studio.widgets.kept import Note
+from studio.widgets.kept import Note, keep
 from studio.widgets.markup import heading
 from studio.widgets.safety.damage_notes import DamageNotes
 from studio.widgets.safety.removal import RemovalPanel
@@ -63,6 +64,13 @@ class TrainTab:
     def _lay_out_runs(self) -> None:
         heading("Runs", "Those started from the shell show here too.")
         self.run = gr.Radio([], label="Runs", show_label=False, visible=False, elem_id="run-list")
+        with gr.Accordion("Follow a run from the Hub", open=False):
+            with gr.Row():
+                about = "Where the other computer backs it up."
+                self.repo = gr.Textbox(label="Its repository", placeholder="owner/name", info=about, max_lines=1)
+                self.followed = gr.Textbox(label="Its name", info="As it is called there.", max_lines=1)
+            self.follow = gr.Button("Follow it", size="md")
+            self.pulling = SlowWork("pull", [self.follow])
         self.job = JobPanel("run-job")
         self.curves = gr.HTML(padding=False, elem_id="curves")
         self.edit = gr.Button("Change its settings", size="md", visible=False)
@@ -91,7 +99,10 @@ class TrainTab:
         on_event([self.edit.click], form.fill_from, inputs=[self.run], outputs=form.outputs, scroll_to_output=True)
         started = form.work.on([form.start.click], self._start, inputs=form.inputs, outputs=[self.run, *form.outputs])
         resumed = form.work.on([self.job.resume.click], _resume, inputs=[self.run], outputs=[])
-        after_event([pinned, started, resumed, *removals], self.show, queue="runs", **wiring)
+        keep("following", repo=self.repo, name=self.followed)
+        asking = [self.follow.click, self.followed.submit]
+        pulled = self.pulling.on(asking, _follow, inputs=[self.followed, self.repo], outputs=[self.run])
+        after_event([pinned, started, resumed, pulled, *removals], self.show, queue="runs", **wiring)
 
     def show(self, values: Values) -> Updates:
         """Show the chosen run, or the busiest if that one is gone."""
@@ -113,6 +124,10 @@ class TrainTab:
         log = run.log_tail()
         now = _Shown(name, choices, (_growth_stage(num_bytes), states[name].status), value_checksum(log, 16))
         updates |= self.job.show(states[name]) | self.checkpoints.show(run, values) | self.shown.write(now)
+        pull_in_background(run)
+        updates[self.job.resume]["value"] = "Resume here" if is_followed(run) else "Resume"
+        if is_followed(run) and states[name].is_active:  # Its computer may have died since its last report.
+            updates[self.job.stop]["visible"], updates[self.job.resume]["visible"] = False, True
         if (name, now.curves_version) != (before.name, before.curves_version):
             updates[self.curves] = curves_picture(run.metrics.read())
         if (name, now.log_checksum) != (before.name, before.log_checksum):
@@ -122,6 +137,10 @@ class TrainTab:
     def _start(self, progress: Progress, values: Values) -> Updates:
         name, updates = self.form.launch(progress, values)
         return updates | {self.run: name} if name else updates
+
+
+def _follow(progress: Progress, name: str | None, repo: str | None) -> str:
+    return pull_run(name or "", (repo or "").strip(), progress).name
 
 
 def _resume(progress: Progress, name: str) -> None:
@@ -145,7 +164,7 @@ def _shell_command(run: Run) -> str:
 
 
 def _stop(name: str) -> None:
-    job_of(load_run(name)).stop()
+    stop_run(load_run(name))
     gr.Info("It saves a checkpoint, and then stops.", title="Stopping", duration=5)
 
 

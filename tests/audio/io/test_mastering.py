@@ -1,16 +1,18 @@
 import av
 import numpy as np
 import pytest
+from mutagen.id3 import ID3
 
 from engine.audio import watermark
 from engine.audio.filtering import in_blocks, loudness_lufs, rms_db
 from engine.audio.io.decode import decode
-from engine.audio.io.encode import deliver_speech
+from engine.audio.io.encode import deliver_speech, stream_speech, write_speech
 from engine.audio.io.formats import choose_delivery
 from engine.audio.spec import resample
 from engine.errors import SwaraError
 from engine.runtime.progress import ignore_progress
 from engine.speech.synthesis import finish_speech
+from engine.storage.outputs import SYNTHETIC_TAG
 
 
 @pytest.fixture
@@ -56,3 +58,16 @@ def test_a_loudness_out_of_range_is_refused():
     for loudness in (14, -80, float("nan")):
         with pytest.raises(SwaraError, match="must be from"):
             choose_delivery(None, loudness)
+
+
+def test_an_mp3s_comment_is_where_players_look_and_an_m4b_can_be_streamed(tmp_path):
+    samples = np.zeros(24_000, np.float32)
+    write_speech(tmp_path / "a.mp3", [samples])
+    (tmp_path / "b.mp3").write_bytes(b"".join(stream_speech("mp3", [samples])))
+    for name in ("a.mp3", "b.mp3"):
+        assert {key: frame.text for key, frame in ID3(tmp_path / name).items()} == {"COMM::eng": [SYNTHETIC_TAG]}
+        with av.open(tmp_path / name) as read:
+            assert read.metadata["comment"] == SYNTHETIC_TAG
+    write_speech(tmp_path / "a.m4b", [samples])
+    book = (tmp_path / "a.m4b").read_bytes()
+    assert book.index(b"moov") < book.index(b"mdat")

@@ -1,4 +1,7 @@
+import asyncio
+import base64
 import io
+import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +15,7 @@ from engine.audio import watermark
 from engine.audio.finishing import from_pcm16
 from engine.audio.io.decode import decode_file
 from engine.voices import library
-from studio.server.main import read_flags
+from studio.server.flags import read_flags
 
 
 def client_of(studio, key="any"):
@@ -49,7 +52,7 @@ def test_the_client_gets_marked_speech_in_all_six_formats(studio, hear):
         ({"voice": "nobody"}, "voice"),
         ({"voice": "../voices/a.safetensors"}, "voice"),
         ({"text": " "}, "input"),
-        ({"text": "?!"}, "input"),
+        ({"text": "你好"}, "input"),
         ({"text": "a" * 4097}, "input"),
         ({"speed": 5}, "speed"),
         ({"response_format": "ogg"}, "response_format"),
@@ -59,6 +62,35 @@ def test_bad_input_is_a_400_that_names_the_field(studio, options, param):
     with pytest.raises(openai.BadRequestError) as raised:
         say(client_of(studio), **options)
     assert raised.value.param == param
+
+
+def test_events_hold_the_same_audio_and_a_piece_with_no_words_is_a_short_silence(studio):
+    client = client_of(studio)
+    ask = {"model": "gpt-4o-mini-tts", "voice": "alloy", "input": "Good morning.", "response_format": "wav"}
+    with client.audio.speech.with_streaming_response.create(**ask, stream_format="sse") as answer:
+        assert answer.headers["content-type"].startswith("text/event-stream")
+        *deltas, done = [json.loads(line.removeprefix("data: ")) for line in answer.iter_lines() if line]
+    assert {event["type"] for event in deltas} == {"speech.audio.delta"} and done["type"] == "speech.audio.done"
+    wav = b"".join(base64.b64decode(event["audio"]) for event in deltas)
+    assert wav[44:] == client.audio.speech.create(**ask | {"response_format": "pcm"}).content
+    for text, name in (("...", "mp3"), ("🙂", "pcm"), ("—", "opus")):
+        silence = say(client, text, response_format=name)
+        assert 2400 < len(silence) < 12_000 and np.abs(silence).max() < 1e-3
+
+
+def test_livekits_plugin_speaks_with_and_without_events(peers, studio, hear):
+    from livekit.plugins.openai import TTS
+
+    async def speak(model, text):
+        plugin = TTS(model=model, voice="nova", base_url=f"{studio.url}v1", api_key="any")
+        frame = await plugin.synthesize(text).collect()
+        await plugin.aclose()
+        return from_pcm16(np.frombuffer(frame.data, "<i2"))
+
+    with ThreadPoolExecutor(1) as thread:  # Playwright may have an event loop in this one.
+        asked = [("tts-1", "Good morning."), ("swara", "..."), ("swara", "Thank you.")]
+        takes = [thread.submit(asyncio.run, speak(*arguments)).result() for arguments in asked]
+    assert hear(np.concatenate(takes)) == "good morning thank you"
 
 
 @pytest.mark.slow
@@ -138,9 +170,30 @@ def test_a_network_needs_a_password_which_guards_the_api_too(other_studio):
         [sys.executable, "app.py", "--host", "0.0.0.0"], capture_output=True, text=True, timeout=60
     )
     assert refused.returncode == 2 and "--auth" in refused.stderr
-    guarded = other_studio("--auth", "me:secret")
+    tunnel = "gradio.networking.setup_tunnel = lambda **_: 'https://link.invalid'"  # No real one is opened.
+    start = f"import sys, gradio.networking; {tunnel}; from studio.server.main import main; main(sys.argv[1:])"
+    guarded = other_studio("--auth", "me", "--share", program=["-c", start], SWARA_PASSWORD="secret")
+    assert guarded.process.stdout.readline() == "The link is https://link.invalid (log in as me)\n"
     with pytest.raises(openai.AuthenticationError):
         say(client_of(guarded, "wrong"))
     assert [requests.get(guarded.url + route).status_code for route in ("v1/audio/voices", "config")] == [401, 401]
     with pytest.raises(openai.BadRequestError):
         say(client_of(guarded, "secret"), "")
+
+
+@pytest.mark.parametrize("flags", [["--share"], ["--share", "--demo"], ["--share", "--auth", "me"]])
+def test_a_link_needs_a_password(flags, capsys):
+    with pytest.raises(SystemExit):
+        read_flags(flags)
+    assert "SWARA_PASSWORD" in capsys.readouterr().err
+
+
+def test_the_api_alone_has_no_page_and_describes_itself(other_studio):
+    api = other_studio("--api_only", SWARA_PASSWORD="secret")
+    assert requests.get(api.url).status_code == 404 and requests.get(f"{api.url}health").json()["status"] == "ok"
+    paths = requests.get(f"{api.url}openapi.json").json()["paths"]
+    statuses = {path: requests.request(*methods, api.url + path[1:]).status_code for path, methods in paths.items()}
+    assert statuses == {path: 401 if path.endswith(("speech", "voices")) else 200 for path in paths}
+    schema = paths["/v1/audio/speech"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    assert schema["required"] == ["input", "voice"] and "sse" in schema["properties"]["stream_format"]["enum"]
+    assert len(say(client_of(api, "secret"), "Hi.")) > 5000

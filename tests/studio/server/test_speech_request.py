@@ -37,7 +37,7 @@ def test_a_body_from_a_windows_shell_is_read(encoding):
         ("speed", "1", "speed must be a number from 0.25 to 4."),
         ("speed", True, "speed must be a number from 0.25 to 4."),
         ("speed", float("nan"), "speed must be a number from 0.25 to 4."),
-        ("stream_format", "sse", "stream_format must be audio."),
+        ("stream_format", "json", "stream_format must be audio or sse."),
     ],
 )
 def test_a_wrong_field_is_named_in_a_sentence(name, value, message):

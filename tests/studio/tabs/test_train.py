@@ -135,7 +135,7 @@ def test_f5_is_fine_tuned_scored_spoken_and_exported(
     page.locator("#speak").click()
     expect(page.locator("#result a[download]")).to_be_attached()
 
-    page.get_by_role("button", name="Add an F5-TTS checkpoint").click()
+    page.get_by_role("button", name="Add a published model").click()
     page.get_by_label("File, folder or Hub name").fill(os.fspath(tmp_path / "out"))
     page.get_by_role("button", name="Add it to the models").click()
     expect(page.get_by_label("Model", exact=True)).to_have_value("out (f5)")

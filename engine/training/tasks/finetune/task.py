@@ -64,6 +64,9 @@ class Finetune(Task):
     def audio_s(self, batch: list[EncodedExample]) -> float:
         return sum(min(item.example.duration_s, self.options.crop_s) for item in batch)
 
+    def train_s(self) -> float:
+        return sum(example.duration_s for example in self.examples[: len(self.train_clips)])
+
     def export(self, losses: Mapping[str, float] | None) -> dict[str, Tensor]:
         trained = self.objective.speaker()
         if losses is not None and self.options.timbre_filter:
