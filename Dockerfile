@@ -1,12 +1,7 @@
 # docs/install.md has the commands that build and run this.
 FROM python:3.13-slim
 
-# The kernel is compiled on first use, for the processor that the container runs on.
-# hadolint ignore=DL3008
-RUN apt-get update \
-    && apt-get install -y --no-install-recommends gcc libc6-dev \
-    && rm -rf /var/lib/apt/lists/* \
-    && useradd --create-home --uid 1000 swara \
+RUN useradd --create-home --uid 1000 swara \
     && install --directory --owner swara /app /data
 
 USER 1000

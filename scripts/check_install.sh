@@ -28,7 +28,9 @@ else
 fi
 "$uv" pip install --quiet --python env "swara @ $package"
 
-env/bin/swara doctor
+# With an empty path there is no compiler, and the kernel must be in use all the same.
+PATH='' env/bin/swara doctor >doctor.log || { cat doctor.log; exit 1; }
+grep 'kernel-.*[.]bin' doctor.log
 env/bin/swara clone "$clip" --name trial --consent 2>&1 | tee clone.log
 if grep -q leaked clone.log; then
     echo "A library reported leaks on exit. See engine/runtime/startup.py." >&2

@@ -167,7 +167,9 @@ class _Demo:
                 self.clip = ClipPanel(_check_clips, lambda text: self.words.check_length(text))
                 self.voice = voice_list(self._voice_choices(_Session(), Draft()))
             with gr.Column(min_width=0):
-                heading("Type what it should say", f"{languages_hint()}, up to {_MAX_TEXT_CHARS:,} characters.", step=2)
+                limit = f"{_MAX_TEXT_CHARS:,} characters."
+                hint = f"Up to {limit}" if self.served.cloner.trained else f"{languages_hint()}, up to {limit}"
+                heading("Type what it should say", hint, step=2)
                 self.words = TextPanel(demo_max_chars=_MAX_TEXT_CHARS)
                 self.speak = gr.Button("Speak", variant="primary", elem_id="speak")
                 self.speaking = SlowWork("speak", [self.speak])

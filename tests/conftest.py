@@ -3,7 +3,6 @@ import functools
 import importlib.util
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
@@ -79,16 +78,6 @@ def pytest_collection_modifyitems(items):
 def missing():
     """Skips a test for want of something, or fails it in CI."""
     return pytest.fail if os.environ.get("CI") else pytest.skip
-
-
-@pytest.fixture(scope="session")
-def compiled(missing):
-    """Makes sure that there is a compiled kernel."""
-    from engine.kernel.building import find_kernel
-
-    if not shutil.which("cc"):
-        missing("needs a C compiler")
-    assert find_kernel().library, find_kernel().detail
 
 
 @pytest.fixture(scope="session", autouse=True)

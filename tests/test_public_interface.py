@@ -132,7 +132,7 @@ def test_quick_commands_load_no_heavy_library(swara, arguments):
     assert not imported & {"torch", "gradio", "transformers", "av"}
 
 
-def test_importing_is_instant_and_listing_needs_no_torch(python):
+def test_importing_is_instant_and_listing_needs_no_torch(python, full):
     script = """
 import sys, swara
 assert not {"numpy", "pydantic"} & set(sys.modules)

@@ -11,7 +11,7 @@ from benchmarks.speed.holding import HOLDS, describe_processor, held_environment
 
 
 def print_table(arguments: argparse.Namespace, folder: Path) -> None:
-    from benchmarks.speed.refining import step_time_s
+    from benchmarks.speed.refining import step_times_s
     from benchmarks.speed.rounds import Rounds
     from engine.audio.io.decode import decode
     from engine.voices.library import resolve_voice
@@ -23,7 +23,8 @@ def print_table(arguments: argparse.Namespace, folder: Path) -> None:
         values = [figures[name] for figures in measured]
         print(f"{name:64}{statistics.median(values):5.2f} ({min(values):.2f} to {max(values):.2f})", flush=True)
     if arguments.steps:
-        step_s = step_time_s(rounds.voice_file, folder / "refining", arguments.steps)
+        step_s, busy_s = step_times_s(rounds.voice_file, folder / "refining", arguments.steps)
+        print(f"{'Refining beside a busy process, against an idle computer':64}{busy_s / step_s:5.2f}")
         print(f"{'Seconds for a step of refining':64}{step_s:5.2f}")
 
 
@@ -33,9 +34,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--voice", help="also time this voice, such as a refined one")
     parser.add_argument("--hold", choices=HOLDS, default=HOLDS[0], help="what is held to AVX2, where there is more")
-    parser.add_argument("--steps", type=int, default=20, help="of refining; 0 leaves it out")
+    parser.add_argument(
+        "--steps", type=int, default=20, help="of refining, alone and beside a busy process; 0 leaves it out"
+    )
     parser.add_argument("--is_held", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if 0 < arguments.steps < 5:
+        parser.error("--steps is 0, or at least 5")
     with tempfile.TemporaryDirectory() as folder:
         if arguments.is_held:
             print_table(arguments, Path(folder))

@@ -3,13 +3,12 @@
 import os
 import platform
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 HOLDS = ("everything", "kernel", "nothing")
-# The earlier kernel adds -march=native whatever CC says.
-_AVX2_COMPILER = "cc -march=haswell -mno-avx512f"
 
 
 def _cpu_info(field: str) -> str:
@@ -29,12 +28,12 @@ def held_environment(hold: str, folder: Path) -> tuple[dict[str, str], str]:
     environment = dict(os.environ)
     if hold == "nothing" or not {"avx512f", "avx_vnni"} & set(_cpu_info("flags").split()):
         return environment, "with all its instructions"
-    if hold == "everything":
+    environment["SWARA_KERNEL"] = "avx2"
+    if hold == "everything" and shutil.which("cc"):
         library = folder / "hide_avx512.so"
         source = Path(__file__).with_name("hide_avx512.c")
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True)
-        # The compiler handles faults itself, so it cannot run with the library.
-        hidden = environment | {"LD_PRELOAD": str(library), "CC": f"env -u LD_PRELOAD {_AVX2_COMPILER}"}
+        hidden = environment | {"LD_PRELOAD": str(library)}
         if subprocess.run(["true"], env=hidden).returncode == 0:
             return hidden, "with Swara and onnxruntime both held to AVX2"
-    return environment | {"CC": _AVX2_COMPILER}, "with only Swara's kernel held to AVX2"
+    return environment, "with only Swara's kernel held to AVX2"

@@ -66,7 +66,7 @@ class Rounds:
         ways: dict[str, Callable[[str], float]] = {
             "onnxruntime fp32": lambda sentence: self.fp32(self.sentences[sentence]),
             "cloned speech": lambda sentence: self._speak(sentence, voice),
-            "cloned speech with no compiler": lambda sentence: self._speak(sentence, voice, kernel="off"),
+            "cloned speech in plain torch": lambda sentence: self._speak(sentence, voice, kernel="off"),
             "onnxruntime int8": lambda sentence: self.int8(self.sentences[sentence]),
         }
         if self.other:
@@ -76,8 +76,8 @@ class Rounds:
             totals[name] += _timed_alone(speak, sentence)
         return {name: work_s / speech_s for name, (work_s, speech_s) in totals.items()}
 
-    def _speak(self, sentence: str, voice: Voice | None, kernel: str = "on") -> float:
-        with mock.patch.dict(os.environ, SWARA_KERNEL=kernel):
+    def _speak(self, sentence: str, voice: Voice | None, kernel: str = "") -> float:
+        with mock.patch.dict(os.environ, {"SWARA_KERNEL": kernel} if kernel else {}):
             return len(engine.speak(sentence, voice, seed=next(self.seeds)).samples) / SAMPLE_RATE
 
     def _stream_timing(self, voice: Voice) -> tuple[float, float]:
@@ -97,8 +97,8 @@ class Rounds:
         np.savez(inputs_file, allow_pickle=False, **inputs)
         out = self.folder / "out.wav"
         ours = ["-m", "engine", "speak", "--voice", self.voice_file, "--text", sentence, "--out", out]
-        bare = ["-P", Path(__file__).with_name("bare_script.py"), peers.model_path(peers.FP32), inputs_file, out]
-        return _process_time_s(ours), _process_time_s(bare)
+        bare = ["-P", Path(__file__).with_name("bare_script.py"), peers.model_path(peers.FP32), inputs_file]
+        return _process_time_s(ours), _process_time_s([*bare, self.folder / "bare.wav"])
 
 
 def _process_time_s(arguments: list[Any]) -> float:

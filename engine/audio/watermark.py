@@ -19,6 +19,7 @@ from engine.audio.analysis.measures import at_level, speech_level_db
 from engine.audio.finishing import fade_edges, limit
 from engine.audio.spec import SAMPLE_RATE, Samples, resample
 from engine.errors import SwaraError
+from engine.kernel.products import use_kernel
 from engine.runtime.progress import Progress, ignore_progress
 
 _DETECTION_RATE = 32_000
@@ -72,6 +73,7 @@ def _load_marker() -> Any:
     with torch.device("meta"):
         encoder = encoder_class(hidden_size, num_bins)
     encoder.load_state_dict(weights, assign=True)
+    use_kernel(encoder, with_convolutions=True)
     return encoder.requires_grad_(False).eval()
 
 

@@ -29,7 +29,7 @@ _FIRST_TAKES_SHARE = 0.7  # Of a dub's speaking.
 
 
 def job_of(name: str | None) -> Job:
-    return Job(store.chapter_folder(name) / "job")
+    return Job.inside(store.chapter_folder(name))
 
 
 def store_chapter(

@@ -31,7 +31,7 @@ from engine.voices import library
 
 
 def job_of(comparison: Comparison) -> Job:
-    return Job(comparison.folder / "job")
+    return Job.inside(comparison.folder)
 
 
 def gather(
@@ -157,7 +157,7 @@ def fill(progress: Progress, number: int) -> str:
 
 def remove_comparison(number: int) -> None:
     """Move a comparison to the bin, unless its grid is being filled."""
-    if Job(comparisons_folder() / str(number) / "job").is_active():
+    if Job.inside(comparisons_folder() / str(number)).is_active():
         raise SwaraError("The grid is still being filled. Stop that first.")
     delete_comparison(number)
 

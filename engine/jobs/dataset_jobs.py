@@ -22,12 +22,12 @@ _ADDING_KINDS = ("slice", "demo")
 
 
 def job_of(dataset: Dataset) -> Job:
-    return Job(dataset.folder / "job")
+    return Job.inside(dataset.folder)
 
 
 def job_named(name: str) -> Job:
     """Return the job of a dataset, which may be damaged."""
-    return Job(dataset_folder(name) / "job")
+    return Job.inside(dataset_folder(name))
 
 
 def start(dataset: Dataset, kind: str, **arguments: Any) -> str:

@@ -58,6 +58,11 @@ class Job:
 
     folder: Path
 
+    @classmethod
+    def inside(cls, owner: Path) -> "Job":
+        """Return the job that a dataset, a chapter or a comparison has in its folder."""
+        return cls(owner / "job")
+
     @property
     def log(self) -> Path:
         return self.folder / "log.txt"

@@ -4,112 +4,119 @@ import ctypes
 import functools
 import hashlib
 import os
-import shlex
-import shutil
-import subprocess
+import platform
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+import llvmlite
+from llvmlite import binding
 
 from engine.errors import SwaraError
 from engine.hub.downloads import cache_root
-from engine.storage import files
-from engine.storage.atomic import replacing, write_bytes, write_lock
-from engine.storage.integrity import file_checksum
+from engine.kernel.code.program import entry_points, trace
+from engine.kernel.instructions import INSTRUCTION_SETS, Instructions
+from engine.storage.atomic import write_bytes
 
-SOURCES = tuple(Path(__file__).with_name(name) for name in ("blocks.c", "products.c"))
-_HEADERS = tuple(Path(__file__).with_name(name) for name in ("panels.h", "threads.h"))
-FLAGS = ("-O2", "-ffp-contract=fast", "-fno-math-errno")
-# The first that builds is used. A second OpenMP library in torch's process is safe only on Linux.
-_THREADS = ("-fopenmp", "-pthread") if sys.platform == "linux" else ("-pthread",)
-_TIMEOUT_S = 120
+_ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
+_DIGEST_BYTES = 32
+_building = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Built:
-    library: ctypes.CDLL | None
-    detail: str  # Its file, or why there is none.
+class Kernel:
+    """The loaded kernel. If there is none, it has no instructions, and `detail` says why."""
+
+    instructions: Instructions | None
+    detail: str
+    functions: Mapping[str, Any] = field(default_factory=dict)
+    engine: object = None  # It owns the functions' memory.
 
 
-def find_kernel() -> Built:
-    """Return the kernel, building it on first use, or the reason why there is none."""
-    if os.environ.get("SWARA_KERNEL", "").strip().lower() in ("off", "0"):
-        return Built(None, "SWARA_KERNEL is off")
-    return _first_that_builds(os.environ.get("CC", ""))
+def find_kernel() -> Kernel:
+    """Return the kernel for the processor's fastest instructions, or for those that `$SWARA_KERNEL` names."""
+    with _building:
+        return _kernel_for(os.environ.get("SWARA_KERNEL", ""))
 
 
 @functools.cache
-def _first_that_builds(chosen: str) -> Built:
+def _kernel_for(setting: str) -> Kernel:
+    wanted = setting.strip().lower()
+    if wanted in ("off", "0"):
+        return Kernel(None, "SWARA_KERNEL is off")
+    usable = usable_instructions()
+    if wanted in INSTRUCTION_SETS and wanted not in usable:
+        raise SwaraError(f"SWARA_KERNEL is {wanted}, and this processor has only: {', '.join(usable)}.")
+    if not usable:
+        return Kernel(None, f"it is not written for {platform.machine()}")
     try:
-        compiler = split_command(chosen) or [name for name in ("cc", "gcc", "clang") if shutil.which(name)][:1]
-    except ValueError as error:
-        return Built(None, f"CC is {chosen!r}, which is not a command: {error}")
-    if not compiler or not _may_ask_for_a_compiler():
-        return Built(None, "no C compiler was found")
-    names_processor = any(word.startswith(("-march=", "-mcpu=")) for word in compiler)
-    choices = [[threads] for threads in _THREADS]
-    if not names_processor:
-        choices = [*(["-march=native", *flags] for flags in choices), ["-pthread"]]
-    for flags in choices:
-        built = build([*compiler, *flags])
-        if built.library:
-            break
-    return built
+        return _load(usable.get(wanted) or next(iter(usable.values())))
+    except (OSError, RuntimeError) as error:  # Such as a system that allows no executable memory.
+        return Kernel(None, f"it could not be loaded: {error}")
 
 
-def split_command(text: str) -> list[str]:
-    """Split `$CC` into words. It may be one path with spaces in it, and on Windows a backslash escapes nothing."""
-    if shutil.which(text):
-        return [text]
-    words = shlex.shlex(text, posix=True)
-    words.whitespace_split = True
-    words.commenters = ""
-    if files.IS_WINDOWS:
-        words.escape = ""
-    return list(words)
+def usable_instructions() -> dict[str, Instructions]:
+    """Return the instruction sets that this processor has, the fastest first."""
+    machine = platform.machine().lower()
+    features = {"dotprod"} if sys.platform == "darwin" else set()  # All Apple silicon has it.
+    with suppress(RuntimeError):
+        features |= {name for name, is_there in binding.get_host_cpu_features().items() if is_there}
+    own = (known for known in INSTRUCTION_SETS.values() if known.architecture == _ARCHITECTURES.get(machine, machine))
+    return {known.name: known for known in own if features.issuperset(known.features)}
 
 
-def build(command: Sequence[str]) -> Built:
-    """Compile the kernel with `command`, unless it is cached, and load it.
-
-    The cache's key holds the compiler's macros, which name the processor's instructions, so computers can share it.
-    """
-    try:
-        macros = _run([*command, "-dM", "-E", "-x", "c", os.devnull])
-        code = [source.read_bytes() for source in (*SOURCES, *_HEADERS)]
-        key = hashlib.sha256(repr((command, FLAGS, sorted(macros.splitlines()), code)).encode())
-        path = cache_root() / f"kernel-{key.hexdigest()[:16]}.so"
-        if not _is_intact(path):
-            _compile(command, path)
-        return Built(ctypes.CDLL(str(path)), str(path))
-    except subprocess.CalledProcessError as error:
-        return Built(None, f"{command[0]} failed: {error.stderr.decode(errors='replace').strip()[-200:]}")
-    except (OSError, subprocess.TimeoutExpired, SwaraError) as error:
-        return Built(None, f"it could not be built: {error}")
+def target_machine(instructions: Instructions, triple: str = "", **options: Any) -> binding.TargetMachine:
+    """Return LLVM's code generator for an instruction set, on this system or on that of `triple`."""
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    binding.initialize_native_asmparser()
+    target = binding.Target.from_triple(triple or binding.get_process_triple())
+    features = ",".join(f"+{feature}" for feature in instructions.features)
+    return target.create_target_machine(features=features, opt=3, **({"jit": True} | options))
 
 
-def _compile(command: Sequence[str], path: Path) -> None:
-    with write_lock(path):
-        if _is_intact(path):  # Another process has just built it.
-            return
-        with replacing(path) as partial:
-            _run([*command, *FLAGS, "-shared", "-fPIC", *map(str, SOURCES), "-o", str(partial)])
-        write_bytes(path.with_suffix(".sha256"), file_checksum(path).encode())
+def compile_object(code: str, machine: binding.TargetMachine) -> bytes:
+    """Optimise LLVM IR, and return it as an object file."""
+    module = binding.parse_assembly(code)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    tuning = binding.create_pipeline_tuning_options(speed_level=2)
+    tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = False  # The source does both.
+    passes = binding.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    return machine.emit_object(module)
 
 
-def _is_intact(path: Path) -> bool:
-    """Return whether a cached kernel matches its checksum. Loading one that was cut short would kill the process."""
-    try:
-        return file_checksum(path).encode() == path.with_suffix(".sha256").read_bytes()
-    except OSError:
-        return False
+@functools.cache
+def _load(instructions: Instructions) -> Kernel:
+    binding.check_jit_execution()
+    machine = target_machine(instructions)
+    sources = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
+    key = hashlib.sha256(repr((instructions, machine.triple, llvmlite.__version__, sources)).encode()).hexdigest()
+    path = cache_root() / f"kernel-{instructions.name}-{key[:16]}.bin"
+    compiled = _read_cached(path)
+    if compiled is None:
+        compiled = compile_object(trace(instructions), machine)
+        with suppress(SwaraError):  # With no cache, each process compiles it.
+            write_bytes(path, hashlib.sha256(compiled).digest() + compiled)
+    empty = binding.parse_assembly("")
+    empty.triple = machine.triple
+    engine = binding.create_mcjit_compiler(empty, machine)
+    engine.add_object_file(binding.ObjectFileRef.from_data(compiled))
+    engine.finalize_object()
+    signature = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+    functions = {name: signature(engine.get_function_address(name)) for name in entry_points(instructions)}
+    return Kernel(instructions, str(path), functions, engine)
 
 
-def _may_ask_for_a_compiler() -> bool:
-    """Return False on a Mac with no developer tools, where `cc` opens a window that offers to install them."""
-    return sys.platform != "darwin" or subprocess.run(["xcode-select", "-p"], capture_output=True).returncode == 0
-
-
-def _run(command: Sequence[str]) -> bytes:
-    return subprocess.run(command, check=True, capture_output=True, stdin=subprocess.DEVNULL, timeout=_TIMEOUT_S).stdout
+def _read_cached(path: Path) -> bytes | None:
+    """Return a cached object file if it matches the checksum before it. A damaged one would kill the process."""
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
+            return stored[_DIGEST_BYTES:]
+    return None

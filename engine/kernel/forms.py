@@ -1,4 +1,4 @@
-"""Keeps frozen weights in the other forms that fast code needs, for as long as the weights live and stay the same."""
+"""A cache of packed weights. An entry lasts for as long as its weights live and stay the same."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
 
-from engine.kernel.calls import layout
+from engine.kernel.building import find_kernel
 
 Form = TypeVar("Form")
 
@@ -32,4 +32,4 @@ def remember(weight: Tensor, prepare: Callable[[Tensor], Form], form: Form) -> N
 
 def _state(weight: Tensor) -> object:
     version = None if weight.is_inference() else weight._version
-    return weight.data_ptr(), version, layout() if weight.is_cpu else None
+    return weight.data_ptr(), version, find_kernel().instructions if weight.is_cpu else None

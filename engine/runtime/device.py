@@ -28,11 +28,25 @@ _cudnn_lock = threading.RLock()
 
 def choose_device() -> torch.device:
     """Return `$SWARA_DEVICE` if it is set, else the first GPU that works, else the CPU."""
+    keep_to_cpu_quota()
     wanted = os.environ.get("SWARA_DEVICE", "").strip().lower()
     device = _named_device(wanted) if wanted else _first_working_device()
     if device.type == "mps":  # transformers would load weights onto it from several threads, and crash.
         os.environ.setdefault("HF_DEACTIVATE_ASYNC_LOAD", "1")
     return device
+
+
+@functools.cache
+def keep_to_cpu_quota() -> None:
+    """Give torch no more threads than a container's CPU quota, unless `$OMP_NUM_THREADS` says how many.
+
+    torch counts the host's cores, and that many threads would use the quota up at once and then be paused.
+    """
+    if not os.environ.get("OMP_NUM_THREADS") and torch.get_num_threads() > 1:
+        import loky
+
+        if loky.cpu_count() < torch.get_num_threads():
+            torch.set_num_threads(loky.cpu_count())
 
 
 def gpu_problem() -> str | None:

@@ -1,13 +1,13 @@
 """What suits a device: the precision, the batch size, and how many loader workers feed it."""
 
 import contextlib
-import os
 import re
 import shutil
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import loky
 import psutil
 import torch
 
@@ -99,7 +99,7 @@ class Hardware:
         """
         count = wanted
         if wanted < 0:
-            spare_cores = (os.cpu_count() or 1) // num_local_ranks - 1
+            spare_cores = loky.cpu_count() // num_local_ranks - 1
             count = min(4, spare_cores) if self.kind == "cuda" else 0
         with contextlib.suppress(OSError):
             shared_mb = shutil.disk_usage("/dev/shm").free // 2**20

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from engine.checkpoints.checkpoint import MODEL, TRAINING, DamagedCheckpoint, read_checkpoint
-from engine.corpus.dataset import list_datasets, load_dataset
+from engine.corpus.dataset import dataset_folder, list_datasets, load_dataset
 from engine.errors import SwaraError, file_error
 from engine.jobs import training_jobs
 from engine.jobs.corpus_jobs import corpus_job
+from engine.jobs.state import Job
 from engine.models.registry import model_of
 from engine.storage.integrity import is_whole
 from engine.training.runs.folder import list_runs, load_run
@@ -67,9 +68,7 @@ def _check_voice(path: Path) -> None:
 
 def dataset_problem(name: str) -> str | None:
     """Return what is wrong with a dataset, if anything. Opening it repairs a damaged index."""
-    from engine.jobs.dataset_jobs import job_named
-
-    return _problem_of(load_dataset, name) or job_named(name).damage()
+    return _problem_of(load_dataset, name) or Job.inside(dataset_folder(name)).damage()
 
 
 def damage_in_corpora() -> list[str]:
@@ -112,13 +111,12 @@ def chapter_problem(name: str) -> str | None:
 
 
 def _check_chapter(name: str) -> None:
-    from engine.jobs import chapter_jobs
     from engine.speech.chapters import store
     from engine.speech.finished_files import read_finished
 
     folder = store.chapter_folder(name)
     _check_once(_check_plan, folder / store.PLAN)
-    job = chapter_jobs.job_of(folder.name)
+    job = Job.inside(folder)
     job.stored_state()
     _check_whole(folder.glob("voices/*.safetensors"), "Its sentences still play, but it cannot speak new ones.")
     files = folder / "files"

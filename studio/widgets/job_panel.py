@@ -18,7 +18,7 @@ class JobPanel:
             self.status = gr.HTML(padding=False, elem_id=elem_id, scale=6)
             self.stop = gr.Button("Stop", size="md", scale=0, min_width=110, elem_classes="aside")
             self.resume = gr.Button(
-                "Resume", size="md", variant="primary", scale=0, min_width=110, elem_classes="aside"
+                "Resume", size="md", variant="primary", scale=0, min_width=135, elem_classes="aside"
             )
         self.phase = Note(str, "").box  # It changes when the job starts or ends, and not as it goes.
         self.outputs = [self.row, self.status, self.stop, self.resume, self.phase]

@@ -1,7 +1,6 @@
 """A full disk, an impossible name or number, and a damaged cache end in one sentence, or in none."""
 
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -58,15 +57,3 @@ def test_an_impossible_name_or_number_is_one_sentence(command, tmp_path):
 def test_backslashes_in_a_preset_are_explained(command, tmp_path, path):
     (tmp_path / "mine.toml").write_text(f'task = "finetune"\ndata_dir = "{path}"\n')
     assert "backslash" in command("train", "--run", "a", "--preset", tmp_path / "mine.toml")
-
-
-@pytest.mark.slow
-def test_a_cached_kernel_that_was_cut_is_built_again(python, tmp_path, missing):
-    finding = "from engine.kernel.building import find_kernel as f; print(f().detail)"
-    path = Path(python("-c", finding, SWARA_CACHE=str(tmp_path), SWARA_KERNEL="on").stdout.strip())
-    if not path.is_file():
-        missing("needs a C compiler")
-    size = path.stat().st_size
-    path.write_bytes(path.read_bytes()[: size // 2])
-    done = python("-c", f"{finding}; print(f().library.panel_width())", SWARA_CACHE=str(tmp_path), SWARA_KERNEL="on")
-    assert done.returncode == 0 and int(done.stdout.split()[-1]) > 0 and path.stat().st_size == size

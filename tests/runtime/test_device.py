@@ -6,6 +6,7 @@ import torch
 from engine.audio.io.decode import decode
 from engine.errors import SwaraError
 from engine.runtime import device
+from engine.runtime.device import keep_to_cpu_quota
 
 
 @pytest.fixture
@@ -95,3 +96,11 @@ def test_a_card_that_torch_was_built_without_is_named(computer, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda name: sys.executable)
     monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
     assert "built without CUDA" in device.gpu_problem()
+
+
+def test_a_containers_quota_limits_torchs_threads_unless_the_user_has_set_them(four_threads, monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 3)
+    for setting, wanted in (("4", 4), ("", 3)):
+        monkeypatch.setenv("OMP_NUM_THREADS", setting)
+        keep_to_cpu_quota.__wrapped__()
+        assert torch.get_num_threads() == wanted

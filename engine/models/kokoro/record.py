@@ -85,10 +85,10 @@ def _check_cached_weights() -> str:
 def _check_kernel() -> str:
     from engine.kernel.building import find_kernel
 
-    built = find_kernel()
-    if built.library:
-        return built.detail
-    return f"not in use, so speech on a CPU is slower: {built.detail}"
+    kernel = find_kernel()
+    if kernel.instructions:
+        return kernel.detail
+    return f"not in use, so speech on a CPU is slower: {kernel.detail}"
 
 
 KOKORO = ModelRecord(

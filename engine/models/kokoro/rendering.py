@@ -56,6 +56,7 @@ _MIN_GAP_FRAMES = 2  # For the token before a phrase, which holds its first soun
 _SILENCE_DB = 45.0  # Below the speech level.
 _LEAD_S = 0.1
 _TAIL_S = 0.1
+_SETTLING_FRAMES = 10  # Of the contours. From the end of a fade to that of the tail, at the most.
 _PARAGRAPH_S = 0.35  # How much longer the pause after a paragraph is than that after a sentence.
 
 # What the usual emphasis does to a word.
@@ -259,14 +260,19 @@ def say_together(
     speaker: Speaker,
     seed: int,
     precision: torch.dtype = torch.float32,
+    num_silent: int = 0,
 ) -> list[Spoken]:
-    """Decode utterances in one batch. `precision` is that of the generator's products, nine tenths of the work."""
+    """Decode utterances in one batch. `precision` is that of the generator's products, nine tenths of the work.
+
+    `num_silent` is as for the generator.
+    """
     styles = speaker.styles_for(utterances, network.device)
     features = network.decoder_features(utterances, prosodies, styles)
     generators = [torch.Generator().manual_seed(seed) for _ in utterances]
     pitches_hz = [prosody.pitch_hz for prosody in prosodies]
     with contextlib.nullcontext() if precision == torch.float32 else torch.autocast(network.device.type, precision):
-        samples = network.generator(features, pitches_hz, styles[:, :STYLE_SIZE], generators).cpu().numpy()
+        made = network.generator(features, pitches_hz, styles[:, :STYLE_SIZE], generators, num_silent=num_silent)
+    samples = made.cpu().numpy()
     return [
         Spoken(samples[row, : CONTOUR_HOP * len(prosody.pitch_hz)], prosody, features[row, : len(prosody.pitch_hz)])
         for row, prosody in enumerate(prosodies)
@@ -281,7 +287,7 @@ def render(
     def speak(batch: Sequence[Utterance], precision: torch.dtype) -> list[Spoken]:
         tokens = [utterance.tokens for utterance in batch]
         prosodies = predict_prosodies(network, tokens, speaker, controls.speed, list(map(_TokenDirections.of, batch)))
-        return say_together(network, tokens, prosodies, speaker, controls.seed, precision)
+        return say_together(network, tokens, prosodies, speaker, controls.seed, precision, _silent_end(prosodies[0]))
 
     spoken: list[Spoken] = []
     if utterances and network.device.type == "cuda":
@@ -291,6 +297,13 @@ def render(
     if not spoken or not all(np.isfinite(part.samples).all() for part in spoken):
         spoken = [speak([utterance], torch.float32)[0] for utterance in utterances]
     return [_filtered(part, utterance, speaker, controls) for part, utterance in zip(spoken, utterances, strict=True)]
+
+
+def _silent_end(prosody: Prosody) -> int:
+    """Return how many frames of the contours at the end are silent, and are past the tail that is kept."""
+    sounding = (prosody.energy > SILENT_ENERGY).nonzero()
+    end = int(sounding[-1]) + 1 if len(sounding) else len(prosody.energy)
+    return max(0, len(prosody.energy) - end - _SETTLING_FRAMES)
 
 
 def pauses_between_chunks_s(speaker: Speaker) -> dict[str, float]:

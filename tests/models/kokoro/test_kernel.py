@@ -9,7 +9,7 @@ from engine.models.kokoro.model import KokoroModel
 from engine.models.kokoro.network import decoder, layers
 from engine.models.kokoro.network.adapter import adapt, new_adapter
 from engine.models.kokoro.network.encoders import PLBert
-from engine.models.kokoro.rendering import predict_prosodies, predict_prosody, say, say_together
+from engine.models.kokoro.rendering import _silent_end, predict_prosodies, predict_prosody, say, say_together
 from engine.models.kokoro.speaker import Speaker
 from engine.models.kokoro.styles import starting_voice
 from engine.models.kokoro.utterances import to_utterances
@@ -36,7 +36,7 @@ def use_plain_modules(monkeypatch):
 
 
 @pytest.mark.parametrize("is_trained", [False, True])
-def test_speech_is_the_same_on_every_path(compiled, trained, is_trained, monkeypatch):
+def test_speech_is_the_same_on_every_path(trained, is_trained, monkeypatch):
     model, speaker = load_model(), Speaker.from_voice(starting_voice("american-male"))
     network, (utterance,) = trained[0] if is_trained else model.network, to_utterances("Not yet.", model.symbols)
     prosody = predict_prosody(network, utterance.tokens, speaker)
@@ -46,15 +46,25 @@ def test_speech_is_the_same_on_every_path(compiled, trained, is_trained, monkeyp
     use_plain_modules(monkeypatch)
     plain = say(network, utterance.tokens, prosody, speaker).samples
     assert 0 < relative_error(uncompiled, plain) < 1e-3
-    assert 0 < relative_error(fast, plain) < 5e-3
+    assert 0 < relative_error(fast, plain) < 0.1
     plain_prosody = predict_prosody(network, utterance.tokens, speaker)
     assert prosody.durations.equal(plain_prosody.durations)
     assert relative_error(prosody.pitch_hz, plain_prosody.pitch_hz) < 1e-2
 
 
-@pytest.mark.parametrize(("kernel", "error"), [("on", 5e-3), ("off", 1e-3)])
+def test_a_silent_end_is_thinned_and_changes_the_speech_less_than_a_seed_does():
+    model, speaker = load_model(), Speaker.from_voice(starting_voice("british-female"))
+    (utterance,) = to_utterances("Yes, we can go there.", model.symbols)
+    prosody = predict_prosody(model.network, utterance.tokens, speaker)
+    whole, reseeded = (say(model.network, utterance.tokens, prosody, speaker, seed).samples for seed in (0, 1))
+    (thinned,) = say_together(model.network, [utterance.tokens], [prosody], speaker, 0, num_silent=_silent_end(prosody))
+    assert len(thinned.samples) == len(whole) and not thinned.samples[-6000:].any() and whole[-6000:].any()
+    assert relative_error(thinned.samples, whole) < relative_error(reseeded, whole)
+
+
+@pytest.mark.parametrize(("bits", "error"), [(16, 5e-3), (8, 0.3)])
 @pytest.mark.parametrize("name", ["resblocks.4", "noise_res.1"])
-def test_a_blocks_own_gradient_is_autograds(compiled, trained, name, kernel, error, monkeypatch):
+def test_a_blocks_own_gradient_is_autograds(trained, name, bits, error, monkeypatch):
     (network, adapter), generator = trained, torch.Generator().manual_seed(1)
     x, style, slope = (torch.randn(*shape, generator=generator) for shape in [(1, 300, 128), (1, 128), (1, 300, 128)])
     wanted = [x.requires_grad_(), style.mul_(0.1).requires_grad_()]
@@ -63,7 +73,9 @@ def test_a_blocks_own_gradient_is_autograds(compiled, trained, name, kernel, err
     def gradients():
         return torch.autograd.grad(network.generator.get_submodule(name)(x + 1, style, None), wanted, slope)
 
-    monkeypatch.setenv("SWARA_KERNEL", kernel)
+    for layer in network.generator.get_submodule(name).modules():
+        if isinstance(layer, layers.Conv):
+            monkeypatch.setattr(layer, "bits", bits)
     fused = gradients()
     use_plain_modules(monkeypatch)
     assert 0 < max(map(relative_error, fused, gradients())) < error
@@ -78,7 +90,7 @@ def test_a_program_may_load_and_speak_in_inference_mode(kernel, four_threads, mo
 
 
 @pytest.mark.slow
-def test_packed_weights_are_mapped_and_a_file_that_was_cut_is_made_again(compiled, tmp_path, monkeypatch):
+def test_packed_weights_are_mapped_and_a_file_that_was_cut_is_made_again(tmp_path, monkeypatch):
     def speak(network):
         (utterance,) = to_utterances("No.", load_model().symbols)
         speaker = Speaker.from_voice(starting_voice("american-male"))
@@ -94,9 +106,13 @@ def test_packed_weights_are_mapped_and_a_file_that_was_cut_is_made_again(compile
     assert path.stat().st_size == size
 
     called = []
-    monkeypatch.setattr(products, "call", lambda name, *rest: called.append(name) or calls.call(name, *rest))
+    monkeypatch.setattr(
+        products, "call", lambda name, *rest, **more: called.append(name) or calls.call(name, *rest, **more)
+    )
     assert (speak(network) == wanted).all()
-    assert called.count("pack") <= len(network.generator.ups)  # Only the upsampling, whose weights are few.
+    assert sum(name.startswith("pack") for name in called) <= len(
+        network.generator.ups
+    )  # Only the upsampling, whose weights are few.
 
 
 @pytest.mark.parametrize(

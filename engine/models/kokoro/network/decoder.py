@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.audio.spec import SAMPLE_RATE
-from engine.kernel.calls import is_plain_cpu
+from engine.kernel.calls import can_use_kernel
 from engine.models.kokoro.network import fused
 from engine.models.kokoro.network.encoders import HIDDEN_SIZE
 from engine.models.kokoro.network.layers import (
@@ -35,6 +35,9 @@ from engine.runtime.device import dsp_device, full_precision, return_freed_memor
 CONTOUR_HOP = 300  # Samples for each value of F0 and energy.
 TOKEN_HOP = 2 * CONTOUR_HOP  # Samples for each frame of a duration.
 _LONG_FRAMES = 640  # 8 s. A longer utterance may set the peak of memory, and a shorter one gains from reusing pages.
+_THINNING = 5  # Of a silent end, one frame in so many is computed.
+_EDGE_FRAMES = 8
+_MIN_THINNED_FRAMES = 24
 _UPSAMPLING = (10, 6)
 _FFT_SIZE = 20
 _FFT_HOP = 5
@@ -109,6 +112,10 @@ class HarmonicSource(nn.Module):
         return torch.cat([spectrum.abs(), spectrum.angle()], dim=1).mT.contiguous()
 
 
+def _is_fused(x: Tensor) -> bool:
+    return is_single_on_cpu(x) and can_use_kernel(x)
+
+
 class SnakeResBlock(nn.Module):
     """StyleTTS 2's `AdaINResBlock1`: three residual steps, each twice AdaIN, Snake and a convolution."""
 
@@ -127,10 +134,10 @@ class SnakeResBlock(nn.Module):
             yield self.adain1[i], self.alpha1[i].flatten(), self.convs1[i]
             yield self.adain2[i], self.alpha2[i].flatten(), self.convs2[i]
 
-    def forward(self, x: Tensor, style: Tensor, mask: Tensor | None) -> Tensor:
-        if is_single_on_cpu(x) and is_plain_cpu(x):
+    def forward(self, x: Tensor, style: Tensor, mask: Tensor | None, thinned: fused.Thinned | None = None) -> Tensor:
+        if _is_fused(x):
             layers = [fused.Layer(*norm.gain_and_shift(style), *rest) for norm, *rest in self.layers()]
-            return fused.run_block(x.squeeze(0), layers)[None]
+            return fused.run_block(x.squeeze(0), layers, thinned)[None]
         x = x.float()
         for i in range(len(self.convs1)):
             y = self.convs1[i](snake(self.adain1[i](x, style, mask), self.alpha1[i].flatten()))
@@ -157,16 +164,25 @@ class Generator(nn.Module):
         style: Tensor,
         generators: Sequence[torch.Generator],
         source_style: Tensor | None = None,
+        num_silent: int = 0,
     ) -> Tensor:
         """Turn decoder features [batch, frames, 512] into samples [batch, 300 * frames].
 
         Each row has its F0 [frames] and its random generator on the CPU, so that a seed means the same noise on every
         device. A detached `source_style` spares training the gradient of the source's blocks.
+
+        The last `num_silent` frames of a single row are known to be silent. The kernel computes only as many of them as
+        its norms need, and they come out as zeros.
         """
         device = dsp_device(x.device)
         rows = zip(pitches_hz, generators, strict=True)
         noise, _ = pad_batch([torch.randn(CONTOUR_HOP * len(row), generator=own) for row, own in rows], device)
         pitch_hz, mask = pad_batch(pitches_hz, x.device)
+        num_sounding = x.shape[1] - num_silent
+        thinned = None
+        if num_silent >= _MIN_THINNED_FRAMES and _is_fused(x):
+            kept, thinned = _thinned_end(num_sounding, x.shape[1])
+            x, pitch_hz, noise = x[:, kept], pitch_hz[:, kept], noise[:, : CONTOUR_HOP * len(kept)]
         with full_precision(device):
             source = self.source(pitch_hz.to(device), noise, mask).to(x.device)
         source = masked(source, upsampled_mask(mask, CONTOUR_HOP // _FFT_HOP, num_added=1))
@@ -179,12 +195,24 @@ class Generator(nn.Module):
             if stage == 1:  # A centred STFT has one frame more than it has hops.
                 x = torch.cat([x[:, 1:2], x], dim=1)
             mask = upsampled_mask(mask, _UPSAMPLING[stage], num_added=stage)
-            x = self.noise_res[stage](self.noise_convs[stage](source), source_style, mask).add_(x)
-            first, second, third = (self.resblocks[3 * stage + index] for index in range(3))
-            x = first(x, style, mask).add_(second(x, style, mask)).add_(third(x, style, mask)).div_(3)
+            thinned = thinned and thinned.upsampled(_UPSAMPLING[stage])
+            x = self.noise_res[stage](self.noise_convs[stage](source), source_style, mask, thinned).add_(x)
+            outputs = (self.resblocks[3 * stage + index](x, style, mask, thinned) for index in range(3))
+            x = functools.reduce(Tensor.add_, outputs).div_(3)
         with full_precision(x.device):
             log_magnitude, phase = self.conv_post(functional.leaky_relu(masked(x, mask))).mT.chunk(2, dim=1)
-            return _istft(log_magnitude.exp(), phase.sin(), mask)
+            samples = _istft(log_magnitude.exp(), phase.sin(), mask)
+        if thinned:
+            return functional.pad(samples[:, : CONTOUR_HOP * num_sounding], (0, CONTOUR_HOP * num_silent))
+        return samples
+
+
+def _thinned_end(num_sounding: int, num_frames: int) -> tuple[list[int], fused.Thinned]:
+    """Return the frames to compute, and where the thinned ones are among those. The very last are unlike the rest."""
+    stop = num_frames - _EDGE_FRAMES
+    middle = range(num_sounding + _THINNING // 2, stop, _THINNING)
+    thinned = fused.Thinned(num_sounding, num_sounding + len(middle), (stop - num_sounding) / len(middle))
+    return [*range(num_sounding), *middle, *range(stop, num_frames)], thinned
 
 
 def _istft(magnitude: Tensor, phase: Tensor, mask: Tensor | None) -> Tensor:

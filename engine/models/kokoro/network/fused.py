@@ -7,16 +7,14 @@ signals than autograd's would.
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor
 
-from engine.kernel import blocks, torch_blocks
-from engine.kernel.building import find_kernel
+from engine.kernel import blocks
 from engine.kernel.forms import prepared
-from engine.kernel.products import reversed_weights
+from engine.kernel.products import packer
 from engine.models.kokoro.network.layers import NORM_EPSILON, LoRAConv, SameConv
 
 
@@ -52,25 +50,36 @@ class _Saved:
     sums: Tensor  # Of the output, so that the next norm needs no pass of its own.
 
 
-def run_block(x: Tensor, layers: Sequence[Layer]) -> Tensor:
-    """Take `x` through a residual block, recording a gradient if one is wanted."""
+class Thinned(NamedTuple):
+    """A silent stretch of a signal, of which only some frames are left. Each counts `weight` times in a norm's sums."""
+
+    start: int
+    stop: int
+    weight: float
+
+    def upsampled(self, factor: int) -> "Thinned":
+        return Thinned(self.start * factor, self.stop * factor, self.weight)
+
+
+def run_block(x: Tensor, layers: Sequence[Layer], thinned: Thinned | None = None) -> Tensor:
+    """Take `x` through a residual block, recording a gradient if one is wanted. Only inference may thin a signal."""
     x = x.contiguous()
     inputs = [x, *itertools.chain(*(layer.trained for layer in layers))]
     if torch.is_grad_enabled() and any(value.requires_grad for value in inputs):
         return _Block.apply(layers, *inputs)
-    return _run_steps(x, layers, None)
+    return _run_steps(x, layers, None, thinned)
 
 
-def _run_steps(x: Tensor, layers: Sequence[Layer], steps: list[Any] | None) -> Tensor:
+def _run_steps(x: Tensor, layers: Sequence[Layer], steps: list[Any] | None, thinned: Thinned | None = None) -> Tensor:
     """Run the residual steps, and append to `steps` what their gradient needs. With no list, buffers are reused."""
-    sums = _backend().measure(x)
+    sums = blocks.measure(x)
     spare = torch.empty_like(x) if steps is None and isinstance(layers[0].conv, LoRAConv) else None
     for first, second in zip(layers[::2], layers[1::2], strict=True):
         if steps is not None or first is layers[0]:
             inner = torch.empty_like(x)
             out = torch.empty_like(x)
-        first_saved = _forward(first, x, sums, None, inner, spare)
-        second_saved = _forward(second, inner, first_saved.sums, x, out, spare)
+        first_saved = _forward(first, x, _moments(x, sums, thinned), None, inner, spare)
+        second_saved = _forward(second, inner, _moments(inner, first_saved.sums, thinned), x, out, spare)
         if steps is not None:
             steps.append((first, first_saved, second, second_saved))
         sums = second_saved.sums
@@ -97,23 +106,34 @@ class _Block(torch.autograd.Function):
         return None, gradient, *of_trained
 
 
-def _forward(layer: Layer, x: Tensor, sums: Tensor, added: Tensor | None, out: Tensor, spare: Tensor | None) -> _Saved:
-    """Write the layer's output plus `added` to `out`. `sums` are those of `x`, and `spare` may be overwritten."""
-    mean, squares = sums / len(x)
+def _moments(x: Tensor, sums: Tensor, thinned: Thinned | None) -> Tensor:
+    """Return each channel's mean and mean square, given its sums, as the whole signal would have them."""
+    if thinned is None:
+        return sums / len(x)
+    extra = thinned.weight - 1
+    silent = x[thinned.start : thinned.stop]
+    return (sums + extra * blocks.measure(silent)) / (len(x) + extra * len(silent))
+
+
+def _forward(
+    layer: Layer, x: Tensor, moments: Tensor, added: Tensor | None, out: Tensor, spare: Tensor | None
+) -> _Saved:
+    """Write the layer's output plus `added` to `out`. `moments` are those of `x`, and `spare` may be overwritten."""
+    mean, squares = moments
     inverse_std = ((squares - mean.square()).clamp(min=0) + NORM_EPSILON).rsqrt().float()
     mean = mean.float()
     scale = layer.gain * inverse_std
     activation = torch.stack([scale, layer.shift - mean * scale, layer.alpha])
     conv = layer.base
-    weights = prepared(conv.weight, _backend().pack), conv.kernel_size[0], conv.dilation[0], conv.bias
+    weights = prepared(conv.weight, packer(conv.bits, blocks.spectra)), conv.kernel_size[0], conv.dilation[0], conv.bias
     if not isinstance(layer.conv, LoRAConv):
-        _, sums = _backend().convolve(x, *weights, activation, added, out)
+        _, sums = blocks.convolve(x, *weights, activation, added, out)
         return _Saved(x, mean, inverse_std, activation, None, None, sums)
-    activated = _backend().activate(x, activation, spare)
+    activated = blocks.activate(x, activation, spare)
     down, up = layer.conv.lora
     lora_hidden = activated @ down[:, 0]
     torch.addmm(out if added is None else added, lora_hidden, up, beta=added is not None, out=out)
-    _, sums = _backend().convolve(activated, *weights, None, out, out)
+    _, sums = blocks.convolve(activated, *weights, None, out, out)
     return _Saved(x, mean, inverse_std, activation, activated, lora_hidden, sums)
 
 
@@ -129,10 +149,11 @@ def _backward(layer: Layer, saved: _Saved, gradient: Tensor) -> tuple[Tensor, li
 
     # A convolution's gradient is the same convolution, with its weights reversed and transposed.
     conv = layer.base
-    weights = prepared(conv.weight, _pack_reversed), conv.kernel_size[0], conv.dilation[0]
-    of_activated, _ = _backend().convolve(gradient, *weights, added=through_lora, out=through_lora)
+    packed = prepared(conv.weight, packer(conv.bits, blocks.reversed_spectra))
+    weights = packed, conv.kernel_size[0], conv.dilation[0]
+    of_activated, _ = blocks.convolve(gradient, *weights, added=through_lora, out=through_lora)
 
-    total, products = _backend().apply_slope(saved.x, saved.activation, of_activated)
+    total, products = blocks.apply_slope(saved.x, saved.activation, of_activated)
     of_gain = ((products - saved.mean * total) * saved.inverse_std).float()
     of_shift = total.float()
     # The mean and the deviation depend on every frame, which adds a term in x and a constant.
@@ -141,12 +162,3 @@ def _backward(layer: Layer, saved: _Saved, gradient: Tensor) -> tuple[Tensor, li
     constant = -scale * of_shift / len(gradient) - saved.mean * through_x
     of_x = torch.addcmul(constant, of_activated, scale, out=of_activated).addcmul_(saved.x, through_x)
     return of_x, [of_gain, of_shift, *of_lora]
-
-
-def _backend() -> ModuleType:
-    """Return the compiled functions, or else their twins in torch."""
-    return torch_blocks if find_kernel().library is None else blocks
-
-
-def _pack_reversed(weight: Tensor) -> Any:
-    return _backend().pack(reversed_weights(weight))

@@ -14,6 +14,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from engine.kernel.forms import prepared
+from engine.kernel.instructions import Bits
 from engine.kernel.products import as_matrix, convolve, is_packable, linear, windows
 from engine.runtime.device import full_precision, to_device, using_cudnn
 
@@ -82,10 +83,12 @@ def _conv1d(x: Tensor, weight: Tensor, bias: Tensor | None, stride: int, padding
 
 
 class Conv(nn.Conv1d):
+    bits: Bits = 16  # Of the kernel's factors.
+
     def forward(self, x: Tensor) -> Tensor:
         stride, padding, dilation = self.stride[0], int(self.padding[0]), self.dilation[0]
-        if is_single_on_cpu(x) and dilation == 1 and is_packable(self.weight):
-            return convolve(x.squeeze(0), self.weight, self.bias, stride, padding)[None]
+        if is_single_on_cpu(x) and dilation == 1 and is_packable(self.weight, self.bits):
+            return convolve(x.squeeze(0), self.weight, self.bias, stride, padding, self.bits)[None]
         return _conv1d(x, self.weight, self.bias, stride, padding, dilation)
 
 
@@ -119,8 +122,6 @@ class DepthwiseUpsample(nn.ConvTranspose1d):
         super().__init__(channels, channels, 3, stride=2, padding=1, output_padding=1, groups=channels)
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
-        if is_single_on_cpu(x):
-            return _as_conv2d(torch.conv_transpose2d, x, self.weight, self.bias, (1, 2), (0, 1), (0, 1), self.groups)
         assert self.bias is not None
         # Without cuDNN, torch would take the channels one at a time.
         before, centre, after = self.weight[:, 0].T
@@ -131,13 +132,16 @@ class DepthwiseUpsample(nn.ConvTranspose1d):
 class Upsample(nn.ConvTranspose1d):
     """A transposed convolution of two strides' width. Each frame's outputs are a product with it and the one before."""
 
+    bits: Bits = 16
+
     def __init__(self, in_channels: int, out_channels: int, factor: int) -> None:
         super().__init__(in_channels, out_channels, 2 * factor, factor, factor // 2)
 
     def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
         assert self.bias is not None
         factor = self.stride[0]
-        rows = linear(_im2col(x, 2, 1, 1), prepared(self.weight, _upsampling_matrix), self.bias.repeat(factor))
+        matrix = prepared(self.weight, _upsampling_matrix)
+        rows = linear(_im2col(x, 2, 1, 1), matrix, self.bias.repeat(factor), self.bits)
         return rows.reshape(len(x), -1, self.out_channels).narrow(1, factor // 2, factor * x.shape[1])
 
 

@@ -100,6 +100,11 @@ class KokoroNetwork(nn.Module):
         self.phoneme_encoder = TextEncoder()
         self.trunk = Trunk()
         self.generator = Generator()
+        # The kernel's 8-bit products add less to the waveform than another seed does. Prosody would not bear them.
+        for part in (self.trunk, self.generator.ups, self.generator.noise_res, self.generator.resblocks):
+            for layer in part.modules():
+                if isinstance(layer, layers.Conv | layers.Upsample):
+                    layer.bits = 8
 
     @property
     def device(self) -> torch.device:

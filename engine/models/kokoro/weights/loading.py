@@ -21,8 +21,9 @@ from engine.errors import SwaraError
 from engine.hub.catalogue import KOKORO
 from engine.hub.downloads import cache_root
 from engine.kernel import blocks, products
-from engine.kernel.calls import layout
+from engine.kernel.building import find_kernel
 from engine.kernel.forms import remember
+from engine.kernel.instructions import Bits
 from engine.models.kokoro.network.decoder import SnakeResBlock
 from engine.models.kokoro.network.layers import Conv
 from engine.models.kokoro.network.network import KokoroNetwork
@@ -31,7 +32,7 @@ from engine.storage.atomic import replacing, write_lock
 from engine.storage.integrity import file_checksum
 from engine.storage.seals import is_sealed, seal
 
-_PACK_VERSION = 1  # Raise it when the kernel's layout changes, so that cached files are made again.
+_PACK_VERSION = 2  # Raise it when the kernel's layout changes, so that cached files are made again.
 _IMPORT_VERSION = 2  # Raise it when names or layouts change, so that cached imports are made again.
 _STORED_NAMES = {"embedding_projection": "widen", "output_projection": "narrow"}  # As the caches have them.
 
@@ -136,16 +137,18 @@ def map_packed(network: KokoroNetwork, imported: Path) -> None:
 
     Where it cannot be written, each layer packs its own when it is first used.
     """
-    found = layout()
+    found = find_kernel().instructions
     if found is None:
         return
-    path = imported.with_name(f"{imported.stem}-{_PACK_VERSION}-{found.panel_width}x{found.factor.itemsize}.packed")
+    path = imported.with_name(f"{imported.stem}-{_PACK_VERSION}-{found.name}.packed")
     packers = _packers(network)
     stored = _read_packed(path)
     if stored.keys() != packers.keys():
         with contextlib.suppress(OSError, SwaraError, RuntimeError), write_lock(path):
             if _read_packed(path).keys() != packers.keys():  # Another process may just have written it.
                 _write_packed(path, packers)
+            for earlier in imported.parent.glob(f"{imported.stem}-[1-{_PACK_VERSION - 1}]-*"):
+                earlier.unlink()
         stored = _read_packed(path)
     for name in stored.keys() & packers.keys():
         remember(*packers[name], products.Packed(*stored[name]))
@@ -156,14 +159,17 @@ def _packers(network: KokoroNetwork) -> _Packers:
     fused = {conv for block in network.modules() if isinstance(block, SnakeResBlock) for *_, conv in block.layers()}
     packers: _Packers = {}
     for name, layer in network.named_modules():
+        if not isinstance(layer, Conv | products.Linear):
+            continue
+        key = f"{name}, {layer.bits} bits"
         if layer in fused:
-            packers[_stored_name(name)] = layer.get_parameter("weight"), blocks.pack
-        elif isinstance(layer, Conv | products.Linear) and products.is_packable(layer.weight):
-            packers[_stored_name(name)] = layer.weight, products.pack
+            packers[key] = layer.weight, products.packer(layer.bits, blocks.spectra)
+        elif products.is_packable(layer.weight, layer.bits):
+            packers[key] = layer.weight, products.packer(layer.bits)
     return packers
 
 
-def _read_packed(path: Path) -> dict[str, tuple[Tensor, Tensor]]:
+def _read_packed(path: Path) -> dict[str, tuple[Tensor, int, Bits]]:
     """Map the file, or return nothing if it is missing or damaged."""
     if not is_sealed(path):
         return {}
