@@ -24,10 +24,10 @@ from engine.jobs.worker import work_here
 from engine.models.controls import Controls
 from engine.models.voice import write_voice
 from engine.runtime.progress import ignore_progress
+from engine.speech.chapters.output import Output
 from engine.speech.chapters.planning import ReadingOptions, plan_chapter
 from engine.speech.chapters.scripts import NARRATOR, read_turns
 from engine.speech.chapters.store import list_chapters
-from engine.speech.finished_files import Output
 from engine.storage.files import erase
 from engine.text.pronunciations import save_pronunciations
 from engine.training.runs.folder import list_runs, runs_folder

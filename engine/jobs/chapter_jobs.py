@@ -14,10 +14,11 @@ from engine.runtime.model_thread import on_model_thread
 from engine.runtime.progress import Progress, progress_span
 from engine.speech.chapters import joining, narration, store
 from engine.speech.chapters.corrections import with_changes_of
+from engine.speech.chapters.output import Output
 from engine.speech.chapters.planning import Planned
 from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.dub import fit_dub
-from engine.speech.finished_files import Output, make_files
+from engine.speech.finished_files import make_files
 from engine.storage.atomic import write_bytes
 from engine.storage.bin import put_in_bin
 from engine.storage.holds import check_not_held

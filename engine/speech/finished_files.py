@@ -3,7 +3,6 @@
 import dataclasses
 import json
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
 
 from engine.audio.io.formats import BOOK_FORMAT, FILE_FORMATS, Delivery, choose_delivery
@@ -13,30 +12,12 @@ from engine.runtime.progress import Progress
 from engine.speech.batches.planning import row_path, write_row
 from engine.speech.books.audiobook import write_chapter_files, write_one_file
 from engine.speech.chapters.joining import SUBTITLE_FORMATS, write_chapter_audio, write_report
+from engine.speech.chapters.output import MANIFEST, FinishedFiles, Output, read_finished
 from engine.speech.chapters.store import Chapter
 from engine.speech.dubbing.dub import write_dub, write_dubbed_video
 from engine.storage.atomic import creating_folder
-from engine.storage.stored_json import read_json
 
 VIDEO = "video"  # The format of a dub that stands for its own video's.
-_MANIFEST = ".made.json"
-
-
-@dataclass(frozen=True)
-class Output:
-    """Which files to make."""
-
-    format: str = "mp3"
-    delivery: str = ""
-    subtitle_format: str = "srt"
-    keep_sound: bool = False
-    with_subtitles: bool = False  # For a book. A text always has them.
-
-
-@dataclass(frozen=True)
-class FinishedFiles:
-    output: Output
-    sizes: dict[str, int]  # By name, the main file first.
 
 
 def formats_for(chapter: Chapter, delivery: str = "") -> tuple[str, ...]:
@@ -54,15 +35,6 @@ def finished_files(chapter: Chapter) -> FinishedFiles | None:
     return read_finished(chapter.files_folder)
 
 
-def read_finished(folder: Path) -> FinishedFiles | None:
-    """Return the finished files in a folder, if all are there at their full size."""
-    try:
-        made = read_json(FinishedFiles, folder / _MANIFEST, None)
-        return made if all((folder / name).stat().st_size == size for name, size in made.sizes.items()) else None
-    except (SwaraError, OSError):
-        return None
-
-
 def make_files(chapter: Chapter, output: Output, progress: Progress) -> None:
     """Write the finished files into the chapter's folder, in place of any earlier ones."""
     if output.format not in formats_for(chapter) or output.subtitle_format not in SUBTITLE_FORMATS:
@@ -75,7 +47,7 @@ def make_files(chapter: Chapter, output: Output, progress: Progress) -> None:
                 files.append(folder / "report.csv")
                 write_report(chapter, files[-1])
             made = FinishedFiles(output, {path.name: path.stat().st_size for path in files})
-            (folder / _MANIFEST).write_text(json.dumps(dataclasses.asdict(made)), encoding="ascii")
+            (folder / MANIFEST).write_text(json.dumps(dataclasses.asdict(made)), encoding="ascii")
     except OSError as error:
         raise SwaraError(f"Cannot write into {chapter.folder}: {error.strerror}. Check the free space.") from error
 

@@ -112,7 +112,7 @@ def chapter_problem(name: str) -> str | None:
 
 def _check_chapter(name: str) -> None:
     from engine.speech.chapters import store
-    from engine.speech.finished_files import read_finished
+    from engine.speech.chapters.output import read_finished
 
     folder = store.chapter_folder(name)
     _check_once(_check_plan, folder / store.PLAN)

@@ -13,11 +13,12 @@ from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.runtime.progress import Progress
 from engine.speech.books.audiobook import DIALOGUE
+from engine.speech.chapters.output import Output
 from engine.speech.chapters.planning import Pauses, ReadingOptions
 from engine.speech.chapters.scripts import NARRATOR
 from engine.speech.chapters.store import new_chapter_folder, unused_chapter_name
 from engine.speech.file_kinds import kind_of_file, refuse_unread
-from engine.speech.finished_files import Output, formats_for
+from engine.speech.finished_files import formats_for
 from engine.storage.workspace import name_key
 from engine.text.languages.registry import codes_with_rules
 from engine.voices.library import load_voice

@@ -14,9 +14,10 @@ from engine.jobs.chapter_jobs import job_of, last_output, start_chapter
 from engine.runtime.progress import Progress
 from engine.speech.chapters.corrections import apply_corrections, pending_corrections
 from engine.speech.chapters.joining import SUBTITLE_FORMATS, describe_doubts
+from engine.speech.chapters.output import Output
 from engine.speech.chapters.store import PLAN, Chapter, chapter_folder, chapters_folder, list_chapters, read_chapter
 from engine.speech.dubbing.dub import overruns
-from engine.speech.finished_files import VIDEO, Output, finished_files, formats_for
+from engine.speech.finished_files import VIDEO, finished_files, formats_for
 from engine.text.quoting import counted
 from studio.tabs.chapters.form import ChapterForm
 from studio.tabs.chapters.sentence_panel import SentencePanel
