@@ -9,6 +9,6 @@ if __name__ == "__main__":
     if reason:
         sys.exit(reason)
 
-    from studio.server.main import main
+    from studio.server.program import run
 
-    sys.exit(main())
+    run()

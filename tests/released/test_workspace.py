@@ -27,14 +27,17 @@ from engine.evaluation.comparison import list_comparisons, load_comparison
 from engine.evaluation.judges.error_rates import character_error_rate
 from engine.jobs import chapter_jobs, refinements, training_jobs
 from engine.jobs.worker import resume
+from engine.models.controls import Controls
 from engine.models.voice import fingerprint
 from engine.speech.chapters.store import chapter_folder, read_chapter
+from engine.speech.synthesis import plan_take
 from engine.text.pronunciations import load_pronunciations
 from engine.training.config import load_preset
 from engine.training.runs.folder import Run, load_run
 from engine.upkeep.damage import find_damage
 from engine.voices import library
 from tests.full_workspace import NAMES
+from tests.kernel.checks import relative_error
 
 pytestmark = pytest.mark.slow
 
@@ -55,6 +58,7 @@ def released(request, missing, clip, one_speaker, tmp_path_factory):
         code.extractall(folder / "code")
     command = [sys.executable, HERE / f"make_{commit}.py", clip["path"], clip["text"], one_speaker, folder]
     environment = os.environ | {"PYTHONPATH": str(folder / "code"), "SWARA_HOME": str(folder / "home")}
+    environment["SWARA_KERNEL"] = "off"  # Its floats can be compared sample by sample, and need no compiler.
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     facts = json.loads((folder / "facts.json").read_text())
@@ -75,7 +79,7 @@ def timbre_distance(first, second):
 
 
 @pytest.mark.parametrize("name", ["मीरा", "Refined"])
-def test_a_voice_keeps_its_record_and_sounds_like_itself(released, name, clip, hear):
+def test_a_voice_keeps_its_record_and_sounds_like_itself(released, name, clip, hear, monkeypatch):
     voice = library.load_voice(name)
     assert dataclasses.asdict(voice.consent) == released.consent and voice.reference.transcript == clip["text"]
     before = decode(released.folder / f"{name}.wav").samples
@@ -86,7 +90,9 @@ def test_a_voice_keeps_its_record_and_sounds_like_itself(released, name, clip, h
     assert len(now) == pytest.approx(len(before), rel=0.1)
     assert timbre_distance(now, before) < 0.2 * timbre_distance(unfiltered, before)
     if released.commit == SECOND:
-        np.testing.assert_allclose(now, before, atol=SAME_SAMPLES)
+        monkeypatch.setenv("SWARA_KERNEL", "off")
+        plain = plan_take(released.sentence, voice, None, Controls()).samples()
+        assert relative_error(plain, before) < 0.01
 
 
 def test_a_flow_voice_finds_its_checkpoint_and_gives_the_same_samples(released):

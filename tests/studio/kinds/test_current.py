@@ -26,6 +26,7 @@ def expect_withdrawn(page, selector, address):
 
 def test_an_export_goes_when_it_is_no_longer_of_what_the_page_shows(page, tmp_path):
     show(page, "voice", "Asha")
+    expect(page.locator("#voice-reference time").last).not_to_have_text("0:00")  # Its player moves what is below.
     page.get_by_label("Include the recording in the export").check()
     page.get_by_role("button", name="Export", exact=True).click()
     address = offered(page, "#exported")

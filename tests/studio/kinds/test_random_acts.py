@@ -96,7 +96,10 @@ class User:
 
     def choose_voice(self):
         self.chosen["Voice"] = self.chance.choice(["Asha", "Binu", "british-female"])
-        choose(self.page, "Voice", self.chosen["Voice"])
+        self.page.get_by_label("Voice", exact=True).click()
+        # A page opens with the voices that the studio started with, and a click must not land as those are replaced.
+        expect(self.page.get_by_role("option", name=re.compile("Asha|Binu"))).to_have_count(2)
+        self.page.get_by_role("option", name=self.chosen["Voice"]).click()
         expect(self.page.get_by_label("Voice", exact=True)).to_have_value(re.compile(self.chosen["Voice"]))
 
     def speak(self):

@@ -28,6 +28,8 @@ def test_refining_yields_is_stopped_and_ends_in_a_choice_that_outlasts_the_page(
     state = work_here(job, job.stored_state(), ignore_progress, max_steps=1)
     assert state.status == "finished", state.message
     page.reload()
+    expect(page.locator("#voice-about")).to_be_visible()
+    page.get_by_role("tab", name="Speak").click()
     offer = page.locator("#refining")
     expect(offer).to_contain_text("Rough is refined")
     page.wait_for_function("[...document.querySelectorAll('#refining audio')].filter(x => x.duration > 1).length == 3")

@@ -1,5 +1,7 @@
 """The Train tab's refreshes, in the orders that a browser meets only now and then."""
 
+import shutil
+
 import gradio as gr
 import pytest
 import soundfile
@@ -80,6 +82,9 @@ def test_the_chosen_checkpoint_stays_and_its_player_is_left_playing(watcher):
     assert watcher.sample not in watcher.tick()
     assert watcher.values[watcher.tab.checkpoints.step] == 1
     save(run, 4)
+    assert watcher.tick()[watcher.tab.checkpoints.step]["choices"][-1] == ("Step 1, samples only", 1)
+    assert watcher.values[watcher.sample].endswith("of_1.wav")
+    shutil.rmtree(run.samples_of(1))
     watcher.tick()
     assert (watcher.values[watcher.tab.checkpoints.step], watcher.values[watcher.sample]) == (4, None)
 
