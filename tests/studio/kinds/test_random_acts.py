@@ -112,7 +112,11 @@ class User:
 
     def choose_sentence(self):
         name, number = self.chosen["Books and dubs"] = self.chance.choice(NAMES["chapter"]), self.chance.randrange(2)
-        choose(self.page, "Your readings", name)
+        for _ in range(3):  # A choice that is made while the tab is still being drawn may not hold.
+            choose(self.page, "Your readings", name)
+            self.page.wait_for_timeout(300)
+            if self.page.locator("#chapter-choice input").input_value() == f"{name} (text)":
+                break
         expect(self.page.locator("#chapter-choice input")).to_have_value(f"{name} (text)")
         self.page.locator("#sentence input").click()
         expect(self.page.get_by_role("option", name=f"{name} came")).to_be_visible()
