@@ -45,7 +45,7 @@ if TYPE_CHECKING:  # `__getattr__` reads these lines too.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # By default torch's idle threads spin for milliseconds. Beside another busy program, that holds up those that work.
 if "OMP_WAIT_POLICY" not in os.environ:
-    os.environ.setdefault("GOMP_SPINCOUNT", "200")
+    os.environ.setdefault("GOMP_SPINCOUNT", "400")
     os.environ.setdefault("KMP_BLOCKTIME", "0")
 
 # Type checkers read only a list that is written out.

@@ -1,5 +1,7 @@
 """The errors that are shown to a user as a sentence, with no traceback."""
 
+STOPPED = "Stopped. Resume goes on from here."
+
 
 class SwaraError(Exception):
     """Something the user can put right. The message names the cause and the remedy."""

@@ -46,7 +46,8 @@ SETS = {
             "Who moved the blue chair?",
         ],
     ),
-    "hindi": ("hindi-female", "meera", "hi", "", ["नदी का पानी आज बहुत साफ़ और ठंडा है।"]),
+    # Which clip a run holds out depends on a hash of its samples, and so on the processor. One of two is trained on.
+    "hindi": ("hindi-female", "meera", "hi", "", ["नदी का पानी आज बहुत साफ़ और ठंडा है।", "कल हम सब बाज़ार जाएँगे।"]),
 }
 
 

@@ -10,6 +10,7 @@ from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.registry import MODELS
 from engine.runtime.settings import offered
+from engine.runtime.startup import preload_torch
 from engine.text.quoting import counted
 
 
@@ -45,7 +46,17 @@ def add_speak(commands: Commands) -> None:
         parser.add_argument(f"--{control.name}", type=type(control.default), default=control.default, help=about)
 
 
+def _warm_up() -> None:
+    """Load the rules and the dictionary for English while torch's libraries load."""
+    from engine.text.g2p import phonemize
+    from engine.text.prepare import prepare_text
+
+    preload_torch()
+    phonemize(prepare_text("We walked home and read the letter again.").chunks[0].spoken)
+
+
 def _speak(arguments: Namespace) -> Result:
+    _warm_up()
     if arguments.batch:
         return _speak_batch(arguments)
     flags = flags_of(arguments, "text", "text_file", "script")

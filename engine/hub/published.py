@@ -47,7 +47,11 @@ def published_folder() -> Path:
 
 def repo_of(folder: Path) -> str | None:
     """Return the repository that a folder is a fetched release of, if it is one."""
-    return folder.parent.name.replace("--", "/") if (folder.parent / LISTING).is_file() else None
+    return _repo_in(folder.parent) if (folder.parent / LISTING).is_file() else None
+
+
+def _repo_in(folder: Path) -> str:
+    return folder.name.replace("--", "/")
 
 
 def fetched_releases() -> dict[str, Path]:
@@ -58,7 +62,7 @@ def fetched_releases() -> dict[str, Path]:
             listing = read_json(Listing, path, FORMAT_VERSION)
             folder = path.parent / listing.release
             if all((folder / name).is_file() for name in _KNOWN_FILES.intersection(listing.files)):
-                releases[path.parent.name.replace("--", "/")] = folder
+                releases[_repo_in(path.parent)] = folder
     return releases
 
 

@@ -14,7 +14,7 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-from engine.errors import Cancelled, Interrupted, SwaraError, file_error
+from engine.errors import STOPPED, Cancelled, Interrupted, SwaraError, file_error
 from engine.jobs.scheduling import lower_priority, wait_in_queue
 from engine.jobs.state import Job, JobState, Status, Unfinished
 from engine.runtime.progress import Progress, ignore_progress
@@ -96,7 +96,7 @@ def work(job: Job, watcher: Progress = ignore_progress, **extras: Any) -> JobSta
         else:
             reporter.set_status("finished", closing)
     except (Cancelled, KeyboardInterrupt):
-        reporter.set_status("stopped", "Stopped. Resume goes on from here.")
+        reporter.set_status("stopped", STOPPED)
     except SwaraError as error:
         reporter.set_status("failed", str(error))
     except OSError as error:

@@ -26,7 +26,7 @@ def block_length(taps: int, channels: int) -> int:
 def spectra(weight: Tensor) -> Tensor:
     """Return a convolution's weights [channels, channels, taps] in the frequency domain, as a matrix to be packed."""
     channels, _, taps = weight.shape
-    if weight.shape[1] != channels or channels % GROUP or taps % 2 == 0 or taps >= 32:
+    if weight.shape[1] != channels or channels % GROUP or taps % 2 == 0 or taps >= block_length(taps, channels):
         raise ValueError(f"The kernel cannot take weights of the shape {tuple(weight.shape)}.")
     return (_transform(taps, block_length(taps, channels)) @ weight.permute(2, 0, 1).flatten(1)).view(-1, channels)
 
@@ -73,6 +73,7 @@ def convolve(
     out = torch.empty(frames, channels) if out is None else out
     biases = torch.zeros(2, channels)
     if bias is not None:
+        _check("bias", bias, (channels,))
         biases[0] = bias
     sums = _call(
         f"convolve_{length}_{packed.bits}",

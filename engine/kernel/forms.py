@@ -16,7 +16,7 @@ _forms = WeakIdKeyDictionary()
 
 def prepared(weight: Tensor, prepare: Callable[[Tensor], Form], keep: bool = True) -> Form:
     """Return `prepare(weight)`. Unless it is kept, it is worked out again next time."""
-    state, form = _forms.get(weight, {}).get(prepare, (None, None))
+    state, form = _forms.get(weight, {}).get(_key(weight, prepare), (None, None))
     if state != _state(weight):
         with torch.inference_mode(False):  # Training may use the form later.
             form = prepare(weight.detach())
@@ -27,9 +27,12 @@ def prepared(weight: Tensor, prepare: Callable[[Tensor], Form], keep: bool = Tru
 
 def remember(weight: Tensor, prepare: Callable[[Tensor], Form], form: Form) -> None:
     """Take `form` for `prepare(weight)` from now on."""
-    _forms.setdefault(weight, {})[prepare] = _state(weight), form
+    _forms.setdefault(weight, {})[_key(weight, prepare)] = _state(weight), form
+
+
+def _key(weight: Tensor, prepare: object) -> object:
+    return prepare, find_kernel().instructions if weight.is_cpu else None
 
 
 def _state(weight: Tensor) -> object:
-    version = None if weight.is_inference() else weight._version
-    return weight.data_ptr(), version, find_kernel().instructions if weight.is_cpu else None
+    return weight.data_ptr(), None if weight.is_inference() else weight._version

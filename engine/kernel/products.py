@@ -113,8 +113,7 @@ class Conv1d(nn.Conv1d):
         is_plain = len(x) == self.groups == self.dilation[0] == 1 and self.padding_mode == "zeros"
         if x.requires_grad or not (is_plain and is_packable(self.weight) and can_use_kernel(x)):
             return super().forward(x)
-        rows = windows(x[0].T, self.kernel_size[0], self.stride[0], int(self.padding[0]))
-        return multiply(rows, prepared(self.weight, packer(16)), self.out_channels, self.bias).T[None]
+        return convolve(x[0].T, self.weight, self.bias, self.stride[0], int(self.padding[0])).T[None]
 
 
 def use_kernel(model: nn.Module, with_convolutions: bool = False) -> None:

@@ -17,8 +17,9 @@ from torch import Tensor
 
 from engine.errors import SwaraError
 
-# glibc's numbers for two parameters of `mallopt`.
+# glibc's numbers for three parameters of `mallopt`.
 _M_TRIM_THRESHOLD = -1
+_M_TOP_PAD = -2
 _M_MMAP_THRESHOLD = -3
 # Before macOS 15.1, an Apple GPU refuses a convolution with over 65,536 outputs. Kokoro passes that in 14 s of speech,
 # wav2vec2 in 21 s and EnCodec in 3 s, so a GPU must manage one to be used at all.
@@ -164,11 +165,16 @@ def return_freed_memory() -> None:
     _call_glibc("malloc_trim", 0)
 
 
+@functools.cache
 def reuse_freed_memory() -> None:
-    """Make glibc keep freed memory, in a process that trains.
+    """Make glibc keep some freed memory. Each sentence takes what the last one freed, and fresh pages cost a fifth."""
+    _call_glibc("mallopt", _M_MMAP_THRESHOLD, 2**25)
+    _call_glibc("mallopt", _M_TOP_PAD, 2**27)
 
-    Each step takes what the last one freed, and fresh pages cost a third of a step.
-    """
+
+def reuse_all_freed_memory() -> None:
+    """Make glibc keep all freed memory, in a process that trains. Fresh pages cost a third of a step."""
+    reuse_freed_memory()  # Or else a model that loads later would undo this.
     _call_glibc("mallopt", _M_MMAP_THRESHOLD, 2**30)
     _call_glibc("mallopt", _M_TRIM_THRESHOLD, 2**31 - 1)
 

@@ -1,13 +1,17 @@
 """What each of Swara's programs does first. A program that only imports `engine` is left as it is."""
 
 import atexit
+import ctypes
 import functools
 import gc
+import importlib.util
 import io
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 _NEW_OBJECTS_PER_COLLECTION = 20_000
@@ -42,6 +46,25 @@ def _skip_last_collection() -> None:
     binder = type(getattr(bindings, "builder", None)).__module__
     if binder != "nanobind":
         gc.freeze()
+
+
+def preload_torch() -> None:
+    """Start to load torch's shared libraries in a thread, on Linux. `import torch` would hold the GIL all that while.
+
+    A library that fails to load is left for the import to report.
+    """
+    found = importlib.util.find_spec("torch")
+    if sys.platform != "linux" or found is None or found.origin is None:
+        return
+    folder = Path(found.origin).with_name("lib")
+    dlopen = ctypes.CDLL(None).dlopen
+
+    def load() -> None:
+        if dlopen(bytes(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL):  # As torch does.
+            dlopen(bytes(folder / "libtorch.so"), os.RTLD_NOW)
+
+    dlopen.restype = ctypes.c_void_p
+    threading.Thread(target=load).start()
 
 
 def run_and_exit(command: Callable[[], int]) -> NoReturn:

@@ -1,18 +1,18 @@
 """One session of a run, from wherever it was to its end or its stop."""
 
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 
 from engine.checkpoints.backup import Backup
-from engine.errors import Cancelled, Interrupted, SwaraError
+from engine.errors import STOPPED, Cancelled, Interrupted, SwaraError
 from engine.runtime.device import is_out_of_memory
 from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
 from engine.training.learner import Diverged
 from engine.training.loop import Loop
 from engine.training.runs.folder import Run, TensorBoardWriter
-from engine.training.starting import PreparedRun, prepare_run
+from engine.training.starting import prepare_run
 from engine.training.task import Setup, Task
 from engine.training.tasks.building import make_task
 from engine.training.tasks.registry import too_little_learned
@@ -44,19 +44,33 @@ def train(
         if repo:
             backup = Backup(repo, run.folder, say)
     prepared = prepare_run(run, make or make_task, ranks, backup, progress, say)
-    if backup is None or not prepared.config.push_to_hub:  # The repository may be only for resuming from.
-        return _run_loop(run, prepared, ranks, None, progress, say, started, with_board)
+    if not prepared.config.push_to_hub:  # The repository may be only for resuming from.
+        backup = None
 
     def report(fraction: float, message: str) -> None:
-        backup.report(fraction, message)
+        if backup:
+            backup.report(fraction, message)
         progress(fraction, message)
 
-    backup.begin(prepared.state.run_id)
+    board = TensorBoardWriter(run.folder if ranks.is_first and with_board else None)
+
+    def take_steps() -> str:
+        with _explaining_failure(run), closing(board), prepared.fast_path.without_recompiling():
+            loop = Loop(run, prepared, ranks, backup, report, say, board)
+            loop.train(started + prepared.task.unbudgeted_s)
+        return _describe_end(loop)
+
+    return _with_backup(take_steps, backup, prepared.state.run_id, progress) if backup else take_steps()
+
+
+def _with_backup(take_steps: Callable[[], str], backup: Backup, run_id: str, progress: Progress) -> str:
+    """Take the steps while the backup uploads, tell it how they ended, and wait for its last upload."""
+    backup.begin(run_id)
     try:
-        ending = _run_loop(run, prepared, ranks, backup, report, say, started, with_board)
+        ending = take_steps()
     except BaseException as error:
         if isinstance(error, Cancelled | KeyboardInterrupt):
-            backup.finish("stopped", "Stopped. Resume goes on from here.")
+            backup.finish("stopped", STOPPED)
         else:
             backup.finish("failed", str(error))
         is_hurried = isinstance(error, Interrupted | KeyboardInterrupt)
@@ -66,22 +80,11 @@ def train(
     return " ".join(filter(None, [ending, _await_backup(backup, progress, _LAST_UPLOAD_S)]))
 
 
-def _run_loop(
-    run: Run,
-    prepared: PreparedRun,
-    ranks: Ranks,
-    backup: Backup | None,
-    progress: Progress,
-    say: Callable[[str], None],
-    started: float,
-    with_board: bool,
-) -> str:
-    """Take the steps, and return how they have ended. A failure that the user can mend says how."""
-    board = TensorBoardWriter(run.folder if ranks.is_first and with_board else None)
+@contextmanager
+def _explaining_failure(run: Run) -> Iterator[None]:
+    """Add the remedy to a divergence, and to running out of memory."""
     try:
-        with closing(board), prepared.fast_path.without_recompiling():
-            loop = Loop(run, prepared, ranks, backup, progress, say, board)
-            loop.train(started + prepared.task.unbudgeted_s)
+        yield
     except Diverged as error:
         error.args = (f"{error} {_what_is_kept(run)}",)
         raise
@@ -91,13 +94,14 @@ def _run_loop(
                 "Memory ran out. Lower --batch_frames, --batch_size or --max_clip_s, then resume."
             ) from error
         raise
-    sentences = [f"Finished at step {prepared.state.step:,}."]
-    best = run.checkpoints.best() if ranks.is_first else None
+
+
+def _describe_end(loop: Loop) -> str:
     if too_little := too_little_learned(loop.config.task, loop.config.budget_steps):
-        sentences = [too_little]
-    elif best:
-        sentences.append(f"The best by held-out loss is step {best.step:,}.")
-    return " ".join(sentences)
+        return too_little
+    best = loop.run.checkpoints.best() if loop.ranks.is_first else None
+    finished = f"Finished at step {loop.state.step:,}."
+    return f"{finished} The best by held-out loss is step {best.step:,}." if best else finished
 
 
 def _what_is_kept(run: Run) -> str:

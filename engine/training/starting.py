@@ -13,7 +13,7 @@ from engine.checkpoints.backup import Backup
 from engine.checkpoints.checkpoint import MODEL, TRAINING, Checkpoint
 from engine.corpus.loading.sampler import REFERENCE_FRAMES, Position
 from engine.errors import SwaraError
-from engine.runtime.device import is_out_of_memory, reuse_freed_memory
+from engine.runtime.device import is_out_of_memory, reuse_all_freed_memory
 from engine.runtime.progress import Progress
 from engine.runtime.ranks import Ranks
 from engine.storage.stored_json import check_shape
@@ -76,7 +76,7 @@ def prepare_run(
     if resumes:
         config = with_strangers_of(config, manifest["training"])
     hardware = Hardware.of(ranks.device)
-    reuse_freed_memory()
+    reuse_all_freed_memory()
     folder = run.folder if ranks.is_first else None
     origin = manifest["model"] if manifest else None
     setup = Setup(config, ranks.device, folder, origin, progress, say, resumes)

@@ -171,6 +171,13 @@ def _serve_page(arguments: argparse.Namespace, served: "Served | None") -> None:
         failure = "Gradio could not make a link. Check the connection, or use an SSH tunnel."
         print(f"The link is {share_url} (log in as {auth[0]})" if share_url else failure, flush=True)
     threading.Thread(target=_warm_up, args=[served], daemon=True).start()
+
+    def stop(*_: object) -> None:
+        app.stop_event.set()  # It ends the heartbeats of open pages, which Gradio would wait 5 s for.
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
     page.block_thread()
 
 

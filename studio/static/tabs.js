@@ -5,7 +5,7 @@ window.swaraOpenTab = (title) => {
     scrollTo(0, 0);
 };
 
-// A reload opens at the tab that was open. Gradio itself reloads the page once a lost connection is back.
+// A reload opens at the tab that was open.
 addEventListener("pagehide", () => {
     const open = document.querySelector("#tabs > .tab-wrapper [role=tab][aria-selected=true]");
     if (open) sessionStorage.setItem("swara/tab", open.textContent.trim());

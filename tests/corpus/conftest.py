@@ -31,7 +31,7 @@ def read(tmp_path):
 @pytest.fixture
 def corpus(made, tmp_path):
     """Write a folder of twelve clips by Kokoro: six of a woman, five of a man, and one in Hindi."""
-    return write_dataset(tmp_path / "corpus", [*made("woman"), *made("man", 5), *made("hindi")])
+    return write_dataset(tmp_path / "corpus", [*made("woman"), *made("man", 5), *made("hindi", 1)])
 
 
 @pytest.fixture

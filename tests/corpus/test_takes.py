@@ -56,7 +56,7 @@ def test_some_noise_is_taken_out_and_silence_is_refused(record, write_wav):
 
 
 def test_a_hindi_take_is_checked_by_its_sounds(made):
-    (row,) = made("hindi")
+    (row,) = made("hindi", 1)
     assert check_take(row["path"], Prompt(row["text"], "hi")).problems == ()
     assert check_take(row["path"], Prompt("मेरे दोनों भाई ढोलक बजाते हैं और बहन भजन गाती है।", "hi")).problems
 

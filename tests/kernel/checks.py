@@ -2,7 +2,7 @@
 
 import torch
 
-from engine.kernel import blocks, calls, products
+from engine.kernel import blocks, calls, products, recurrent
 
 # By the bits of a factor. Integer products are good to about 70 dB and 32 dB.
 ERRORS = {32: 1e-5, 16: 1e-3, 8: 4e-2}
@@ -60,7 +60,14 @@ def check_extremes(bits):
     torch.testing.assert_close(found, x @ shapes.T, rtol=max(3e-3, 2 * error_for(bits)), atol=0, equal_nan=True)
 
 
+def check_lstm(frames, gain=1.0):
+    torch.manual_seed(frames)
+    lstm, x = torch.nn.LSTM(70, 128, bidirectional=True).requires_grad_(False), gain * torch.randn(frames, 70)
+    assert relative_error(recurrent.bilstm(x, lstm.all_weights), lstm(x)[0]) < error_for(16) * gain**0.5
+
+
 def check_build():
+    check_lstm(40)
     for bits in (8, 16):
         check_convolution(300, 3, 1, bits)
         check_convolution(700, 11, 3, bits)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from engine.kernel import blocks, calls, products
 from engine.kernel.code.fft import irfft, rfft
-from tests.kernel.checks import ERRORS, check_convolution, check_product, relative_error
+from tests.kernel.checks import ERRORS, check_convolution, check_lstm, check_product, relative_error
 
 any_bits = st.sampled_from([8, 16])
 
@@ -34,6 +34,12 @@ def test_the_compiled_convolution_is_the_plain_one(length, taps, dilation, bits)
 @given(st.integers(1, 900), st.integers(1, 400), st.integers(1, 150), any_bits)
 def test_a_product_of_any_shape_is_the_plain_one(rows, width, columns, bits):
     check_product(rows, width, columns, bits)
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 300), st.sampled_from([1.0, 30.0, 1000.0]))
+def test_the_compiled_lstm_is_the_plain_one_even_with_saturated_gates(frames, gain):
+    check_lstm(frames, gain)
 
 
 @pytest.mark.parametrize(("taps", "stride", "padding"), [(1, 1, 0), (3, 1, 1), (3, 2, 0), (12, 6, 3)])

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from engine.errors import SwaraError
-from engine.kernel import blocks, building, calls, products
+from engine.kernel import blocks, building, calls, products, recurrent
 from engine.kernel.code import program, quantising
 from engine.kernel.instructions import INSTRUCTION_SETS
 from tests.kernel.checks import check_build
@@ -144,8 +144,8 @@ def test_a_build_for_arm_agrees_under_emulation(name, missing, tmp_path, monkeyp
         missing("needs QEMU, and GCC for ARM as a linker")
     emulated = Emulated(INSTRUCTION_SETS[name], tmp_path)
     monkeypatch.setattr(calls, "find_kernel", lambda: emulated)
-    monkeypatch.setattr(blocks, "call", emulated.call)
-    monkeypatch.setattr(products, "call", emulated.call)
+    for module in (blocks, products, recurrent):
+        monkeypatch.setattr(module, "call", emulated.call)
     check_build()
 
 

@@ -50,9 +50,12 @@ class Studio:
         )
         self.url = next(line.split()[3] for line in self.process.stdout if line.startswith("Swara is at"))
 
-    def restart(self):
+    def restart(self, page):
+        """Stop and start. The open page must say that it is cut off, and then load again by itself."""
         self.stop()
-        self.start()
+        expect(page.locator("#no-connection:modal")).to_be_visible()
+        with page.expect_event("load"):
+            self.start()
 
     def stop(self):
         self.process.terminate()

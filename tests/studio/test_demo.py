@@ -42,8 +42,7 @@ def test_a_second_browser_can_neither_list_nor_fetch_the_first_ones_voice(browse
     first.locator("#speak").click()
     expect(first.locator("#takes")).to_contain_text("<b>Hello</b> there.")
 
-    demo.restart()
-    first.reload()
+    demo.restart(first)
     expect(first.locator("#takes")).to_contain_text("<b>Hello</b> there.")
     expect(first.get_by_label("Voice", exact=True)).to_have_value("Asha")
     expect(first.get_by_label("What the clip says")).to_have_value(re.compile("books"))

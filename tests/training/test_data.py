@@ -23,7 +23,7 @@ from tests.made_speech import write_dataset
 
 @pytest.fixture
 def corpus(made, tmp_path, workspace):
-    return write_dataset(tmp_path / "corpus", [*made("woman"), *made("hindi")])
+    return write_dataset(tmp_path / "corpus", [*made("woman"), *made("hindi", 1)])
 
 
 @pytest.fixture

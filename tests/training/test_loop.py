@@ -117,7 +117,7 @@ def test_starting_again_from_a_runs_own_weights_keeps_the_old_run(train):
     old = run.checkpoints.folder_of(4)
     train(resume="none", init_from=str(old), max_steps=1)
     # The stored weights are rounded, and the kernel's 8-bit products then round otherwise.
-    assert abs(run.metrics.read()[0]["val_loss"] - trained_loss) < 0.3 * (untrained_loss - trained_loss)
+    assert abs(run.metrics.read()[0]["val_loss"] - trained_loss) < 0.3 * abs(untrained_loss - trained_loss)
     (kept,) = (other for other in list_runs() if other.name.endswith("earlier 1"))
     assert (steps_of(kept), steps_of(run)) == ([4], [1])
 

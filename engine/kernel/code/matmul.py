@@ -51,24 +51,30 @@ def multiply_panels(
                 signals = left.view(WORD) + (group * rows + block * ROWS) * (num_words + 1)
                 ahead = header + group_size + block * num_words * (width // _UNROLLED)  # Weights come from afar.
                 source, target = before + block * ROWS * before_stride, out + column + block * ROWS * stride
-                for row in _block_product(factors, signals, header, num_words, ahead):
+                for row in block_product(factors, signals, header, num_words, ROWS, ahead):
                     for at, product in row.items():
                         target[at] = source[at] + product
                     source, target = source + before_stride, target + stride
 
 
-def _block_product(
-    factors: Factors, signals: Pointer, header: Pointer, num_words: Value | int, ahead: Pointer
+def block_product(
+    factors: Factors,
+    signals: Pointer,
+    header: Pointer,
+    num_words: Value | int,
+    num_rows: int,
+    ahead: Pointer | None = None,
 ) -> Iterator[dict[int, Value]]:
-    """Multiply ROWS rows by one group of a panel. Yield each row's vectors, by their columns."""
+    """Multiply some rows by one group of a panel, prefetching from `ahead`. Yield each row's vectors, by column."""
     lanes, width = factors.instructions.lanes, factors.instructions.panel_width
     columns = range(0, width, lanes)
-    rows = [signals + row * (num_words + 1) for row in range(ROWS)]
+    rows = [signals + row * (num_words + 1) for row in range(num_rows)]
     weights = header.view(factors.words) + HEADER_ROWS * width
     sums = [{column: Variable(header.view(factors.words)[width + column]) for column in columns} for _ in rows]
     for first in loop(0, num_words, _UNROLLED):
-        for line in range(0, width, LINE):
-            ahead.prefetch(first * (width // _UNROLLED) + line)
+        if ahead:
+            for line in range(0, width, LINE):
+                ahead.prefetch(first * (width // _UNROLLED) + line)
         for word in (first + step for step in range(_UNROLLED)):
             right = {column: weights[word * width + column] for column in columns}
             for row, own_sums in zip(rows, sums, strict=True):

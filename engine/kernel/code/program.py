@@ -10,7 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from engine.kernel.code import convolution, matmul
+from engine.kernel.code import convolution, lstm, matmul
 from engine.kernel.code.quantising import Factors
 from engine.kernel.code.tracing import INDEX, Pointer, Variable, function, while_true
 from engine.kernel.instructions import Instructions
@@ -35,6 +35,8 @@ def entry_points(instructions: Instructions) -> dict[str, tuple[Callable[..., No
                 convolution.Convolution,
                 factors,
             )
+    precise = Factors(instructions, instructions.bits_for(16))
+    entries[f"recur_{precise.bits}"] = lstm.recur, lstm.Recurrence, precise
     return entries
 
 

@@ -112,11 +112,7 @@ class User:
 
     def choose_sentence(self):
         name, number = self.chosen["Books and dubs"] = self.chance.choice(NAMES["chapter"]), self.chance.randrange(2)
-        for _ in range(3):  # A choice that is made while the tab is still being drawn may not hold.
-            choose(self.page, "Your readings", name)
-            self.page.wait_for_timeout(300)
-            if self.page.locator("#chapter-choice input").input_value() == f"{name} (text)":
-                break
+        choose(self.page, "Your readings", name)
         expect(self.page.locator("#chapter-choice input")).to_have_value(f"{name} (text)")
         self.page.locator("#sentence input").click()
         expect(self.page.get_by_role("option", name=f"{name} came")).to_be_visible()
@@ -166,10 +162,9 @@ def test_nothing_typed_is_lost_and_only_what_was_acted_on_changes(page, studio):
     tab = "Speak"
     for number in range(1, NUM_ACTS + 1):
         if number == NUM_ACTS // 2:
-            user.open(tab := "Train")  # It asks for its run every 2 s, so it loses its connection.
-            with page.expect_event("load"):
-                studio.restart()
-            expect(page.locator("#start-run")).to_be_visible()
+            studio.restart(page)
+            expect(page.get_by_role("tab", name=tab, exact=True)).to_have_attribute("aria-selected", "true")
+            user.open(tab)
         elif number % 60 == 0:
             page.reload()
             expect(page.get_by_role("tab", name=tab, exact=True)).to_have_attribute("aria-selected", "true")

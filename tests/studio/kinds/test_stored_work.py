@@ -65,8 +65,7 @@ def test_every_tab_has_its_work_after_a_reload_and_goes_on_after_a_restart(page,
     page.get_by_role("button", name="Start listening").click()
     expect(page.locator("#trial")).to_contain_text("Votes so far: 0.")
 
-    studio.restart()
-    expect(page.get_by_text("Connection Lost")).to_have_count(0)  # If it was, the page loads again.
+    studio.restart(page)
     page.locator("#vote-A").click()
     expect(page.locator("#trial")).to_contain_text("Votes so far: 1.")
     assert len(votes_of(load_comparison(1), "likeness", "Ravi")) == 1
@@ -125,3 +124,14 @@ def test_results_outlive_cancel_a_refusal_and_a_reload_and_can_be_heard_again(pa
     page.get_by_role("button", name="Delete this result").click()
     expect(page.locator("#history input")).to_have_value(re.compile("The second one"))
     assert list_results() == [second]
+
+
+def test_a_page_whose_request_is_lost_takes_no_typing_until_it_has_loaded_again(page):
+    page.locator("#text textarea").fill("Before.")
+    page.route("**/gradio_api/**", lambda route: route.abort())
+    page.locator("#speak").click()
+    expect(page.locator("#no-connection:modal")).to_contain_text("Your work is kept")
+    with page.expect_event("load"):
+        page.unroute("**/gradio_api/**")
+    expect(page.locator("#text textarea")).to_have_value("Before.")
+    speak(page, "After.")

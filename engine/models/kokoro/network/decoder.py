@@ -200,7 +200,8 @@ class Generator(nn.Module):
             outputs = (self.resblocks[3 * stage + index](x, style, mask, thinned) for index in range(3))
             x = functools.reduce(Tensor.add_, outputs).div_(3)
         with full_precision(x.device):
-            log_magnitude, phase = self.conv_post(functional.leaky_relu(masked(x, mask))).mT.chunk(2, dim=1)
+            spectrum = self.conv_post(functional.leaky_relu_(masked(x, mask)))
+            log_magnitude, phase = spectrum.mT.contiguous().chunk(2, dim=1)
             samples = _istft(log_magnitude.exp(), phase.sin(), mask)
         if thinned:
             return functional.pad(samples[:, : CONTOUR_HOP * num_sounding], (0, CONTOUR_HOP * num_silent))
@@ -216,16 +217,22 @@ def _thinned_end(num_sounding: int, num_frames: int) -> tuple[list[int], fused.T
 
 
 def _istft(magnitude: Tensor, phase: Tensor, mask: Tensor | None) -> Tensor:
-    """Return the inverse STFT: [batch, bins, frames] -> [batch, 5 * (frames - 1)]."""
-    if is_single_on_cpu(magnitude):
-        return torch.istft(torch.polar(magnitude, phase), _FFT_SIZE, _FFT_HOP, window=torch.hann_window(_FFT_SIZE))
-    # torch's own takes no mask and waits for the device, and Apple GPUs lack parts of it.
+    """Return the inverse STFT: [batch, bins, frames] -> [batch, 5 * (frames - 1)].
+
+    torch's own takes no mask, waits for the device, and is slow on frames this short.
+    """
     basis, squared_window = _inverse_dft(magnitude.device)
     frames = basis @ torch.cat([magnitude * phase.cos(), magnitude * phase.sin()], dim=1)
-    both = masked(torch.cat([frames, squared_window.expand_as(frames)], dim=1), None if mask is None else mask.mT)
-    length = _FFT_HOP * (frames.shape[2] - 1)
-    added = functional.fold(both, (1, length), (1, _FFT_SIZE), padding=(0, _FFT_SIZE // 2), stride=(1, _FFT_HOP))
-    return added[:, 0, 0] / added[:, 1, 0].clamp(min=1e-3)
+    is_real = torch.ones_like(frames[:, :1]) if mask is None else mask.mT
+    samples = _overlap_add(masked(frames, None if mask is None else is_real))
+    return (samples / _overlap_add(squared_window * is_real).clamp(min=1e-3)).mT.flatten(1)
+
+
+def _overlap_add(frames: Tensor) -> Tensor:
+    """Add up centred frames, a hop apart: [batch, 20, frames] -> [batch, 5, frames - 1]."""
+    hops = frames.split(_FFT_HOP, dim=1)
+    shifted = (functional.pad(hop, (number - 2, 1 - number)) for number, hop in enumerate(hops))
+    return functools.reduce(torch.add, shifted)
 
 
 @functools.cache

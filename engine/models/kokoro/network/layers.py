@@ -13,9 +13,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
+from engine.kernel.calls import can_use_kernel
 from engine.kernel.forms import prepared
 from engine.kernel.instructions import Bits
 from engine.kernel.products import as_matrix, convolve, is_packable, linear, windows
+from engine.kernel.recurrent import bilstm
 from engine.runtime.device import full_precision, to_device, using_cudnn
 
 STYLE_SIZE = 128
@@ -161,6 +163,8 @@ class BiLSTM(nn.LSTM):
             super().flatten_parameters()
 
     def forward(self, x: Tensor, mask: Tensor | None) -> Tensor:  # type: ignore[override]
+        if mask is None and self._takes_kernel(x):
+            return bilstm(x.squeeze(0), self.all_weights)[None]
         if mask is None:
             with using_cudnn(x.device), full_precision(x.device):  # A processor with only AVX2 has no LSTM in bf16.
                 return super().forward(x.float())[0]
@@ -171,6 +175,10 @@ class BiLSTM(nn.LSTM):
         forward, backward = self(torch.cat([x, x.take_along_dim((frames - padding) % length, dim=1)]), None).chunk(2)
         backward = backward[..., self.hidden_size :].take_along_dim((frames + padding) % length, dim=1)
         return torch.cat([forward[..., : self.hidden_size], backward], dim=2)
+
+    def _takes_kernel(self, x: Tensor) -> bool:
+        is_frozen = not any(tensor.requires_grad for tensor in (x, *self.parameters()))
+        return is_frozen and is_single_on_cpu(x) and can_use_kernel(x) and is_packable(self.all_weights[0][1])
 
 
 class AdaIN(nn.Module):

@@ -100,7 +100,7 @@ class KokoroNetwork(nn.Module):
         self.phoneme_encoder = TextEncoder()
         self.trunk = Trunk()
         self.generator = Generator()
-        # The kernel's 8-bit products add less to the waveform than another seed does. Prosody would not bear them.
+        # The kernel's 8-bit products add less to the waveform than another seed does. In prosody they change durations.
         for part in (self.trunk, self.generator.ups, self.generator.noise_res, self.generator.resblocks):
             for layer in part.modules():
                 if isinstance(layer, layers.Conv | layers.Upsample):

@@ -25,8 +25,9 @@ from engine.kernel.building import find_kernel
 from engine.kernel.forms import remember
 from engine.kernel.instructions import Bits
 from engine.models.kokoro.network.decoder import SnakeResBlock
-from engine.models.kokoro.network.layers import Conv
+from engine.models.kokoro.network.layers import BiLSTM, Conv
 from engine.models.kokoro.network.network import KokoroNetwork
+from engine.runtime.device import reuse_freed_memory
 from engine.runtime.progress import Progress, ignore_progress
 from engine.storage.atomic import replacing, write_lock
 from engine.storage.integrity import file_checksum
@@ -70,6 +71,7 @@ def load_pretrained(progress: Progress = ignore_progress, device: str = "cpu") -
     network.requires_grad_(False).eval().to(device)
     if device == "cpu":
         map_packed(network, imported)
+        reuse_freed_memory()
     return Pretrained(network, read_symbols(folder), weights_hash)
 
 
@@ -159,6 +161,9 @@ def _packers(network: KokoroNetwork) -> _Packers:
     fused = {conv for block in network.modules() if isinstance(block, SnakeResBlock) for *_, conv in block.layers()}
     packers: _Packers = {}
     for name, layer in network.named_modules():
+        if isinstance(layer, BiLSTM):
+            matrices = ((key, x) for key, x in layer.named_parameters(name) if x.dim() == 2 and products.is_packable(x))
+            packers |= {key: (matrix, products.packer(16)) for key, matrix in matrices}
         if not isinstance(layer, Conv | products.Linear):
             continue
         key = f"{name}, {layer.bits} bits"
