@@ -31,6 +31,8 @@ _MAX_UPLOAD = "4gb"
 _MAX_QUEUED = 64
 _MAX_QUEUED_IN_DEMO = 24
 _MAX_VISITORS = 200
+# Even with analytics off, Gradio would sum up its last 10,000 events in pandas after each one.
+_NO_ANALYTICS = {"GRADIO_ANALYTICS_ENABLED": "False", "GRADIO_ANALYTICS_CACHE_FREQUENCY": str(2**62)}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -41,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with temporary_folder() as temporary:
         folder = _make_page_folder(page_folder("demo" if arguments.demo else "studio"), temporary / "page")
-        os.environ.update(GRADIO_TEMP_DIR=str(folder / "files"), GRADIO_ANALYTICS_ENABLED="False")
+        os.environ.update(_NO_ANALYTICS, GRADIO_TEMP_DIR=str(folder / "files"))
         try:
             if arguments.api_only:
                 _serve_api(arguments)

@@ -64,16 +64,20 @@ class Studio:
 
 @pytest.fixture(scope="package")
 def launch(missing):
-    """Return a function that launches Chromium, or else the Chrome or Edge that this computer has."""
+    """Return a function that launches Chromium, or else the Chrome or Edge that this computer has.
+
+    Given the options of a profile on disk, it returns that profile's context.
+    """
     path = os.environ.get("SWARA_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     expect.set_options(timeout=WAIT_MS)
 
-    def launch_with(*flags):
+    def launch_with(*flags, **profile):
+        start = playwright.chromium.launch_persistent_context if profile else playwright.chromium.launch
         if path:
-            return playwright.chromium.launch(executable_path=path, args=[*FLAGS, *flags])
+            return start(executable_path=path, args=[*FLAGS, *flags], **profile)
         for channel in ("chrome", "msedge"):
             with suppress(Error):
-                return playwright.chromium.launch(channel=channel, args=[*FLAGS, *flags])
+                return start(channel=channel, args=[*FLAGS, *flags], **profile)
         return missing("needs Chromium, Chrome or Edge, or the path of one in SWARA_CHROMIUM")
 
     with sync_playwright() as playwright:
@@ -109,9 +113,10 @@ def other_studio(tmp_path):
 
 
 @pytest.fixture(scope="package")
-def owner(browser):
-    """Make one profile for many pages, so that the studio's scripts are fetched and compiled once."""
-    context = browser.new_context(viewport={"width": 1280, "height": 1000}, reduced_motion="reduce")
+def owner(launch, tmp_path_factory):
+    """Make one profile for many pages. It is on disk, or else Chromium would not keep the scripts compiled."""
+    folder = tmp_path_factory.mktemp("profile")
+    context = launch(user_data_dir=folder, viewport={"width": 1280, "height": 1000}, reduced_motion="reduce")
     context.set_default_timeout(WAIT_MS)
     context.add_init_script("if (location.port && !sessionStorage.length) localStorage.clear()")  # No page inherits.
     return context

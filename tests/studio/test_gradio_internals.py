@@ -11,7 +11,7 @@ from studio import visitors
 from studio.widgets.events import in_browser
 from studio.widgets.files import current_request, current_visitor
 
-PATCH = (Path(studio_package.__file__).with_name("static") / "statuses.js").read_text(encoding="utf-8")
+PATCH = (Path(studio_package.__file__).with_name("static") / "speed.js").read_text(encoding="utf-8")
 # Records whether each widget that the status tracker is given is an event's input or its output.
 SPY = """async () => {
     const script = performance.getEntriesByType("resource").find((entry) => entry.name.includes("/statustracker-"));

@@ -79,3 +79,9 @@ def speak(page, text):
     page.locator("#text textarea").fill(text)
     page.locator("#speak").click()
     expect(page.locator("#history input")).to_have_value(re.compile(re.escape(text[:40])))
+
+
+def hear_a_side(page):
+    """Play side A of a blind trial, so that a vote counts however soon it follows the last."""
+    page.keyboard.press("1")
+    page.wait_for_function("document.querySelector('#trial audio[aria-label=A]').currentTime > 0")

@@ -162,13 +162,12 @@ class ChaptersTab:
         start_chapter(chapter.folder.name, self.files.read(chapter, values))
 
     def _show(self, values: Values, number: int | None = None) -> Updates:
-        """Show the chosen reading, or the first if that one is gone."""
-        choices = _choices()
-        name = kept_or_first(values[self.name], [name for _, name in choices])
+        """Show the chosen reading, or the newest if that one is gone."""
+        name = kept_or_first(values[self.name], list_chapters())
         state = job_of(name).state() if name else None
         updates = self.job.show(state) | self.listed.write("")
         updates |= {
-            self.name: update_choices(choices, name, values[self.name], visible=bool(name)),
+            self.name: update_choices(_choices(), name, values[self.name], visible=bool(name)),
             self.removal.row: gr.update(visible=bool(name) and not is_active(state)),
             self.timer: gr.update(active=is_active(state)),
             self.contents: gr.update(visible=False),
@@ -257,7 +256,8 @@ def _last_output(chapter: Chapter) -> Output:
 
 
 def _choices() -> list[tuple[str, str]]:
-    return [(f"{name} ({_noun_of(name)})", name) for name in list_chapters()]
+    """Return the readings by name. By their last change, a retake would reorder the list while it is open."""
+    return [(f"{name} ({_noun_of(name)})", name) for name in sorted(list_chapters(), key=str.casefold)]
 
 
 def _noun_of(name: str) -> str:

@@ -71,8 +71,8 @@ def _totals(summary: Summary) -> str:
 
 def _charts(summary: Summary) -> str:
     charts = {f"By {key}": _bars(seconds) for key, seconds in summary.seconds.items()}
-    charts["Clip length, s"] = _histogram(summary.durations, DURATION_BIN_S, "Clip lengths")
-    charts["Pitch, Hz"] = _histogram(summary.pitches, PITCH_BIN_HZ, "Median pitch of the clips")
+    charts["Clip length, s"] = _histogram(tuple(summary.durations.items()), DURATION_BIN_S, "Clip lengths")
+    charts["Pitch, Hz"] = _histogram(tuple(summary.pitches.items()), PITCH_BIN_HZ, "Median pitch of the clips")
     tiles = "".join(f"<div><h3>{title}</h3>{chart}</div>" for title, chart in charts.items())
     return f'<div class="charts">{tiles}</div>'
 
@@ -92,7 +92,9 @@ def _bars(seconds: Counter[str]) -> str:
     )
 
 
-def _histogram(counts: dict[float, int], bin_width: float, description: str) -> str:
+@functools.lru_cache(maxsize=16)
+def _histogram(bins: tuple[tuple[float, int], ...], bin_width: float, description: str) -> str:
+    counts = dict(bins)
     figure = Figure(figsize=(2.6, 1.45), layout="constrained")
     axes = figure.subplots()
     axes.bar(list(counts), list(counts.values()), 0.85 * bin_width, align="edge", color=ACCENT)

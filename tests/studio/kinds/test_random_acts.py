@@ -3,22 +3,27 @@
 import itertools
 import random
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
 
 from engine.corpus.dataset import load_dataset
 from engine.corpus.queries import read_clip
+from engine.evaluation.comparison import list_comparisons, load_comparison
+from engine.evaluation.listening import votes_of
 from engine.models.voice import fingerprint
 from engine.speech.chapters.store import chapter_folder, read_chapter
 from engine.speech.results import list_results
 from engine.voices import library
 from tests.full_workspace import NAMES, stored_names
-from tests.studio.widgets import choose, open_tab
+from tests.studio.conftest import WAIT_MS
+from tests.studio.widgets import choose, hear_a_side, open_tab, show, unfold
 
 NUM_ACTS = 200
 WORDS = ["Red", "Blue", "Green", "Brown", "Black", "White"], ["cats", "dogs", "birds", "ships", "trees", "hills"]
 CLIPS = (1, 2)
+ALIASES = {"Asha": "nova", "Binu": "onyx"}
 
 
 def stored():
@@ -31,7 +36,16 @@ def stored():
     for name, number in itertools.product(NAMES["dataset"], CLIPS):
         clip = read_clip(load_dataset(name), number)
         things[name, number] = (clip["text"], bool(clip["excluded"]))
+    things |= {("aliases", name): library.aliases_of(name) for name in NAMES["voice"]}
+    things |= {("votes", title): len(votes_of(load_comparison(number))) for title, number in list_comparisons()}
     return things | {"results": [(result.text, result.voice) for result in list_results()]}
+
+
+def wait_until(page, condition):
+    deadline = time.monotonic() + WAIT_MS / 1000
+    while not condition():
+        assert time.monotonic() < deadline
+        page.wait_for_timeout(20)
 
 
 class User:
@@ -48,6 +62,8 @@ class User:
             "Books and dubs": [self.type_long_text, self.choose_sentence, self.type_wording, self.retake],
             "Dataset": [self.choose_clip, self.type_transcript, self.save_clip, self.exclude_clip],
             "Train": [self.type_run_name],
+            "Voices": [self.toggle_alias],
+            "Compare": [self.type_listener, self.vote],
         }
 
     def words(self):
@@ -93,6 +109,33 @@ class User:
 
     def type_run_name(self):
         self.fill("#run-name input")
+
+    def type_listener(self):
+        self.fill("input[placeholder='Your name']")
+
+    def vote(self):
+        title = self.chance.choice(NAMES["comparison"])
+        show(self.page, "comparison", title)
+        self.type_listener()
+        self.press("Start listening")
+        expect(self.page.locator("#trial")).to_be_visible()
+        before = self.page.locator("#trial .position").inner_text()
+        hear_a_side(self.page)
+        self.page.locator("#vote-same").click()
+        self.expected["votes", title] += 1
+        expect(self.page.locator("#trial .position")).not_to_have_text(before)
+        self.press("Finish, and see the verdict")
+        expect(self.page.locator("#trial")).to_be_hidden()
+
+    def toggle_alias(self):
+        name = self.chance.choice(NAMES["voice"])
+        show(self.page, "voice", name)
+        if not self.page.locator("#aliases").is_visible():
+            unfold(self.page, "Speech clients")
+        expect(self.page.locator("#aliases")).to_contain_text(f"{name} answers to")
+        wanted = self.expected["aliases", name] = [] if self.expected["aliases", name] else [ALIASES[name]]
+        self.page.locator("#aliases").get_by_label(ALIASES[name]).click()
+        wait_until(self.page, lambda: library.aliases_of(name) == wanted)
 
     def choose_voice(self):
         self.chosen["Voice"] = self.chance.choice(["Asha", "Binu", "british-female"])
@@ -159,6 +202,7 @@ class User:
 @pytest.mark.restarts
 def test_nothing_typed_is_lost_and_only_what_was_acted_on_changes(page, studio):
     user = User(page)
+    at_first = stored()
     tab = "Speak"
     for number in range(1, NUM_ACTS + 1):
         if number == NUM_ACTS // 2:
@@ -169,7 +213,7 @@ def test_nothing_typed_is_lost_and_only_what_was_acted_on_changes(page, studio):
             page.reload()
             expect(page.get_by_role("tab", name=tab, exact=True)).to_have_attribute("aria-selected", "true")
             user.open(tab)
-        elif user.chance.random() < 0.15:
+        elif user.chance.random() < 0.2:
             tab = user.chance.choice(list(user.acts))
             user.open(tab)
         else:
@@ -179,4 +223,6 @@ def test_nothing_typed_is_lost_and_only_what_was_acted_on_changes(page, studio):
             assert stored() == user.expected, number
     for tab in user.acts:
         user.open(tab)
-    assert user.expected["results"] and any(user.expected[name, 0][1] for name in NAMES["chapter"])
+    changed = {key[0] for key in at_first if isinstance(key, tuple) and user.expected[key] != at_first[key]}
+    assert user.expected["results"] and {"votes", "aliases"} < changed
+    assert changed & set(NAMES["chapter"]) and changed & set(NAMES["dataset"])

@@ -66,6 +66,7 @@ def test_every_tab_has_its_work_after_a_reload_and_goes_on_after_a_restart(page,
     expect(page.locator("#trial")).to_contain_text("Votes so far: 0.")
 
     studio.restart(page)
+    expect(page.locator("#trial")).to_contain_text("Votes so far: 0.")
     page.locator("#vote-A").click()
     expect(page.locator("#trial")).to_contain_text("Votes so far: 1.")
     assert len(votes_of(load_comparison(1), "likeness", "Ravi")) == 1

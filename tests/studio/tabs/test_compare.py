@@ -7,13 +7,9 @@ from engine.evaluation.listening import verdict_on, votes_of
 from engine.jobs.training_jobs import run_here
 from engine.runtime.progress import ignore_progress
 from engine.training.tasks.finetune.task import Finetune
+from tests.studio.widgets import hear_a_side
 
 PROMPT = "Go <img src=x> now."
-
-
-def hear_a_side(page):
-    page.keyboard.press("1")
-    page.wait_for_function("document.querySelector('#trial audio[aria-label=A]').currentTime > 0")
 
 
 def test_a_grid_is_built_and_judged_blind_by_keyboard_and_the_verdict_outlives_the_page(
