@@ -10,11 +10,13 @@ from engine.errors import SwaraError
 from engine.version import VERSION as __version__
 
 if TYPE_CHECKING:  # `__getattr__` reads these lines too.
+    from engine.api.books import read_book
     from engine.api.datasets import Dataset, benchmark_loader, list_prompts, open_dataset, slice_recordings, tokenize
+    from engine.api.dubs import dub
     from engine.api.evaluation import check_model, detect_watermark, evaluate, score
     from engine.api.installation import doctor, list_models
     from engine.api.publishing import publish
-    from engine.api.readings import dub, read_book, speak_batch, speak_to_file
+    from engine.api.readings import speak_batch, speak_to_file
     from engine.api.speech import Speech, convert, speak, stream
     from engine.api.text import (
         delete_pronunciation,

@@ -1,4 +1,3 @@
-import csv
 import functools
 import importlib.util
 import json
@@ -6,26 +5,18 @@ import os
 import subprocess
 import sys
 import time
-import warnings
 from pathlib import Path
 
-import av
-import numpy as np
 import psutil
 import pytest
-import soundfile
 import torch
 from hypothesis import settings
 
-import engine
-from engine.audio.io.decode import decode
-from engine.audio.spec import SAMPLE_RATE, resample
 from engine.runtime.progress import ignore_progress
 from engine.runtime.startup import start_and_exit_quickly
 from tests.full_workspace import copy_into, made_once
-from tests.hub_fixtures import hub, model_hub  # noqa: F401
-from tests.made_speech import made_rows, write_dataset
-from tests.random_models import EXTRAS, write_random_models
+
+pytest_plugins = ["tests.audio_fixtures", "tests.hub_fixtures", "tests.model_fixtures"]
 
 ROOT = Path(__file__).parents[1]
 SLOWEST_FIRST = [
@@ -119,132 +110,10 @@ def peers(missing):
 
 
 @pytest.fixture(scope="session")
-def random_weights(missing, tmp_path_factory):
-    """A folder for SWARA_MODELS, with tiny random weights of the models that are extras."""
-    if not all(extra.is_installed() for extra in EXTRAS):
-        missing("needs the packages of the other models, which `make test-all` installs")
-    folder = tmp_path_factory.mktemp("weights") / "मेरे models"
-    write_random_models(folder)
-    return folder
-
-
-@pytest.fixture
-def random_models(random_weights, monkeypatch):
-    """Has this process, and those that it starts, use the random weights."""
-    from engine.models import registry
-
-    monkeypatch.setenv("SWARA_MODELS", str(random_weights))
-    yield random_weights
-    registry.free_large_model()
-    for name in ("pocket", "omnivoice", "f5", "f5-hindi"):
-        registry._loaded.pop(name, None)
-
-
-@pytest.fixture(scope="session")
-def f5_maker(missing):
-    """Runs `tests/models/f5/maker.py` in the environment of F5-TTS's own package."""
-    packages = Path(sys.prefix) / "apart"
-    if not (packages / "f5_tts").is_dir():
-        missing("needs F5-TTS's own package, which `make test-all` installs")
-
-    def run(*arguments):
-        command = [sys.executable, "-P", ROOT / "tests/models/f5/maker.py", *arguments]
-        done = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(packages)}, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-
-    return run
-
-
-@pytest.fixture(scope="session")
-def campplus(missing):
-    """A folder with CAM++'s weights."""
-    folder = Path(sys.prefix) / "apart/senko/models/speech_campplus_sv_zh_en_16k-common_advanced"
-    if not folder.is_dir():
-        missing("needs a copy of CAM++, which `make test-all` installs")
-    return folder
-
-
-@pytest.fixture(scope="session")
-def rows(shared):
-    """The rows of one of the sets of recordings, with each clip's full path."""
-
-    def read(name):
-        folder = shared / "speech" / name
-        with (folder / "metadata.csv").open(encoding="utf-8", newline="") as file:
-            table = csv.DictReader(file, delimiter="|", quoting=csv.QUOTE_NONE)
-            return [row | {"path": folder / row["audio_file"]} for row in table]
-
-    return read
-
-
-@pytest.fixture(scope="session")
 def common_folder(tmp_path_factory):
     """A temporary folder that all the test processes share."""
     own = tmp_path_factory.getbasetemp()
     return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
-
-
-@pytest.fixture(scope="session")
-def made(common_folder):
-    """The rows of one of the sets that Kokoro speaks."""
-    return functools.partial(made_rows, common_folder / "made speech")
-
-
-@pytest.fixture(scope="session")
-def clip(made):
-    """Five seconds of a woman reading about books, by Kokoro."""
-    (row,) = made("reader")
-    return row | {"samples": decode(row["path"]).samples}
-
-
-@pytest.fixture(scope="session")
-def cloned(clip):
-    with warnings.catch_warnings(action="ignore"):
-        return engine.clone(clip["path"], consent=True, text=clip["text"])
-
-
-@pytest.fixture
-def write_wav(tmp_path):
-    """Saves 24 kHz samples, [samples] or [samples, channels], at another rate if one is given."""
-
-    def write(samples, name="clip.wav", rate=SAMPLE_RATE, subtype="PCM_16", **options):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        soundfile.write(path, resample(np.asarray(samples, np.float32), SAMPLE_RATE, rate), rate, subtype, **options)
-        return path
-
-    return write
-
-
-@pytest.fixture
-def write_media(tmp_path):
-    def write(samples, name, container, codec, video=False):
-        with av.open(str(tmp_path / name), "w", format=container) as out:
-            sound = out.add_stream(codec, rate=48_000, layout="mono")
-            if video:
-                picture = out.add_stream("mpeg4", rate=5, width=64, height=48)
-                for _ in range(10):
-                    out.mux(picture.encode(av.VideoFrame.from_ndarray(np.zeros((48, 64, 3), np.uint8), "rgb24")))
-                out.mux(picture.encode())
-            frame = av.AudioFrame.from_ndarray(resample(samples, SAMPLE_RATE, 48_000)[None], "flt", "mono")
-            frame.rate, frame.pts = 48_000, 0
-            out.mux([*sound.encode(frame), *sound.encode()])
-        return tmp_path / name
-
-    return write
-
-
-@pytest.fixture(scope="session")
-def hear():
-    """What Whisper hears, in lower case with no punctuation."""
-    from engine.evaluation.judges.error_rates import normalise
-    from engine.recognition.whisper import load_whisper
-
-    def transcribe(samples, language="en"):
-        transcript = load_whisper("base" if language == "en" else "small").transcribe(samples, language)
-        return normalise(transcript.text, language)
-
-    return transcribe
 
 
 @pytest.fixture
@@ -286,12 +155,6 @@ def command(workspace, capsys):
 
 
 @pytest.fixture(scope="session")
-def one_speaker(made, tmp_path_factory):
-    """A folder of eight short clips of a man, by Kokoro."""
-    return write_dataset(tmp_path_factory.mktemp("data") / "मेरा data", made("man"))
-
-
-@pytest.fixture(scope="session")
 def wait_for():
     """Waits until a job's state meets a condition, and fails if the job ends first."""
 
@@ -312,49 +175,6 @@ def worker_of():
         return max(found, key=psutil.Process.create_time)  # On Windows, a venv's launcher is its parent.
 
     return find
-
-
-@pytest.fixture(scope="session")
-def tiny_codec(tmp_path_factory):
-    """Saves a real transformers codec with small random weights, and returns its folder."""
-
-    @functools.cache
-    def make(name):
-        import transformers
-
-        torch.manual_seed(0)
-        if name == "encodec":
-            config = transformers.EncodecConfig(num_filters=2, hidden_size=8, codebook_dim=8, num_lstm_layers=1)
-            model = transformers.EncodecModel(config)
-            for layer in model.quantizer.layers:
-                layer.codebook.embed.normal_(std=0.1)
-        else:
-            semantic = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
-            sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "head_dim": 16}
-            heads = {"num_attention_heads": 2, "num_key_value_heads": 2}
-            config = transformers.Xcodec2Config(
-                **sizes, **heads, encoder_hidden_size=2, quantization_dim=48, semantic_model_config=semantic
-            )
-            model = transformers.Xcodec2Model(config)
-            for value in model.parameters():
-                if value.ndim > 1:
-                    torch.nn.init.kaiming_normal_(value)
-        model.save_pretrained(folder := tmp_path_factory.mktemp(name))
-        return folder
-
-    return make
-
-
-@pytest.fixture(scope="session")
-def long_list(shared, tmp_path_factory):
-    """A list of one long recording, a LibriSpeech chapter, with its utterances as segments."""
-    with (shared / "speech/long/1272-135031_joined.segments.tsv").open(encoding="utf-8") as file:
-        table = list(csv.reader(file, delimiter="\t"))[1:]
-    segments = [[float(row[0]), float(row[1]), row[-1]] for row in table]
-    record = {"local_filepath": str(shared / "speech/long/audio/1272-135031_joined.flac"), "tags": ["read", "male"]}
-    path = tmp_path_factory.mktemp("long") / "chapters.jsonl"
-    path.write_text(json.dumps(record | {"duration_s": segments[-1][1], "text_aligned": segments}) + "\n")
-    return path
 
 
 @pytest.fixture(scope="session")
@@ -386,18 +206,6 @@ def train(training_home, one_speaker, monkeypatch, request):
             return run_here(own_name + name, preset, choices, progress, lambda _: None)
 
     return run
-
-
-@pytest.fixture
-def toy_model(monkeypatch):
-    """Registers a model from outside the package, in this process and in those that it starts."""
-    from engine.models import registry
-    from tests.toy_model.toy import HUMMER
-
-    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(ROOT / "tests/toy_model"), str(ROOT)]))
-    registry.register_model(HUMMER)
-    yield HUMMER
-    del registry.MODELS[HUMMER.name]
 
 
 @pytest.fixture(scope="session")
