@@ -16,7 +16,7 @@
     };
 
     // A request is listed when it ends. The heartbeat ends only with the connection.
-    const hasFailed = ({ name, responseStart }) => name.includes("/heartbeat/") || (name.includes("/queue/join") && !responseStart);
+    const hasFailed = ({ name, responseStart }) => name.includes("/heartbeat/") || (name.includes("/queue/") && !responseStart);
 
     let isWaiting = false;
     new PerformanceObserver(async (ended) => {
