@@ -85,3 +85,9 @@ def hear_a_side(page):
     """Play side A of a blind trial, so that a vote counts however soon it follows the last."""
     page.keyboard.press("1")
     page.wait_for_function("document.querySelector('#trial audio[aria-label=A]').currentTime > 0")
+
+
+def reload(page):
+    """Reload as soon as a person could. Gradio takes several turns of the page's event loop to report typing."""
+    page.evaluate("async () => { for (let i = 0; i < 20; i++) await new Promise((go) => setTimeout(go)); }")
+    page.reload()

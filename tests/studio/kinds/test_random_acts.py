@@ -18,7 +18,7 @@ from engine.speech.results import list_results
 from engine.voices import library
 from tests.full_workspace import NAMES, stored_names
 from tests.studio.conftest import WAIT_MS
-from tests.studio.widgets import choose, hear_a_side, open_tab, show, unfold
+from tests.studio.widgets import choose, hear_a_side, open_tab, reload, show, unfold
 
 NUM_ACTS = 200
 WORDS = ["Red", "Blue", "Green", "Brown", "Black", "White"], ["cats", "dogs", "birds", "ships", "trees", "hills"]
@@ -210,7 +210,7 @@ def test_nothing_typed_is_lost_and_only_what_was_acted_on_changes(page, studio):
             expect(page.get_by_role("tab", name=tab, exact=True)).to_have_attribute("aria-selected", "true")
             user.open(tab)
         elif number % 60 == 0:
-            page.reload()
+            reload(page)
             expect(page.get_by_role("tab", name=tab, exact=True)).to_have_attribute("aria-selected", "true")
             user.open(tab)
         elif user.chance.random() < 0.2:

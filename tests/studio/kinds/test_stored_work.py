@@ -17,7 +17,7 @@ from studio.page import build_page
 from tests.full_workspace import EDITED
 from tests.made_books import TITLE, write_epub
 from tests.studio.conftest import WAIT_MS
-from tests.studio.widgets import add_clip, choose, open_file, open_tab, show, speak, unfold
+from tests.studio.widgets import add_clip, choose, open_file, open_tab, reload, show, speak, unfold
 
 
 @pytest.mark.parametrize("build", [build_demo, lambda: build_page(has_login=False)])
@@ -50,7 +50,7 @@ def test_every_tab_has_its_work_after_a_reload_and_goes_on_after_a_restart(page,
     show(page, "comparison", "First")
     page.get_by_placeholder("Your name").fill("Ravi")
 
-    page.reload()
+    reload(page)
     expect(page.get_by_placeholder("Your name")).to_be_visible()
     open_tab(page, "Speak")
     expect(page.get_by_label("Voice", exact=True)).to_have_value("My new clip")
@@ -96,7 +96,7 @@ def test_a_new_browser_tab_starts_from_the_last_and_then_has_its_own_work(browse
         expect(second.locator("#text textarea")).to_have_value("Mine.")
         expect(second.get_by_label("Voice", exact=True)).to_have_value("Binu")
         second.locator("#text textarea").fill("Yours.")
-        first.reload()
+        reload(first)
         expect(first.locator("#text textarea")).to_have_value("Mine.")
 
 
