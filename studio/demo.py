@@ -46,6 +46,7 @@ from studio.widgets.events import (
     forget_visitor,
     in_browser,
     on_event,
+    put_browser_first,
     show_done,
 )
 from studio.widgets.files import address_of, current_visitor
@@ -141,6 +142,7 @@ def build_demo(served: Served | None = None) -> gr.Blocks:
         gr.HTML(masthead() + notes([_TERMS]), padding=False)
         _Demo(page, served or Served())
         page.unload(forget_visitor)
+        put_browser_first(page)
     return page
 
 

@@ -17,7 +17,7 @@ from studio.tabs.train.tab import TrainTab
 from studio.tabs.voices import VoicesTab
 from studio.visitors import scratch_folder
 from studio.widgets.choices import voice_choices
-from studio.widgets.events import Handler, Updates, Values, forget_visitor, in_browser, on_event
+from studio.widgets.events import Handler, Updates, Values, forget_visitor, in_browser, on_event, put_browser_first
 from studio.widgets.files import KEPT_UPLOADS_S
 from studio.widgets.markup import masthead
 
@@ -74,6 +74,7 @@ def build_page(has_login: bool) -> gr.Blocks:
             _move_out_of(tabs, page)
         in_browser([page.load], "() => swaraReturnToTab()")
         page.unload(forget_visitor)
+        put_browser_first(page)
     return page
 
 

@@ -4,9 +4,6 @@
 // plain objects, and the events never change, so they are given a prototype of their own.
 for (const event of window.gradio_config?.dependencies ?? []) Object.setPrototypeOf(event, {});
 
-// Gradio runs a trigger's events one after another, so a function in the browser would wait for the server's answer.
-window.gradio_config?.dependencies?.sort((first, second) => first.backend_fn - second.backend_fn);
-
 // Gradio's lists and messages slide in and out, even for a user who has asked for less motion.
 if (matchMedia("(prefers-reduced-motion: reduce)").matches) {
     const animate = Element.prototype.animate;

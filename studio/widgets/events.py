@@ -89,6 +89,13 @@ def in_browser(triggers: Sequence[Any], js: str, *, inputs: Any = None, outputs:
     gr.on(triggers, None, inputs, outputs, js=js, trigger_mode="multiple", **_NO_STATUS)
 
 
+def put_browser_first(page: gr.Blocks) -> None:
+    """Move the events of `in_browser` to the front. Gradio runs a trigger's in order, and waits for each answer."""
+    for number, event in list(page.fns.items()):
+        if event.fn is not None:
+            page.fns[number] = page.fns.pop(number)
+
+
 def showing_errors(handler: Handler) -> Handler:
     """Wrap a handler, so that a user's mistake is shown as a sentence and changes no widget."""
 

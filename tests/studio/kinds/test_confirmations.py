@@ -38,6 +38,15 @@ def test_a_tick_deletes_only_what_it_names_and_the_bin_gives_that_back(page):
         assert stored_names(kind) == {first, second}
 
 
+def test_a_tick_goes_with_its_thing_without_waiting_for_the_server(page):
+    tick = page.locator("#delete-voice").get_by_role("checkbox")
+    show(page, "voice", "Asha")
+    tick.check()
+    page.route("**/queue/join*", lambda _: None)  # No request is answered.
+    page.locator("#voice-list").get_by_text("Binu").click()
+    expect(tick).not_to_be_checked()
+
+
 def test_what_depends_on_a_thing_is_said_before_it_is_deleted(page):
     show(page, "dataset", "docs")
     expect(page.locator("#delete-dataset")).to_contain_text("The runs ft1 and ft2 depend on it")
