@@ -14,12 +14,7 @@ from engine.audio.io.labels import read_cover
 from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.runtime.progress import progress_span
-from engine.speech.chapters.joining import (
-    SUBTITLE_FORMATS,
-    check_subtitle_path,
-    describe_doubts,
-    write_report,
-)
+from engine.speech.chapters.joining import SUBTITLE_FORMATS, check_subtitle_path, describe_doubts, write_report
 from engine.speech.chapters.planning import Pauses, ReadingOptions
 from engine.storage.holds import holding
 from engine.storage.outputs import FolderJournal, check_outputs

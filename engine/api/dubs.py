@@ -14,9 +14,7 @@ from engine.errors import SwaraError
 from engine.models.controls import Controls
 from engine.models.voice import Voice
 from engine.runtime.progress import progress_span
-from engine.speech.chapters.joining import (
-    describe_doubts,
-)
+from engine.speech.chapters.joining import describe_doubts
 from engine.speech.chapters.planning import ReadingOptions
 from engine.speech.chapters.unfinished import hidden_chapter
 from engine.storage.outputs import check_outputs

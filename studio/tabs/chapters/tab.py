@@ -155,7 +155,7 @@ class ChaptersTab:
 
     def _start(self, progress: Progress, values: Values) -> Updates:
         name, updates = self.form.launch(progress, values)
-        return updates | {self.name: gr.update(choices=_choices(), value=name)}
+        return updates | {self.name: gr.update(choices=_choices(list_chapters()), value=name)}
 
     def _make_files(self, values: Values) -> None:
         chapter = _open(self.listed.read(values) or None)
@@ -163,11 +163,12 @@ class ChaptersTab:
 
     def _show(self, values: Values, number: int | None = None) -> Updates:
         """Show the chosen reading, or the newest if that one is gone."""
-        name = kept_or_first(values[self.name], list_chapters())
+        names = list_chapters()
+        name = kept_or_first(values[self.name], names)
         state = job_of(name).state() if name else None
         updates = self.job.show(state) | self.listed.write("")
         updates |= {
-            self.name: update_choices(_choices(), name, values[self.name], visible=bool(name)),
+            self.name: update_choices(_choices(names), name, values[self.name], visible=bool(name)),
             self.removal.row: gr.update(visible=bool(name) and not is_active(state)),
             self.timer: gr.update(active=is_active(state)),
             self.contents: gr.update(visible=False),
@@ -255,9 +256,9 @@ def _last_output(chapter: Chapter) -> Output:
     return last_output(chapter.folder.name) or Output(formats_for(chapter)[0])
 
 
-def _choices() -> list[tuple[str, str]]:
+def _choices(names: list[str]) -> list[tuple[str, str]]:
     """Return the readings by name. By their last change, a retake would reorder the list while it is open."""
-    return [(f"{name} ({_noun_of(name)})", name) for name in sorted(list_chapters(), key=str.casefold)]
+    return [(f"{name} ({_noun_of(name)})", name) for name in sorted(names, key=str.casefold)]
 
 
 def _noun_of(name: str) -> str:

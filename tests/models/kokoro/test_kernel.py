@@ -6,7 +6,7 @@ import torch
 from engine.kernel import calls, products
 from engine.models.controls import Controls
 from engine.models.kokoro.model import KokoroModel
-from engine.models.kokoro.network import decoder, layers
+from engine.models.kokoro.network import layers
 from engine.models.kokoro.network.adapter import adapt, new_adapter
 from engine.models.kokoro.network.encoders import PLBert
 from engine.models.kokoro.rendering import _silent_end, predict_prosodies, predict_prosody, say, say_together
@@ -32,7 +32,6 @@ def use_plain_modules(monkeypatch):
     """Take one utterance the way that a batch goes, as on a GPU."""
     monkeypatch.setenv("SWARA_KERNEL", "off")
     monkeypatch.setattr(layers, "is_single_on_cpu", lambda x: False)
-    monkeypatch.setattr(decoder, "is_single_on_cpu", lambda x: False)
 
 
 @pytest.mark.parametrize("is_trained", [False, True])

@@ -14,7 +14,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from engine.audio.spec import SAMPLE_RATE
-from engine.kernel.calls import can_use_kernel
 from engine.models.kokoro.network import fused
 from engine.models.kokoro.network.encoders import HIDDEN_SIZE
 from engine.models.kokoro.network.layers import (
@@ -23,7 +22,7 @@ from engine.models.kokoro.network.layers import (
     Conv,
     SameConv,
     Upsample,
-    is_single_on_cpu,
+    is_single_in_kernel,
     masked,
     pad_batch,
     regulate_length,
@@ -112,10 +111,6 @@ class HarmonicSource(nn.Module):
         return torch.cat([spectrum.abs(), spectrum.angle()], dim=1).mT.contiguous()
 
 
-def _is_fused(x: Tensor) -> bool:
-    return is_single_on_cpu(x) and can_use_kernel(x)
-
-
 class SnakeResBlock(nn.Module):
     """StyleTTS 2's `AdaINResBlock1`: three residual steps, each twice AdaIN, Snake and a convolution."""
 
@@ -135,7 +130,7 @@ class SnakeResBlock(nn.Module):
             yield self.adain2[i], self.alpha2[i].flatten(), self.convs2[i]
 
     def forward(self, x: Tensor, style: Tensor, mask: Tensor | None, thinned: fused.Thinned | None = None) -> Tensor:
-        if _is_fused(x):
+        if is_single_in_kernel(x):
             layers = [fused.Layer(*norm.gain_and_shift(style), *rest) for norm, *rest in self.layers()]
             return fused.run_block(x.squeeze(0), layers, thinned)[None]
         x = x.float()
@@ -180,7 +175,7 @@ class Generator(nn.Module):
         pitch_hz, mask = pad_batch(pitches_hz, x.device)
         num_sounding = x.shape[1] - num_silent
         thinned = None
-        if num_silent >= _MIN_THINNED_FRAMES and _is_fused(x):
+        if num_silent >= _MIN_THINNED_FRAMES and is_single_in_kernel(x):
             kept, thinned = _thinned_end(num_sounding, x.shape[1])
             x, pitch_hz, noise = x[:, kept], pitch_hz[:, kept], noise[:, : CONTOUR_HOP * len(kept)]
         with full_precision(device):
@@ -224,8 +219,8 @@ def _istft(magnitude: Tensor, phase: Tensor, mask: Tensor | None) -> Tensor:
     basis, squared_window = _inverse_dft(magnitude.device)
     frames = basis @ torch.cat([magnitude * phase.cos(), magnitude * phase.sin()], dim=1)
     is_real = torch.ones_like(frames[:, :1]) if mask is None else mask.mT
-    samples = _overlap_add(masked(frames, None if mask is None else is_real))
-    return (samples / _overlap_add(squared_window * is_real).clamp(min=1e-3)).mT.flatten(1)
+    samples = _overlap_add(frames * is_real) / _overlap_add(squared_window * is_real).clamp(min=1e-3)
+    return samples.mT.flatten(1)
 
 
 def _overlap_add(frames: Tensor) -> Tensor:

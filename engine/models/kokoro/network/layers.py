@@ -53,6 +53,11 @@ def is_single_on_cpu(x: Tensor) -> bool:
     return x.is_cpu and len(x) == 1
 
 
+def is_single_in_kernel(x: Tensor) -> bool:
+    """Return whether `x` is one utterance that the kernel can take."""
+    return is_single_on_cpu(x) and can_use_kernel(x)
+
+
 def _as_conv2d(conv2d: Callable[..., Tensor], x: Tensor, weight: Tensor, *options: Any) -> Tensor:
     """Convolve [1, T, C] as a channels-last image [1, C, 1, T], the layout that a CPU is fastest in."""
     return conv2d(x[None].permute(0, 3, 1, 2), weight[:, :, None], *options).squeeze(2).mT
@@ -178,7 +183,7 @@ class BiLSTM(nn.LSTM):
 
     def _takes_kernel(self, x: Tensor) -> bool:
         is_frozen = not any(tensor.requires_grad for tensor in (x, *self.parameters()))
-        return is_frozen and is_single_on_cpu(x) and can_use_kernel(x) and is_packable(self.all_weights[0][1])
+        return is_frozen and is_single_in_kernel(x) and is_packable(self.all_weights[0][1])
 
 
 class AdaIN(nn.Module):
